@@ -1,0 +1,17 @@
+/* "Did you mean": picks, from the candidates it is shown, the one closest to a name that the user wrote.
+ *
+ *     Suggestion suggestion = {.written = name};
+ *     for (...)
+ *         consider_suggestion(&suggestion, candidate);
+ *     hint_suggestion(diagnostics, &suggestion);
+ */
+#pragma once
+
+typedef struct Suggestion {
+    const char *written;
+    const char *best; /* NULL while no candidate is close enough; the first of equals wins */
+    int distance;
+} Suggestion;
+
+/* The candidate is not copied. */
+void consider_suggestion(Suggestion *suggestion, const char *candidate);
