@@ -1,0 +1,239 @@
+/* Scalar code: the expressions and statements that the model and the kernel IR are both made of.
+ *
+ * Expressions are pure and immutable, so they share operands freely; passes that walk them remember what they have
+ * seen. In the model every real is a TYPE_DOUBLE. Hoisting narrows what is left for each step to the model's
+ * precision. */
+#pragma once
+
+#include "compiler/support/arena.h"
+#include "compiler/support/source.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef enum {
+    TYPE_BOOL,
+    TYPE_INT,
+    TYPE_DOUBLE,
+    /* Only lowering makes the rest. */
+    TYPE_FLOAT,
+    TYPE_INT32,
+    TYPE_WORD, /* 32 bits, unsigned */
+    TYPE_KEY,  /* 64 bits, unsigned */
+} Type;
+
+/* How often a value can change. */
+typedef enum {
+    LEVEL_CONSTANT, /* known to the compiler */
+    LEVEL_GROUP,    /* known at start-up, from top-level params, data and the seed */
+    LEVEL_ELEMENT,  /* differs between neurons or synapses, but not in time */
+    LEVEL_STEP,
+} Level;
+
+typedef union {
+    int64_t integer; /* bools and all integer types */
+    double real;
+} Literal;
+
+/* Either a local, which a statement declares, or a placeholder such as `id`, which lowering defines. */
+typedef struct {
+    const char *name;
+    Type type;
+    Level level;     /* of a placeholder; a local counts as constant and is tracked by its serial */
+    uint32_t serial; /* locals count up from 1; 0 for a placeholder */
+    bool is_timed;   /* see Expression */
+} Variable;
+
+typedef enum {
+    ARRAY_SCALAR,   /* one value that the host knows: a param, the seed, something derived from them */
+    ARRAY_OWNED,    /* a cell per element, which no other element touches during a step */
+    ARRAY_CONSTANT, /* filled by the compiler */
+    ARRAY_DATA,     /* sized and filled by the host */
+    ARRAY_TABLE,    /* filled by a kernel at start-up, then only read */
+    ARRAY_SCRATCH,  /* sized by the host, filled by a kernel, read back */
+} ArrayKind;
+
+typedef struct {
+    ArrayKind kind;
+    const char *name;
+    Type type;
+    int64_t length;        /* 0 where the host decides */
+    const Literal *values; /* of a constant array */
+    uint32_t id;           /* given by lowering, from 1 */
+} Array;
+
+/* A place in the model that can fail or print at run time. In the message, `{}` stands for the next value. */
+typedef struct {
+    SourceSpan span;
+    const char *message;
+} Site;
+
+/* X(enumerator, name, operands). Operands have one type, which is also the result's, except where noted. */
+#define OPERATIONS(X)                                                                                                  \
+    X(ADD, "add", 2)                                                                                                   \
+    X(SUBTRACT, "subtract", 2)                                                                                         \
+    X(MULTIPLY, "multiply", 2)                                                                                         \
+    X(DIVIDE, "divide", 2) /* reals only */                                                                            \
+    X(FLOOR_DIVIDE, "floor_divide", 2)                                                                                 \
+    X(MODULO, "modulo", 2)                                                                                             \
+    X(NEGATE, "negate", 1)                                                                                             \
+    X(ABS, "abs", 1)                                                                                                   \
+    X(SIGN, "sign", 1)                                                                                                 \
+    X(MIN, "min", 2)                                                                                                   \
+    X(MAX, "max", 2)                                                                                                   \
+    X(LESS, "less", 2) /* comparisons give a bool */                                                                   \
+    X(LESS_EQUAL, "less_equal", 2)                                                                                     \
+    X(EQUAL, "equal", 2)                                                                                               \
+    X(NOT_EQUAL, "not_equal", 2)                                                                                       \
+    X(NOT, "not", 1)                                                                                                   \
+    X(AND, "and", 2) /* the second operand counts only if it is needed */                                              \
+    X(OR, "or", 2)                                                                                                     \
+    X(SELECT, "select", 3)   /* a bool, then the two choices; only the chosen one counts */                            \
+    X(CONVERT, "convert", 1) /* to the expression's type; a real is truncated, and saturates */                        \
+    X(STEPS, "steps", 2)     /* a time and dt give an int */                                                           \
+    X(FMA, "fma", 3)         /* this and the rest: reals only */                                                       \
+    X(FLUSH, "flush", 1)                                                                                               \
+    X(FLOOR, "floor", 1)                                                                                               \
+    X(CEIL, "ceil", 1)                                                                                                 \
+    X(ROUND, "round", 1)                                                                                               \
+    X(POW, "pow", 2)                                                                                                   \
+    X(EXP, "exp", 1)                                                                                                   \
+    X(EXPM1, "expm1", 1)                                                                                               \
+    X(EXPREL, "exprel", 1)                                                                                             \
+    X(LOG, "log", 1)                                                                                                   \
+    X(LOG1P, "log1p", 1)                                                                                               \
+    X(LOG2, "log2", 1)                                                                                                 \
+    X(LOG10, "log10", 1)                                                                                               \
+    X(SQRT, "sqrt", 1)                                                                                                 \
+    X(SIN, "sin", 1)                                                                                                   \
+    X(COS, "cos", 1)                                                                                                   \
+    X(TAN, "tan", 1)                                                                                                   \
+    X(ATAN, "atan", 1)                                                                                                 \
+    X(ATAN2, "atan2", 2)                                                                                               \
+    X(SINH, "sinh", 1)                                                                                                 \
+    X(COSH, "cosh", 1)                                                                                                 \
+    X(TANH, "tanh", 1)                                                                                                 \
+    X(ERF, "erf", 1)
+
+typedef enum {
+#define X(enumerator, name, operands) OPERATION_##enumerator,
+    OPERATIONS(X)
+#undef X
+} Operation;
+
+/* The language's other distributions are arithmetic on these. Poisson, binomial and integer draws give ints. */
+typedef enum {
+    DISTRIBUTION_UNIFORM,
+    DISTRIBUTION_NORMAL,
+    DISTRIBUTION_EXPONENTIAL,
+    DISTRIBUTION_TRUNCATED_NORMAL, /* mean, sd, low, high */
+    DISTRIBUTION_GAMMA,            /* shape */
+    DISTRIBUTION_POISSON,          /* mean */
+    DISTRIBUTION_BINOMIAL,         /* n (an int), p */
+    DISTRIBUTION_INTEGER,          /* low, high (ints) */
+} Distribution;
+
+/* The operands of a draw: three ints that tell its numbers apart, then the distribution's arguments. */
+enum { DRAW_ELEMENT, DRAW_STEP, DRAW_REPEAT, DRAW_ARGUMENTS };
+
+/* The operands of a check. Where the condition fails, the run stops and the check gives zero. */
+enum { CHECK_CONDITION, CHECK_VALUE, CHECK_DETAIL };
+
+typedef struct Expression Expression;
+typedef struct Statement Statement;
+typedef LIST(Expression *) ExpressionList;
+typedef LIST(Statement *) Block;
+
+typedef enum {
+    EXPRESSION_LITERAL,
+    EXPRESSION_VARIABLE,
+    EXPRESSION_SCALAR, /* array */
+    EXPRESSION_OWN,    /* array: this element's cell */
+    EXPRESSION_LOAD,   /* array, at the index that is the operand */
+    EXPRESSION_OPERATION,
+    EXPRESSION_DRAW,
+    EXPRESSION_CHECK, /* site */
+    EXPRESSION_BLOCK, /* an inlined function: statements that end in a return on every path */
+    /* Only the passes after elaboration make the rest. */
+    EXPRESSION_PROPAGATOR, /* of the square matrix in its operands, then dt; only an entry reads it */
+    EXPRESSION_ENTRY,      /* entry: of the propagator that is the operand */
+    EXPRESSION_ADDRESS,    /* array: where it starts */
+    EXPRESSION_CALL,       /* function: one of runtime/portable */
+    EXPRESSION_ARRIVAL,    /* arrival: the sum that is due for this element, given the channel's unit */
+    EXPRESSION_RANDOM,     /* this element's word for this step from a key, or its count from a key and a table */
+} ExpressionKind;
+
+struct Expression {
+    ExpressionKind kind;
+    Type type;
+    Level level;           /* the highest of all that it reads */
+    bool is_timed;         /* a real that is computed from `t`, and so stays double */
+    bool may_fail;         /* holds a check or a print, so it must not run where the model would not run it */
+    uint32_t oldest_local; /* the lowest serial of a local that it reads and does not declare, or 0 */
+    int operand_count;
+    Expression **operands;
+    union {
+        Literal literal;
+        Variable *variable;
+        Array *array;
+        Operation operation;
+        struct {
+            Distribution distribution;
+            uint64_t place; /* a hash of the group's name and the place in its code */
+        } draw;
+        const Site *site;
+        struct {
+            Block body;
+            uint32_t first_serial; /* of the locals that it declares */
+        } block;
+        int entry;
+        const char *function;
+        struct {
+            int channel;
+            bool is_taken; /* clears the sum; otherwise it only looks */
+        } arrival;
+    };
+};
+
+typedef enum {
+    STATEMENT_DECLARE, /* variable; the operand is its first value */
+    STATEMENT_ASSIGN,  /* operands: a variable, own cell, scalar or load, then its new value */
+    STATEMENT_IF,      /* the operand is the condition; body, otherwise */
+    STATEMENT_FOR,     /* variable; operands: begin and end, evaluated once; body */
+    STATEMENT_LOOP,    /* body, until a break */
+    STATEMENT_BREAK,
+    STATEMENT_RETURN,   /* gives the operand to the innermost EXPRESSION_BLOCK */
+    STATEMENT_EVALUATE, /* the operand, for its checks or as a call */
+    STATEMENT_PRINT,    /* site; the operands are its values */
+    STATEMENT_DELIVER,  /* destination; operands: the amount, then a delay in steps. Lowering replaces it. */
+    /* Only the passes after elaboration make the rest. kernel.h describes the primitives among them. */
+    STATEMENT_SCOPE, /* label; body */
+    STATEMENT_LEAVE, /* label: goes to the end of that scope */
+    STATEMENT_FAULT, /* operands: a condition, the site's number, perhaps a detail */
+    STATEMENT_EMIT,
+    STATEMENT_CONNECT,
+} StatementKind;
+
+struct Statement {
+    StatementKind kind;
+    int operand_count;
+    Expression **operands;
+    Block body, otherwise;
+    const char *comment; /* for the reader of generated code */
+    union {
+        Variable *variable;
+        const Site *site;
+        const struct Destination *destination;
+        int label;
+        bool is_exclusive; /* of STATEMENT_CONNECT */
+    };
+};
+
+const char *operation_name(Operation operation);
+
+static inline bool is_real(Type type) { return type == TYPE_DOUBLE || type == TYPE_FLOAT; }
+
+/* Whether the expression has one value wherever it stands, and changes no more often than `level`. */
+static inline bool is_fixed_at(const Expression *expression, Level level) {
+    return expression->level <= level && expression->oldest_local == 0;
+}
