@@ -1,0 +1,37 @@
+project(
+  'snnc',
+  'c',
+  version: '0.1.0',
+  meson_version: '>=0.61',
+  default_options: ['c_std=c17', 'warning_level=3', 'buildtype=debugoptimized'],
+)
+
+c_compiler = meson.get_compiler('c')
+add_project_arguments(
+  '-D_DEFAULT_SOURCE',
+  '-DSNNC_VERSION="@0@"'.format(meson.project_version()),
+  '-ffp-contract=off', # constants that snnc folds must have the same bits on every machine
+  '-Wshadow',
+  language: 'c',
+)
+repository_root = include_directories('.')
+libm = c_compiler.find_library('m', required: false)
+
+# Each directory appends to snnc_sources. They make a library, so that unit tests can link all but main().
+snnc_sources = []
+subdir('grammar')
+subdir('compiler')
+subdir('backend_cpu')
+subdir('backend_simt')
+subdir('runtime')
+
+snnc_library = declare_dependency(
+  link_with: static_library('snnc', snnc_sources, dependencies: libm),
+  include_directories: repository_root,
+  dependencies: libm,
+)
+if import('fs').exists('compiler/main.c')
+  snnc = executable('snnc', 'compiler/main.c', dependencies: snnc_library, install: true)
+endif
+
+subdir('tests')
