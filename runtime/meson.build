@@ -1,1 +1,1 @@
-snnc_sources += []
+snnc_sources += files('units.c')
