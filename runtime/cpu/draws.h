@@ -1,0 +1,130 @@
+/* snn_draw_word and snn_draw_count for a run of elements at once, in the widest vectors that the processor has.
+ *
+ * `first` is a multiple of 32 and `count` is at most SNN_DRAW_RUN. The output needs room for SNN_DRAW_RUN values, and
+ * those beyond `count` may be overwritten. */
+#pragma once
+
+#include "runtime/portable/distributions_discrete.h"
+
+#include <string.h>
+
+#define SNN_DRAW_RUN 256
+
+/* Shifts a word so that a signed comparison, which every vector unit has, orders it as unsigned. */
+SNN_FUNCTION int32_t snn_signed_order(uint32_t word) { return (int32_t)(word ^ 0x80000000U); }
+
+/* Compares all words with one batch of thresholds after another, as long as some word exceeds the whole batch. */
+SNN_FUNCTION void snn_count_thresholds(const uint32_t *restrict table, const uint32_t *restrict words, uint32_t count,
+                                       int32_t *restrict counts) {
+    uint32_t padded = (count + 31) / 32 * 32, largest = 0;
+    for (uint32_t i = 0; i < padded; i++) {
+        counts[i] = (int32_t)table[SNN_POISSON_LEAST];
+        largest = words[i] > largest ? words[i] : largest;
+    }
+    for (const uint32_t *batch = table + SNN_POISSON_FIRST;; batch += SNN_POISSON_BATCH) {
+        for (uint32_t i = 0; i < padded; i++) {
+            int32_t below = 0;
+            SNN_UNROLL
+            for (int j = 0; j < SNN_POISSON_BATCH; j++)
+                below += snn_signed_order(words[i]) > snn_signed_order(batch[j]);
+            counts[i] += below;
+        }
+        if (largest <= batch[SNN_POISSON_BATCH - 1])
+            return;
+    }
+}
+
+SNN_COLD_FUNCTION void snn_draw_words_plain(uint64_t key, uint32_t first, uint32_t count, int64_t step,
+                                            uint32_t *words) {
+    for (uint32_t number = 0; number < (count + 31) / 32 * 8; number++) {
+        SnnBlock block = snn_philox(key, snn_word_counter(snn_word_block_number(first) + number, step));
+        uint32_t *column = &words[number / 8 * 32 + number % 8];
+        column[0] = block.a;
+        column[8] = block.b;
+        column[16] = block.c;
+        column[24] = block.d;
+    }
+}
+
+SNN_COLD_FUNCTION void snn_count_thresholds_plain(const uint32_t *table, const uint32_t *words, uint32_t count,
+                                                  int32_t *counts) {
+    snn_count_thresholds(table, words, count, counts);
+}
+
+#ifdef __x86_64__
+
+/* The full products of the low halves of all lanes. <immintrin.h> has this too, but takes longer to read than a whole
+ * model takes to compile. */
+#define SNN_MULTIPLY_LANES(product, x, y) __asm__("vpmuludq %2, %1, %0" : "=v"(product) : "v"(x), "v"(y))
+
+/* Defines the two functions above for one instruction set. Left to themselves, compilers spend most of Philox on
+ * shuffles, so each word gets a 64-bit lane whose high half is never read. One vector holds the even blocks and one the
+ * odd blocks, which a shift then interleaves. */
+#define SNN_DEFINE_DRAWS(isa, lanes)                                                                                   \
+    SNN_COLD_FUNCTION __attribute__((target(#isa))) void snn_draw_words_##isa(                                         \
+        uint64_t key, uint32_t first, uint32_t count, int64_t step, uint32_t *words) {                                 \
+        typedef uint64_t Lanes __attribute__((vector_size(8 * (lanes))));                                              \
+        SnnBlock start = snn_word_counter(snn_word_block_number(first), step);                                         \
+        Lanes zero = {0}, numbers = zero, keys[SNN_PHILOX_ROUNDS][2];                                                  \
+        for (uint32_t lane = 0; lane < (lanes); lane++)                                                                \
+            numbers[lane] = start.b + 2 * lane;                                                                        \
+        for (uint32_t i = 0; i < SNN_PHILOX_ROUNDS; i++) {                                                             \
+            keys[i][0] = zero + (key + (uint64_t)i * SNN_PHILOX_KEY_STEP_LOW);                                         \
+            keys[i][1] = zero + ((key >> 32) + (uint64_t)i * SNN_PHILOX_KEY_STEP_HIGH);                                \
+        }                                                                                                              \
+        for (uint32_t done = 0; done < count; done += 8 * (lanes), numbers += UINT64_C(2) * (lanes)) {                 \
+            Lanes even[4] = {zero + start.a, numbers, zero + start.c, zero + start.d};                                 \
+            Lanes odd[4] = {even[0], numbers + 1, even[2], even[3]};                                                   \
+            SNN_UNROLL                                                                                                 \
+            for (int i = 0; i < SNN_PHILOX_ROUNDS; i++) {                                                              \
+                SNN_ROUND_OF_LANES(even, keys[i]);                                                                     \
+                SNN_ROUND_OF_LANES(odd, keys[i]);                                                                      \
+            }                                                                                                          \
+            SNN_UNROLL                                                                                                 \
+            for (size_t position = 0; position < 4; position++) {                                                      \
+                Lanes both = (even[position] & UINT32_MAX) | odd[position] << 32;                                      \
+                for (size_t group = 0; group < (lanes) / 4; group++)                                                   \
+                    memcpy(&words[done + 32 * group + 8 * position], (char *)&both + 32 * group, 32);                  \
+            }                                                                                                          \
+        }                                                                                                              \
+    }                                                                                                                  \
+    SNN_COLD_FUNCTION __attribute__((target(#isa))) void snn_count_thresholds_##isa(                                   \
+        const uint32_t *table, const uint32_t *words, uint32_t count, int32_t *counts) {                               \
+        snn_count_thresholds(table, words, count, counts);                                                             \
+    }
+
+#define SNN_ROUND_OF_LANES(block, round_key)                                                                           \
+    do {                                                                                                               \
+        Lanes from_a, from_c;                                                                                          \
+        SNN_MULTIPLY_LANES(from_a, (block)[0], zero + SNN_PHILOX_MULTIPLIER_A);                                        \
+        SNN_MULTIPLY_LANES(from_c, (block)[2], zero + SNN_PHILOX_MULTIPLIER_C);                                        \
+        (block)[0] = from_c >> 32 ^ ((block)[1] ^ (round_key)[0]);                                                     \
+        (block)[1] = from_c;                                                                                           \
+        (block)[2] = from_a >> 32 ^ ((block)[3] ^ (round_key)[1]);                                                     \
+        (block)[3] = from_a;                                                                                           \
+    } while (0)
+
+SNN_DEFINE_DRAWS(avx2, 4)
+SNN_DEFINE_DRAWS(avx512f, 8)
+
+#define SNN_WIDEST(name)                                                                                               \
+    (__builtin_cpu_supports("avx512f") ? name##_avx512f : __builtin_cpu_supports("avx2") ? name##_avx2 : name##_plain)
+#else
+#define SNN_WIDEST(name) name##_plain
+#endif
+
+SNN_FUNCTION void snn_draw_words(uint64_t key, uint32_t first, uint32_t count, int64_t step, uint32_t *words) {
+    SNN_WIDEST(snn_draw_words)(key, first, count, step, words);
+}
+
+SNN_COLD_FUNCTION void snn_draw_counts(const uint32_t *table, uint64_t key, uint32_t first, uint32_t count,
+                                       int64_t step, int32_t *counts) {
+    if (table[SNN_POISSON_LEAST] == SNN_POISSON_NO_THRESHOLDS) {
+        for (uint32_t i = 0; i < count; i++)
+            counts[i] = snn_draw_large_count(table, key, first + i, step);
+        return;
+    }
+    _Alignas(64) uint32_t words[SNN_DRAW_RUN];
+    snn_draw_words(key, first, count, step, words);
+    SNN_WIDEST(snn_count_thresholds)(table, words, count, counts);
+}
