@@ -8,7 +8,7 @@
 
 typedef struct {
     Parser *parser;
-    const Token *found;
+    const Token *found, *start; /* where the parser stopped, and the first token of that statement */
     const bool *expected;
 } Mistake;
 
@@ -73,22 +73,28 @@ static const char *describe_expected(const Mistake *mistake) {
     return text_string(&list);
 }
 
-static const Token *find_statement_start(const Mistake *mistake) {
-    const Token *start = mistake->found;
-    while (start > mistake->parser->tokens.items && !is_separator(start[-1].kind) &&
-           start[-1].kind != TOKEN_OPEN_BRACE && start[-1].kind != TOKEN_CLOSE_BRACE)
-        start--;
-    return start;
+static const Token *find_statement_start(const Parser *parser, const Token *token) {
+    while (token > parser->tokens.items && !is_separator(token[-1].kind) && token[-1].kind != TOKEN_OPEN_BRACE &&
+           token[-1].kind != TOKEN_CLOSE_BRACE)
+        token--;
+    return token;
+}
+
+static bool is_in_condition(const Mistake *mistake) {
+    for (const Token *token = mistake->start; token < mistake->found; token++)
+        if (token->kind == TOKEN_IF || token->kind == TOKEN_WHILE || token->kind == TOKEN_WHEN)
+            return true;
+    return mistake->found->is_bracketed;
 }
 
 /* For mistakes that the found token and the expected ones are enough to tell. */
 static const char *explain_habit(const Mistake *mistake) {
     const bool *expected = mistake->expected;
     const Token *found = mistake->found;
-    if (found->kind == TOKEN_ASSIGN && expected[TOKEN_EQUAL] && !expected[TOKEN_SEMICOLON])
+    if (found->kind == TOKEN_ASSIGN && expected[TOKEN_EQUAL] && is_in_condition(mistake))
         return "to compare, write '=='";
-    if (found->kind == TOKEN_ASSIGN && expected[TOKEN_EQUAL])
-        return "to compare, write '=='; to start another statement, write ';' before it";
+    if (found->kind == TOKEN_ASSIGN && expected[TOKEN_SEMICOLON] && mistake->start->kind == TOKEN_INPUT)
+        return "an input has a unit but no default, as in 'input I: nA'";
     if (found->kind == TOKEN_SLASH && expected[TOKEN_PRIME])
         return "an equation is written v' = ...";
     if (found->kind == TOKEN_PRIME && expected[TOKEN_PLUS_ASSIGN])
@@ -103,8 +109,6 @@ static const char *explain_habit(const Mistake *mistake) {
         return "a block stands between '{' and '}'";
     if (found->kind == TOKEN_COLON && expected[TOKEN_CLOSE_BRACKET])
         return "a range is written 'a..b'";
-    if (found->kind == TOKEN_COMMA && expected[TOKEN_SEMICOLON])
-        return "statements on one line are separated by ';'";
     if (found->kind == TOKEN_STRING && expected[TOKEN_NUMBER])
         return "a string can only be an argument, as of print or assert";
     if (found->kind == TOKEN_LET && expected[TOKEN_POPULATION] && !expected[TOKEN_NAME])
@@ -119,7 +123,7 @@ static const char *explain_habit(const Mistake *mistake) {
 
 /* Suggests a keyword for the word: one of those that `allowed` flags, or any if it is NULL. */
 static bool hint_keyword(const Mistake *mistake, const Token *word, const bool *allowed) {
-    if (word->kind != TOKEN_NAME)
+    if (word->kind != TOKEN_NAME || strlen(word->text) < 3)
         return false;
     Suggestion suggestion = {.written = word->text};
     for (TokenKind kind = TOKEN_AND; kind <= TOKEN_COLUMN; kind++)
@@ -129,35 +133,48 @@ static bool hint_keyword(const Mistake *mistake, const Token *word, const bool *
 }
 
 /* In `parm tau` and `var x` the parser stops at the second word, but it is the first that is wrong or out of place. */
-static void hint_at_first_word(const Mistake *mistake, const Token *word) {
-    Diagnostics *diagnostics = mistake->parser->diagnostics;
-    if (word->kind == TOKEN_VAR && mistake->expected[TOKEN_PLUS_ASSIGN])
-        add_hint(diagnostics, "in a block of code, a value is named with 'let'");
-    else if (is_contextual_word(word->kind))
-        add_hint(diagnostics, "'%s' does not start anything in this kind of block", word->text);
-    else
-        hint_keyword(mistake, word, NULL);
-}
-
-static void hint_at_joined_line(const Mistake *mistake, const Token *start) {
-    const Token *token = mistake->found;
-    while (token > start && !token->continues_line)
-        token--;
-    if (token > start && mistake->found - token <= 1)
-        add_hint(mistake->parser->diagnostics, "line %d goes on here, because it ends with '%s'",
-                 span_line(token[-1].span), token_spelling(token[-1].kind));
-}
-
-static void add_hints(const Mistake *mistake) {
-    const Token *found = mistake->found, *start = find_statement_start(mistake);
+static bool hint_at_first_word(const Mistake *mistake) {
+    const Token *word = mistake->start;
     const bool *expected = mistake->expected;
+    bool word_is_in_place = expected[TOKEN_VAR] || expected[TOKEN_WHEN] || expected[TOKEN_WHILE];
+    if (mistake->found != word + 1 || !mistake->found->text || !expected[TOKEN_ASSIGN] || word_is_in_place)
+        return false;
+    if (!is_contextual_word(word->kind))
+        return hint_keyword(mistake, word, NULL);
+    if (word->kind == TOKEN_VAR && expected[TOKEN_PLUS_ASSIGN])
+        add_hint(mistake->parser->diagnostics, "in a block of code, a value is named with 'let'");
+    else
+        add_hint(mistake->parser->diagnostics, "'%s' does not start anything in this kind of block", word->text);
+    return true;
+}
+
+/* An unfinished line takes the first word of the next one for its value. */
+static bool hint_at_joined_line(const Mistake *mistake) {
+    const Token *found = mistake->found;
+    const Token *first = found > mistake->start && !found->continues_line ? found - 1 : found;
+    if (first->continues_line)
+        add_hint(mistake->parser->diagnostics, "line %d goes on here, because it ends with '%s'",
+                 span_line(first[-1].span), token_spelling(first[-1].kind));
+    return first->continues_line;
+}
+
+static bool looks_like_next_statement(const Mistake *mistake) {
+    const Token *found = mistake->found;
+    return mistake->expected[TOKEN_SEMICOLON] &&
+           (found->kind == TOKEN_COMMA || (found->text && (found == mistake->start || is_assignment(found[1].kind))));
+}
+
+static void add_best_hint(const Mistake *mistake) {
     const char *explanation = explain_habit(mistake);
-    if (explanation)
+    if (explanation) {
         add_hint(mistake->parser->diagnostics, "%s", explanation);
-    else if (found == start + 1 && expected[TOKEN_ASSIGN] && !expected[TOKEN_NAME] && found->text)
-        hint_at_first_word(mistake, start);
-    else if (!hint_keyword(mistake, found, expected))
-        hint_at_joined_line(mistake, start);
+        return;
+    }
+    if (hint_at_first_word(mistake) || hint_at_joined_line(mistake) ||
+        hint_keyword(mistake, mistake->found, mistake->expected))
+        return;
+    if (looks_like_next_statement(mistake))
+        add_hint(mistake->parser->diagnostics, "statements on one line are separated by ';'");
 }
 
 static bool is_reserved_word_as_name(const Mistake *mistake) {
@@ -168,8 +185,8 @@ static bool is_reserved_word_as_name(const Mistake *mistake) {
 }
 
 void report_unexpected_token(Parser *parser, const bool expected[TOKEN_KIND_COUNT]) {
-    Mistake mistake = {parser, &parser->tokens.items[parser->next - 1], expected};
-    const Token *found = mistake.found;
+    const Token *found = &parser->tokens.items[parser->next - 1];
+    Mistake mistake = {parser, found, find_statement_start(parser, found), expected};
     if (found->kind == TOKEN_INVALID)
         return;
     if (is_reserved_word_as_name(&mistake)) {
@@ -179,5 +196,5 @@ void report_unexpected_token(Parser *parser, const bool expected[TOKEN_KIND_COUN
     }
     report_error(parser->diagnostics, found->span, "expected %s, found %s", describe_expected(&mistake),
                  describe_found(&mistake));
-    add_hints(&mistake);
+    add_best_hint(&mistake);
 }

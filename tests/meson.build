@@ -6,6 +6,10 @@ openmp = dependency('openmp')
 
 # NAME: what unit/NAME_test.c needs besides the compiler's library, as a list of files().
 unit_tests = {
+  'diagnostics': [],
+  'parser': [],
+  'support': [],
+  'syntax_errors': [],
 }
 
 foreach name, sources : unit_tests
