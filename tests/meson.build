@@ -6,6 +6,11 @@ openmp = dependency('openmp')
 
 # NAME: what unit/NAME_test.c needs besides the compiler's library, as a list of files().
 unit_tests = {
+  'distributions': [],
+  'maths': [],
+  'propagator': [],
+  'random': [],
+  'sampling': [],
   'diagnostics': [],
   'parser': [],
   'support': [],

@@ -53,38 +53,52 @@ SNN_COLD_FUNCTION void snn_count_thresholds_plain(const uint32_t *table, const u
 
 #ifdef __x86_64__
 
-/* The full products of the low halves of all lanes. <immintrin.h> has this too, but takes longer to read than a whole
- * model takes to compile. */
+/* The vectors of blocks that are in flight together. With fewer, the processor waits for its multiplications. */
+#define SNN_DRAW_VECTORS 4
+
+/* The full products of the low halves of all lanes. <immintrin.h> has this too, but is slow to compile. */
 #define SNN_MULTIPLY_LANES(product, x, y) __asm__("vpmuludq %2, %1, %0" : "=v"(product) : "v"(x), "v"(y))
 
 /* Defines the two functions above for one instruction set. Left to themselves, compilers spend most of Philox on
- * shuffles, so each word gets a 64-bit lane whose high half is never read. One vector holds the even blocks and one the
- * odd blocks, which a shift then interleaves. */
+ * shuffles, so each word gets a 64-bit lane whose high half is never read. Vectors come in pairs, one with the even
+ * blocks and one with the odd blocks, which a shift then interleaves. */
 #define SNN_DEFINE_DRAWS(isa, lanes)                                                                                   \
     SNN_COLD_FUNCTION __attribute__((target(#isa))) void snn_draw_words_##isa(                                         \
         uint64_t key, uint32_t first, uint32_t count, int64_t step, uint32_t *words) {                                 \
         typedef uint64_t Lanes __attribute__((vector_size(8 * (lanes))));                                              \
-        SnnBlock start = snn_word_counter(snn_word_block_number(first), step);                                         \
-        Lanes zero = {0}, numbers = zero, keys[SNN_PHILOX_ROUNDS][2];                                                  \
-        for (uint32_t lane = 0; lane < (lanes); lane++)                                                                \
-            numbers[lane] = start.b + 2 * lane;                                                                        \
-        for (uint32_t i = 0; i < SNN_PHILOX_ROUNDS; i++) {                                                             \
-            keys[i][0] = zero + (key + (uint64_t)i * SNN_PHILOX_KEY_STEP_LOW);                                         \
-            keys[i][1] = zero + ((key >> 32) + (uint64_t)i * SNN_PHILOX_KEY_STEP_HIGH);                                \
-        }                                                                                                              \
-        for (uint32_t done = 0; done < count; done += 8 * (lanes), numbers += UINT64_C(2) * (lanes)) {                 \
-            Lanes even[4] = {zero + start.a, numbers, zero + start.c, zero + start.d};                                 \
-            Lanes odd[4] = {even[0], numbers + 1, even[2], even[3]};                                                   \
+        SnnBlock start = snn_word_counter(0, step);                                                                    \
+        Lanes zero = {0}, evens = zero;                                                                                \
+        for (uint64_t lane = 0; lane < (lanes); lane++)                                                                \
+            evens[lane] = 2 * lane;                                                                                    \
+        for (uint32_t done = 0; done < count; done += 4 * SNN_DRAW_VECTORS * (lanes)) {                                \
+            Lanes blocks[SNN_DRAW_VECTORS][4], key_low = zero + key, key_high = zero + (key >> 32);                    \
             SNN_UNROLL                                                                                                 \
-            for (int i = 0; i < SNN_PHILOX_ROUNDS; i++) {                                                              \
-                SNN_ROUND_OF_LANES(even, keys[i]);                                                                     \
-                SNN_ROUND_OF_LANES(odd, keys[i]);                                                                      \
+            for (uint32_t v = 0; v < SNN_DRAW_VECTORS; v++) {                                                          \
+                blocks[v][0] = zero + start.a;                                                                         \
+                blocks[v][1] = evens + (first + done) / 4 + (v / 2 * 2 * (lanes) + v % 2);                             \
+                blocks[v][2] = zero + start.c;                                                                         \
+                blocks[v][3] = zero + start.d;                                                                         \
             }                                                                                                          \
             SNN_UNROLL                                                                                                 \
-            for (size_t position = 0; position < 4; position++) {                                                      \
-                Lanes both = (even[position] & UINT32_MAX) | odd[position] << 32;                                      \
-                for (size_t group = 0; group < (lanes) / 4; group++)                                                   \
-                    memcpy(&words[done + 32 * group + 8 * position], (char *)&both + 32 * group, 32);                  \
+            for (int i = 0; i < SNN_PHILOX_ROUNDS; i++) {                                                              \
+                SNN_UNROLL                                                                                             \
+                for (int v = 0; v < SNN_DRAW_VECTORS; v++) {                                                           \
+                    Lanes from_a, from_c;                                                                              \
+                    SNN_MULTIPLY_LANES(from_a, blocks[v][0], zero + SNN_PHILOX_MULTIPLIER_A);                          \
+                    SNN_MULTIPLY_LANES(from_c, blocks[v][2], zero + SNN_PHILOX_MULTIPLIER_C);                          \
+                    blocks[v][0] = from_c >> 32 ^ (blocks[v][1] ^ key_low);                                            \
+                    blocks[v][1] = from_c;                                                                             \
+                    blocks[v][2] = from_a >> 32 ^ (blocks[v][3] ^ key_high);                                           \
+                    blocks[v][3] = from_a;                                                                             \
+                }                                                                                                      \
+                key_low += SNN_PHILOX_KEY_STEP_LOW;                                                                    \
+                key_high += SNN_PHILOX_KEY_STEP_HIGH;                                                                  \
+            }                                                                                                          \
+            SNN_UNROLL                                                                                                 \
+            for (size_t i = 0; i < SNN_DRAW_VECTORS * (lanes) / 2; i++) {                                              \
+                size_t position = i % 4, part = i / 4 % ((lanes) / 4), v = i / (lanes)*2;                              \
+                Lanes both = (blocks[v][position] & UINT32_MAX) | blocks[v + 1][position] << 32;                       \
+                memcpy(&words[done + 8 * i], (char *)&both + 32 * part, 32);                                           \
             }                                                                                                          \
         }                                                                                                              \
     }                                                                                                                  \
@@ -92,17 +106,6 @@ SNN_COLD_FUNCTION void snn_count_thresholds_plain(const uint32_t *table, const u
         const uint32_t *table, const uint32_t *words, uint32_t count, int32_t *counts) {                               \
         snn_count_thresholds(table, words, count, counts);                                                             \
     }
-
-#define SNN_ROUND_OF_LANES(block, round_key)                                                                           \
-    do {                                                                                                               \
-        Lanes from_a, from_c;                                                                                          \
-        SNN_MULTIPLY_LANES(from_a, (block)[0], zero + SNN_PHILOX_MULTIPLIER_A);                                        \
-        SNN_MULTIPLY_LANES(from_c, (block)[2], zero + SNN_PHILOX_MULTIPLIER_C);                                        \
-        (block)[0] = from_c >> 32 ^ ((block)[1] ^ (round_key)[0]);                                                     \
-        (block)[1] = from_c;                                                                                           \
-        (block)[2] = from_a >> 32 ^ ((block)[3] ^ (round_key)[1]);                                                     \
-        (block)[3] = from_a;                                                                                           \
-    } while (0)
 
 SNN_DEFINE_DRAWS(avx2, 4)
 SNN_DEFINE_DRAWS(avx512f, 8)

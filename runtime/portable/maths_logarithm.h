@@ -59,7 +59,7 @@ SNN_FUNCTION double snn_log_scale_f64(double k) {
 
 SNN_FUNCTION float snn_log_of_parts_f32(SnnLogPartsF32 parts) {
     float f = parts.f;
-    return snn_fma_f32(parts.k, SNN_LOG_2_F32, snn_fma_f32(f * snn_log_polynomial_f32(f), f, f));
+    return snn_fma_f32(parts.k, SNN_LOG_2_F32, snn_fma_f32(f * f, snn_log_polynomial_f32(f), f));
 }
 
 /* 2 s = f - s f, so the leading term is the exact f. */

@@ -1,7 +1,9 @@
 /* The polynomials inside the maths functions.
  *
  * Each comment gives the function approximated and the interval. The fits minimise the largest relative error of the
- * final result (Lawson's algorithm), and were repeated after rounding each coefficient, lowest first. */
+ * final result (Lawson's algorithm), and were repeated after rounding each coefficient, lowest first.
+ *
+ * Those behind a normal draw sum even and odd powers apart, which halves the wait in loops that do not vectorise. */
 #pragma once
 
 #include "runtime/portable/maths_exact.h"
@@ -31,15 +33,15 @@ SNN_FUNCTION double snn_exp_polynomial_f64(double r) {
 
 /* (log(1 + f) - f) / f^2 for -0.2930 <= f <= 0.4143. */
 SNN_FUNCTION float snn_log_polynomial_f32(float f) {
-    float sum = -0x1.384298p-4f;
-    sum = snn_fma_f32(sum, f, 0x1.08614ep-3f);
-    sum = snn_fma_f32(sum, f, -0x1.0f40b6p-3f);
-    sum = snn_fma_f32(sum, f, 0x1.226e14p-3f);
-    sum = snn_fma_f32(sum, f, -0x1.5425b4p-3f);
-    sum = snn_fma_f32(sum, f, 0x1.99a418p-3f);
-    sum = snn_fma_f32(sum, f, -0x1.000432p-2f);
-    sum = snn_fma_f32(sum, f, 0x1.55555p-2f);
-    return snn_fma_f32(sum, f, -0x1.fffff8p-2f);
+    float square = f * f, even = -0x1.384298p-4f, odd = 0x1.08614ep-3f;
+    even = snn_fma_f32(even, square, -0x1.0f40b6p-3f);
+    odd = snn_fma_f32(odd, square, 0x1.226e14p-3f);
+    even = snn_fma_f32(even, square, -0x1.5425b4p-3f);
+    odd = snn_fma_f32(odd, square, 0x1.99a418p-3f);
+    even = snn_fma_f32(even, square, -0x1.000432p-2f);
+    odd = snn_fma_f32(odd, square, 0x1.55555p-2f);
+    even = snn_fma_f32(even, square, -0x1.fffff8p-2f);
+    return snn_fma_f32(odd, f, even);
 }
 
 /* 2 (atanh(s) - s - s^3 / 3) / s^5 for z = s^2 <= 0.02944. */
@@ -178,20 +180,20 @@ SNN_FUNCTION double snn_erfc_polynomial_f64(double u) {
 
 /* The ratio of these two is sqrt(2) erfinv(x) / x for w = -log(1 - x^2) <= 21.6. */
 SNN_FUNCTION float snn_quantile_numerator_f32(float w) {
-    float sum = 0x1.9bb168p-23f;
-    sum = snn_fma_f32(sum, w, 0x1.f238f2p-15f);
-    sum = snn_fma_f32(sum, w, 0x1.2a6c72p-10f);
-    sum = snn_fma_f32(sum, w, 0x1.9a6cd8p-7f);
-    sum = snn_fma_f32(sum, w, 0x1.74c682p-4f);
-    sum = snn_fma_f32(sum, w, 0x1.ca2f3cp-2f);
-    return snn_fma_f32(sum, w, 0x1.40d932p0f);
+    float square = w * w, even = 0x1.9bb168p-23f, odd = 0x1.f238f2p-15f;
+    even = snn_fma_f32(even, square, 0x1.2a6c72p-10f);
+    odd = snn_fma_f32(odd, square, 0x1.9a6cd8p-7f);
+    even = snn_fma_f32(even, square, 0x1.74c682p-4f);
+    odd = snn_fma_f32(odd, square, 0x1.ca2f3cp-2f);
+    even = snn_fma_f32(even, square, 0x1.40d932p0f);
+    return snn_fma_f32(odd, w, even);
 }
 
 SNN_FUNCTION float snn_quantile_denominator_f32(float w) {
-    float sum = 0x1.f6b3fap-19f;
-    sum = snn_fma_f32(sum, w, 0x1.04b494p-12f);
-    sum = snn_fma_f32(sum, w, 0x1.2f07d2p-9f);
-    sum = snn_fma_f32(sum, w, 0x1.1bebfcp-5f);
-    sum = snn_fma_f32(sum, w, 0x1.85fb5cp-4f);
-    return snn_fma_f32(sum, w, 0x1p0f);
+    float square = w * w, even = 0x1.04b494p-12f, odd = 0x1.f6b3fap-19f;
+    odd = snn_fma_f32(odd, square, 0x1.2f07d2p-9f);
+    even = snn_fma_f32(even, square, 0x1.1bebfcp-5f);
+    odd = snn_fma_f32(odd, square, 0x1.85fb5cp-4f);
+    even = snn_fma_f32(even, square, 0x1p0f);
+    return snn_fma_f32(odd, w, even);
 }
