@@ -111,6 +111,7 @@ static void yyerror(const SourceSpan *span, Parser *parser, const char *message)
 source
     : declarations               { parser->declarations = $1; }
     | LONE_EXPRESSION expression { parser->expression = $2; }
+    | LONE_EXPRESSION error      { YYABORT; }
     ;
 
 separator: NEWLINE | ";" ;

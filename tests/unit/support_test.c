@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <stdalign.h>
+#include <stdio.h>
 
 static Arena arena;
 static void free_arena(void) { arena_free(&arena); }

@@ -1,0 +1,112 @@
+# What scripts/quickstart, scripts/test and .ci/run share: installing what is missing, and building.
+# They source it from the root of the repository.
+# shellcheck shell=bash
+
+missing_packages=()
+
+heading() { printf '\n== %s\n' "$*"; }
+
+fail() {
+    echo "error: $*" >&2
+    exit 1
+}
+
+# need PACKAGE COMMAND...: asks for the package unless the command succeeds. A tool from elsewhere thus counts too.
+need() {
+    "${@:2}" >/dev/null 2>&1 || missing_packages+=("$1")
+}
+
+has_header() { echo "#include <$1>" | cc -E -x c -; }
+
+install_missing_packages() {
+    ((${#missing_packages[@]})) || return 0
+    command -v apt-get >/dev/null || fail "please install your system's equivalents of: ${missing_packages[*]}"
+    local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -q -o DPkg::Lock::Timeout=300)
+    if ((EUID != 0)); then
+        command -v sudo >/dev/null || fail "please run, as root: apt-get install ${missing_packages[*]}"
+        apt=(sudo "${apt[@]}")
+    fi
+    heading "Installing ${missing_packages[*]}"
+    # One unreachable source makes the update fail, though the others may have all that is needed.
+    "${apt[@]}" update || true
+    "${apt[@]}" install -y --no-install-recommends "${missing_packages[@]}"
+    missing_packages=()
+}
+
+need_build_tools() {
+    need gcc cc --version
+    need libc6-dev has_header stdio.h
+    need make make --version
+    need meson meson --version
+    need ninja-build ninja --version
+    need flex flex --version
+    need bison bison --version
+}
+
+# Prints the first Python that can import the modules. The one on PATH, if it is pyenv's or conda's, does not see
+# what apt installs.
+find_python() {
+    local python
+    for python in "${PYTHON:-python3}" /usr/bin/python3; do
+        if "$python" -c "import $1" 2>/dev/null; then
+            echo "$python"
+            return
+        fi
+    done
+    return 1
+}
+
+need_test_tools() {
+    need_build_tools
+    need pkg-config pkg-config --version
+    need check pkg-config --exists check
+    need ccache ccache --version
+    need ocl-icd-opencl-dev has_header CL/cl.h
+    need pocl-opencl-icd compgen -G '/etc/OpenCL/vendors/pocl*.icd'
+    need python3-numpy find_python 'numpy, pytest'
+    need python3-pytest find_python 'numpy, pytest'
+}
+
+# build FOLDER [MESON OPTION]...
+build() {
+    heading "Building in $1/"
+    if [[ ! -f $1/build.ninja ]]; then
+        meson setup "$@"
+    elif (($# > 1)); then
+        meson configure "$@"
+    fi
+    ninja -C "$1"
+}
+
+# Every case compiles the same runtime in a temporary folder of its own. With these settings only the first one pays.
+cache_generated_builds() {
+    [[ ${CC:-} == ccache* ]] || export CC="ccache ${CC:-cc}"
+    export CCACHE_DIR=$PWD/build/cache/ccache CCACHE_MAXSIZE=1G CCACHE_BASEDIR=${TMPDIR:-/tmp} CCACHE_NOHASHDIR=1
+    export CCACHE_SLOPPINESS=include_file_mtime,include_file_ctime # the sources are always freshly written
+    export POCL_CACHE_DIR=$PWD/build/cache/pocl
+    mkdir -p "$CCACHE_DIR" "$POCL_CACHE_DIR"
+}
+
+# Prints the cases that must pass, one to a line.
+list_cases() {
+    local folder
+    for folder in tests/conformance/core tests/conformance/errors tests/cases; do
+        [[ ! -d $folder ]] || find "$folder" -name '*.snn' -not -path '*/data/*'
+    done | LC_ALL=C sort
+}
+
+# sample_cases N: prints every Nth of the cases that must run to their end.
+sample_cases() {
+    list_cases | xargs -d '\n' grep -LE '# (error|fails|refusable):' | sed -n "1~$1p"
+}
+
+# run_cases OPTION...: runs the cases that standard input names.
+run_cases() {
+    # There are more threads than cores, and a thread that spins would hold up the one it waits for.
+    OMP_WAIT_POLICY=passive xargs -d '\n' "$(find_python numpy)" tests/conformance/run.py --jobs "$(nproc)" "$@"
+}
+
+# Succeeds if there is an nvcc, and puts it on PATH.
+find_nvcc() {
+    command -v nvcc >/dev/null || { [[ -x /usr/local/cuda/bin/nvcc ]] && PATH=$PATH:/usr/local/cuda/bin; }
+}
