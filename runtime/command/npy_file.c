@@ -1,0 +1,158 @@
+/* The header has room for the largest count of rows, so it can be patched in place. It is patched after the rows are
+ * written, so it never promises more than the file holds. */
+#include "runtime/command/npy_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { PREFIX_BYTES = 10, HEADER_ALIGNMENT = 64, COUNT_DIGITS = 20 };
+
+/* The count comes first in the header, so that it is at the same place in every file. */
+static const char before_count[] = "{'shape': (";
+
+_Static_assert(sizeof(SnnEvent) == 16 && sizeof(SnnSynapse) == 16, "rows are written as they are, without padding");
+
+/* ---- The header ---- */
+
+static char byte_order(void) {
+    const uint16_t one = 1;
+    return *(const unsigned char *)&one == 1 ? '<' : '>';
+}
+
+static bool format_sample_type(SnnBuffer *header, SnnType type) {
+    switch (type) {
+    case SNN_BOOL: return snn_buffer_format(header, "'|b1'");
+    case SNN_INT64: return snn_buffer_format(header, "'%ci8'", byte_order());
+    case SNN_FLOAT32: return snn_buffer_format(header, "'%cf4'", byte_order());
+    case SNN_FLOAT64: return snn_buffer_format(header, "'%cf8'", byte_order());
+    }
+    return false;
+}
+
+static bool format_type(SnnBuffer *header, const SnnRecordingInfo *recording) {
+    char order = byte_order();
+    switch (recording->kind) {
+    case SNN_RECORDING_EVENTS:
+        return snn_buffer_format(header, "[('t', '%cf8'), ('id', '%cu4'), ('instance', '%cu4')]", order, order, order);
+    case SNN_RECORDING_SYNAPSES:
+        return snn_buffer_format(header, "[('pre', '%cu4'), ('post', '%cu4'), ('delay', '%cf8')]", order, order, order);
+    case SNN_RECORDING_SAMPLES: return format_sample_type(header, recording->type);
+    }
+    return false;
+}
+
+static bool format_header(SnnBuffer *header, const SnnRecordingInfo *recording) {
+    if (!snn_buffer_append(header, "\x93NUMPY\1\0\0\0", PREFIX_BYTES) ||
+        !snn_buffer_format(header, "%s%*d,", before_count, COUNT_DIGITS, 0))
+        return false;
+    for (size_t axis = 0; recording->kind == SNN_RECORDING_SAMPLES && axis < recording->rank; axis++)
+        if (!snn_buffer_format(header, " %" PRIu64 ",", recording->shape[axis]))
+            return false;
+    if (!snn_buffer_format(header, "), 'fortran_order': False, 'descr': ") || !format_type(header, recording))
+        return false;
+    int padding = (int)(HEADER_ALIGNMENT - (header->length + strlen("}\n")) % HEADER_ALIGNMENT);
+    if (!snn_buffer_format(header, "}%*s\n", padding, ""))
+        return false;
+    size_t length = header->length - PREFIX_BYTES;
+    header->bytes[PREFIX_BYTES - 2] = (char)(length & 0xff);
+    header->bytes[PREFIX_BYTES - 1] = (char)(length >> 8);
+    return true;
+}
+
+bool snn_plan_npy_file(SnnNpyFile *file, const SnnFolder *folder, SnnRecordingInfo recording) {
+    *file = (SnnNpyFile){.folder = folder, .recording = recording, .descriptor = -1};
+    return (snn_buffer_format(&file->name, "%s.npy", recording.name) && format_header(&file->header, &recording)) ||
+           SNN_CONSOLE_FAIL(folder->console, "out of memory");
+}
+
+/* ---- Writing ---- */
+
+static bool fail(SnnNpyFile *file, const char *action) {
+    snn_file_failure(file->folder, action, file->name.bytes);
+    if (file->descriptor >= 0)
+        close(file->descriptor);
+    file->descriptor = -1;
+    file->is_writable = false;
+    return false;
+}
+
+/* A network file system may report a full disk only here. */
+bool snn_close_npy_file(SnnNpyFile *file) {
+    int descriptor = file->descriptor;
+    file->descriptor = -1;
+    return descriptor < 0 || close(descriptor) == 0 || fail(file, "write");
+}
+
+bool snn_create_npy_file(SnnNpyFile *file) {
+    file->descriptor =
+        openat(file->folder->descriptor, file->name.bytes, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (file->descriptor < 0)
+        return fail(file, "create");
+    if (!snn_write_at(file->descriptor, file->header.bytes, file->header.length, 0)) {
+        fail(file, "write");
+        unlinkat(file->folder->descriptor, file->name.bytes, 0);
+        return false;
+    }
+    file->is_writable = true;
+    return file->stays_open || snn_close_npy_file(file);
+}
+
+static bool write_count(const SnnNpyFile *file, uint64_t count) {
+    char digits[COUNT_DIGITS + 1];
+    (void)snprintf(digits, sizeof digits, "%*" PRIu64, COUNT_DIGITS, count);
+    return snn_write_at(file->descriptor, digits, COUNT_DIGITS, (off_t)(PREFIX_BYTES + strlen(before_count)));
+}
+
+/* Gives back the space of rows that were written in part, which may be what run.json needs. */
+static void cut_back(const SnnNpyFile *file, off_t length) {
+    int cause = errno;
+    while (ftruncate(file->descriptor, length) != 0 && errno == EINTR)
+        continue;
+    errno = cause;
+}
+
+static bool write_rows(SnnNpyFile *file, const void *rows, uint64_t count) {
+    if (file->descriptor < 0)
+        file->descriptor = openat(file->folder->descriptor, file->name.bytes, O_WRONLY | O_NOFOLLOW | O_CLOEXEC);
+    if (file->descriptor < 0)
+        return fail(file, "write");
+    off_t end = (off_t)(file->header.length + file->written_rows * file->recording.row_bytes);
+    if (!snn_write_at(file->descriptor, rows, count * file->recording.row_bytes, end) ||
+        !write_count(file, file->written_rows + count)) {
+        cut_back(file, end);
+        return fail(file, "write");
+    }
+    file->written_rows += count;
+    return file->stays_open || snn_close_npy_file(file);
+}
+
+bool snn_flush_npy_file(SnnNpyFile *file) {
+    uint64_t count = file->pending_rows;
+    file->pending_rows = 0;
+    file->pending.length = 0;
+    return count == 0 || !file->is_writable || write_rows(file, file->pending.bytes, count);
+}
+
+bool snn_add_npy_rows(SnnNpyFile *file, const void *rows, size_t count) {
+    size_t bytes = count * file->recording.row_bytes;
+    if (count == 0 || !file->is_writable)
+        return true;
+    if (file->pending.length + bytes > file->buffer_bytes && !snn_flush_npy_file(file))
+        return false;
+    if (bytes > file->buffer_bytes || !snn_buffer_append(&file->pending, rows, bytes))
+        return snn_flush_npy_file(file) && write_rows(file, rows, count);
+    file->pending_rows += count;
+    return true;
+}
+
+void snn_free_npy_file(SnnNpyFile *file) {
+    if (file->descriptor >= 0)
+        close(file->descriptor);
+    snn_buffer_free(&file->name);
+    snn_buffer_free(&file->header);
+    snn_buffer_free(&file->pending);
+}

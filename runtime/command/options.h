@@ -1,0 +1,31 @@
+/* The command line of a simulator. */
+#pragma once
+
+#include "runtime/command/console.h"
+
+typedef struct {
+    char *name; /* owns the memory of both */
+    const char *value;
+} SnnAssignment;
+
+/* No name comes twice: the last value given for it counts. */
+typedef struct {
+    SnnAssignment *items;
+    size_t count;
+} SnnAssignments;
+
+typedef struct {
+    const char *folder;
+    bool has_duration, has_seed, has_device;
+    double duration; /* in ms */
+    uint64_t seed;
+    int threads; /* 0 if not given */
+    int device;
+    SnnAssignments parameters, data;
+    bool is_quiet, wants_help, wants_version;
+} SnnOptions;
+
+/* Returns false after reporting wrong usage. Either way, the options must be freed. */
+bool snn_parse_options(int argc, char *const argv[], SnnOptions *options, SnnConsole *console);
+void snn_free_options(SnnOptions *options);
+void snn_print_help(const char *program, const char *model, double duration);

@@ -1,0 +1,30 @@
+/* One run of a simulator, from its command line to its exit status. */
+#pragma once
+
+#include "runtime/command/npy_file.h"
+#include "runtime/command/options.h"
+
+typedef enum { SNN_RUN_RUNNING, SNN_RUN_FINISHED, SNN_RUN_INTERRUPTED, SNN_RUN_FAILED } SnnRunState;
+
+typedef struct {
+    SnnOptions options;
+    SnnConsole console;
+    SnnSimulation *simulation;
+    SnnFolder folder;
+    SnnNpyFile *files; /* one for each recording */
+    size_t file_count;
+    SnnRunState state;
+    int exit_status;
+    int64_t steps; /* that were asked for */
+    double last_flush, simulate_seconds;
+    bool has_state_hash;
+    uint64_t state_hash;
+} SnnRun;
+
+/* All of main. It leaves its signal handlers installed. */
+int snn_run_command(int argc, char *const argv[]);
+
+/* Describes the run, as far as it has come, in the folder's run.json. Reports its own failure. */
+bool snn_write_run_json(SnnRun *run);
+/* The closing table. */
+void snn_print_summary(const SnnRun *run);

@@ -1,0 +1,30 @@
+/* The lowest layer of the CSV reader: cuts text into cells, and reads a cell as a number. Neither can fail. */
+#pragma once
+
+#include "runtime/data/report.h"
+
+typedef struct {
+    const char *at; /* in text that ends with a NUL */
+    int64_t line;
+    char separator;
+} SnnCsvCursor;
+
+typedef struct {
+    SnnDataText text; /* without its quotes and the spaces around it */
+    bool is_quoted, ends_row;
+} SnnCsvCell;
+
+SnnCsvCell snn_next_cell(SnnCsvCursor *cursor);
+void snn_skip_line(SnnCsvCursor *cursor);
+
+typedef enum { SNN_CELL_TEXT, SNN_CELL_NUMBER, SNN_CELL_TOO_LARGE, SNN_CELL_INEXACT_INTEGER } SnnCsvNumberKind;
+
+typedef struct {
+    SnnCsvNumberKind kind;
+    double value;
+    char mark;          /* the '.' or ',' that was taken as the decimal mark, if any */
+    bool may_be_groups; /* as in 1,234, where the mark might as well separate thousands */
+} SnnCsvNumber;
+
+/* Besides decimals it knows inf, true and false. NaN, which tools write for a missing value, is text. */
+SnnCsvNumber snn_cell_number(SnnDataText text);
