@@ -1,6 +1,7 @@
 /* Constructors for scalar code. They work out each expression's level and flags, and fold what is constant: an
  * operation on literals, a choice or a check whose condition is known to hold, a load from a constant array, a block
- * that reads nothing else. They apply no algebra, so that code does not depend on the values in it. */
+ * that reads nothing else. They apply no algebra, so that code does not depend on the values in it.
+ * A constant check or block that fails, prints or takes too long is left to the run, at LEVEL_GROUP. */
 #pragma once
 
 #include "compiler/ir/code.h"
@@ -8,6 +9,7 @@
 typedef struct {
     Arena *arena;
     uint32_t local_count;
+    int abandoned_folds; /* blocks that took too long to fold; after a few, the others get less time */
 } Builder;
 
 Variable *new_local(Builder *builder, const char *name, Type type);

@@ -170,6 +170,7 @@ struct Expression {
     bool is_timed;         /* a real that is computed from `t`, and so stays double */
     bool may_fail;         /* holds a check or a print, so it must not run where the model would not run it */
     uint32_t oldest_local; /* the lowest serial of a local that it reads and does not declare, or 0 */
+    int depth;             /* of the longest path to a leaf */
     int operand_count;
     Expression **operands;
     union {

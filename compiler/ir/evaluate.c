@@ -1,0 +1,313 @@
+/* Folds single operations, and interprets expressions and the statements of their blocks. */
+#include "compiler/ir/evaluate.h"
+
+#include "compiler/support/map.h"
+#include "runtime/portable/maths.h"
+
+#include <assert.h>
+
+enum { WORK_LIMIT = 20 * 1000 * 1000, REDUCED_WORK_LIMIT = 10 * 1000, MAX_ABANDONED_FOLDS = 8 };
+
+static Literal integer(int64_t value) { return (Literal){.integer = value}; }
+static Literal real(double value) { return (Literal){.real = value}; }
+
+static Literal fold_integers(Operation operation, int64_t a, int64_t b) {
+    switch ((int)operation) {
+    case OPERATION_ADD: return integer(snn_add_i64(a, b));
+    case OPERATION_SUBTRACT: return integer(snn_subtract_i64(a, b));
+    case OPERATION_MULTIPLY: return integer(snn_multiply_i64(a, b));
+    case OPERATION_FLOOR_DIVIDE: return integer(snn_floor_divide_i64(a, b));
+    case OPERATION_MODULO: return integer(snn_modulo_i64(a, b));
+    case OPERATION_NEGATE: return integer(snn_subtract_i64(0, a));
+    case OPERATION_ABS: return integer(snn_abs_i64(a));
+    case OPERATION_SIGN: return integer(snn_sign_i64(a));
+    case OPERATION_MIN: return integer(snn_min_i64(a, b));
+    case OPERATION_MAX: return integer(snn_max_i64(a, b));
+    case OPERATION_LESS: return integer(a < b);
+    case OPERATION_LESS_EQUAL: return integer(a <= b);
+    case OPERATION_EQUAL: return integer(a == b);
+    case OPERATION_NOT_EQUAL: return integer(a != b);
+    case OPERATION_NOT: return integer(!a);
+    case OPERATION_AND: return integer(a && b);
+    case OPERATION_OR: return integer(a || b);
+    default: assert(!"an operation on reals"); return integer(0);
+    }
+}
+
+static Literal fold_reals(Operation operation, double a, double b, double c) {
+    switch (operation) {
+    case OPERATION_ADD: return real(a + b);
+    case OPERATION_SUBTRACT: return real(a - b);
+    case OPERATION_MULTIPLY: return real(a * b);
+    case OPERATION_DIVIDE: return real(a / b);
+    case OPERATION_FLOOR_DIVIDE: return real(snn_floor_divide_f64(a, b));
+    case OPERATION_MODULO: return real(snn_modulo_f64(a, b));
+    case OPERATION_NEGATE: return real(-a);
+    case OPERATION_ABS: return real(snn_abs_f64(a));
+    case OPERATION_SIGN: return real(snn_sign_f64(a));
+    case OPERATION_MIN: return real(snn_min_f64(a, b));
+    case OPERATION_MAX: return real(snn_max_f64(a, b));
+    case OPERATION_LESS: return integer(a < b);
+    case OPERATION_LESS_EQUAL: return integer(a <= b);
+    case OPERATION_EQUAL: return integer(a == b);
+    case OPERATION_NOT_EQUAL: return integer(a != b);
+    case OPERATION_STEPS: return integer(snn_steps(a, b));
+    case OPERATION_FMA: return real(snn_fma_f64(a, b, c));
+    case OPERATION_FLUSH: return real(snn_flush_f64(a));
+    case OPERATION_FLOOR: return real(snn_floor_f64(a));
+    case OPERATION_CEIL: return real(snn_ceil_f64(a));
+    case OPERATION_ROUND: return real(snn_round_f64(a));
+    case OPERATION_POW: return real(snn_pow_f64(a, b));
+    case OPERATION_EXP: return real(snn_exp_f64(a));
+    case OPERATION_EXPM1: return real(snn_expm1_f64(a));
+    case OPERATION_EXPREL: return real(snn_exprel_f64(a));
+    case OPERATION_LOG: return real(snn_log_f64(a));
+    case OPERATION_LOG1P: return real(snn_log1p_f64(a));
+    case OPERATION_LOG2: return real(snn_log2_f64(a));
+    case OPERATION_LOG10: return real(snn_log10_f64(a));
+    case OPERATION_SQRT: return real(snn_sqrt_f64(a));
+    case OPERATION_SIN: return real(snn_sin_f64(a));
+    case OPERATION_COS: return real(snn_cos_f64(a));
+    case OPERATION_TAN: return real(snn_tan_f64(a));
+    case OPERATION_ATAN: return real(snn_atan_f64(a));
+    case OPERATION_ATAN2: return real(snn_atan2_f64(a, b));
+    case OPERATION_SINH: return real(snn_sinh_f64(a));
+    case OPERATION_COSH: return real(snn_cosh_f64(a));
+    case OPERATION_TANH: return real(snn_tanh_f64(a));
+    case OPERATION_ERF: return real(snn_erf_f64(a));
+    case OPERATION_NOT:
+    case OPERATION_AND:
+    case OPERATION_OR:
+    case OPERATION_SELECT:
+    case OPERATION_CONVERT: break;
+    }
+    assert(!"not an operation on reals");
+    return real(0);
+}
+
+Literal fold_operation(Operation operation, Type type, const Literal *operands) {
+    static const int operand_counts[] = {
+#define X(enumerator, name, operands) operands,
+        OPERATIONS(X)
+#undef X
+    };
+    if (operation == OPERATION_SELECT)
+        return operands[operands[0].integer ? 1 : 2];
+    int count = operand_counts[operation];
+    Literal a = operands[0], b = count > 1 ? operands[1] : a, c = count > 2 ? operands[2] : a;
+    return is_real(type) ? fold_reals(operation, a.real, b.real, c.real)
+                         : fold_integers(operation, a.integer, b.integer);
+}
+
+static double to_double(Type from, Literal operand) {
+    if (is_real(from))
+        return operand.real;
+    return from == TYPE_KEY ? (double)(uint64_t)operand.integer : (double)operand.integer;
+}
+
+/* Going through double would round twice. */
+static float to_float(Type from, Literal operand) {
+    if (is_real(from))
+        return (float)operand.real;
+    return from == TYPE_KEY ? (float)(uint64_t)operand.integer : (float)operand.integer;
+}
+
+static int64_t to_integer(Type from, Literal operand, int64_t lowest, int64_t highest) {
+    return is_real(from) ? snn_max_i64(lowest, snn_min_i64(highest, snn_to_i64(operand.real))) : operand.integer;
+}
+
+Literal fold_conversion(Type to, Type from, Literal operand) {
+    switch (to) {
+    case TYPE_BOOL: return integer(is_real(from) ? operand.real != 0 : operand.integer != 0);
+    case TYPE_DOUBLE: return real(to_double(from, operand));
+    case TYPE_FLOAT: return real(to_float(from, operand));
+    case TYPE_INT32: return integer((int32_t)to_integer(from, operand, INT32_MIN, INT32_MAX));
+    case TYPE_WORD: return integer((uint32_t)to_integer(from, operand, 0, UINT32_MAX));
+    case TYPE_KEY: return integer(to_integer(from, operand, 0, INT64_MAX));
+    case TYPE_INT: break;
+    }
+    return integer(to_integer(from, operand, INT64_MIN, INT64_MAX));
+}
+
+typedef struct {
+    Arena scratch;
+    Map cells; /* Variable -> Literal */
+    const Variable *placeholder;
+    Literal placeholder_value, returned;
+    int64_t work_limit;
+    Evaluation result;
+} Interpreter;
+
+typedef enum { FLOW_NEXT, FLOW_BREAK, FLOW_RETURN } Flow;
+
+static Literal run_expression(Interpreter *interpreter, const Expression *expression);
+static Flow run_block(Interpreter *interpreter, Block block);
+
+static bool is_running(const Interpreter *interpreter) { return interpreter->result.status == EVALUATION_DONE; }
+
+/* The first cause wins. What is computed after it is dropped. */
+static Literal stop(Interpreter *interpreter, EvaluationStatus status) {
+    if (is_running(interpreter))
+        interpreter->result.status = status;
+    return integer(0);
+}
+
+static bool do_work(Interpreter *interpreter) {
+    if (++interpreter->result.work > interpreter->work_limit)
+        stop(interpreter, EVALUATION_TOO_LONG);
+    return is_running(interpreter);
+}
+
+static void declare(Interpreter *interpreter, const Variable *variable, Literal value) {
+    Literal *cell = map_get_pointer(&interpreter->cells, variable);
+    if (!cell) {
+        cell = ARENA_NEW(&interpreter->scratch, Literal);
+        map_put_pointer(&interpreter->cells, variable, cell);
+    }
+    *cell = value;
+}
+
+static void run_assignment(Interpreter *interpreter, const Expression *target, const Expression *value) {
+    Literal *cell = target->kind == EXPRESSION_VARIABLE ? map_get_pointer(&interpreter->cells, target->variable) : NULL;
+    if (cell)
+        *cell = run_expression(interpreter, value);
+    else
+        stop(interpreter, EVALUATION_NOT_CONSTANT);
+}
+
+static Flow run_for(Interpreter *interpreter, const Statement *loop) {
+    int64_t begin = run_expression(interpreter, loop->operands[0]).integer;
+    int64_t end = run_expression(interpreter, loop->operands[1]).integer;
+    Flow flow = FLOW_NEXT;
+    for (int64_t i = begin; i < end && flow == FLOW_NEXT && do_work(interpreter); i++) {
+        declare(interpreter, loop->variable, integer(i));
+        flow = run_block(interpreter, loop->body);
+    }
+    return flow == FLOW_BREAK ? FLOW_NEXT : flow;
+}
+
+static Flow run_loop(Interpreter *interpreter, const Statement *loop) {
+    Flow flow = FLOW_NEXT;
+    while (flow == FLOW_NEXT && do_work(interpreter))
+        flow = run_block(interpreter, loop->body);
+    return flow == FLOW_BREAK ? FLOW_NEXT : flow;
+}
+
+static Flow run_statement(Interpreter *interpreter, const Statement *statement) {
+    Expression **operands = statement->operands;
+    switch (statement->kind) {
+    case STATEMENT_DECLARE: declare(interpreter, statement->variable, run_expression(interpreter, operands[0])); break;
+    case STATEMENT_ASSIGN: run_assignment(interpreter, operands[0], operands[1]); break;
+    case STATEMENT_IF:
+        return run_block(interpreter,
+                         run_expression(interpreter, operands[0]).integer ? statement->body : statement->otherwise);
+    case STATEMENT_FOR: return run_for(interpreter, statement);
+    case STATEMENT_LOOP: return run_loop(interpreter, statement);
+    case STATEMENT_BREAK: return FLOW_BREAK;
+    case STATEMENT_RETURN: interpreter->returned = run_expression(interpreter, operands[0]); return FLOW_RETURN;
+    case STATEMENT_EVALUATE: run_expression(interpreter, operands[0]); break;
+    case STATEMENT_PRINT:
+    case STATEMENT_DELIVER:
+    case STATEMENT_SCOPE:
+    case STATEMENT_LEAVE:
+    case STATEMENT_FAULT:
+    case STATEMENT_EMIT:
+    case STATEMENT_CONNECT: stop(interpreter, EVALUATION_NOT_CONSTANT); break;
+    }
+    return FLOW_NEXT;
+}
+
+static Flow run_block(Interpreter *interpreter, Block block) {
+    Flow flow = FLOW_NEXT;
+    for (size_t i = 0; i < block.count && flow == FLOW_NEXT && is_running(interpreter); i++)
+        flow = run_statement(interpreter, block.items[i]);
+    return flow;
+}
+
+static Literal run_variable(Interpreter *interpreter, const Variable *variable) {
+    if (variable == interpreter->placeholder)
+        return interpreter->placeholder_value;
+    const Literal *cell = map_get_pointer(&interpreter->cells, variable);
+    return cell ? *cell : stop(interpreter, EVALUATION_NOT_CONSTANT);
+}
+
+static Literal run_load(Interpreter *interpreter, const Expression *load) {
+    if (load->array->kind != ARRAY_CONSTANT)
+        return stop(interpreter, EVALUATION_NOT_CONSTANT);
+    int64_t index = run_expression(interpreter, load->operands[0]).integer;
+    if (index < 0 || index >= load->array->length)
+        return stop(interpreter, EVALUATION_NOT_CONSTANT);
+    return load->array->values[index];
+}
+
+static Literal run_operation(Interpreter *interpreter, const Expression *expression) {
+    Operation operation = expression->operation;
+    Type type = expression->operands[0]->type;
+    Literal operands[3] = {run_expression(interpreter, expression->operands[0])};
+    if (operation == OPERATION_CONVERT)
+        return fold_conversion(expression->type, type, operands[0]);
+    if (operation == OPERATION_SELECT)
+        return run_expression(interpreter, expression->operands[operands[0].integer ? 1 : 2]);
+    if ((operation == OPERATION_AND && !operands[0].integer) || (operation == OPERATION_OR && operands[0].integer))
+        return operands[0];
+    if (!is_foldable(type))
+        return stop(interpreter, EVALUATION_NOT_CONSTANT);
+    for (int i = 1; i < expression->operand_count; i++)
+        operands[i] = run_expression(interpreter, expression->operands[i]);
+    return fold_operation(operation, type, operands);
+}
+
+static Literal run_check(Interpreter *interpreter, const Expression *check) {
+    if (run_expression(interpreter, check->operands[CHECK_CONDITION]).integer)
+        return run_expression(interpreter, check->operands[CHECK_VALUE]);
+    bool has_detail = check->operand_count > CHECK_DETAIL;
+    Literal detail = has_detail ? run_expression(interpreter, check->operands[CHECK_DETAIL]) : integer(0);
+    if (is_running(interpreter)) {
+        interpreter->result.check = check;
+        interpreter->result.value = detail;
+    }
+    return stop(interpreter, EVALUATION_FAILED);
+}
+
+static Literal run_expression(Interpreter *interpreter, const Expression *expression) {
+    if (!do_work(interpreter))
+        return integer(0);
+    switch (expression->kind) {
+    case EXPRESSION_LITERAL: return expression->literal;
+    case EXPRESSION_VARIABLE: return run_variable(interpreter, expression->variable);
+    case EXPRESSION_LOAD: return run_load(interpreter, expression);
+    case EXPRESSION_OPERATION: return run_operation(interpreter, expression);
+    case EXPRESSION_CHECK: return run_check(interpreter, expression);
+    case EXPRESSION_BLOCK: run_block(interpreter, expression->block.body); return interpreter->returned;
+    case EXPRESSION_SCALAR:
+    case EXPRESSION_OWN:
+    case EXPRESSION_DRAW:
+    case EXPRESSION_PROPAGATOR:
+    case EXPRESSION_ENTRY:
+    case EXPRESSION_ADDRESS:
+    case EXPRESSION_CALL:
+    case EXPRESSION_ARRIVAL:
+    case EXPRESSION_RANDOM: break;
+    }
+    return stop(interpreter, EVALUATION_NOT_CONSTANT);
+}
+
+Evaluation evaluate_at(Builder *builder, const Expression *expression, const Variable *placeholder, Literal value) {
+    Interpreter interpreter = {
+        .placeholder = placeholder,
+        .placeholder_value = value,
+        .work_limit = builder->abandoned_folds < MAX_ABANDONED_FOLDS ? WORK_LIMIT : REDUCED_WORK_LIMIT,
+    };
+    interpreter.cells.arena = &interpreter.scratch;
+    Literal result = run_expression(&interpreter, expression);
+    if (is_running(&interpreter))
+        interpreter.result.value = result;
+    if (interpreter.result.status == EVALUATION_TOO_LONG)
+        builder->abandoned_folds++;
+    arena_free(&interpreter.scratch);
+    return interpreter.result;
+}
+
+Evaluation evaluate(Builder *builder, const Expression *expression) {
+    return evaluate_at(builder, expression, NULL, integer(0));
+}

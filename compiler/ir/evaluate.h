@@ -1,0 +1,30 @@
+/* Runs scalar code at compile time, with the arithmetic of runtime/portable, so that a folded value has the bits that
+ * it would have had at run time. */
+#pragma once
+
+#include "compiler/ir/build.h"
+
+typedef enum {
+    EVALUATION_DONE,
+    EVALUATION_FAILED,       /* a check did not hold */
+    EVALUATION_NOT_CONSTANT, /* it needs something that only the run has */
+    EVALUATION_TOO_LONG,
+} EvaluationStatus;
+
+typedef struct {
+    EvaluationStatus status;
+    Literal value;           /* the result, or the detail of the check that failed */
+    const Expression *check; /* that failed */
+    int64_t work;            /* the expressions and turns that it took */
+} Evaluation;
+
+/* `type` is that of the operands: bool, int or double. Not for OPERATION_CONVERT. */
+Literal fold_operation(Operation operation, Type type, const Literal *operands);
+Literal fold_conversion(Type to, Type from, Literal operand);
+
+Evaluation evaluate(Builder *builder, const Expression *expression);
+/* The same, with a value for one placeholder. */
+Evaluation evaluate_at(Builder *builder, const Expression *expression, const Variable *placeholder, Literal value);
+
+/* Whether evaluation knows the operations on this type. */
+static inline bool is_foldable(Type type) { return type == TYPE_BOOL || type == TYPE_INT || type == TYPE_DOUBLE; }
