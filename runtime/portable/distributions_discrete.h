@@ -8,17 +8,15 @@
 /* Every rejection sampler accepts over a fifth of its attempts, so only invalid arguments reach this bound. */
 #define SNN_MAX_ATTEMPTS 1000
 
-/* Below this mean, adding up probabilities from 0 is quicker than rejection. The sum never needs more terms than
- * this, but rounding can leave it just short of a uniform draw, which is then drawn again. */
+/* Below this mean, adding up probabilities from 0 is quicker than rejection. */
 #define SNN_SMALL_MEAN 10.0
-#define SNN_SMALL_MEAN_TERMS 64
 
 typedef struct {
     double u, v;
 } SnnUniformPair;
 
 /* Two uniforms in (0, 1), from one block of the stream. */
-SNN_FUNCTION SnnUniformPair snn_draw_pair(SnnStream stream, uint32_t block_number) {
+SNN_COLD_FUNCTION SnnUniformPair snn_draw_pair(SnnStream stream, uint32_t block_number) {
     SnnBlock block = snn_stream_block(snn_stream_after(stream, block_number));
     SnnUniformPair pair = {snn_open_uniform_f64(block.a, block.b), snn_open_uniform_f64(block.c, block.d)};
     return pair;
@@ -59,16 +57,15 @@ SNN_COLD_FUNCTION int64_t snn_draw_integer(SnnStream stream, int64_t low, int64_
     return low;
 }
 
-/* Inverts a distribution with P(0) = `of_zero` and P(k + 1) / P(k) = (rate - k decline) / (k + 1). */
+/* Inverts a distribution with P(0) = `of_zero` and P(k + 1) / P(k) = (rate - k decline) / (k + 1). Rounding can leave
+ * the sum short of 1 by some 2^-50, which goes to 0. */
 SNN_FUNCTION int64_t snn_draw_small_count(SnnStream stream, double of_zero, double rate, double decline) {
-    for (uint32_t attempt = 0; attempt < SNN_MAX_ATTEMPTS; attempt++) {
-        double left = snn_draw_pair(stream, attempt).u, chance = of_zero;
-        for (int k = 0; k < SNN_SMALL_MEAN_TERMS; k++) {
-            if (left <= chance)
-                return k;
-            left -= chance;
-            chance *= (rate - k * decline) / (k + 1);
-        }
+    double left = snn_draw_pair(stream, 0).u, chance = of_zero;
+    for (int k = 0; chance > 0x1p-60; k++) {
+        if (left <= chance)
+            return k;
+        left -= chance;
+        chance *= (rate - k * decline) / (k + 1);
     }
     return 0;
 }

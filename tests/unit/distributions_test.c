@@ -144,7 +144,7 @@ START_TEST(huge_arguments_give_the_normal_limit) {
         SnnStream stream = stream_of(i);
         int64_t good = snn_draw_hypergeometric(stream, 2 * huge, 2 * huge, 2 * huge);
         tally_chance(counts[0], normal_cdf((double)(snn_draw_poisson(stream, 0x1p40) - big) / 0x1p20));
-        tally_chance(counts[1], normal_cdf((double)(snn_draw_binomial(stream, big, 0.5) - big / 2) / 0x1p19));
+        tally_chance(counts[1], normal_cdf(((double)snn_draw_binomial(stream, big, 0.5) - 0x1p39) / 0x1p19));
         tally_chance(counts[2], normal_cdf((double)(good - huge) / 0x1p29));
         tally_chance(counts[3], normal_cdf((snn_draw_gamma(stream, 0x1p60) - 0x1p60) / 0x1p30));
     }

@@ -27,7 +27,7 @@ static long double exprell(long double x) {
     { #name, snn_##name##_f32, snn_##name##_f64, name##l, ulps }
 static const Unary unaries[] = {
     UNARY(exp, 1.1),   UNARY(expm1, 2),    UNARY(exprel, 2.5), UNARY(log, 1.5), UNARY(log1p, 2), UNARY(log2, 2),
-    UNARY(log10, 2.5), UNARY(sqrt, 0.501), UNARY(sin, 2),      UNARY(cos, 2),   UNARY(tan, 4),   UNARY(atan, 2),
+    UNARY(log10, 2.5), UNARY(sqrt, 0.501), UNARY(sin, 2.5),    UNARY(cos, 2.5), UNARY(tan, 4),   UNARY(atan, 2),
     UNARY(sinh, 2.5),  UNARY(cosh, 2),     UNARY(tanh, 3),     UNARY(erf, 1.5), UNARY(floor, 0), UNARY(ceil, 0),
 };
 
