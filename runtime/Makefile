@@ -1,0 +1,98 @@
+# Builds the simulators of the model in this folder.
+#
+#   make                  sim-cpu, and sim-cuda too where nvcc is found
+#   make cpu|cuda|opencl  one of them
+#   make lib              libsnn-cpu.so, and libsnn-cuda.so likewise, behind runtime/snn.h; also lib-cpu and so on
+#
+# ARCH names the GPU to compile for, such as sm_90; by default, the first one of this machine. CC, CFLAGS, LDFLAGS and
+# NVCC are honoured.
+
+include model.mk
+
+ifeq ($(filter -j% --jobserver%,$(MAKEFLAGS)),)
+MAKEFLAGS += -j$(shell getconf _NPROCESSORS_ONLN)
+endif
+
+NVCC ?= $(or $(shell command -v nvcc),$(wildcard /usr/local/cuda/bin/nvcc))
+CUDA_INCLUDE ?= $(dir $(realpath $(shell command -v $(NVCC))))../include
+ARCH ?= $(shell nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | sed -n '1s/^\([0-9]*\)\.\([0-9]\)$$/sm_\1\2/p')
+
+# Equal bits depend on these. They come last, so that CFLAGS cannot undo them.
+EXACT = -ffp-contract=off -fno-fast-math -fno-math-errno -fno-trapping-math
+EXACT_CUDA = -fmad=false -prec-div=true -prec-sqrt=true -ftz=false
+
+COMPILE = $(CC) -std=c17 -D_DEFAULT_SOURCE $(PRECISION) -I. -fPIC $(OWN_FLAGS) $(CFLAGS) $(EXACT)
+OWN_FLAGS = -O2
+HEADERS := $(wildcard runtime/*.h runtime/*/*.h) model.mk Makefile
+
+objects = $(patsubst %.c,build/%.o,$(wildcard $(1)))
+CORE := $(call objects,model.c runtime/*.c runtime/core/*.c runtime/data/*.c)
+COMMAND := $(call objects,runtime/command/*.c)
+SIMT := $(call objects,runtime/simt/schedule.c)
+
+cpu_OBJECTS := $(call objects,kernels_cpu.c runtime/cpu/*.c)
+cpu_LIBRARIES = -fopenmp
+cuda_OBJECTS := $(SIMT) build/runtime/simt/cuda.o build/kernels.fatbin.o
+cuda_LIBRARIES = -ldl
+opencl_OBJECTS := $(SIMT) build/runtime/simt/opencl.o build/kernels.cl.o
+opencl_LIBRARIES = -lOpenCL
+
+DEFAULT := $(or $(filter cpu $(if $(NVCC),cuda),$(BACKENDS)),$(firstword $(BACKENDS)))
+ABSENT := $(filter-out $(BACKENDS),cpu cuda opencl)
+
+.PHONY: all lib clean cpu cuda opencl $(BACKENDS:%=lib-%)
+.DELETE_ON_ERROR:
+.SECONDEXPANSION:
+
+all: $(DEFAULT)
+lib: $(DEFAULT:%=lib-%)
+$(BACKENDS): %: sim-%
+$(BACKENDS:%=lib-%): lib-%: libsnn-%.so
+
+ifneq ($(ABSENT),)
+$(ABSENT):
+	$(error snnc was not asked for the $@ backend; run it again with --backend $@)
+endif
+
+$(BACKENDS:%=sim-%): sim-%: $$($$*_OBJECTS) $(CORE) $(COMMAND)
+	@echo "link $@"
+	@$(CC) $(CFLAGS) $(LDFLAGS) $^ -o $@ $($*_LIBRARIES) -lm
+
+$(BACKENDS:%=libsnn-%.so): libsnn-%.so: $$($$*_OBJECTS) $(CORE)
+	@echo "link $@"
+	@$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-Bsymbolic $^ -o $@ $($*_LIBRARIES) -lm
+
+build/%.o: %.c $(HEADERS)
+	@mkdir -p $(@D)
+	@$(COMPILE) -c $< -o $@
+
+$(cpu_OBJECTS): OWN_FLAGS = -O3 -fopenmp
+build/model.o: OWN_FLAGS = -O0
+build/runtime/simt/cuda.o: OWN_FLAGS = -O2 -isystem $(CUDA_INCLUDE)
+build/runtime/simt/cuda.o: build/nvcc-flags
+
+build/kernels.fatbin.o build/kernels.cl.o: %.o: % runtime/simt/device_code.S
+	@$(CC) -DSNN_DEVICE_CODE='"$<"' -c runtime/simt/device_code.S -o $@
+
+# PTX for the oldest card serves any newer one, which compiles it at start-up.
+CUDA_FLAGS = -std=c++17 -O3 $(PRECISION) -I. -gencode arch=compute_75,code=compute_75 \
+	$(foreach arch,$(ARCH),-gencode arch=$(subst sm_,compute_,$(arch)),code=$(arch)) -t 0 \
+	-Xcudafe --diag_suppress=177,--diag_suppress=550 $(NVCCFLAGS) $(EXACT_CUDA)
+
+# Changes only when the flags do, so that a new ARCH rebuilds the kernels.
+build/nvcc-flags: FORCE
+	$(if $(NVCC),,$(error nvcc was not found; install the CUDA toolkit, or set NVCC))
+	@mkdir -p build
+	@echo '$(CUDA_FLAGS)' > $@.new; cmp -s $@.new $@ && rm $@.new || mv $@.new $@
+FORCE:
+
+build/kernels.fatbin: kernels_simt.cu build/nvcc-flags $(HEADERS)
+	@$(NVCC) $(CUDA_FLAGS) -fatbin $< -o $@
+
+# OpenCL takes one text, so the preprocessor puts the headers into it.
+build/kernels.cl: kernels_simt.cu $(HEADERS)
+	@mkdir -p build
+	@$(CC) -E -P -undef -nostdinc -x c -DSNN_OPENCL $(PRECISION) -I. $< -o $@
+
+clean:
+	rm -rf build sim-cpu sim-cuda sim-opencl libsnn-cpu.so libsnn-cuda.so libsnn-opencl.so

@@ -1,0 +1,51 @@
+/* Keeps the message of a call that fails, and passes warnings on. */
+#include "runtime/core/simulation.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+bool snn_fail(SnnSimulation *simulation, SnnStatus status, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(simulation->message, sizeof simulation->message, format, arguments);
+    va_end(arguments);
+    simulation->status = status;
+    return false;
+}
+
+bool snn_fail_for_memory(SnnSimulation *simulation) {
+    return snn_fail(simulation, SNN_ERROR_SYSTEM, "the host has run out of memory");
+}
+
+bool snn_fail_for_device_memory(SnnSimulation *simulation, double installed_bytes) {
+    return snn_fail(simulation, SNN_ERROR_SYSTEM,
+                    "too little memory is free: the network needs at least %.2f GB, and the %s has %.2f GB in all",
+                    (double)simulation->peak_bytes / 1e9, simulation->device_name, installed_bytes / 1e9);
+}
+
+void snn_warn(const SnnSimulation *simulation, const char *format, ...) {
+    char message[sizeof simulation->message];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    if (simulation->callbacks.warn)
+        simulation->callbacks.warn(simulation->callbacks.context, message);
+}
+
+void *snn_allocate(SnnSimulation *simulation, uint64_t count, size_t size) {
+    void *memory = calloc(count ? count : 1, size);
+    if (!memory)
+        snn_fail_for_memory(simulation);
+    return memory;
+}
+
+SnnStatus snn_outcome(const SnnSimulation *simulation, bool has_succeeded) {
+    return has_succeeded ? SNN_OK : simulation->status;
+}
+
+bool snn_require_built(SnnSimulation *simulation) {
+    return simulation->is_built || snn_fail(simulation, SNN_ERROR_USAGE, "the simulation has not been built");
+}
+
+const char *snn_message(const SnnSimulation *simulation) { return simulation->message; }

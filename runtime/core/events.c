@@ -1,0 +1,85 @@
+/* Sorts the log of a chunk's events and hands each recording its own. */
+#include "runtime/core/device.h"
+
+enum { DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS };
+
+/* A radix sort, which moves the keys to and fro between two buffers. Returns the one that they end in. */
+static uint32_t *sort_keys(uint32_t *keys, uint32_t *spare, uint32_t count, uint64_t limit) {
+    for (int shift = 0; (limit - 1) >> shift != 0; shift += DIGIT_BITS) {
+        uint32_t starts[DIGITS + 1] = {0};
+        for (uint32_t index = 0; index < count; index++)
+            starts[(keys[index] >> shift) % DIGITS + 1]++;
+        for (int digit = 1; digit < DIGITS; digit++)
+            starts[digit] += starts[digit - 1];
+        for (uint32_t index = 0; index < count; index++)
+            spare[starts[(keys[index] >> shift) % DIGITS]++] = keys[index];
+        uint32_t *sorted = spare;
+        spare = keys;
+        keys = sorted;
+    }
+    return keys;
+}
+
+static uint32_t first_at_least(const uint32_t *keys, uint32_t low, uint32_t high, uint32_t key) {
+    while (low < high) {
+        uint32_t middle = low + (high - low) / 2;
+        if (keys[middle] < key)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* `keys` are those of one moment, which begin at `base`. */
+static bool hand_out(SnnSimulation *simulation, size_t index, const uint32_t *keys, uint32_t count, uint32_t base,
+                     double time) {
+    const SnnRecordingDescription *recording = &simulation->model->recordings[index];
+    uint32_t origin = base + recording->first_source, end = 0;
+    for (size_t range = 0; range < recording->range_count && end < count; range++) {
+        uint32_t begin = first_at_least(keys, end, count, origin + (uint32_t)recording->ranges[2 * range]);
+        end = first_at_least(keys, begin, count, origin + (uint32_t)recording->ranges[2 * range + 1]);
+        if (begin == end)
+            continue;
+        SnnEvent *events = snn_add_rows(simulation, index, end - begin);
+        if (!events)
+            return false;
+        for (uint32_t event = begin; event < end; event++)
+            *events++ = (SnnEvent){.t = time, .id = keys[event] - origin};
+    }
+    return true;
+}
+
+static bool hand_out_moment(SnnSimulation *simulation, const uint32_t *keys, uint32_t count, uint32_t base,
+                            int64_t stamp) {
+    double time = snn_time_of(simulation, stamp);
+    for (size_t index = 0; index < simulation->model->recording_count; index++) {
+        const SnnRecorder *recorder = &simulation->recorders[index];
+        if (simulation->model->recordings[index].kind == SNN_RECORDING_EVENTS && stamp >= recorder->first &&
+            stamp <= recorder->last && !hand_out(simulation, index, keys, count, base, time))
+            return false;
+    }
+    return true;
+}
+
+bool snn_collect_events(SnnSimulation *simulation, const SnnChunkOrder *order, uint32_t count) {
+    if (count == 0 || order->steps == 0)
+        return true;
+    size_t bytes = count * sizeof(uint32_t);
+    simulation->log.length = 0;
+    uint32_t *keys = snn_buffer_extend(&simulation->log, 2 * bytes);
+    if (!keys)
+        return snn_fail_for_memory(simulation);
+    uint64_t offset = order->side * simulation->chunk_bytes + sizeof(SnnChunk);
+    if (!snn_device_read(simulation, SNN_POOL_CHUNKS, offset, keys, bytes))
+        return false;
+    uint32_t sources = simulation->layout.sources;
+    keys = sort_keys(keys, keys + count, count, (uint64_t)simulation->chunk_steps * sources);
+    for (uint32_t begin = 0, end; begin < count && keys[begin] / sources < order->steps; begin = end) {
+        uint32_t moment = keys[begin] / sources;
+        end = first_at_least(keys, begin, count, (moment + 1) * sources);
+        if (!hand_out_moment(simulation, keys + begin, end - begin, moment * sources, order->first_step + moment + 1))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,75 @@
+/* Hashes the state as a sum of one term for each value that is not zero. A term depends on what the value belongs to,
+ * never on where it is kept, so neither tiles nor order matter. */
+#include "runtime/core/device.h"
+#include "runtime/portable/random.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static uint64_t hash_name(const char *name) {
+    uint64_t hash = 0;
+    for (; *name; name++)
+        hash = snn_key(hash, (unsigned char)*name);
+    return hash;
+}
+
+static bool hash_array(SnnSimulation *simulation, SnnArrayId id, uint64_t *hash) {
+    const SnnArrayDescription *array = &simulation->model->arrays[id];
+    char *cells = snn_download(simulation, id);
+    if (!cells)
+        return false;
+    uint64_t name = hash_name(array->state_name);
+    for (uint64_t index = 0; index < array->length; index++) {
+        uint64_t bits = 0;
+        memcpy(&bits, cells + index * array->cell_bytes, array->cell_bytes);
+        if (bits != 0)
+            *hash += snn_key(snn_key(name, index), bits);
+    }
+    free(cells);
+    return true;
+}
+
+typedef struct {
+    const SnnSimulation *simulation;
+    const int32_t *rings;
+    uint64_t hash;
+} RingHasher;
+
+static void hash_strip(void *state, SnnStrip strip) {
+    RingHasher *hasher = state;
+    const SnnLayout *layout = &hasher->simulation->layout;
+    uint64_t name = hash_name(hasher->simulation->model->channels[strip.channel].name);
+    for (uint32_t delay = 0; delay < layout->slots; delay++) {
+        uint64_t slot = (uint64_t)(hasher->simulation->step + delay) % layout->slots;
+        uint64_t cell = ((uint64_t)strip.tile * layout->slots + slot) * layout->width + strip.cell;
+        const int32_t *words = hasher->rings + cell * layout->words;
+        for (uint32_t lane = 0; lane < strip.count; lane++, words += layout->words)
+            for (uint32_t word = 0; word < layout->words; word++)
+                if (words[word] != 0)
+                    hasher->hash += snn_key(snn_key(snn_key(name, strip.first + lane), 4 * (uint64_t)delay + word),
+                                            (uint32_t)words[word]);
+    }
+}
+
+static bool hash_rings(SnnSimulation *simulation, uint64_t *hash) {
+    uint64_t bytes = simulation->pool_bytes[SNN_POOL_RINGS];
+    int32_t *rings = snn_allocate(simulation, bytes, 1);
+    bool is_read = rings && snn_device_read(simulation, SNN_POOL_RINGS, 0, rings, bytes);
+    if (is_read) {
+        RingHasher hasher = {.simulation = simulation, .rings = rings};
+        snn_visit_strips(simulation, hash_strip, &hasher);
+        *hash += hasher.hash;
+    }
+    free(rings);
+    return is_read;
+}
+
+SnnStatus snn_state_hash(SnnSimulation *simulation, uint64_t *hash) {
+    if (!snn_require_built(simulation))
+        return simulation->status;
+    *hash = snn_key(0, (uint64_t)simulation->step);
+    for (SnnArrayId id = 1; id < simulation->model->array_count; id++)
+        if (simulation->model->arrays[id].state_name && !hash_array(simulation, id, hash))
+            return simulation->status;
+    return snn_outcome(simulation, hash_rings(simulation, hash));
+}

@@ -1,0 +1,86 @@
+/* Fills in the group tables of kernels, and runs those kernels that take no steps. */
+#include "runtime/core/device.h"
+
+uint32_t snn_group_count(const SnnSimulation *simulation, SnnKernel kernel) {
+    const SnnKernelDescription *description = &simulation->model->kernels[kernel];
+    uint32_t count = 0;
+    for (size_t index = 0; index < description->merged_count; index++)
+        count += description->merged[index].group_count;
+    return count;
+}
+
+static uint64_t *table_of(const SnnSimulation *simulation, SnnKernel kernel) {
+    return simulation->tables + simulation->table_starts[kernel] / sizeof(uint64_t);
+}
+
+uint64_t snn_item_count(const SnnSimulation *simulation, SnnKernel kernel) {
+    return table_of(simulation, kernel)[snn_group_count(simulation, kernel)];
+}
+
+bool snn_place_tables(SnnSimulation *simulation) {
+    uint64_t length = 0;
+    for (SnnKernel kernel = 0; kernel < SNN_KERNEL_TOTAL; kernel++) {
+        const SnnKernelDescription *description = &simulation->model->kernels[kernel];
+        length += snn_group_count(simulation, kernel) + 1;
+        for (size_t index = 0; index < description->merged_count; index++)
+            length += (uint64_t)description->merged[index].group_count * description->merged[index].column_count;
+        simulation->table_starts[kernel + 1] = length * sizeof(uint64_t);
+    }
+    simulation->tables = snn_allocate(simulation, length, sizeof(uint64_t));
+    return simulation->tables && snn_allocate_pool(simulation, SNN_POOL_TABLES, length * sizeof(uint64_t));
+}
+
+static uint64_t resolve_cell(const SnnSimulation *simulation, SnnColumn column, uint64_t cell) {
+    switch (column) {
+    case SNN_COLUMN_CONSTANT: break;
+    case SNN_COLUMN_OFFSET: return simulation->arrays[cell].offset;
+    case SNN_COLUMN_SCALAR: return *snn_scalar(simulation, (SnnArrayId)cell);
+    }
+    return cell;
+}
+
+bool snn_load_table(SnnSimulation *simulation, SnnKernel kernel) {
+    const SnnKernelDescription *description = &simulation->model->kernels[kernel];
+    uint64_t *start = table_of(simulation, kernel), *row = start + snn_group_count(simulation, kernel) + 1;
+    uint64_t block = simulation->block_size;
+    for (size_t index = 0; index < description->merged_count; index++) {
+        const SnnMergedDescription *merged = &description->merged[index];
+        size_t columns = merged->column_count;
+        for (uint32_t group = 0; group < merged->group_count; group++, start++, row += columns) {
+            for (size_t column = 0; column < columns; column++)
+                row[column] = resolve_cell(simulation, (SnnColumn)merged->columns[column],
+                                           merged->cells[group * columns + column]);
+            start[1] = start[0] + (row[0] + block - 1) / block * block;
+        }
+    }
+    if (*start >> SNN_ITEM_BITS != 0)
+        return snn_fail(simulation, SNN_ERROR_MODEL, "the network is too large: its groups have over 2^%d elements",
+                        SNN_ITEM_BITS);
+    return snn_device_write(simulation, SNN_POOL_TABLES, simulation->table_starts[kernel], table_of(simulation, kernel),
+                            simulation->table_starts[kernel + 1] - simulation->table_starts[kernel]);
+}
+
+uint32_t snn_locate_item(const SnnSimulation *simulation, SnnKernel kernel, uint64_t item, uint64_t *element) {
+    const uint64_t *starts = table_of(simulation, kernel);
+    uint32_t index = snn_find_group(starts, snn_group_count(simulation, kernel), item);
+    *element = item - starts[index];
+    const SnnMergedDescription *merged = simulation->model->kernels[kernel].merged;
+    for (; index >= merged->group_count; merged++)
+        index -= merged->group_count;
+    return merged->groups[index];
+}
+
+bool snn_run_kernel(SnnSimulation *simulation, SnnKernel kernel) {
+    if (simulation->model->kernels[kernel].merged_count == 0)
+        return true;
+    uint64_t scalar_bytes = simulation->pool_bytes[SNN_POOL_SCALARS];
+    SnnChunkOrder order = {.kernel = kernel, .first_step = simulation->step};
+    SnnChunkHeader header = {.first_step = simulation->step};
+    return snn_load_table(simulation, kernel) &&
+           snn_device_write(simulation, SNN_POOL_SCALARS, 0, simulation->scalars, scalar_bytes) &&
+           snn_device_write(simulation, SNN_POOL_CHUNKS, 0, &header, sizeof header) &&
+           snn_device_run(simulation, kernel) &&
+           snn_device_read(simulation, SNN_POOL_SCALARS, 0, simulation->scalars, scalar_bytes) &&
+           snn_device_read(simulation, SNN_POOL_CHUNKS, 0, &header, sizeof header) &&
+           snn_read_reports(simulation, &order, &header);
+}

@@ -1,0 +1,99 @@
+/* Sorts what the list kernel writes: the synapses of projections whose order matters, and timetables. */
+#include "runtime/core/simulation.h"
+#include "runtime/portable/lists.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+typedef struct {
+    int64_t first, second;
+} Pair;
+
+static int compare_pairs(const void *left, const void *right) {
+    const Pair *a = left, *b = right;
+    if (a->first != b->first)
+        return a->first < b->first ? -1 : 1;
+    return (a->second > b->second) - (a->second < b->second);
+}
+
+/* Gives each list the room that the kernel's first run asked for. */
+static bool make_room(SnnSimulation *simulation) {
+    const SnnModelDescription *model = simulation->model;
+    for (size_t index = 0; index < model->list_count; index++) {
+        const SnnListDescription *list = &model->lists[index];
+        uint64_t count = *snn_scalar(simulation, list->count);
+        *snn_scalar(simulation, list->room) = count;
+        *snn_scalar(simulation, list->count) = 0;
+        simulation->arrays[list->unsorted].length = 2 * count;
+        simulation->arrays[list->sorted].length = list->starts ? count : 2 * count;
+        if (list->starts)
+            simulation->arrays[list->starts].length = model->populations[list->group].size + UINT64_C(1);
+    }
+    return snn_place_pool(simulation, SNN_POOL_SCRATCH) && snn_place_pool(simulation, SNN_POOL_LISTS);
+}
+
+static void warn_of_repeats(const SnnSimulation *simulation, const SnnListDescription *list, Pair first,
+                            uint64_t count) {
+    int64_t step = first.second & ((INT64_C(1) << SNN_TIMETABLE_STEP_BITS) - 1);
+    snn_warn(simulation,
+             "%s: neuron %" PRId64 " of '%s' is listed twice for the step at %.15g ms; two in one step count once "
+             "(%" PRIu64 " such in all)",
+             list->place, first.first, simulation->model->group_names[list->group], snn_time_of(simulation, step),
+             count);
+}
+
+/* Cuts sorted (neuron, key) pairs into a row of distinct keys for each neuron. */
+static void cut_rows(const SnnSimulation *simulation, const SnnListDescription *list, const Pair *pairs,
+                     int64_t *starts, int64_t *keys) {
+    uint64_t count = *snn_scalar(simulation, list->count), kept = 0, repeats = 0;
+    Pair first_repeat = {0};
+    for (uint64_t index = 0; index < count; index++) {
+        if (pairs[index].second < 0)
+            continue;
+        if (index > 0 && compare_pairs(&pairs[index - 1], &pairs[index]) == 0) {
+            if (repeats++ == 0)
+                first_repeat = pairs[index];
+            continue;
+        }
+        keys[kept++] = pairs[index].second;
+        starts[pairs[index].first + 1]++;
+    }
+    for (uint64_t id = 1; id < simulation->arrays[list->starts].length; id++)
+        starts[id] += starts[id - 1];
+    if (repeats)
+        warn_of_repeats(simulation, list, first_repeat, repeats);
+}
+
+static bool upload_timetable(SnnSimulation *simulation, const SnnListDescription *list, const Pair *pairs) {
+    int64_t *starts = snn_allocate(simulation, simulation->arrays[list->starts].length, sizeof *starts);
+    int64_t *keys = snn_allocate(simulation, simulation->arrays[list->sorted].length, sizeof *keys);
+    if (starts && keys)
+        cut_rows(simulation, list, pairs, starts, keys);
+    bool is_done =
+        starts && keys && snn_upload(simulation, list->starts, starts) && snn_upload(simulation, list->sorted, keys);
+    free(starts);
+    free(keys);
+    return is_done;
+}
+
+static bool sort_list(SnnSimulation *simulation, const SnnListDescription *list) {
+    Pair *pairs = snn_download(simulation, list->unsorted);
+    if (!pairs)
+        return false;
+    qsort(pairs, *snn_scalar(simulation, list->count), sizeof *pairs, compare_pairs);
+    bool is_done =
+        list->starts ? upload_timetable(simulation, list, pairs) : snn_upload(simulation, list->sorted, pairs);
+    free(pairs);
+    return is_done;
+}
+
+bool snn_sort_lists(SnnSimulation *simulation) {
+    if (!snn_run_kernel(simulation, SNN_KERNEL_LIST) || !make_room(simulation) ||
+        !snn_run_kernel(simulation, SNN_KERNEL_LIST))
+        return false;
+    for (size_t index = 0; index < simulation->model->list_count; index++)
+        if (!sort_list(simulation, &simulation->model->lists[index]))
+            return false;
+    snn_forget_pool(simulation, SNN_POOL_SCRATCH);
+    return true;
+}

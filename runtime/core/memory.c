@@ -1,0 +1,102 @@
+/* Places arrays in their pools, and copies them to and from the device. */
+#include "runtime/core/device.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { ALIGNMENT = 128 }; /* a GPU's cache line, and two of a CPU's */
+
+size_t snn_type_bytes(SnnType type) { return type == SNN_BOOL ? 1 : type == SNN_FLOAT32 ? 4 : 8; }
+
+bool snn_create_arrays(SnnSimulation *simulation) {
+    const SnnModelDescription *model = simulation->model;
+    simulation->arrays = snn_allocate(simulation, model->array_count, sizeof(SnnPlacement));
+    if (!simulation->arrays)
+        return false;
+    uint64_t scalar_count = 0;
+    for (size_t id = 1; id < model->array_count; id++) {
+        simulation->arrays[id].length = model->arrays[id].length;
+        if (model->arrays[id].pool == SNN_POOL_SCALARS)
+            simulation->arrays[id].offset = scalar_count++ * sizeof(uint64_t);
+    }
+    simulation->pool_bytes[SNN_POOL_SCALARS] = scalar_count * sizeof(uint64_t);
+    simulation->scalars = snn_allocate(simulation, scalar_count, sizeof(uint64_t));
+    return simulation->scalars != NULL;
+}
+
+uint64_t *snn_scalar(const SnnSimulation *simulation, SnnArrayId scalar) {
+    return &simulation->scalars[simulation->arrays[scalar].offset / sizeof(uint64_t)];
+}
+
+bool snn_allocate_pool(SnnSimulation *simulation, SnnPool pool, uint64_t bytes) {
+    simulation->pool_bytes[pool] = bytes;
+    uint64_t total = 0;
+    for (int other = 0; other < SNN_POOL_COUNT; other++)
+        total += simulation->pool_bytes[other];
+    if (total > simulation->peak_bytes)
+        simulation->peak_bytes = total;
+    /* A failed check reads cell 0, even of an empty array. */
+    return snn_device_allocate(simulation, pool, bytes + ALIGNMENT);
+}
+
+bool snn_place_pool(SnnSimulation *simulation, SnnPool pool) {
+    const SnnModelDescription *model = simulation->model;
+    uint64_t bytes = 0;
+    for (size_t id = 1; id < model->array_count; id++) {
+        if (model->arrays[id].pool != pool)
+            continue;
+        simulation->arrays[id].offset = bytes;
+        bytes += (simulation->arrays[id].length * model->arrays[id].cell_bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    }
+    return snn_allocate_pool(simulation, pool, bytes);
+}
+
+void snn_forget_pool(SnnSimulation *simulation, SnnPool pool) {
+    for (size_t id = 1; id < simulation->model->array_count; id++)
+        if (simulation->model->arrays[id].pool == pool)
+            simulation->arrays[id].length = 0;
+}
+
+bool snn_upload(SnnSimulation *simulation, SnnArrayId array, const void *cells) {
+    const SnnArrayDescription *description = &simulation->model->arrays[array];
+    SnnPlacement placement = simulation->arrays[array];
+    return placement.length == 0 || snn_device_write(simulation, description->pool, placement.offset, cells,
+                                                     placement.length * description->cell_bytes);
+}
+
+bool snn_download_part(SnnSimulation *simulation, SnnArrayId array, uint64_t first, uint64_t count, void *cells) {
+    const SnnArrayDescription *description = &simulation->model->arrays[array];
+    uint64_t offset = simulation->arrays[array].offset + first * description->cell_bytes;
+    return count == 0 || snn_device_read(simulation, description->pool, offset, cells, count * description->cell_bytes);
+}
+
+void *snn_download(SnnSimulation *simulation, SnnArrayId array) {
+    uint64_t length = simulation->arrays[array].length;
+    void *cells = snn_allocate(simulation, length, simulation->model->arrays[array].cell_bytes);
+    if (cells && !snn_download_part(simulation, array, 0, length, cells)) {
+        free(cells);
+        return NULL;
+    }
+    return cells;
+}
+
+static bool upload_constant(SnnSimulation *simulation, SnnArrayId array) {
+    const SnnArrayDescription *description = &simulation->model->arrays[array];
+    char *cells = snn_allocate(simulation, description->length, description->cell_bytes);
+    if (!cells)
+        return false;
+    for (uint64_t index = 0; index < description->length; index++)
+        memcpy(cells + index * description->cell_bytes, &description->values[index], description->cell_bytes);
+    bool is_done = snn_upload(simulation, array, cells);
+    free(cells);
+    return is_done;
+}
+
+bool snn_place_state(SnnSimulation *simulation) {
+    if (!snn_place_pool(simulation, SNN_POOL_STATE))
+        return false;
+    for (SnnArrayId id = 1; id < simulation->model->array_count; id++)
+        if (simulation->model->arrays[id].values && !upload_constant(simulation, id))
+            return false;
+    return true;
+}

@@ -1,0 +1,121 @@
+/* Takes steps in chunks. While the device runs one, the host collects what the one before it recorded. */
+#include "runtime/core/device.h"
+
+#include <stdlib.h>
+
+enum {
+    LONGEST_WINDOW = 16,      /* a longer one saves little, and the queue of events grows with it */
+    CHUNK_BUDGET = 32 << 20,  /* bytes of device memory for what a chunk may record */
+    QUEUE_BUDGET = 1 << 24,   /* events that a round may hold, unless it is a single step */
+    CHUNK_WORK = 1 << 25,     /* neuron steps: even one CPU thread comes back to the caller within a second */
+};
+
+double snn_time_of(const SnnSimulation *simulation, int64_t step) {
+    return (double)step * simulation->model->dt_numerator / simulation->model->dt_denominator;
+}
+
+static uint64_t tally_bytes(const SnnSimulation *simulation) {
+    return (uint64_t)simulation->layout.tiles * simulation->layout.tally_pitch * sizeof(uint64_t);
+}
+
+bool snn_place_chunks(SnnSimulation *simulation, uint64_t log_length) {
+    enum { LINE = 128, TALLIES_IN_LINE = LINE / sizeof(uint64_t) };
+    simulation->chunk_bytes = (sizeof(SnnChunk) + log_length * sizeof(uint32_t) + LINE - 1) / LINE * LINE;
+    simulation->layout.tallies = 2 * simulation->chunk_bytes;
+    simulation->layout.tally_pitch = (simulation->model->tally_count / TALLIES_IN_LINE + 1) * TALLIES_IN_LINE;
+    return snn_allocate_pool(simulation, SNN_POOL_CHUNKS, simulation->layout.tallies + tally_bytes(simulation));
+}
+
+/* There must be room for every neuron to fire in every step. */
+static void choose_lengths(SnnSimulation *simulation) {
+    const SnnModelDescription *model = simulation->model;
+    double neurons = 1, sources = model->source_count + 1.0;
+    for (size_t index = 0; index < model->population_count; index++)
+        neurons += model->populations[index].size;
+    double bytes = model->recorded_source_count * 4.0 + snn_sample_bytes_per_step(simulation) + 1;
+    double window = fmin(fmin(simulation->window, LONGEST_WINDOW), QUEUE_BUDGET / sources);
+    double steps = fmin(fmin(SNN_MOST_MOMENTS, CHUNK_BUDGET / bytes), fmax(CHUNK_WORK / neurons, 4 * window));
+    steps = fmax(1, fmin(steps, 0x1p32 / sources));
+    simulation->window = (uint32_t)fmax(1, fmin(window, steps));
+    simulation->chunk_steps = (uint32_t)steps / simulation->window * simulation->window;
+}
+
+SnnChunkHeader snn_chunk_header(const SnnSimulation *simulation, const SnnChunkOrder *order) {
+    int64_t slots = simulation->layout.slots;
+    return (SnnChunkHeader){.first_step = order->first_step,
+                            .first_slot = (uint32_t)((order->first_step + slots) % slots)};
+}
+
+bool snn_next_round(SnnLayout *layout, uint32_t window, uint32_t steps) {
+    layout->first_moment = layout->end_moment;
+    layout->end_moment = steps - layout->first_moment < window ? steps : layout->first_moment + window;
+    layout->round += layout->first_moment > 0;
+    return layout->first_moment < steps;
+}
+
+/* What was recorded before a failure is kept. */
+static bool finish_chunk(SnnSimulation *simulation, SnnChunkOrder order) {
+    SnnChunkHeader header;
+    if (!snn_device_await_chunk(simulation, &order) ||
+        !snn_device_read(simulation, SNN_POOL_CHUNKS, order.side * simulation->chunk_bytes, &header, sizeof header))
+        return false;
+    bool has_succeeded = snn_read_reports(simulation, &order, &header);
+    simulation->step = order.first_step + order.steps < 0 ? 0 : order.first_step + order.steps;
+    return snn_collect_events(simulation, &order, header.event_count) && snn_collect_samples(simulation, &order) &&
+           has_succeeded;
+}
+
+static bool read_tallies(SnnSimulation *simulation) {
+    return snn_device_read(simulation, SNN_POOL_CHUNKS, simulation->layout.tallies, simulation->tallies,
+                           tally_bytes(simulation));
+}
+
+/* Events at time 0 end a step that runs from -dt. */
+static bool send_first_events(SnnSimulation *simulation) {
+    SnnChunkOrder order = {.kernel = SNN_KERNEL_START, .side = 1, .first_step = -1, .steps = 1};
+    return snn_group_count(simulation, SNN_KERNEL_START) == 0 ||
+           (snn_load_table(simulation, SNN_KERNEL_START) && snn_device_begin_chunk(simulation, &order) &&
+            finish_chunk(simulation, order) && read_tallies(simulation));
+}
+
+bool snn_prepare_steps(SnnSimulation *simulation) {
+    choose_lengths(simulation);
+    if (!snn_place_chunks(simulation, (uint64_t)simulation->chunk_steps * simulation->model->recorded_source_count))
+        return false;
+    simulation->tallies = snn_allocate(simulation, tally_bytes(simulation), 1);
+    return simulation->tallies && snn_place_samples(simulation) && snn_load_table(simulation, SNN_KERNEL_ADVANCE) &&
+           snn_device_prepare_steps(simulation) && send_first_events(simulation);
+}
+
+static SnnChunkOrder next_order(const SnnSimulation *simulation, SnnChunkOrder last, int64_t end) {
+    int64_t first = last.first_step + last.steps;
+    uint32_t steps = end - first < simulation->chunk_steps ? (uint32_t)(end - first) : simulation->chunk_steps;
+    return (SnnChunkOrder){.kernel = SNN_KERNEL_ADVANCE, .side = !last.side, .first_step = first, .steps = steps};
+}
+
+static bool run_chunks(SnnSimulation *simulation, int64_t end) {
+    const SnnCallbacks *callbacks = &simulation->callbacks;
+    SnnChunkOrder order = next_order(simulation, (SnnChunkOrder){.side = 1, .first_step = simulation->step}, end);
+    if (order.steps > 0 && !snn_device_begin_chunk(simulation, &order))
+        return false;
+    while (order.steps > 0) {
+        SnnChunkOrder next = next_order(simulation, order, end);
+        if ((next.steps > 0 && !snn_device_begin_chunk(simulation, &next)) || !finish_chunk(simulation, order))
+            return false;
+        if (callbacks->progress && !callbacks->progress(callbacks->context))
+            end = next.first_step + next.steps;
+        order = next;
+    }
+    return read_tallies(simulation);
+}
+
+SnnStatus snn_step(SnnSimulation *simulation, int64_t steps) {
+    if (!snn_require_built(simulation))
+        return simulation->status;
+    if (simulation->is_broken)
+        return snn_outcome(simulation, snn_fail(simulation, SNN_ERROR_USAGE, "the simulation has already failed"));
+    if (steps < 0 || steps > INT64_MAX / 2 - simulation->step)
+        return snn_outcome(simulation, snn_fail(simulation, SNN_ERROR_USAGE, "the number of steps is out of range"));
+    simulation->is_broken = !run_chunks(simulation, simulation->step + steps);
+    return snn_outcome(simulation, !simulation->is_broken);
+}

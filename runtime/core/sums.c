@@ -1,0 +1,164 @@
+/* Chooses the unit in which each channel adds its terms, and how many words a cell needs.
+ *
+ * The unit must be at most 2^-15 (in double, 2^-39) of the mean |term| of each sender. The largest sum that a cell can
+ * get then picks the fewest words, and the unit is made as fine as those allow. Every figure here comes from integers or
+ * from sums in a fixed order, so every backend chooses alike. */
+#include "runtime/core/device.h"
+#include "runtime/portable/survey.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+/* A term is at most its piece's magnitude, so a grain this much finer than that leaves room for 2^32 terms. */
+enum { GRAIN_BITS = 30 };
+
+/* Exponents are of two. */
+typedef struct {
+    int coarsest;  /* the exponent of the coarsest unit that is accurate enough, or INT_MAX if all terms are zero */
+    int grain;     /* that of the unit in which the survey adds */
+    int exponent;  /* that of the unit that the next pass uses */
+    double terms;  /* how many there are in all */
+    uint64_t peak; /* the largest sum, in grains */
+} Channel;
+
+typedef struct {
+    SnnSimulation *simulation;
+    Channel *channels;
+    SnnContext copy; /* its scratch pool is the host's copy of the survey */
+    uint64_t bytes;
+} Chooser;
+
+static int lowest_exponent(const SnnSimulation *simulation) { return simulation->model->is_double ? -1000 : -126; }
+
+static bool weigh_sender(Chooser *chooser, const SnnSenderDescription *sender, const double *magnitudes) {
+    SnnSimulation *simulation = chooser->simulation;
+    Channel *channel = &chooser->channels[sender->channel];
+    double terms = (double)*snn_scalar(simulation, sender->term_count), total = 0, largest = 0;
+    for (uint64_t piece = 0; piece < simulation->arrays[sender->magnitudes].length; piece++) {
+        total += magnitudes[piece];
+        largest = fmax(largest, magnitudes[piece]);
+    }
+    if (!isfinite(total))
+        return snn_fail(simulation, SNN_ERROR_MODEL, "the sum of what is delivered to '%s' is out of range",
+                        simulation->model->channels[sender->channel].name);
+    channel->terms += terms;
+    if (total > 0 && total / terms > 0) {
+        int coarsest = ilogb(total / terms) - (simulation->model->is_double ? 39 : 15);
+        channel->coarsest = coarsest < channel->coarsest ? coarsest : channel->coarsest;
+        channel->grain = ilogb(largest) - GRAIN_BITS > channel->grain ? ilogb(largest) - GRAIN_BITS : channel->grain;
+    }
+    return true;
+}
+
+/* Reads all magnitudes at once, as a model may have very many senders. */
+static bool weigh_senders(Chooser *chooser) {
+    SnnSimulation *simulation = chooser->simulation;
+    const SnnModelDescription *model = simulation->model;
+    for (size_t index = 0; index < model->channel_count; index++)
+        chooser->channels[index] = (Channel){.coarsest = INT_MAX, .grain = -1000};
+    uint64_t bytes = simulation->pool_bytes[SNN_POOL_SCRATCH];
+    double *scratch = snn_allocate(simulation, bytes / sizeof(double), sizeof(double));
+    bool is_working = scratch && snn_device_read(simulation, SNN_POOL_SCRATCH, 0, scratch, bytes);
+    for (size_t index = 0; is_working && index < model->sender_count; index++) {
+        const SnnSenderDescription *sender = &model->senders[index];
+        is_working = weigh_sender(chooser, sender, scratch + simulation->arrays[sender->magnitudes].offset / 8);
+    }
+    free(scratch);
+    for (size_t index = 0; index < model->channel_count; index++)
+        chooser->channels[index].exponent = chooser->channels[index].grain;
+    return is_working;
+}
+
+static void set_scale(void *state, SnnStrip strip) {
+    Chooser *chooser = state;
+    snn_survey_scales(&chooser->copy, strip.tile)[strip.cell >> chooser->copy.layout.run_shift] =
+        ldexp(1, -chooser->channels[strip.channel].exponent);
+}
+
+static void find_peak(void *state, SnnStrip strip) {
+    Chooser *chooser = state;
+    Channel *channel = &chooser->channels[strip.channel];
+    const uint64_t *bounds = snn_survey_bounds(&chooser->copy, strip.tile) + 2 * (uint64_t)strip.cell;
+    for (uint32_t index = 0; index < 2 * strip.count; index++)
+        channel->peak = bounds[index] > channel->peak ? bounds[index] : channel->peak;
+}
+
+static bool pass_over_wiring(Chooser *chooser, SnnWiringPass pass) {
+    snn_visit_strips(chooser->simulation, set_scale, chooser);
+    char *survey = chooser->copy.pools[SNN_POOL_SCRATCH], *bounds = (char *)snn_survey_bounds(&chooser->copy, 0);
+    return snn_device_write(chooser->simulation, SNN_POOL_SCRATCH, 0, survey, (uint64_t)(bounds - survey)) &&
+           snn_device_pass_over_wiring(chooser->simulation, pass);
+}
+
+/* The exponent of the finest unit in which the channel's largest sum fits so many words. */
+static int finest_exponent(const Channel *channel, uint32_t words) {
+    for (int exponent = channel->grain + ilogb((double)channel->peak) - 32 * (int)words;; exponent++) {
+        double units = ldexp((double)channel->peak, channel->grain - exponent) * (1 + 0x1p-40);
+        /* Rounding adds at most half a unit to a term, and at most doubles it. */
+        if (units + fmin(channel->terms / 2, units) < ldexp(1, 32 * (int)words - 1) - 1)
+            return exponent;
+    }
+}
+
+static bool choose_unit(Chooser *chooser, size_t index) {
+    SnnSimulation *simulation = chooser->simulation;
+    const SnnChannelDescription *description = &simulation->model->channels[index];
+    Channel *channel = &chooser->channels[index];
+    int lowest = lowest_exponent(simulation);
+    channel->exponent = 0;
+    if (channel->coarsest != INT_MAX && channel->peak > 0) {
+        if (!simulation->model->is_double && ldexp((double)channel->peak, channel->grain) >= 0x1p127)
+            return snn_fail(simulation, SNN_ERROR_MODEL, "the sum of what is delivered to '%s' is out of range",
+                            description->name);
+        uint32_t words = 1;
+        while (words <= 4 && finest_exponent(channel, words) > (channel->coarsest > lowest ? channel->coarsest : lowest))
+            words *= 2;
+        if (words > 4)
+            return snn_fail(simulation, SNN_ERROR_MODEL,
+                            "the sum of what is delivered to '%s' is out of range: its projections' terms differ too "
+                            "much in size to be added accurately",
+                            description->name);
+        channel->exponent = finest_exponent(channel, words) > lowest ? finest_exponent(channel, words) : lowest;
+        simulation->layout.words = words > simulation->layout.words ? words : simulation->layout.words;
+    }
+    double unit = ldexp(1, channel->exponent);
+    *snn_scalar(simulation, description->unit) =
+        simulation->model->is_double ? snn_bits_f64(unit) : snn_bits_f32((float)unit);
+    return true;
+}
+
+static bool survey_and_quantise(Chooser *chooser) {
+    SnnSimulation *simulation = chooser->simulation;
+    const SnnSurvey *survey = snn_survey(&chooser->copy);
+    if (!snn_allocate_pool(simulation, SNN_POOL_SCRATCH, chooser->bytes) ||
+        !pass_over_wiring(chooser, SNN_PASS_SURVEY) ||
+        !snn_device_read(simulation, SNN_POOL_SCRATCH, 0, chooser->copy.pools[SNN_POOL_SCRATCH], chooser->bytes))
+        return false;
+    simulation->layout.slots = (uint32_t)(survey->farthest / simulation->layout.width) + 1;
+    simulation->window = (uint32_t)~survey->nearest_complement / simulation->layout.width + 1;
+    snn_visit_strips(simulation, find_peak, chooser);
+    for (size_t index = 0; index < simulation->model->channel_count; index++)
+        if (!choose_unit(chooser, index))
+            return false;
+    return pass_over_wiring(chooser, SNN_PASS_QUANTISE);
+}
+
+bool snn_choose_units(SnnSimulation *simulation) {
+    SnnLayout *layout = &simulation->layout;
+    layout->words = layout->slots = 1;
+    simulation->window = UINT32_MAX;
+    if (simulation->entry_count == 0)
+        return true;
+    uint64_t cells = (uint64_t)layout->tiles * layout->width;
+    Chooser chooser = {
+        .simulation = simulation,
+        .channels = snn_allocate(simulation, simulation->model->channel_count, sizeof(Channel)),
+        .copy.layout = *layout,
+        .bytes = sizeof(SnnSurvey) + (cells >> layout->run_shift) * sizeof(double) + 2 * cells * sizeof(uint64_t),
+    };
+    char *survey = chooser.copy.pools[SNN_POOL_SCRATCH] = snn_allocate(simulation, chooser.bytes, 1);
+    bool is_done = chooser.channels && survey && weigh_senders(&chooser) && survey_and_quantise(&chooser);
+    free(chooser.channels);
+    free(survey);
+    return is_done;
+}

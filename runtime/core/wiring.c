@@ -1,0 +1,51 @@
+/* Builds the wiring on the device: counts each segment, makes room, fills it, and sizes the rings. */
+#include "runtime/core/device.h"
+#include "runtime/portable/wiring.h"
+
+#include <stdlib.h>
+
+enum { SCAN_LENGTH = 1 << 18 };
+
+/* Turns the count in each segment's end into its start, a piece at a time. */
+static bool scan_segments(SnnSimulation *simulation, uint64_t segment_count) {
+    uint64_t *piece = snn_allocate(simulation, SCAN_LENGTH, sizeof *piece);
+    bool is_working = piece != NULL;
+    for (uint64_t first = 0; is_working && first < segment_count; first += SCAN_LENGTH) {
+        uint64_t count = segment_count - first < SCAN_LENGTH ? segment_count - first : SCAN_LENGTH;
+        uint64_t offset = (first + 1) * sizeof *piece;
+        is_working = snn_device_read(simulation, SNN_POOL_ROWS, offset, piece, count * sizeof *piece);
+        for (uint64_t index = 0; index < count; index++) {
+            uint64_t length = piece[index];
+            piece[index] = simulation->entry_count;
+            simulation->entry_count += length;
+        }
+        is_working = is_working && snn_device_write(simulation, SNN_POOL_ROWS, offset, piece, count * sizeof *piece);
+    }
+    free(piece);
+    return is_working;
+}
+
+static bool count_entries(SnnSimulation *simulation) {
+    uint64_t segment_count = (uint64_t)simulation->model->source_count * simulation->layout.tiles;
+    return snn_allocate_pool(simulation, SNN_POOL_ROWS, (segment_count + 1) * sizeof(uint64_t)) &&
+           snn_run_kernel(simulation, SNN_KERNEL_COUNT) && scan_segments(simulation, segment_count);
+}
+
+static bool fill_entries(SnnSimulation *simulation) {
+    const SnnModelDescription *model = simulation->model;
+    for (size_t index = 0; index < model->sender_count; index++)
+        simulation->arrays[model->senders[index].magnitudes].length =
+            *snn_scalar(simulation, model->senders[index].piece_count);
+    return snn_allocate_pool(simulation, SNN_POOL_ENTRIES, simulation->entry_count * sizeof(SnnEntry)) &&
+           snn_place_pool(simulation, SNN_POOL_SCRATCH) && snn_run_kernel(simulation, SNN_KERNEL_FILL);
+}
+
+bool snn_build_wiring(SnnSimulation *simulation) {
+    if (!count_entries(simulation) || !fill_entries(simulation) || !snn_choose_units(simulation))
+        return false;
+    snn_forget_pool(simulation, SNN_POOL_SCRATCH);
+    const SnnLayout *layout = &simulation->layout;
+    uint64_t cells = (uint64_t)layout->tiles * layout->slots * layout->width;
+    return snn_place_pool(simulation, SNN_POOL_SCRATCH) &&
+           snn_allocate_pool(simulation, SNN_POOL_RINGS, cells * layout->words * sizeof(uint32_t));
+}

@@ -1,0 +1,223 @@
+/* The CPU as a device: pools in main memory, and a tile for each OpenMP thread. */
+#include "runtime/core/device.h"
+#include "runtime/cpu/kernels.h"
+
+#include <omp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+const char snn_backend_name[] = "cpu";
+
+enum {
+    HUGE_PAGE = 2 << 20,
+    NEURONS_FOR_A_THREAD = 2000, /* with fewer, threads spend longer meeting than working */
+    RUNS_FOR_A_TILE = 8,         /* so that tiles get about equal work */
+    ELEMENTS_AT_A_TIME = 16,
+};
+
+typedef struct {
+    void *start;
+    size_t bytes;
+} Mapping;
+
+struct SnnDevice {
+    SnnContext context;
+    Mapping mappings[SNN_POOL_COUNT];
+    SnnQueue *queues; /* [round % 2][tile]: a tile may fill the next while others still read the last */
+};
+
+bool snn_device_open(SnnSimulation *simulation) {
+    if (simulation->device_index != 0)
+        return snn_fail(simulation, SNN_ERROR_USAGE, "the CPU backend has only device 0");
+    uint64_t neurons = 0;
+    for (size_t index = 0; index < simulation->model->population_count; index++)
+        neurons += simulation->model->populations[index].size;
+    if (simulation->threads == 0)
+        simulation->threads = (int)fmax(1, fmin(omp_get_max_threads(), (double)neurons / NEURONS_FOR_A_THREAD));
+    SnnLayout *layout = &simulation->layout;
+    layout->tiles = (uint32_t)simulation->threads;
+    layout->run_shift = 5;
+    while (1U << layout->run_shift < SNN_LONGEST_RUN &&
+           (layout->tiles == 1 || neurons >> (layout->run_shift + 1) >= (uint64_t)layout->tiles * RUNS_FOR_A_TILE / 2))
+        layout->run_shift++;
+    simulation->block_size = 1;
+    snprintf(simulation->device_name, sizeof simulation->device_name, "CPU");
+    simulation->device = snn_allocate(simulation, 1, sizeof(SnnDevice));
+    return simulation->device != NULL;
+}
+
+static void release(SnnDevice *device, SnnPool pool) {
+    if (device->mappings[pool].start)
+        munmap(device->mappings[pool].start, device->mappings[pool].bytes);
+    else
+        free(device->context.pools[pool]);
+    device->mappings[pool] = (Mapping){0};
+    device->context.pools[pool] = NULL;
+}
+
+void snn_device_close(SnnSimulation *simulation) {
+    for (SnnPool pool = 0; simulation->device && pool < SNN_POOL_COUNT; pool++)
+        release(simulation->device, pool);
+    free(simulation->device);
+}
+
+/* Delivery jumps about in large pools, which is much faster on huge pages. */
+static char *map_pool(Mapping *mapping, size_t bytes) {
+    void *start = mmap(NULL, bytes + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (start == MAP_FAILED)
+        return NULL;
+    *mapping = (Mapping){start, bytes + HUGE_PAGE};
+    char *pool = (char *)start + -(uintptr_t)start % HUGE_PAGE;
+#ifdef MADV_HUGEPAGE
+    madvise(pool, bytes, MADV_HUGEPAGE);
+#endif
+    return pool;
+}
+
+bool snn_device_allocate(SnnSimulation *simulation, SnnPool pool, uint64_t bytes) {
+    SnnDevice *device = simulation->device;
+    release(device, pool);
+    /* The system would promise the memory, and end the process once it was used. */
+    double installed = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+    void *memory = NULL;
+    if (installed <= 0 || (double)simulation->peak_bytes <= installed) {
+        if (bytes >= HUGE_PAGE)
+            memory = map_pool(&device->mappings[pool], bytes);
+        else if (posix_memalign(&memory, _Alignof(SnnQueue), bytes) == 0)
+            memset(memory, 0, bytes);
+    }
+    device->context.pools[pool] = memory;
+    return memory || snn_fail_for_device_memory(simulation, installed);
+}
+
+bool snn_device_write(SnnSimulation *simulation, SnnPool pool, uint64_t offset, const void *bytes, uint64_t size) {
+    memcpy(simulation->device->context.pools[pool] + offset, bytes, size);
+    return true;
+}
+
+bool snn_device_read(SnnSimulation *simulation, SnnPool pool, uint64_t offset, void *bytes, uint64_t size) {
+    memcpy(bytes, simulation->device->context.pools[pool] + offset, size);
+    return true;
+}
+
+static SnnContext context_for(const SnnSimulation *simulation, SnnKernel kernel) {
+    SnnContext context = simulation->device->context;
+    context.layout = simulation->layout;
+    context.layout.table = simulation->table_starts[kernel];
+    return context;
+}
+
+/* Walks the rows of a kernel's table. */
+typedef struct {
+    const SnnMergedDescription *merged;
+    const SnnCpuFunction *function;
+    const uint64_t *start, *end, *row;
+    uint32_t group;
+} Cursor;
+
+static Cursor first_group(const SnnSimulation *simulation, const SnnContext *context, SnnKernel kernel) {
+    const uint64_t *start = snn_table(context), *end = start + snn_group_count(simulation, kernel);
+    return (Cursor){simulation->model->kernels[kernel].merged, snn_cpu_kernels[kernel], start, end, end + 1, 0};
+}
+
+static void next_group(Cursor *cursor) {
+    cursor->start++;
+    cursor->row += cursor->merged->column_count;
+    if (++cursor->group == cursor->merged->group_count) {
+        cursor->group = 0;
+        cursor->merged++;
+        cursor->function++;
+    }
+}
+
+/* Groups take turns, so that an element may treat as its own what only other groups' elements touch too. */
+bool snn_device_run(SnnSimulation *simulation, SnnKernel kernel) {
+    SnnContext context = context_for(simulation, kernel);
+    for (Cursor at = first_group(simulation, &context, kernel); at.start < at.end; next_group(&at)) {
+        uint64_t count = at.row[0], share = count / 64 / simulation->layout.tiles + ELEMENTS_AT_A_TIME;
+#pragma omp parallel for schedule(dynamic) num_threads(simulation->threads) if (count > share)
+        for (uint64_t begin = 0; begin < count; begin += share)
+            at.function->run(&context, at.row, *at.start, (uint32_t)begin,
+                             (uint32_t)(begin + share < count ? begin + share : count));
+    }
+    return true;
+}
+
+SNN_CLONED static void pass_over_tile(const SnnContext *context, SnnWiringPass pass, uint32_t tile) {
+    for (uint32_t source = 0; source < context->layout.sources; source++) {
+        switch (pass) {
+        case SNN_PASS_SURVEY: snn_survey_segment(context, source, tile, 0, 1); break;
+        case SNN_PASS_QUANTISE: snn_quantise_segment(context, source, tile, 0, 1); break;
+        }
+    }
+}
+
+bool snn_device_pass_over_wiring(SnnSimulation *simulation, SnnWiringPass pass) {
+    SnnContext context = context_for(simulation, SNN_KERNEL_FILL);
+#pragma omp parallel for num_threads(simulation->threads)
+    for (uint32_t tile = 0; tile < context.layout.tiles; tile++)
+        pass_over_tile(&context, pass, tile);
+    return true;
+}
+
+bool snn_device_prepare_steps(SnnSimulation *simulation) {
+    const SnnLayout *layout = &simulation->layout;
+    /* Of each kind of event, a tile has at most one run more than its share. */
+    uint64_t sources = layout->sources / layout->tiles + ((uint64_t)simulation->model->tally_count << layout->run_shift);
+    uint64_t room = sources * simulation->window, queue_count = 2 * (uint64_t)layout->tiles;
+    if (!snn_allocate_pool(simulation, SNN_POOL_WORK, queue_count * (sizeof(SnnQueue) + room * sizeof(SnnQueued))))
+        return false;
+    SnnQueue *queues = simulation->device->queues = SNN_AT(&simulation->device->context, SnnQueue, SNN_POOL_WORK, 0);
+    for (uint64_t index = 0; index < queue_count; index++)
+        queues[index] = (SnnQueue){.tile = (uint32_t)(index % layout->tiles),
+                                   .events = (SnnQueued *)(queues + queue_count) + index * room};
+    return true;
+}
+
+static void step_tile(const SnnContext *context, Cursor at, SnnQueue *queue) {
+    queue->count = 0;
+    if (snn_failed_before(snn_atomic_load_64(&snn_chunk(context)->header.fault), context->layout.first_moment))
+        return;
+    for (; at.start < at.end; next_group(&at))
+        at.function->step(context, at.row, *at.start, queue);
+}
+
+/* OpenMP may grant fewer threads than there are tiles. */
+static void run_rounds(const SnnSimulation *simulation, SnnContext context, const SnnChunkOrder *order) {
+    Cursor groups = first_group(simulation, &context, order->kernel);
+    SnnLayout *layout = &context.layout;
+    uint32_t thread = (uint32_t)omp_get_thread_num(), threads = (uint32_t)omp_get_num_threads();
+    while (snn_next_round(layout, simulation->window, order->steps)) {
+        SnnQueue *queues = simulation->device->queues + (size_t)(layout->round % 2) * layout->tiles;
+        for (uint32_t tile = thread; tile < layout->tiles; tile += threads)
+            step_tile(&context, groups, &queues[tile]);
+        if (simulation->entry_count == 0)
+            continue;
+        if (threads > 1) {
+#pragma omp barrier
+        }
+        for (uint32_t tile = thread; tile < layout->tiles; tile += threads)
+            snn_deliver_round(&context, queues, tile);
+    }
+}
+
+bool snn_device_begin_chunk(SnnSimulation *simulation, const SnnChunkOrder *order) {
+    SnnContext context = context_for(simulation, order->kernel);
+    context.layout.chunk = !order->side * simulation->chunk_bytes;
+    bool follows_failure = snn_chunk(&context)->header.fault != 0;
+    context.layout.chunk = order->side * simulation->chunk_bytes;
+    snn_chunk(&context)->header = snn_chunk_header(simulation, order);
+    if (!follows_failure) {
+#pragma omp parallel num_threads(simulation->threads)
+        run_rounds(simulation, context, order);
+    }
+    return true;
+}
+
+bool snn_device_await_chunk(SnnSimulation *simulation, const SnnChunkOrder *order) {
+    (void)simulation;
+    (void)order;
+    return true;
+}

@@ -1,0 +1,90 @@
+/* What generated CPU kernels are written against. A thread owns a tile and takes its runs one after another; within a
+ * run, neurons are the lanes of a vector loop. What does not vectorise happens before or after that loop. */
+#pragma once
+
+#include "runtime/cpu/draws.h"
+#include "runtime/description.h"
+#include "runtime/portable/kernel.h"
+
+/* A program built on one x86-64 machine runs on any other, at the speed of each. */
+#if defined __x86_64__ && defined __gnu_linux__ && !defined __clang__ && __GNUC__ >= 12
+#define SNN_CLONED __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
+#elif defined __x86_64__ && defined __gnu_linux__ && !defined __clang__
+#define SNN_CLONED __attribute__((target_clones("avx512f", "fma", "default")))
+#else
+#define SNN_CLONED
+#endif
+
+enum { SNN_LONGEST_RUN = SNN_DRAW_RUN };
+
+typedef struct {
+    uint32_t source;
+    uint32_t base; /* the first cell of the slot that a delay of 0 reaches */
+} SnnQueued;
+
+/* The events of one tile in one round. */
+typedef struct {
+    _Alignas(128) uint32_t tile;
+    uint32_t count;
+    SnnQueued *events;
+} SnnQueue;
+
+/* A merged group has one of these, by its kernel. */
+typedef struct {
+    void (*run)(const SnnContext *context, const uint64_t *row, uint64_t first_item, uint32_t begin, uint32_t end);
+    void (*step)(const SnnContext *context, const uint64_t *row, uint64_t first_item, SnnQueue *queue);
+} SnnCpuFunction;
+
+extern const SnnCpuFunction *const snn_cpu_kernels[SNN_KERNEL_TOTAL];
+
+typedef struct {
+    uint32_t first, count; /* neurons; none once the tile has no more of this population */
+    uint32_t cell;
+    uint32_t number; /* within the population */
+} SnnRun;
+
+SNN_FUNCTION SnnRun snn_run(const SnnContext *context, uint32_t number, uint32_t first_run, uint32_t size) {
+    uint64_t first = (uint64_t)number << context->layout.run_shift, length = 1U << context->layout.run_shift;
+    if (first >= size)
+        return (SnnRun){0};
+    return (SnnRun){.first = (uint32_t)first,
+                    .count = (uint32_t)(size - first < length ? size - first : length),
+                    .cell = SNN_AT(context, const uint32_t, SNN_POOL_RUNS, 0)[first_run + number],
+                    .number = number};
+}
+
+SNN_FUNCTION SnnRun snn_first_run(const SnnContext *context, uint32_t tile, uint32_t first_run, uint32_t size) {
+    uint32_t tiles = context->layout.tiles;
+    return snn_run(context, (tile + tiles - first_run % tiles) % tiles, first_run, size);
+}
+
+SNN_FUNCTION SnnRun snn_next_run(const SnnContext *context, SnnRun run, uint32_t first_run, uint32_t size) {
+    return snn_run(context, run.number + context->layout.tiles, first_run, size);
+}
+
+SNN_FUNCTION void snn_read_sums(const SnnContext *context, uint32_t tile, SnnRun run, uint32_t moment, uint32_t channel,
+                                bool is_taken, SnnReal *restrict sums) {
+    uint32_t *ring = snn_ring(context, tile), words = context->layout.words;
+    uint32_t cell = snn_slot_cell(context, snn_chunk(context)->header.first_slot, moment) +
+                    snn_channel_cell(context, run.cell, channel);
+    if (words == 1) {
+#pragma omp simd
+        for (size_t lane = 0; lane < run.count; lane++)
+            sums[lane] = snn_read_sum(ring + cell + lane, 0, 1, is_taken);
+    } else {
+#pragma omp simd safelen(1)
+        for (uint32_t lane = 0; lane < run.count; lane++)
+            sums[lane] = snn_read_sum(ring, cell + lane, words, is_taken);
+    }
+}
+
+/* Sends the events of those lanes whose flag is set. */
+void snn_emit_run(const SnnContext *context, SnnQueue *queue, SnnRun run, uint32_t moment, const uint32_t *flags,
+                  uint32_t first_source, uint32_t uses, uint32_t tally);
+
+/* Reports the faults of those lanes whose site is not 0. `details` may be NULL. */
+void snn_report_run(const SnnContext *context, SnnRun run, uint64_t first_place, const uint32_t *sites,
+                    const double *details);
+
+/* Adds what the events of all tiles deliver to one tile's ring. */
+void snn_deliver_round(const SnnContext *context, const SnnQueue *queues, uint32_t tile);

@@ -1,0 +1,159 @@
+/* The wiring: one table of all that events deliver, with a row for each source, cut into a segment for each tile.
+ *
+ * An entry says which cell of the tile's ring gets which term. Terms are whole multiples of their channel's unit and are
+ * added as integers, so no order of threads can change a sum. */
+#pragma once
+
+#include "runtime/portable/atomics.h"
+#include "runtime/portable/context.h"
+#include "runtime/portable/maths.h"
+#include "runtime/portable/survey.h"
+
+/* The model's precision. */
+#ifdef SNN_DOUBLE
+typedef double SnnReal;
+#else
+typedef float SnnReal;
+#endif
+
+/* Aligned so that a GPU reads it in one load. */
+typedef struct __attribute__((aligned(2 * sizeof(SnnReal)))) {
+    uint32_t where; /* delay * width + cell */
+    union {
+        SnnReal real;  /* as the model gave it; once quantised, in units */
+        int32_t whole; /* once quantised, if a cell is one word */
+    } term;
+} SnnEntry;
+
+/* A neuron's tile, and its cell for its population's first channel. */
+typedef struct {
+    uint32_t tile, cell;
+} SnnSeat;
+
+SNN_FUNCTION SnnSeat snn_find_seat(const SnnContext *context, uint32_t first_run, uint32_t element) {
+    uint32_t shift = context->layout.run_shift, run = first_run + (element >> shift);
+    SnnSeat seat;
+    seat.tile = context->layout.tiles == 1 ? 0 : run % context->layout.tiles;
+    seat.cell = SNN_AT(context, const uint32_t, SNN_POOL_RUNS, 0)[run] + (element & ((1U << shift) - 1));
+    return seat;
+}
+
+SNN_FUNCTION uint32_t snn_channel_cell(const SnnContext *context, uint32_t cell, uint32_t channel) {
+    return cell + (channel << context->layout.run_shift);
+}
+
+/* The segment's start; its end follows. */
+SNN_FUNCTION SNN_GLOBAL uint64_t *snn_segment(const SnnContext *context, uint32_t source, uint32_t tile) {
+    return SNN_AT(context, uint64_t, SNN_POOL_ROWS, 0) + (uint64_t)source * context->layout.tiles + tile;
+}
+
+SNN_FUNCTION SNN_GLOBAL SnnEntry *snn_entries(const SnnContext *context) {
+    return SNN_AT(context, SnnEntry, SNN_POOL_ENTRIES, 0);
+}
+
+/* ---- Construction: count, fill, survey, quantise ---- */
+
+/* A segment is counted where its end will be. The host puts its start there, and filling moves that on to its end. */
+SNN_FUNCTION void snn_count_entry(const SnnContext *context, bool is_exclusive, uint32_t source, uint32_t first_run,
+                                  uint32_t element) {
+    snn_add_to(snn_segment(context, source, snn_find_seat(context, first_run, element).tile) + 1, 1, is_exclusive);
+}
+
+SNN_FUNCTION void snn_fill_entry(const SnnContext *context, bool is_exclusive, uint32_t source, uint32_t first_run,
+                                 uint32_t element, uint32_t channel, uint32_t delay, SnnReal term) {
+    SnnSeat seat = snn_find_seat(context, first_run, element);
+    SnnEntry entry;
+    entry.where = delay * context->layout.width + snn_channel_cell(context, seat.cell, channel);
+    entry.term.real = term;
+    snn_entries(context)[snn_add_to(snn_segment(context, source, seat.tile) + 1, 1, is_exclusive)] = entry;
+}
+
+/* `lanes` threads share the segment. */
+SNN_FUNCTION void snn_survey_segment(const SnnContext *context, uint32_t source, uint32_t tile, uint32_t lane,
+                                     uint32_t lanes) {
+    SNN_GLOBAL const uint64_t *segment = snn_segment(context, source, tile);
+    SNN_GLOBAL const double *scales = snn_survey_scales(context, tile);
+    SNN_GLOBAL uint64_t *bounds = snn_survey_bounds(context, tile);
+    uint32_t width = context->layout.width, shift = context->layout.run_shift, nearest = ~0U, farthest = 0;
+    for (uint64_t index = segment[0] + lane, end = segment[1]; index < end; index += lanes) {
+        SnnEntry entry = snn_entries(context)[index];
+        uint32_t cell = entry.where % width;
+        int64_t size = (int64_t)snn_ceil_f64(snn_abs_f64(entry.term.real) * scales[cell >> shift]);
+        snn_add_to(&bounds[2 * (uint64_t)cell + (entry.term.real < 0)], (uint64_t)size, true);
+        nearest = entry.where < nearest ? entry.where : nearest;
+        farthest = entry.where > farthest ? entry.where : farthest;
+    }
+    if (nearest <= farthest) {
+        snn_raise_to(&snn_survey(context)->nearest_complement, ~nearest);
+        snn_raise_to(&snn_survey(context)->farthest, farthest);
+    }
+}
+
+SNN_FUNCTION void snn_quantise_segment(const SnnContext *context, uint32_t source, uint32_t tile, uint32_t lane,
+                                       uint32_t lanes) {
+    SNN_GLOBAL const uint64_t *segment = snn_segment(context, source, tile);
+    SNN_GLOBAL const double *scales = snn_survey_scales(context, tile);
+    uint32_t width = context->layout.width, shift = context->layout.run_shift, words = context->layout.words;
+    for (uint64_t index = segment[0] + lane, end = segment[1]; index < end; index += lanes) {
+        SNN_GLOBAL SnnEntry *entry = &snn_entries(context)[index];
+        double term = entry->term.real, size = snn_round_f64(snn_abs_f64(term) * scales[entry->where % width >> shift]);
+        double units = term < 0 ? -size : size;
+        if (words == 1)
+            entry->term.whole = (int32_t)units;
+        else
+            entry->term.real = (SnnReal)units;
+    }
+}
+
+/* ---- Delivery ---- */
+
+SNN_FUNCTION uint32_t snn_ring_cells(const SnnContext *context) {
+    return context->layout.slots * context->layout.width;
+}
+
+SNN_FUNCTION SNN_GLOBAL uint32_t *snn_ring(const SnnContext *context, uint32_t tile) {
+    return SNN_AT(context, uint32_t, SNN_POOL_RINGS, 0) +
+           (uint64_t)tile * snn_ring_cells(context) * context->layout.words;
+}
+
+/* The first cell of the slot that is due at a moment. */
+SNN_FUNCTION uint32_t snn_slot_cell(const SnnContext *context, uint32_t first_slot, uint32_t moment) {
+    return (first_slot + moment) % context->layout.slots * context->layout.width;
+}
+
+/* (base + where) % cells, which could overflow. */
+SNN_FUNCTION uint32_t snn_wrap(uint32_t base, uint32_t where, uint32_t cells) {
+    return where >= cells - base ? where - (cells - base) : where + base;
+}
+
+/* For cells of two or four words. A tile's ring has one CPU thread. */
+SNN_FUNCTION void snn_add_wide(SNN_GLOBAL uint32_t *ring, uint32_t cell, uint32_t words, double units) {
+    SNN_GLOBAL uint64_t *sum = (SNN_GLOBAL uint64_t *)ring + (uint64_t)cell * (words / 2);
+    if (words == 2) {
+        snn_add_to(sum, (uint64_t)(int64_t)units, true);
+        return;
+    }
+    double size = snn_abs_f64(units), upper = snn_floor_f64(size * 0x1p-64);
+    uint64_t high = (uint64_t)upper, low = (uint64_t)(size - upper * 0x1p64);
+    if (units < 0) {
+        high = ~high + (low == 0);
+        low = 0 - low;
+    }
+    bool carries = snn_add_to(sum, low, true) + low < low;
+    snn_add_to(sum + 1, high + carries, true);
+}
+
+/* A sum that fits fewer words is rounded as it would be there, so one channel's width changes no other's bits. */
+SNN_FUNCTION SnnReal snn_read_sum(SNN_GLOBAL uint32_t *ring, uint32_t cell, uint32_t words, bool is_taken) {
+    if (words == 1) {
+        int32_t whole = (int32_t)ring[cell];
+        if (is_taken)
+            ring[cell] = 0;
+        return (SnnReal)whole;
+    }
+    SNN_GLOBAL int64_t *sum = (SNN_GLOBAL int64_t *)ring + (uint64_t)cell * (words / 2);
+    int64_t low = sum[0], excess = words == 2 ? 0 : sum[1] + (low < 0);
+    if (is_taken)
+        sum[0] = sum[words / 2 - 1] = 0;
+    return excess == 0 ? (SnnReal)low : (SnnReal)((double)excess * 0x1p64 + (double)low);
+}

@@ -1,0 +1,228 @@
+/* The CUDA driver. It is loaded at run time, so that the program builds on a machine that has the toolkit but no GPU. */
+#include "runtime/simt/driver.h"
+
+#include <cuda.h>
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+
+const char snn_backend_name[] = "cuda";
+
+/* cuda.h defines many of these names as macros for their present versions, and so renames the members too. */
+#define FUNCTIONS(X)                                                                                                   \
+    X(cuInit)                                                                                                          \
+    X(cuGetErrorString)                                                                                                \
+    X(cuDeviceGetCount)                                                                                                \
+    X(cuDeviceGet)                                                                                                     \
+    X(cuDeviceGetName)                                                                                                 \
+    X(cuDeviceGetAttribute)                                                                                            \
+    X(cuDeviceTotalMem)                                                                                                \
+    X(cuDevicePrimaryCtxRetain)                                                                                        \
+    X(cuDevicePrimaryCtxRelease)                                                                                       \
+    X(cuCtxSetCurrent)                                                                                                 \
+    X(cuModuleLoadData)                                                                                                \
+    X(cuModuleUnload)                                                                                                  \
+    X(cuModuleGetFunction)                                                                                             \
+    X(cuMemAlloc)                                                                                                      \
+    X(cuMemFree)                                                                                                       \
+    X(cuMemsetD8Async)                                                                                                 \
+    X(cuMemcpyHtoDAsync)                                                                                               \
+    X(cuMemcpyDtoHAsync)                                                                                               \
+    X(cuStreamCreate)                                                                                                  \
+    X(cuStreamDestroy)                                                                                                 \
+    X(cuStreamSynchronize)                                                                                             \
+    X(cuStreamBeginCapture)                                                                                            \
+    X(cuStreamEndCapture)                                                                                              \
+    X(cuEventCreate)                                                                                                   \
+    X(cuEventDestroy)                                                                                                  \
+    X(cuEventRecord)                                                                                                   \
+    X(cuEventSynchronize)                                                                                              \
+    X(cuGraphInstantiateWithFlags)                                                                                     \
+    X(cuGraphLaunch)                                                                                                   \
+    X(cuGraphDestroy)                                                                                                  \
+    X(cuGraphExecDestroy)                                                                                              \
+    X(cuLaunchKernel)
+
+#define QUOTED(text) #text
+#define NAME_OF(function) QUOTED(function)
+
+struct SnnDevice {
+#define X(function) __typeof__(function) *(function);
+    FUNCTIONS(X)
+#undef X
+    CUdevice card;
+    CUcontext context;
+    CUmodule module;
+    CUfunction entries[SNN_ENTRY_TOTAL];
+    CUstream launches, copies; /* apart, so that a chunk can be read while the next one runs */
+    CUevent marks[2];
+    CUgraphExec graphs[2];
+    CUdeviceptr pools[SNN_POOL_COUNT];
+    int multiprocessors;
+};
+
+static bool check(SnnSimulation *simulation, const char *call, CUresult result) {
+    const char *cause = NULL;
+    if (result == CUDA_SUCCESS)
+        return true;
+    simulation->device->cuGetErrorString(result, &cause);
+    return snn_fail(simulation, SNN_ERROR_SYSTEM, "CUDA: %s (error %d from %s)", cause ? cause : "unknown error",
+                    (int)result, call);
+}
+
+#define CALL(function, ...) check(simulation, #function, simulation->device->function(__VA_ARGS__))
+
+/* The caller may be on another thread than last time, or have used another card since. */
+static bool enter(SnnSimulation *simulation) { return CALL(cuCtxSetCurrent, simulation->device->context); }
+
+static bool find_function(SnnSimulation *simulation, void *library, const char *name, void *function) {
+    void *address = dlsym(library, name);
+    memcpy(function, &address, sizeof address);
+    return address || snn_fail(simulation, SNN_ERROR_SYSTEM, "the NVIDIA driver is too old: it lacks %s", name);
+}
+
+/* The library stays loaded: the driver does not survive being unloaded. */
+static bool load_driver(SnnSimulation *simulation) {
+    void *library = dlopen("libcuda.so.1", RTLD_NOW);
+    if (!library)
+        return snn_fail(simulation, SNN_ERROR_SYSTEM,
+                        "no NVIDIA driver is installed (libcuda.so.1 was not found); sim-cpu gives the same results");
+#define X(function) find_function(simulation, library, NAME_OF(function), &simulation->device->function) &&
+    return FUNCTIONS(X) CALL(cuInit, 0);
+#undef X
+}
+
+static bool open_card(SnnSimulation *simulation) {
+    SnnDevice *device = simulation->device;
+    int count = 0;
+    if (!CALL(cuDeviceGetCount, &count))
+        return false;
+    if (simulation->device_index >= count)
+        return snn_fail(simulation, SNN_ERROR_USAGE, "there is no CUDA device %d: this machine has %d",
+                        simulation->device_index, count);
+    return CALL(cuDeviceGet, &device->card, simulation->device_index) &&
+           CALL(cuDeviceGetName, simulation->device_name, sizeof simulation->device_name, device->card) &&
+           CALL(cuDeviceGetAttribute, &device->multiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
+                device->card) &&
+           CALL(cuDevicePrimaryCtxRetain, &device->context, device->card) && enter(simulation) &&
+           CALL(cuStreamCreate, &device->launches, CU_STREAM_NON_BLOCKING) &&
+           CALL(cuStreamCreate, &device->copies, CU_STREAM_NON_BLOCKING) &&
+           CALL(cuEventCreate, &device->marks[0], CU_EVENT_DISABLE_TIMING) &&
+           CALL(cuEventCreate, &device->marks[1], CU_EVENT_DISABLE_TIMING);
+}
+
+static bool load_code(SnnSimulation *simulation) {
+    SnnDevice *device = simulation->device;
+    if (!CALL(cuModuleLoadData, &device->module, snn_device_code))
+        return false;
+    for (int entry = 0; entry < SNN_ENTRY_TOTAL; entry++) {
+        const char *name = snn_entry_name(simulation, entry);
+        if (name && !CALL(cuModuleGetFunction, &device->entries[entry], device->module, name))
+            return false;
+    }
+    return true;
+}
+
+bool snn_driver_open(SnnSimulation *simulation) {
+    simulation->device = snn_allocate(simulation, 1, sizeof(SnnDevice));
+    return simulation->device && load_driver(simulation) && open_card(simulation) && load_code(simulation);
+}
+
+static void release_card(SnnDevice *device) {
+    device->cuCtxSetCurrent(device->context);
+    if (device->launches) {
+        device->cuStreamSynchronize(device->launches);
+        device->cuStreamDestroy(device->launches);
+    }
+    if (device->copies)
+        device->cuStreamDestroy(device->copies);
+    for (int side = 0; side < 2; side++) {
+        if (device->graphs[side])
+            device->cuGraphExecDestroy(device->graphs[side]);
+        if (device->marks[side])
+            device->cuEventDestroy(device->marks[side]);
+    }
+    for (int pool = 0; pool < SNN_POOL_COUNT; pool++)
+        if (device->pools[pool])
+            device->cuMemFree(device->pools[pool]);
+    if (device->module)
+        device->cuModuleUnload(device->module);
+    device->cuDevicePrimaryCtxRelease(device->card);
+}
+
+void snn_device_close(SnnSimulation *simulation) {
+    if (simulation->device && simulation->device->context)
+        release_card(simulation->device);
+    free(simulation->device);
+}
+
+uint32_t snn_driver_multiprocessors(const SnnSimulation *simulation) {
+    return (uint32_t)simulation->device->multiprocessors;
+}
+
+bool snn_device_allocate(SnnSimulation *simulation, SnnPool pool, uint64_t bytes) {
+    SnnDevice *device = simulation->device;
+    if (!enter(simulation) || (device->pools[pool] && !CALL(cuMemFree, device->pools[pool])))
+        return false;
+    device->pools[pool] = 0;
+    CUresult result = device->cuMemAlloc(&device->pools[pool], bytes);
+    size_t installed = 0;
+    if (result == CUDA_ERROR_OUT_OF_MEMORY && CALL(cuDeviceTotalMem, &installed, device->card))
+        return snn_fail_for_device_memory(simulation, (double)installed);
+    return check(simulation, "cuMemAlloc", result) &&
+           CALL(cuMemsetD8Async, device->pools[pool], 0, bytes, device->copies) &&
+           CALL(cuStreamSynchronize, device->copies);
+}
+
+bool snn_device_write(SnnSimulation *simulation, SnnPool pool, uint64_t offset, const void *bytes, uint64_t size) {
+    SnnDevice *device = simulation->device;
+    return enter(simulation) && CALL(cuMemcpyHtoDAsync, device->pools[pool] + offset, bytes, size, device->copies) &&
+           CALL(cuStreamSynchronize, device->copies);
+}
+
+bool snn_device_read(SnnSimulation *simulation, SnnPool pool, uint64_t offset, void *bytes, uint64_t size) {
+    SnnDevice *device = simulation->device;
+    return enter(simulation) && CALL(cuMemcpyDtoHAsync, bytes, device->pools[pool] + offset, size, device->copies) &&
+           CALL(cuStreamSynchronize, device->copies);
+}
+
+bool snn_driver_launch(SnnSimulation *simulation, int entry, const SnnLayout *layout, const SnnLaunch *launch,
+                       uint64_t threads) {
+    SnnDevice *device = simulation->device;
+    SnnContext context = {.layout = *layout};
+    _Static_assert(sizeof context.pools == sizeof device->pools, "host and device pointers have one size");
+    memcpy(context.pools, device->pools, sizeof context.pools);
+    void *arguments[] = {&context, (void *)launch};
+    return enter(simulation) && CALL(cuLaunchKernel, device->entries[entry], (unsigned)(threads / SNN_BLOCK_SIZE), 1, 1,
+                                     SNN_BLOCK_SIZE, 1, 1, 0, device->launches, arguments, NULL);
+}
+
+static bool capture(SnnSimulation *simulation, const SnnChunkOrder *order,
+                    bool (*launch_rounds)(SnnSimulation *, const SnnChunkOrder *)) {
+    SnnDevice *device = simulation->device;
+    if (!CALL(cuStreamBeginCapture, device->launches, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL))
+        return false;
+    bool is_launched = launch_rounds(simulation, order);
+    CUgraph graph = NULL;
+    CUresult result = device->cuStreamEndCapture(device->launches, &graph);
+    bool is_done = is_launched && check(simulation, "cuStreamEndCapture", result) &&
+                   CALL(cuGraphInstantiateWithFlags, &device->graphs[order->side], graph, 0);
+    if (graph)
+        device->cuGraphDestroy(graph);
+    return is_done;
+}
+
+bool snn_driver_replay(SnnSimulation *simulation, const SnnChunkOrder *order,
+                       bool (*launch_rounds)(SnnSimulation *, const SnnChunkOrder *)) {
+    SnnDevice *device = simulation->device;
+    return (device->graphs[order->side] || capture(simulation, order, launch_rounds)) &&
+           CALL(cuGraphLaunch, device->graphs[order->side], device->launches);
+}
+
+bool snn_driver_mark(SnnSimulation *simulation, int side) {
+    return CALL(cuEventRecord, simulation->device->marks[side], simulation->device->launches);
+}
+
+bool snn_driver_wait(SnnSimulation *simulation, int side) {
+    return CALL(cuEventSynchronize, simulation->device->marks[side]);
+}

@@ -1,0 +1,33 @@
+/* How a kernel is declared in CUDA and in OpenCL. `SNN_ENTRY(name) { ... }` defines one whose body has the `context`,
+ * the `launch`, and `item`, the thread's number in the whole launch. */
+#pragma once
+
+#include "runtime/simt/launch.h"
+
+#define SNN_BODY(name) SNN_FUNCTION void name##_body(const SnnContext *context, SnnLaunch launch, uint64_t item)
+
+#ifdef SNN_OPENCL
+
+/* An argument cannot be a struct of pointers, so each pool is one. */
+#define SNN_ENTRY(name)                                                                                                \
+    SNN_BODY(name);                                                                                                    \
+    __kernel void name(__global char *p0, __global char *p1, __global char *p2, __global char *p3, __global char *p4,  \
+                       __global char *p5, __global char *p6, __global char *p7, __global char *p8, __global char *p9,  \
+                       __global char *p10, __global char *p11, __global char *p12, SnnLayout layout,                   \
+                       SnnLaunch launch) {                                                                             \
+        SnnContext context = {{p0, p1, p2, p3, p4, p5, p6, p7, p8, p9, p10, p11, p12}, layout};                        \
+        name##_body(&context, launch, get_global_id(0));                                                               \
+    }                                                                                                                  \
+    SNN_BODY(name)
+
+#else
+
+#define SNN_ENTRY(name)                                                                                                \
+    SNN_BODY(name);                                                                                                    \
+    extern "C" __global__ void __launch_bounds__(SNN_BLOCK_SIZE) name(const SnnContext context,                        \
+                                                                      const SnnLaunch launch) {                        \
+        name##_body(&context, launch, (uint64_t)blockIdx.x * SNN_BLOCK_SIZE + threadIdx.x);                            \
+    }                                                                                                                  \
+    SNN_BODY(name)
+
+#endif

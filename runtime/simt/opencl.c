@@ -1,0 +1,218 @@
+/* The OpenCL driver, for version 1.2 or later. It builds the kernels from their text at start-up. */
+#include "runtime/simt/driver.h"
+
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl.h>
+#include <stdlib.h>
+#include <string.h>
+
+const char snn_backend_name[] = "opencl";
+
+enum { MOST_PLATFORMS = 16, MOST_DEVICES = 64 };
+
+struct SnnDevice {
+    cl_device_id card;
+    cl_context context;
+    cl_command_queue queue;
+    cl_program program;
+    cl_kernel entries[SNN_ENTRY_TOTAL];
+    cl_event marks[2];
+    cl_mem pools[SNN_POOL_COUNT];
+    cl_uint multiprocessors;
+};
+
+static bool check(SnnSimulation *simulation, const char *call, cl_int result) {
+    return result == CL_SUCCESS ||
+           snn_fail(simulation, SNN_ERROR_SYSTEM, "OpenCL: error %d from %s", (int)result, call);
+}
+
+#define CALL(function, ...) check(simulation, #function, function(__VA_ARGS__))
+#define QUERY(property, value) CALL(clGetDeviceInfo, simulation->device->card, property, sizeof(value), &(value), NULL)
+
+/* GPUs come first, so that device 0 is one wherever there is one. */
+static cl_uint list_cards(cl_device_id *cards) {
+    const cl_device_type kinds[] = {CL_DEVICE_TYPE_GPU, CL_DEVICE_TYPE_ACCELERATOR, CL_DEVICE_TYPE_CPU};
+    cl_platform_id platforms[MOST_PLATFORMS];
+    cl_uint platform_count = 0, count = 0;
+    if (clGetPlatformIDs(MOST_PLATFORMS, platforms, &platform_count) != CL_SUCCESS)
+        return 0;
+    for (size_t kind = 0; kind < sizeof kinds / sizeof *kinds; kind++) {
+        for (cl_uint index = 0; index < platform_count && index < MOST_PLATFORMS && count < MOST_DEVICES; index++) {
+            cl_uint found = 0;
+            if (clGetDeviceIDs(platforms[index], kinds[kind], MOST_DEVICES - count, cards + count, &found) == CL_SUCCESS)
+                count += found < MOST_DEVICES - count ? found : MOST_DEVICES - count;
+        }
+    }
+    return count;
+}
+
+static const char *missing_ability(cl_device_fp_config floats, const char *extensions) {
+    static const char *const needed[] = {"cl_khr_fp64", "cl_khr_int64_base_atomics", "cl_khr_int64_extended_atomics"};
+    for (size_t index = 0; index < sizeof needed / sizeof *needed; index++)
+        if (!strstr(extensions, needed[index]))
+            return needed[index];
+    if (!(floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT))
+        return "correctly rounded division";
+    return floats & CL_FP_DENORM ? NULL : "subnormal floats";
+}
+
+static bool check_abilities(SnnSimulation *simulation) {
+    cl_device_fp_config floats = 0;
+    char extensions[1 << 14];
+    if (!QUERY(CL_DEVICE_SINGLE_FP_CONFIG, floats) || !QUERY(CL_DEVICE_EXTENSIONS, extensions))
+        return false;
+    const char *missing = missing_ability(floats, extensions);
+    return !missing || snn_fail(simulation, SNN_ERROR_SYSTEM, "the OpenCL device '%s' lacks %s, which equal bits need",
+                                simulation->device_name, missing);
+}
+
+static bool open_card(SnnSimulation *simulation) {
+    SnnDevice *device = simulation->device;
+    cl_device_id cards[MOST_DEVICES];
+    cl_uint count = list_cards(cards);
+    if (count == 0)
+        return snn_fail(simulation, SNN_ERROR_SYSTEM,
+                        "no OpenCL device was found; install your GPU's OpenCL driver, or PoCL for the CPU");
+    if ((cl_uint)simulation->device_index >= count)
+        return snn_fail(simulation, SNN_ERROR_USAGE, "there is no OpenCL device %d: this machine has %u",
+                        simulation->device_index, count);
+    device->card = cards[simulation->device_index];
+    if (!QUERY(CL_DEVICE_NAME, simulation->device_name) ||
+        !QUERY(CL_DEVICE_MAX_COMPUTE_UNITS, device->multiprocessors) || !check_abilities(simulation))
+        return false;
+    cl_int result;
+    device->context = clCreateContext(NULL, 1, &device->card, NULL, NULL, &result);
+    if (!check(simulation, "clCreateContext", result))
+        return false;
+    device->queue = clCreateCommandQueue(device->context, device->card, 0, &result);
+    return check(simulation, "clCreateCommandQueue", result);
+}
+
+static bool fail_to_build(SnnSimulation *simulation) {
+    SnnDevice *device = simulation->device;
+    size_t size = 0;
+    clGetProgramBuildInfo(device->program, device->card, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
+    char *log = snn_allocate(simulation, size + 1, 1);
+    if (log) {
+        clGetProgramBuildInfo(device->program, device->card, CL_PROGRAM_BUILD_LOG, size, log, NULL);
+        snn_fail(simulation, SNN_ERROR_SYSTEM, "OpenCL could not build the kernels: %s", log);
+    }
+    free(log);
+    return false;
+}
+
+static bool build_code(SnnSimulation *simulation) {
+    SnnDevice *device = simulation->device;
+    const char *text = snn_device_code;
+    cl_int result;
+    device->program = clCreateProgramWithSource(device->context, 1, &text, NULL, &result);
+    if (!check(simulation, "clCreateProgramWithSource", result))
+        return false;
+    const char *options = "-cl-std=CL1.2 -cl-fp32-correctly-rounded-divide-sqrt -w";
+    if (clBuildProgram(device->program, 1, &device->card, options, NULL, NULL) != CL_SUCCESS)
+        return fail_to_build(simulation);
+    for (int entry = 0; result == CL_SUCCESS && entry < SNN_ENTRY_TOTAL; entry++) {
+        const char *name = snn_entry_name(simulation, entry);
+        device->entries[entry] = name ? clCreateKernel(device->program, name, &result) : NULL;
+    }
+    return check(simulation, "clCreateKernel", result);
+}
+
+bool snn_driver_open(SnnSimulation *simulation) {
+    simulation->device = snn_allocate(simulation, 1, sizeof(SnnDevice));
+    return simulation->device && open_card(simulation) && build_code(simulation);
+}
+
+static void release_card(SnnDevice *device) {
+    if (device->queue) {
+        clFinish(device->queue);
+        clReleaseCommandQueue(device->queue);
+    }
+    for (int side = 0; side < 2; side++)
+        if (device->marks[side])
+            clReleaseEvent(device->marks[side]);
+    for (int pool = 0; pool < SNN_POOL_COUNT; pool++)
+        if (device->pools[pool])
+            clReleaseMemObject(device->pools[pool]);
+    for (int entry = 0; entry < SNN_ENTRY_TOTAL; entry++)
+        if (device->entries[entry])
+            clReleaseKernel(device->entries[entry]);
+    if (device->program)
+        clReleaseProgram(device->program);
+    clReleaseContext(device->context);
+}
+
+void snn_device_close(SnnSimulation *simulation) {
+    if (simulation->device && simulation->device->context)
+        release_card(simulation->device);
+    free(simulation->device);
+}
+
+uint32_t snn_driver_multiprocessors(const SnnSimulation *simulation) { return simulation->device->multiprocessors; }
+
+bool snn_device_allocate(SnnSimulation *simulation, SnnPool pool, uint64_t bytes) {
+    SnnDevice *device = simulation->device;
+    cl_ulong largest = 0, installed = 0;
+    if (!QUERY(CL_DEVICE_MAX_MEM_ALLOC_SIZE, largest) || !QUERY(CL_DEVICE_GLOBAL_MEM_SIZE, installed))
+        return false;
+    if (simulation->peak_bytes > installed)
+        return snn_fail_for_device_memory(simulation, (double)installed);
+    if (bytes > largest)
+        return snn_fail(simulation, SNN_ERROR_SYSTEM,
+                        "the network needs a buffer of %.2f GB, and the OpenCL device allows %.2f GB",
+                        (double)bytes / 1e9, (double)largest / 1e9);
+    if (device->pools[pool])
+        clReleaseMemObject(device->pools[pool]);
+    cl_int result;
+    const cl_uchar zero = 0;
+    device->pools[pool] = clCreateBuffer(device->context, CL_MEM_READ_WRITE, bytes, NULL, &result);
+    if (result == CL_SUCCESS)
+        result = clEnqueueFillBuffer(device->queue, device->pools[pool], &zero, 1, 0, bytes, 0, NULL, NULL);
+    if (result == CL_MEM_OBJECT_ALLOCATION_FAILURE || result == CL_OUT_OF_RESOURCES)
+        return snn_fail_for_device_memory(simulation, (double)installed);
+    return check(simulation, "clCreateBuffer", result);
+}
+
+bool snn_device_write(SnnSimulation *simulation, SnnPool pool, uint64_t offset, const void *bytes, uint64_t size) {
+    SnnDevice *device = simulation->device;
+    return size == 0 ||
+           CALL(clEnqueueWriteBuffer, device->queue, device->pools[pool], CL_TRUE, offset, size, bytes, 0, NULL, NULL);
+}
+
+bool snn_device_read(SnnSimulation *simulation, SnnPool pool, uint64_t offset, void *bytes, uint64_t size) {
+    SnnDevice *device = simulation->device;
+    return size == 0 ||
+           CALL(clEnqueueReadBuffer, device->queue, device->pools[pool], CL_TRUE, offset, size, bytes, 0, NULL, NULL);
+}
+
+bool snn_driver_launch(SnnSimulation *simulation, int entry, const SnnLayout *layout, const SnnLaunch *launch,
+                       uint64_t threads) {
+    _Static_assert(SNN_POOL_COUNT == 13, "SNN_ENTRY has an argument for each pool");
+    SnnDevice *device = simulation->device;
+    cl_kernel kernel = device->entries[entry];
+    for (cl_uint pool = 0; pool < SNN_POOL_COUNT; pool++)
+        if (!CALL(clSetKernelArg, kernel, pool, sizeof(cl_mem), &device->pools[pool]))
+            return false;
+    size_t items = threads, block = SNN_BLOCK_SIZE;
+    return CALL(clSetKernelArg, kernel, SNN_POOL_COUNT, sizeof *layout, layout) &&
+           CALL(clSetKernelArg, kernel, SNN_POOL_COUNT + 1, sizeof *launch, launch) &&
+           CALL(clEnqueueNDRangeKernel, device->queue, kernel, 1, NULL, &items, &block, 0, NULL, NULL);
+}
+
+bool snn_driver_replay(SnnSimulation *simulation, const SnnChunkOrder *order,
+                       bool (*launch_rounds)(SnnSimulation *, const SnnChunkOrder *)) {
+    return launch_rounds(simulation, order);
+}
+
+bool snn_driver_mark(SnnSimulation *simulation, int side) {
+    SnnDevice *device = simulation->device;
+    if (device->marks[side])
+        clReleaseEvent(device->marks[side]);
+    device->marks[side] = NULL;
+    return CALL(clEnqueueMarkerWithWaitList, device->queue, 0, NULL, &device->marks[side]) &&
+           CALL(clFlush, device->queue);
+}
+
+bool snn_driver_wait(SnnSimulation *simulation, int side) {
+    return CALL(clWaitForEvents, 1, &simulation->device->marks[side]);
+}
