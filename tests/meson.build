@@ -4,8 +4,35 @@ if not check.found()
 endif
 openmp = dependency('openmp')
 
+data_sources = files(
+  '../runtime/buffer.c',
+  '../runtime/data/content.c',
+  '../runtime/data/csv.c',
+  '../runtime/data/csv_cells.c',
+  '../runtime/data/csv_layout.c',
+  '../runtime/data/data.c',
+  '../runtime/data/npy.c',
+  '../runtime/data/npy_header.c',
+  '../runtime/data/report.c',
+)
+command_sources = files(
+  '../runtime/command/console.c',
+  '../runtime/command/folder.c',
+  '../runtime/command/json.c',
+  '../runtime/command/npy_file.c',
+  '../runtime/command/options.c',
+  '../runtime/command/run.c',
+  '../runtime/command/run_json.c',
+  '../runtime/command/signals.c',
+  '../runtime/command/summary.c',
+)
+
 # NAME: what unit/NAME_test.c needs besides the compiler's library, as a list of files().
 unit_tests = {
+  'buffer': files('../runtime/buffer.c'),
+  'command': [data_sources, command_sources, files('unit/mock_simulation.c')],
+  'data': data_sources,
+  'units': [],
   'distributions': [],
   'maths': [],
   'propagator': [],

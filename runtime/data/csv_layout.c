@@ -11,8 +11,8 @@ enum { SAMPLE_ROWS = 200 };
 
 typedef struct {
     SnnCsvCursor start, end;
-    size_t width;           /* up to the last cell that is not empty */
-    size_t filled, numbers; /* counts of cells */
+    size_t width;                  /* up to the last cell that is not empty */
+    size_t cells, filled, numbers; /* counts of cells */
     SnnDataText first;
     bool is_comment;
     bool follows_gap;   /* an empty row or a comment is above it */
@@ -36,6 +36,7 @@ static Row read_row(SnnCsvCursor *cursor) {
     SnnCsvCell cell = {0};
     for (size_t column = 0; !cell.ends_row; column++) {
         cell = snn_next_cell(cursor);
+        row.cells++;
         if (column == 0)
             row.first = cell.text;
         if (cell.text.length == 0)
@@ -139,7 +140,7 @@ static const Row *find_widest_row(const Sample *sample) {
 }
 
 static Guess guess_layout(SnnCsvCursor cursor) {
-    Sample sample;
+    Sample sample = {0};
     take_sample(cursor, &sample);
     const Row *typical = typical_row(&sample), *table = sample.rows, *end = sample.rows + sample.count;
     if (typical == NULL) {
@@ -164,7 +165,7 @@ static Guess guess_layout(SnnCsvCursor cursor) {
 }
 
 static bool splits_header(const Guess *guess) {
-    return guess->numbers > 0 && guess->has_header && guess->header.width > 1;
+    return guess->numbers > 0 && guess->has_header && guess->header.cells > 1;
 }
 
 /* A header that the separator splits is the best sign, then one that fits the rows, then many numbers. Under a single

@@ -1,0 +1,219 @@
+/* The readers of CSV and NPY files. What is read is compared as text: "[shape] values", or the message. */
+#include "runtime/buffer.h"
+#include "runtime/data/data.h"
+#include "tests/unit/suite.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#define COUNT(array) ((int)(sizeof(array) / sizeof((array)[0])))
+#define BYTES(literal) literal, sizeof(literal) - 1
+
+static void describe(const SnnDataArray *array, SnnBuffer *text) {
+    ck_assert_ptr_nonnull(array->values);
+    snn_buffer_format(text, "[");
+    for (int axis = 0; axis < array->rank; axis++)
+        snn_buffer_format(text, "%s%" PRId64, axis > 0 ? " " : "", array->shape[axis]);
+    snn_buffer_format(text, "]");
+    for (int64_t i = 0; i < array->size; i++)
+        snn_buffer_format(text, " %.16g", array->values[i]);
+}
+
+/* An `expected` that does not start with '[' is a part of the message. */
+static void expect_of_path(const char *path, const char *column, const char *expected) {
+    char message[512];
+    SnnDataArray array, again;
+    SnnBuffer text = {0};
+    SnnDataFile *file = snn_open_data(path, message, sizeof message);
+    if (file != NULL && snn_data_array(file, column, &array, message, sizeof message)) {
+        describe(&array, &text);
+        ck_assert_str_eq(text.bytes, expected);
+        ck_assert(snn_data_array(file, column, &again, message, sizeof message) && again.values == array.values);
+    } else {
+        ck_assert_msg(strstr(message, path) == message && strstr(message, expected), "'%s' lacks '%s'", message,
+                      expected);
+    }
+    snn_buffer_free(&text);
+    snn_close_data(file);
+}
+
+/* The file has no name, so that nothing is left behind by a test that fails. */
+static void expect(const void *bytes, size_t size, const char *column, const char *expected) {
+    FILE *file = tmpfile();
+    ck_assert(file != NULL && fwrite(bytes, 1, size, file) == size && fseek(file, 0, SEEK_SET) == 0);
+    char path[32];
+    snprintf(path, sizeof path, "/dev/fd/%d", fileno(file));
+    expect_of_path(path, column, expected);
+    fclose(file);
+}
+
+/* ---- CSV ---- */
+
+static const char *const same_tables[] = {
+    "id,w\n1,0.5\n2,-12.25\n",
+    "id,w\r\n1,0.5\r\n2,-12.25",
+    "id,w\r1,0.5\r2,-12.25\r",
+    "id,w\r\r\n1,0.5\r\r\n2,-12.25\r\r\n\x1a",
+    "\xef\xbb\xbfid,w\n1,0.5\n2,-12.25\n",
+    "id;w\n1;0.5\n2;-12.25\n",
+    "id;w\n1;0,5\n2;-12,25\n",
+    "id\tw\n1\t0,5\n2\t-12,250\n",
+    "id|w\n1|.5\n2|-1225E-2\n",
+    "sep=:\nid:w\n1:0.5\n2:-12.25\n",
+    "\"id\",\"w\"\n\"1\",\"0,5\"\n\"2\",\"-12,25\"\n\"\",\"\"\n",
+    " ID , W \n 1.0 ,\t+0.5\n2, \" \u221212.25\u00a0\" \n",
+    "\n\nid,w\n\n1,0.5\n  \n,\n2,-12.25\n\n",
+    "id,w,\n1,0.5,\n2,-12.25,,\n,,\n",
+    "Weights; final\nid,w\n1,0.5\n2,-12.25\n",
+    "Weights, final\n\nid,w\n1,0.5\n2,-12.25\n",
+    "Weights,\nid,w\n1,0.5\n2,-12.25\n",
+    "# 1,2\n#made by \"me\nid,w\n1,0.5\n# 3,4\n2,-12.25\n",
+    "# saved by numpy\n# id,w\n1.000000000000000000e+00,5.000000000000000000e-01\n2,-12.25\n",
+    ",id,w\n0,1,0.5\n1,2,-12.25\n",
+    "Rows,2\nUnnamed: 0,id,w\nx,1,0.5\ny,2,-12.25\n",
+};
+
+START_TEST(reads_a_table_however_it_is_saved) {
+    const char *text = same_tables[_i];
+    expect(text, strlen(text), "id", "[2] 1 2");
+    expect(text, strlen(text), "w", "[2] 0.5 -12.25");
+    expect(text, strlen(text), NULL, "[2 2] 1 0.5 2 -12.25");
+}
+
+static const char *const csv_cases[][3] = {
+    {"w\n1\n2.125\n", NULL, "[2] 1 2.125"},
+    {"w\n1\n2\n0,5\n", NULL, "[3] 1 2 0.5"},
+    {"w,\n0.5,\n-2,\n", "w", "[2] 0.5 -2"},
+    {"Title\n\nw\n1\n", NULL, "[1] 1"},
+    {"a,b\n", NULL, "[0 2]"},
+    {"a;b\n", "b", "[0]"},
+    {"a,b\nTrue,-inf\nFALSE,Infinity\n", NULL, "[2 2] 1 -inf 0 inf"},
+    {"note,w\n\"x,\"\"y\"\"\n3,4\",1\n5\" nail;,2\n\"open,3\n", "w", "[3] 1 2 3"},
+    {"w,W\n1,2\n", "W", "[1] 2"},
+    {"time,10,20\n0,1,2\n", "20", "[1] 2"},
+    {",0,1\n0,5,6\n", NULL, "[1 2] 5 6"},
+    {"a,b\n1,1.234\n", "b", "[1] 1.234"},
+    {"a;b\n0.5;1.234\n", "b", "[1] 1.234"},
+    {"a;b\n0,5;1,234\n", "b", "[1] 1.234"},
+    {"a\n9007199254740992\n0.1234567890123456\n1e-30\n", NULL, "[3] 9007199254740992 0.1234567890123456 1e-30"},
+    {"a;b\n1;1.234\n", "b", "line 2: '1.234' in column 'b' may be a decimal or have a thousands separator"},
+    {"a;b\n0,5;1.234\n", "b", "thousands"},
+    {"a,b\n0.5,\"1,234\"\n", "b", "thousands"},
+    {"a\n1,234\n", NULL, "thousands"},
+    {"a;b\n1;1.234,5\n", "b", "without thousands separators"},
+    {"a b\n1 2\n", NULL, "between columns"},
+    {"a,b\n1,2\n3,\n", "b", "line 3: the cell in column 2, 'b', is empty"},
+    {"a\n1\n\"\"\n", NULL, "line 3: the cell in column 1, 'a', is empty"},
+    {"a,b\n\"x\ny\",1\nz,2 nA\n", "b", "line 4: '2 nA' in column 'b' is not a number"},
+    {"a,b\nms,mV\n1,2\n", "a", "line 2: 'ms' in column 'a' is not a number"},
+    {"a\n\nNaN\n1\n", NULL, "line 3: 'NaN'"},
+    {"a,b\n#N/A,1\n2,3\n", "a", "line 2: '#N/A'"},
+    {"a\n1e999\n", NULL, "too large"},
+    {"a\n9007199254740993\n", NULL, "cannot hold exactly"},
+    {"a,b\n1,2\n3,4,5\n6,7,8\n", "a", "line 3: '5' is in column 3, but the header names only 2"},
+    {"a,b,c\n1,2,3\n4,5\n", "a", "line 3: the row ends after 2"},
+    {"name,w\nx,1\nTotal,1\n", "w", "line 3: a row of totals"},
+    {"a,b\n1,2\n", "c", "line 1: there is no column 'c'; the columns are 'a', 'b'"},
+    {"a,a\n1,2\n", "a", "2 columns are called 'a'"},
+    {"1\n2\n", NULL, "line 1: the numbers begin without a header"},
+    {"1.5,2\n3,4\n5,6\n", NULL, "without a header"},
+    {"# edges\n0,5\n1,2\n", NULL, "line 2: the numbers begin without a header"},
+    {" \n", NULL, "it is empty"},
+    {"", NULL, "it is empty"},
+    {"PK\3\4", NULL, ".npz"},
+};
+
+START_TEST(reads_csv_or_names_the_cause) {
+    expect(csv_cases[_i][0], strlen(csv_cases[_i][0]), csv_cases[_i][1], csv_cases[_i][2]);
+}
+
+START_TEST(decodes_utf16) {
+    expect(BYTES("\xff\xfe\xb5\0\r\0\n\0\x37\0"), "\u00b5", "[1] 7");
+    expect(BYTES("\xfe\xff\xd8\x35\xdf\x0f\0\n\0\x37"), "\U0001d70f", "[1] 7");
+    expect(BYTES("w\0\n\0\x37\0"), "w", "[1] 7");
+    expect(BYTES("w,x\n1,\0\n"), "w", "neither an NPY file nor CSV");
+}
+
+START_TEST(reports_what_is_not_a_file) {
+    expect_of_path("no/such.csv", NULL, "cannot open it");
+    expect_of_path(".", NULL, "directory");
+}
+
+/* ---- NPY ---- */
+
+#define PLAIN(type, shape) "{'descr': '" type "', 'fortran_order': False, 'shape': " shape ", }\n"
+#define RECORDS(fields, shape) "{'descr': [" fields "], 'fortran_order': False, 'shape': " shape "}\n"
+
+typedef struct {
+    const char *header, *bytes;
+    size_t size;
+    const char *column, *expected;
+} NpyCase;
+
+static const NpyCase npy_cases[] = {
+    {PLAIN("<f8", "()"), BYTES("\0\0\0\0\0\0\xf8\x3f"), NULL, "[] 1.5"},
+    {PLAIN(">f4", "(1,)"), BYTES("\xc0\x20\0\0"), NULL, "[1] -2.5"},
+    {PLAIN("<f2", "(4,)"), BYTES("\0\x3c\xff\xfb\0\x02\0\x7c"), NULL, "[4] 1 -65504 3.0517578125e-05 inf"},
+    {PLAIN("|b1", "(2,)"), BYTES("\1\0"), NULL, "[2] 1 0"},
+    {PLAIN("|i1", "(2L,)"), BYTES("\x80\x7f"), NULL, "[2] -128 127"},
+    {PLAIN(">i2", "(1,)"), BYTES("\xff\xfe"), NULL, "[1] -2"},
+    {PLAIN("<u4", "(1,)"), BYTES("\xff\xff\xff\xff"), NULL, "[1] 4294967295"},
+    {PLAIN("<i8", "(1,)"), BYTES("\0\0\0\0\0\0\0\x80"), NULL, "[1] -9.223372036854776e+18"},
+    {PLAIN("<f4", "(0, 3)"), BYTES(""), NULL, "[0 3]"},
+    {"{'shape': (2, 3, 2), 'fortran_order': True, 'descr': '|u1'}", BYTES("\0\6\2\10\4\12\1\7\3\11\5\13"), NULL,
+     "[2 3 2] 0 1 2 3 4 5 6 7 8 9 10 11"},
+    {RECORDS("('a', '|u1'), ('', '|V1'), (('title', 'b'), '<u2')", "(2,)"), BYTES("\1_\2\0\3_\4\0"), NULL,
+     "[2 2] 1 2 3 4"},
+    {RECORDS("('s', '<U1'), ('n', [('x', '|u1')]), ('w', '|u1', (2,))", "(1,)"), BYTES("s\0\0\0_\5\6"), "w",
+     "[1 2] 5 6"},
+    {RECORDS("('a', '|u1'), ('s', '|S1')", "(1,)"), BYTES("\1s"), NULL, "column 's' holds strings"},
+    {RECORDS("('a', '|u1'), ('b', '|u1')", "(0,)"), BYTES(""), "c", "the columns are 'a', 'b'"},
+    {PLAIN("|u1", "(1,)"), BYTES("\1"), "w", "no named columns"},
+    {PLAIN("<i8", "(1,)"), BYTES("\1\0\0\0\0\0\x20\0"), NULL, "9007199254740993, which a double cannot hold"},
+    {PLAIN("<u8", "(1,)"), BYTES("\xff\xff\xff\xff\xff\xff\xff\xff"), NULL, "18446744073709551615"},
+    {PLAIN("<f8", "(2,)"), BYTES("12345678"), NULL, "truncated: its shape needs 16 bytes of data, and it has 8"},
+    {PLAIN("|O", "(2,)"), BYTES(""), NULL, "Python objects"},
+    {PLAIN("<c8", "(1,)"), BYTES("12345678"), NULL, "complex"},
+    {PLAIN("<M8[ns]", "(1,)"), BYTES("12345678"), NULL, "dates"},
+    {PLAIN("|u1", "(4294967296, 4294967296)"), BYTES(""), NULL, "damaged"},
+    {"{'descr': '|u1', 'shape': ()}", BYTES("\1"), NULL, "damaged"},
+};
+
+static SnnBuffer make_npy(const NpyCase *npy, unsigned char version) {
+    SnnBuffer file = {0};
+    const unsigned char prefix[] = {0x93, 'N', 'U', 'M', 'P', 'Y', version, 0, (unsigned char)strlen(npy->header),
+                                    0,    0,   0};
+    snn_buffer_append(&file, prefix, version == 1 ? 10 : 12);
+    snn_buffer_format(&file, "%s", npy->header);
+    snn_buffer_append(&file, npy->bytes, npy->size);
+    return file;
+}
+
+START_TEST(reads_npy_or_names_the_cause) {
+    for (unsigned char version = 1; version <= 4; version++) {
+        SnnBuffer file = make_npy(&npy_cases[_i], version);
+        expect(file.bytes, file.length, npy_cases[_i].column, version == 4 ? "version 4" : npy_cases[_i].expected);
+        snn_buffer_free(&file);
+    }
+}
+
+START_TEST(notices_truncation_anywhere) {
+    SnnBuffer file = make_npy(&npy_cases[0], 2);
+    for (size_t length = strlen("\x93NUMPY"); length < file.length; length++)
+        expect(file.bytes, length, NULL, "truncated");
+    snn_buffer_free(&file);
+}
+
+Suite *test_suite(void) {
+    Suite *suite = suite_create("data");
+    TCase *tests = tcase_create("data");
+    tcase_add_loop_test(tests, reads_a_table_however_it_is_saved, 0, COUNT(same_tables));
+    tcase_add_loop_test(tests, reads_csv_or_names_the_cause, 0, COUNT(csv_cases));
+    tcase_add_test(tests, decodes_utf16);
+    tcase_add_test(tests, reports_what_is_not_a_file);
+    tcase_add_loop_test(tests, reads_npy_or_names_the_cause, 0, COUNT(npy_cases));
+    tcase_add_test(tests, notices_truncation_anywhere);
+    suite_add_tcase(suite, tests);
+    return suite;
+}
