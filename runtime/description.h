@@ -11,6 +11,7 @@
     X(DERIVE, derive)         /* what a group computes from params and data */                                         \
     X(INITIALISE, initialise) /* each neuron's vars, and what it computes once */                                      \
     X(LIST, list)             /* what the host must sort: timetables, and synapses whose order matters */              \
+    X(CHECK, check)           /* what depends on the number of a projection's synapses */                              \
     X(COUNT, count)           /* the entries of the wiring */                                                          \
     X(FILL, fill)                                                                                                      \
     X(EXPORT, export)   /* recorded values of synapses */                                                              \

@@ -20,6 +20,7 @@ typedef enum {
     TYPE_INT32,
     TYPE_WORD, /* 32 bits, unsigned */
     TYPE_KEY,  /* 64 bits, unsigned */
+    TYPE_STREAM, /* of random words */
 } Type;
 
 /* How often a value can change. */
@@ -50,6 +51,8 @@ typedef enum {
     ARRAY_CONSTANT, /* filled by the compiler */
     ARRAY_DATA,     /* sized and filled by the host */
     ARRAY_TABLE,    /* filled by a kernel at start-up, then only read */
+    ARRAY_LIST,     /* sorted and filled by the host */
+    ARRAY_SAMPLES,  /* sized by the host, filled during steps, read back */
     ARRAY_SCRATCH,  /* sized by the host, filled by a kernel, read back */
 } ArrayKind;
 
@@ -154,13 +157,13 @@ typedef enum {
     EXPRESSION_DRAW,
     EXPRESSION_CHECK, /* site */
     EXPRESSION_BLOCK, /* an inlined function: statements that end in a return on every path */
-    /* Only the passes after elaboration make the rest. */
+    /* Only the passes after elaboration make the rest. kernel.h describes the primitives among them. */
     EXPRESSION_PROPAGATOR, /* of the square matrix in its operands, then dt; only an entry reads it */
     EXPRESSION_ENTRY,      /* entry: of the propagator that is the operand */
     EXPRESSION_ADDRESS,    /* array: where it starts */
-    EXPRESSION_CALL,       /* function: one of runtime/portable */
-    EXPRESSION_ARRIVAL,    /* arrival: the sum that is due for this element, given the channel's unit */
-    EXPRESSION_RANDOM,     /* this element's word for this step from a key, or its count from a key and a table */
+    EXPRESSION_CALL,       /* call: of a function of runtime/portable */
+    EXPRESSION_ARRIVAL,    /* arrival */
+    EXPRESSION_RANDOM,
 } ExpressionKind;
 
 struct Expression {
@@ -188,7 +191,10 @@ struct Expression {
             uint32_t first_serial; /* of the locals that it declares */
         } block;
         int entry;
-        const char *function;
+        struct {
+            const char *function;
+            bool takes_context; /* before its operands */
+        } call;
         struct {
             int channel;
             bool is_taken; /* clears the sum; otherwise it only looks */
@@ -210,9 +216,8 @@ typedef enum {
     /* Only the passes after elaboration make the rest. kernel.h describes the primitives among them. */
     STATEMENT_SCOPE, /* label; body */
     STATEMENT_LEAVE, /* label: goes to the end of that scope */
-    STATEMENT_FAULT, /* operands: a condition, the site's number, perhaps a detail */
+    STATEMENT_FAULT,
     STATEMENT_EMIT,
-    STATEMENT_CONNECT,
 } StatementKind;
 
 struct Statement {
@@ -226,7 +231,6 @@ struct Statement {
         const Site *site;
         const struct Destination *destination;
         int label;
-        bool is_exclusive; /* of STATEMENT_CONNECT */
     };
 };
 

@@ -211,8 +211,7 @@ static Flow run_statement(Interpreter *interpreter, const Statement *statement) 
     case STATEMENT_SCOPE:
     case STATEMENT_LEAVE:
     case STATEMENT_FAULT:
-    case STATEMENT_EMIT:
-    case STATEMENT_CONNECT: stop(interpreter, EVALUATION_NOT_CONSTANT); break;
+    case STATEMENT_EMIT: stop(interpreter, EVALUATION_NOT_CONSTANT); break;
     }
     return FLOW_NEXT;
 }

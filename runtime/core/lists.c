@@ -95,5 +95,5 @@ bool snn_sort_lists(SnnSimulation *simulation) {
         if (!sort_list(simulation, &simulation->model->lists[index]))
             return false;
     snn_forget_pool(simulation, SNN_POOL_SCRATCH);
-    return true;
+    return snn_run_kernel(simulation, SNN_KERNEL_CHECK);
 }

@@ -7,5 +7,6 @@
 #include "runtime/portable/propagator.h"
 #include "runtime/portable/random.h"
 #include "runtime/portable/reports.h"
+#include "runtime/portable/samples.h"
 #include "runtime/portable/sampling.h"
 #include "runtime/portable/wiring.h"

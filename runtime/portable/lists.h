@@ -13,6 +13,19 @@ SNN_FUNCTION void snn_append_pair(SNN_GLOBAL int64_t *count, int64_t room, SNN_G
     }
 }
 
+/* The index of the first sorted pair whose first half is at least `first`. */
+SNN_FUNCTION int64_t snn_find_pair(SNN_GLOBAL const int64_t *pairs, int64_t count, int64_t first) {
+    int64_t low = 0, high = count;
+    while (low < high) {
+        int64_t middle = low + (high - low) / 2;
+        if (pairs[2 * middle] < first)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 SNN_FUNCTION void snn_add_to_count(SNN_GLOBAL int64_t *count, int64_t amount) {
     if (amount != 0)
         snn_atomic_add_64((SNN_GLOBAL uint64_t *)count, (uint64_t)amount);

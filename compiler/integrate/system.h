@@ -1,0 +1,30 @@
+/* The equations of one population, as the files of this pass share them. */
+#pragma once
+
+#include "compiler/integrate/integrate.h"
+#include "compiler/integrate/linear.h"
+
+typedef struct {
+    const Member *member;
+    Expression *value, *derivative;
+    const LinearForm *form; /* in all the system's variables */
+    bool is_held;           /* while `System.is_held` */
+    Method method;
+    Expression *change; /* over one step, if it is not held */
+} Equation;
+
+typedef struct {
+    Builder *builder;
+    const Model *model;
+    Expression *dt;
+    Expression *is_held; /* NULL if the neuron never is */
+    Equation *equations;
+    size_t count;
+} System;
+
+/* Sets the change of every equation whose method is exact. */
+void integrate_exactly(System *system);
+
+/* Makes the arithmetic of equations cheaper: products in place of divisions by params, and fused multiply-adds. Code
+ * that users write as statements is left as they wrote it. */
+Rewriter new_tightener(Builder *builder);

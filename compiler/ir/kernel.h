@@ -1,0 +1,77 @@
+/* The kernel IR: all that a backend sees. A kernel is a list of merged groups, and each runs one piece of scalar code
+ * for every element of every group in it, in any order.
+ *
+ * That code is flat: expressions are small trees without checks, blocks or draws. A backend decides where owned cells
+ * live while it runs, and gives the primitives, which stand only in the kernels that take steps:
+ *
+ *   EXPRESSION_ARRIVAL  the sum that is due now in one of this element's channels, in that channel's units
+ *   EXPRESSION_RANDOM   this element's random word for this step, from a key; with a table too, its Poisson count
+ *   STATEMENT_EMIT      sends this element's event into the wiring and the log; see the operands below
+ *
+ * and, in any kernel:
+ *
+ *   STATEMENT_FAULT     reports its first operand, a site's number, unless that is 0; the second may be a detail
+ *
+ * Emits and faults stand outside every branch and loop, and the other operands of all four are the same for the whole
+ * group. So a backend may move them before or after a loop over elements. */
+#pragma once
+
+#include "compiler/ir/code.h"
+#include "runtime/description.h"
+
+enum { EMIT_CONDITION, EMIT_FIRST_SOURCE, EMIT_USES, EMIT_TALLY, EMIT_OPERANDS };
+enum { PRINT_SITE, PRINT_SEQUENCE, PRINT_VALUE };
+
+/* Code that runs before a step's, for some elements in some steps. It writes no owned cell. */
+typedef struct {
+    Expression *begin, *end; /* elements: literals */
+    Expression *is_due;      /* the same for all elements */
+    Block body;
+} Section;
+
+/* What one group does in one kernel. */
+typedef struct {
+    const char *name;      /* of the group */
+    uint32_t group;        /* populations, then projections */
+    Expression *count;     /* of elements: a literal or a scalar */
+    Expression *first_run; /* a scalar, in kernels that take steps */
+    LIST(Section) sections;
+    Block body;
+} Task;
+
+/* What a column of a merged group's table gives its code. */
+typedef struct {
+    size_t column;
+    Variable *variable; /* stands for a literal that differs between the groups; or else: */
+    Array *array;       /* a scalar's value, or where an array starts */
+    bool is_offset;
+    bool is_owned, is_written; /* through EXPRESSION_OWN */
+} Field;
+
+typedef struct {
+    Task task; /* of the first group, with fields in place of what differs */
+    LIST(Field) fields;
+    LIST(uint32_t) groups;
+    LIST(char) columns; /* an SnnColumn each */
+    LIST(uint64_t) cells;
+} MergedGroup;
+
+typedef LIST(MergedGroup *) Kernel;
+
+typedef struct {
+    const char *name; /* of the model */
+    Kernel kernels[SNN_KERNEL_TOTAL];
+    Variable *element; /* a TYPE_WORD that the backend defines */
+    Variable *step;    /* a TYPE_INT that it defines in kernels that take steps */
+} KernelProgram;
+
+static inline bool takes_steps(SnnKernel kernel) { return kernel == SNN_KERNEL_START || kernel == SNN_KERNEL_ADVANCE; }
+
+static inline const char *kernel_name(SnnKernel kernel) {
+    static const char *const names[] = {
+#define X(enumerator, name) #name,
+        SNN_KERNELS(X)
+#undef X
+    };
+    return names[kernel];
+}

@@ -1,0 +1,58 @@
+/* Short ways to build the scalar code that passes write for themselves. */
+#include "compiler/ir/shorthand.h"
+
+Expression *build_whole(Builder *builder, Type type, int64_t value) {
+    return build_literal(builder, type, is_real(type) ? (Literal){.real = (double)value} : (Literal){.integer = value});
+}
+
+Expression *build_address(Builder *builder, Array *array) {
+    Expression shape = {.kind = EXPRESSION_ADDRESS, .type = array->type, .level = LEVEL_GROUP, .array = array};
+    return build_expression(builder, shape, 0, NULL);
+}
+
+Expression *build_call(Builder *builder, Type type, const char *function, int count, Expression *const *operands) {
+    Expression shape = {.kind = EXPRESSION_CALL, .type = type, .level = LEVEL_GROUP, .call = {function, false}};
+    return build_expression(builder, shape, count, operands);
+}
+
+Expression *build_effect(Builder *builder, Type type, const char *function, bool takes_context, int count,
+                         Expression *const *operands) {
+    Expression shape = {.kind = EXPRESSION_CALL, .type = type, .level = LEVEL_STEP, .call = {function, takes_context}};
+    return build_expression(builder, shape, count, operands);
+}
+
+void append_evaluate(Builder *builder, Block *block, Expression *expression) {
+    append_statement(builder, block, STATEMENT_EVALUATE, 1, &expression);
+}
+
+void append_block(Builder *builder, Block *block, Block statements) {
+    for (size_t i = 0; i < statements.count; i++)
+        LIST_PUSH(builder->arena, block, statements.items[i]);
+}
+
+Expression *append_temporary(Builder *builder, Block *block, const char *name, Expression *value) {
+    Variable *variable = new_placeholder(builder, name, value->type, LEVEL_STEP);
+    append_declare(builder, block, variable, value);
+    return build_variable(builder, variable);
+}
+
+void comment_from(Block *block, size_t count, const char *comment) {
+    if (comment && block->count > count)
+        block->items[count]->comment = comment;
+}
+
+static Expression *replace_leaves(Rewriter *rewriter, Expression *expression) {
+    Replacer *replacer = (Replacer *)rewriter;
+    if (is_fixed_at(expression, LEVEL_GROUP))
+        return expression;
+    Expression *value = NULL;
+    if (expression->kind == EXPRESSION_VARIABLE)
+        value = map_get_pointer(&replacer->values, expression->variable);
+    else if (expression->kind == EXPRESSION_OWN)
+        value = map_get_pointer(&replacer->values, expression->array);
+    return value ? value : rewrite_operands(rewriter, expression);
+}
+
+Replacer new_replacer(Builder *builder) {
+    return (Replacer){new_rewriter(builder, replace_leaves), {.arena = builder->arena}};
+}

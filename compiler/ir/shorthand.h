@@ -1,0 +1,59 @@
+/* Short ways to build the scalar code that passes write for themselves. */
+#pragma once
+
+#include "compiler/ir/rewrite.h"
+
+#define OPERANDS(...) (int)COUNT_OF(((Expression *[]){__VA_ARGS__})), ((Expression *[]){__VA_ARGS__})
+
+static inline Expression *build_add(Builder *builder, Expression *left, Expression *right) {
+    return build_binary(builder, OPERATION_ADD, left, right);
+}
+
+static inline Expression *build_subtract(Builder *builder, Expression *left, Expression *right) {
+    return build_binary(builder, OPERATION_SUBTRACT, left, right);
+}
+
+static inline Expression *build_multiply(Builder *builder, Expression *left, Expression *right) {
+    return build_binary(builder, OPERATION_MULTIPLY, left, right);
+}
+
+static inline Expression *build_less(Builder *builder, Expression *left, Expression *right) {
+    return build_binary(builder, OPERATION_LESS, left, right);
+}
+
+static inline Expression *build_at_most(Builder *builder, Expression *left, Expression *right) {
+    return build_binary(builder, OPERATION_LESS_EQUAL, left, right);
+}
+
+static inline Expression *build_and(Builder *builder, Expression *left, Expression *right) {
+    return build_binary(builder, OPERATION_AND, left, right);
+}
+
+static inline Expression *build_not(Builder *builder, Expression *operand) {
+    return build_unary(builder, OPERATION_NOT, operand);
+}
+
+/* A literal of any type that holds a whole number. */
+Expression *build_whole(Builder *builder, Type type, int64_t value);
+Expression *build_address(Builder *builder, Array *array);
+
+/* A call whose result depends on nothing but its operands. */
+Expression *build_call(Builder *builder, Type type, const char *function, int count, Expression *const *operands);
+/* A call that must stay where it stands, and gets the kernel's context first if it asks for it. */
+Expression *build_effect(Builder *builder, Type type, const char *function, bool takes_context, int count,
+                         Expression *const *operands);
+
+void append_evaluate(Builder *builder, Block *block, Expression *expression);
+void append_block(Builder *builder, Block *block, Block statements);
+/* Declares a variable that no pass will take for a fixed value, and returns an expression that reads it. */
+Expression *append_temporary(Builder *builder, Block *block, const char *name, Expression *value);
+/* Gives the statement that was appended first since the block had `count` of them a comment, if there is one. */
+void comment_from(Block *block, size_t count, const char *comment);
+
+/* Puts expressions in place of several variables and owned cells at once. They must read no local. */
+typedef struct {
+    Rewriter rewriter;
+    Map values; /* Variable or Array -> Expression */
+} Replacer;
+
+Replacer new_replacer(Builder *builder);

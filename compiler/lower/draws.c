@@ -1,0 +1,107 @@
+/* Lowers random draws. The common ones of a step need only one word, which backends make for many neurons at once. Any
+ * other gets a stream of its own. Which it is depends on the code alone. */
+#include "compiler/lower/lowering.h"
+#include "runtime/portable/distributions_discrete.h"
+
+Expression *stream_key(const Lowering *lowering, uint64_t place) {
+    Builder *builder = lowering->builder;
+    return build_call(builder, TYPE_KEY, "snn_key",
+                      OPERANDS(build_scalar(builder, lowering->plan->seed), build_whole(builder, TYPE_KEY, (int64_t)place)));
+}
+
+/* A place has one key, however often its draw has been copied. */
+static Expression *key_of(Hoister *hoister, const Expression *draw) {
+    const uint64_t *place = &draw->draw.place;
+    Array *key = map_get_bytes(&hoister->keys, place, sizeof *place);
+    if (!key) {
+        key = derive_scalar(hoister, "key", TYPE_KEY, stream_key(hoister->lowering, *place));
+        map_put_bytes(&hoister->keys, place, sizeof *place, key);
+    }
+    return build_scalar(hoister->lowering->builder, key);
+}
+
+static bool is_variable(const Expression *expression, const Variable *variable) {
+    return expression->kind == EXPRESSION_VARIABLE && expression->variable == variable;
+}
+
+static bool is_once_a_step(const Hoister *hoister, const Expression *draw) {
+    const Builtins *builtins = &hoister->lowering->model->builtins;
+    return is_variable(draw->operands[DRAW_ELEMENT], builtins->id) &&
+           is_variable(draw->operands[DRAW_STEP], builtins->running_step) &&
+           draw->operands[DRAW_REPEAT]->kind == EXPRESSION_LITERAL;
+}
+
+static Expression *build_random(Builder *builder, Type type, int count, Expression *const *operands) {
+    Expression shape = {.kind = EXPRESSION_RANDOM, .type = type, .level = LEVEL_STEP};
+    return build_expression(builder, shape, count, operands);
+}
+
+static Expression *draw_from_table(Hoister *hoister, const Expression *draw) {
+    Builder *builder = hoister->lowering->builder;
+    Expression *key = key_of(hoister, draw), *table = map_get_pointer(&hoister->keys, key->array);
+    if (!table) {
+        table = build_address(builder, new_array(builder, ARRAY_TABLE, "poisson", TYPE_WORD, SNN_POISSON_TABLE_WORDS));
+        map_put_pointer(&hoister->keys, key->array, table);
+        Expression *mean = hoist_expression(hoister, CODE_DERIVE, draw->operands[DRAW_ARGUMENTS], TYPE_DOUBLE, false);
+        append_evaluate(builder, &hoister->derive,
+                        build_effect(builder, TYPE_BOOL, "snn_fill_poisson_table", false, OPERANDS(table, mean)));
+    }
+    return build_random(builder, TYPE_INT32, OPERANDS(key, table));
+}
+
+typedef struct {
+    const char *of_stream;
+    const char *of_word;  /* in float, or NULL */
+    bool takes_precision; /* before its arguments */
+} Sampler;
+
+static Sampler sampler_for(Distribution distribution) {
+    switch (distribution) {
+    case DISTRIBUTION_UNIFORM: return (Sampler){"snn_draw_uniform", "snn_uniform_f32", true};
+    case DISTRIBUTION_NORMAL: return (Sampler){"snn_draw_normal", "snn_normal_f32", true};
+    case DISTRIBUTION_EXPONENTIAL: return (Sampler){"snn_draw_exponential", "snn_exponential_f32", true};
+    case DISTRIBUTION_TRUNCATED_NORMAL: return (Sampler){"snn_draw_truncated_normal", NULL, true};
+    case DISTRIBUTION_GAMMA: return (Sampler){"snn_draw_gamma", NULL, false};
+    case DISTRIBUTION_POISSON: return (Sampler){"snn_draw_poisson", NULL, false};
+    case DISTRIBUTION_BINOMIAL: return (Sampler){"snn_draw_binomial", NULL, false};
+    case DISTRIBUTION_INTEGER: break;
+    }
+    return (Sampler){"snn_draw_integer", NULL, false};
+}
+
+static Expression *draw_from_stream(Hoister *hoister, CodeKind kind, const Expression *draw, bool is_guarded) {
+    enum { MOST_OPERANDS = DRAW_ARGUMENTS + 4 };
+    Builder *builder = hoister->lowering->builder;
+    Type real = hoister->lowering->model->real;
+    Expression *operands[MOST_OPERANDS] = {0}, *arguments[MOST_OPERANDS];
+    for (int i = 0; i < draw->operand_count; i++)
+        operands[i] = hoist_expression(hoister, kind, draw->operands[i], draw->operands[i]->type, is_guarded);
+    int count = 0;
+    arguments[count++] = build_stream(builder, key_of(hoister, draw), operands[DRAW_ELEMENT], operands[DRAW_STEP],
+                                      operands[DRAW_REPEAT]);
+    Sampler sampler = sampler_for(draw->draw.distribution);
+    if (sampler.takes_precision)
+        arguments[count++] = build_bool(builder, real == TYPE_DOUBLE);
+    for (int i = DRAW_ARGUMENTS; i < draw->operand_count; i++)
+        arguments[count++] = operands[i];
+    Expression *value = build_call(builder, draw->type, sampler.of_stream, count, arguments);
+    return kind == CODE_STEP && is_real(draw->type) ? build_convert(builder, real, value) : value;
+}
+
+Expression *build_stream(Builder *builder, Expression *key, Expression *element, Expression *step, Expression *repeat) {
+    return build_call(builder, TYPE_STREAM, "snn_stream", OPERANDS(key, element, step, repeat));
+}
+
+Expression *lower_draw(Hoister *hoister, CodeKind kind, const Expression *draw, bool is_guarded) {
+    Builder *builder = hoister->lowering->builder;
+    if (kind == CODE_STEP && is_once_a_step(hoister, draw)) {
+        if (draw->draw.distribution == DISTRIBUTION_POISSON && is_fixed_at(draw->operands[DRAW_ARGUMENTS], LEVEL_GROUP))
+            return draw_from_table(hoister, draw);
+        const char *of_word = sampler_for(draw->draw.distribution).of_word;
+        if (of_word && hoister->lowering->model->real == TYPE_FLOAT) {
+            Expression *word = build_random(builder, TYPE_WORD, OPERANDS(key_of(hoister, draw)));
+            return build_call(builder, TYPE_FLOAT, of_word, OPERANDS(word));
+        }
+    }
+    return draw_from_stream(hoister, kind, draw, is_guarded);
+}

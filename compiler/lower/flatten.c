@@ -1,0 +1,374 @@
+/* Turns hoisted code into statements over small trees, which C can say as they are.
+ *
+ * A shared or deep expression gets a temporary. A check becomes a branch that notes the first site to fail, which is
+ * reported once at the end. An inlined function becomes a scope. Every node of the result is new and stands once. */
+#include "compiler/lower/lowering.h"
+
+enum {
+    DEEPEST_TREE = 5,
+    PATIENT_TURNS = 1024, /* a loop that has run longer gives up if another element has failed */
+};
+
+typedef struct {
+    Block *block;
+    bool is_open;
+} Scope;
+
+typedef struct {
+    int uses;
+    bool is_lazy; /* it may not run where the model would not run it */
+    Variable *temporary;
+    const Scope *scope; /* in which that was declared */
+    int epoch;
+} Facts;
+
+typedef struct {
+    Lowering *lowering;
+    Builder *builder;
+    Map facts;
+    Scope *scope;
+    int epoch; /* moves on whenever something may have been assigned */
+    int label_count;
+    struct {
+        Variable *result;
+        int label;
+    } function;
+    Variable *fault, *detail, *sequence; /* made on demand */
+} Flattener;
+
+static Expression *flatten(Flattener *flattener, Expression *expression);
+static void flatten_statements(Flattener *flattener, Block block);
+
+/* ---- Counting uses ---- */
+
+static void count_in_block(Flattener *flattener, Block block);
+
+static Facts *count_uses(Flattener *flattener, Expression *expression) {
+    Facts *facts = map_get_pointer(&flattener->facts, expression);
+    if (!facts) {
+        facts = ARENA_NEW(flattener->builder->arena, Facts);
+        map_put_pointer(&flattener->facts, expression, facts);
+        ExpressionKind kind = expression->kind;
+        facts->is_lazy = kind == EXPRESSION_CHECK || kind == EXPRESSION_LOAD || kind == EXPRESSION_BLOCK ||
+                         (kind == EXPRESSION_CALL && expression->type == TYPE_STREAM);
+        for (int i = 0; i < expression->operand_count; i++)
+            facts->is_lazy |= count_uses(flattener, expression->operands[i])->is_lazy;
+        if (kind == EXPRESSION_BLOCK)
+            count_in_block(flattener, expression->block.body);
+    }
+    facts->uses++;
+    return facts;
+}
+
+static void count_in_block(Flattener *flattener, Block block) {
+    for (size_t i = 0; i < block.count; i++) {
+        for (int k = 0; k < block.items[i]->operand_count; k++)
+            count_uses(flattener, block.items[i]->operands[k]);
+        count_in_block(flattener, block.items[i]->body);
+        count_in_block(flattener, block.items[i]->otherwise);
+    }
+}
+
+/* ---- Writing flat code ---- */
+
+static Scope *enter(Flattener *flattener, Block *block) {
+    Scope *outer = flattener->scope;
+    flattener->scope = ARENA_NEW(flattener->builder->arena, Scope);
+    *flattener->scope = (Scope){block, true};
+    return outer;
+}
+
+static void leave(Flattener *flattener, Scope *outer) {
+    flattener->scope->is_open = false;
+    flattener->scope = outer;
+}
+
+static Statement *emit(Flattener *flattener, StatementKind kind, int count, Expression *const *operands) {
+    return append_statement(flattener->builder, flattener->scope->block, kind, count, operands);
+}
+
+static Expression *read_variable(Flattener *flattener, Variable *variable) {
+    return build_variable(flattener->builder, variable);
+}
+
+static void assign(Flattener *flattener, Variable *variable, Expression *value) {
+    emit(flattener, STATEMENT_ASSIGN, OPERANDS(read_variable(flattener, variable), value));
+}
+
+static Variable *declare(Flattener *flattener, const char *name, Expression *value) {
+    Variable *variable = new_placeholder(flattener->builder, name, value->type, LEVEL_STEP);
+    emit(flattener, STATEMENT_DECLARE, 1, &value)->variable = variable;
+    return variable;
+}
+
+static Variable *demand(Flattener *flattener, Variable **variable, const char *name, Type type) {
+    if (!*variable)
+        *variable = new_placeholder(flattener->builder, name, type, LEVEL_STEP);
+    return *variable;
+}
+
+static void count_up(Flattener *flattener, Variable *counter) {
+    Expression *one = build_whole(flattener->builder, counter->type, 1);
+    assign(flattener, counter, build_add(flattener->builder, read_variable(flattener, counter), one));
+}
+
+static Expression *has_not_failed(Flattener *flattener) {
+    Expression *fault = read_variable(flattener, demand(flattener, &flattener->fault, "fault", TYPE_WORD));
+    return build_binary(flattener->builder, OPERATION_EQUAL, fault, build_whole(flattener->builder, TYPE_WORD, 0));
+}
+
+/* ---- Expressions ---- */
+
+static void assign_in_branch(Flattener *flattener, Block *branch, Variable *result, Expression *value) {
+    Scope *outer = enter(flattener, branch);
+    assign(flattener, result, flatten(flattener, value));
+    leave(flattener, outer);
+}
+
+static bool is_lazy(const Flattener *flattener, const Expression *expression) {
+    const Facts *facts = map_get_pointer(&flattener->facts, expression);
+    return facts && facts->is_lazy;
+}
+
+/* `condition` is already flat. */
+static Expression *flatten_choice(Flattener *flattener, Expression *condition, Expression *chosen,
+                                  Expression *otherwise) {
+    Builder *builder = flattener->builder;
+    if (!is_lazy(flattener, chosen) && !is_lazy(flattener, otherwise)) {
+        chosen = flatten(flattener, chosen);
+        return build_select(builder, condition, chosen, flatten(flattener, otherwise));
+    }
+    Variable *result = declare(flattener, "choice", build_whole(builder, chosen->type, 0));
+    Statement *branch = emit(flattener, STATEMENT_IF, 1, &condition);
+    assign_in_branch(flattener, &branch->body, result, chosen);
+    assign_in_branch(flattener, &branch->otherwise, result, otherwise);
+    return read_variable(flattener, result);
+}
+
+static Expression *flatten_check(Flattener *flattener, const Expression *check) {
+    Builder *builder = flattener->builder;
+    Variable *holds = declare(flattener, "holds", flatten(flattener, check->operands[CHECK_CONDITION]));
+    Expression *fails = build_and(builder, build_not(builder, read_variable(flattener, holds)), has_not_failed(flattener));
+    Scope *outer = enter(flattener, &emit(flattener, STATEMENT_IF, 1, &fails)->body);
+    if (check->operand_count > CHECK_DETAIL)
+        assign(flattener, demand(flattener, &flattener->detail, "detail", TYPE_DOUBLE),
+               build_convert(builder, TYPE_DOUBLE, flatten(flattener, check->operands[CHECK_DETAIL])));
+    assign(flattener, flattener->fault, build_whole(builder, TYPE_WORD, site_number(flattener->lowering, check->site)));
+    leave(flattener, outer);
+    return flatten_choice(flattener, read_variable(flattener, holds), check->operands[CHECK_VALUE],
+                          build_whole(builder, check->type, 0));
+}
+
+static void flatten_nested(Flattener *flattener, Block *into, Block block) {
+    Scope *outer = enter(flattener, into);
+    flatten_statements(flattener, block);
+    leave(flattener, outer);
+}
+
+static Expression *flatten_function(Flattener *flattener, const Expression *block) {
+    __typeof__(flattener->function) caller = flattener->function;
+    Variable *result = declare(flattener, "result", build_whole(flattener->builder, block->type, 0));
+    Statement *scope = emit(flattener, STATEMENT_SCOPE, 0, NULL);
+    flattener->function.result = result;
+    flattener->function.label = scope->label = ++flattener->label_count;
+    flatten_nested(flattener, &scope->body, block->block.body);
+    flattener->function = caller;
+    return read_variable(flattener, result);
+}
+
+static Expression *flatten_operands(Flattener *flattener, const Expression *expression) {
+    Expression *copy = arena_copy(flattener->builder->arena, expression, sizeof *expression);
+    copy->operands = ARENA_ARRAY(flattener->builder->arena, Expression *, (size_t)expression->operand_count);
+    copy->depth = 0;
+    for (int i = 0; i < expression->operand_count; i++) {
+        copy->operands[i] = flatten(flattener, expression->operands[i]);
+        if (copy->depth <= copy->operands[i]->depth)
+            copy->depth = copy->operands[i]->depth + 1;
+    }
+    return copy;
+}
+
+static Expression *flatten_by_kind(Flattener *flattener, const Expression *expression) {
+    Expression **operands = expression->operands;
+    if (expression->kind == EXPRESSION_CHECK)
+        return flatten_check(flattener, expression);
+    if (expression->kind == EXPRESSION_BLOCK)
+        return flatten_function(flattener, expression);
+    if (expression->kind != EXPRESSION_OPERATION)
+        return flatten_operands(flattener, expression);
+    Operation operation = expression->operation;
+    if (operation == OPERATION_SELECT)
+        return flatten_choice(flattener, flatten(flattener, operands[0]), operands[1], operands[2]);
+    if ((operation != OPERATION_AND && operation != OPERATION_OR) || !is_lazy(flattener, operands[1]))
+        return flatten_operands(flattener, expression);
+    Expression *first = flatten(flattener, operands[0]), *decided = build_bool(flattener->builder, operation == OPERATION_OR);
+    return operation == OPERATION_AND ? flatten_choice(flattener, first, operands[1], decided)
+                                      : flatten_choice(flattener, first, decided, operands[1]);
+}
+
+static Expression *flatten(Flattener *flattener, Expression *expression) {
+    if (expression->operand_count == 0 && expression->kind != EXPRESSION_BLOCK)
+        return flatten_operands(flattener, expression);
+    Facts *facts = map_get_pointer(&flattener->facts, expression);
+    if (facts->temporary && facts->scope->is_open &&
+        (facts->epoch == flattener->epoch || is_fixed_at(expression, LEVEL_ELEMENT)))
+        return read_variable(flattener, facts->temporary);
+    Expression *flat = flatten_by_kind(flattener, expression);
+    if (facts->uses == 1 && flat->depth < DEEPEST_TREE && flat->kind != EXPRESSION_PROPAGATOR)
+        return flat;
+    facts->temporary = declare(flattener, "part", flat);
+    facts->scope = flattener->scope;
+    facts->epoch = flattener->epoch;
+    return read_variable(flattener, facts->temporary);
+}
+
+/* ---- Statements ---- */
+
+/* A loop may depend on a value that a failed check made up, so it ends with the first failure. */
+static void guard_loop(Flattener *flattener, Variable *turns) {
+    Builder *builder = flattener->builder;
+    count_up(flattener, turns);
+    Expression *is_long = build_less(builder, build_int(builder, PATIENT_TURNS), read_variable(flattener, turns));
+    Expression *is_abandoned = build_effect(builder, TYPE_BOOL, "snn_is_abandoned", true, 0, NULL);
+    Block *abandon = append_if(builder, flattener->scope->block,
+                               build_and(builder, build_and(builder, is_long, has_not_failed(flattener)), is_abandoned));
+    append_assign(builder, abandon, read_variable(flattener, flattener->fault),
+                  build_whole(builder, TYPE_WORD, SNN_SITE_ABANDONED));
+    Block *stop = append_if(builder, flattener->scope->block, build_not(builder, has_not_failed(flattener)));
+    append_statement(builder, stop, STATEMENT_BREAK, 0, NULL);
+}
+
+static void flatten_loop(Flattener *flattener, const Statement *original) {
+    Statement *loop;
+    Variable *turns = NULL;
+    if (original->kind == STATEMENT_FOR) {
+        Expression *begin = flatten(flattener, original->operands[0]);
+        Variable *end = declare(flattener, "end", flatten(flattener, original->operands[1]));
+        loop = emit(flattener, STATEMENT_FOR, OPERANDS(begin, read_variable(flattener, end)));
+        loop->variable = original->variable;
+    } else {
+        turns = declare(flattener, "turns", build_int(flattener->builder, 0));
+        loop = emit(flattener, STATEMENT_LOOP, 0, NULL);
+    }
+    flattener->epoch++;
+    Scope *outer = enter(flattener, &loop->body);
+    if (turns)
+        guard_loop(flattener, turns);
+    flatten_statements(flattener, original->body);
+    leave(flattener, outer);
+}
+
+/* All values are computed first, as computing one may print too. */
+static void flatten_print(Flattener *flattener, const Statement *print) {
+    Builder *builder = flattener->builder;
+    Variable *sequence = demand(flattener, &flattener->sequence, "printed", TYPE_WORD);
+    Expression **values = ARENA_ARRAY(builder->arena, Expression *, (size_t)print->operand_count + 1);
+    for (int i = 0; i < print->operand_count; i++)
+        values[i] = flatten(flattener, print->operands[i]);
+    Scope *outer = enter(flattener, append_if(builder, flattener->scope->block, has_not_failed(flattener)));
+    for (int i = 0; i == 0 || i < print->operand_count; i++) {
+        Expression *site = build_whole(builder, TYPE_WORD, site_number(flattener->lowering, print->site));
+        Expression *operands[] = {site, read_variable(flattener, sequence), values[i]};
+        emit(flattener, STATEMENT_PRINT, values[i] ? PRINT_VALUE + 1 : PRINT_VALUE, operands);
+        count_up(flattener, sequence);
+    }
+    leave(flattener, outer);
+}
+
+/* The target of an assignment must stay a place. */
+static void flatten_plain(Flattener *flattener, const Statement *original) {
+    Expression **operands = ARENA_ARRAY(flattener->builder->arena, Expression *, (size_t)original->operand_count);
+    for (int i = 0; i < original->operand_count; i++)
+        operands[i] = original->kind == STATEMENT_ASSIGN && i == 0 ? flatten_operands(flattener, original->operands[i])
+                                                                   : flatten(flattener, original->operands[i]);
+    Statement *statement = emit(flattener, original->kind, original->operand_count, operands);
+    if (original->kind == STATEMENT_DECLARE)
+        statement->variable = original->variable;
+    flattener->epoch += original->kind == STATEMENT_ASSIGN;
+    flatten_nested(flattener, &statement->body, original->body);
+    flatten_nested(flattener, &statement->otherwise, original->otherwise);
+}
+
+static void flatten_statement(Flattener *flattener, const Statement *statement) {
+    switch (statement->kind) {
+    case STATEMENT_FOR:
+    case STATEMENT_LOOP: flatten_loop(flattener, statement); return;
+    case STATEMENT_PRINT: flatten_print(flattener, statement); return;
+    case STATEMENT_RETURN:
+        assign(flattener, flattener->function.result, flatten(flattener, statement->operands[0]));
+        emit(flattener, STATEMENT_LEAVE, 0, NULL)->label = flattener->function.label;
+        return;
+    case STATEMENT_EVALUATE: {
+        Expression *value = statement->operands[0];
+        if (value->kind == EXPRESSION_CALL && value->level == LEVEL_STEP)
+            emit(flattener, STATEMENT_EVALUATE, OPERANDS(flatten_operands(flattener, value)));
+        else if (value->may_fail)
+            flatten(flattener, value);
+        return;
+    }
+    case STATEMENT_DECLARE:
+    case STATEMENT_ASSIGN:
+    case STATEMENT_IF:
+    case STATEMENT_BREAK:
+    case STATEMENT_DELIVER:
+    case STATEMENT_SCOPE:
+    case STATEMENT_LEAVE:
+    case STATEMENT_FAULT:
+    case STATEMENT_EMIT: flatten_plain(flattener, statement); return;
+    }
+}
+
+static void flatten_statements(Flattener *flattener, Block block) {
+    for (size_t i = 0; i < block.count; i++) {
+        size_t count = flattener->scope->block->count;
+        flatten_statement(flattener, block.items[i]);
+        comment_from(flattener->scope->block, count, block.items[i]->comment);
+    }
+}
+
+static Block flatten_body(Flattener *flattener, Block block) {
+    Builder *builder = flattener->builder;
+    flattener->facts = (Map){.arena = builder->arena};
+    flattener->fault = flattener->detail = flattener->sequence = NULL;
+    count_in_block(flattener, block);
+    Block statements = {0}, body = {0};
+    flatten_nested(flattener, &statements, block);
+    Variable *demanded[] = {flattener->fault, flattener->detail, flattener->sequence};
+    for (size_t i = 0; i < COUNT_OF(demanded); i++)
+        if (demanded[i])
+            append_declare(builder, &body, demanded[i], build_whole(builder, demanded[i]->type, 0));
+    append_block(builder, &body, statements);
+    if (flattener->fault) {
+        Expression *operands[] = {read_variable(flattener, flattener->fault),
+                                  flattener->detail ? read_variable(flattener, flattener->detail) : NULL};
+        append_statement(builder, &body, STATEMENT_FAULT, flattener->detail ? 2 : 1, operands);
+    }
+    return body;
+}
+
+/* For an expression that needs no statements. */
+static Expression *copy_tree(Builder *builder, const Expression *expression) {
+    if (!expression)
+        return NULL;
+    Expression *copy = arena_copy(builder->arena, expression, sizeof *expression);
+    copy->operands = ARENA_ARRAY(builder->arena, Expression *, (size_t)expression->operand_count);
+    for (int i = 0; i < expression->operand_count; i++)
+        copy->operands[i] = copy_tree(builder, expression->operands[i]);
+    return copy;
+}
+
+Task flatten_task(Lowering *lowering, Builder *builder, const Task *task) {
+    Flattener flattener = {.lowering = lowering, .builder = builder};
+    Task flat = {.name = task->name,
+                 .group = task->group,
+                 .count = copy_tree(builder, task->count),
+                 .first_run = copy_tree(builder, task->first_run)};
+    for (size_t i = 0; i < task->sections.count; i++) {
+        const Section *section = &task->sections.items[i];
+        LIST_PUSH(builder->arena, &flat.sections,
+                  (Section){copy_tree(builder, section->begin), copy_tree(builder, section->end),
+                            copy_tree(builder, section->is_due), flatten_body(&flattener, section->body)});
+    }
+    flat.body = flatten_body(&flattener, task->body);
+    return flat;
+}

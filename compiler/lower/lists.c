@@ -1,0 +1,51 @@
+/* What projections and timetables share: tasks whose elements are pieces of a longer job, and lists that the host sorts. */
+#include "compiler/lower/lowering.h"
+
+enum { PIECE_LENGTH = 256 };
+
+SortedList new_sorted_list(Lowering *lowering, uint32_t group, SourceSpan span, bool has_starts) {
+    Builder *builder = lowering->builder;
+    SortedList list = {
+        .count = new_scalar(lowering, "listed", TYPE_INT),
+        .room = new_scalar(lowering, "room", TYPE_INT),
+        .unsorted = new_array(builder, ARRAY_SCRATCH, "pairs", TYPE_INT, 0),
+        .sorted = new_array(builder, ARRAY_LIST, "sorted", TYPE_INT, 0),
+        .starts = has_starts ? new_array(builder, ARRAY_LIST, "starts", TYPE_INT, 0) : NULL,
+        .index = (int)lowering->plan->lists.count,
+    };
+    SnnListDescription description = {.group = group, .place = place_of(builder->arena, span)};
+    description.count = array_id(lowering, list.count);
+    description.room = array_id(lowering, list.room);
+    description.unsorted = array_id(lowering, list.unsorted);
+    description.sorted = array_id(lowering, list.sorted);
+    description.starts = array_id(lowering, list.starts);
+    LIST_PUSH(builder->arena, &lowering->plan->lists, description);
+    return list;
+}
+
+void append_pair(Builder *builder, Block *block, const SortedList *list, Expression *first, Expression *second) {
+    append_evaluate(builder, block,
+                    build_effect(builder, TYPE_BOOL, "snn_append_pair", false,
+                                 OPERANDS(build_address(builder, list->count), build_scalar(builder, list->room),
+                                          build_address(builder, list->unsorted), first, second)));
+}
+
+Generator generate_in_runs(Lowering *lowering, Expression *count, Variable *index, Block body) {
+    Builder *builder = lowering->builder;
+    Expression *length = build_int(builder, PIECE_LENGTH);
+    Expression *begin = build_multiply(builder, element_number(lowering), length);
+    Generator generator = {.piece_count = build_binary(builder, OPERATION_FLOOR_DIVIDE,
+                                                       build_add(builder, count, build_int(builder, PIECE_LENGTH - 1)),
+                                                       length)};
+    Expression *end = build_binary(builder, OPERATION_MIN, build_add(builder, begin, length), count);
+    *append_for(builder, &generator.code, index, begin, end) = body;
+    return generator;
+}
+
+Array *add_generator(Hoister *hoister, SnnKernel kernel, Generator generator) {
+    Array *pieces = derive_scalar(hoister, "pieces", TYPE_INT, generator.piece_count);
+    add_task(hoister, kernel,
+             (Task){.count = build_scalar(hoister->lowering->builder, pieces),
+                    .body = hoist_block(hoister, CODE_SETUP, generator.code)});
+    return pieces;
+}

@@ -1,0 +1,125 @@
+/* Small services that every part of lowering uses. */
+#include "compiler/lower/lowering.h"
+
+#include <string.h>
+
+const char *group_name(const Model *model, size_t group) {
+    size_t populations = model->populations.count;
+    return group < populations ? model->populations.items[group]->name
+                               : model->projections.items[group - populations]->name;
+}
+
+const char *place_of(Arena *arena, SourceSpan span) {
+    return span.source ? arena_format(arena, "%s:%d", span.source->path, span_line(span)) : "model";
+}
+
+SnnType public_type(Type type) {
+    return type == TYPE_BOOL ? SNN_BOOL : type == TYPE_FLOAT ? SNN_FLOAT32 : type == TYPE_DOUBLE ? SNN_FLOAT64 : SNN_INT64;
+}
+
+size_t type_bytes(Type type) {
+    switch (type) {
+    case TYPE_BOOL: return 1;
+    case TYPE_FLOAT:
+    case TYPE_INT32:
+    case TYPE_WORD: return 4;
+    case TYPE_INT:
+    case TYPE_DOUBLE:
+    case TYPE_KEY:
+    case TYPE_STREAM: break;
+    }
+    return 8;
+}
+
+uint64_t literal_bits(Type type, Literal literal) {
+    if (type == TYPE_FLOAT)
+        return snn_bits_f32((float)literal.real);
+    return type == TYPE_DOUBLE ? snn_bits_f64(literal.real) : (uint64_t)literal.integer;
+}
+
+SnnArrayId array_id(Lowering *lowering, Array *array) {
+    if (array && array->id == 0) {
+        array->id = (uint32_t)lowering->plan->arrays.count;
+        LIST_PUSH(lowering->builder->arena, &lowering->plan->arrays, (PlannedArray){.array = array});
+    }
+    return array ? array->id : 0;
+}
+
+void declare_state(Lowering *lowering, Array *array, const char *group, const char *name) {
+    SnnArrayId id = array_id(lowering, array);
+    lowering->plan->arrays.items[id].state_name = arena_format(lowering->builder->arena, "%s.%s", group, name);
+}
+
+/* The turns of a top-level loop share their sites, as the runtime knows which group failed. */
+uint32_t site_number(Lowering *lowering, const Site *site) {
+    uint64_t key[] = {(uintptr_t)site->span.source, site->span.begin, hash_bytes(site->message, strlen(site->message))};
+    uint32_t *number = map_get_bytes(&lowering->site_numbers, key, sizeof key);
+    if (!number) {
+        number = ARENA_NEW(lowering->builder->arena, uint32_t);
+        *number = (uint32_t)lowering->plan->sites.count;
+        map_put_bytes(&lowering->site_numbers, key, sizeof key, number);
+        LIST_PUSH(lowering->builder->arena, &lowering->plan->sites, *site);
+        if (*number == SNN_SITE_ABANDONED)
+            report_error(lowering->diagnostics, site->span, "the model has more than %d places that can fail or print",
+                         SNN_SITE_ABANDONED - 1);
+    }
+    return *number;
+}
+
+const Site *new_site(Lowering *lowering, SourceSpan span, const char *format, ...) {
+    Site *site = ARENA_NEW(lowering->builder->arena, Site);
+    va_list arguments;
+    va_start(arguments, format);
+    *site = (Site){span, arena_format_list(lowering->builder->arena, format, arguments)};
+    va_end(arguments);
+    return site;
+}
+
+Array *new_scalar(Lowering *lowering, const char *name, Type type) {
+    return new_array(lowering->builder, ARRAY_SCALAR, name, type, 1);
+}
+
+Expression *read_builtin(const Lowering *lowering, Variable *builtin) {
+    return build_variable(lowering->builder, builtin);
+}
+
+Expression *element_number(const Lowering *lowering) {
+    return build_convert(lowering->builder, TYPE_INT, read_builtin(lowering, lowering->plan->program.element));
+}
+
+static void *entry_of(Lowering *lowering, Map *map, const void *key, size_t size) {
+    void *entry = map_get_pointer(map, key);
+    if (!entry) {
+        entry = arena_allocate(lowering->builder->arena, size);
+        map_put_pointer(map, key, entry);
+    }
+    return entry;
+}
+
+Inlet *inlet_of(Lowering *lowering, const Member *member) {
+    return entry_of(lowering, &lowering->inlets, member, sizeof(Inlet));
+}
+
+Outlet *outlet_of(Lowering *lowering, const Event *event) {
+    return entry_of(lowering, &lowering->outlets, event, sizeof(Outlet));
+}
+
+RecordingList *recordings_of(Lowering *lowering, const void *group) {
+    return entry_of(lowering, &lowering->recordings, group, sizeof(RecordingList));
+}
+
+Block replace_deliveries(Builder *builder, Block block, DeliveryReplacer *replace, void *state) {
+    Block result = {0};
+    for (size_t i = 0; i < block.count; i++) {
+        const Statement *statement = block.items[i];
+        if (statement->kind == STATEMENT_DELIVER) {
+            replace(state, &result, statement);
+            continue;
+        }
+        Statement *copy = arena_copy(builder->arena, statement, sizeof *statement);
+        copy->body = replace_deliveries(builder, statement->body, replace, state);
+        copy->otherwise = replace_deliveries(builder, statement->otherwise, replace, state);
+        LIST_PUSH(builder->arena, &result, copy);
+    }
+    return result;
+}

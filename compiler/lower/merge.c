@@ -1,0 +1,232 @@
+/* Lets tasks with the same code share it. A task's signature is its flat code without its literals, and with its arrays
+ * and variables numbered by first use. What is left out fills its row of the merged group's table, and in the end the
+ * columns in which all rows agree go back into the code. */
+#include "compiler/lower/lowering.h"
+#include "compiler/support/text.h"
+
+/* A literal, or an array in one of its roles. */
+typedef struct {
+    SnnColumn column;
+    uint64_t value;
+    Expression *literal;
+    Field field;
+} Slot;
+
+typedef struct {
+    Lowering *lowering;
+    Arena *arena;
+    Text signature;
+    LIST(Slot) slots;
+    Map variables, arrays[2]; /* to their number, or their slot */
+    size_t variable_count;
+} Signer;
+
+typedef struct Merging {
+    MergedGroup merged;
+    Signer first;
+    LIST(uint64_t) values; /* [group][slot] */
+} Merging;
+
+static void sign(Signer *signer, uint64_t number) {
+    for (; number >= 0x80; number >>= 7)
+        text_append_bytes(&signer->signature, &(unsigned char){(unsigned char)(number | 0x80)}, 1);
+    text_append_bytes(&signer->signature, &(unsigned char){(unsigned char)number}, 1);
+}
+
+static size_t *remember(Signer *signer, Map *map, const void *key, size_t next) {
+    size_t *number = map_get_pointer(map, key);
+    if (!number) {
+        number = arena_copy(signer->arena, &next, sizeof next);
+        map_put_pointer(map, key, number);
+    }
+    sign(signer, *number);
+    return number;
+}
+
+static void sign_variable(Signer *signer, const Variable *variable) {
+    signer->variable_count += *remember(signer, &signer->variables, variable, signer->variable_count) == signer->variable_count;
+    sign(signer, variable->type);
+}
+
+static Field *sign_array(Signer *signer, Array *array, bool is_offset) {
+    size_t slot = *remember(signer, &signer->arrays[is_offset], array, signer->slots.count);
+    if (slot == signer->slots.count)
+        LIST_PUSH(signer->arena, &signer->slots,
+                  (Slot){.column = is_offset ? SNN_COLUMN_OFFSET : SNN_COLUMN_SCALAR,
+                         .value = array_id(signer->lowering, array),
+                         .field = {.array = array, .is_offset = is_offset}});
+    sign(signer, array->kind);
+    return &signer->slots.items[slot].field;
+}
+
+static void sign_expression(Signer *signer, Expression *expression, bool is_target) {
+    sign(signer, expression->kind);
+    sign(signer, expression->type);
+    switch (expression->kind) {
+    case EXPRESSION_LITERAL:
+        LIST_PUSH(signer->arena, &signer->slots,
+                  (Slot){SNN_COLUMN_CONSTANT, literal_bits(expression->type, expression->literal), expression, {0}});
+        break;
+    case EXPRESSION_VARIABLE: sign_variable(signer, expression->variable); break;
+    case EXPRESSION_SCALAR: sign_array(signer, expression->array, false); break;
+    case EXPRESSION_OWN: {
+        Field *field = sign_array(signer, expression->array, true);
+        field->is_owned = true;
+        field->is_written |= is_target;
+        break;
+    }
+    case EXPRESSION_LOAD:
+    case EXPRESSION_ADDRESS: sign_array(signer, expression->array, true); break;
+    case EXPRESSION_OPERATION: sign(signer, expression->operation); break;
+    case EXPRESSION_ENTRY: sign(signer, (uint64_t)expression->entry); break;
+    case EXPRESSION_CALL: text_format(&signer->signature, "%s;", expression->call.function); break;
+    case EXPRESSION_ARRIVAL: sign(signer, 2 * (uint64_t)expression->arrival.channel + expression->arrival.is_taken); break;
+    case EXPRESSION_DRAW:
+    case EXPRESSION_CHECK:
+    case EXPRESSION_BLOCK:
+    case EXPRESSION_PROPAGATOR:
+    case EXPRESSION_RANDOM: break;
+    }
+    sign(signer, (uint64_t)expression->operand_count);
+    for (int i = 0; i < expression->operand_count; i++)
+        sign_expression(signer, expression->operands[i], false);
+}
+
+static void sign_block(Signer *signer, Block block) {
+    sign(signer, block.count);
+    for (size_t i = 0; i < block.count; i++) {
+        const Statement *statement = block.items[i];
+        sign(signer, statement->kind);
+        if (statement->kind == STATEMENT_DECLARE || statement->kind == STATEMENT_FOR)
+            sign_variable(signer, statement->variable);
+        if (statement->kind == STATEMENT_SCOPE || statement->kind == STATEMENT_LEAVE)
+            sign(signer, (uint64_t)statement->label);
+        sign(signer, (uint64_t)statement->operand_count);
+        for (int k = 0; k < statement->operand_count; k++)
+            sign_expression(signer, statement->operands[k], statement->kind == STATEMENT_ASSIGN && k == 0);
+        sign_block(signer, statement->body);
+        sign_block(signer, statement->otherwise);
+    }
+}
+
+/* The count comes first, so that it is the first slot. */
+static Signer sign_task(Lowering *lowering, Arena *arena, const Task *task) {
+    Map empty = {.arena = arena};
+    Signer signer = {.lowering = lowering, .arena = arena, .signature.arena = arena, .variables = empty, .arrays = {empty, empty}};
+    sign_expression(&signer, task->count, false);
+    sign_variable(&signer, lowering->plan->program.element);
+    sign_variable(&signer, lowering->plan->program.step);
+    if (task->first_run)
+        sign_expression(&signer, task->first_run, false);
+    sign(&signer, task->sections.count);
+    for (size_t i = 0; i < task->sections.count; i++) {
+        const Section *section = &task->sections.items[i];
+        sign_expression(&signer, section->begin, false);
+        sign_expression(&signer, section->end, false);
+        sign_expression(&signer, section->is_due, false);
+        sign_block(&signer, section->body);
+    }
+    sign_block(&signer, task->body);
+    return signer;
+}
+
+static Merging *start_merging(Lowering *lowering, SnnKernel kernel, const Task *task) {
+    Arena *arena = lowering->builder->arena;
+    Merging *merging = ARENA_NEW(arena, Merging);
+    merging->merged.task = flatten_task(lowering, lowering->builder, task);
+    merging->first = sign_task(lowering, arena, &merging->merged.task);
+    const Text *signature = &merging->first.signature;
+    map_put_bytes(&lowering->merged[kernel], signature->bytes, signature->length, merging);
+    LIST_PUSH(arena, &lowering->mergings, merging);
+    LIST_PUSH(arena, &lowering->plan->program.kernels[kernel], &merging->merged);
+    return merging;
+}
+
+/* Only the first task of a merged group keeps its flat code, so memory follows the number of distinct models. */
+void add_task(const Hoister *hoister, SnnKernel kernel, Task task) {
+    Lowering *lowering = hoister->lowering;
+    if (task.body.count == 0)
+        return;
+    task.group = hoister->group;
+    task.name = group_name(lowering->model, hoister->group);
+    Arena scratch = {0};
+    Task flat = flatten_task(lowering, &(Builder){.arena = &scratch}, &task);
+    Signer signer = sign_task(lowering, &scratch, &flat);
+    Merging *merging = map_get_bytes(&lowering->merged[kernel], signer.signature.bytes, signer.signature.length);
+    if (!merging)
+        merging = start_merging(lowering, kernel, &task);
+    LIST_PUSH(lowering->builder->arena, &merging->merged.groups, task.group);
+    for (size_t i = 0; i < signer.slots.count; i++)
+        LIST_PUSH(lowering->builder->arena, &merging->values, signer.slots.items[i].value);
+    arena_free(&scratch);
+}
+
+/* ---- Making the tables ---- */
+
+typedef struct {
+    size_t index;
+    const uint64_t *values;
+    Variable *variable;
+} Column;
+
+typedef struct {
+    Builder *builder;
+    Merging *merging;
+    Map known; /* the values, kind and type of a column -> Column */
+    LIST(Column *) columns;
+} Tabulator;
+
+/* Gives NULL for a literal that is the same in all groups, unless it is the count. Equal columns are one. */
+static Column *column_for(Tabulator *tabulator, size_t index) {
+    Arena *arena = tabulator->builder->arena;
+    Merging *merging = tabulator->merging;
+    const Slot *slot = &merging->first.slots.items[index];
+    size_t groups = merging->merged.groups.count, slots = merging->first.slots.count, same = 0;
+    while (same < groups && merging->values.items[same * slots + index] == slot->value)
+        same++;
+    if (slot->literal && same == groups && index > 0)
+        return NULL;
+    uint64_t *key = ARENA_ARRAY(arena, uint64_t, groups + 2);
+    for (size_t group = 0; group < groups; group++)
+        key[group] = merging->values.items[group * slots + index];
+    key[groups] = slot->column;
+    key[groups + 1] = slot->literal ? slot->literal->type : 0;
+    Column *column = map_get_bytes(&tabulator->known, key, (groups + 2) * sizeof *key);
+    if (!column) {
+        column = ARENA_NEW(arena, Column);
+        *column = (Column){.index = tabulator->columns.count, .values = key};
+        map_put_bytes(&tabulator->known, key, (groups + 2) * sizeof *key, column);
+        LIST_PUSH(arena, &tabulator->columns, column);
+        LIST_PUSH(arena, &merging->merged.columns, (char)slot->column);
+    }
+    return column;
+}
+
+static void give_field(Tabulator *tabulator, const Slot *slot, Column *column) {
+    Builder *builder = tabulator->builder;
+    Field field = slot->field;
+    field.column = column->index;
+    if (slot->literal && !column->variable)
+        field.variable = column->variable = new_placeholder(builder, "value", slot->literal->type, LEVEL_GROUP);
+    if (field.variable || field.array)
+        LIST_PUSH(builder->arena, &tabulator->merging->merged.fields, field);
+    if (slot->literal)
+        *slot->literal = *build_variable(builder, column->variable);
+}
+
+static void make_table(Builder *builder, Merging *merging) {
+    Tabulator tabulator = {.builder = builder, .merging = merging, .known.arena = builder->arena};
+    for (size_t i = 0; i < merging->first.slots.count; i++) {
+        Column *column = column_for(&tabulator, i);
+        if (column)
+            give_field(&tabulator, &merging->first.slots.items[i], column);
+    }
+    for (size_t group = 0; group < merging->merged.groups.count; group++)
+        for (size_t i = 0; i < tabulator.columns.count; i++)
+            LIST_PUSH(builder->arena, &merging->merged.cells, tabulator.columns.items[i]->values[group]);
+}
+
+void finish_merging(Lowering *lowering) {
+    for (size_t i = 0; i < lowering->mergings.count; i++)
+        make_table(lowering->builder, lowering->mergings.items[i]);
+}

@@ -1,0 +1,274 @@
+/* Writes one step of a neuron, stage by stage as the language defines it. */
+#include "compiler/lower/lowering.h"
+
+static Expression *time_of(const Lowering *lowering, Expression *step) {
+    Builder *builder = lowering->builder;
+    Expression *scaled = build_multiply(builder, build_convert(builder, TYPE_DOUBLE, step),
+                                        build_real(builder, lowering->plan->dt_numerator));
+    return build_binary(builder, OPERATION_DIVIDE, scaled, build_real(builder, lowering->plan->dt_denominator));
+}
+
+void open_step(const Neuron *neuron, Block *block, Expression *step) {
+    Lowering *lowering = neuron->lowering;
+    Builder *builder = lowering->builder;
+    const Builtins *builtins = &lowering->model->builtins;
+    append_declare(builder, block, builtins->id, element_number(lowering));
+    append_declare(builder, block, builtins->step, step);
+    append_declare(builder, block, builtins->time, time_of(lowering, read_builtin(lowering, builtins->step)));
+    Expression *is_refractory = build_bool(builder, false);
+    if (neuron->countdown) {
+        append_declare(builder, block, neuron->is_held->variable,
+                       build_less(builder, build_whole(builder, TYPE_INT32, 0), build_own(builder, neuron->countdown)));
+        is_refractory = neuron->is_held;
+    }
+    if (neuron->is_blocked)
+        is_refractory = build_binary(builder, OPERATION_OR, is_refractory, build_own(builder, neuron->is_blocked));
+    append_declare(builder, block, builtins->is_refractory, is_refractory);
+}
+
+/* ---- Stage 1 ---- */
+
+/* A held var still takes its sum, and drops it. */
+Expression *arriving_amount(const Neuron *neuron, const Member *member, Block *block, bool is_taken) {
+    Builder *builder = neuron->lowering->builder;
+    const Inlet *inlet = inlet_of(neuron->lowering, member);
+    Expression *amount = inlet->pending ? build_own(builder, inlet->pending) : NULL;
+    if (inlet->has_channel) {
+        Expression shape = {
+            .kind = EXPRESSION_ARRIVAL, .type = TYPE_DOUBLE, .level = LEVEL_STEP, .arrival = {inlet->channel, is_taken}};
+        Expression *sum = append_temporary(builder, block, arena_format(builder->arena, "sum_%s", member->name),
+                                           build_expression(builder, shape, OPERANDS(build_scalar(builder, inlet->unit))));
+        amount = amount ? build_add(builder, sum, amount) : sum;
+    }
+    if (amount && member->is_held && neuron->is_held)
+        return build_select(builder, neuron->is_held, build_real(builder, 0), amount);
+    return amount;
+}
+
+static void receive(const Neuron *neuron, const Member *member, Block *block) {
+    Builder *builder = neuron->lowering->builder;
+    const Inlet *inlet = inlet_of(neuron->lowering, member);
+    Expression *amount = arriving_amount(neuron, member, block, true);
+    if (member->arrived)
+        append_declare(builder, block, member->arrived, amount ? amount : build_real(builder, 0));
+    else if (amount)
+        append_assign(builder, block, build_own(builder, member->state),
+                      build_add(builder, build_own(builder, member->state), amount));
+    if (inlet->kept)
+        append_assign(builder, block, build_own(builder, inlet->kept), build_variable(builder, member->arrived));
+    if (inlet->pending)
+        append_assign(builder, block, build_own(builder, inlet->pending), build_real(builder, 0));
+}
+
+/* ---- Stage 3 ---- */
+
+/* An input that nothing delivers to is just its outputs, which leaves more of an equation made of params. */
+static void drop_idle_inputs(const Neuron *neuron) {
+    Builder *builder = neuron->lowering->builder;
+    const Population *population = neuron->population;
+    Replacer replacer = new_replacer(builder);
+    for (size_t i = 0; i < population->members.count; i++) {
+        const Member *member = population->members.items[i];
+        const Inlet *inlet = inlet_of(neuron->lowering, member);
+        if (member->arrived && !inlet->has_channel && !inlet->pending)
+            map_put_pointer(&replacer.values, member->arrived, build_real(builder, 0));
+    }
+    for (size_t i = 0; i < population->members.count; i++) {
+        Member *member = population->members.items[i];
+        if (member->derivative)
+            member->derivative = rewrite(&replacer.rewriter, member->derivative);
+    }
+}
+
+static void add_to_pending(void *state, Block *block, const Statement *delivery) {
+    Lowering *lowering = state;
+    Builder *builder = lowering->builder;
+    Expression *pending = build_own(builder, inlet_of(lowering, delivery->destination->member)->pending);
+    append_assign(builder, block, pending, build_add(builder, pending, delivery->operands[0]));
+}
+
+static void append_model_code(const Neuron *neuron, Block *block, Block code) {
+    Builder *builder = neuron->lowering->builder;
+    append_block(builder, block, replace_deliveries(builder, code, add_to_pending, neuron->lowering));
+}
+
+/* ---- Stage 4 ---- */
+
+static void update_block(const Neuron *neuron, Block *block, Expression *was_blocked) {
+    Builder *builder = neuron->lowering->builder;
+    append_assign(builder, block, build_own(builder, neuron->is_blocked),
+                  build_and(builder, was_blocked, neuron->population->refractory_while));
+}
+
+static Expression *test_event(const Neuron *neuron, const Event *event, Block *block) {
+    Builder *builder = neuron->lowering->builder;
+    Expression *condition = event->condition;
+    if (event->is_spike && neuron->is_blocked)
+        condition = build_and(builder, build_not(builder, build_own(builder, neuron->is_blocked)), condition);
+    if (event->is_spike && neuron->countdown)
+        condition = build_and(builder, build_not(builder, neuron->is_held), condition);
+    return append_temporary(builder, block, arena_format(builder->arena, "has_%s", event->name), condition);
+}
+
+static void stamp_event(const Neuron *neuron, const Event *event, Expression *has_happened, Block *block) {
+    Lowering *lowering = neuron->lowering;
+    Builder *builder = lowering->builder;
+    if (!event->last)
+        return;
+    Block *body = append_if(builder, block, has_happened);
+    if (event->previous)
+        append_assign(builder, body, build_own(builder, event->previous), build_own(builder, event->last));
+    append_assign(builder, body, build_own(builder, event->last), read_builtin(lowering, lowering->model->builtins.step));
+}
+
+static void handle_event(const Neuron *neuron, const Event *event, Expression *has_happened, Block *block) {
+    Builder *builder = neuron->lowering->builder;
+    Block body = {0};
+    append_model_code(neuron, &body, event->body);
+    if (event->is_spike && neuron->countdown)
+        append_assign(builder, &body, build_own(builder, neuron->countdown),
+                      build_convert(builder, TYPE_INT32, neuron->population->refractory_steps));
+    if (event->is_spike && neuron->is_blocked)
+        update_block(neuron, &body, build_bool(builder, true));
+    if (body.count > 0)
+        *append_if(builder, block, has_happened) = body;
+}
+
+static void emit_event(const Neuron *neuron, const Event *event, Expression *has_happened, Block *block) {
+    Builder *builder = neuron->lowering->builder;
+    const Outlet *outlet = outlet_of(neuron->lowering, event);
+    if (event->is_spike || outlet->uses)
+        append_statement(builder, block, STATEMENT_EMIT,
+                         OPERANDS(has_happened, build_whole(builder, TYPE_WORD, outlet->first_source),
+                                  build_whole(builder, TYPE_WORD, outlet->uses),
+                                  build_whole(builder, TYPE_WORD, outlet->tally)));
+}
+
+static bool is_timetabled(const Population *population, const Event *event) {
+    for (size_t i = 0; event->condition->kind == EXPRESSION_VARIABLE && i < population->timetables.count; i++)
+        if (event->condition->variable == population->timetables.items[i]->is_due)
+            return true;
+    return false;
+}
+
+/* Each of these is done for all events before the next is for any. */
+static void lower_events(const Neuron *neuron, Block *block, bool is_at_start) {
+    void (*const parts[])(const Neuron *, const Event *, Expression *, Block *) = {stamp_event, handle_event, emit_event};
+    const Population *population = neuron->population;
+    append_block(neuron->lowering->builder, block, neuron->lookups);
+    Expression **tests = ARENA_ARRAY(neuron->lowering->builder->arena, Expression *, population->events.count);
+    for (size_t i = 0; i < population->events.count; i++)
+        if (!is_at_start || is_timetabled(population, population->events.items[i]))
+            tests[i] = test_event(neuron, population->events.items[i], block);
+    for (size_t part = 0; part < COUNT_OF(parts); part++)
+        for (size_t i = 0; i < population->events.count; i++)
+            if (tests[i])
+                parts[part](neuron, population->events.items[i], tests[i], block);
+}
+
+static void move_time_on(const Neuron *neuron, Block *block) {
+    Lowering *lowering = neuron->lowering;
+    Builder *builder = lowering->builder;
+    const Builtins *builtins = &lowering->model->builtins;
+    Expression *step = read_builtin(lowering, builtins->step);
+    append_assign(builder, block, step, build_add(builder, step, build_int(builder, 1)));
+    append_assign(builder, block, read_builtin(lowering, builtins->time), time_of(lowering, step));
+    if (neuron->countdown) {
+        Expression *countdown = build_own(builder, neuron->countdown);
+        append_assign(builder, block, countdown,
+                      build_subtract(builder, countdown, build_convert(builder, TYPE_INT32, neuron->is_held)));
+    }
+    if (neuron->is_blocked)
+        update_block(neuron, block, build_own(builder, neuron->is_blocked));
+}
+
+/* ---- After the step ---- */
+
+static void require(Lowering *lowering, Block *block, Expression *condition, const Site *site) {
+    Builder *builder = lowering->builder;
+    append_evaluate(builder, block, build_check(builder, site, condition, build_bool(builder, true), NULL));
+}
+
+void append_nan_check(Lowering *lowering, Block *block, const Member *member, Expression *value) {
+    if (is_real(value->type))
+        require(lowering, block, build_binary(lowering->builder, OPERATION_EQUAL, value, value),
+                new_site(lowering, member->span, "var '%s' has become NaN", member->name));
+}
+
+static bool writes(Block block, const Array *array) {
+    for (size_t i = 0; i < block.count; i++) {
+        const Statement *statement = block.items[i];
+        if ((statement->kind == STATEMENT_ASSIGN && statement->operands[0]->kind == EXPRESSION_OWN &&
+             statement->operands[0]->array == array) ||
+            writes(statement->body, array) || writes(statement->otherwise, array))
+            return true;
+    }
+    return false;
+}
+
+/* Tiny values become zero, so that no backend crawls through subnormals. */
+static void close_step(const Neuron *neuron, Block *block) {
+    Lowering *lowering = neuron->lowering;
+    Builder *builder = lowering->builder;
+    Block step = *block;
+    for (size_t i = 0; i < neuron->population->members.count; i++) {
+        const Member *member = neuron->population->members.items[i];
+        Array *pending = inlet_of(lowering, member)->pending;
+        if (pending) {
+            Expression *size = build_unary(builder, OPERATION_ABS, build_own(builder, pending));
+            require(lowering, block, build_less(builder, size, build_real(builder, INFINITY)),
+                    new_site(lowering, member->span, "the sum of what is delivered to '%s' is NaN or out of range",
+                             member->name));
+        }
+        if (member->state && is_real(member->state->type) && writes(step, member->state)) {
+            Expression *cell = build_own(builder, member->state);
+            append_assign(builder, block, cell, build_unary(builder, OPERATION_FLUSH, cell));
+            append_nan_check(lowering, block, member, cell);
+        }
+    }
+    comment_from(block, step.count, "Flush tiny values, and look for NaN.");
+}
+
+Block lower_step(Neuron *neuron) {
+    Lowering *lowering = neuron->lowering;
+    const Population *population = neuron->population;
+    Block block = {0};
+    open_step(neuron, &block, read_builtin(lowering, lowering->model->builtins.running_step));
+
+    size_t start = block.count;
+    for (size_t i = 0; i < population->members.count; i++)
+        receive(neuron, population->members.items[i], &block);
+    comment_from(&block, start, "What is due arrives.");
+
+    start = block.count;
+    drop_idle_inputs(neuron);
+    lowering->plan->integrators[population->index] =
+        integrate(lowering->builder, lowering->model, population, neuron->is_held, &block, lowering->diagnostics);
+    comment_from(&block, start, "Equations.");
+
+    start = block.count;
+    append_model_code(neuron, &block, population->on_step);
+    comment_from(&block, start, "On step.");
+
+    start = block.count;
+    move_time_on(neuron, &block);
+    lower_events(neuron, &block, false);
+    comment_from(&block, start, "Events, at the end of the step.");
+    close_step(neuron, &block);
+    return block;
+}
+
+Block lower_start(Neuron *neuron) {
+    Builder *builder = neuron->lowering->builder;
+    const Population *population = neuron->population;
+    Block block = {0};
+    if (population->timetables.count == 0)
+        return block;
+    open_step(neuron, &block, build_int(builder, 0));
+    for (size_t i = 0; i < population->members.count; i++)
+        if (population->members.items[i]->arrived)
+            append_declare(builder, &block, population->members.items[i]->arrived, build_real(builder, 0));
+    lower_events(neuron, &block, true);
+    close_step(neuron, &block);
+    return block;
+}

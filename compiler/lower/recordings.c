@@ -1,0 +1,155 @@
+/* Describes recordings to the runtime, and writes the code that samples neurons. */
+#include "compiler/lower/lowering.h"
+
+static void describe_neurons(Lowering *lowering, const Recording *recording, SnnRecordingDescription *description) {
+    Builder *builder = lowering->builder;
+    const Population *population = recording->slice.population;
+    RangeList runs = slice_runs(builder, &recording->slice);
+    description->group = (uint32_t)population->index;
+    description->ranges = runs.items;
+    description->range_count = (uint32_t)runs.count / 2;
+    if (recording->kind == RECORDING_EVENTS) {
+        description->first_source = outlet_of(lowering, recording->event)->first_source;
+        return;
+    }
+    description->rank = recording->is_flat ? 1 : (uint32_t)population->shape.count;
+    uint64_t *shape = ARENA_ARRAY(builder->arena, uint64_t, description->rank);
+    for (size_t axis = 0; axis < description->rank; axis++)
+        shape[axis] = (uint64_t)(recording->is_flat ? recording->slice.size : population->shape.items[axis]);
+    description->shape = shape;
+}
+
+Type recorded_type(const Lowering *lowering, const Recording *recording) {
+    return is_real(recording->value->type) ? lowering->model->real : recording->value->type;
+}
+
+void describe_recordings(Lowering *lowering) {
+    const Model *model = lowering->model;
+    Arena *arena = lowering->builder->arena;
+    for (size_t i = 0; i < model->recordings.count; i++) {
+        const Recording *recording = model->recordings.items[i];
+        SnnRecordingDescription description = {.name = recording->name,
+                                               .unit = recording->unit ? recording->unit : "",
+                                               .kind = SNN_RECORDING_SAMPLES,
+                                               .is_at_end = recording->is_at_end,
+                                               .list = -1};
+        if (recording->kind == RECORDING_EVENTS) {
+            description.kind = SNN_RECORDING_EVENTS;
+        } else if (recording->kind == RECORDING_SYNAPSES) {
+            description.kind = SNN_RECORDING_SYNAPSES;
+            description.is_at_end = true;
+        } else {
+            description.type = public_type(recorded_type(lowering, recording));
+        }
+        const void *group = recording->projection;
+        if (!group) {
+            group = recording->slice.population;
+            describe_neurons(lowering, recording, &description);
+        }
+        LIST_PUSH(arena, recordings_of(lowering, group), recording);
+        LIST_PUSH(arena, &lowering->plan->recordings, description);
+    }
+    for (size_t i = 0; i < model->recordings.count; i++)
+        map_put_pointer(&lowering->descriptions, model->recordings.items[i], &lowering->plan->recordings.items[i]);
+}
+
+SnnRecordingDescription *schedule_recording(Hoister *hoister, const Recording *recording) {
+    Lowering *lowering = hoister->lowering;
+    SnnRecordingDescription *description = map_get_pointer(&lowering->descriptions, recording);
+    if (!description->is_at_end) {
+        Expression *every = recording->every ? recording->every : build_int(lowering->builder, 1);
+        description->first = array_id(lowering, derive_scalar(hoister, "first_sample", TYPE_INT, recording->first));
+        description->every = array_id(lowering, derive_scalar(hoister, "sample_gap", TYPE_INT, every));
+        description->last = array_id(lowering, derive_scalar(hoister, "last_sample", TYPE_INT, recording->last));
+    }
+    return description;
+}
+
+static Expression *read_scalar(const Lowering *lowering, SnnArrayId id) {
+    return build_scalar(lowering->builder, lowering->plan->arrays.items[id].array);
+}
+
+static void store_sample(Lowering *lowering, Block *block, const Recording *recording, Array *buffer,
+                         Expression *row_start, Expression *value) {
+    Builder *builder = lowering->builder;
+    Expression *position = slice_position(builder, &recording->slice, element_number(lowering));
+    position = append_temporary(builder, block, "position", position);
+    Block *inside = append_if(builder, block, build_at_most(builder, build_int(builder, 0), position));
+    append_assign(builder, inside, build_load(builder, buffer, build_add(builder, row_start, position)), value);
+}
+
+/* A sample shows what stage 1 is about to do, without doing it. */
+static Expression *look_ahead(const Neuron *neuron, Block *block, Expression *value) {
+    Builder *builder = neuron->lowering->builder;
+    Replacer replacer = new_replacer(builder);
+    for (size_t i = 0; i < neuron->population->members.count; i++) {
+        const Member *member = neuron->population->members.items[i];
+        Expression *amount = arriving_amount(neuron, member, block, false);
+        if (member->arrived)
+            append_declare(builder, block, member->arrived, amount ? amount : build_real(builder, 0));
+        else if (amount)
+            map_put_pointer(&replacer.values, member->state, build_add(builder, build_own(builder, member->state), amount));
+    }
+    return rewrite(&replacer.rewriter, value);
+}
+
+static Section sample_periodically(Neuron *neuron, const Recording *recording, SnnRecordingDescription *description) {
+    Lowering *lowering = neuron->lowering;
+    Builder *builder = lowering->builder;
+    Array *buffer = new_array(builder, ARRAY_SAMPLES, "samples", recorded_type(lowering, recording), 0);
+    description->buffer = array_id(lowering, buffer);
+    description->mask = array_id(lowering, new_scalar(lowering, "sample_mask", TYPE_INT));
+    Expression *step = read_builtin(lowering, lowering->model->builtins.running_step);
+    Expression *first = read_scalar(lowering, description->first), *every = read_scalar(lowering, description->every);
+    Section section = {
+        .begin = build_whole(builder, TYPE_WORD, (int64_t)description->ranges[0]),
+        .end = build_whole(builder, TYPE_WORD, (int64_t)description->ranges[2 * description->range_count - 1]),
+        .is_due = build_call(builder, TYPE_BOOL, "snn_is_sampled",
+                             OPERANDS(step, first, every, read_scalar(lowering, description->last))),
+    };
+    open_step(neuron, &section.body, step);
+    Expression *value = look_ahead(neuron, &section.body, recording->value);
+    Expression *row = build_call(builder, TYPE_INT, "snn_sample_row",
+                                 OPERANDS(step, first, every, read_scalar(lowering, description->mask)));
+    store_sample(lowering, &section.body, recording, buffer,
+                 build_multiply(builder, row, build_int(builder, recording->slice.size)), value);
+    return section;
+}
+
+/* Draws and inputs are still those of the last step. */
+static void open_end(const Neuron *neuron, Block *block) {
+    Lowering *lowering = neuron->lowering;
+    Builder *builder = lowering->builder;
+    Expression *step = append_temporary(builder, block, "now", build_effect(builder, TYPE_INT, "snn_present_step", true, 0, NULL));
+    append_declare(builder, block, lowering->model->builtins.running_step, build_subtract(builder, step, build_int(builder, 1)));
+    open_step(neuron, block, step);
+    for (size_t i = 0; i < neuron->population->members.count; i++) {
+        const Member *member = neuron->population->members.items[i];
+        Array *kept = inlet_of(lowering, member)->kept;
+        if (kept)
+            append_declare(builder, block, member->arrived, build_own(builder, kept));
+    }
+}
+
+Block lower_neuron_recordings(Neuron *neuron, Task *advance) {
+    Lowering *lowering = neuron->lowering;
+    Builder *builder = lowering->builder;
+    const RecordingList *recordings = recordings_of(lowering, neuron->population);
+    Block at_end = {0};
+    for (size_t i = 0; i < recordings->count; i++) {
+        const Recording *recording = recordings->items[i];
+        SnnRecordingDescription *description = schedule_recording(&neuron->hoister, recording);
+        if (recording->kind == RECORDING_EVENTS)
+            continue;
+        if (!recording->is_at_end) {
+            LIST_PUSH(builder->arena, &advance->sections, sample_periodically(neuron, recording, description));
+            continue;
+        }
+        if (at_end.count == 0)
+            open_end(neuron, &at_end);
+        Array *buffer = new_array(builder, ARRAY_SCRATCH, "last_sample", recorded_type(lowering, recording), 0);
+        description->buffer = array_id(lowering, buffer);
+        store_sample(lowering, &at_end, recording, buffer, build_int(builder, 0), recording->value);
+    }
+    return at_end;
+}

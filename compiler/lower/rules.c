@@ -1,0 +1,227 @@
+/* The connect rules, as code that visits synapses. It is a pure function of the seed, so it serves counting, filling and
+ * recording alike, and a synapse's identity never depends on where it is stored. */
+#include "compiler/lower/lowering.h"
+#include "compiler/slice.h"
+
+#include <string.h>
+
+typedef struct {
+    Lowering *lowering;
+    Builder *builder;
+    const Builtins *builtins;
+    const Projection *projection;
+    const Rule *rule;
+    Block body;
+} Visitor;
+
+/* One end of the synapses. */
+typedef struct {
+    const Slice *slice;
+    Variable *id;
+} End;
+
+static End pre_end(const Visitor *visitor) { return (End){&visitor->projection->pre, visitor->builtins->pre_id}; }
+static End post_end(const Visitor *visitor) { return (End){&visitor->projection->post, visitor->builtins->post_id}; }
+
+static Expression *id_of(const Visitor *visitor, End end) { return build_variable(visitor->builder, end.id); }
+static Expression *size_of(const Visitor *visitor, End end) { return build_int(visitor->builder, end.slice->size); }
+
+static Expression *key_for(const Visitor *visitor, const char *purpose) {
+    const char *place = arena_format(visitor->builder->arena, "%s connect %s", visitor->projection->name, purpose);
+    return stream_key(visitor->lowering, hash_bytes(place, strlen(place)));
+}
+
+static bool bars_autapses(const Projection *projection) {
+    return !projection->rule.has_autapses && projection->pre.population == projection->post.population;
+}
+
+/* Where the neuron at one end stands in the other end's slice, or -1. */
+static Expression *own_position(const Visitor *visitor, End end, End other) {
+    Builder *builder = visitor->builder;
+    return slice_position(builder, other.slice, slice_element(builder, end.slice, id_of(visitor, end)));
+}
+
+Expression *join_halves(Builder *builder, Expression *high, Expression *low) {
+    return build_add(builder, build_multiply(builder, high, build_int(builder, INT64_C(1) << 32)), low);
+}
+
+/* Gives the block in which to go on, if the pair is allowed. */
+static Block *unless_autapse(const Visitor *visitor, Block *block) {
+    if (!bars_autapses(visitor->projection))
+        return block;
+    Expression *own = own_position(visitor, pre_end(visitor), post_end(visitor));
+    return append_if(visitor->builder, block,
+                     build_binary(visitor->builder, OPERATION_NOT_EQUAL, own, id_of(visitor, post_end(visitor))));
+}
+
+/* For rules without repeats, the pair is the identity. */
+static Block *open_pair(const Visitor *visitor, Block *block) {
+    block = unless_autapse(visitor, block);
+    append_declare(visitor->builder, block, visitor->builtins->identity,
+                   join_halves(visitor->builder, id_of(visitor, pre_end(visitor)), id_of(visitor, post_end(visitor))));
+    return block;
+}
+
+static Block *open_all_pairs(const Visitor *visitor, Block *row) {
+    End post = post_end(visitor);
+    return open_pair(visitor, append_for(visitor->builder, row, post.id, build_int(visitor->builder, 0), size_of(visitor, post)));
+}
+
+static Block *open_tossed_pairs(const Visitor *visitor, Block *row) {
+    Builder *builder = visitor->builder;
+    Block *pair = open_all_pairs(visitor, row);
+    Expression *zero = build_int(builder, 0), *identity = build_variable(builder, visitor->builtins->identity);
+    Expression *stream = build_stream(builder, key_for(visitor, "pair"), identity, zero, zero);
+    Expression *toss = build_call(builder, TYPE_DOUBLE, "snn_draw_uniform", OPERANDS(stream, build_bool(builder, true)));
+    return append_if(builder, pair, build_less(builder, toss, visitor->rule->amount));
+}
+
+/* With one chance for a whole row, the gaps between targets are drawn. They restart at fixed chunks of targets, so that
+ * any part of a row can be drawn on its own. */
+static Block *open_skipped_pairs(const Visitor *visitor, Block *row) {
+    Builder *builder = visitor->builder;
+    Expression *chance = visitor->rule->amount, *size = size_of(visitor, post_end(visitor)), *one = build_int(builder, 1);
+    Expression *length = append_temporary(builder, row, "chunk_length", build_call(builder, TYPE_INT, "snn_chunk_length", OPERANDS(chance)));
+    Expression *scale = append_temporary(builder, row, "gap_scale", build_call(builder, TYPE_DOUBLE, "snn_gap_scale", OPERANDS(chance)));
+    Expression *last_chunk = build_binary(builder, OPERATION_FLOOR_DIVIDE, build_subtract(builder, size, one), length);
+    Variable *number = new_placeholder(builder, "chunk", TYPE_INT, LEVEL_STEP);
+    Block *chunk = append_for(builder, row, number, build_int(builder, 0), build_add(builder, last_chunk, one));
+
+    Expression *next = append_temporary(builder, chunk, "next", build_multiply(builder, build_variable(builder, number), length));
+    Expression *end = append_temporary(builder, chunk, "chunk_end", build_binary(builder, OPERATION_MIN, build_add(builder, next, length), size));
+    Block *loop = append_loop(builder, chunk);
+    Expression *gap = build_call(builder, TYPE_INT, "snn_gap", OPERANDS(key_for(visitor, "gap"), id_of(visitor, pre_end(visitor)), next, scale));
+    Expression *target = id_of(visitor, post_end(visitor));
+    append_declare(builder, loop, visitor->builtins->post_id, build_add(builder, next, gap));
+    append_statement(builder, append_if(builder, loop, build_at_most(builder, end, target)), STATEMENT_BREAK, 0, NULL);
+    append_assign(builder, loop, next, build_add(builder, target, one));
+    return open_pair(visitor, loop);
+}
+
+/* Draws `count` neurons at the other end for the neuron at this one. */
+static Block *open_picks(const Visitor *visitor, Block *block, End end, End other, Expression *count) {
+    Builder *builder = visitor->builder;
+    Expression *zero = build_int(builder, 0), *candidates = size_of(visitor, other), *own = NULL;
+    if (bars_autapses(visitor->projection)) {
+        own = append_temporary(builder, block, "own_position", own_position(visitor, end, other));
+        candidates = build_subtract(builder, candidates, build_convert(builder, TYPE_INT, build_at_most(builder, zero, own)));
+    }
+    bool has_repeats = visitor->rule->has_repeats;
+    Expression *most = has_repeats ? build_multiply(builder, build_binary(builder, OPERATION_MIN, candidates, build_int(builder, 1)), build_int(builder, INT32_MAX)) : candidates;
+    const Site *site = new_site(visitor->lowering, visitor->rule->span,
+                                has_repeats ? "a neuron cannot get {} synapses: it has nothing to connect to, or they are too many"
+                                            : "a neuron cannot get {} synapses without repeats: there are fewer neurons to connect it to");
+    count = build_check(builder, site, build_at_most(builder, count, most), count, count);
+    Block *body = append_for(builder, block, visitor->builtins->ordinal, zero, count);
+    Expression *ordinal = build_variable(builder, visitor->builtins->ordinal);
+    Expression *pick = build_call(builder, TYPE_WORD, has_repeats ? "snn_pick" : "snn_pick_distinct",
+                                  OPERANDS(key_for(visitor, "pick"), id_of(visitor, end), ordinal, candidates));
+    pick = build_convert(builder, TYPE_INT, pick);
+    if (own) {
+        Expression *is_past = build_and(builder, build_at_most(builder, zero, own), build_at_most(builder, own, pick));
+        pick = build_add(builder, pick, build_convert(builder, TYPE_INT, is_past));
+    }
+    append_declare(builder, body, other.id, pick);
+    append_declare(builder, body, visitor->builtins->identity, join_halves(builder, id_of(visitor, end), ordinal));
+    return body;
+}
+
+/* ---- total ---- */
+
+/* The sources that are among the targets too, and so have one pair fewer. `order` renumbers the sources so that those
+ * are in one run; it is NULL if they already are. */
+typedef struct {
+    int64_t first, count;
+    Array *order;
+} Barred;
+
+static bool is_in_runs(RangeList runs, size_t *run, uint64_t id) {
+    while (*run < runs.count && runs.items[*run + 1] <= id)
+        *run += 2;
+    return *run < runs.count && runs.items[*run] <= id;
+}
+
+static Barred renumber_barred(Builder *builder, const Slice *pre, RangeList sources, RangeList targets) {
+    Barred barred = {.order = new_array(builder, ARRAY_CONSTANT, "row_order", TYPE_INT, pre->size)};
+    Literal *order = ARENA_ARRAY(builder->arena, Literal, (size_t)pre->size);
+    int64_t position = 0, last = pre->size;
+    for (size_t run = 0, target_run = 0; run < sources.count; run += 2)
+        for (uint64_t id = sources.items[run]; id < sources.items[run + 1]; id++)
+            order[position++].integer = is_in_runs(targets, &target_run, id) ? barred.count++ : --last;
+    barred.order->values = order;
+    return barred;
+}
+
+static Barred find_barred(Builder *builder, const Projection *projection) {
+    if (!bars_autapses(projection))
+        return (Barred){0};
+    RangeList sources = slice_runs(builder, &projection->pre), targets = slice_runs(builder, &projection->post);
+    if (sources.count > 2 || targets.count > 2)
+        return renumber_barred(builder, &projection->pre, sources, targets);
+    uint64_t begin = sources.items[0] > targets.items[0] ? sources.items[0] : targets.items[0];
+    uint64_t end = sources.items[1] < targets.items[1] ? sources.items[1] : targets.items[1];
+    return begin < end ? (Barred){(int64_t)(begin - sources.items[0]), (int64_t)(end - begin), NULL} : (Barred){0};
+}
+
+static Expression *share_of_total(const Visitor *visitor) {
+    Builder *builder = visitor->builder;
+    const Projection *projection = visitor->projection;
+    Barred barred = find_barred(builder, projection);
+    int64_t pairs = projection->pre.size * projection->post.size - barred.count;
+    bool has_repeats = visitor->rule->has_repeats;
+    const Site *site = new_site(visitor->lowering, visitor->rule->span,
+                                has_repeats ? "{} synapses cannot be drawn: there is no pair of neurons to connect"
+                                            : "{} synapses cannot be drawn without repeats: there are fewer pairs of neurons");
+    Expression *total = visitor->rule->amount, *most = build_int(builder, has_repeats && pairs > 0 ? INT64_MAX : pairs);
+    total = build_check(builder, site, build_at_most(builder, total, most), total, total);
+    Expression *row = id_of(visitor, pre_end(visitor));
+    return build_call(builder, TYPE_INT, "snn_row_share",
+                      OPERANDS(key_for(visitor, "share"), total, barred.order ? build_load(builder, barred.order, row) : row,
+                               size_of(visitor, pre_end(visitor)), size_of(visitor, post_end(visitor)),
+                               build_int(builder, barred.first), build_int(builder, barred.count),
+                               build_bool(builder, has_repeats)));
+}
+
+/* ---- Choosing ---- */
+
+static Generator generate_list(const Visitor *visitor) {
+    Builder *builder = visitor->builder;
+    const Builtins *builtins = visitor->builtins;
+    Block entry = {0};
+    append_declare(builder, &entry, builtins->pre_id, visitor->rule->source);
+    append_declare(builder, &entry, builtins->post_id, visitor->rule->target);
+    append_declare(builder, &entry, builtins->identity, build_variable(builder, builtins->ordinal));
+    append_block(builder, unless_autapse(visitor, &entry), visitor->body);
+    return generate_in_runs(visitor->lowering, visitor->rule->amount, builtins->ordinal, entry);
+}
+
+static Block *open_synapses_of(const Visitor *visitor, Block *block) {
+    Builder *builder = visitor->builder;
+    End pre = pre_end(visitor), post = post_end(visitor);
+    Expression *amount = visitor->rule->amount;
+    switch (visitor->rule->kind) {
+    case RULE_ALL: return open_all_pairs(visitor, block);
+    case RULE_ONE_TO_ONE: append_declare(builder, block, post.id, id_of(visitor, pre)); return open_pair(visitor, block);
+    case RULE_PROBABILITY:
+        return reads_variable(builder, amount, post.id) || reads_variable(builder, amount, visitor->builtins->identity)
+                   ? open_tossed_pairs(visitor, block)
+                   : open_skipped_pairs(visitor, block);
+    case RULE_INDEGREE: return open_picks(visitor, block, post, pre, amount);
+    case RULE_OUTDEGREE: return open_picks(visitor, block, pre, post, amount);
+    case RULE_TOTAL: return open_picks(visitor, block, pre, post, share_of_total(visitor));
+    case RULE_LIST: break;
+    }
+    return block;
+}
+
+Generator generate_by_rule(Lowering *lowering, const Projection *projection, Block body) {
+    Builder *builder = lowering->builder;
+    Visitor visitor = {lowering, builder, &lowering->model->builtins, projection, &projection->rule, body};
+    if (projection->rule.kind == RULE_LIST)
+        return generate_list(&visitor);
+    End end = projection->rule.kind == RULE_INDEGREE ? post_end(&visitor) : pre_end(&visitor);
+    Generator generator = {.piece_count = size_of(&visitor, end)};
+    append_declare(builder, &generator.code, end.id, element_number(lowering));
+    append_block(builder, open_synapses_of(&visitor, &generator.code), body);
+    return generator;
+}
