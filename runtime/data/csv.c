@@ -27,13 +27,18 @@ bool snn_open_csv(SnnCsv *csv, const char *text, SnnBuffer *names, const SnnData
 
 /* ---- Decimal marks ---- */
 
-/* Among the rows a comment needs its space, since "#N/A" is a spreadsheet's word for a missing value. */
-static bool is_comment(const char *at) { return at[0] == '#' && strchr(" #\r\n", at[1]) != NULL; }
+/* Among the rows a comment needs its space, in case of an error value that we do not know. In a single column, a line
+ * of #### may be a value. */
+static bool is_comment(SnnCsvCursor cursor, size_t width) {
+    if (width == 1 && snn_is_rule_line(cursor) && cursor.at[1] == '#')
+        return false;
+    return snn_is_comment_line(cursor) && strchr(" #\r\n", cursor.at[1]) != NULL;
+}
 
 static void find_decimal_marks(SnnCsv *csv) {
     csv->knows_marks = true;
     for (SnnCsvCursor cursor = csv->layout.body; *cursor.at != '\0';) {
-        if (is_comment(cursor.at)) {
+        if (is_comment(cursor, csv->layout.width)) {
             snn_skip_line(&cursor);
             continue;
         }
@@ -58,6 +63,8 @@ static bool is_decimal_mark(SnnCsv *csv, char mark) {
 /* ---- Cells ---- */
 
 static const char *explain_text(const Reader *reader, SnnDataText text) {
+    if (snn_is_error_value(text))
+        return "is a spreadsheet's error value; mend its formula, or remove the row";
     size_t digits = 0, marks = 0;
     for (size_t i = 0; i < text.length; i++) {
         digits += text.start[i] >= '0' && text.start[i] <= '9';
@@ -102,7 +109,7 @@ static bool read_cell(Reader *reader, const SnnCsvCell *cell, size_t column, dou
 
 /* Skips a comment or a row of empty cells. In a single column, "" is how tools write a missing value. */
 static bool skip_empty_row(SnnCsvCursor *cursor, size_t width) {
-    if (is_comment(cursor->at)) {
+    if (is_comment(*cursor, width)) {
         snn_skip_line(cursor);
         return true;
     }

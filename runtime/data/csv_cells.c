@@ -83,6 +83,37 @@ void snn_skip_line(SnnCsvCursor *cursor) {
     cursor->line++;
 }
 
+/* ---- Comments and error values ---- */
+
+static bool starts_with_word(SnnDataText text, const char *word) {
+    size_t length = strlen(word);
+    return text.length >= length && snn_data_text_is_any_case((SnnDataText){text.start, length}, word) &&
+           (text.length == length || text.start[length] == ' ');
+}
+
+/* Spreadsheets translate their errors. In any language, most are one word that ends in '!' or '?'. */
+bool snn_is_error_value(SnnDataText text) {
+    static const char *const others[] = {"#N/A", "#N/B", "#N/D", "#I/T", "#\u041d/\u0414", "#NV", "#GETTING_DATA"};
+    if (text.length > 4 && memcmp(text.start, "Err:", 4) == 0)
+        return true;
+    if (text.length < 2 || text.start[0] != '#')
+        return false;
+    for (size_t i = 0; i < sizeof others / sizeof *others; i++)
+        if (starts_with_word(text, others[i]))
+            return true;
+    if (strspn(text.start, "#") >= text.length)
+        return true;
+    return strchr("!?", text.start[text.length - 1]) != NULL && memchr(text.start, ' ', text.length) == NULL;
+}
+
+bool snn_is_rule_line(SnnCsvCursor cursor) {
+    return *cursor.at == '#' && ends_cell(cursor.at[strspn(cursor.at, "# ")], '\n');
+}
+
+bool snn_is_comment_line(SnnCsvCursor cursor) {
+    return *cursor.at == '#' && (snn_is_rule_line(cursor) || !snn_is_error_value(snn_next_cell(&cursor).text));
+}
+
 /* ---- Numbers ---- */
 
 enum { LONGEST_NUMBER = 1200, EXACT_DIGITS = 15, EXACT_POWER_OF_TEN = 22 };

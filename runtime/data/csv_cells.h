@@ -17,6 +17,14 @@ typedef struct {
 SnnCsvCell snn_next_cell(SnnCsvCursor *cursor);
 void snn_skip_line(SnnCsvCursor *cursor);
 
+/* What a spreadsheet writes for a cell that has no value, such as #N/A or #DIV/0!, or #### for one that does not fit.
+ */
+bool snn_is_error_value(SnnDataText text);
+/* Whether the line is nothing but '#', once or more. */
+bool snn_is_rule_line(SnnCsvCursor cursor);
+/* Whether the line starts with a '#' that is not part of an error value. A rule line is a comment. */
+bool snn_is_comment_line(SnnCsvCursor cursor);
+
 typedef enum { SNN_CELL_TEXT, SNN_CELL_NUMBER, SNN_CELL_TOO_LARGE, SNN_CELL_INEXACT_INTEGER } SnnCsvNumberKind;
 
 typedef struct {

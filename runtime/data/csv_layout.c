@@ -12,7 +12,7 @@ enum { SAMPLE_ROWS = 200 };
 typedef struct {
     SnnCsvCursor start, end;
     size_t width;                  /* up to the last cell that is not empty */
-    size_t cells, filled, numbers; /* counts of cells */
+    size_t cells, filled, numbers; /* counts of cells; a missing value stands for a number */
     SnnDataText first;
     bool is_comment;
     bool follows_gap;   /* an empty row or a comment is above it */
@@ -31,6 +31,15 @@ typedef struct {
     int64_t first_line; /* of the table; 0 if the file has no rows */
 } Guess;
 
+/* "Na" is sodium. */
+static bool is_missing_value(SnnDataText text) {
+    static const char *const words[] = {"nan", "-nan", "n/a", "null", "none", "-", "?"};
+    for (size_t i = 0; i < sizeof words / sizeof *words; i++)
+        if (snn_data_text_is_any_case(text, words[i]))
+            return true;
+    return snn_data_text_is(text, "NA") || snn_is_error_value(text);
+}
+
 static Row read_row(SnnCsvCursor *cursor) {
     Row row = {.start = *cursor, .counts_from_0 = true};
     SnnCsvCell cell = {0};
@@ -44,7 +53,7 @@ static Row read_row(SnnCsvCursor *cursor) {
         SnnCsvNumber number = snn_cell_number(cell.text);
         row.width = column + 1;
         row.filled++;
-        row.numbers += number.kind != SNN_CELL_TEXT;
+        row.numbers += number.kind != SNN_CELL_TEXT || is_missing_value(cell.text);
         row.counts_from_0 &= column == 0 || (number.kind == SNN_CELL_NUMBER && number.value == (double)(column - 1));
     }
     row.end = *cursor;
@@ -55,13 +64,13 @@ static Row read_row(SnnCsvCursor *cursor) {
 static void take_sample(SnnCsvCursor cursor, Sample *sample) {
     bool follows_gap = false;
     for (sample->count = 0; *cursor.at != '\0' && sample->count < SAMPLE_ROWS;) {
-        bool is_comment = *cursor.at == '#';
+        bool is_comment = snn_is_comment_line(cursor), is_rule = snn_is_rule_line(cursor);
         cursor.at += is_comment;
         Row row = read_row(&cursor);
         row.is_comment = is_comment;
         row.follows_gap = follows_gap;
         follows_gap = is_comment || row.filled == 0;
-        if (row.filled == 0)
+        if (row.filled == 0 || is_rule)
             continue;
         if (is_comment && sample->count > 0 && sample->rows[sample->count - 1].is_comment)
             sample->count--;
@@ -92,21 +101,13 @@ static bool names_all_columns(const Row *row, const Row *typical) {
     return row->width >= typical->width && row->filled + (row->first.length == 0) >= typical->filled;
 }
 
-static bool is_missing_value(SnnDataText text) {
-    static const char *const words[] = {"nan", "na", "n/a", "null", "none", "-", "?"};
-    for (size_t i = 0; i < sizeof words / sizeof *words; i++)
-        if (snn_data_text_is_any_case(text, words[i]))
-            return true;
-    return false;
-}
-
 static const Row *find_text_header(const Row *first, const Row *table, const Row *typical) {
     const Row *header = NULL;
     for (const Row *row = first; row < table; row++) {
         if (row->is_comment || row->numbers > 0 || !names_all_columns(row, typical))
             continue;
         /* Rows that look like data rule out that an earlier header was only a title. */
-        if (header == NULL || (row->follows_gap && !is_missing_value(row->first)))
+        if (header == NULL || row->follows_gap)
             header = row;
         if (row + 1 < table && has_numbers(row + 1) && snn_cell_number(row[1].first).kind != SNN_CELL_TEXT)
             break;
@@ -114,8 +115,12 @@ static const Row *find_text_header(const Row *first, const Row *table, const Row
     return header;
 }
 
-/* Columns may be named by numbers, as in "time,10,20" or in the ",0,1" of pandas. */
-static bool is_numbered_header(const Row *row, const Row *end) {
+/* Columns may be named by numbers, as in "time,10,20" or in the ",0,1" of pandas. Under a comment that would do as a
+ * header, such a row may as well be faulty data. */
+static bool is_numbered_header(const Row *row, const Sample *sample) {
+    const Row *end = sample->rows + sample->count;
+    if (row > sample->rows && row[-1].is_comment && row[-1].width == row->width && row[-1].numbers == 0)
+        return false;
     if (row->first.length == 0)
         return row->counts_from_0;
     return row + 1 < end && snn_cell_number(row->first).kind == SNN_CELL_TEXT && !is_missing_value(row->first) &&
@@ -151,7 +156,7 @@ static Guess guess_layout(SnnCsvCursor cursor) {
         table++;
     const Row *header = find_text_header(sample.rows, table, typical);
     if (header == NULL)
-        header = is_numbered_header(table, end) ? table : find_row_above_numbers(&sample);
+        header = is_numbered_header(table, &sample) ? table : find_row_above_numbers(&sample);
     Guess guess = {.first_line = table->start.line};
     for (const Row *row = table; row < end; row++)
         guess.numbers += row->numbers;

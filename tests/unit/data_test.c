@@ -108,7 +108,13 @@ static const char *const csv_cases[][3] = {
     {"a,b\n\"x\ny\",1\nz,2 nA\n", "b", "line 4: '2 nA' in column 'b' is not a number"},
     {"a,b\nms,mV\n1,2\n", "a", "line 2: 'ms' in column 'a' is not a number"},
     {"a\n\nNaN\n1\n", NULL, "line 3: 'NaN'"},
-    {"a,b\n#N/A,1\n2,3\n", "a", "line 2: '#N/A'"},
+    {"# a,b\n#N/A,1\n2,3\n", "b", "[2] 1 3"},
+    {"# a,b\n#N/A,1\n2,3\n", "a", "line 2: '#N/A' in column 'a' is a spreadsheet's error value"},
+    {"#N/A,1\n2,3\n", NULL, "line 1: the numbers begin without a header"},
+    {"# a,b\n1x,1\n2,3\n", NULL, "line 2: '1x'"},
+    {"#t/ms,v\n1,2\n", "v", "[1] 2"},
+    {"Na,none\n1,2\n", "Na", "[1] 1"},
+    {"####\n# Look!\n# a,b\n####\n1,2\n## more\n####\n3,4\n", "b", "[2] 2 4"},
     {"a\n1e999\n", NULL, "too large"},
     {"a\n9007199254740993\n", NULL, "cannot hold exactly"},
     {"a,b\n1,2\n3,4,5\n6,7,8\n", "a", "line 3: '5' is in column 3, but the header names only 2"},
@@ -126,6 +132,29 @@ static const char *const csv_cases[][3] = {
 
 START_TEST(reads_csv_or_names_the_cause) {
     expect(csv_cases[_i][0], strlen(csv_cases[_i][0]), csv_cases[_i][1], csv_cases[_i][2]);
+}
+
+static const char *const missing_values[] = {
+    "#N/A",        "#DIV/0!",  "#VALUE!",  "#NAME?",  "#REF!", "#NV",
+    "#\u00a1NUM!", "#N/A N/A", "########", "Err:502", "NaN",   "NA",
+};
+
+START_TEST(never_drops_a_row_with_a_missing_value) {
+    static const struct {
+        const char *before, *after;
+        int line;
+    } places[] = {
+        {"a,b\n", ",1\n2,3\n", 2},    {"# a,b\n", ",1\n2,3\n", 2},     {"# a,b\n", ",#N/A\n2,3\n", 2},
+        {"#a;b\n\n", ";1\n2;3\n", 3}, {"# a,b\n1,2\n", ",1\n", 3},     {"# a\n", "\n2\n", 2},
+        {"a\n1\n", "\n2\n", 3},       {"# title\n# a,b\n", ",1\n", 3},
+    };
+    for (int k = 0; k < COUNT(places); k++) {
+        char text[64], message[64];
+        snprintf(text, sizeof text, "%s%s%s", places[k].before, missing_values[_i], places[k].after);
+        snprintf(message, sizeof message, "line %d: '%s' in column 'a'", places[k].line, missing_values[_i]);
+        expect(text, strlen(text), NULL, message);
+        expect(text, strlen(text), "a", message);
+    }
 }
 
 START_TEST(decodes_utf16) {
@@ -210,6 +239,7 @@ Suite *test_suite(void) {
     TCase *tests = tcase_create("data");
     tcase_add_loop_test(tests, reads_a_table_however_it_is_saved, 0, COUNT(same_tables));
     tcase_add_loop_test(tests, reads_csv_or_names_the_cause, 0, COUNT(csv_cases));
+    tcase_add_loop_test(tests, never_drops_a_row_with_a_missing_value, 0, COUNT(missing_values));
     tcase_add_test(tests, decodes_utf16);
     tcase_add_test(tests, reports_what_is_not_a_file);
     tcase_add_loop_test(tests, reads_npy_or_names_the_cause, 0, COUNT(npy_cases));
