@@ -25,13 +25,23 @@ subdir('backend_cpu')
 subdir('backend_simt')
 subdir('runtime')
 
+snnc_sources += custom_target(
+  'embedded',
+  input: [library_files, runtime_files],
+  output: 'embedded.c',
+  command: [import('python').find_installation(), files('compiler/embed.py'), meson.project_source_root(), '@OUTPUT@', '@INPUT@'],
+)
+
 snnc_library = declare_dependency(
   link_with: static_library('snnc', snnc_sources, dependencies: libm),
   include_directories: repository_root,
   dependencies: libm,
 )
-if import('fs').exists('compiler/main.c')
-  snnc = executable('snnc', 'compiler/main.c', dependencies: snnc_library, install: true)
-endif
+snnc = executable(
+  'snnc',
+  'compiler/command/main.c',
+  dependencies: [snnc_library, dependency('threads')],
+  install: true,
+)
 
 subdir('tests')

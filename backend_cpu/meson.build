@@ -1,1 +1,3 @@
-snnc_sources += []
+snnc_sources += files(
+  'backend_cpu.c',
+)

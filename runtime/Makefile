@@ -25,7 +25,8 @@ COMPILE = $(CC) -std=c17 -D_DEFAULT_SOURCE $(PRECISION) -I. -fPIC $(OWN_FLAGS) $
 OWN_FLAGS = -O2
 HEADERS := $(wildcard runtime/*.h runtime/*/*.h) model.mk Makefile
 
-objects = $(patsubst %.c,build/%.o,$(wildcard $(1)))
+# SOURCES leaves out what an older snnc wrote here.
+objects = $(patsubst %.c,build/%.o,$(filter $(SOURCES),$(wildcard $(1))))
 CORE := $(call objects,model.c runtime/*.c runtime/core/*.c runtime/data/*.c)
 COMMAND := $(call objects,runtime/command/*.c)
 SIMT := $(call objects,runtime/simt/schedule.c)

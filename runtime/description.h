@@ -137,8 +137,7 @@ typedef struct {
     bool is_double;
     uint32_t source_count, recorded_source_count, tally_count;
     SnnArrayId seed, longest_delay, synapse_count;
-    const char *const *group_names; /* populations, then projections */
-    size_t group_count;
+    SNN_DESCRIBED(char *const, group_name); /* populations, then projections */
     SnnKernelDescription kernels[SNN_KERNEL_TOTAL];
     SNN_DESCRIBED(SnnArrayDescription, array);
     SNN_DESCRIBED(SnnSiteDescription, site);

@@ -178,8 +178,6 @@ bool snn_device_prepare_steps(SnnSimulation *simulation) {
 
 static void step_tile(const SnnContext *context, Cursor at, SnnQueue *queue) {
     queue->count = 0;
-    if (snn_failed_before(snn_atomic_load_64(&snn_chunk(context)->header.fault), context->layout.first_moment))
-        return;
     for (; at.start < at.end; next_group(&at))
         at.function->step(context, at.row, *at.start, queue);
 }

@@ -62,19 +62,24 @@ SNN_FUNCTION SnnRun snn_next_run(const SnnContext *context, SnnRun run, uint32_t
     return snn_run(context, run.number + context->layout.tiles, first_run, size);
 }
 
-SNN_FUNCTION void snn_read_sums(const SnnContext *context, uint32_t tile, SnnRun run, uint32_t moment, uint32_t channel,
-                                bool is_taken, SnnReal *restrict sums) {
+SNN_FUNCTION SnnReal snn_peek_sum(const SnnContext *context, uint32_t tile, SnnRun run, uint32_t slot, uint32_t channel,
+                                  uint32_t element) {
+    uint32_t cell = slot + snn_channel_cell(context, run.cell + element - run.first, channel);
+    return snn_read_sum(snn_ring(context, tile), cell, context->layout.words, false);
+}
+
+SNN_FUNCTION void snn_take_sums(const SnnContext *context, uint32_t tile, SnnRun run, uint32_t slot, uint32_t channel,
+                                SnnReal *restrict sums) {
     uint32_t *ring = snn_ring(context, tile), words = context->layout.words;
-    uint32_t cell = snn_slot_cell(context, snn_chunk(context)->header.first_slot, moment) +
-                    snn_channel_cell(context, run.cell, channel);
+    uint32_t cell = slot + snn_channel_cell(context, run.cell, channel);
     if (words == 1) {
 #pragma omp simd
         for (size_t lane = 0; lane < run.count; lane++)
-            sums[lane] = snn_read_sum(ring + cell + lane, 0, 1, is_taken);
+            sums[lane] = snn_read_sum(ring + cell + lane, 0, 1, true);
     } else {
 #pragma omp simd safelen(1)
         for (uint32_t lane = 0; lane < run.count; lane++)
-            sums[lane] = snn_read_sum(ring, cell + lane, words, is_taken);
+            sums[lane] = snn_read_sum(ring, cell + lane, words, true);
     }
 }
 

@@ -121,6 +121,31 @@ SNN_FUNCTION uint32_t snn_slot_cell(const SnnContext *context, uint32_t first_sl
     return (first_slot + moment) % context->layout.slots * context->layout.width;
 }
 
+SNN_FUNCTION uint32_t snn_next_slot(const SnnContext *context, uint32_t slot) {
+    return slot + context->layout.width == snn_ring_cells(context) ? 0 : slot + context->layout.width;
+}
+
+typedef struct {
+    int64_t first_step; /* of the chunk */
+    uint32_t slot;      /* the first cell of what is due first */
+    uint32_t end_moment;
+} SnnRound;
+
+/* A round that follows a failure has no moments. */
+SNN_FUNCTION SnnRound snn_open_round(const SnnContext *context) {
+    SNN_GLOBAL SnnChunkHeader *header = &snn_chunk(context)->header;
+    bool is_cancelled = snn_failed_before(snn_atomic_load_64(&header->fault), context->layout.first_moment);
+    SnnRound round;
+    round.first_step = header->first_step;
+    round.slot = snn_slot_cell(context, header->first_slot, context->layout.first_moment);
+    round.end_moment = is_cancelled ? 0 : context->layout.end_moment;
+    return round;
+}
+
+#define SNN_FOR_MOMENTS(context, round)                                                                                \
+    for (uint32_t moment = (context)->layout.first_moment, slot = (round).slot; moment < (round).end_moment;           \
+         moment++, slot = snn_next_slot(context, slot))
+
 /* (base + where) % cells, which could overflow. */
 SNN_FUNCTION uint32_t snn_wrap(uint32_t base, uint32_t where, uint32_t cells) {
     return where >= cells - base ? where - (cells - base) : where + base;

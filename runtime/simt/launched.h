@@ -15,29 +15,13 @@ SNN_FUNCTION SNN_GLOBAL SnnQueuedRow *snn_queued_rows(const SnnContext *context)
 
 /* ---- For generated code ---- */
 
-typedef struct {
-    int64_t first_step;
-    uint32_t first_slot;
-    bool is_cancelled;
-} SnnRound;
-
-SNN_FUNCTION SnnRound snn_open_round(const SnnContext *context) {
-    SNN_GLOBAL const SnnChunkHeader *header = &snn_chunk(context)->header;
-    SnnRound round;
-    round.first_step = header->first_step;
-    round.first_slot = header->first_slot;
-    round.is_cancelled = snn_failed_before(header->fault, context->layout.first_moment);
-    return round;
-}
-
-SNN_FUNCTION SnnReal snn_arrival(const SnnContext *context, SnnRound round, SnnSeat seat, uint32_t moment,
-                                 uint32_t channel, bool is_taken) {
-    uint32_t cell = snn_slot_cell(context, round.first_slot, moment) + snn_channel_cell(context, seat.cell, channel);
-    return snn_read_sum(snn_ring(context, 0), cell, context->layout.words, is_taken);
+SNN_FUNCTION SnnReal snn_arrival(const SnnContext *context, SnnSeat seat, uint32_t slot, uint32_t channel, bool is_taken) {
+    uint32_t cell = slot + snn_channel_cell(context, seat.cell, channel);
+    return snn_read_sum(snn_ring(context, seat.tile), cell, context->layout.words, is_taken);
 }
 
 /* Both places are claimed before either is used, so that the two round trips overlap. */
-SNN_FUNCTION void snn_emit(const SnnContext *context, SnnRound round, uint32_t moment, uint32_t source, uint32_t uses,
+SNN_FUNCTION void snn_emit(const SnnContext *context, uint32_t moment, uint32_t slot, uint32_t source, uint32_t uses,
                            uint32_t tally) {
     SNN_GLOBAL const uint64_t *segment = snn_segment(context, source, 0);
     uint64_t begin = 0, end = 0;
@@ -51,7 +35,7 @@ SNN_FUNCTION void snn_emit(const SnnContext *context, SnnRound round, uint32_t m
         logged = snn_atomic_add_32(&snn_chunk(context)->header.event_count, 1);
     snn_atomic_add_64(SNN_AT(context, uint64_t, SNN_POOL_CHUNKS, context->layout.tallies) + tally, 1);
     if (uses & SNN_EVENT_DELIVERED) {
-        SnnQueuedRow row = {begin, (uint32_t)(end - begin), snn_slot_cell(context, round.first_slot, moment + 1)};
+        SnnQueuedRow row = {begin, (uint32_t)(end - begin), snn_next_slot(context, slot)};
         snn_queued_rows(context)[queued] = row;
     }
     if (uses & SNN_EVENT_RECORDED)

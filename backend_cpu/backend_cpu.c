@@ -1,0 +1,191 @@
+/* A merged group becomes one function for each kernel. In a kernel that takes steps, it takes each of a tile's runs of
+ * neurons through a whole round, while they are in the first cache. The neurons of a run are the lanes of a vector
+ * loop; the primitives are done for the whole run, before or after it. */
+#include "backend_cpu/backend_cpu.h"
+
+#include "compiler/ir/primitives.h"
+#include "compiler/print/printer.h"
+
+typedef struct {
+    Printer printer;
+    const Primitives *lanes; /* of the vector loop that is being printed, or NULL outside one */
+} CpuPrinter;
+
+static const char *spell_primitive(Printer *printer, const Expression *primitive) {
+    const Primitives *lanes = ((CpuPrinter *)printer)->lanes;
+    if (lanes)
+        return arena_format(printer->arena, "values_%zu[lane]", value_index(lanes, primitive));
+    if (primitive->kind == EXPRESSION_RANDOM)
+        return spell_random(printer, primitive);
+    return arena_format(printer->arena, "snn_peek_sum(context, queue->tile, run, slot, %d, element)",
+                        primitive->arrival.channel);
+}
+
+static void print_primitive(Printer *printer, const Statement *primitive) {
+    const Primitives *lanes = ((CpuPrinter *)printer)->lanes;
+    if (!lanes) {
+        print_fault(printer, primitive);
+        return;
+    }
+    const char *first = spell(printer, primitive->operands[0]);
+    if (primitive->kind == STATEMENT_EMIT) {
+        size_t index = emit_index(lanes, primitive);
+        print_line(printer, "any_%zu |= flags_%zu[lane] = %s;", index, index, first);
+        return;
+    }
+    print_line(printer, "any_fault |= sites[lane] = %s;", first);
+    if (primitive->operand_count > 1)
+        print_line(printer, "details[lane] = %s;", spell(printer, primitive->operands[1]));
+}
+
+static void print_values(Printer *printer, size_t index, const Expression *value) {
+    print_line(printer, "_Alignas(64) %s values_%zu[SNN_LONGEST_RUN];", spell_type(value->type), index);
+    if (value->kind == EXPRESSION_ARRIVAL) {
+        print_line(printer, "snn_take_sums(context, queue->tile, run, slot, %d, values_%zu);", value->arrival.channel,
+                   index);
+        return;
+    }
+    const char *key = spell(printer, value->operands[0]);
+    if (value->operand_count == 1)
+        print_line(printer, "snn_draw_words(%s, run.first, run.count, running_step, values_%zu);", key, index);
+    else
+        print_line(printer, "snn_draw_counts(%s, %s, run.first, run.count, running_step, values_%zu);",
+                   spell(printer, value->operands[1]), key, index);
+}
+
+static void print_before_lanes(Printer *printer, const Primitives *primitives) {
+    for (size_t i = 0; i < primitives->values.count; i++)
+        print_values(printer, i, primitives->values.items[i]);
+    Text flags = {.arena = printer->arena};
+    for (size_t i = 0; i < primitives->emits.count; i++) {
+        print_line(printer, "_Alignas(64) uint32_t flags_%zu[SNN_LONGEST_RUN];", i);
+        text_format(&flags, ", any_%zu", i);
+        print_line(printer, "uint32_t any_%zu = 0;", i);
+    }
+    if (primitives->fault)
+        print_line(printer, "_Alignas(64) uint32_t sites[SNN_LONGEST_RUN];");
+    if (primitives->fault && primitives->fault->operand_count > 1)
+        print_line(printer, "_Alignas(64) double details[SNN_LONGEST_RUN];");
+    print_line(printer, "uint32_t any_fault = 0;");
+    if (!primitives->is_serial)
+        print_line(printer, "#pragma omp simd reduction(| : any_fault%s)", text_string(&flags));
+}
+
+static void print_after_lanes(Printer *printer, const Primitives *primitives) {
+    for (size_t i = 0; i < primitives->emits.count; i++) {
+        Expression *const *operands = primitives->emits.items[i]->operands;
+        const char *source = spell(printer, operands[EMIT_FIRST_SOURCE]), *uses = spell(printer, operands[EMIT_USES]);
+        open_brace(printer, "if (any_%zu)", i);
+        print_line(printer, "snn_emit_run(context, queue, run, moment, flags_%zu, %s, %s, %s);", i, source, uses,
+                   spell(printer, operands[EMIT_TALLY]));
+        close_brace(printer);
+    }
+    if (primitives->fault) {
+        open_brace(printer, "if (any_fault)");
+        print_line(printer, "snn_report_run(context, run, snn_place(moment, first_item), sites, %s);",
+                   primitives->fault->operand_count > 1 ? "details" : "NULL");
+        close_brace(printer);
+    }
+}
+
+static void print_lanes(CpuPrinter *cpu, Block body) {
+    Printer *printer = &cpu->printer;
+    Primitives primitives = find_primitives(printer->arena, body);
+    print_before_lanes(printer, &primitives);
+    open_brace(printer, "for (size_t lane = 0; lane < run.count; lane++)");
+    print_line(printer, "const uint32_t element = run.first + (uint32_t)lane;");
+    cpu->lanes = &primitives;
+    print_owned_loads(printer, "run.first + lane");
+    print_block(printer, body);
+    print_owned_stores(printer, "run.first + lane");
+    cpu->lanes = NULL;
+    close_brace(printer);
+    print_after_lanes(printer, &primitives);
+}
+
+static void print_section(Printer *printer, const Section *section) {
+    const char *begin = spell(printer, section->begin), *end = spell(printer, section->end);
+    open_brace(printer, "if (run.first < %s && %s < run.first + run.count && %s)", end, begin,
+               spell(printer, section->is_due));
+    print_line(printer, "const uint32_t end = (uint32_t)snn_min_i64(%s, run.first + run.count);", end);
+    open_brace(printer, "for (uint32_t element = (uint32_t)snn_max_i64(%s, run.first); element < end; element++)", begin);
+    print_owned_loads(printer, "element");
+    print_block(printer, section->body);
+    close_brace(printer);
+    close_brace(printer);
+}
+
+static void print_stepping_function(CpuPrinter *cpu, const char *name, const Task *task) {
+    Printer *printer = &cpu->printer;
+    printer->place = "snn_place(moment, first_item + element)";
+    open_brace(printer, "SNN_CLONED static void %s(const SnnContext *context, const uint64_t *row, uint64_t first_item, SnnQueue *queue)", name);
+    print_fields(printer);
+    const char *first_run = spell(printer, task->first_run);
+    print_line(printer, "const SnnRound round = snn_open_round(context);");
+    open_brace(printer, "for (SnnRun run = snn_first_run(context, queue->tile, %s, row[0]); run.count > 0; run = snn_next_run(context, run, %s, row[0]))",
+               first_run, first_run);
+    open_brace(printer, "SNN_FOR_MOMENTS(context, round)");
+    print_line(printer, "const int64_t running_step = round.first_step + moment;");
+    for (size_t i = 0; i < task->sections.count; i++)
+        print_section(printer, &task->sections.items[i]);
+    print_lanes(cpu, task->body);
+    close_brace(printer);
+    close_brace(printer);
+    close_brace(printer);
+}
+
+static void print_plain_function(Printer *printer, SnnKernel kernel, const char *name, const Task *task) {
+    printer->place = "snn_place(0, first_item + element)";
+    /* Only the wiring's kernels run long enough to repay being compiled for each instruction set. */
+    bool is_hot = kernel == SNN_KERNEL_COUNT || kernel == SNN_KERNEL_FILL;
+    open_brace(printer, "%sstatic void %s(const SnnContext *context, const uint64_t *row, uint64_t first_item, uint32_t begin, uint32_t end)",
+               is_hot ? "SNN_CLONED " : "", name);
+    print_fields(printer);
+    open_brace(printer, "for (uint32_t element = begin; element < end; element++)");
+    print_owned_loads(printer, "element");
+    print_block(printer, task->body);
+    print_owned_stores(printer, "element");
+    close_brace(printer);
+    close_brace(printer);
+}
+
+static void print_kernel(CpuPrinter *cpu, SnnKernel kernel) {
+    Printer *printer = &cpu->printer;
+    const Kernel *groups = &printer->program->kernels[kernel];
+    for (size_t i = 0; i < groups->count; i++) {
+        begin_merged_group(printer, groups->items[i]);
+        const char *name = arena_format(printer->arena, "%s_%zu", kernel_name(kernel), i);
+        if (takes_steps(kernel))
+            print_stepping_function(cpu, name, &groups->items[i]->task);
+        else
+            print_plain_function(printer, kernel, name, &groups->items[i]->task);
+    }
+}
+
+static void print_function_table(Printer *printer) {
+    print_blank_line(printer);
+    print_line(printer, "const SnnCpuFunction *const snn_cpu_kernels[SNN_KERNEL_TOTAL] = {");
+    for (SnnKernel kernel = 0; kernel < SNN_KERNEL_TOTAL; kernel++) {
+        Text functions = {.arena = printer->arena};
+        for (size_t i = 0; i < printer->program->kernels[kernel].count; i++)
+            text_format(&functions, "%s{.%s = %s_%zu}", i > 0 ? ", " : "", takes_steps(kernel) ? "step" : "run",
+                        kernel_name(kernel), i);
+        print_line(printer, functions.length > 0 ? "    (const SnnCpuFunction[]){%s}," : "    NULL,%s",
+                   text_string(&functions));
+    }
+    print_line(printer, "};");
+}
+
+const char *print_cpu_kernels(Arena *arena, const KernelProgram *program) {
+    CpuPrinter cpu = {.printer = {.arena = arena,
+                                  .text.arena = arena,
+                                  .program = program,
+                                  .spell_primitive = spell_primitive,
+                                  .print_primitive = print_primitive}};
+    print_line(&cpu.printer, "/* The CPU kernels of the model %s. Generated by snnc. */", spell_string(arena, program->name));
+    print_line(&cpu.printer, "#include \"runtime/cpu/kernels.h\"");
+    for (SnnKernel kernel = 0; kernel < SNN_KERNEL_TOTAL; kernel++)
+        print_kernel(&cpu, kernel);
+    print_function_table(&cpu.printer);
+    return text_string(&cpu.printer.text);
+}

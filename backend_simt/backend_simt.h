@@ -1,0 +1,6 @@
+/* Prints the kernels for GPUs, as one text that is both CUDA and OpenCL once runtime/simt/dialect.h has had its say. */
+#pragma once
+
+#include "compiler/ir/kernel.h"
+
+const char *print_simt_kernels(Arena *arena, const KernelProgram *program);

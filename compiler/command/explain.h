@@ -1,0 +1,6 @@
+/* Tells what the compiler has made of a model: merged groups, integrators, storage, thread ranges and memory. */
+#pragma once
+
+#include "compiler/plan.h"
+
+const char *explain_plan(Arena *arena, const Plan *plan);

@@ -1,0 +1,85 @@
+/* The snnc command: the passes in their order. */
+#include "compiler/command/explain.h"
+#include "compiler/command/folder.h"
+#include "compiler/elaborate/elaborate.h"
+#include "compiler/embedded.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    Arena arena;
+    Options options;
+    int status;
+} Job;
+
+static void add_library(Arena *arena, Program *program) {
+    static const char folder[] = "compiler/library/";
+    LIST(const Source *) sources = {0};
+    for (const EmbeddedFile *file = embedded_files; file->path; file++) {
+        if (strncmp(file->path, folder, strlen(folder)) != 0)
+            continue;
+        Source *source = make_source(arena, file->path + strlen("compiler/"), file->text, strlen(file->text));
+        source->is_library = true;
+        LIST_PUSH(arena, &sources, source);
+    }
+    program->library = sources.items;
+    program->library_count = sources.count;
+}
+
+static int compile(Arena *arena, const Options *options) {
+    Program program = {.source = read_source(arena, options->model),
+                       .defines = options->defines.items,
+                       .define_count = options->defines.count};
+    if (!program.source) {
+        complain("cannot read '%s': %s", options->model, strerror(errno));
+        return EXIT_USAGE;
+    }
+    add_library(arena, &program);
+    Builder builder = {.arena = arena};
+    Diagnostics diagnostics = {.arena = arena};
+    bool is_usage_error = false;
+    Model *model = elaborate(&builder, &program, &diagnostics, &is_usage_error);
+    Plan *plan = model ? lower_model(&builder, model, &diagnostics) : NULL;
+    print_diagnostics(&diagnostics, stderr);
+    if (!plan)
+        return is_usage_error ? EXIT_USAGE : EXIT_MODEL;
+    if (options->action == ACTION_EXPLAIN)
+        fputs(explain_plan(arena, plan), stdout);
+    return options->action != ACTION_GENERATE || write_folder(arena, plan, options) ? EXIT_SUCCESS : EXIT_USAGE;
+}
+
+static void *run_job(void *argument) {
+    Job *job = argument;
+    job->status = compile(&job->arena, &job->options);
+    return NULL;
+}
+
+/* The passes recurse over expressions as deep as the language allows, which the usual stack would not hold. */
+static void run_on_large_stack(Job *job) {
+    enum { STACK_BYTES = 256 << 20 };
+    pthread_attr_t attributes;
+    pthread_t thread;
+    pthread_attr_init(&attributes);
+    if (pthread_attr_setstacksize(&attributes, STACK_BYTES) == 0 && pthread_create(&thread, &attributes, run_job, job) == 0)
+        pthread_join(thread, NULL);
+    else
+        run_job(job);
+    pthread_attr_destroy(&attributes);
+}
+
+int main(int count, char **arguments) {
+    Job job = {0};
+    if (!parse_options(&job.arena, count, arguments, &job.options))
+        job.status = EXIT_USAGE;
+    else if (job.options.action == ACTION_HELP)
+        fputs(usage, stdout);
+    else if (job.options.action == ACTION_VERSION)
+        puts("snnc " SNNC_VERSION);
+    else
+        run_on_large_stack(&job);
+    arena_free(&job.arena);
+    return job.status;
+}

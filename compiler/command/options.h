@@ -1,0 +1,27 @@
+/* The command line of snnc. */
+#pragma once
+
+#include "compiler/support/arena.h"
+
+#include <stdbool.h>
+
+enum { EXIT_MODEL = 1, EXIT_USAGE = 2 };
+
+typedef enum { ACTION_GENERATE, ACTION_CHECK, ACTION_EXPLAIN, ACTION_HELP, ACTION_VERSION } Action;
+typedef enum { BACKEND_CPU, BACKEND_CUDA, BACKEND_OPENCL, BACKEND_COUNT } Backend;
+
+typedef struct {
+    Action action;
+    const char *model, *folder;
+    LIST(const char *) defines;
+    bool backends[BACKEND_COUNT];
+} Options;
+
+extern const char *const backend_names[BACKEND_COUNT];
+extern const char usage[];
+
+/* Returns false after saying what is wrong. */
+bool parse_options(Arena *arena, int count, char **arguments, Options *options);
+
+/* Prints "snnc: error: ...", and returns false. */
+PRINTF_LIKE(1, 2) bool complain(const char *format, ...);

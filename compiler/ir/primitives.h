@@ -1,0 +1,16 @@
+/* Finds the primitives in flat code, for a backend that does their work apart from the rest. */
+#pragma once
+
+#include "compiler/ir/code.h"
+
+typedef struct {
+    ExpressionList values;  /* arrivals and random words; those that give the same value are listed once */
+    Block emits;
+    const Statement *fault; /* or NULL */
+    bool is_serial;         /* it loops or prints */
+} Primitives;
+
+Primitives find_primitives(Arena *arena, Block block);
+/* Where an arrival or a random word of that code stands among the values. */
+size_t value_index(const Primitives *primitives, const Expression *value);
+size_t emit_index(const Primitives *primitives, const Statement *emit);

@@ -1,0 +1,213 @@
+/* Prints the description of a model. Each table is printed a row at a time, with its members in their declared order. */
+#include "compiler/print/description.h"
+
+#include "compiler/print/printer.h"
+
+#include <inttypes.h>
+
+typedef struct {
+    Printer printer;
+    const Plan *plan;
+    Text members; /* of snn_model */
+} Describer;
+
+static const char *quoted(const Describer *describer, const char *string) {
+    return spell_string(describer->printer.arena, string);
+}
+
+static const char *placed(const Describer *describer, SourceSpan span) {
+    return quoted(describer, place_of(describer->printer.arena, span));
+}
+
+static void append_number(Text *text, size_t index, uint64_t number) {
+    enum { IN_A_LINE = 12 };
+    text_append(text, index == 0 ? "" : index % IN_A_LINE == 0 ? ",\n        " : ", ");
+    text_format(text, number > UINT32_MAX ? "0x%" PRIx64 : "%" PRIu64, number);
+}
+
+static const char *numbers(const Describer *describer, const char *type, const uint64_t *values, size_t count) {
+    if (count == 0)
+        return "NULL";
+    Text text = {.arena = describer->printer.arena};
+    text_format(&text, "(const %s[]){", type);
+    for (size_t i = 0; i < count; i++)
+        append_number(&text, i, values[i]);
+    text_append(&text, "}");
+    return text.bytes;
+}
+
+/* C has no empty arrays, so a table without rows is left out. */
+static void print_table(Describer *describer, const char *type, const char *name, size_t count,
+                        void (*print_row)(Describer *, size_t)) {
+    if (count == 0)
+        return;
+    print_blank_line(&describer->printer);
+    print_line(&describer->printer, "static const %s %ss[] = {", type, name);
+    describer->printer.depth++;
+    for (size_t i = 0; i < count; i++)
+        print_row(describer, i);
+    describer->printer.depth--;
+    print_line(&describer->printer, "};");
+    text_format(&describer->members, "    .%ss = %ss,\n    .%s_count = %zu,\n", name, name, name, count);
+}
+
+static void print_array(Describer *describer, size_t index) {
+    const PlannedArray *planned = &describer->plan->arrays.items[index];
+    const Array *array = planned->array;
+    if (!array) {
+        print_line(&describer->printer, "{0},");
+        return;
+    }
+    size_t count = array->values ? (size_t)array->length : 0;
+    uint64_t *bits = ARENA_ARRAY(describer->printer.arena, uint64_t, count);
+    for (size_t i = 0; i < count; i++)
+        bits[i] = literal_bits(array->type, array->values[i]);
+    print_line(&describer->printer, "{%s, %zu, %" PRId64 ", %s, %s},", spell_pool(array->kind), type_bytes(array->type),
+               array->length, numbers(describer, "uint64_t", bits, count), quoted(describer, planned->state_name));
+}
+
+static void print_site(Describer *describer, size_t index) {
+    const Site *site = &describer->plan->sites.items[index];
+    print_line(&describer->printer, "{%s, %s},", placed(describer, site->span), quoted(describer, site->message));
+}
+
+static void print_parameter(Describer *describer, size_t index) {
+    const Parameter *parameter = describer->plan->model->parameters.items[index];
+    const int *exponents = parameter->exponents;
+    Type type = parameter->value->type;
+    print_line(&describer->printer, "{%s, %s, {%d, %d, %d, %d, %d}, %d, %u, %u, %d, 0x%" PRIx64 "},",
+               quoted(describer, parameter->name), quoted(describer, parameter->unit), exponents[0], exponents[1],
+               exponents[2], exponents[3], exponents[4], public_type(type), parameter->value->id,
+               parameter->is_set ? parameter->is_set->id : 0, parameter->is_required,
+               literal_bits(type, parameter->initial));
+}
+
+static void print_file(Describer *describer, size_t index) {
+    const Data *data = describer->plan->model->data.items[index];
+    print_line(&describer->printer, "{%s, %s, %s},", quoted(describer, data->name), quoted(describer, data->path),
+               placed(describer, data->span));
+}
+
+static void print_view(Describer *describer, size_t index) {
+    Data *const *files = describer->plan->model->data.items;
+    size_t file = 0;
+    for (; index >= files[file]->views.count; file++)
+        index -= files[file]->views.count;
+    const DataView *view = files[file]->views.items[index];
+    print_line(&describer->printer, "{%zu, %s, %s, %u, %u},", file, quoted(describer, view->column),
+               placed(describer, view->span), view->values->id, view->shape->id);
+}
+
+static void print_population(Describer *describer, size_t index) {
+    const SnnPopulationDescription *row = &describer->plan->populations.items[index];
+    print_line(&describer->printer, "{%u, %u, %u, %u, %d},", row->size, row->first_run, row->first_channel,
+               row->channel_count, row->spike);
+}
+
+static void print_var(Describer *describer, size_t index) {
+    const SnnVarDescription *row = &describer->plan->vars.items[index];
+    print_line(&describer->printer, "{%s, %s, %d, %u},", quoted(describer, row->name), quoted(describer, row->unit),
+               row->type, row->array);
+}
+
+static void print_channel(Describer *describer, size_t index) {
+    const SnnChannelDescription *row = &describer->plan->channels.items[index];
+    print_line(&describer->printer, "{%s, %u},", quoted(describer, row->name), row->unit);
+}
+
+static void print_sender(Describer *describer, size_t index) {
+    const SnnSenderDescription *row = &describer->plan->senders.items[index];
+    print_line(&describer->printer, "{%u, %u, %u, %u},", row->channel, row->piece_count, row->magnitudes, row->term_count);
+}
+
+static void print_list(Describer *describer, size_t index) {
+    const SnnListDescription *row = &describer->plan->lists.items[index];
+    print_line(&describer->printer, "{%u, %s, %u, %u, %u, %u, %u},", row->group, quoted(describer, row->place),
+               row->count, row->room, row->unsorted, row->sorted, row->starts);
+}
+
+static void print_recording(Describer *describer, size_t index) {
+    const SnnRecordingDescription *row = &describer->plan->recordings.items[index];
+    print_line(&describer->printer, "{%s, %s, %u, %d, %d, %d, %u, %u, %s, %s, %d, %u, %u, %u, %u, %u, %u},",
+               quoted(describer, row->name), quoted(describer, row->unit), row->group, row->kind, row->type,
+               row->is_at_end, row->rank, row->range_count, numbers(describer, "uint64_t", row->shape, row->rank),
+               numbers(describer, "uint64_t", row->ranges, 2 * (size_t)row->range_count), row->list, row->first_source,
+               row->first, row->every, row->last, row->buffer, row->mask);
+}
+
+static void print_group_name(Describer *describer, size_t index) {
+    print_line(&describer->printer, "%s,", quoted(describer, group_name(describer->plan->model, index)));
+}
+
+static void print_merged_group(Describer *describer, const MergedGroup *merged) {
+    Arena *arena = describer->printer.arena;
+    uint64_t *groups = ARENA_ARRAY(arena, uint64_t, merged->groups.count);
+    for (size_t i = 0; i < merged->groups.count; i++)
+        groups[i] = merged->groups.items[i];
+    print_line(&describer->printer, "    {%zu, %zu, \"%.*s\", %s, %s},", merged->groups.count, merged->columns.count,
+               (int)merged->columns.count, merged->columns.items,
+               numbers(describer, "uint32_t", groups, merged->groups.count),
+               numbers(describer, "uint64_t", merged->cells.items, merged->cells.count));
+}
+
+static void print_kernels(Describer *describer) {
+    for (SnnKernel kernel = 0; kernel < SNN_KERNEL_TOTAL; kernel++) {
+        const Kernel *groups = &describer->plan->program.kernels[kernel];
+        if (groups->count == 0)
+            continue;
+        print_blank_line(&describer->printer);
+        print_line(&describer->printer, "static const SnnMergedDescription %s_groups[] = {", kernel_name(kernel));
+        for (size_t i = 0; i < groups->count; i++)
+            print_merged_group(describer, groups->items[i]);
+        print_line(&describer->printer, "};");
+        text_format(&describer->members, "    .kernels[%d] = {%zu, %s_groups},\n", kernel, groups->count, kernel_name(kernel));
+    }
+}
+
+static void print_tables(Describer *describer) {
+    const Plan *plan = describer->plan;
+    const Model *model = plan->model;
+    size_t view_count = 0;
+    for (size_t i = 0; i < model->data.count; i++)
+        view_count += model->data.items[i]->views.count;
+    print_table(describer, "char *const", "group_name", model->populations.count + model->projections.count, print_group_name);
+    print_table(describer, "SnnArrayDescription", "array", plan->arrays.count, print_array);
+    print_table(describer, "SnnSiteDescription", "site", plan->sites.count, print_site);
+    print_table(describer, "SnnParameterDescription", "parameter", model->parameters.count, print_parameter);
+    print_table(describer, "SnnDataDescription", "file", model->data.count, print_file);
+    print_table(describer, "SnnViewDescription", "view", view_count, print_view);
+    print_table(describer, "SnnPopulationDescription", "population", plan->populations.count, print_population);
+    print_table(describer, "SnnVarDescription", "var", plan->vars.count, print_var);
+    print_table(describer, "SnnChannelDescription", "channel", plan->channels.count, print_channel);
+    print_table(describer, "SnnSenderDescription", "sender", plan->senders.count, print_sender);
+    print_table(describer, "SnnListDescription", "list", plan->lists.count, print_list);
+    print_table(describer, "SnnRecordingDescription", "recording", plan->recordings.count, print_recording);
+    print_kernels(describer);
+}
+
+static void print_real(Printer *printer, const char *member, double value) {
+    print_line(printer, "    .%s = %s,", member, spell_real(printer->arena, TYPE_DOUBLE, value));
+}
+
+const char *print_description(Arena *arena, const Plan *plan) {
+    Describer describer = {.printer = {.arena = arena, .text.arena = arena}, .plan = plan, .members.arena = arena};
+    Printer *printer = &describer.printer;
+    const Model *model = plan->model;
+    print_line(printer, "/* The description of the model %s. Generated by snnc. */", quoted(&describer, model->name));
+    print_line(printer, "#include \"runtime/description.h\"");
+    print_tables(&describer);
+    print_blank_line(printer);
+    print_line(printer, "const SnnModelDescription snn_model = {");
+    print_line(printer, "    .name = %s,\n    .version = \"" SNNC_VERSION "\",", quoted(&describer, model->name));
+    print_real(printer, "dt", model->dt);
+    print_real(printer, "duration", model->duration);
+    print_real(printer, "dt_numerator", plan->dt_numerator);
+    print_real(printer, "dt_denominator", plan->dt_denominator);
+    print_line(printer, "    .default_seed = %" PRIu64 "U,\n    .is_double = %d,", model->seed, model->real == TYPE_DOUBLE);
+    print_line(printer, "    .source_count = %u,\n    .recorded_source_count = %u,\n    .tally_count = %u,",
+               plan->source_count, plan->recorded_source_count, plan->tally_count);
+    print_line(printer, "    .seed = %u,\n    .longest_delay = %u,\n    .synapse_count = %u,", plan->seed->id,
+               plan->longest_delay->id, plan->synapse_count->id);
+    print_line(printer, "%s};", text_string(&describer.members));
+    return text_string(&printer->text);
+}

@@ -1,0 +1,199 @@
+/* Prints lines, the fields of a merged group, and statements. */
+#include "compiler/print/printer.h"
+
+#include <stdlib.h>
+
+static void start_line(Printer *printer, const char *format, va_list arguments) {
+    text_format(&printer->text, "%*s", 4 * printer->depth, "");
+    text_format_list(&printer->text, format, arguments);
+}
+
+void print_line(Printer *printer, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    start_line(printer, format, arguments);
+    va_end(arguments);
+    text_append(&printer->text, "\n");
+}
+
+void print_blank_line(Printer *printer) { text_append(&printer->text, "\n"); }
+
+void open_brace(Printer *printer, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    size_t bare = printer->text.length + 4 * (size_t)printer->depth;
+    start_line(printer, format, arguments);
+    va_end(arguments);
+    text_append(&printer->text, printer->text.length == bare ? "{\n" : " {\n");
+    printer->depth++;
+}
+
+void close_brace(Printer *printer) {
+    printer->depth--;
+    print_line(printer, "}");
+}
+
+/* ---- Fields ---- */
+
+void begin_merged_group(Printer *printer, const MergedGroup *merged) {
+    Map empty = {.arena = printer->arena};
+    printer->names[ROLE_VALUE] = printer->names[ROLE_ARRAY] = printer->names[ROLE_CELL] = printer->name_counts = empty;
+    printer->merged = merged;
+    print_blank_line(printer);
+    const char *name = spell_string(printer->arena, merged->task.name);
+    if (merged->groups.count == 1)
+        print_line(printer, "/* For %s. */", name);
+    else
+        print_line(printer, "/* For %s and %zu more. */", name, merged->groups.count - 1);
+}
+
+static const char *spell_cell(Printer *printer, Type type, size_t column) {
+    const char *decoder = type == TYPE_FLOAT    ? "snn_f32_from_bits"
+                          : type == TYPE_DOUBLE ? "snn_f64_from_bits"
+                                                : arena_format(printer->arena, "(%s)", spell_cell_type(type));
+    return arena_format(printer->arena, is_real(type) ? "%s(row[%zu])" : "%srow[%zu]", decoder, column);
+}
+
+void print_fields(Printer *printer) {
+    for (size_t i = 0; i < printer->merged->fields.count; i++) {
+        const Field *field = &printer->merged->fields.items[i];
+        Type type = field->variable ? field->variable->type : field->array->type;
+        if (field->variable || !field->is_offset)
+            print_line(printer, "const %s %s = %s;", spell_type(type),
+                       field->variable ? spell_variable(printer, field->variable)
+                                       : spell_array(printer, field->array, ROLE_VALUE),
+                       spell_cell(printer, type, field->column));
+        else
+            print_line(printer, "SNN_GLOBAL %s *const %s = SNN_AT(context, %s, %s, row[%zu]);", spell_cell_type(type),
+                       spell_array(printer, field->array, ROLE_ARRAY), spell_cell_type(type),
+                       spell_pool(field->array->kind), field->column);
+    }
+}
+
+void print_owned_loads(Printer *printer, const char *index) {
+    for (size_t i = 0; i < printer->merged->fields.count; i++) {
+        const Field *field = &printer->merged->fields.items[i];
+        if (field->is_owned)
+            print_line(printer, "%s %s = %s[%s];", spell_type(field->array->type),
+                       spell_array(printer, field->array, ROLE_CELL), spell_array(printer, field->array, ROLE_ARRAY),
+                       index);
+    }
+}
+
+void print_owned_stores(Printer *printer, const char *index) {
+    for (size_t i = 0; i < printer->merged->fields.count; i++) {
+        const Field *field = &printer->merged->fields.items[i];
+        if (field->is_written)
+            print_line(printer, "%s[%s] = %s;", spell_array(printer, field->array, ROLE_ARRAY), index,
+                       spell_array(printer, field->array, ROLE_CELL));
+    }
+}
+
+/* ---- Statements ---- */
+
+/* The variable holds the two matrices of the result, then room to work in. */
+static void print_propagator(Printer *printer, const char *name, const Expression *propagator) {
+    int cells = propagator->operand_count - 1, size = 1;
+    while (size * size < cells)
+        size++;
+    print_line(printer, "double %s[%d];", name, 5 * cells);
+    open_brace(printer, "%s", "");
+    print_line(printer, "double matrix[%d];", cells);
+    for (int i = 0; i < cells; i++)
+        print_line(printer, "matrix[%d] = %s;", i, spell(printer, propagator->operands[i]));
+    print_line(printer, "snn_propagate(%d, matrix, %s, %s, %s + %d);", size,
+               spell(printer, propagator->operands[cells]), name, name, 2 * cells);
+    close_brace(printer);
+}
+
+static void print_declaration(Printer *printer, const Statement *declaration) {
+    const Expression *value = declaration->operands[0];
+    const char *name = spell_variable(printer, declaration->variable);
+    if (value->kind == EXPRESSION_PROPAGATOR)
+        print_propagator(printer, name, value);
+    else
+        print_line(printer, "%s %s = %s;", spell_type(declaration->variable->type), name, spell(printer, value));
+}
+
+static void print_printing(Printer *printer, const Statement *print) {
+    const char *kind = "NOTHING", *bits = "0";
+    if (print->operand_count > PRINT_VALUE) {
+        const Expression *value = print->operands[PRINT_VALUE];
+        Type type = value->type;
+        kind = type == TYPE_BOOL ? "BOOL" : type == TYPE_FLOAT ? "FLOAT" : type == TYPE_DOUBLE ? "DOUBLE" : "INT";
+        const char *encoder = type == TYPE_FLOAT ? "snn_bits_f32" : type == TYPE_DOUBLE ? "snn_bits_f64" : "(uint64_t)";
+        bits = arena_format(printer->arena, "%s(%s)", encoder, spell(printer, value));
+    }
+    const char *site = spell(printer, print->operands[PRINT_SITE]);
+    print_line(printer, "snn_print(snn_chunk(context), %s, %s, %s, SNN_PRINTED_%s, %s);", printer->place, site,
+               spell(printer, print->operands[PRINT_SEQUENCE]), kind, bits);
+}
+
+void print_fault(Printer *printer, const Statement *fault) {
+    const char *site = spell(printer, fault->operands[0]);
+    open_brace(printer, "if (%s != 0)", site);
+    print_line(printer, "snn_report_fault(snn_chunk(context), %s, %s, %s);", printer->place, site,
+               fault->operand_count > 1 ? spell(printer, fault->operands[1]) : "0");
+    close_brace(printer);
+}
+
+static void print_body(Printer *printer, Block block) {
+    print_block(printer, block);
+    close_brace(printer);
+}
+
+static void print_branch(Printer *printer, const Statement *branch) {
+    open_brace(printer, "if (%s)", spell(printer, branch->operands[0]));
+    print_block(printer, branch->body);
+    if (branch->otherwise.count > 0) {
+        printer->depth--;
+        open_brace(printer, "} else");
+    }
+    print_body(printer, branch->otherwise);
+}
+
+static void print_range_loop(Printer *printer, const Statement *loop) {
+    const char *name = spell_variable(printer, loop->variable), *begin = spell(printer, loop->operands[0]);
+    open_brace(printer, "for (%s %s = %s; %s < %s; %s++)", spell_type(loop->variable->type), name, begin, name,
+               spell(printer, loop->operands[1]), name);
+    print_body(printer, loop->body);
+}
+
+static void print_statement(Printer *printer, const Statement *statement) {
+    switch (statement->kind) {
+    case STATEMENT_DECLARE: print_declaration(printer, statement); return;
+    case STATEMENT_ASSIGN: {
+        const char *target = spell(printer, statement->operands[0]);
+        print_line(printer, "%s = %s;", target, spell(printer, statement->operands[1]));
+        return;
+    }
+    case STATEMENT_IF: print_branch(printer, statement); return;
+    case STATEMENT_FOR: print_range_loop(printer, statement); return;
+    case STATEMENT_LOOP:
+        open_brace(printer, "for (;;)");
+        print_body(printer, statement->body);
+        return;
+    case STATEMENT_BREAK: print_line(printer, "break;"); return;
+    case STATEMENT_EVALUATE: print_line(printer, "%s;", spell(printer, statement->operands[0])); return;
+    case STATEMENT_PRINT: print_printing(printer, statement); return;
+    case STATEMENT_SCOPE:
+        open_brace(printer, "%s", "");
+        print_body(printer, statement->body);
+        print_line(printer, "returned_%d:;", statement->label);
+        return;
+    case STATEMENT_LEAVE: print_line(printer, "goto returned_%d;", statement->label); return;
+    case STATEMENT_FAULT:
+    case STATEMENT_EMIT: printer->print_primitive(printer, statement); return;
+    case STATEMENT_RETURN:
+    case STATEMENT_DELIVER: break;
+    }
+    abort(); /* flat code has neither */
+}
+
+void print_block(Printer *printer, Block block) {
+    for (size_t i = 0; i < block.count; i++) {
+        if (block.items[i]->comment)
+            print_line(printer, "/* %s */", block.items[i]->comment);
+        print_statement(printer, block.items[i]);
+    }
+}

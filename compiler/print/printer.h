@@ -1,0 +1,60 @@
+/* Prints the flat code of the kernel IR as C that is also CUDA and OpenCL. A backend prints the functions and loops
+ * around it, in which `context`, `row`, `element` and, in a step, `running_step` are defined.
+ *
+ * Every name from the model gets a prefix, so none can be a keyword or one of ours: `group_` for a value of the whole
+ * group, `all_` for an array, `my_` for this element's cell of one, `local_` for the rest. */
+#pragma once
+
+#include "compiler/ir/kernel.h"
+#include "compiler/support/map.h"
+#include "compiler/support/text.h"
+
+typedef struct Printer Printer;
+
+/* A backend puts this first in its own state. */
+struct Printer {
+    Arena *arena;
+    Text text;
+    int depth;
+    const KernelProgram *program;
+    const MergedGroup *merged;
+    const char *place; /* C for the place of this element's faults and prints */
+    /* The backend's own form of the primitives: arrivals and random words; emits and faults. */
+    const char *(*spell_primitive)(Printer *printer, const Expression *primitive);
+    void (*print_primitive)(Printer *printer, const Statement *primitive);
+    Map names[3], name_counts;
+};
+
+PRINTF_LIKE(2, 3) void print_line(Printer *printer, const char *format, ...);
+void print_blank_line(Printer *printer);
+/* These print a line with its brace, and are all that change the indentation. */
+PRINTF_LIKE(2, 3) void open_brace(Printer *printer, const char *format, ...);
+void close_brace(Printer *printer);
+
+/* Starts the functions of a merged group, with a comment that lists its groups. */
+void begin_merged_group(Printer *printer, const MergedGroup *merged);
+/* Declares all that the code takes from `row`. */
+void print_fields(Printer *printer);
+/* Declares the `my_` cells, and stores those that the code writes. `index` is C. */
+void print_owned_loads(Printer *printer, const char *index);
+void print_owned_stores(Printer *printer, const char *index);
+void print_block(Printer *printer, Block block);
+/* Reports a fault at once. */
+void print_fault(Printer *printer, const Statement *fault);
+
+/* ---- spelling.c ---- */
+
+typedef enum { ROLE_VALUE, ROLE_ARRAY, ROLE_CELL } Role;
+
+const char *spell(Printer *printer, const Expression *expression);
+/* A random word or count, drawn for this element alone. */
+const char *spell_random(Printer *printer, const Expression *random);
+const char *spell_type(Type type);
+/* The type of an array's cell. */
+const char *spell_cell_type(Type type);
+const char *spell_array(Printer *printer, const Array *array, Role role);
+const char *spell_variable(Printer *printer, const Variable *variable);
+const char *spell_pool(ArrayKind kind);
+/* As a C string literal, which holds nothing that could end a comment either. NULL gives NULL's name. */
+const char *spell_string(Arena *arena, const char *string);
+const char *spell_real(Arena *arena, Type type, double value);
