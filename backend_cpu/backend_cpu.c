@@ -24,7 +24,7 @@ static const char *spell_primitive(Printer *printer, const Expression *primitive
 static void print_primitive(Printer *printer, const Statement *primitive) {
     const Primitives *lanes = ((CpuPrinter *)printer)->lanes;
     if (!lanes) {
-        print_fault(printer, primitive);
+        print_fault(printer, primitive, NULL);
         return;
     }
     const char *first = spell(printer, primitive->operands[0]);

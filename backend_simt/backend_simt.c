@@ -1,30 +1,11 @@
-/* The launched schedule. Each group has a range of thread ids, padded to whole blocks; a thread finds its group by
- * bisection, and runs its merged group's function for one element. In a round, a neuron's state stays in registers. */
+/* Each group has a range of items, padded to whole blocks. A thread finds the group of its item by bisection, and runs
+ * that merged group's function for one element. */
 #include "backend_simt/backend_simt.h"
 
-#include "compiler/print/printer.h"
+#include "backend_simt/simt_printer.h"
 
-static const char *spell_primitive(Printer *printer, const Expression *primitive) {
-    if (primitive->kind == EXPRESSION_RANDOM)
-        return spell_random(printer, primitive);
-    return arena_format(printer->arena, "snn_arrival(context, seat, slot, %d, %s)", primitive->arrival.channel,
-                        primitive->arrival.is_taken ? "true" : "false");
-}
-
-static void print_primitive(Printer *printer, const Statement *primitive) {
-    if (primitive->kind == STATEMENT_FAULT) {
-        print_fault(printer, primitive);
-        return;
-    }
-    Expression *const *operands = primitive->operands;
-    open_brace(printer, "if (%s)", spell(printer, operands[EMIT_CONDITION]));
-    const char *source = spell(printer, operands[EMIT_FIRST_SOURCE]), *uses = spell(printer, operands[EMIT_USES]);
-    print_line(printer, "snn_emit(context, moment, slot, %s + element, %s, %s);", source, uses,
-               spell(printer, operands[EMIT_TALLY]));
-    close_brace(printer);
-}
-
-static void print_step(Printer *printer, const Task *task) {
+void print_step(Printer *printer) {
+    const Task *task = &printer->merged->task;
     for (size_t i = 0; i < task->sections.count; i++) {
         const Section *section = &task->sections.items[i];
         const char *begin = spell(printer, section->begin), *end = spell(printer, section->end);
@@ -35,69 +16,47 @@ static void print_step(Printer *printer, const Task *task) {
     print_block(printer, task->body);
 }
 
-static void print_round(Printer *printer, const Task *task) {
-    print_line(printer, "const SnnRound round = snn_open_round(context);");
-    print_line(printer, "const SnnSeat seat = snn_find_seat(context, %s, element);", spell(printer, task->first_run));
-    open_brace(printer, "SNN_FOR_MOMENTS(context, round)");
-    print_line(printer, "const int64_t running_step = round.first_step + moment;");
-    print_step(printer, task);
-    close_brace(printer);
+const char *spell_event(Printer *printer, const Statement *emit) {
+    const char *source = spell(printer, emit->operands[EMIT_FIRST_SOURCE]), *uses = spell(printer, emit->operands[EMIT_USES]);
+    return arena_format(printer->arena, "%s + element, %s, %s", source, uses, spell(printer, emit->operands[EMIT_TALLY]));
 }
 
-static void print_function(Printer *printer, SnnKernel kernel, size_t index) {
-    const MergedGroup *merged = printer->program->kernels[kernel].items[index];
-    begin_merged_group(printer, merged);
-    printer->place = takes_steps(kernel) ? "snn_place(moment, item)" : "snn_place(0, item)";
-    open_brace(printer, "SNN_FUNCTION void %s_%zu(const SnnContext *context, SNN_GLOBAL const uint64_t *row, uint64_t item, uint64_t offset)",
-               kernel_name(kernel), index);
-    open_brace(printer, "if (offset >= row[0])");
-    print_line(printer, "return;");
-    close_brace(printer);
-    print_line(printer, "const uint32_t element = (uint32_t)offset;");
-    print_fields(printer);
-    print_owned_loads(printer, "element");
-    if (takes_steps(kernel))
-        print_round(printer, &merged->task);
-    else
-        print_block(printer, merged->task.body);
-    print_owned_stores(printer, "element");
-    close_brace(printer);
+void open_group_function(Printer *printer, const char *name, size_t index, const char *rest) {
+    open_brace(printer,
+               "SNN_FUNCTION void %s_%zu(const SnnContext *context, SNN_GLOBAL const uint64_t *row, uint64_t item, "
+               "uint64_t offset%s)",
+               name, index, rest);
 }
 
-static void print_entry(Printer *printer, SnnKernel kernel) {
+void print_dispatch(Printer *printer, SnnKernel kernel, const char *name, const char *rest) {
     const Kernel *groups = &printer->program->kernels[kernel];
     size_t group_count = 0;
     for (size_t i = 0; i < groups->count; i++)
         group_count += groups->items[i]->groups.count;
-    print_blank_line(printer);
-    open_brace(printer, "SNN_ENTRY(snn_%s)", kernel_name(kernel));
     print_line(printer, "SNN_GLOBAL const uint64_t *table = snn_table(context);");
-    print_line(printer, "const uint64_t group = snn_find_group(table, %zu, item), offset = item - table[group];", group_count);
+    print_line(printer, "const uint64_t group = snn_find_group(table, %zu, item);", group_count);
     size_t first_group = 0, first_cell = group_count + 1;
     for (size_t i = 0; i < groups->count; i++) {
         const MergedGroup *merged = groups->items[i];
-        print_line(printer, "%sif (group < %zu)", i > 0 ? "else " : "", first_group + merged->groups.count);
-        print_line(printer, "    %s_%zu(context, table + %zu + (group - %zu) * %zu, item, offset);", kernel_name(kernel), i,
-                   first_cell, first_group, merged->columns.count);
+        if (i + 1 < groups->count)
+            print_line(printer, "%sif (group < %zu)", i > 0 ? "else " : "", first_group + merged->groups.count);
+        else if (i > 0)
+            print_line(printer, "else");
+        print_line(printer, "%s%s_%zu(context, table + %zu + (group - %zu) * %zu, item, item - table[group]%s);",
+                   groups->count > 1 ? "    " : "", name, i, first_cell, first_group, merged->columns.count, rest);
         first_group += merged->groups.count;
         first_cell += merged->cells.count;
     }
-    close_brace(printer);
 }
 
 const char *print_simt_kernels(Arena *arena, const KernelProgram *program) {
-    Printer printer = {.arena = arena,
-                       .text.arena = arena,
-                       .program = program,
-                       .spell_primitive = spell_primitive,
-                       .print_primitive = print_primitive};
-    print_line(&printer, "/* The CUDA and OpenCL kernels of the model %s. Generated by snnc. */", spell_string(arena, program->name));
-    print_line(&printer, "#include \"runtime/simt/launched.h\"");
-    for (SnnKernel kernel = 0; kernel < SNN_KERNEL_TOTAL; kernel++) {
-        for (size_t i = 0; i < program->kernels[kernel].count; i++)
-            print_function(&printer, kernel, i);
+    SimtPrinter simt = {.printer = {.arena = arena, .text.arena = arena, .program = program}};
+    print_line(&simt.printer, "/* The CUDA and OpenCL kernels of the model %s. Generated by snnc. */", spell_string(arena, program->name));
+    print_line(&simt.printer, "#include \"runtime/simt/launched.h\"");
+    for (SnnKernel kernel = 0; kernel < SNN_KERNEL_TOTAL; kernel++)
         if (program->kernels[kernel].count > 0)
-            print_entry(&printer, kernel);
-    }
-    return text_string(&printer.text);
+            print_launched_kernel(&simt, kernel);
+    if (program->kernels[SNN_KERNEL_ADVANCE].count > 0)
+        print_resident_kernel(&simt);
+    return text_string(&simt.printer.text);
 }

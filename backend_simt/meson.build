@@ -1,3 +1,5 @@
 snnc_sources += files(
   'backend_simt.c',
+  'launched.c',
+  'resident.c',
 )

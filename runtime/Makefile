@@ -29,7 +29,7 @@ HEADERS := $(wildcard runtime/*.h runtime/*/*.h) model.mk Makefile
 objects = $(patsubst %.c,build/%.o,$(filter $(SOURCES),$(wildcard $(1))))
 CORE := $(call objects,model.c runtime/*.c runtime/core/*.c runtime/data/*.c)
 COMMAND := $(call objects,runtime/command/*.c)
-SIMT := $(call objects,runtime/simt/schedule.c)
+SIMT := $(call objects,runtime/simt/schedule.c runtime/simt/launched.c runtime/simt/resident.c)
 
 cpu_OBJECTS := $(call objects,kernels_cpu.c runtime/cpu/*.c)
 cpu_LIBRARIES = -fopenmp

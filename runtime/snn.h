@@ -38,6 +38,12 @@ SnnStatus snn_set_device(SnnSimulation *simulation, int device);
 SnnStatus snn_set_parameter(SnnSimulation *simulation, const char *name, const char *value);
 SnnStatus snn_set_data_file(SnnSimulation *simulation, const char *name, const char *path);
 
+/* How a GPU takes steps: "resident" or "launched". Without this, resident where the model fits the device. */
+SnnStatus snn_set_schedule(SnnSimulation *simulation, const char *name);
+/* A knob affects speed, and no bit of the results. A value that does not suit the device gives way to one that does, and
+ * 0 leaves the choice to the library. */
+SnnStatus snn_set_knob(SnnSimulation *simulation, const char *name, uint32_t value);
+
 typedef struct {
     void *context;
     void (*print)(void *context, const char *line);    /* what the model prints */
@@ -60,6 +66,7 @@ SnnStatus snn_step(SnnSimulation *simulation, int64_t steps);
 typedef struct {
     const char *model, *backend, *version;
     const char *device; /* its name, once built */
+    const char *schedule, *schedule_reason; /* of a GPU, once built; otherwise NULL */
     int threads;        /* of the CPU backend, once built */
     uint64_t seed;
     double dt, duration; /* the duration that the model states */
@@ -81,6 +88,14 @@ typedef struct {
 } SnnPopulationInfo;
 
 SnnPopulationInfo snn_population(const SnnSimulation *simulation, size_t index);
+
+typedef struct {
+    const char *name; /* NULL past the last knob */
+    /* Once built: the value in use, and the bounds that it could have had. All 0 if nothing here uses the knob. */
+    uint32_t value, least, most;
+} SnnKnobInfo;
+
+SnnKnobInfo snn_knob(const SnnSimulation *simulation, size_t index);
 
 /* A hash of all state, the same on every backend. */
 SnnStatus snn_state_hash(SnnSimulation *simulation, uint64_t *hash);

@@ -129,11 +129,13 @@ static void print_printing(Printer *printer, const Statement *print) {
                spell(printer, print->operands[PRINT_SEQUENCE]), kind, bits);
 }
 
-void print_fault(Printer *printer, const Statement *fault) {
+void print_fault(Printer *printer, const Statement *fault, const char *consequence) {
     const char *site = spell(printer, fault->operands[0]);
     open_brace(printer, "if (%s != 0)", site);
     print_line(printer, "snn_report_fault(snn_chunk(context), %s, %s, %s);", printer->place, site,
                fault->operand_count > 1 ? spell(printer, fault->operands[1]) : "0");
+    if (consequence)
+        print_line(printer, "%s", consequence);
     close_brace(printer);
 }
 

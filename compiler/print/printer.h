@@ -39,8 +39,8 @@ void print_fields(Printer *printer);
 void print_owned_loads(Printer *printer, const char *index);
 void print_owned_stores(Printer *printer, const char *index);
 void print_block(Printer *printer, Block block);
-/* Reports a fault at once. */
-void print_fault(Printer *printer, const Statement *fault);
+/* Reports a fault at once. `consequence` is a line of C that runs too if there is one, or NULL. */
+void print_fault(Printer *printer, const Statement *fault, const char *consequence);
 
 /* ---- spelling.c ---- */
 

@@ -5,7 +5,7 @@
 
 extern const char snn_backend_name[];
 
-/* Sets the device, its name, the block size, and the layout's tiles and run_shift. */
+/* Sets the device, its name, the block size, its parallelism, and the layout's tiles and run_shift. */
 bool snn_device_open(SnnSimulation *simulation);
 /* Also after an open that failed. */
 void snn_device_close(SnnSimulation *simulation);
@@ -21,8 +21,10 @@ bool snn_device_run(SnnSimulation *simulation, SnnKernel kernel);
 typedef enum { SNN_PASS_SURVEY, SNN_PASS_QUANTISE } SnnWiringPass;
 bool snn_device_pass_over_wiring(SnnSimulation *simulation, SnnWiringPass pass);
 
-/* Comes once the wiring is built and the window chosen. */
+/* Comes once the wiring is built. */
+void snn_device_limit_window(SnnSimulation *simulation);
+/* Comes once the window is chosen. */
 bool snn_device_prepare_steps(SnnSimulation *simulation);
-/* Chunks run in order. One that follows a failure does nothing. */
+/* Chunks run in order. One that follows a failure does nothing; nor does one that follows a chunk that ended early. */
 bool snn_device_begin_chunk(SnnSimulation *simulation, const SnnChunkOrder *order);
 bool snn_device_await_chunk(SnnSimulation *simulation, const SnnChunkOrder *order);

@@ -8,20 +8,20 @@
 
 enum { MOST_THREADS = 1024 };
 
-static bool require_unbuilt(SnnSimulation *simulation, const char *what) {
+bool snn_require_unbuilt(SnnSimulation *simulation, const char *what) {
     return (!simulation->is_built && !simulation->is_broken) ||
            snn_fail(simulation, SNN_ERROR_USAGE, "%s must be set before the simulation is built", what);
 }
 
 SnnStatus snn_set_seed(SnnSimulation *simulation, uint64_t seed) {
-    if (!require_unbuilt(simulation, "the seed"))
+    if (!snn_require_unbuilt(simulation, "the seed"))
         return simulation->status;
     *snn_scalar(simulation, simulation->model->seed) = seed;
     return SNN_OK;
 }
 
 SnnStatus snn_set_threads(SnnSimulation *simulation, int threads) {
-    if (!require_unbuilt(simulation, "the number of threads"))
+    if (!snn_require_unbuilt(simulation, "the number of threads"))
         return simulation->status;
     if (threads < 1 || threads > MOST_THREADS)
         return snn_outcome(simulation, snn_fail(simulation, SNN_ERROR_USAGE,
@@ -31,7 +31,7 @@ SnnStatus snn_set_threads(SnnSimulation *simulation, int threads) {
 }
 
 SnnStatus snn_set_device(SnnSimulation *simulation, int device) {
-    if (!require_unbuilt(simulation, "the device"))
+    if (!snn_require_unbuilt(simulation, "the device"))
         return simulation->status;
     if (device < 0)
         return snn_outcome(simulation, snn_fail(simulation, SNN_ERROR_USAGE, "devices are numbered from 0"));
@@ -90,7 +90,7 @@ static bool parse_bool(SnnSimulation *simulation, const char *name, const char *
 SnnStatus snn_set_parameter(SnnSimulation *simulation, const char *name, const char *value) {
     const SnnModelDescription *model = simulation->model;
     size_t index;
-    if (!require_unbuilt(simulation, "a param") || !find_name(simulation, "top-level param", name, model->parameters,
+    if (!snn_require_unbuilt(simulation, "a param") || !find_name(simulation, "top-level param", name, model->parameters,
                                                               model->parameter_count, sizeof *model->parameters, &index))
         return simulation->status;
     const SnnParameterDescription *parameter = &model->parameters[index];
@@ -120,7 +120,7 @@ bool snn_check_parameters(SnnSimulation *simulation) {
 SnnStatus snn_set_data_file(SnnSimulation *simulation, const char *name, const char *path) {
     const SnnModelDescription *model = simulation->model;
     size_t index;
-    if (!require_unbuilt(simulation, "data") ||
+    if (!snn_require_unbuilt(simulation, "data") ||
         !find_name(simulation, "data", name, model->files, model->file_count, sizeof *model->files, &index))
         return simulation->status;
     free(simulation->data_paths[index]);

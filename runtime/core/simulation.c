@@ -68,12 +68,15 @@ SnnStatus snn_build(SnnSimulation *simulation) {
 }
 
 SnnInfo snn_info(const SnnSimulation *simulation) {
+    static const char *const schedule_names[] = {NULL, "launched", "resident"};
     const SnnModelDescription *model = simulation->model;
     return (SnnInfo){
         .model = model->name,
         .backend = snn_backend_name,
         .version = model->version,
         .device = simulation->device_name,
+        .schedule = schedule_names[simulation->schedule],
+        .schedule_reason = simulation->schedule == SNN_SCHEDULE_ANY ? NULL : simulation->schedule_reason,
         .threads = simulation->threads,
         .seed = *snn_scalar(simulation, model->seed),
         .dt = model->dt,

@@ -25,7 +25,11 @@ typedef struct {
     int side;
     int64_t first_step;
     uint32_t steps;
+    bool follows; /* it is begun before the one on the other side is known to have taken all its steps */
 } SnnChunkOrder;
+
+typedef enum { SNN_SCHEDULE_ANY, SNN_SCHEDULE_LAUNCHED, SNN_SCHEDULE_RESIDENT } SnnSchedule;
+typedef enum { SNN_KNOB_TILES, SNN_KNOB_BLOCK_SIZE, SNN_KNOB_LANES, SNN_KNOB_RUN_LENGTH, SNN_KNOB_TOTAL } SnnKnob;
 
 struct SnnSimulation {
     const SnnModelDescription *model;
@@ -36,9 +40,15 @@ struct SnnSimulation {
 
     int threads, device_index;
     char **data_paths; /* NULL where the model's own holds */
+    SnnSchedule wanted_schedule;
+    uint32_t wanted_knobs[SNN_KNOB_TOTAL];
 
     SnnDevice *device;
     char device_name[256];
+    uint32_t parallelism; /* the device's threads or multiprocessors */
+    SnnSchedule schedule;
+    char schedule_reason[128];
+    SnnKnobInfo knobs[SNN_KNOB_TOTAL];
     SnnLayout layout;
     uint32_t block_size;   /* each group's range of items is padded to this */
     uint32_t window;       /* the most steps in a round */
@@ -100,7 +110,11 @@ bool snn_run_kernel(SnnSimulation *simulation, SnnKernel kernel);
 /* reports.c: passes on what a chunk printed, and fails if it did. `steps` becomes the number that succeeded. */
 bool snn_read_reports(SnnSimulation *simulation, SnnChunkOrder *order, const SnnChunkHeader *header);
 
+/* knobs.c: the value that a knob is to have, from what the caller wanted or else from what is usual. */
+uint32_t snn_turn_knob(SnnSimulation *simulation, SnnKnob knob, uint32_t usual, uint32_t least, uint32_t most);
+
 /* settings.c */
+bool snn_require_unbuilt(SnnSimulation *simulation, const char *what);
 bool snn_check_parameters(SnnSimulation *simulation);
 bool snn_load_data(SnnSimulation *simulation);
 

@@ -6,8 +6,9 @@
 enum {
     LONGEST_WINDOW = 16,      /* a longer one saves little, and the queue of events grows with it */
     CHUNK_BUDGET = 32 << 20,  /* bytes of device memory for what a chunk may record */
+    GPU_CHUNK_BUDGET = 1 << 27,
     QUEUE_BUDGET = 1 << 24,   /* events that a round may hold, unless it is a single step */
-    CHUNK_WORK = 1 << 25,     /* neuron steps: even one CPU thread comes back to the caller within a second */
+    CHUNK_WORK = 1 << 25,     /* neuron steps for each thread: the caller hears from us within a second */
 };
 
 double snn_time_of(const SnnSimulation *simulation, int64_t step) {
@@ -33,16 +34,20 @@ static void choose_lengths(SnnSimulation *simulation) {
     for (size_t index = 0; index < model->population_count; index++)
         neurons += model->populations[index].size;
     double bytes = model->recorded_source_count * 4.0 + snn_sample_bytes_per_step(simulation) + 1;
-    double window = fmin(fmin(simulation->window, LONGEST_WINDOW), QUEUE_BUDGET / sources);
-    double steps = fmin(fmin(SNN_MOST_MOMENTS, CHUNK_BUDGET / bytes), fmax(CHUNK_WORK / neurons, 4 * window));
+    double budget = simulation->schedule == SNN_SCHEDULE_ANY ? CHUNK_BUDGET : GPU_CHUNK_BUDGET;
+    simulation->window = (uint32_t)fmax(1, fmin(fmin(simulation->window, LONGEST_WINDOW), QUEUE_BUDGET / sources));
+    snn_device_limit_window(simulation);
+    double window = simulation->window, work = (double)CHUNK_WORK * simulation->parallelism;
+    double steps = fmin(fmin(SNN_MOST_MOMENTS, budget / bytes), fmax(work / neurons, 4 * window));
     steps = fmax(1, fmin(steps, 0x1p32 / sources));
-    simulation->window = (uint32_t)fmax(1, fmin(window, steps));
+    simulation->window = (uint32_t)fmin(window, steps);
     simulation->chunk_steps = (uint32_t)steps / simulation->window * simulation->window;
 }
 
 SnnChunkHeader snn_chunk_header(const SnnSimulation *simulation, const SnnChunkOrder *order) {
     int64_t slots = simulation->layout.slots;
     return (SnnChunkHeader){.first_step = order->first_step,
+                            .end_step = order->first_step + order->steps,
                             .first_slot = (uint32_t)((order->first_step + slots) % slots)};
 }
 
@@ -59,6 +64,9 @@ static bool finish_chunk(SnnSimulation *simulation, SnnChunkOrder order) {
     if (!snn_device_await_chunk(simulation, &order) ||
         !snn_device_read(simulation, SNN_POOL_CHUNKS, order.side * simulation->chunk_bytes, &header, sizeof header))
         return false;
+    if (header.is_void)
+        return true;
+    order.steps = (uint32_t)(header.end_step - header.first_step);
     bool has_succeeded = snn_read_reports(simulation, &order, &header);
     simulation->step = order.first_step + order.steps < 0 ? 0 : order.first_step + order.steps;
     return snn_collect_events(simulation, &order, header.event_count) && snn_collect_samples(simulation, &order) &&
@@ -90,22 +98,32 @@ bool snn_prepare_steps(SnnSimulation *simulation) {
 static SnnChunkOrder next_order(const SnnSimulation *simulation, SnnChunkOrder last, int64_t end) {
     int64_t first = last.first_step + last.steps;
     uint32_t steps = end - first < simulation->chunk_steps ? (uint32_t)(end - first) : simulation->chunk_steps;
-    return (SnnChunkOrder){.kernel = SNN_KERNEL_ADVANCE, .side = !last.side, .first_step = first, .steps = steps};
+    return (SnnChunkOrder){.kernel = SNN_KERNEL_ADVANCE, .side = !last.side, .first_step = first, .steps = steps, .follows = last.steps > 0};
 }
 
-static bool run_chunks(SnnSimulation *simulation, int64_t end) {
+/* Returns when a chunk ends early too. The caller may have brought the end forward by then. */
+static bool run_chunks(SnnSimulation *simulation, int64_t *end) {
     const SnnCallbacks *callbacks = &simulation->callbacks;
-    SnnChunkOrder order = next_order(simulation, (SnnChunkOrder){.side = 1, .first_step = simulation->step}, end);
-    if (order.steps > 0 && !snn_device_begin_chunk(simulation, &order))
+    SnnChunkOrder order = next_order(simulation, (SnnChunkOrder){.side = 1, .first_step = simulation->step}, *end);
+    if (!snn_device_begin_chunk(simulation, &order))
         return false;
     while (order.steps > 0) {
-        SnnChunkOrder next = next_order(simulation, order, end);
+        SnnChunkOrder next = next_order(simulation, order, *end);
         if ((next.steps > 0 && !snn_device_begin_chunk(simulation, &next)) || !finish_chunk(simulation, order))
             return false;
         if (callbacks->progress && !callbacks->progress(callbacks->context))
-            end = next.first_step + next.steps;
+            *end = simulation->step < next.first_step ? simulation->step : next.first_step + next.steps;
+        if (simulation->step < next.first_step)
+            return next.steps == 0 || finish_chunk(simulation, next);
         order = next;
     }
+    return true;
+}
+
+static bool run_until(SnnSimulation *simulation, int64_t end) {
+    while (simulation->step < end)
+        if (!run_chunks(simulation, &end))
+            return false;
     return read_tallies(simulation);
 }
 
@@ -116,6 +134,6 @@ SnnStatus snn_step(SnnSimulation *simulation, int64_t steps) {
         return snn_outcome(simulation, snn_fail(simulation, SNN_ERROR_USAGE, "the simulation has already failed"));
     if (steps < 0 || steps > INT64_MAX / 2 - simulation->step)
         return snn_outcome(simulation, snn_fail(simulation, SNN_ERROR_USAGE, "the number of steps is out of range"));
-    simulation->is_broken = !run_chunks(simulation, simulation->step + steps);
+    simulation->is_broken = !run_until(simulation, simulation->step + steps);
     return snn_outcome(simulation, !simulation->is_broken);
 }

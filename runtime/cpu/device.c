@@ -14,6 +14,7 @@ enum {
     HUGE_PAGE = 2 << 20,
     NEURONS_FOR_A_THREAD = 2000, /* with fewer, threads spend longer meeting than working */
     RUNS_FOR_A_TILE = 8,         /* so that tiles get about equal work */
+    SHORTEST_RUN = 32,
     ELEMENTS_AT_A_TIME = 16,
 };
 
@@ -31,6 +32,8 @@ struct SnnDevice {
 bool snn_device_open(SnnSimulation *simulation) {
     if (simulation->device_index != 0)
         return snn_fail(simulation, SNN_ERROR_USAGE, "the CPU backend has only device 0");
+    if (simulation->wanted_schedule != SNN_SCHEDULE_ANY)
+        return snn_fail(simulation, SNN_ERROR_USAGE, "schedules are for GPUs; the CPU backend has none to choose from");
     uint64_t neurons = 0;
     for (size_t index = 0; index < simulation->model->population_count; index++)
         neurons += simulation->model->populations[index].size;
@@ -38,10 +41,10 @@ bool snn_device_open(SnnSimulation *simulation) {
         simulation->threads = (int)fmax(1, fmin(omp_get_max_threads(), (double)neurons / NEURONS_FOR_A_THREAD));
     SnnLayout *layout = &simulation->layout;
     layout->tiles = (uint32_t)simulation->threads;
-    layout->run_shift = 5;
-    while (1U << layout->run_shift < SNN_LONGEST_RUN &&
-           (layout->tiles == 1 || neurons >> (layout->run_shift + 1) >= (uint64_t)layout->tiles * RUNS_FOR_A_TILE / 2))
-        layout->run_shift++;
+    uint64_t share = layout->tiles == 1 ? SNN_LONGEST_RUN : neurons / layout->tiles / (RUNS_FOR_A_TILE / 2) + 1;
+    uint32_t length = snn_turn_knob(simulation, SNN_KNOB_RUN_LENGTH, (uint32_t)fmin((double)share, SNN_LONGEST_RUN), SHORTEST_RUN, SNN_LONGEST_RUN);
+    layout->run_shift = (uint32_t)__builtin_ctz(length);
+    simulation->parallelism = 1;
     simulation->block_size = 1;
     snprintf(simulation->device_name, sizeof simulation->device_name, "CPU");
     simulation->device = snn_allocate(simulation, 1, sizeof(SnnDevice));
@@ -161,6 +164,8 @@ bool snn_device_pass_over_wiring(SnnSimulation *simulation, SnnWiringPass pass) 
         pass_over_tile(&context, pass, tile);
     return true;
 }
+
+void snn_device_limit_window(SnnSimulation *simulation) { (void)simulation; }
 
 bool snn_device_prepare_steps(SnnSimulation *simulation) {
     const SnnLayout *layout = &simulation->layout;

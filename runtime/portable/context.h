@@ -74,9 +74,11 @@ typedef struct {
 
 typedef struct {
     int64_t first_step;
+    int64_t end_step; /* the device may lower this, to end the chunk early */
     uint64_t fault; /* the complement of the lowest place that failed, or 0 */
     uint32_t first_slot;
-    uint32_t event_count, printed_count, unused;
+    uint32_t event_count, printed_count;
+    uint32_t is_void; /* the chunk before it ended early */
 } SnnChunkHeader;
 
 /* A chunk is the steps that run without the host. Its log follows it: moment * sources + source, in no order. */

@@ -41,6 +41,9 @@ const char snn_backend_name[] = "cuda";
     X(cuGraphLaunch)                                                                                                   \
     X(cuGraphDestroy)                                                                                                  \
     X(cuGraphExecDestroy)                                                                                              \
+    X(cuFuncSetAttribute) \
+    X(cuOccupancyMaxActiveBlocksPerMultiprocessor) \
+    X(cuLaunchCooperativeKernel) \
     X(cuLaunchKernel)
 
 #define QUOTED(text) #text
@@ -58,7 +61,7 @@ struct SnnDevice {
     CUevent marks[2];
     CUgraphExec graphs[2];
     CUdeviceptr pools[SNN_POOL_COUNT];
-    int multiprocessors;
+    SnnDeviceFacts facts;
 };
 
 static bool check(SnnSimulation *simulation, const char *call, CUresult result) {
@@ -102,8 +105,6 @@ static bool open_card(SnnSimulation *simulation) {
                         simulation->device_index, count);
     return CALL(cuDeviceGet, &device->card, simulation->device_index) &&
            CALL(cuDeviceGetName, simulation->device_name, sizeof simulation->device_name, device->card) &&
-           CALL(cuDeviceGetAttribute, &device->multiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
-                device->card) &&
            CALL(cuDevicePrimaryCtxRetain, &device->context, device->card) && enter(simulation) &&
            CALL(cuStreamCreate, &device->launches, CU_STREAM_NON_BLOCKING) &&
            CALL(cuStreamCreate, &device->copies, CU_STREAM_NON_BLOCKING) &&
@@ -123,9 +124,22 @@ static bool load_code(SnnSimulation *simulation) {
     return true;
 }
 
+static bool learn_facts(SnnSimulation *simulation) {
+    SnnDevice *device = simulation->device;
+    int multiprocessors, can_cooperate, shared_bytes;
+    if (!CALL(cuDeviceGetAttribute, &multiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, device->card) ||
+        !CALL(cuDeviceGetAttribute, &can_cooperate, CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH, device->card) ||
+        !CALL(cuDeviceGetAttribute, &shared_bytes, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, device->card))
+        return false;
+    device->facts.multiprocessors = (uint32_t)multiprocessors;
+    device->facts.shared_bytes = can_cooperate ? (uint32_t)shared_bytes : 0;
+    CUfunction reside = device->entries[SNN_ENTRY_RESIDE];
+    return !reside || CALL(cuFuncSetAttribute, reside, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shared_bytes);
+}
+
 bool snn_driver_open(SnnSimulation *simulation) {
     simulation->device = snn_allocate(simulation, 1, sizeof(SnnDevice));
-    return simulation->device && load_driver(simulation) && open_card(simulation) && load_code(simulation);
+    return simulation->device && load_driver(simulation) && open_card(simulation) && load_code(simulation) && learn_facts(simulation);
 }
 
 static void release_card(SnnDevice *device) {
@@ -156,8 +170,14 @@ void snn_device_close(SnnSimulation *simulation) {
     free(simulation->device);
 }
 
-uint32_t snn_driver_multiprocessors(const SnnSimulation *simulation) {
-    return (uint32_t)simulation->device->multiprocessors;
+SnnDeviceFacts *snn_driver_facts(const SnnSimulation *simulation) { return &simulation->device->facts; }
+
+bool snn_driver_occupancy(SnnSimulation *simulation, int entry, uint32_t block_size, uint32_t *blocks) {
+    int count = 0;
+    bool is_known = enter(simulation) && CALL(cuOccupancyMaxActiveBlocksPerMultiprocessor, &count,
+                                              simulation->device->entries[entry], (int)block_size, 0);
+    *blocks = (uint32_t)count;
+    return is_known;
 }
 
 bool snn_device_allocate(SnnSimulation *simulation, SnnPool pool, uint64_t bytes) {
@@ -187,14 +207,20 @@ bool snn_device_read(SnnSimulation *simulation, SnnPool pool, uint64_t offset, v
 }
 
 bool snn_driver_launch(SnnSimulation *simulation, int entry, const SnnLayout *layout, const SnnLaunch *launch,
-                       uint64_t threads) {
+                       SnnGrid grid) {
     SnnDevice *device = simulation->device;
     SnnContext context = {.layout = *layout};
     _Static_assert(sizeof context.pools == sizeof device->pools, "host and device pointers have one size");
     memcpy(context.pools, device->pools, sizeof context.pools);
     void *arguments[] = {&context, (void *)launch};
-    return enter(simulation) && CALL(cuLaunchKernel, device->entries[entry], (unsigned)(threads / SNN_BLOCK_SIZE), 1, 1,
-                                     SNN_BLOCK_SIZE, 1, 1, 0, device->launches, arguments, NULL);
+    unsigned blocks = (unsigned)((grid.threads + grid.block_size - 1) / grid.block_size);
+    if (!enter(simulation))
+        return false;
+    if (grid.shared_bytes > 0)
+        return CALL(cuLaunchCooperativeKernel, device->entries[entry], blocks, 1, 1, grid.block_size, 1, 1,
+                    grid.shared_bytes, device->launches, arguments);
+    return CALL(cuLaunchKernel, device->entries[entry], blocks, 1, 1, grid.block_size, 1, 1, 0, device->launches,
+                arguments, NULL);
 }
 
 static bool capture(SnnSimulation *simulation, const SnnChunkOrder *order,

@@ -11,19 +11,35 @@ typedef enum {
     SNN_ENTRY_DELIVER,
     SNN_ENTRY_SURVEY,
     SNN_ENTRY_QUANTISE,
+    SNN_ENTRY_RESIDE, /* CUDA only */
     SNN_ENTRY_TOTAL
 } SnnEntryPoint;
 
 /* NULL for a kernel that this model lacks. */
 const char *snn_entry_name(const SnnSimulation *simulation, int entry);
 
+/* A driver fills in the first two, and keeps the rest for the schedule. */
+typedef struct {
+    uint32_t multiprocessors;
+    uint32_t shared_bytes; /* that a resident block may have; 0 if the device cannot run such blocks */
+    uint32_t block_size;   /* of the kernel that takes steps */
+    SnnLaunch launch;
+} SnnDeviceFacts;
+
+typedef struct {
+    uint64_t threads; /* not 0; rounded up to whole blocks */
+    uint32_t block_size;
+    uint32_t shared_bytes; /* if not 0, all blocks must run at once */
+} SnnGrid;
+
 /* Sets the device and its name. */
 bool snn_driver_open(SnnSimulation *simulation);
-uint32_t snn_driver_multiprocessors(const SnnSimulation *simulation);
+SnnDeviceFacts *snn_driver_facts(const SnnSimulation *simulation);
+/* How many blocks of a kernel a multiprocessor holds at once, or 0 if the driver cannot tell. */
+bool snn_driver_occupancy(SnnSimulation *simulation, int entry, uint32_t block_size, uint32_t *blocks);
 
-/* `threads` is a multiple of the block size, and not 0. */
 bool snn_driver_launch(SnnSimulation *simulation, int entry, const SnnLayout *layout, const SnnLaunch *launch,
-                       uint64_t threads);
+                       SnnGrid grid);
 /* Does what `launch_rounds` does. For each side that is the same every time, so the driver may replay it. */
 bool snn_driver_replay(SnnSimulation *simulation, const SnnChunkOrder *order,
                        bool (*launch_rounds)(SnnSimulation *, const SnnChunkOrder *));

@@ -13,6 +13,62 @@ SNN_FUNCTION SNN_GLOBAL SnnQueuedRow *snn_queued_rows(const SnnContext *context)
     return (SNN_GLOBAL SnnQueuedRow *)(snn_row_queue(context) + 1);
 }
 
+/* ---- Delivery ---- */
+
+/* Entries are read once in a long while, so they should not push anything else out of the caches. */
+SNN_FUNCTION SnnEntry snn_load_entry(SNN_GLOBAL const SnnEntry *entry) {
+#if defined SNN_OPENCL
+    return *entry;
+#else
+#ifdef SNN_DOUBLE
+    uint4 words = __ldcs((const uint4 *)entry);
+#else
+    uint2 words = __ldcs((const uint2 *)entry);
+#endif
+    SnnEntry copy;
+    memcpy(&copy, &words, sizeof copy);
+    return copy;
+#endif
+}
+
+SNN_FUNCTION void snn_load_entries(SNN_GLOBAL const SnnEntry *segment, uint32_t first, uint32_t lanes, uint32_t length,
+                                   SnnEntry *entries) {
+    SNN_UNROLL
+    for (uint32_t load = 0; load < SNN_LOADS; load++)
+        if (first + load * lanes < length)
+            entries[load] = snn_load_entry(segment + first + load * lanes);
+}
+
+SNN_FUNCTION void snn_add_entry(SNN_GLOBAL uint32_t *ring, uint32_t cell, uint32_t words, SnnEntry entry) {
+    if (words == 1)
+        snn_atomic_add_32(ring + cell, (uint32_t)entry.term.whole);
+    else
+        snn_add_wide(ring, cell, words, entry.term.real);
+}
+
+SNN_FUNCTION void snn_deliver_row(const SnnContext *context, uint32_t tile, SnnQueuedRow row, uint32_t lane, uint32_t lanes) {
+    for (uint32_t first = lane; first < row.length; first += SNN_LOADS * lanes) {
+        SnnEntry entries[SNN_LOADS];
+        snn_load_entries(snn_entries(context) + row.begin, first, lanes, row.length, entries);
+        SNN_UNROLL
+        for (uint32_t load = 0; load < SNN_LOADS; load++)
+            if (first + load * lanes < row.length)
+                snn_add_entry(snn_ring(context, tile), snn_wrap(row.base, entries[load].where, snn_ring_cells(context)),
+                              context->layout.words, entries[load]);
+    }
+}
+
+SNN_FUNCTION SnnQueuedRow snn_row_of(const SnnContext *context, uint32_t source, uint32_t tile, uint32_t slot) {
+    SNN_GLOBAL const uint64_t *segment = snn_segment(context, source, tile);
+    SnnQueuedRow row = {segment[0], (uint32_t)(segment[1] - segment[0]), snn_next_slot(context, slot)};
+    return row;
+}
+
+SNN_FUNCTION void snn_tally(const SnnContext *context, uint32_t tile, uint32_t tally) {
+    uint64_t index = (uint64_t)tile * context->layout.tally_pitch + tally;
+    snn_atomic_add_64(SNN_AT(context, uint64_t, SNN_POOL_CHUNKS, context->layout.tallies) + index, 1);
+}
+
 /* ---- For generated code ---- */
 
 SNN_FUNCTION SnnReal snn_arrival(const SnnContext *context, SnnSeat seat, uint32_t slot, uint32_t channel, bool is_taken) {
@@ -23,72 +79,57 @@ SNN_FUNCTION SnnReal snn_arrival(const SnnContext *context, SnnSeat seat, uint32
 /* Both places are claimed before either is used, so that the two round trips overlap. */
 SNN_FUNCTION void snn_emit(const SnnContext *context, uint32_t moment, uint32_t slot, uint32_t source, uint32_t uses,
                            uint32_t tally) {
-    SNN_GLOBAL const uint64_t *segment = snn_segment(context, source, 0);
-    uint64_t begin = 0, end = 0;
+    SnnQueuedRow row = {0, 0, 0};
     uint32_t queued = 0, logged = 0;
     if (uses & SNN_EVENT_DELIVERED) {
-        begin = segment[0];
-        end = segment[1];
+        row = snn_row_of(context, source, 0, slot);
         queued = snn_atomic_add_32(&snn_row_queue(context)->counts[context->layout.round % 2], 1);
     }
     if (uses & SNN_EVENT_RECORDED)
         logged = snn_atomic_add_32(&snn_chunk(context)->header.event_count, 1);
-    snn_atomic_add_64(SNN_AT(context, uint64_t, SNN_POOL_CHUNKS, context->layout.tallies) + tally, 1);
-    if (uses & SNN_EVENT_DELIVERED) {
-        SnnQueuedRow row = {begin, (uint32_t)(end - begin), snn_next_slot(context, slot)};
+    snn_tally(context, 0, tally);
+    if (uses & SNN_EVENT_DELIVERED)
         snn_queued_rows(context)[queued] = row;
-    }
     if (uses & SNN_EVENT_RECORDED)
         snn_event_log(context)[logged] = moment * context->layout.sources + source;
+}
+
+/* The few events at time 0 are delivered by their own threads, which serves both schedules. */
+SNN_FUNCTION void snn_emit_at_start(const SnnContext *context, uint32_t moment, uint32_t slot, uint32_t source,
+                                    uint32_t uses, uint32_t tally) {
+    for (uint32_t tile = 0; (uses & SNN_EVENT_DELIVERED) && tile < context->layout.tiles; tile++)
+        snn_deliver_row(context, tile, snn_row_of(context, source, tile, slot), 0, 1);
+    snn_emit(context, moment, slot, source, uses & SNN_EVENT_RECORDED, tally);
 }
 
 /* ---- Kernels that every model has ---- */
 
 SNN_ENTRY(snn_begin) {
+    if (item < launch.cleared_words)
+        SNN_AT(context, uint32_t, SNN_POOL_WORK, 0)[item] = 0;
     if (item != 0)
         return;
-    if (SNN_AT(context, SnnChunk, SNN_POOL_CHUNKS, launch.other_chunk)->header.fault != 0)
+    SNN_GLOBAL const SnnChunkHeader *other = &SNN_AT(context, SnnChunk, SNN_POOL_CHUNKS, launch.other_chunk)->header;
+    if (other->fault != 0)
         launch.header.fault = SNN_EARLIER_FAULT;
+    launch.header.is_void = launch.follows && other->end_step != launch.header.first_step;
     snn_chunk(context)->header = launch.header;
-    snn_row_queue(context)->counts[0] = snn_row_queue(context)->counts[1] = 0;
 }
 
-/* Issues several loads before it uses any. */
-SNN_FUNCTION void snn_deliver_row(const SnnContext *context, SnnQueuedRow row, uint32_t lane, uint32_t lanes) {
-    enum { LOADS = 4 };
-    SNN_GLOBAL uint32_t *ring = snn_ring(context, 0);
-    uint32_t cells = snn_ring_cells(context), words = context->layout.words;
-    for (uint64_t first = lane; first < row.length; first += LOADS * lanes) {
-        SnnEntry entries[LOADS];
-        SNN_UNROLL
-        for (uint32_t load = 0; load < LOADS; load++)
-            if (first + load * lanes < row.length)
-                entries[load] = snn_entries(context)[row.begin + first + load * lanes];
-        SNN_UNROLL
-        for (uint32_t load = 0; load < LOADS; load++) {
-            if (first + load * lanes >= row.length)
-                continue;
-            uint32_t cell = snn_wrap(row.base, entries[load].where, cells);
-            if (words == 1)
-                snn_atomic_add_32(ring + cell, (uint32_t)entries[load].term.whole);
-            else
-                snn_add_wide(ring, cell, words, entries[load].term.real);
-        }
-    }
-}
-
-/* A team reads its first row without waiting to hear that there is one; the queue has room for that. */
+/* A team reads its first row without waiting to hear that there is one; the queue has room for that. In a round with more
+ * events than teams, teams split, down to a warp, so that fewer lanes idle at the ends of rows. */
 SNN_ENTRY(snn_deliver) {
-    uint32_t parity = context->layout.round % 2, index = (uint32_t)item / launch.lanes;
-    SnnQueuedRow row = snn_queued_rows(context)[index];
+    uint32_t parity = context->layout.round % 2, lanes = launch.lanes, teams = launch.teams;
+    SnnQueuedRow row = snn_queued_rows(context)[(uint32_t)item / lanes];
     uint32_t count = snn_row_queue(context)->counts[parity];
     if (item == 0)
         snn_row_queue(context)->counts[!parity] = 0;
-    while (index < count) {
-        snn_deliver_row(context, row, (uint32_t)item % launch.lanes, launch.lanes);
-        index += launch.teams;
-        if (index < count)
+    for (; teams < count && lanes > SNN_WARP; teams *= 2)
+        lanes /= 2;
+    for (uint32_t index = (uint32_t)item / lanes; index < count; index += teams) {
+        if (lanes != launch.lanes || index >= teams)
             row = snn_queued_rows(context)[index];
+        snn_deliver_row(context, 0, row, (uint32_t)item % lanes, lanes);
     }
 }
 

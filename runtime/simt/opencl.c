@@ -18,7 +18,7 @@ struct SnnDevice {
     cl_kernel entries[SNN_ENTRY_TOTAL];
     cl_event marks[2];
     cl_mem pools[SNN_POOL_COUNT];
-    cl_uint multiprocessors;
+    SnnDeviceFacts facts;
 };
 
 static bool check(SnnSimulation *simulation, const char *call, cl_int result) {
@@ -78,7 +78,7 @@ static bool open_card(SnnSimulation *simulation) {
                         simulation->device_index, count);
     device->card = cards[simulation->device_index];
     if (!QUERY(CL_DEVICE_NAME, simulation->device_name) ||
-        !QUERY(CL_DEVICE_MAX_COMPUTE_UNITS, device->multiprocessors) || !check_abilities(simulation))
+        !QUERY(CL_DEVICE_MAX_COMPUTE_UNITS, device->facts.multiprocessors) || !check_abilities(simulation))
         return false;
     cl_int result;
     device->context = clCreateContext(NULL, 1, &device->card, NULL, NULL, &result);
@@ -111,7 +111,7 @@ static bool build_code(SnnSimulation *simulation) {
     const char *options = "-cl-std=CL1.2 -cl-fp32-correctly-rounded-divide-sqrt -w";
     if (clBuildProgram(device->program, 1, &device->card, options, NULL, NULL) != CL_SUCCESS)
         return fail_to_build(simulation);
-    for (int entry = 0; result == CL_SUCCESS && entry < SNN_ENTRY_TOTAL; entry++) {
+    for (int entry = 0; result == CL_SUCCESS && entry < SNN_ENTRY_RESIDE; entry++) {
         const char *name = snn_entry_name(simulation, entry);
         device->entries[entry] = name ? clCreateKernel(device->program, name, &result) : NULL;
     }
@@ -148,7 +148,13 @@ void snn_device_close(SnnSimulation *simulation) {
     free(simulation->device);
 }
 
-uint32_t snn_driver_multiprocessors(const SnnSimulation *simulation) { return simulation->device->multiprocessors; }
+SnnDeviceFacts *snn_driver_facts(const SnnSimulation *simulation) { return &simulation->device->facts; }
+
+bool snn_driver_occupancy(SnnSimulation *simulation, int entry, uint32_t block_size, uint32_t *blocks) {
+    (void)simulation, (void)entry, (void)block_size;
+    *blocks = 0;
+    return true;
+}
 
 bool snn_device_allocate(SnnSimulation *simulation, SnnPool pool, uint64_t bytes) {
     SnnDevice *device = simulation->device;
@@ -186,14 +192,14 @@ bool snn_device_read(SnnSimulation *simulation, SnnPool pool, uint64_t offset, v
 }
 
 bool snn_driver_launch(SnnSimulation *simulation, int entry, const SnnLayout *layout, const SnnLaunch *launch,
-                       uint64_t threads) {
+                       SnnGrid grid) {
     _Static_assert(SNN_POOL_COUNT == 13, "SNN_ENTRY has an argument for each pool");
     SnnDevice *device = simulation->device;
     cl_kernel kernel = device->entries[entry];
     for (cl_uint pool = 0; pool < SNN_POOL_COUNT; pool++)
         if (!CALL(clSetKernelArg, kernel, pool, sizeof(cl_mem), &device->pools[pool]))
             return false;
-    size_t items = threads, block = SNN_BLOCK_SIZE;
+    size_t block = grid.block_size, items = (grid.threads + block - 1) / block * block;
     return CALL(clSetKernelArg, kernel, SNN_POOL_COUNT, sizeof *layout, layout) &&
            CALL(clSetKernelArg, kernel, SNN_POOL_COUNT + 1, sizeof *launch, launch) &&
            CALL(clEnqueueNDRangeKernel, device->queue, kernel, 1, NULL, &items, &block, 0, NULL, NULL);

@@ -1,12 +1,7 @@
-/* The host side of the launched schedule, for CUDA and OpenCL alike. */
-#include "runtime/simt/driver.h"
+/* A GPU as a device, through CUDA or OpenCL: picks a schedule, and hands chunks to it. */
+#include "runtime/simt/schedule.h"
 
-enum {
-    THREADS_FOR_A_MULTIPROCESSOR = 1024,
-    ENTRIES_FOR_A_LANE = 4,
-    FEWEST_LANES = 8,
-    MOST_LANES = 1024,
-};
+#include <stdio.h>
 
 const char *snn_entry_name(const SnnSimulation *simulation, int entry) {
     static const char *const names[SNN_ENTRY_TOTAL] = {
@@ -14,8 +9,22 @@ const char *snn_entry_name(const SnnSimulation *simulation, int entry) {
         SNN_KERNELS(X)
 #undef X
             "snn_begin",
-        "snn_deliver", "snn_survey_wiring", "snn_quantise_wiring"};
-    return entry < SNN_KERNEL_TOTAL && simulation->model->kernels[entry].merged_count == 0 ? NULL : names[entry];
+        "snn_deliver", "snn_survey_wiring", "snn_quantise_wiring", "snn_reside"};
+    int kernel = entry == SNN_ENTRY_RESIDE ? SNN_KERNEL_ADVANCE : entry;
+    return kernel < SNN_KERNEL_TOTAL && simulation->model->kernels[kernel].merged_count == 0 ? NULL : names[entry];
+}
+
+static bool choose_schedule(SnnSimulation *simulation) {
+    char *reason = simulation->schedule_reason;
+    size_t size = sizeof simulation->schedule_reason;
+    SnnSchedule wanted = simulation->wanted_schedule;
+    bool is_resident = wanted != SNN_SCHEDULE_LAUNCHED && snn_try_resident(simulation, reason, size);
+    if (wanted == SNN_SCHEDULE_RESIDENT && !is_resident)
+        return snn_fail(simulation, SNN_ERROR_USAGE, "the resident schedule cannot be used: %s", reason);
+    if (wanted != SNN_SCHEDULE_ANY)
+        snprintf(reason, size, "it was asked for");
+    simulation->schedule = is_resident ? SNN_SCHEDULE_RESIDENT : SNN_SCHEDULE_LAUNCHED;
+    return true;
 }
 
 bool snn_device_open(SnnSimulation *simulation) {
@@ -23,71 +32,70 @@ bool snn_device_open(SnnSimulation *simulation) {
     simulation->layout.run_shift = 5;
     simulation->block_size = SNN_BLOCK_SIZE;
     simulation->threads = 0;
-    return snn_driver_open(simulation);
+    if (!snn_driver_open(simulation))
+        return false;
+    simulation->parallelism = snn_driver_facts(simulation)->multiprocessors;
+    return choose_schedule(simulation);
 }
 
 static bool finish(SnnSimulation *simulation) {
     return snn_driver_mark(simulation, 0) && snn_driver_wait(simulation, 0);
 }
 
-static bool launch_kernel(SnnSimulation *simulation, SnnKernel kernel, SnnLayout layout) {
-    uint64_t threads = snn_item_count(simulation, kernel);
-    layout.table = simulation->table_starts[kernel];
-    return threads == 0 || snn_driver_launch(simulation, (int)kernel, &layout, &(SnnLaunch){0}, threads);
-}
-
 bool snn_device_run(SnnSimulation *simulation, SnnKernel kernel) {
-    return launch_kernel(simulation, kernel, simulation->layout) && finish(simulation);
-}
-
-/* Enough teams to fill the device, each wide enough to read a segment of the usual length in one go. */
-static SnnLaunch teams_for_segments(const SnnSimulation *simulation) {
-    uint64_t length = simulation->entry_count / ((uint64_t)simulation->layout.sources * simulation->layout.tiles + 1);
-    uint32_t lanes = FEWEST_LANES;
-    while (lanes < MOST_LANES && (uint64_t)lanes * ENTRIES_FOR_A_LANE < length)
-        lanes *= 2;
-    return (SnnLaunch){.lanes = lanes,
-                       .teams = snn_driver_multiprocessors(simulation) * THREADS_FOR_A_MULTIPROCESSOR / lanes};
-}
-
-static bool launch_teams(SnnSimulation *simulation, SnnEntryPoint entry, const SnnLayout *layout) {
-    SnnLaunch launch = teams_for_segments(simulation);
-    return snn_driver_launch(simulation, (int)entry, layout, &launch, (uint64_t)launch.lanes * launch.teams);
+    return snn_launch_kernel(simulation, kernel, simulation->layout) && finish(simulation);
 }
 
 bool snn_device_pass_over_wiring(SnnSimulation *simulation, SnnWiringPass pass) {
-    SnnEntryPoint entry = pass == SNN_PASS_SURVEY ? SNN_ENTRY_SURVEY : SNN_ENTRY_QUANTISE;
-    return launch_teams(simulation, entry, &simulation->layout) && finish(simulation);
+    return snn_launch_over_segments(simulation, pass == SNN_PASS_SURVEY ? SNN_ENTRY_SURVEY : SNN_ENTRY_QUANTISE) &&
+           finish(simulation);
+}
+
+uint32_t snn_lanes_for_segments(const SnnSimulation *simulation, double stretch) {
+    double length = (double)simulation->entry_count / ((double)simulation->layout.sources * simulation->layout.tiles + 1);
+    uint32_t lanes = 1;
+    while (lanes < SNN_TILE_THREADS && lanes * SNN_LOADS < stretch * length)
+        lanes *= 2;
+    return lanes;
+}
+
+void snn_device_limit_window(SnnSimulation *simulation) {
+    if (simulation->schedule == SNN_SCHEDULE_RESIDENT)
+        snn_fit_resident(simulation);
 }
 
 bool snn_device_prepare_steps(SnnSimulation *simulation) {
-    uint64_t rows = (uint64_t)simulation->layout.sources * simulation->window + teams_for_segments(simulation).teams;
-    return snn_allocate_pool(simulation, SNN_POOL_WORK, sizeof(SnnRowQueue) + rows * sizeof(SnnQueuedRow));
+    return simulation->schedule == SNN_SCHEDULE_RESIDENT ? snn_prepare_resident(simulation)
+                                                         : snn_prepare_launched(simulation);
 }
 
-static SnnLayout layout_of_side(const SnnSimulation *simulation, int side) {
+SnnLayout snn_layout_of_side(const SnnSimulation *simulation, int side) {
     SnnLayout layout = simulation->layout;
     layout.chunk = side * simulation->chunk_bytes;
     return layout;
 }
 
-static bool launch_rounds(SnnSimulation *simulation, const SnnChunkOrder *order) {
-    SnnLayout layout = layout_of_side(simulation, order->side);
-    while (snn_next_round(&layout, simulation->window, order->steps))
-        if (!launch_kernel(simulation, order->kernel, layout) ||
-            (simulation->model->sender_count > 0 && !launch_teams(simulation, SNN_ENTRY_DELIVER, &layout)))
-            return false;
-    return true;
+static bool launch_chunk(SnnSimulation *simulation, const SnnChunkOrder *order) {
+    if (order->kernel != SNN_KERNEL_ADVANCE) {
+        SnnLayout layout = snn_layout_of_side(simulation, order->side);
+        layout.end_moment = order->steps;
+        return snn_launch_kernel(simulation, order->kernel, layout);
+    }
+    if (simulation->schedule == SNN_SCHEDULE_RESIDENT)
+        return snn_launch_resident(simulation, order);
+    return order->steps == simulation->chunk_steps ? snn_driver_replay(simulation, order, snn_launch_rounds)
+                                                   : snn_launch_rounds(simulation, order);
 }
 
 /* Only the first kernel is told the time, so that the rest of a whole chunk never changes. */
 bool snn_device_begin_chunk(SnnSimulation *simulation, const SnnChunkOrder *order) {
-    SnnLayout layout = layout_of_side(simulation, order->side);
-    SnnLaunch launch = {.header = snn_chunk_header(simulation, order),
-                        .other_chunk = layout_of_side(simulation, !order->side).chunk};
-    bool is_whole = order->kernel == SNN_KERNEL_ADVANCE && order->steps == simulation->chunk_steps;
-    return snn_driver_launch(simulation, SNN_ENTRY_BEGIN, &layout, &launch, SNN_BLOCK_SIZE) &&
-           (is_whole ? snn_driver_replay(simulation, order, launch_rounds) : launch_rounds(simulation, order)) &&
+    SnnLayout layout = snn_layout_of_side(simulation, order->side);
+    SnnLaunch launch = snn_driver_facts(simulation)->launch;
+    launch.header = snn_chunk_header(simulation, order);
+    launch.other_chunk = snn_layout_of_side(simulation, !order->side).chunk;
+    launch.follows = order->follows;
+    SnnGrid grid = {.threads = launch.cleared_words, .block_size = SNN_BLOCK_SIZE};
+    return snn_driver_launch(simulation, SNN_ENTRY_BEGIN, &layout, &launch, grid) && launch_chunk(simulation, order) &&
            snn_driver_mark(simulation, order->side);
 }
 

@@ -1,0 +1,99 @@
+/* The resident schedule: a thread takes its neuron through all rounds of a chunk. runtime/simt/resident.h has the rest. */
+#include "backend_simt/simt_printer.h"
+#include "runtime/simt/launch.h"
+
+/* The number of a random value among those that are foreseen, or -1. */
+static int foreseen_index(const Primitives *primitives, const Expression *value) {
+    size_t position = value_index(primitives, value);
+    int index = 0;
+    for (size_t i = 0; i < position; i++)
+        index += primitives->values.items[i]->kind == EXPRESSION_RANDOM;
+    return value->kind == EXPRESSION_RANDOM && position < primitives->values.count && index < SNN_FORESEEN_DRAWS ? index : -1;
+}
+
+static const char *spell_primitive(Printer *printer, const Expression *primitive) {
+    if (primitive->kind == EXPRESSION_ARRIVAL)
+        return arena_format(printer->arena, "snn_near_arrival(context, seat, slot, %d, %s)", primitive->arrival.channel,
+                            primitive->arrival.is_taken ? "true" : "false");
+    int index = foreseen_index(&((SimtPrinter *)printer)->primitives, primitive);
+    if (index < 0)
+        return spell_random(printer, primitive);
+    return arena_format(printer->arena, "(%s)*snn_foreseen(context, tile, moment - tile->first_moment, %d)",
+                        spell_type(primitive->type), index);
+}
+
+static void print_primitive(Printer *printer, const Statement *primitive) {
+    if (primitive->kind == STATEMENT_FAULT) {
+        print_fault(printer, primitive, "snn_fail_tile();");
+        return;
+    }
+    open_brace(printer, "if (%s)", spell(printer, primitive->operands[EMIT_CONDITION]));
+    print_line(printer, "snn_emit_in_tile(context, tile, extent_%zu, moment, %s);",
+               emit_index(&((SimtPrinter *)printer)->primitives, primitive), spell_event(printer, primitive));
+    close_brace(printer);
+}
+
+static void print_foresight(Printer *printer, const Primitives *primitives) {
+    for (size_t i = 0; i < primitives->values.count; i++) {
+        int index = foreseen_index(primitives, primitives->values.items[i]);
+        if (index < 0)
+            continue;
+        open_brace(printer, "for (uint32_t ahead = 0; ahead < tile->launch.window; ahead++)");
+        print_line(printer, "const int64_t running_step = tile->first_step + tile->end_moment + ahead;");
+        print_line(printer, "*snn_foreseen(context, tile, ahead, %d) = (uint32_t)%s;", index,
+                   spell_random(printer, primitives->values.items[i]));
+        close_brace(printer);
+    }
+}
+
+static void print_rounds(Printer *printer, const Primitives *primitives) {
+    open_brace(printer, "for (;;)");
+    print_foresight(printer, primitives);
+    open_brace(printer, "if (!snn_open_tile_round(context, tile))");
+    print_line(printer, "break;");
+    close_brace(printer);
+    open_brace(printer, "if (has_neuron) SNN_FOR_TILE_MOMENTS(context, tile)");
+    print_line(printer, "const int64_t running_step = tile->first_step + moment;");
+    print_step(printer);
+    close_brace(printer);
+    print_line(printer, "snn_close_tile_round(context, tile);");
+    close_brace(printer);
+}
+
+static void print_function(SimtPrinter *simt, size_t index) {
+    Printer *printer = &simt->printer;
+    begin_merged_group(printer, printer->program->kernels[SNN_KERNEL_ADVANCE].items[index]);
+    simt->primitives = find_primitives(printer->arena, printer->merged->task.body);
+    open_group_function(printer, "reside", index, ", SnnTile *tile");
+    print_line(printer, "const bool has_neuron = offset < row[0];");
+    print_line(printer, "const uint32_t element = has_neuron ? (uint32_t)offset : 0;");
+    print_fields(printer);
+    print_owned_loads(printer, "element");
+    print_line(printer, "const SnnSeat seat = snn_find_seat(context, %s, element);", spell(printer, printer->merged->task.first_run));
+    for (size_t i = 0; i < simt->primitives.emits.count; i++) {
+        Expression *const *operands = simt->primitives.emits.items[i]->operands;
+        const char *source = spell(printer, operands[EMIT_FIRST_SOURCE]);
+        print_line(printer, "const SnnRowExtent extent_%zu = snn_find_row(context, %s + element, %s);", i, source,
+                   spell(printer, operands[EMIT_USES]));
+    }
+    print_rounds(printer, &simt->primitives);
+    open_brace(printer, "if (has_neuron)");
+    print_owned_stores(printer, "element");
+    close_brace(printer);
+    close_brace(printer);
+}
+
+void print_resident_kernel(SimtPrinter *simt) {
+    Printer *printer = &simt->printer;
+    printer->spell_primitive = spell_primitive;
+    printer->print_primitive = print_primitive;
+    printer->place = "snn_place(moment, item)";
+    print_line(printer, "\n#ifdef __CUDACC__\n#include \"runtime/simt/resident.h\"");
+    for (size_t i = 0; i < printer->program->kernels[SNN_KERNEL_ADVANCE].count; i++)
+        print_function(simt, i);
+    print_blank_line(printer);
+    open_brace(printer, "SNN_RESIDENT_ENTRY");
+    print_dispatch(printer, SNN_KERNEL_ADVANCE, "reside", ", tile");
+    close_brace(printer);
+    print_line(printer, "#endif");
+}

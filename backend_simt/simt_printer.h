@@ -1,0 +1,27 @@
+/* What the two schedules' files share. Both print the same step, and differ in its primitives and in what is around it. */
+#pragma once
+
+#include "compiler/ir/primitives.h"
+#include "compiler/print/printer.h"
+
+typedef struct {
+    Printer printer;
+    SnnKernel kernel;
+    Primitives primitives; /* of the step that is being printed */
+} SimtPrinter;
+
+/* ---- backend_simt.c ---- */
+
+/* The sections and the body of the merged group, for the `moment`. */
+void print_step(Printer *printer);
+/* Finds the group of the `item`, and calls `NAME_k(context, row, item, offset` and the `rest` for its merged group. */
+void print_dispatch(Printer *printer, SnnKernel kernel, const char *name, const char *rest);
+/* Opens such a function. */
+void open_group_function(Printer *printer, const char *name, size_t index, const char *rest);
+/* The source, the uses and the tally, as arguments. */
+const char *spell_event(Printer *printer, const Statement *emit);
+
+/* ---- launched.c, resident.c ---- */
+
+void print_launched_kernel(SimtPrinter *simt, SnnKernel kernel);
+void print_resident_kernel(SimtPrinter *simt);
