@@ -19,6 +19,8 @@ typedef enum {
     OPTION_DATA,
     OPTION_THREADS,
     OPTION_DEVICE,
+    OPTION_SCHEDULE,
+    OPTION_KNOB,
     OPTION_QUIET,
     OPTION_VERSION,
     OPTION_HELP,
@@ -39,6 +41,8 @@ static const Option all_options[] = {
     {OPTION_DATA, 0, "--data", "NAME=PATH", "reads a data array from another file"},
     {OPTION_THREADS, 0, "--threads", "N", "how many threads the CPU backend uses"},
     {OPTION_DEVICE, 0, "--device", "N", "which CUDA or OpenCL device to use (default: 0)"},
+    {OPTION_SCHEDULE, 0, "--schedule", "NAME", "how a GPU takes steps: resident or launched (default: what fits)"},
+    {OPTION_KNOB, 0, "--knob", "NAME=VALUE", "sets a knob, which affects speed and no result: lanes=8"},
     {OPTION_QUIET, 'q', "--quiet", NULL, "shows neither progress nor the closing table"},
     {OPTION_VERSION, 0, "--version", NULL, "shows which snnc made this program"},
     {OPTION_HELP, 'h', "--help", NULL, "shows this text"},
@@ -126,6 +130,13 @@ static bool parse_assignment(const Option *option, const char *text, SnnAssignme
     return SNN_CONSOLE_FAIL(console, "out of memory");
 }
 
+static bool parse_knob(const Option *option, const char *text, SnnAssignments *list, SnnConsole *console) {
+    if (!parse_assignment(option, text, list, console))
+        return false;
+    const char *value = strchr(text, '=') + 1;
+    return parse_whole(option, value + strspn(value, " "), 0, UINT32_MAX, &(uint64_t){0}, console);
+}
+
 static bool apply(const Option *option, const char *value, SnnOptions *options, SnnConsole *console) {
     switch (option->kind) {
     case OPTION_OUTPUT: options->folder = value; break;
@@ -137,6 +148,8 @@ static bool apply(const Option *option, const char *value, SnnOptions *options, 
     case OPTION_DATA: return parse_assignment(option, value, &options->data, console);
     case OPTION_THREADS: return parse_int(option, value, 1, &options->threads, console);
     case OPTION_DEVICE: options->has_device = true; return parse_int(option, value, 0, &options->device, console);
+    case OPTION_SCHEDULE: options->schedule = value; break;
+    case OPTION_KNOB: return parse_knob(option, value, &options->knobs, console);
     case OPTION_QUIET: options->is_quiet = true; break;
     case OPTION_VERSION: options->wants_version = true; break;
     case OPTION_HELP: options->wants_help = true; break;
@@ -198,4 +211,5 @@ static void free_assignments(SnnAssignments *list) {
 void snn_free_options(SnnOptions *options) {
     free_assignments(&options->parameters);
     free_assignments(&options->data);
+    free_assignments(&options->knobs);
 }

@@ -21,7 +21,8 @@ typedef struct {
     uint64_t seed;
     int threads; /* 0 if not given */
     int device;
-    SnnAssignments parameters, data;
+    const char *schedule; /* NULL if not given */
+    SnnAssignments parameters, data, knobs; /* a knob's value is a whole number of 32 bits */
     bool is_quiet, wants_help, wants_version;
 } SnnOptions;
 

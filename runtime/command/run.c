@@ -131,7 +131,8 @@ static bool configure(SnnRun *run) {
     snn_set_callbacks(simulation, (SnnCallbacks){run, on_print, on_warning, on_progress});
     if ((options->has_seed && !check(run, snn_set_seed(simulation, options->seed))) ||
         (options->threads > 0 && !check(run, snn_set_threads(simulation, options->threads))) ||
-        (options->has_device && !check(run, snn_set_device(simulation, options->device))))
+        (options->has_device && !check(run, snn_set_device(simulation, options->device))) ||
+        (options->schedule != NULL && !check(run, snn_set_schedule(simulation, options->schedule))))
         return false;
     const SnnAssignment *parameters = options->parameters.items, *data = options->data.items;
     for (size_t i = 0; i < options->parameters.count; i++)
@@ -139,6 +140,10 @@ static bool configure(SnnRun *run) {
             return false;
     for (size_t i = 0; i < options->data.count; i++)
         if (!check(run, snn_set_data_file(simulation, data[i].name, data[i].value)))
+            return false;
+    const SnnAssignment *knobs = options->knobs.items;
+    for (size_t i = 0; i < options->knobs.count; i++)
+        if (!check(run, snn_set_knob(simulation, knobs[i].name, (uint32_t)strtoul(knobs[i].value, NULL, 10))))
             return false;
     return count_steps(run);
 }

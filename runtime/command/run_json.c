@@ -39,9 +39,21 @@ static void write_outcome(SnnJson *json, const SnnRun *run, const SnnInfo *info)
         snn_json_string(snn_json_key(json, "state_hash"), NULL);
 }
 
+static void write_knobs(SnnJson *json, const SnnSimulation *simulation) {
+    snn_json_open(json);
+    SnnKnobInfo knob;
+    for (size_t i = 0; (knob = snn_knob(simulation, i)).name != NULL; i++)
+        if (knob.value != 0)
+            snn_json_format(snn_json_key(json, knob.name), "%" PRIu32, knob.value);
+    snn_json_close(json);
+}
+
 static void write_costs(SnnJson *json, const SnnRun *run, const SnnInfo *info) {
     snn_json_string(snn_json_key(json, "device"), info->device);
     snn_json_format(snn_json_key(json, "threads"), "%d", info->threads);
+    snn_json_string(snn_json_key(json, "schedule"), info->schedule);
+    snn_json_string(snn_json_key(json, "schedule_reason"), info->schedule_reason);
+    write_knobs(snn_json_key(json, "knobs"), run->simulation);
     snn_json_format(snn_json_key(json, "synapses"), "%" PRIu64, info->synapses);
     snn_json_format(snn_json_key(json, "memory_bytes"), "%" PRIu64, info->memory);
     snn_json_format(snn_json_key(json, "startup_seconds"), "%.9f", info->startup_seconds);

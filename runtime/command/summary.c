@@ -65,6 +65,8 @@ static void print_times(const SnnRun *run, const SnnInfo *info, int width, doubl
         printf(", %s", info->device);
     if (info->threads > 0)
         printf(", %d thread%s", info->threads, info->threads == 1 ? "" : "s");
+    if (info->schedule != NULL)
+        printf("\n%-*s %s: %s", width, "schedule", info->schedule, info->schedule_reason);
     printf("\n%-*s %s for %" PRIu64 " synapses, %.1f MB\n", width, "construction",
            snn_time_text(info->construct_seconds).text, info->synapses, (double)info->memory / 1e6);
     if (info->step > 0) {

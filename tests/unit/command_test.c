@@ -127,6 +127,13 @@ START_TEST(describes_the_run) {
     ck_assert(holds("stdout", "hello") && !holds("stdout", "population"));
 }
 
+START_TEST(reports_the_schedule_and_the_knobs) {
+    ck_assert_int_eq(RUN("--schedule", "launched", "--knob", "lanes=8"), 0);
+    EXPECT_TEXT("out/run.json", "\"schedule\": \"launched\",\n  \"schedule_reason\": \"it was asked for\"");
+    EXPECT_TEXT("out/run.json", "\"knobs\": {\n    \"lanes\": 8\n  }");
+    EXPECT_TEXT("stdout", " launched: it was asked for\n");
+}
+
 static char *const misuses[][3] = {
     {"--frob", "1", "unknown option '--frob'"},
     {"--duration=10", "-q", "unit of time"},
@@ -242,6 +249,7 @@ Suite *test_suite(void) {
     tcase_add_checked_fixture(tests, enter_scratch, leave_scratch);
     tcase_add_test(tests, writes_every_kind_of_recording);
     tcase_add_test(tests, describes_the_run);
+    tcase_add_test(tests, reports_the_schedule_and_the_knobs);
     tcase_add_loop_test(tests, refuses_wrong_usage, 0, COUNT(misuses));
     tcase_add_test(tests, helps_without_running);
     tcase_add_test(tests, rounds_the_duration_to_steps);

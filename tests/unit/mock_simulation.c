@@ -16,6 +16,7 @@ struct SnnSimulation {
     SnnCallbacks callbacks;
     SnnInfo info;
     const char *message;
+    uint32_t lanes;
     SnnBuffer rows[MOST_RECORDINGS];
     char extra_names[MOST_RECORDINGS][16];
 };
@@ -56,6 +57,21 @@ SnnStatus snn_set_threads(SnnSimulation *simulation, int threads) {
 
 SnnStatus snn_set_device(SnnSimulation *simulation, int device) {
     return device == 0 ? SNN_OK : fail(simulation, SNN_ERROR_SYSTEM, "no such device");
+}
+
+SnnStatus snn_set_schedule(SnnSimulation *simulation, const char *name) {
+    simulation->info.schedule = name;
+    simulation->info.schedule_reason = "it was asked for";
+    return SNN_OK;
+}
+
+SnnStatus snn_set_knob(SnnSimulation *simulation, const char *name, uint32_t value) {
+    simulation->lanes = value;
+    return strcmp(name, "lanes") == 0 ? SNN_OK : fail(simulation, SNN_ERROR_USAGE, "no such knob");
+}
+
+SnnKnobInfo snn_knob(const SnnSimulation *simulation, size_t index) {
+    return index == 0 ? (SnnKnobInfo){"lanes", simulation->lanes, 2, 32} : (SnnKnobInfo){0};
 }
 
 SnnStatus snn_set_parameter(SnnSimulation *simulation, const char *name, const char *value) {
