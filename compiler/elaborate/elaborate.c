@@ -1,0 +1,104 @@
+/* The order of elaboration: names first, then values, populations, projections and recordings. */
+#include "compiler/elaborate/elaborate.h"
+
+#include "compiler/elaborate/define.h"
+#include "compiler/elaborate/external.h"
+#include "compiler/elaborate/files.h"
+#include "compiler/elaborate/header.h"
+#include "compiler/elaborate/name.h"
+#include "compiler/elaborate/population.h"
+#include "compiler/elaborate/projection.h"
+#include "compiler/elaborate/recording.h"
+#include "compiler/elaborate/shorthand.h"
+#include "compiler/elaborate/top_level.h"
+
+static Model *new_model(Builder *builder) {
+    Model *model = ARENA_NEW(builder->arena, Model);
+    model->builtins = (Builtins){
+        .id = new_placeholder(builder, "id", TYPE_INT, LEVEL_ELEMENT),
+        .running_step = new_placeholder(builder, "running_step", TYPE_INT, LEVEL_STEP),
+        .step = new_placeholder(builder, "step", TYPE_INT, LEVEL_STEP),
+        .time = new_placeholder(builder, "t", TYPE_DOUBLE, LEVEL_STEP),
+        .is_refractory = new_placeholder(builder, "is_refractory", TYPE_BOOL, LEVEL_STEP),
+        .pre_id = new_placeholder(builder, "pre_id", TYPE_INT, LEVEL_ELEMENT),
+        .post_id = new_placeholder(builder, "post_id", TYPE_INT, LEVEL_ELEMENT),
+        .ordinal = new_placeholder(builder, "ordinal", TYPE_INT, LEVEL_ELEMENT),
+        .identity = new_placeholder(builder, "identity", TYPE_INT, LEVEL_ELEMENT),
+        .rank = new_placeholder(builder, "rank", TYPE_INT, LEVEL_ELEMENT),
+        .synapse_count = new_placeholder(builder, "synapse_count", TYPE_INT, LEVEL_ELEMENT),
+    };
+    model->builtins.time->is_timed = true;
+    return model;
+}
+
+static Elaborator new_elaborator(Builder *builder, Diagnostics *diagnostics) {
+    Arena *arena = builder->arena;
+    return (Elaborator){.builder = builder,
+                        .diagnostics = diagnostics,
+                        .model = new_model(builder),
+                        .groups = new_scope(arena, NULL),
+                        .array_index = new_placeholder(builder, "index", TYPE_INT, LEVEL_GROUP),
+                        .assigned_locals.arena = arena,
+                        .block_names.arena = arena,
+                        .taken_names.arena = arena};
+}
+
+/* Leaves the context in the scope of the user's files. Nothing of the library is elaborated until it is used. */
+static void open_scopes(Context *context, SyntaxDeclarations library) {
+    Elaborator *elaborator = context->elaborator;
+    elaborator->builtins = declare_builtins(context);
+    declare_header(context, NULL);
+    context->scope = new_file_scope(context->arena, elaborator->builtins);
+    declare_names(context, library, &(Agenda){0});
+    context->scope = elaborator->top_level = new_file_scope(context->arena, context->scope);
+}
+
+static void elaborate_groups(Elaborator *elaborator, const Agenda *agenda, SyntaxDeclarationKind kind,
+                             void (*elaborate_group)(const Context *, Group *)) {
+    for (size_t i = 0; i < agenda->groups.count && !elaborator->is_exhausted; i++) {
+        Group *group = agenda->groups.items[i];
+        if (group->syntax->kind != kind)
+            continue;
+        Context context = top_level_context(elaborator, group->scope);
+        size_t first_report = context.diagnostics->reports.count;
+        elaborate_group(&context, group);
+        mention_group(&context, group, first_report);
+    }
+}
+
+static void elaborate_agenda(const Context *context, const Agenda *agenda, const Source *source) {
+    Elaborator *elaborator = context->elaborator;
+    for (size_t i = 0; i < agenda->values.count; i++) {
+        const Symbol *symbol = agenda->values.items[i];
+        (symbol->kind == SYMBOL_SHORTHAND ? read_shorthand : read_parameter)(context, symbol);
+    }
+    complete_header(context, source);
+    elaborate_groups(elaborator, agenda, SYNTAX_DECLARATION_POPULATION, elaborate_population);
+    elaborate_groups(elaborator, agenda, SYNTAX_DECLARATION_PROJECTION, elaborate_projection);
+    for (size_t i = 0; i < agenda->recordings.count && !elaborator->is_exhausted; i++) {
+        Context inner = top_level_context(elaborator, agenda->recordings.items[i].scope);
+        elaborate_recording(&inner, agenda->recordings.items[i].syntax);
+    }
+}
+
+Model *elaborate(Builder *builder, const Program *program, Diagnostics *diagnostics, bool *is_usage_error) {
+    *is_usage_error = false;
+    SyntaxDeclarations library = {0}, declarations = {0};
+    for (size_t i = 0; i < program->library_count; i++)
+        if (!load_declarations(builder->arena, program->library[i], diagnostics, &library))
+            return NULL;
+    if (!load_declarations(builder->arena, program->source, diagnostics, &declarations))
+        return NULL;
+
+    Elaborator elaborator = new_elaborator(builder, diagnostics);
+    Context context = top_level_context(&elaborator, NULL);
+    Agenda agenda = {0};
+    open_scopes(&context, library);
+    declare_names(&context, declarations, &agenda);
+    for (size_t i = 0; i < program->define_count; i++)
+        apply_define(&context, program->defines[i]);
+    unroll_declarations(&context, declarations, &agenda);
+    elaborate_agenda(&context, &agenda, program->source);
+    *is_usage_error = blames_define(diagnostics);
+    return has_errors(diagnostics) ? NULL : elaborator.model;
+}

@@ -1,0 +1,20 @@
+/* The elements of the context's group: how they are numbered, and which value of an array is whose. */
+#pragma once
+
+#include "compiler/elaborate/value.h"
+
+/* The built-in `id`, `size` and `coord`. */
+Value element_id(const Context *context, SourceSpan span);
+Value element_count(const Context *context, SourceSpan span);
+Value element_coordinates(const Context *context, SourceSpan span);
+
+/* A scalar stays as it is. `what` names what is set. */
+Value own_element(const Context *context, Value value, const char *what);
+/* The same for any things that can be counted. `things` is a plural: "sources". */
+Value pick_element(const Context *context, Value value, Expression *index, Expression *count, const char *what,
+                   const char *things);
+/* The place of a synapse in a matrix of all pairs. */
+Expression *pair_index(const Context *context);
+
+/* Has the code's checks made before the first step, if they can be. */
+void check_at_start_up(const Context *context, Expression *code);

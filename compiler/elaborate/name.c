@@ -1,0 +1,255 @@
+/* Looks names up, and reads what they stand for. */
+#include "compiler/elaborate/name.h"
+
+#include "compiler/elaborate/call.h"
+#include "compiler/elaborate/expression.h"
+#include "compiler/elaborate/external.h"
+#include "compiler/elaborate/shorthand.h"
+#include "compiler/elaborate/slot.h"
+#include "compiler/elaborate/statement.h"
+#include "compiler/ir/rewrite.h"
+#include "compiler/slice.h"
+
+#include <string.h>
+#include <strings.h>
+
+static const Symbol *find_other(const Context *context, const Scope *scope, const char *name) {
+    const Symbol *symbol = find_in_scope(scope, name);
+    return symbol == context->defining ? NULL : symbol;
+}
+
+static const Symbol *find_among_members(const Context *context, const char *name) {
+    const Symbol *symbol = NULL;
+    if (context->members == MEMBERS_LAST)
+        symbol = find_other(context, context->instance->members, name);
+    if (!symbol && context->members != MEMBERS_NEVER && context->group->instance)
+        symbol = find_other(context, context->group->instance->members, name);
+    return symbol;
+}
+
+const Symbol *look_up(const Context *context, const char *name) {
+    const Elaborator *elaborator = context->elaborator;
+    const Symbol *symbol = NULL;
+    for (const Scope *scope = context->scope; scope && !symbol; scope = scope->parent) {
+        if (scope == elaborator->top_level && context->members == MEMBERS_BEFORE_TOP_LEVEL)
+            symbol = find_other(context, context->instance->members, name);
+        else if (scope == elaborator->builtins)
+            symbol = find_among_members(context, name);
+        if (!symbol)
+            symbol = find_other(context, scope, name);
+    }
+    return symbol;
+}
+
+void suggest_units(const Context *context, Suggestion *suggestion) {
+    char name[SNN_UNIT_NAME_SIZE];
+    Suggestion unit = {.written = suggestion->written};
+    const char *best = NULL;
+    for (size_t i = 0; snn_unit_name(i, name); i++) {
+        unit.best = best;
+        if (name[1])
+            consider_suggestion(&unit, name);
+        if (unit.best == name)
+            best = arena_copy(context->arena, name, strlen(name));
+    }
+    /* Most short names are a letter away from some unit. */
+    if (best && (strcasecmp(best, suggestion->written) == 0 || strlen(suggestion->written) > 3))
+        consider_suggestion(suggestion, best);
+}
+
+static bool hint_other_meaning(const Context *context, const char *name) {
+    const Instance *host = context->group ? context->group->instance : NULL;
+    if (!is_error(unit_constant(context, name)))
+        hint(context, "a unit of one letter needs a number before it, as in '1 %s'", name);
+    else if (find_function(context, name))
+        hint(context, "'%s' is a function: call it with ( )", name);
+    else if (find_in_scope(context->elaborator->groups, name))
+        hint(context, "'%s' is a group; its number of neurons is '%s.size'", name, name);
+    else if (host && context->body && context->body->function && find_in_scope(context->instance->members, name))
+        hint(context, "a function cannot read members; pass '%s' as an argument", name);
+    else if (host && host != context->instance && find_in_scope(host->members, name))
+        hint(context, "a mechanism reads its neuron's as 'host.%s'", name);
+    else if (map_get(&context->elaborator->block_names, name))
+        hint(context, "a name that is declared in an 'if' or a 'for' is known only inside it");
+    else
+        return false;
+    return true;
+}
+
+static bool hint_end(const Context *context, const char *name) {
+    for (Side side = SIDE_PRE; context->group && context->group->projection && side <= SIDE_POST; side++) {
+        const Instance *neuron = context->group->ends[side]->instance;
+        if (neuron && find_in_scope(neuron->members, name)) {
+            hint(context, "a synapse reads its neurons' as 'pre.%s' and 'post.%s'", name, name);
+            return true;
+        }
+    }
+    return false;
+}
+
+void report_unknown_name(const Context *context, const SyntaxExpression *syntax) {
+    const char *name = syntax->name;
+    const Instance *instance = context->instance;
+    if (instance && map_get(&instance->misdeclared, name))
+        return;
+    if (context->defining && strcmp(context->defining->name, name) == 0) {
+        error_at(context, syntax->span, "'%s' depends on itself", name);
+        return;
+    }
+    if (instance && context->members == MEMBERS_NEVER && !(context->body && context->body->function))
+        error_at(context, syntax->span, "'%s' is not declared in %s '%s'", name,
+                 definition_noun(instance->definition->kind), instance->definition->name.text);
+    else
+        error_at(context, syntax->span, "'%s' is not declared", name);
+    if (hint_other_meaning(context, name) || hint_end(context, name))
+        return;
+    Suggestion suggestion = {.written = name};
+    if (instance && context->members != MEMBERS_NEVER)
+        suggest_from(context, &suggestion, instance->members, instance->members->parent);
+    suggest_from(context, &suggestion, context->scope, NULL);
+    if (!context->diagnostics->last_was_repeat)
+        suggest_units(context, &suggestion);
+    offer_suggestion(context, &suggestion);
+}
+
+static Value read_slot_here(const Context *context, Slot *slot, SourceSpan span, bool wants_array) {
+    const char *name = slot->symbol->name;
+    if (!may_read_members(context, slot->instance->group, span, name))
+        return ERROR_VALUE;
+    if (slot_kind(slot) == SYNTAX_VARIABLE_INPUT && slot->member && !may_read_time(context, span, name))
+        return ERROR_VALUE;
+    return read_slot(context, slot, wants_array);
+}
+
+static Value read_symbol(const Context *context, const Symbol *symbol, SourceSpan span, bool wants_array) {
+    switch (symbol->kind) {
+    case SYMBOL_VALUE: return symbol->value;
+    case SYMBOL_LOCAL: return symbol->local.value;
+    case SYMBOL_BUILTIN: return read_builtin_name(context, symbol, span);
+    case SYMBOL_SHORTHAND: return read_shorthand(context, symbol);
+    case SYMBOL_TOP_LEVEL_PARAM: return read_parameter(context, symbol);
+    case SYMBOL_DATA: return read_data(context, symbol, NULL, span);
+    case SYMBOL_SLOT: return read_slot_here(context, symbol->slot, span, wants_array);
+    case SYMBOL_EVENT:
+        error_at(context, span, "'%s' is an event, and has no value", symbol->name);
+        hint(context, "handle it with 'on %s { }', or read 'since(%s)'", symbol->name, symbol->name);
+        break;
+    case SYMBOL_FUNCTION:
+    case SYMBOL_DEFINITION:
+    case SYMBOL_FAMILY: break;
+    }
+    return ERROR_VALUE;
+}
+
+Value elaborate_name(const Context *context, const SyntaxExpression *syntax, bool wants_array) {
+    const Symbol *symbol = look_up(context, syntax->name);
+    if (symbol)
+        return read_symbol(context, symbol, syntax->span, wants_array);
+    Value unit = syntax->name[1] ? unit_constant(context, syntax->name) : ERROR_VALUE;
+    if (!is_error(unit))
+        return unit;
+    if (is_name(syntax, "target"))
+        error_at(context, syntax->span, "'target' cannot be read; it can only be delivered to, with '+='");
+    else if (is_name(syntax, "host") || is_name(syntax, "pre") || is_name(syntax, "post"))
+        error_at(context, syntax->span, "'%s' is a neuron; name one of its members, as in '%s.v'", syntax->name,
+                 syntax->name);
+    else
+        report_unknown_name(context, syntax);
+    return ERROR_VALUE;
+}
+
+Value read_member(const Context *context, Reference reference, SourceSpan span, bool wants_array) {
+    Context inside = *context;
+    inside.group = reference.group;
+    inside.instance = reference.instance;
+    return read_symbol(&inside, reference.member, span, wants_array);
+}
+
+/* What a synapse reads of a neuron is the neuron's own expression, at the id of that end. */
+static Value read_end(const Context *context, Reference end, SourceSpan span, bool wants_array) {
+    Builder *builder = context->builder;
+    const Builtins *builtins = &context->elaborator->model->builtins;
+    Expression *position = build_variable(builder, end.side == SIDE_PRE ? builtins->pre_id : builtins->post_id);
+    if (end.member->kind == SYMBOL_BUILTIN && end.member->builtin == BUILTIN_ID)
+        return plain_value(position);
+    if (end.member->kind == SYMBOL_BUILTIN && end.member->builtin == BUILTIN_SIZE)
+        return plain_value(build_int(builder, end.slice.size));
+    Value value = read_member(context, end, span, wants_array);
+    if (is_error(value))
+        return value;
+    if (!is_fixed_at(value.code, LEVEL_ELEMENT)) {
+        reject_features(context, span, "synapses that read the state of their neurons");
+        return ERROR_VALUE;
+    }
+    if (value.extent && !is_fixed_at(value.extent->size, LEVEL_GROUP)) {
+        reject_features(context, span, "synapses that read an array whose shape differs between neurons");
+        return ERROR_VALUE;
+    }
+    value.code = substitute(builder, value.code, builtins->id, slice_element(builder, &end.slice, position));
+    return value;
+}
+
+static Value read_reference(const Context *context, const SyntaxExpression *syntax, bool wants_array) {
+    Reference holder = resolve_holder(context, syntax->field.base);
+    if (holder.is_by_name) {
+        if (holder.group->population && strcmp(syntax->field.name.text, "size") == 0)
+            return plain_value(build_int(context->builder, holder.slice.size));
+        error_at(context, syntax->span, "of a group that is named here, only the 'size' of a population can be read");
+        hint(context, "a synapse reads its neurons as 'pre.name' and 'post.name', and a mechanism as 'host.name'");
+        return ERROR_VALUE;
+    }
+    Reference reference = resolve_member(context, holder, syntax->field.name);
+    if (!reference.group)
+        return ERROR_VALUE;
+    return (reference.side == SIDE_HOST ? read_member : read_end)(context, reference, syntax->span, wants_array);
+}
+
+static Value read_enum_label(const Context *context, const Symbol *enumeration, SyntaxName name) {
+    const SyntaxNames *labels = enumeration->value.labels;
+    Suggestion suggestion = {.written = name.text};
+    for (size_t i = 0; i < labels->count; i++)
+        if (strcmp(labels->items[i].text, name.text) == 0)
+            return (Value){.code = build_int(context->builder, (int64_t)i), .labels = labels};
+    for (size_t i = 0; i < labels->count; i++)
+        consider_suggestion(&suggestion, labels->items[i].text);
+    error_at(context, name.span, "enum '%s' has no '%s'", enumeration->name, name.text);
+    offer_suggestion(context, &suggestion);
+    return ERROR_VALUE;
+}
+
+/* The name before a dot could be that of a group, a mechanism, data or an enum. */
+static void report_unknown_holder(const Context *context, const SyntaxExpression *root) {
+    const Group *group = context->group;
+    if (context->elaborator->lacks_groups || (group && group->lacks_mechanisms))
+        return;
+    error_at(context, root->span, "'%s' is not declared", root->name);
+    if (group && group->families && find_in_scope(group->families, root->name)) {
+        hint(context, "a mechanism reads another as 'host.%s'; a neuron, through an input", root->name);
+        return;
+    }
+    Suggestion suggestion = {.written = root->name};
+    suggest_from(context, &suggestion, context->elaborator->groups, NULL);
+    suggest_from(context, &suggestion, group ? group->families : NULL, NULL);
+    suggest_from(context, &suggestion, context->scope, context->elaborator->builtins);
+    offer_suggestion(context, &suggestion);
+}
+
+Value elaborate_field(const Context *context, const SyntaxExpression *syntax, bool wants_array) {
+    const SyntaxExpression *base = syntax->field.base, *root = path_root(base);
+    const Symbol *symbol = root->kind == SYNTAX_NAME ? look_up(context, root->name) : NULL;
+    if (symbol && base == root && symbol->kind == SYMBOL_DATA)
+        return read_data(context, symbol, syntax->field.name.text, syntax->span);
+    if (symbol && base == root && symbol->kind == SYMBOL_VALUE && symbol->value.extent && symbol->value.labels)
+        return read_enum_label(context, symbol, syntax->field.name);
+    if (root->kind == SYNTAX_NAME && starts_reference(context, root->name))
+        return read_reference(context, syntax, wants_array);
+    if (!symbol && root->kind == SYNTAX_NAME && !is_name(root, "target")) {
+        report_unknown_holder(context, root);
+    } else if (!is_error(elaborate_value(context, base))) {
+        error_at(context, syntax->field.name.span,
+                 "this value has no '%s'; only groups, data and enums have names in them", syntax->field.name.text);
+        if (strcmp(syntax->field.name.text, "size") == 0)
+            hint(context, "the size of an array is 'size(a)'");
+    }
+    return ERROR_VALUE;
+}

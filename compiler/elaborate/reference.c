@@ -1,0 +1,310 @@
+/* Walks a path from its root. A name before a dot is a group or a mechanism, so it may also be that of a value. */
+#include "compiler/elaborate/reference.h"
+
+#include "compiler/elaborate/label.h"
+#include "compiler/elaborate/name.h"
+#include "compiler/elaborate/shape.h"
+#include "compiler/elaborate/slot.h"
+
+#include <string.h>
+
+#define NO_REFERENCE ((Reference){0})
+
+/* A reference, or a family that still waits for indices. */
+typedef struct {
+    Reference reference;
+    const Symbol *family;
+    Label label;
+} Walk;
+
+const SyntaxExpression *path_root(const SyntaxExpression *path) {
+    while (path->kind == SYNTAX_FIELD || path->kind == SYNTAX_INDEX)
+        path = path->kind == SYNTAX_FIELD ? path->field.base : path->index.base;
+    return path;
+}
+
+const char *describe_symbol(const Symbol *symbol) {
+    if (symbol->kind == SYMBOL_SLOT && slot_kind(symbol->slot) == SYNTAX_VARIABLE_INPUT)
+        return "an input";
+    if (symbol->kind == SYMBOL_SLOT)
+        return slot_kind(symbol->slot) == SYNTAX_VARIABLE_PARAM ? "a param" : "a var";
+    if (symbol->kind == SYMBOL_EVENT)
+        return "an event";
+    return symbol->kind == SYMBOL_SHORTHAND && symbol->shorthand->instance ? "a let" : "a value";
+}
+
+static int find_side(const char *name) {
+    return find_choice(name, (const char *[]){[SIDE_HOST] = "host", [SIDE_PRE] = "pre", [SIDE_POST] = "post", NULL});
+}
+
+/* Only a population's settings know its mechanisms by name. */
+static const Symbol *find_own_mechanism(const Context *context, const char *name) {
+    const Scope *families = context->members != MEMBERS_NEVER ? context->group->families : NULL;
+    return families ? find_in_scope(families, name) : NULL;
+}
+
+bool starts_reference(const Context *context, const char *name) {
+    return find_side(name) >= 0 || find_own_mechanism(context, name) ||
+           find_in_scope(context->elaborator->groups, name);
+}
+
+Reference neuron_at(const Context *context, Side side) {
+    Group *group = side == SIDE_HOST ? context->group : context->group->ends[side];
+    const Projection *projection = context->group->projection;
+    Slice slice = side == SIDE_HOST  ? whole_slice(context, group->population)
+                  : side == SIDE_PRE ? projection->pre
+                                     : projection->post;
+    return (Reference){.group = group, .instance = group->instance, .slice = slice, .side = side};
+}
+
+static Reference resolve_side(const Context *context, const SyntaxExpression *root) {
+    Side side = (Side)find_side(root->name);
+    SyntaxDefinitionKind kind = side == SIDE_HOST ? SYNTAX_MECHANISM : SYNTAX_SYNAPSE;
+    if (context->instance && context->instance->definition->kind == kind)
+        return neuron_at(context, side);
+    error_at(context, root->span, "only a %s has a '%s'", definition_noun(kind), root->name);
+    return NO_REFERENCE;
+}
+
+static bool may_lack_member(const Context *context, const Reference *holder) {
+    return holder->group ? holder->group->lacks_mechanisms : context->elaborator->lacks_groups;
+}
+
+/* Once a family has all its indices, steps into its member. */
+static void enter_family(const Context *context, Walk *walk, SourceSpan span) {
+    Reference *reference = &walk->reference;
+    if (walk->label.count < walk->family->family.index_count)
+        return;
+    void *member = family_member(walk->family, &walk->label);
+    walk->family = NULL;
+    if (!member && !may_lack_member(context, reference))
+        error_at(context, span, "there is no '%s'", spell_label(context->arena, &walk->label));
+    Group *group = member;
+    if (member && reference->group)
+        reference->instance = member;
+    else if (!member || (group->population && !read_shape(context, group)))
+        *reference = NO_REFERENCE;
+    else
+        *reference = (Reference){.group = group,
+                                 .instance = group->instance,
+                                 .slice = group->population ? whole_slice(context, group->population) : (Slice){0},
+                                 .is_by_name = true};
+}
+
+static void start_family(const Context *context, Walk *walk, const Symbol *family, SourceSpan span) {
+    walk->family = family;
+    walk->label = (Label){.text = family->name};
+    enter_family(context, walk, span);
+}
+
+static void report_unknown_group(const Context *context, const SyntaxExpression *root) {
+    const Group *group = context->members != MEMBERS_NEVER ? context->group : NULL;
+    if (context->elaborator->lacks_groups || (group && group->lacks_mechanisms))
+        return;
+    if (find_symbol(file_scope(context->scope)->definitions, root->name)) {
+        error_at(context, root->span, "'%s' is a definition, but the name of a group is needed here", root->name);
+        return;
+    }
+    bool has_mechanisms = group && group->families;
+    error_at(context, root->span, "there is no %s '%s'",
+             has_mechanisms ? "mechanism or group" : "population or projection", root->name);
+    Suggestion suggestion = {.written = root->name};
+    suggest_from(context, &suggestion, has_mechanisms ? group->families : NULL, NULL);
+    suggest_from(context, &suggestion, context->elaborator->groups, NULL);
+    offer_suggestion(context, &suggestion);
+}
+
+static void walk_root(const Context *context, const SyntaxExpression *root, Walk *walk) {
+    const Symbol *mechanism = find_own_mechanism(context, root->name);
+    const Symbol *family = mechanism ? mechanism : find_in_scope(context->elaborator->groups, root->name);
+    if (mechanism)
+        walk->reference = neuron_at(context, SIDE_HOST);
+    if (find_side(root->name) >= 0)
+        walk->reference = resolve_side(context, root);
+    else if (family)
+        start_family(context, walk, family, root->span);
+    else
+        report_unknown_group(context, root);
+}
+
+static const Scope *families_of(Reference holder) {
+    return holder.instance == holder.group->instance ? holder.group->families : NULL;
+}
+
+static void report_unknown_member(const Context *context, Reference holder, SyntaxName name, const char *noun) {
+    const Instance *instance = holder.instance;
+    if (map_get(&instance->misdeclared, name.text))
+        return;
+    error_at(context, name.span, "%s has no %s '%s'", describe_instance(context, instance), noun, name.text);
+    Suggestion suggestion = {.written = name.text};
+    suggest_from(context, &suggestion, instance->members, instance->members->parent);
+    suggest_from(context, &suggestion, families_of(holder), NULL);
+    if (offer_suggestion(context, &suggestion))
+        return;
+    for (size_t i = 0; families_of(holder) && i < holder.group->mechanisms.count; i++) {
+        const Instance *mechanism = holder.group->mechanisms.items[i];
+        if (find_in_scope(mechanism->members, name.text)) {
+            hint(context, "did you mean '%s%s'?", mechanism->prefix, name.text);
+            return;
+        }
+    }
+    if (strcmp(name.text, "spike") == 0 && instance->definition->kind == SYNTAX_NEURON)
+        hint(context, "neuron '%s' has no 'spike when'", instance->definition->name.text);
+}
+
+static void walk_field(const Context *context, SyntaxName name, Walk *walk) {
+    Reference holder = walk->reference;
+    const Symbol *family = families_of(holder) ? find_in_scope(families_of(holder), name.text) : NULL;
+    if (family) {
+        start_family(context, walk, family, name.span);
+        return;
+    }
+    walk->reference = NO_REFERENCE;
+    const Symbol *member = holder.instance ? find_in_scope(holder.instance->members, name.text) : NULL;
+    if (member) {
+        error_at(context, name.span, "'%s' is %s, so nothing can follow it here", name.text, describe_symbol(member));
+        if (holder.is_by_name && holder.group->population)
+            hint(context, "a slice comes after the population, as in 'cells[0..10].%s'", name.text);
+    } else if (holder.instance && !holder.group->lacks_mechanisms) {
+        report_unknown_member(context, holder, name, "mechanism");
+    }
+}
+
+static void report_index_count(const Context *context, const Symbol *family, SourceSpan span) {
+    size_t count = family->family.index_count;
+    error_at(context, span, "'%s' needs %zu ind%s to pick one of that name", family->name, count,
+             count == 1 ? "ex" : "ices");
+}
+
+static bool walk_subscript(const Context *context, const SyntaxExpression *path, Walk *walk) {
+    Reference *reference = &walk->reference;
+    if (walk->family) {
+        if (walk->label.count + path->index.indices.count > walk->family->family.index_count) {
+            report_index_count(context, walk->family, path->span);
+            return false;
+        }
+        if (!extend_label(context, &walk->label, path->index.indices))
+            return false;
+        enter_family(context, walk, path->span);
+        return true;
+    }
+    if (!reference->is_by_name || !reference->group->population || reference->is_sliced ||
+        reference->instance != reference->group->instance) {
+        error_at(context, path->span, "only a whole population can be sliced");
+        return false;
+    }
+    reference->is_sliced = true;
+    return cut_slice(context, path, &reference->slice);
+}
+
+static void finish_walk(const Context *context, Walk *walk, SourceSpan span) {
+    if (walk->family) {
+        report_index_count(context, walk->family, span);
+        *walk = (Walk){0};
+    }
+}
+
+static void walk_path(const Context *context, const SyntaxExpression *path, Walk *walk) {
+    if (path->kind == SYNTAX_NAME) {
+        walk_root(context, path, walk);
+    } else if (path->kind == SYNTAX_FIELD) {
+        walk_path(context, path->field.base, walk);
+        finish_walk(context, walk, path->field.base->span);
+        if (walk->reference.group)
+            walk_field(context, path->field.name, walk);
+    } else if (path->kind == SYNTAX_INDEX) {
+        walk_path(context, path->index.base, walk);
+        if ((walk->family || walk->reference.group) && !walk_subscript(context, path, walk))
+            *walk = (Walk){0};
+    } else {
+        error_at(context, path->span, "a name is needed here");
+    }
+}
+
+Reference resolve_holder(const Context *context, const SyntaxExpression *path) {
+    Walk walk = {0};
+    walk_path(context, path, &walk);
+    finish_walk(context, &walk, path->span);
+    return walk.reference;
+}
+
+static void report_bare_mechanism(const Context *context, SyntaxName name) {
+    error_at(context, name.span, "'%s' is a mechanism, but one of its members is needed here", name.text);
+    hint(context, "name it after a dot, as in '%s.g'", name.text);
+}
+
+Reference resolve_member(const Context *context, Reference holder, SyntaxName name) {
+    if (!holder.group || !holder.instance)
+        return NO_REFERENCE;
+    holder.member = find_in_scope(holder.instance->members, name.text);
+    if (!holder.member)
+        holder.member = find_group_builtin(context, holder.group, name.text);
+    if (holder.member)
+        return holder;
+    if (families_of(holder) && find_in_scope(families_of(holder), name.text))
+        report_bare_mechanism(context, name);
+    else
+        report_unknown_member(context, holder, name, "member");
+    return NO_REFERENCE;
+}
+
+Reference resolve(const Context *context, const SyntaxExpression *path) {
+    if (path->kind != SYNTAX_FIELD)
+        return resolve_holder(context, path);
+    return resolve_member(context, resolve_holder(context, path->field.base), path->field.name);
+}
+
+Slot *expect_destination(const Context *context, Reference reference, SourceSpan span) {
+    const Symbol *member = reference.member;
+    if (!reference.group)
+        return NULL;
+    if (!member || !reference.group->population) {
+        error_at(context, span, "a var or an input of a neuron is needed here, to deliver to");
+        return NULL;
+    }
+    if (member->kind != SYMBOL_SLOT || slot_kind(member->slot) == SYNTAX_VARIABLE_PARAM) {
+        error_at(context, span, "'%s' is %s, but only a var or an input can be delivered to", member->name,
+                 describe_symbol(member));
+        return NULL;
+    }
+    if (member->slot->member && member->slot->annotation.type != TYPE_DOUBLE) {
+        error_at(context, span, "'%s' is %s, but only a real can be delivered to", member->name,
+                 member->slot->annotation.type == TYPE_INT ? "an int" : "a bool");
+        return NULL;
+    }
+    return member->slot->member ? member->slot : NULL;
+}
+
+Event *expect_event(const Context *context, Reference reference, SourceSpan span) {
+    if (!reference.group)
+        return NULL;
+    if (reference.member && reference.member->kind == SYMBOL_EVENT)
+        return reference.member->event;
+    if (reference.member)
+        error_at(context, span, "'%s' is %s, but an event is needed here", reference.member->name,
+                 describe_symbol(reference.member));
+    else
+        error_at(context, span, "the name of an event is needed here");
+    return NULL;
+}
+
+Event *resolve_event(const Context *context, const SyntaxExpression *path) {
+    Reference reference;
+    if (path->kind == SYNTAX_NAME && find_side(path->name) < 0) {
+        reference = neuron_at(context, SIDE_HOST);
+        const Symbol *own = find_in_scope(context->instance->members, path->name);
+        if (own && own->kind == SYMBOL_EVENT)
+            return own->event;
+        if (!find_in_scope(reference.instance->members, path->name)) {
+            report_unknown_member(context, reference, (SyntaxName){path->name, path->span}, "event");
+            return NULL;
+        }
+        reference.member = find_in_scope(reference.instance->members, path->name);
+    } else {
+        reference = resolve(context, path);
+    }
+    if (!reference.is_by_name)
+        return expect_event(context, reference, path->span);
+    error_at(context, path->span, "a neuron knows only its own events; those of others reach it through a projection");
+    return NULL;
+}

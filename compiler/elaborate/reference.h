@@ -1,0 +1,34 @@
+/* Paths that name a group, a mechanism or a member: `cortex[a][0..10].syn.i`, `host.v`, `pre.burst`. */
+#pragma once
+
+#include "compiler/elaborate/instance.h"
+
+typedef struct {
+    Group *group;         /* NULL after an error */
+    Instance *instance;   /* the group's own or a mechanism */
+    const Symbol *member; /* NULL if the path ends at the instance */
+    Slice slice;          /* of a population */
+    bool is_sliced;
+    bool is_by_name; /* it starts with the name of a group, and so stands for no one element */
+    Side side;       /* otherwise, whose member it is */
+} Reference;
+
+const SyntaxExpression *path_root(const SyntaxExpression *path);
+/* "a param", "an event". */
+const char *describe_symbol(const Symbol *symbol);
+
+/* Whether a path that starts with this name leads to a group or a mechanism. */
+bool starts_reference(const Context *context, const char *name);
+/* For a path that must end at a group or a mechanism. */
+Reference resolve_holder(const Context *context, const SyntaxExpression *path);
+Reference resolve(const Context *context, const SyntaxExpression *path);
+/* Goes on from a reference to an instance. */
+Reference resolve_member(const Context *context, Reference holder, SyntaxName name);
+/* The neuron of a mechanism, or the one at an end of a synapse. */
+Reference neuron_at(const Context *context, Side side);
+
+/* These give NULL after an error. */
+Slot *expect_destination(const Context *context, Reference reference, SourceSpan span);
+Event *expect_event(const Context *context, Reference reference, SourceSpan span);
+/* An event of the context's own neuron. In a mechanism, a bare name may be one of the host's. */
+Event *resolve_event(const Context *context, const SyntaxExpression *path);

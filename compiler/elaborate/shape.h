@@ -1,0 +1,11 @@
+/* The shapes of populations, and their slices. */
+#pragma once
+
+#include "compiler/elaborate/instance.h"
+
+/* Fills in the population's shape and size when first asked. Gives false if they are in error. */
+bool read_shape(const Context *context, Group *group);
+
+Slice whole_slice(const Context *context, Population *population);
+/* Narrows a whole slice to the ranges of a subscript. An index stands for a range of one. */
+bool cut_slice(const Context *context, const SyntaxExpression *subscript, Slice *slice);

@@ -1,0 +1,32 @@
+/* The params, vars and inputs of an instance. */
+#pragma once
+
+#include "compiler/elaborate/annotation.h"
+#include "compiler/elaborate/instance.h"
+
+struct Slot {
+    const Symbol *symbol;
+    const SyntaxVariable *syntax;
+    Instance *instance;
+    Annotation annotation;
+    Formula setting;
+    Member *member;  /* of a var or an input of a neuron */
+    Memo whole, own; /* what its formula gives, and this element's part of that */
+    bool is_read_whole;
+    bool awaits_default;      /* its setting has yet to be checked against the dimension of its default */
+    LIST(Instance *) outputs; /* the mechanisms that are aimed at an input */
+    Memo sum;                 /* of those and of what arrived */
+};
+
+static inline SyntaxVariableKind slot_kind(const Slot *slot) { return slot->syntax->kind; }
+
+/* One that is not valid gives error values. */
+void declare_slot(const Context *context, const SyntaxVariable *syntax, bool is_valid);
+Value read_slot(const Context *context, Slot *slot, bool wants_array);
+/* A value with its type and its dimension. */
+Value slot_type(const Context *context, Slot *slot);
+
+void complete_slot(const Context *context, Slot *slot);
+void check_unread_slot(const Context *context, Slot *slot);
+/* What a mechanism adds to the input that it is aimed at, if any. */
+Value elaborate_output(const Context *context, Instance *mechanism);

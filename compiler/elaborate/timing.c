@@ -1,0 +1,120 @@
+/* The functions about when events happen: `since` and `interval` look back, and `listed` plays a timetable. */
+#include "compiler/elaborate/array.h"
+#include "compiler/elaborate/call.h"
+#include "compiler/elaborate/expression.h"
+#include "compiler/elaborate/header.h"
+#include "compiler/elaborate/name.h"
+#include "compiler/elaborate/reference.h"
+#include "compiler/ir/rewrite.h"
+
+#include <math.h>
+
+enum { MAX_EXAMPLE = (1 << 23) - 1 };
+#define MAX_LISTED_STEP (INT64_C(1) << 53)
+
+static Event *read_event(const Call *call) {
+    const Context *context = call->context;
+    if (!may_read_time(context, call->span, call->name))
+        return NULL;
+    return resolve_event(context, call->arguments[0].value);
+}
+
+static Expression *read_stamp(const Context *context, const Event *event, Array **stamps, const char *suffix) {
+    if (!*stamps)
+        *stamps = new_array(context->builder, ARRAY_OWNED, arena_format(context->arena, "%s.%s", event->name, suffix),
+                            TYPE_INT, context->group->population->size);
+    return build_own(context->builder, *stamps);
+}
+
+/* Infinite while the earlier step is still -1. */
+static Value time_between(const Context *context, Expression *earlier, Expression *later) {
+    Builder *builder = context->builder;
+    Value time = model_dt(context);
+    if (is_error(time))
+        return time;
+    Expression *steps = build_convert(builder, TYPE_DOUBLE, build_binary(builder, OPERATION_SUBTRACT, later, earlier));
+    time.code =
+        build_select(builder, is_at_least(builder, earlier, 0),
+                     build_binary(builder, OPERATION_MULTIPLY, steps, time.code), build_real(builder, INFINITY));
+    return time;
+}
+
+Value call_since(const Call *call) {
+    const Context *context = call->context;
+    Event *event = read_event(call);
+    if (!event)
+        return ERROR_VALUE;
+    return time_between(context, read_stamp(context, event, &event->last, "last"),
+                        build_variable(context->builder, context->elaborator->model->builtins.step));
+}
+
+Value call_interval(const Call *call) {
+    const Context *context = call->context;
+    Event *event = read_event(call);
+    if (!event)
+        return ERROR_VALUE;
+    Expression *last = read_stamp(context, event, &event->last, "last");
+    return time_between(context, read_stamp(context, event, &event->previous, "previous"), last);
+}
+
+static Value read_column(const Call *call, int position) {
+    const Context *context = call->context;
+    Value column = elaborate_array(context, call->arguments[position].value);
+    if (is_error(column) || (is_fixed_at(column.code, LEVEL_GROUP) && is_fixed_at(column.extent->size, LEVEL_GROUP)))
+        return column;
+    error_at(context, column.span, "a timetable is one for all neurons, so it cannot read 'id', draws or vars");
+    return ERROR_VALUE;
+}
+
+static Value read_numbers(const Call *call, int position, int64_t highest, const char *what) {
+    return expect_between(call->context, expect_plain(call->context, read_column(call, position), TYPE_INT, what), 0,
+                          highest, what);
+}
+
+static Expression *has_size(Builder *builder, Value array, Expression *size) {
+    return build_binary(builder, OPERATION_EQUAL, array.extent->size, size);
+}
+
+static bool add_examples(const Call *call, Timetable *timetable) {
+    const Context *context = call->context;
+    Builder *builder = context->builder;
+    Value examples = read_numbers(call, 2, MAX_EXAMPLE, "the number of an example");
+    Value playing = elaborate_int(context, call->arguments[3].value, "the example to play");
+    if (is_error(examples) || is_error(playing))
+        return false;
+    if (constant_size(examples) != 0) {
+        timetable->count =
+            require(context, examples.span, has_size(builder, examples, timetable->count), timetable->count,
+                    examples.extent->size, "there must be as many examples as times, but there are {} examples");
+        timetable->example = element_at(context, examples, build_variable(builder, timetable->index));
+        timetable->playing = playing.code;
+    }
+    return true;
+}
+
+Value call_listed(const Call *call) {
+    const Context *context = call->context;
+    Builder *builder = context->builder;
+    if (!context->is_event_condition) {
+        error_at(context, call->span, "'listed' belongs in the condition of an event, as in 'spike when listed(...)'");
+        return ERROR_VALUE;
+    }
+    Population *population = context->group->population;
+    Value ids = read_numbers(call, 0, population->size - 1, "the id of a neuron");
+    Value steps = to_steps(context, read_column(call, 1), MAX_LISTED_STEP, "a spike time");
+    if (is_error(ids) || is_error(steps))
+        return ERROR_VALUE;
+    Timetable *timetable = ARENA_NEW(context->arena, Timetable);
+    timetable->span = locate(context, is_users(call->span) ? call->span : steps.span);
+    timetable->index = new_placeholder(builder, "entry", TYPE_INT, LEVEL_ELEMENT);
+    timetable->is_due = new_placeholder(builder, "is_due", TYPE_BOOL, LEVEL_STEP);
+    timetable->count = require(context, ids.span, has_size(builder, ids, steps.extent->size), steps.extent->size,
+                               ids.extent->size, "there must be as many ids as times, but there are {} ids");
+    timetable->id = element_at(context, ids, build_variable(builder, timetable->index));
+    timetable->step = element_at(context, steps, build_variable(builder, timetable->index));
+    timetable->example = timetable->playing = build_int(builder, 0);
+    if (call->count == 4 && !add_examples(call, timetable))
+        return ERROR_VALUE;
+    LIST_PUSH(context->arena, &population->timetables, timetable);
+    return plain_value(build_variable(builder, timetable->is_due));
+}
