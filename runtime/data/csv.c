@@ -63,8 +63,8 @@ static bool is_decimal_mark(SnnCsv *csv, char mark) {
 /* ---- Cells ---- */
 
 static const char *explain_text(const Reader *reader, SnnDataText text) {
-    if (snn_is_error_value(text))
-        return "is a spreadsheet's error value; mend its formula, or remove the row";
+    if (snn_is_missing_value(text))
+        return "stands for a missing value; put a number there, or remove the row";
     size_t digits = 0, marks = 0;
     for (size_t i = 0; i < text.length; i++) {
         digits += text.start[i] >= '0' && text.start[i] <= '9';

@@ -83,7 +83,7 @@ void snn_skip_line(SnnCsvCursor *cursor) {
     cursor->line++;
 }
 
-/* ---- Comments and error values ---- */
+/* ---- Comments and missing values ---- */
 
 static bool starts_with_word(SnnDataText text, const char *word) {
     size_t length = strlen(word);
@@ -92,7 +92,7 @@ static bool starts_with_word(SnnDataText text, const char *word) {
 }
 
 /* Spreadsheets translate their errors. In any language, most are one word that ends in '!' or '?'. */
-bool snn_is_error_value(SnnDataText text) {
+static bool is_error_value(SnnDataText text) {
     static const char *const others[] = {"#N/A", "#N/B", "#N/D", "#I/T", "#\u041d/\u0414", "#NV", "#GETTING_DATA"};
     if (text.length > 4 && memcmp(text.start, "Err:", 4) == 0)
         return true;
@@ -106,12 +106,21 @@ bool snn_is_error_value(SnnDataText text) {
     return strchr("!?", text.start[text.length - 1]) != NULL && memchr(text.start, ' ', text.length) == NULL;
 }
 
+/* "Na" is sodium. */
+bool snn_is_missing_value(SnnDataText text) {
+    static const char *const words[] = {"nan", "-nan", "n/a", "null", "none", "-", "?"};
+    for (size_t i = 0; i < sizeof words / sizeof *words; i++)
+        if (snn_data_text_is_any_case(text, words[i]))
+            return true;
+    return snn_data_text_is(text, "NA") || is_error_value(text);
+}
+
 bool snn_is_rule_line(SnnCsvCursor cursor) {
     return *cursor.at == '#' && ends_cell(cursor.at[strspn(cursor.at, "# ")], '\n');
 }
 
 bool snn_is_comment_line(SnnCsvCursor cursor) {
-    return *cursor.at == '#' && (snn_is_rule_line(cursor) || !snn_is_error_value(snn_next_cell(&cursor).text));
+    return *cursor.at == '#' && (snn_is_rule_line(cursor) || !is_error_value(snn_next_cell(&cursor).text));
 }
 
 /* ---- Numbers ---- */

@@ -17,9 +17,8 @@ typedef struct {
 SnnCsvCell snn_next_cell(SnnCsvCursor *cursor);
 void snn_skip_line(SnnCsvCursor *cursor);
 
-/* What a spreadsheet writes for a cell that has no value, such as #N/A or #DIV/0!, or #### for one that does not fit.
- */
-bool snn_is_error_value(SnnDataText text);
+/* NaN, NA and the like, or a spreadsheet's error value: #N/A, #DIV/0!, or #### for a number that does not fit. */
+bool snn_is_missing_value(SnnDataText text);
 /* Whether the line is nothing but '#', once or more. */
 bool snn_is_rule_line(SnnCsvCursor cursor);
 /* Whether the line starts with a '#' that is not part of an error value. A rule line is a comment. */

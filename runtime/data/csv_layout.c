@@ -31,15 +31,6 @@ typedef struct {
     int64_t first_line; /* of the table; 0 if the file has no rows */
 } Guess;
 
-/* "Na" is sodium. */
-static bool is_missing_value(SnnDataText text) {
-    static const char *const words[] = {"nan", "-nan", "n/a", "null", "none", "-", "?"};
-    for (size_t i = 0; i < sizeof words / sizeof *words; i++)
-        if (snn_data_text_is_any_case(text, words[i]))
-            return true;
-    return snn_data_text_is(text, "NA") || snn_is_error_value(text);
-}
-
 static Row read_row(SnnCsvCursor *cursor) {
     Row row = {.start = *cursor, .counts_from_0 = true};
     SnnCsvCell cell = {0};
@@ -53,7 +44,7 @@ static Row read_row(SnnCsvCursor *cursor) {
         SnnCsvNumber number = snn_cell_number(cell.text);
         row.width = column + 1;
         row.filled++;
-        row.numbers += number.kind != SNN_CELL_TEXT || is_missing_value(cell.text);
+        row.numbers += number.kind != SNN_CELL_TEXT || snn_is_missing_value(cell.text);
         row.counts_from_0 &= column == 0 || (number.kind == SNN_CELL_NUMBER && number.value == (double)(column - 1));
     }
     row.end = *cursor;
@@ -123,7 +114,7 @@ static bool is_numbered_header(const Row *row, const Sample *sample) {
         return false;
     if (row->first.length == 0)
         return row->counts_from_0;
-    return row + 1 < end && snn_cell_number(row->first).kind == SNN_CELL_TEXT && !is_missing_value(row->first) &&
+    return row + 1 < end && snn_cell_number(row->first).kind == SNN_CELL_TEXT && !snn_is_missing_value(row->first) &&
            snn_cell_number(row[1].first).kind != SNN_CELL_TEXT;
 }
 
@@ -189,6 +180,17 @@ static bool is_better(const Guess *guess, const Guess *best) {
     return guess->header.width > best->header.width;
 }
 
+/* The line of a row that has only numbers with spaces between them, as numpy.savetxt writes by default, or 0. */
+static int64_t find_spaced_numbers(SnnCsvCursor cursor) {
+    Sample sample = {0};
+    cursor.separator = ' ';
+    take_sample(cursor, &sample);
+    for (const Row *row = sample.rows; row < sample.rows + sample.count; row++)
+        if (has_numbers(row) && row->numbers == row->filled && row->filled > 1)
+            return row->start.line;
+    return 0;
+}
+
 /* Excel takes a first line such as "sep=;" to state the separator. */
 static bool read_stated_separator(SnnCsvCursor *cursor) {
     const char *at = cursor->at + (*cursor->at == '"');
@@ -209,6 +211,11 @@ bool snn_find_csv_layout(const char *text, SnnCsvLayout *layout, const SnnDataRe
         if (is_better(&guess, &best))
             best = guess;
     }
+    int64_t spaced_line = best.numbers == 0 ? find_spaced_numbers(cursor) : 0;
+    if (spaced_line > 0)
+        return SNN_DATA_FAIL(report, spaced_line,
+                             "it has spaces between digits; put ',', ';' or a tab between columns (in numpy.savetxt, "
+                             "delimiter=','), and write numbers without thousands separators");
     if (!best.has_header && best.first_line == 0)
         return SNN_DATA_FAIL(report, 0, "it is empty");
     if (!best.has_header)
