@@ -8,7 +8,6 @@
 
 #include <inttypes.h>
 
-/* Those that come before the options may also be given by position. */
 enum { MAX_ARGUMENTS = 3 };
 
 static const char *const rule_names[] = {
@@ -43,7 +42,7 @@ static int find_rule(const Context *context, SyntaxName name) {
         return -1;
     }
     if (find_choice(name.text, (const char *[]){"conv2d", "conv2d_transpose", "pool2d", NULL}) >= 0) {
-        reject_features(context, name.span, "convolution and pooling");
+        reject_features(context, name.span, "convolutions and pooling rules");
         return -1;
     }
     return read_choice(context, &(SyntaxExpression){.kind = SYNTAX_NAME, .span = name.span, .name = name.text},

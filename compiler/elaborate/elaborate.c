@@ -62,6 +62,7 @@ static void elaborate_groups(Elaborator *elaborator, const Agenda *agenda, Synta
         Context context = top_level_context(elaborator, group->scope);
         size_t first_report = context.diagnostics->reports.count;
         elaborate_group(&context, group);
+        group->is_visited = true;
         mention_group(&context, group, first_report);
     }
 }

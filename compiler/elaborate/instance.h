@@ -45,6 +45,7 @@ struct Group {
     Instance *instance; /* NULL if its definition is missing */
     Map place_counts;   /* tells the lets of one name apart */
     bool is_settled;    /* all its settings are known */
+    bool is_visited;    /* it has had its turn, with or without errors */
     /* Of a population: */
     Memo shape;
     Scope *families; /* of its mechanisms */

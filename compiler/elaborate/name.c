@@ -94,6 +94,8 @@ void report_unknown_name(const Context *context, const SyntaxExpression *syntax)
         return;
     if (context->defining && strcmp(context->defining->name, name) == 0) {
         error_at(context, syntax->span, "'%s' depends on itself", name);
+        if (context->defining->kind == SYMBOL_SLOT && context->members != MEMBERS_NEVER)
+            hint(context, "a setting replaces the default, and cannot read it");
         return;
     }
     if (instance && context->members == MEMBERS_NEVER && !(context->body && context->body->function))
@@ -194,8 +196,11 @@ static Value read_reference(const Context *context, const SyntaxExpression *synt
     if (holder.is_by_name) {
         if (holder.group->population && strcmp(syntax->field.name.text, "size") == 0)
             return plain_value(build_int(context->builder, holder.slice.size));
-        error_at(context, syntax->span, "of a group that is named here, only the 'size' of a population can be read");
-        hint(context, "a synapse reads its neurons as 'pre.name' and 'post.name', and a mechanism as 'host.name'");
+        const Symbol *member =
+            holder.instance ? find_in_scope(holder.instance->members, syntax->field.name.text) : NULL;
+        /* A global var has been reported where it is declared. */
+        if (!member || member->kind != SYMBOL_SLOT || slot_kind(member->slot) != SYNTAX_VARIABLE_GLOBAL)
+            report_other_group(context, holder.group, syntax->field.name);
         return ERROR_VALUE;
     }
     Reference reference = resolve_member(context, holder, syntax->field.name);

@@ -71,18 +71,20 @@ static const char *find_misfit(const Group *group, Storage storage) {
     return is_drawn && rule->has_repeats ? "synapses that are drawn with repeats" : NULL;
 }
 
-static void check_storage(const Context *context, const Group *group) {
+/* Gives false for one that can never hold these synapses. */
+static bool check_storage(const Context *context, const Group *group) {
     static const char *const names[] = {"sparse", "dense", "bitmask", "procedural", NULL};
     const SyntaxExpression *syntax = group->instance->options[OPTION_STORAGE].syntax;
     int storage = syntax ? read_choice(context, syntax, "storage", names) : STORAGE_SPARSE;
     if (storage <= STORAGE_SPARSE)
-        return;
+        return true;
     const char *misfit = find_misfit(group, (Storage)storage);
     if (misfit)
         error_at(context, syntax->span, "%s storage cannot hold %s", names[storage], misfit);
     else
         reject_features(context, syntax->span, "storages other than 'sparse'");
     hint(context, "leave 'storage' out, and the compiler chooses");
+    return misfit == NULL;
 }
 
 static const char *find_unsupported(const SyntaxMember *member) {
@@ -165,9 +167,8 @@ void elaborate_projection(const Context *outer, Group *group) {
     group->rule_progress = STARTED;
     group->has_rule = elaborate_rule(&context, group);
     group->rule_progress = FINISHED;
-    check_storage(&context, group);
     read_method(&context, synapse);
-    if (!is_supported(&context, synapse)) {
+    if (!check_storage(&context, group) || !is_supported(&context, synapse)) {
         group->instance = NULL;
         return;
     }

@@ -136,11 +136,6 @@ static void report_unknown_member(const Context *context, Reference holder, Synt
     if (map_get(&instance->misdeclared, name.text))
         return;
     error_at(context, name.span, "%s has no %s '%s'", describe_instance(context, instance), noun, name.text);
-    Suggestion suggestion = {.written = name.text};
-    suggest_from(context, &suggestion, instance->members, instance->members->parent);
-    suggest_from(context, &suggestion, families_of(holder), NULL);
-    if (offer_suggestion(context, &suggestion))
-        return;
     for (size_t i = 0; families_of(holder) && i < holder.group->mechanisms.count; i++) {
         const Instance *mechanism = holder.group->mechanisms.items[i];
         if (find_in_scope(mechanism->members, name.text)) {
@@ -148,24 +143,46 @@ static void report_unknown_member(const Context *context, Reference holder, Synt
             return;
         }
     }
+    Suggestion suggestion = {.written = name.text};
+    suggest_from(context, &suggestion, instance->members, instance->members->parent);
+    suggest_from(context, &suggestion, families_of(holder), NULL);
+    if (offer_suggestion(context, &suggestion))
+        return;
     if (strcmp(name.text, "spike") == 0 && instance->definition->kind == SYNTAX_NEURON)
         hint(context, "neuron '%s' has no 'spike when'", instance->definition->name.text);
 }
 
+void report_other_group(const Context *context, const Group *group, SyntaxName name) {
+    error_at(context, name.span, "'%s' of '%s' cannot be used here: of another group, only a population's 'size' can",
+             name.text, group->name);
+    hint(context, "a synapse reads its neurons as 'pre.name' and 'post.name', and a mechanism as 'host.name'");
+}
+
+/* A group that has no instance is in error, or has not had its turn yet. */
+static bool has_members(const Context *context, Reference holder, SyntaxName name) {
+    if (holder.group && !holder.instance && !holder.group->is_visited)
+        report_other_group(context, holder.group, name);
+    return holder.instance != NULL;
+}
+
 static void walk_field(const Context *context, SyntaxName name, Walk *walk) {
     Reference holder = walk->reference;
+    if (!has_members(context, holder, name)) {
+        walk->reference = NO_REFERENCE;
+        return;
+    }
     const Symbol *family = families_of(holder) ? find_in_scope(families_of(holder), name.text) : NULL;
     if (family) {
         start_family(context, walk, family, name.span);
         return;
     }
     walk->reference = NO_REFERENCE;
-    const Symbol *member = holder.instance ? find_in_scope(holder.instance->members, name.text) : NULL;
+    const Symbol *member = find_in_scope(holder.instance->members, name.text);
     if (member) {
         error_at(context, name.span, "'%s' is %s, so nothing can follow it here", name.text, describe_symbol(member));
         if (holder.is_by_name && holder.group->population)
             hint(context, "a slice comes after the population, as in 'cells[0..10].%s'", name.text);
-    } else if (holder.instance && !holder.group->lacks_mechanisms) {
+    } else if (!holder.group->lacks_mechanisms) {
         report_unknown_member(context, holder, name, "mechanism");
     }
 }
@@ -228,13 +245,20 @@ Reference resolve_holder(const Context *context, const SyntaxExpression *path) {
     return walk.reference;
 }
 
-static void report_bare_mechanism(const Context *context, SyntaxName name) {
+static void report_bare_mechanism(const Context *context, const Population *population, SyntaxName name) {
     error_at(context, name.span, "'%s' is a mechanism, but one of its members is needed here", name.text);
-    hint(context, "name it after a dot, as in '%s.g'", name.text);
+    size_t length = strlen(name.text);
+    for (size_t i = 0; i < population->members.count; i++) {
+        const char *member = population->members.items[i]->name;
+        if (strncmp(member, name.text, length) == 0 && member[length] == '.') {
+            hint(context, "did you mean '%s'?", member);
+            return;
+        }
+    }
 }
 
 Reference resolve_member(const Context *context, Reference holder, SyntaxName name) {
-    if (!holder.group || !holder.instance)
+    if (!has_members(context, holder, name))
         return NO_REFERENCE;
     holder.member = find_in_scope(holder.instance->members, name.text);
     if (!holder.member)
@@ -242,7 +266,7 @@ Reference resolve_member(const Context *context, Reference holder, SyntaxName na
     if (holder.member)
         return holder;
     if (families_of(holder) && find_in_scope(families_of(holder), name.text))
-        report_bare_mechanism(context, name);
+        report_bare_mechanism(context, holder.group->population, name);
     else
         report_unknown_member(context, holder, name, "member");
     return NO_REFERENCE;

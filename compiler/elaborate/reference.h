@@ -27,6 +27,8 @@ Reference resolve_member(const Context *context, Reference holder, SyntaxName na
 /* The neuron of a mechanism, or the one at an end of a synapse. */
 Reference neuron_at(const Context *context, Side side);
 
+void report_other_group(const Context *context, const Group *group, SyntaxName name);
+
 /* These give NULL after an error. */
 Slot *expect_destination(const Context *context, Reference reference, SourceSpan span);
 Event *expect_event(const Context *context, Reference reference, SourceSpan span);
