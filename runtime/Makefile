@@ -57,7 +57,7 @@ endif
 
 $(BACKENDS:%=sim-%): sim-%: $$($$*_OBJECTS) $(CORE) $(COMMAND)
 	@echo "link $@"
-	@$(CC) $(CFLAGS) $(LDFLAGS) $^ -o $@ $($*_LIBRARIES) -lm
+	@$(CC) $(CFLAGS) $(LDFLAGS) $^ -o $@ $($*_LIBRARIES) -pthread -lm
 
 $(BACKENDS:%=libsnn-%.so): libsnn-%.so: $$($$*_OBJECTS) $(CORE)
 	@echo "link $@"

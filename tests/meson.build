@@ -16,6 +16,7 @@ data_sources = files(
   '../runtime/data/report.c',
 )
 command_sources = files(
+  '../runtime/command/choices.c',
   '../runtime/command/console.c',
   '../runtime/command/folder.c',
   '../runtime/command/json.c',
@@ -25,6 +26,9 @@ command_sources = files(
   '../runtime/command/run_json.c',
   '../runtime/command/signals.c',
   '../runtime/command/summary.c',
+  '../runtime/command/tuner.c',
+  '../runtime/command/tuning_file.c',
+  '../runtime/command/writer.c',
 )
 
 # NAME: what unit/NAME_test.c needs besides the compiler's library, as a list of files().

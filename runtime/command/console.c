@@ -3,16 +3,9 @@
 
 #include <math.h>
 #include <stdio.h>
-#include <time.h>
 #include <unistd.h>
 
 static const double seconds_between_draws = 0.2;
-
-double snn_console_clock(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
 
 SNN_PRINTF(3, 0) static void report(SnnConsole *console, const char *severity, const char *format, va_list arguments) {
     snn_clear_progress(console);

@@ -11,9 +11,6 @@ typedef struct {
     double started, last_drawn;
 } SnnConsole;
 
-/* Seconds on a clock that never jumps. */
-double snn_console_clock(void);
-
 void snn_console_error(SnnConsole *console, const char *format, ...) SNN_PRINTF(2, 3);
 /* An error as an expression that is false. */
 #define SNN_CONSOLE_FAIL(...) (snn_console_error(__VA_ARGS__), false)

@@ -71,21 +71,30 @@ bool snn_plan_npy_file(SnnNpyFile *file, const SnnFolder *folder, SnnRecordingIn
 
 /* ---- Writing ---- */
 
-static bool fail(SnnNpyFile *file, const char *action) {
-    snn_file_failure(file->folder, action, file->name.bytes);
+/* Keeps errno, and returns false. */
+static bool abandon(SnnNpyFile *file) {
+    int cause = errno;
     if (file->descriptor >= 0)
         close(file->descriptor);
     file->descriptor = -1;
     file->is_writable = false;
+    errno = cause;
     return false;
 }
 
+static bool fail(SnnNpyFile *file, const char *action) {
+    abandon(file);
+    return snn_file_failure(file->folder, action, file->name.bytes);
+}
+
 /* A network file system may report a full disk only here. */
-bool snn_close_npy_file(SnnNpyFile *file) {
+static bool release_descriptor(SnnNpyFile *file) {
     int descriptor = file->descriptor;
     file->descriptor = -1;
-    return descriptor < 0 || close(descriptor) == 0 || fail(file, "write");
+    return descriptor < 0 || close(descriptor) == 0;
 }
+
+bool snn_close_npy_file(SnnNpyFile *file) { return release_descriptor(file) || fail(file, "write"); }
 
 bool snn_create_npy_file(SnnNpyFile *file) {
     file->descriptor =
@@ -115,38 +124,21 @@ static void cut_back(const SnnNpyFile *file, off_t length) {
     errno = cause;
 }
 
-static bool write_rows(SnnNpyFile *file, const void *rows, uint64_t count) {
+bool snn_append_npy_rows(SnnNpyFile *file, const void *rows, uint64_t count) {
+    if (count == 0 || !file->is_writable)
+        return true;
     if (file->descriptor < 0)
         file->descriptor = openat(file->folder->descriptor, file->name.bytes, O_WRONLY | O_NOFOLLOW | O_CLOEXEC);
     if (file->descriptor < 0)
-        return fail(file, "write");
+        return abandon(file);
     off_t end = (off_t)(file->header.length + file->written_rows * file->recording.row_bytes);
     if (!snn_write_at(file->descriptor, rows, count * file->recording.row_bytes, end) ||
         !write_count(file, file->written_rows + count)) {
         cut_back(file, end);
-        return fail(file, "write");
+        return abandon(file);
     }
     file->written_rows += count;
-    return file->stays_open || snn_close_npy_file(file);
-}
-
-bool snn_flush_npy_file(SnnNpyFile *file) {
-    uint64_t count = file->pending_rows;
-    file->pending_rows = 0;
-    file->pending.length = 0;
-    return count == 0 || !file->is_writable || write_rows(file, file->pending.bytes, count);
-}
-
-bool snn_add_npy_rows(SnnNpyFile *file, const void *rows, size_t count) {
-    size_t bytes = count * file->recording.row_bytes;
-    if (count == 0 || !file->is_writable)
-        return true;
-    if (file->pending.length + bytes > file->buffer_bytes && !snn_flush_npy_file(file))
-        return false;
-    if (bytes > file->buffer_bytes || !snn_buffer_append(&file->pending, rows, bytes))
-        return snn_flush_npy_file(file) && write_rows(file, rows, count);
-    file->pending_rows += count;
-    return true;
+    return file->stays_open || release_descriptor(file) || abandon(file);
 }
 
 void snn_free_npy_file(SnnNpyFile *file) {
@@ -154,5 +146,4 @@ void snn_free_npy_file(SnnNpyFile *file) {
         close(file->descriptor);
     snn_buffer_free(&file->name);
     snn_buffer_free(&file->header);
-    snn_buffer_free(&file->pending);
 }

@@ -9,19 +9,19 @@ typedef struct {
     SnnRecordingInfo recording;
     SnnBuffer name, header;
     int descriptor;
-    bool stays_open;     /* if not, it is opened for each write */
-    size_t buffer_bytes; /* rows wait in memory until there are this many bytes of them */
-    SnnBuffer pending;
-    uint64_t pending_rows, written_rows;
+    bool stays_open; /* if not, it is opened for each write */
+    uint64_t written_rows;
     bool is_writable; /* it has been created, and no write has failed */
 } SnnNpyFile;
 
-/* These report their own failures. A file whose write failed keeps its earlier rows, and ignores later ones. */
+/* These report their own failures. */
 
 /* Names the file and prepares its header, without touching the disk. It must be freed after a failure too. */
 bool snn_plan_npy_file(SnnNpyFile *file, const SnnFolder *folder, SnnRecordingInfo recording);
 bool snn_create_npy_file(SnnNpyFile *file);
-bool snn_add_npy_rows(SnnNpyFile *file, const void *rows, size_t count);
-bool snn_flush_npy_file(SnnNpyFile *file);
 bool snn_close_npy_file(SnnNpyFile *file);
 void snn_free_npy_file(SnnNpyFile *file);
+
+/* Prints nothing, so any thread may call it: the reason for a failure is left in errno. The file then keeps its earlier
+ * rows, and ignores later ones. */
+bool snn_append_npy_rows(SnnNpyFile *file, const void *rows, uint64_t count);

@@ -21,6 +21,8 @@ typedef enum {
     OPTION_DEVICE,
     OPTION_SCHEDULE,
     OPTION_KNOB,
+    OPTION_TUNE,
+    OPTION_TUNING,
     OPTION_QUIET,
     OPTION_VERSION,
     OPTION_HELP,
@@ -43,7 +45,9 @@ static const Option all_options[] = {
     {OPTION_DEVICE, 0, "--device", "N", "which CUDA or OpenCL device to use (default: 0)"},
     {OPTION_SCHEDULE, 0, "--schedule", "NAME", "how a GPU takes steps: resident or launched (default: what fits)"},
     {OPTION_KNOB, 0, "--knob", "NAME=VALUE", "sets a knob, which affects speed and no result: lanes=8"},
-    {OPTION_QUIET, 'q', "--quiet", NULL, "shows neither progress nor the closing table"},
+    {OPTION_TUNE, 0, "--tune", "FILE", "times schedules, threads and knobs, saves the fastest, and runs with them"},
+    {OPTION_TUNING, 0, "--tuning", "FILE", "runs with what --tune saved"},
+    {OPTION_QUIET, 'q', "--quiet", NULL, "shows neither progress nor tables"},
     {OPTION_VERSION, 0, "--version", NULL, "shows which snnc made this program"},
     {OPTION_HELP, 'h', "--help", NULL, "shows this text"},
     {OPTION_CHECKPOINT, 0, "--checkpoint", NULL, NULL},
@@ -79,11 +83,16 @@ static bool parse_duration(const char *text, double *duration, SnnConsole *conso
     return true;
 }
 
-static bool parse_whole(const Option *option, const char *text, uint64_t least, uint64_t most, uint64_t *number,
-                        SnnConsole *console) {
+bool snn_parse_whole(const char *text, uint64_t least, uint64_t most, uint64_t *number) {
     errno = 0;
     *number = strtoull(text, NULL, 10);
-    if (text[strspn(text, "0123456789")] == '\0' && errno == 0 && *number >= least && *number <= most)
+    return *text != '\0' && text[strspn(text, "0123456789")] == '\0' && errno == 0 && *number >= least &&
+           *number <= most;
+}
+
+static bool parse_whole(const Option *option, const char *text, uint64_t least, uint64_t most, uint64_t *number,
+                        SnnConsole *console) {
+    if (snn_parse_whole(text, least, most, number))
         return true;
     return SNN_CONSOLE_FAIL(console, "%s needs a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'", option->name,
                             least, most, text);
@@ -150,6 +159,8 @@ static bool apply(const Option *option, const char *value, SnnOptions *options, 
     case OPTION_DEVICE: options->has_device = true; return parse_int(option, value, 0, &options->device, console);
     case OPTION_SCHEDULE: options->schedule = value; break;
     case OPTION_KNOB: return parse_knob(option, value, &options->knobs, console);
+    case OPTION_TUNE: options->tune_path = value; break;
+    case OPTION_TUNING: options->tuning_path = value; break;
     case OPTION_QUIET: options->is_quiet = true; break;
     case OPTION_VERSION: options->wants_version = true; break;
     case OPTION_HELP: options->wants_help = true; break;
@@ -199,7 +210,8 @@ bool snn_parse_options(int argc, char *const argv[], SnnOptions *options, SnnCon
         if (!apply(option, value, options, console))
             return false;
     }
-    return true;
+    return options->tune_path == NULL || options->tuning_path == NULL ||
+           SNN_CONSOLE_FAIL(console, "--tune finds new choices and --tuning loads saved ones; give one of them");
 }
 
 static void free_assignments(SnnAssignments *list) {

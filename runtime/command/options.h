@@ -21,12 +21,14 @@ typedef struct {
     uint64_t seed;
     int threads; /* 0 if not given */
     int device;
-    const char *schedule; /* NULL if not given */
-    SnnAssignments parameters, data, knobs; /* a knob's value is a whole number of 32 bits */
+    const char *schedule, *tune_path, *tuning_path; /* NULL if not given */
+    SnnAssignments parameters, data, knobs;         /* a knob's value is a whole number of 32 bits */
     bool is_quiet, wants_help, wants_version;
 } SnnOptions;
 
 /* Returns false after reporting wrong usage. Either way, the options must be freed. */
 bool snn_parse_options(int argc, char *const argv[], SnnOptions *options, SnnConsole *console);
 void snn_free_options(SnnOptions *options);
+/* Takes decimal digits and nothing else. */
+bool snn_parse_whole(const char *text, uint64_t least, uint64_t most, uint64_t *number);
 void snn_print_help(const char *program, const char *model, double duration);

@@ -2,19 +2,22 @@
  * progress callback. A function that returns false has reported why, and has marked the run as failed. */
 #include "runtime/command/run.h"
 
+#include "runtime/command/machine.h"
 #include "runtime/command/signals.h"
+#include "runtime/command/tuner.h"
 #include "runtime/portable/maths.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 
 enum { EXIT_USAGE = 2, EXIT_SIGNAL_BASE = 128 };
 
-/* A model may have thousands of recordings, which share the memory for buffers and take turns with a descriptor. */
-enum { MOST_OPEN_FILES = 32, LARGEST_BUFFER = 1 << 18, ALL_BUFFERS = 1 << 26 };
+/* A model may have thousands of recordings, which take turns with a descriptor. */
+enum { MOST_OPEN_FILES = 32 };
 
 static const double seconds_between_flushes = 2;
 
@@ -29,11 +32,14 @@ static bool fail(SnnRun *run, int exit_status) {
 /* For the calls that report their own failure. */
 static bool require(SnnRun *run, bool has_succeeded) { return has_succeeded || fail(run, EXIT_FAILURE); }
 
+static bool require_ok(SnnRun *run, SnnStatus status) {
+    return status == SNN_OK || fail(run, status == SNN_ERROR_USAGE ? EXIT_USAGE : EXIT_FAILURE);
+}
+
 static bool check(SnnRun *run, SnnStatus status) {
-    if (status == SNN_OK)
-        return true;
-    snn_console_error(&run->console, "%s", snn_message(run->simulation));
-    return fail(run, status == SNN_ERROR_USAGE ? EXIT_USAGE : EXIT_FAILURE);
+    if (status != SNN_OK)
+        snn_console_error(&run->console, "%s", snn_message(run->simulation));
+    return require_ok(run, status);
 }
 
 /* ---- Recordings ---- */
@@ -49,7 +55,6 @@ static bool plan_files(SnnRun *run) {
             !snn_check_file_is_free(&run->folder, file->name.bytes))
             return false;
         file->stays_open = i < MOST_OPEN_FILES;
-        file->buffer_bytes = count > ALL_BUFFERS / LARGEST_BUFFER ? ALL_BUFFERS / count : LARGEST_BUFFER;
     }
     return true;
 }
@@ -64,17 +69,17 @@ static bool replace_earlier_run(SnnRun *run) {
     return true;
 }
 
-/* Stops at the first failure: on a full disk, the other files would only repeat it. */
-static bool drain(SnnRun *run, bool flushes) {
+/* One file's failure is no reason to lose the rows of the others. */
+static bool drain(SnnRun *run, bool take(SnnWriter *writer, size_t file, const void *rows, size_t count)) {
+    bool has_succeeded = true;
     for (size_t i = 0; i < run->file_count; i++) {
         const void *rows;
         size_t count;
-        SnnNpyFile *file = &run->files[i];
-        if (!check(run, snn_drain(run->simulation, i, &rows, &count)) ||
-            !require(run, snn_add_npy_rows(file, rows, count) && (!flushes || snn_flush_npy_file(file))))
+        if (!check(run, snn_drain(run->simulation, i, &rows, &count)))
             return false;
+        has_succeeded &= take(&run->writer, i, rows, count);
     }
-    return true;
+    return require(run, has_succeeded);
 }
 
 static bool close_files(SnnRun *run) {
@@ -92,19 +97,81 @@ static void on_warning(void *context, const char *message) {
     snn_console_warning(&((SnnRun *)context)->console, "%s", message);
 }
 
+/* The rows of the last steps are not gathered, which would only copy them. */
 static bool on_progress(void *context) {
     SnnRun *run = context;
-    double now = snn_console_clock();
+    SnnInfo info = snn_info(run->simulation);
+    if (run->state == SNN_RUN_FAILED || info.step == run->steps)
+        return false;
+    double now = snn_clock();
     bool flushes = now - run->last_flush >= seconds_between_flushes;
-    if (run->state == SNN_RUN_FAILED || !drain(run, flushes))
+    if (!drain(run, snn_gather_rows) || !require(run, snn_pass_rows_on(&run->writer, flushes)))
         return false;
     if (flushes) {
         (void)fflush(stdout);
-        run->last_flush = snn_console_clock();
+        run->last_flush = snn_clock();
     }
-    SnnInfo info = snn_info(run->simulation);
     snn_show_progress(&run->console, info.step, run->steps, info.dt, now);
     return snn_stop_signal() == 0;
+}
+
+/* ---- Tuning ---- */
+
+static void warn_if_tuned_for_other(SnnRun *run, const char *kind, const SnnTuningName *saved, const char *name) {
+    if (strcmp(saved->text, snn_tuning_name(name).text) != 0)
+        snn_console_warning(&run->console, "%s was tuned for the %s '%s', not '%s'; its choices may be slow here",
+                            run->options.tuning_path, kind, saved->text, name);
+}
+
+/* Saved knobs suit only the saved schedule, and more threads than processors would wait for each other. */
+static void adapt_choices(SnnRun *run) {
+    SnnChoices *choices = &run->tuning.choices;
+    const char *schedule = run->options.schedule;
+    if (schedule != NULL && choices->schedule != NULL && strcmp(schedule, choices->schedule) != 0)
+        *choices = (SnnChoices){0};
+    int processors = snn_processor_count();
+    if (run->options.threads == 0 && choices->threads > processors) {
+        snn_console_warning(&run->console, "%s asks for %d threads, but only %d can run at once here; using that many",
+                            run->options.tuning_path, choices->threads, processors);
+        choices->threads = processors;
+    }
+}
+
+static bool load_tuning(SnnRun *run) {
+    const char *path = run->options.tuning_path;
+    SnnInfo info = snn_info(run->simulation);
+    if (!snn_load_tuning(path, run->simulation, &run->tuning, &run->console))
+        return fail(run, EXIT_USAGE);
+    if (strcmp(run->tuning.backend.text, info.backend) != 0) {
+        snn_console_error(&run->console, "%s was tuned for the backend '%s', not '%s'; make another with --tune", path,
+                          run->tuning.backend.text, info.backend);
+        return fail(run, EXIT_USAGE);
+    }
+    warn_if_tuned_for_other(run, "model", &run->tuning.model, info.model);
+    adapt_choices(run);
+    return true;
+}
+
+static bool check_data_can_be_reread(SnnRun *run) {
+    const SnnAssignments *data = &run->options.data;
+    struct stat status;
+    for (size_t i = 0; i < data->count; i++)
+        if (stat(data->items[i].value, &status) == 0 && S_ISFIFO(status.st_mode)) {
+            snn_console_error(&run->console, "--tune reads data '%s' many times, so it cannot come from a pipe",
+                              data->items[i].name);
+            return fail(run, EXIT_USAGE);
+        }
+    return true;
+}
+
+/* A run of no steps only tunes, on the steps of the model's own duration. */
+static bool tune(SnnRun *run) {
+    const char *path = run->options.tune_path;
+    SnnInfo info = snn_info(run->simulation);
+    int64_t steps = run->steps > 0 ? run->steps : (int64_t)fmin(info.duration / info.dt, INT32_MAX);
+    return check_data_can_be_reread(run) && require(run, snn_check_tuning_place(path, &run->console)) &&
+           require_ok(run, snn_tune(&run->options, steps, &run->tuning, &run->console)) &&
+           require(run, snn_save_tuning(path, run->simulation, &run->tuning, &run->console));
 }
 
 /* ---- Stages ---- */
@@ -125,42 +192,60 @@ static bool count_steps(SnnRun *run) {
     return true;
 }
 
+static bool create(SnnRun *run) {
+    run->simulation = snn_create();
+    if (run->simulation == NULL)
+        return require(run, SNN_CONSOLE_FAIL(&run->console, "out of memory"));
+    snn_set_callbacks(run->simulation, (SnnCallbacks){run, on_print, on_warning, on_progress});
+    return true;
+}
+
 static bool configure(SnnRun *run) {
-    const SnnOptions *options = &run->options;
-    SnnSimulation *simulation = run->simulation;
-    snn_set_callbacks(simulation, (SnnCallbacks){run, on_print, on_warning, on_progress});
-    if ((options->has_seed && !check(run, snn_set_seed(simulation, options->seed))) ||
-        (options->threads > 0 && !check(run, snn_set_threads(simulation, options->threads))) ||
-        (options->has_device && !check(run, snn_set_device(simulation, options->device))) ||
-        (options->schedule != NULL && !check(run, snn_set_schedule(simulation, options->schedule))))
+    return check(run, snn_configure(run->simulation, &run->options, &run->tuning.choices));
+}
+
+/* The saved schedule is blamed only once the build has succeeded without it. */
+static bool build_without_tuning(SnnRun *run) {
+    char cause[512];
+    (void)snprintf(cause, sizeof cause, "%s", snn_message(run->simulation));
+    snn_destroy(run->simulation);
+    run->tuning.choices = (SnnChoices){0};
+    if (!create(run) || !configure(run) || !check(run, snn_build(run->simulation)))
         return false;
-    const SnnAssignment *parameters = options->parameters.items, *data = options->data.items;
-    for (size_t i = 0; i < options->parameters.count; i++)
-        if (!check(run, snn_set_parameter(simulation, parameters[i].name, parameters[i].value)))
-            return false;
-    for (size_t i = 0; i < options->data.count; i++)
-        if (!check(run, snn_set_data_file(simulation, data[i].name, data[i].value)))
-            return false;
-    const SnnAssignment *knobs = options->knobs.items;
-    for (size_t i = 0; i < options->knobs.count; i++)
-        if (!check(run, snn_set_knob(simulation, knobs[i].name, (uint32_t)strtoul(knobs[i].value, NULL, 10))))
-            return false;
-    return count_steps(run);
+    snn_console_warning(&run->console, "%s: %s; running with the default choices", run->options.tuning_path, cause);
+    return true;
+}
+
+static bool build(SnnRun *run) {
+    if (!configure(run))
+        return false;
+    SnnStatus status = snn_build(run->simulation);
+    if (run->options.tuning_path == NULL)
+        return check(run, status);
+    bool falls_back = status != SNN_OK && status != SNN_ERROR_MODEL && run->options.schedule == NULL &&
+                      run->tuning.choices.schedule != NULL;
+    if (!(falls_back ? build_without_tuning(run) : check(run, status)))
+        return false;
+    warn_if_tuned_for_other(run, "device", &run->tuning.device, snn_info(run->simulation).device);
+    return true;
 }
 
 static void simulate(SnnRun *run) {
-    double started = run->last_flush = snn_console_clock();
+    if (!require(run, snn_start_writer(&run->writer, run->files, run->file_count, &run->console)))
+        return;
+    double started = run->last_flush = snn_clock();
     if (!run->options.is_quiet)
         snn_start_progress(&run->console, started);
     check(run, snn_step(run->simulation, run->steps));
-    drain(run, true);
-    run->simulate_seconds = snn_console_clock() - started;
+    require(run, snn_stop_writer(&run->writer));
+    drain(run, snn_write_last_rows);
+    run->simulate_seconds = snn_clock() - started;
     snn_clear_progress(&run->console);
 }
 
 static void conclude(SnnRun *run) {
     run->has_state_hash = run->state != SNN_RUN_FAILED && check(run, snn_record_end(run->simulation)) &&
-                          drain(run, true) && close_files(run) &&
+                          drain(run, snn_write_last_rows) && close_files(run) &&
                           check(run, snn_state_hash(run->simulation, &run->state_hash));
     SnnInfo info = snn_info(run->simulation);
     if (run->state != SNN_RUN_FAILED)
@@ -176,10 +261,10 @@ static void conclude(SnnRun *run) {
         snn_print_summary(run);
 }
 
-/* Until the build has succeeded nothing is written, so a signal may simply end the process. */
+/* Until the build has succeeded no result is written, so a signal may simply end the process. */
 static void run_in_folder(SnnRun *run) {
     if (require(run, snn_open_folder(&run->folder, run->options.folder, &run->console)) &&
-        check(run, snn_build(run->simulation))) {
+        (run->options.tune_path == NULL || tune(run)) && build(run)) {
         snn_catch_stop_signals();
         if (require(run, replace_earlier_run(run))) {
             simulate(run);
@@ -193,19 +278,17 @@ static void run_in_folder(SnnRun *run) {
 }
 
 static void obey_options(SnnRun *run, const char *program) {
-    run->simulation = snn_create();
-    if (run->simulation == NULL) {
-        require(run, SNN_CONSOLE_FAIL(&run->console, "out of memory"));
+    if (!create(run))
         return;
-    }
     SnnInfo info = snn_info(run->simulation);
     if (run->options.wants_help)
         snn_print_help(program, info.model, info.duration);
     else if (run->options.wants_version)
         printf("%s for %s, made by snnc %s\n", info.model, info.backend, info.version);
-    else if (configure(run))
+    else if (configure(run) && count_steps(run) && (run->options.tuning_path == NULL || load_tuning(run)))
         run_in_folder(run);
-    snn_destroy(run->simulation);
+    if (run->simulation != NULL)
+        snn_destroy(run->simulation);
 }
 
 /* A reader that has had enough, such as `head`, is no failure. */

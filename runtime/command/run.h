@@ -1,8 +1,8 @@
 /* One run of a simulator, from its command line to its exit status. */
 #pragma once
 
-#include "runtime/command/npy_file.h"
-#include "runtime/command/options.h"
+#include "runtime/command/tuning_file.h"
+#include "runtime/command/writer.h"
 
 typedef enum { SNN_RUN_RUNNING, SNN_RUN_FINISHED, SNN_RUN_INTERRUPTED, SNN_RUN_FAILED } SnnRunState;
 
@@ -10,9 +10,11 @@ typedef struct {
     SnnOptions options;
     SnnConsole console;
     SnnSimulation *simulation;
+    SnnTuning tuning; /* loaded or found; otherwise it chooses nothing */
     SnnFolder folder;
     SnnNpyFile *files; /* one for each recording */
     size_t file_count;
+    SnnWriter writer;
     SnnRunState state;
     int exit_status;
     int64_t steps; /* that were asked for */

@@ -1,6 +1,11 @@
 /* The part of snn.h that the command uses, over a make-believe network whose behaviour is chosen by its params.
- * In step k, neurons 0 to `burst` - 1 spike, and element i of `cells.v` is k + i / 4. */
+ * In step k, neurons 0 to `burst` - 1 spike, and element i of `cells.v` is k + i / 4.
+ * Time is make-believe too. A step takes 100 us, or 110 when launched, less `gain` percent if the knob in use is at
+ * `best_knob`, and half of that at `best_threads`. */
+#include "tests/unit/mock_simulation.h"
+
 #include "runtime/buffer.h"
+#include "runtime/command/machine.h"
 #include "runtime/snn.h"
 
 #include <signal.h>
@@ -9,14 +14,38 @@
 #include <string.h>
 
 enum { SPIKES, VOLTAGES, FINAL, SYNAPSES, EXTRA, MOST_RECORDINGS = 4000, STEPS_BETWEEN_CALLBACKS = 4 };
-enum { BURST, EXTRAS, POPULATIONS, BROKEN, FAIL_AT, SIGNAL_AT, SIGNAL, PARAMETER_COUNT };
+enum {
+    BURST,
+    EXTRAS,
+    POPULATIONS,
+    BROKEN,
+    FAIL_AT,
+    SIGNAL_AT,
+    SIGNAL,
+    TOO_BIG,
+    GAIN,
+    BEST_KNOB,
+    BEST_THREADS,
+    PARAMETER_COUNT
+};
+enum { LANES, RUN_LENGTH, KNOB_COUNT };
+
+const char *mock_backend = "cpu";
+
+static const char *const knob_names[KNOB_COUNT] = {"lanes", "run_length"};
+static double now;
+
+double snn_clock(void) { return now; }
+int snn_processor_count(void) { return 6; }
 
 struct SnnSimulation {
     long long parameters[PARAMETER_COUNT];
     SnnCallbacks callbacks;
     SnnInfo info;
     const char *message;
-    uint32_t lanes;
+    uint32_t wanted_knobs[KNOB_COUNT];
+    SnnKnobInfo knobs[KNOB_COUNT];
+    double step_seconds;
     SnnBuffer rows[MOST_RECORDINGS];
     char extra_names[MOST_RECORDINGS][16];
 };
@@ -30,7 +59,8 @@ SnnSimulation *snn_create(void) {
     SnnSimulation *simulation = calloc(1, sizeof *simulation);
     if (simulation == NULL)
         return NULL;
-    simulation->info = (SnnInfo){.model = "mock", .backend = "cpu", .version = "1.2.3", .dt = 0.1, .duration = 1};
+    simulation->info =
+        (SnnInfo){.model = "mock", .backend = mock_backend, .version = "1.2.3", .dt = 0.1, .duration = 1};
     simulation->parameters[BURST] = simulation->parameters[POPULATIONS] = 1;
     return simulation;
 }
@@ -61,21 +91,29 @@ SnnStatus snn_set_device(SnnSimulation *simulation, int device) {
 
 SnnStatus snn_set_schedule(SnnSimulation *simulation, const char *name) {
     simulation->info.schedule = name;
-    simulation->info.schedule_reason = "it was asked for";
     return SNN_OK;
 }
 
 SnnStatus snn_set_knob(SnnSimulation *simulation, const char *name, uint32_t value) {
-    simulation->lanes = value;
-    return strcmp(name, "lanes") == 0 ? SNN_OK : fail(simulation, SNN_ERROR_USAGE, "no such knob");
+    for (int i = 0; i < KNOB_COUNT; i++)
+        if (strcmp(name, knob_names[i]) == 0) {
+            simulation->wanted_knobs[i] = value;
+            return SNN_OK;
+        }
+    return fail(simulation, SNN_ERROR_USAGE, "no such knob");
 }
 
 SnnKnobInfo snn_knob(const SnnSimulation *simulation, size_t index) {
-    return index == 0 ? (SnnKnobInfo){"lanes", simulation->lanes, 2, 32} : (SnnKnobInfo){0};
+    if (index >= KNOB_COUNT)
+        return (SnnKnobInfo){0};
+    SnnKnobInfo knob = simulation->knobs[index];
+    knob.name = knob_names[index];
+    return knob;
 }
 
 SnnStatus snn_set_parameter(SnnSimulation *simulation, const char *name, const char *value) {
-    static const char *const names[] = {"burst", "extras", "populations", "broken", "fail_at", "signal_at", "signal"};
+    static const char *const names[] = {"burst",  "extras",  "populations", "broken",    "fail_at",     "signal_at",
+                                        "signal", "too_big", "gain",        "best_knob", "best_threads"};
     for (int i = 0; i < PARAMETER_COUNT; i++)
         if (strcmp(name, names[i]) == 0) {
             simulation->parameters[i] = strtoll(value, NULL, 10);
@@ -88,19 +126,54 @@ SnnStatus snn_set_data_file(SnnSimulation *simulation, const char *name, const c
     return strcmp(name, "table") == 0 && *path != '\0' ? SNN_OK : fail(simulation, SNN_ERROR_USAGE, "no such data");
 }
 
+static void turn_knob(SnnSimulation *simulation, int knob, uint32_t usual, uint32_t least, uint32_t most) {
+    uint32_t value = simulation->wanted_knobs[knob] != 0 ? simulation->wanted_knobs[knob] : usual;
+    value = value < least ? least : value > most ? most : value;
+    simulation->knobs[knob] = (SnnKnobInfo){NULL, value, least, most};
+    if (value == simulation->parameters[BEST_KNOB])
+        simulation->step_seconds *= 1 - (double)simulation->parameters[GAIN] / 100;
+}
+
+static void open_cpu(SnnSimulation *simulation) {
+    SnnInfo *info = &simulation->info;
+    info->device = "CPU";
+    info->threads = info->threads > 0 ? info->threads : 2;
+    simulation->step_seconds = info->threads == simulation->parameters[BEST_THREADS] ? 50e-6 : 100e-6;
+    turn_knob(simulation, RUN_LENGTH, 64, 32, 256);
+}
+
+static bool open_gpu(SnnSimulation *simulation) {
+    SnnInfo *info = &simulation->info;
+    bool fits = !simulation->parameters[TOO_BIG];
+    info->device = "Card #1 ";
+    info->schedule_reason = info->schedule != NULL ? "it was asked for" : "it suits";
+    if (info->schedule == NULL)
+        info->schedule = fits ? "resident" : "launched";
+    bool is_resident = strcmp(info->schedule, "resident") == 0;
+    simulation->step_seconds = is_resident ? 100e-6 : 110e-6;
+    turn_knob(simulation, LANES, 4, 3, is_resident ? 32 : 100);
+    return fits || !is_resident;
+}
+
 SnnStatus snn_build(SnnSimulation *simulation) {
+    if (strcmp(mock_backend, "cpu") == 0)
+        open_cpu(simulation);
+    else if (!open_gpu(simulation))
+        return fail(simulation, SNN_ERROR_USAGE, "it does not fit");
     if (simulation->parameters[BROKEN])
         return fail(simulation, SNN_ERROR_MODEL, "mock.snn:3: broken");
     simulation->info.population_count = (size_t)simulation->parameters[POPULATIONS];
     simulation->info.recording_count = EXTRA + (size_t)simulation->parameters[EXTRAS];
     for (int i = EXTRA; i < MOST_RECORDINGS; i++)
         snprintf(simulation->extra_names[i], sizeof simulation->extra_names[i], "extra.%d", i - EXTRA);
-    simulation->callbacks.print(simulation->callbacks.context, "hello");
+    if (simulation->callbacks.print != NULL)
+        simulation->callbacks.print(simulation->callbacks.context, "hello");
     return SNN_OK;
 }
 
 static void take_step(SnnSimulation *simulation) {
     int64_t step = simulation->info.step++;
+    now += simulation->step_seconds;
     for (int i = 0; i < 2; i++)
         snn_buffer_append(&simulation->rows[VOLTAGES], &(float){(float)step + (float)i / 4}, sizeof(float));
     for (size_t i = EXTRA; i < simulation->info.recording_count; i++)
@@ -111,7 +184,7 @@ static void take_step(SnnSimulation *simulation) {
 
 SnnStatus snn_step(SnnSimulation *simulation, int64_t steps) {
     for (int64_t done = 1; done <= steps; done++) {
-        if (done == simulation->parameters[FAIL_AT])
+        if (simulation->info.step + 1 == simulation->parameters[FAIL_AT])
             return fail(simulation, SNN_ERROR_MODEL, "mock.snn:7: v is NaN");
         take_step(simulation);
         if (done == simulation->parameters[SIGNAL_AT])

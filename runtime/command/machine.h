@@ -1,0 +1,7 @@
+/* What the command asks of the machine. Its tests link a make-believe one instead. */
+#pragma once
+
+/* Seconds on a clock that never jumps. */
+double snn_clock(void);
+/* As `nproc` counts them: OMP_NUM_THREADS, or else those that this process may run on. */
+int snn_processor_count(void);
