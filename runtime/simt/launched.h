@@ -34,9 +34,10 @@ SNN_FUNCTION SnnEntry snn_load_entry(SNN_GLOBAL const SnnEntry *entry) {
 SNN_FUNCTION void snn_load_entries(SNN_GLOBAL const SnnEntry *segment, uint32_t first, uint32_t lanes, uint32_t length,
                                    SnnEntry *entries) {
     SNN_UNROLL
-    for (uint32_t load = 0; load < SNN_LOADS; load++)
-        if (first + load * lanes < length)
-            entries[load] = snn_load_entry(segment + first + load * lanes);
+    for (uint32_t load = 0; load < SNN_LOADS; load++) {
+        SnnEntry nothing = {0, {0}}; /* an entry left unset would hold a register throughout the kernel */
+        entries[load] = first + load * lanes < length ? snn_load_entry(segment + first + load * lanes) : nothing;
+    }
 }
 
 SNN_FUNCTION void snn_add_entry(SNN_GLOBAL uint32_t *ring, uint32_t cell, uint32_t words, SnnEntry entry) {

@@ -68,12 +68,33 @@ SNN_FUNCTION void snn_move_cells(const SnnContext *context, const SnnTile *tile,
 }
 
 /* `ahead` counts cells from the bases. */
-SNN_FUNCTION void snn_apply_entry(const SnnContext *context, const SnnTile *tile, uint32_t ahead, SnnEntry entry) {
+SNN_FUNCTION void snn_apply_entry(const SnnContext *context, const SnnTile *tile, uint32_t ahead, uint32_t words, SnnEntry entry) {
     if (ahead < tile->near_cells)
-        snn_add_entry(snn_near_ring(), snn_wrap(tile->near_base, ahead, tile->near_cells), context->layout.words, entry);
+        snn_add_entry(snn_near_ring(), snn_wrap(tile->near_base, ahead, tile->near_cells), words, entry);
     else
-        snn_add_entry(snn_ring(context, blockIdx.x), snn_wrap(tile->far_base, ahead, snn_ring_cells(context)),
-                      context->layout.words, entry);
+        snn_add_entry(snn_ring(context, blockIdx.x), snn_wrap(tile->far_base, ahead, snn_ring_cells(context)), words, entry);
+}
+
+/* `lag` is the cells of the steps that the round took after the event's. */
+SNN_FUNCTION void snn_apply_segment(const SnnContext *context, const SnnTile *tile, const SnnEntry *segment, uint32_t length, uint32_t lag) {
+    uint32_t lanes = tile->launch.lanes, first = threadIdx.x & (lanes - 1);
+    if (context->layout.words > 1) {
+#pragma unroll 1
+        for (; first < length; first += lanes) {
+            SnnEntry entry = snn_load_entry(segment + first);
+            snn_apply_entry(context, tile, entry.where - lag, context->layout.words, entry);
+        }
+        return;
+    }
+#pragma unroll 1
+    for (; first < length; first += SNN_LOADS * lanes) {
+        SnnEntry entries[SNN_LOADS];
+        snn_load_entries(segment, first, lanes, length, entries);
+        SNN_UNROLL
+        for (uint32_t load = 0; load < SNN_LOADS; load++)
+            if (first + load * lanes < length)
+                snn_apply_entry(context, tile, entries[load].where - lag, 1, entries[load]);
+    }
 }
 
 /* ---- The exchange ---- */
@@ -152,7 +173,7 @@ SNN_FUNCTION uint32_t snn_crowded_event(const SnnContext *context, const SnnTile
 
 /* A team of lanes takes one event's segment. */
 SNN_FUNCTION void snn_deliver_to_tile(const SnnContext *context, const SnnTile *tile) {
-    uint32_t lanes = tile->launch.lanes, shift = __ffs((int)lanes) - 1;
+    uint32_t shift = __ffs((int)tile->launch.lanes) - 1;
     uint32_t direct = snn_shared->received_count[tile->round % 2], crowd = snn_shared->crowd[tile->round % 2];
     for (uint32_t index = threadIdx.x >> shift; index < direct + (crowd >> 8); index += tile->launch.teams) {
         uint32_t code = index < direct ? snn_shared->received[index]
@@ -161,14 +182,7 @@ SNN_FUNCTION void snn_deliver_to_tile(const SnnContext *context, const SnnTile *
         uint64_t begin = __ldg(segment);
         uint32_t length = (uint32_t)(__ldg(segment + 1) - begin);
         uint32_t lag = (tile->end_moment - tile->first_moment - 1 - (code >> SNN_SOURCE_BITS)) * context->layout.width;
-        for (uint32_t first = threadIdx.x & (lanes - 1); first < length; first += SNN_LOADS * lanes) {
-            SnnEntry entries[SNN_LOADS];
-            snn_load_entries(snn_entries(context) + begin, first, lanes, length, entries);
-            SNN_UNROLL
-            for (uint32_t load = 0; load < SNN_LOADS; load++)
-                if (first + load * lanes < length)
-                    snn_apply_entry(context, tile, entries[load].where - lag, entries[load]);
-        }
+        snn_apply_segment(context, tile, snn_entries(context) + begin, length, lag);
     }
 }
 
