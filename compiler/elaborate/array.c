@@ -8,7 +8,7 @@
 
 #include <inttypes.h>
 
-enum { MAX_ARRAY_SIZE = 1 << 24, FOLDED_PER_UNIT_OF_WORK = 64 };
+enum { MAX_ARRAY_SIZE = 1 << 22 };
 
 static Expression *array_index(const Context *context) {
     return build_variable(context->builder, context->elaborator->array_index);
@@ -97,13 +97,15 @@ static bool admit_size(const Context *context, SourceSpan span, uint64_t size) {
 
 Value range_array(const Context *context, SourceSpan span, int64_t begin, int64_t end) {
     uint64_t size = end > begin ? (uint64_t)end - (uint64_t)begin : 0;
-    if (!admit_size(context, span, size))
+    if (!admit_size(context, span, size) || !spend_work(context, span, (int64_t)size / ITEMS_PER_UNIT_OF_WORK))
         return ERROR_VALUE;
-    Builder *builder = context->builder;
-    Value range = {.code = build_binary(builder, OPERATION_ADD, array_index(context), build_int(builder, begin)),
-                   .extent = new_extent(context, 1, (Expression *[]){build_int(builder, (int64_t)size)}),
+    Literal *values = ARENA_ARRAY(context->arena, Literal, size);
+    for (uint64_t i = 0; i < size; i++)
+        values[i].integer = begin + (int64_t)i;
+    Expression *length = build_int(context->builder, (int64_t)size);
+    return (Value){.code = size > 0 ? table_code(context, TYPE_INT, values, (int64_t)size) : length,
+                   .extent = new_extent(context, 1, &length),
                    .span = span};
-    return fold_array(context, range);
 }
 
 Value data_array(const Context *context, const DataView *view) {
@@ -282,9 +284,9 @@ Value fold_array(const Context *context, Value value) {
             return ERROR_VALUE;
         }
         work += element.work;
-        if (!spend_work(context, value.span, work / FOLDED_PER_UNIT_OF_WORK))
+        if (!spend_work(context, value.span, work / ITEMS_PER_UNIT_OF_WORK))
             return ERROR_VALUE;
-        work %= FOLDED_PER_UNIT_OF_WORK;
+        work %= ITEMS_PER_UNIT_OF_WORK;
         if (element.status != EVALUATION_DONE)
             return value;
         if (!values)

@@ -7,7 +7,8 @@
 #include <math.h>
 #include <string.h>
 
-enum { MAX_WORK = 12 * 1000 * 1000, MAX_NESTING = 10000 };
+/* A unit of work is about what one node of an expression takes, in time and in memory. */
+enum { MAX_WORK = 10 * 1000 * 1000, MAX_NESTING = 10000, MAX_ERRORS = 10000 };
 
 Context top_level_context(Elaborator *elaborator, Scope *scope) {
     return (Context){.elaborator = elaborator,
@@ -175,6 +176,8 @@ bool spend_work(const Context *context, SourceSpan span, int64_t amount) {
     context->elaborator->work += amount;
     if (context->elaborator->work > MAX_WORK)
         exhaust(context, span, "the model is too large once its loops are unrolled and its functions inlined");
+    if (context->elaborator->diagnostics->error_count > MAX_ERRORS)
+        context->elaborator->is_exhausted = true;
     return !context->elaborator->is_exhausted;
 }
 

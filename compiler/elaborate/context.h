@@ -109,6 +109,9 @@ Expression *require(const Context *context, SourceSpan span, Expression *conditi
 void report_failed_check(const Context *context, const Expression *check, Literal detail);
 const char *format_literal(Arena *arena, Type type, Literal literal);
 
+/* For loops that do little with each item. */
+enum { ITEMS_PER_UNIT_OF_WORK = 8 };
+
 /* These keep the time and the memory of a compilation bounded. They give false once it is exhausted. */
 bool spend_work(const Context *context, SourceSpan span, int64_t amount);
 bool enter_nesting(const Context *context, SourceSpan span);

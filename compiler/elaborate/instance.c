@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { WORK_PER_INSTANCE = 30, WORK_PER_MEMBER = 5 };
+enum { WORK_PER_INSTANCE = 30, WORK_PER_MEMBER = 8 };
 enum {
     IN_NEURON = 1 << SYNTAX_NEURON,
     IN_MECHANISM = 1 << SYNTAX_MECHANISM,

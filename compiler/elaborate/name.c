@@ -211,6 +211,8 @@ static Value read_reference(const Context *context, const SyntaxExpression *synt
 
 static Value read_enum_label(const Context *context, const Symbol *enumeration, SyntaxName name) {
     const SyntaxNames *labels = enumeration->value.labels;
+    if (!spend_work(context, name.span, (int64_t)labels->count / ITEMS_PER_UNIT_OF_WORK))
+        return ERROR_VALUE;
     Suggestion suggestion = {.written = name.text};
     for (size_t i = 0; i < labels->count; i++)
         if (strcmp(labels->items[i].text, name.text) == 0)

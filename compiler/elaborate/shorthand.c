@@ -7,6 +7,8 @@
 
 #include <math.h>
 
+enum { WORK_PER_SHORTHAND = 20 };
+
 /* Lets in different blocks, or in the turns of a loop, may have one name, but must not draw the same numbers. */
 static const char *name_place(const Context *context, const char *name) {
     Map *counts = &context->group->place_counts;
@@ -18,6 +20,7 @@ static const char *name_place(const Context *context, const char *name) {
 }
 
 Symbol *declare_shorthand(const Context *context, const SyntaxBinding *binding) {
+    spend_work(context, binding->name.span, WORK_PER_SHORTHAND);
     Shorthand *shorthand = ARENA_NEW(context->arena, Shorthand);
     shorthand->formula = (Formula){binding->value, context->scope};
     shorthand->instance = context->instance;

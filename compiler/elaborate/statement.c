@@ -11,7 +11,7 @@
 
 #include <string.h>
 
-enum { MAX_WHILE_TURNS = 10 * 1000 * 1000 };
+enum { MAX_WHILE_TURNS = 10 * 1000 * 1000, WORK_PER_TRIAL = 20 };
 
 typedef struct Loop {
     struct Loop *outer; /* perhaps the caller's */
@@ -250,7 +250,7 @@ bool elaborate_body(const Context *context, Body *body, SyntaxStatements stateme
         reports = (Diagnostics){.arena = context->arena};
         *context->place = start;
         run_trial(&trial, body, statements, arguments);
-    } while (body->trial.is_outdated && !context->elaborator->is_exhausted);
+    } while (body->trial.is_outdated && spend_work(context, statements.items[0]->span, WORK_PER_TRIAL));
     if (context->elaborator->is_exhausted)
         return false;
     pass_reports_on(context, &reports);

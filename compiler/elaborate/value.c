@@ -128,7 +128,8 @@ static void warn_about_constants(const Context *context, Value time, double dt, 
     const Expression *code = time.code;
     if (is_literal(code))
         warn_if_off_grid(context, time.span, code->literal.real, dt, what);
-    if (code->kind != EXPRESSION_LOAD || code->array->kind != ARRAY_CONSTANT)
+    if (code->kind != EXPRESSION_LOAD || code->array->kind != ARRAY_CONSTANT ||
+        !spend_work(context, time.span, code->array->length / ITEMS_PER_UNIT_OF_WORK))
         return;
     for (int64_t i = 0; i < code->array->length; i++)
         if (warn_if_off_grid(context, time.span, code->array->values[i].real, dt, what))
