@@ -1,0 +1,54 @@
+"""Runs the commands as a user does, and reads what they leave."""
+
+import json
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+ROOT = Path(__file__).resolve().parents[2]
+NETWORK = Path(__file__).resolve().with_name("network.snn")
+SNNC = Path(os.environ.get("SNNC", ROOT / "build" / "snnc")).resolve()
+# There may be more threads than cores, and one that spins would hold up the one it waits for.
+ENVIRONMENT = {**os.environ, "OMP_WAIT_POLICY": "passive", "OMP_NUM_THREADS": "3"}
+PATIENCE_SECONDS = 300
+
+
+def execute(*words: str | Path, status: int = 0) -> subprocess.CompletedProcess[str]:
+    result = subprocess.run(words, capture_output=True, text=True, env=ENVIRONMENT, timeout=PATIENCE_SECONDS)
+    assert result.returncode == status, result.stdout + result.stderr
+    return result
+
+
+def snnc(*words: str | Path, status: int = 0) -> subprocess.CompletedProcess[str]:
+    return execute(SNNC, *words, status=status)
+
+
+def make(folder: Path, backend: str) -> Path:
+    execute("make", "-C", folder, backend)
+    return folder.resolve() / f"sim-{backend}"
+
+
+@dataclass
+class Output:
+    folder: Path
+    stdout: str = ""
+    stderr: str = ""
+
+    @property
+    def info(self) -> Any:
+        return json.loads((self.folder / "run.json").read_text())
+
+    def load(self, name: str) -> Any:
+        return np.load(self.folder / f"{name}.npy")
+
+    def bits(self) -> tuple[str, dict[str, bytes]]:
+        return self.info["state_hash"], {path.name: path.read_bytes() for path in self.folder.glob("*.npy")}
+
+
+def simulate(program: Path, *words: str | Path, folder: Path = Path("out"), status: int = 0) -> Output:
+    result = execute(program, "-o", folder, *words, status=status)
+    return Output(folder.resolve(), result.stdout, result.stderr)
