@@ -1,4 +1,5 @@
-/* The launched schedule, and the kernels that take no steps: a thread for each item. runtime/simt/launched.h has the rest. */
+/* The launched schedule, and the kernels that take no steps: a thread for each item. runtime/simt/launched.h has the
+ * rest. */
 #include "backend_simt/simt_printer.h"
 
 static const char *spell_primitive(Printer *printer, const Expression *primitive) {
@@ -15,13 +16,15 @@ static void print_primitive(Printer *printer, const Statement *primitive) {
     }
     open_brace(printer, "if (%s)", spell(printer, primitive->operands[EMIT_CONDITION]));
     print_line(printer, "snn_emit%s(context, moment, slot, %s);",
-               ((SimtPrinter *)printer)->kernel == SNN_KERNEL_START ? "_at_start" : "", spell_event(printer, primitive));
+               ((SimtPrinter *)printer)->kernel == SNN_KERNEL_START ? "_at_start" : "",
+               spell_event(printer, primitive));
     close_brace(printer);
 }
 
 static void print_round(Printer *printer) {
     print_line(printer, "const SnnRound round = snn_open_round(context);");
-    print_line(printer, "const SnnSeat seat = snn_find_seat(context, %s, element);", spell(printer, printer->merged->task.first_run));
+    print_line(printer, "const SnnSeat seat = snn_find_seat(context, %s, element);",
+               spell(printer, printer->merged->task.first_run));
     open_brace(printer, "SNN_FOR_MOMENTS(context, round)");
     print_line(printer, "const int64_t running_step = round.first_step + moment;");
     print_step(printer);

@@ -1,4 +1,5 @@
-/* The resident schedule: a thread takes its neuron through all rounds of a chunk. runtime/simt/resident.h has the rest. */
+/* The resident schedule: a thread takes its neuron through all rounds of a chunk. runtime/simt/resident.h has the rest.
+ */
 #include "backend_simt/simt_printer.h"
 #include "runtime/simt/launch.h"
 
@@ -8,13 +9,14 @@ static int foreseen_index(const Primitives *primitives, const Expression *value)
     int index = 0;
     for (size_t i = 0; i < position; i++)
         index += primitives->values.items[i]->kind == EXPRESSION_RANDOM;
-    return value->kind == EXPRESSION_RANDOM && position < primitives->values.count && index < SNN_FORESEEN_DRAWS ? index : -1;
+    return value->kind == EXPRESSION_RANDOM && position < primitives->values.count && index < SNN_FORESEEN_DRAWS ? index
+                                                                                                                 : -1;
 }
 
 static const char *spell_primitive(Printer *printer, const Expression *primitive) {
     if (primitive->kind == EXPRESSION_ARRIVAL)
-        return arena_format(printer->arena, "snn_near_arrival(context, seat, slot, %d, %s)", primitive->arrival.channel,
-                            primitive->arrival.is_taken ? "true" : "false");
+        return arena_format(printer->arena, "snn_near_arrival(context, tile, seat, slot, %d, %s)",
+                            primitive->arrival.channel, primitive->arrival.is_taken ? "true" : "false");
     int index = foreseen_index(&((SimtPrinter *)printer)->primitives, primitive);
     if (index < 0)
         return spell_random(printer, primitive);
@@ -24,13 +26,12 @@ static const char *spell_primitive(Printer *printer, const Expression *primitive
 
 static void print_primitive(Printer *printer, const Statement *primitive) {
     if (primitive->kind == STATEMENT_FAULT) {
-        print_fault(printer, primitive, "snn_fail_tile();");
+        print_fault(printer, primitive, "snn_fail_tile(tile);");
         return;
     }
-    open_brace(printer, "if (%s)", spell(printer, primitive->operands[EMIT_CONDITION]));
-    print_line(printer, "snn_emit_in_tile(context, tile, extent_%zu, moment, %s);",
-               emit_index(&((SimtPrinter *)printer)->primitives, primitive), spell_event(printer, primitive));
-    close_brace(printer);
+    print_line(printer, "outlet_%zu.moments |= (uint32_t)%s << (moment - tile->first_moment);",
+               emit_index(&((SimtPrinter *)printer)->primitives, primitive),
+               spell_operand(printer, primitive->operands[EMIT_CONDITION]));
 }
 
 static void print_foresight(Printer *printer, const Primitives *primitives) {
@@ -38,11 +39,12 @@ static void print_foresight(Printer *printer, const Primitives *primitives) {
         int index = foreseen_index(primitives, primitives->values.items[i]);
         if (index < 0)
             continue;
-        open_brace(printer, "for (uint32_t ahead = 0; ahead < tile->launch.window; ahead++)");
-        print_line(printer, "const int64_t running_step = tile->first_step + tile->end_moment + ahead;");
-        print_line(printer, "*snn_foreseen(context, tile, ahead, %d) = (uint32_t)%s;", index,
-                   spell_random(printer, primitives->values.items[i]));
-        close_brace(printer);
+        const Expression *random = primitives->values.items[i];
+        print_line(printer, "snn_foresee_words(context, tile, %d, %s, (uint32_t)offset);", index,
+                   spell(printer, random->operands[0]));
+        if (random->operand_count > 1)
+            print_line(printer, "snn_foresee_counts(context, tile, %d, %s);", index,
+                       spell(printer, random->operands[1]));
     }
 }
 
@@ -56,7 +58,11 @@ static void print_rounds(Printer *printer, const Primitives *primitives) {
     print_line(printer, "const int64_t running_step = tile->first_step + moment;");
     print_step(printer);
     close_brace(printer);
+    for (size_t i = 0; i < primitives->emits.count; i++)
+        print_line(printer, "snn_send_events(context, tile, &outlet_%zu);", i);
     print_line(printer, "snn_close_tile_round(context, tile);");
+    for (size_t i = 0; i < primitives->emits.count; i++)
+        print_line(printer, "snn_log_events(context, tile, &outlet_%zu);", i);
     close_brace(printer);
 }
 
@@ -69,13 +75,11 @@ static void print_function(SimtPrinter *simt, size_t index) {
     print_line(printer, "const uint32_t element = has_neuron ? (uint32_t)offset : 0;");
     print_fields(printer);
     print_owned_loads(printer, "element");
-    print_line(printer, "const SnnSeat seat = snn_find_seat(context, %s, element);", spell(printer, printer->merged->task.first_run));
-    for (size_t i = 0; i < simt->primitives.emits.count; i++) {
-        Expression *const *operands = simt->primitives.emits.items[i]->operands;
-        const char *source = spell(printer, operands[EMIT_FIRST_SOURCE]);
-        print_line(printer, "const SnnRowExtent extent_%zu = snn_find_row(context, %s + element, %s);", i, source,
-                   spell(printer, operands[EMIT_USES]));
-    }
+    print_line(printer, "const SnnSeat seat = snn_find_seat(context, %s, element);",
+               spell(printer, printer->merged->task.first_run));
+    for (size_t i = 0; i < simt->primitives.emits.count; i++)
+        print_line(printer, "SnnOutlet outlet_%zu = snn_open_outlet(context, %s);", i,
+                   spell_event(printer, simt->primitives.emits.items[i]));
     print_rounds(printer, &simt->primitives);
     open_brace(printer, "if (has_neuron)");
     print_owned_stores(printer, "element");
@@ -88,7 +92,11 @@ void print_resident_kernel(SimtPrinter *simt) {
     printer->spell_primitive = spell_primitive;
     printer->print_primitive = print_primitive;
     printer->place = "snn_place(moment, item)";
-    print_line(printer, "\n#ifdef __CUDACC__\n#include \"runtime/simt/resident.h\"");
+    /* Half as many threads have twice the registers. A small network fits any device even so. */
+    enum { SMALL_NETWORK = 16384 };
+    print_line(printer, "\n#ifdef __CUDACC__\n#define SNN_RESIDENT_THREADS %d",
+               printer->program->neuron_count <= SMALL_NETWORK ? SNN_TILE_THREADS / 2 : SNN_TILE_THREADS);
+    print_line(printer, "#include \"runtime/simt/resident.h\"");
     for (size_t i = 0; i < printer->program->kernels[SNN_KERNEL_ADVANCE].count; i++)
         print_function(simt, i);
     print_blank_line(printer);

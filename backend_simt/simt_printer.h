@@ -1,4 +1,5 @@
-/* What the two schedules' files share. Both print the same step, and differ in its primitives and in what is around it. */
+/* What the two schedules' files share. Both print the same step, and differ in its primitives and in what is around it.
+ */
 #pragma once
 
 #include "compiler/ir/primitives.h"

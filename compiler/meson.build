@@ -5,6 +5,7 @@ snnc_sources += files(
   'command/explain.c',
   'command/folder.c',
   'command/options.c',
+  'integrate/divisions.c',
   'integrate/exact.c',
   'integrate/integrate.c',
   'integrate/linear.c',

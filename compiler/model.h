@@ -12,12 +12,12 @@ typedef struct Projection Projection;
 typedef struct {
     const char *name;
     SourceSpan span;
-    int exponents[5];   /* of ms, mV, nA, um and mM, in units of 1 / SNN_EXPONENT_SCALE */
-    const char *unit;   /* for people: "nA", "mV/ms" or "" */
-    Array *value;       /* a scalar: bool, int or double */
-    Array *is_set;      /* a bool scalar */
-    bool is_required;   /* it has no default */
-    Literal initial;    /* the default, if that is constant */
+    int exponents[5]; /* of ms, mV, nA, um and mM, in units of 1 / SNN_EXPONENT_SCALE */
+    const char *unit; /* for people: "nA", "mV/ms" or "" */
+    Array *value;     /* a scalar: bool, int or double */
+    Array *is_set;    /* a bool scalar */
+    bool is_required; /* it has no default */
+    Literal initial;  /* the default, if that is constant */
 } Parameter;
 
 /* The whole of a data file, or one of its columns. */
@@ -155,8 +155,8 @@ typedef struct {
     RecordingKind kind;
     const char *name; /* of the file, without ".npy" */
     SourceSpan span;
-    Slice slice;   /* of events and neurons */
-    bool is_flat;  /* a slice was written, so the population's shape is lost */
+    Slice slice;  /* of events and neurons */
+    bool is_flat; /* a slice was written, so the population's shape is lost */
     Event *event;
     Projection *projection;
     Expression *value;

@@ -1,4 +1,5 @@
-/* The plan: a model lowered to kernels, with all that the runtime is told about it. Nothing in it depends on a backend. */
+/* The plan: a model lowered to kernels, with all that the runtime is told about it. Nothing in it depends on a backend.
+ */
 #pragma once
 
 #include "compiler/integrate/integrate.h"
@@ -31,6 +32,7 @@ typedef struct {
 Plan *lower_model(Builder *builder, Model *model, Diagnostics *diagnostics);
 
 const char *group_name(const Model *model, size_t group);
+SourceSpan group_span(const Model *model, size_t group);
 /* "file:line" */
 const char *place_of(Arena *arena, SourceSpan span);
 SnnType public_type(Type type);

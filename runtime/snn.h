@@ -40,16 +40,16 @@ SnnStatus snn_set_data_file(SnnSimulation *simulation, const char *name, const c
 
 /* How a GPU takes steps: "resident" or "launched". Without this, resident where the model fits the device. */
 SnnStatus snn_set_schedule(SnnSimulation *simulation, const char *name);
-/* A knob affects speed, and no bit of the results. A value that does not suit the device gives way to one that does, and
- * 0 leaves the choice to the library. */
+/* A knob affects speed, and no bit of the results. A value that does not suit the device gives way to one that does,
+ * and 0 leaves the choice to the library. */
 SnnStatus snn_set_knob(SnnSimulation *simulation, const char *name, uint32_t value);
 
 typedef struct {
     void *context;
-    void (*print)(void *context, const char *line);    /* what the model prints */
+    void (*print)(void *context, const char *line); /* what the model prints */
     void (*warn)(void *context, const char *message);
-    /* Called every so often during snn_step, while the device works on. It may call snn_drain and whatever takes a const
-     * simulation. Returning false ends snn_step early, with success, after the steps that are under way. */
+    /* Called every so often during snn_step, while the device works on. It may call snn_drain and whatever takes a
+     * const simulation. Returning false ends snn_step early, with success, after the steps that are under way. */
     bool (*progress)(void *context);
 } SnnCallbacks;
 
@@ -65,9 +65,9 @@ SnnStatus snn_step(SnnSimulation *simulation, int64_t steps);
 
 typedef struct {
     const char *model, *backend, *version;
-    const char *device; /* its name, once built */
+    const char *device;                     /* its name, once built */
     const char *schedule, *schedule_reason; /* of a GPU, once built; otherwise NULL */
-    int threads;        /* of the CPU backend, once built */
+    int threads;                            /* of the CPU backend, once built */
     uint64_t seed;
     double dt, duration; /* the duration that the model states */
     int64_t step;        /* how many have been taken */
@@ -138,7 +138,7 @@ typedef struct {
     /* The neurons that it covers, as `range_count` half-open pairs of row-major ids. None for synapses. */
     size_t range_count;
     const uint64_t *ranges;
-    bool is_at_end;                /* only snn_record_end adds rows */
+    bool is_at_end;               /* only snn_record_end adds rows */
     int64_t first_step, step_gap; /* otherwise sample k is of step first_step + k * step_gap */
 } SnnRecordingInfo;
 

@@ -19,7 +19,8 @@ static const char *amount_of_memory(Arena *arena, double bytes) {
 }
 
 static void introduce(Text *text, const char *noun, size_t count, const Kernel *kernel) {
-    text_format(text, "\n%zu %s%s in %zu merged group%s\n", count, noun, plural(count), kernel->count, plural(kernel->count));
+    text_format(text, "\n%zu %s%s in %zu merged group%s\n", count, noun, plural(count), kernel->count,
+                plural(kernel->count));
 }
 
 static void count_unlisted(Text *text, const MergedGroup *merged) {
@@ -37,7 +38,8 @@ static void explain_step(Text *text, const Plan *plan, const MergedGroup *merged
     size_t bytes = 0;
     for (size_t i = 0; i < merged->fields.count; i++)
         bytes += merged->fields.items[i].is_owned ? type_bytes(merged->fields.items[i].array->type) : 0;
-    text_format(text, "    a step reads %zu bytes of each neuron, and %zu values of each group\n", bytes, merged->columns.count);
+    text_format(text, "    a step reads %zu bytes of each neuron, and %zu values of each group\n", bytes,
+                merged->columns.count);
 }
 
 static void explain_populations(Text *text, const Plan *plan) {
@@ -52,8 +54,8 @@ static void explain_populations(Text *text, const Plan *plan) {
             const Population *population = plan->model->populations.items[merged->groups.items[k]];
             int64_t end = thread + (population->size + SNN_BLOCK_SIZE - 1) / SNN_BLOCK_SIZE * SNN_BLOCK_SIZE;
             if (k < MOST_LISTED)
-                text_format(text, "    %-24s %10" PRId64 " neurons, threads %" PRId64 "..%" PRId64 "\n", population->name,
-                            population->size, thread, end);
+                text_format(text, "    %-24s %10" PRId64 " neurons, threads %" PRId64 "..%" PRId64 "\n",
+                            population->name, population->size, thread, end);
             thread = end;
         }
         count_unlisted(text, merged);
@@ -92,7 +94,8 @@ static void explain_projections(Text *text, const Plan *plan) {
     introduce(text, "projection", model->projections.count, kernel);
     for (size_t i = 0; i < kernel->count; i++) {
         const MergedGroup *merged = kernel->items[i];
-        text_format(text, "  merged group %zu\n    storage: sparse, in the table that all share; delivered early\n", i + 1);
+        text_format(text, "  merged group %zu\n    storage: sparse, in the table that all share; delivered early\n",
+                    i + 1);
         for (size_t k = 0; k < merged->groups.count && k < MOST_LISTED; k++) {
             const Projection *projection = model->projections.items[merged->groups.items[k] - model->populations.count];
             double synapses = expected_synapses(projection);

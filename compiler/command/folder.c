@@ -9,6 +9,7 @@
 #include "compiler/support/text.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -45,7 +46,9 @@ static FileList list_files(Arena *arena, const Plan *plan, const Options *option
         LIST_PUSH(arena, &files, (EmbeddedFile){"kernels_simt.cu", print_simt_kernels(arena, &plan->program)});
     for (const EmbeddedFile *file = embedded_files; file->path; file++)
         if (starts_with(file->path, "runtime/"))
-            LIST_PUSH(arena, &files, (EmbeddedFile){strcmp(file->path, "runtime/Makefile") == 0 ? "Makefile" : file->path, file->text});
+            LIST_PUSH(
+                arena, &files,
+                (EmbeddedFile){strcmp(file->path, "runtime/Makefile") == 0 ? "Makefile" : file->path, file->text});
     files.items[0].text = print_settings(arena, plan, options, &files);
     return files;
 }
@@ -83,7 +86,8 @@ static bool make_parents(char *path) {
         *slash = '\0';
         struct stat status;
         if (mkdir(path, 0777) != 0 && (stat(path, &status) != 0 || !S_ISDIR(status.st_mode)))
-            return complain("cannot make the folder '%s': %s", path, errno == EEXIST ? "it is a file" : strerror(errno));
+            return complain("cannot make the folder '%s': %s", path,
+                            errno == EEXIST ? "it is a file" : strerror(errno));
         *slash = '/';
     }
     return true;
@@ -105,12 +109,12 @@ static bool write_file(Arena *arena, char *path, const char *text) {
     return false;
 }
 
-bool write_folder(Arena *arena, const Plan *plan, const Options *options) {
+int write_folder(Arena *arena, const Plan *plan, const Options *options) {
     FileList files = list_files(arena, plan, options);
     if (!may_write(arena, options->folder, &files))
-        return false;
+        return EXIT_USAGE;
     for (size_t i = 0; i < files.count; i++)
         if (!write_file(arena, arena_format(arena, "%s/%s", options->folder, files.items[i].path), files.items[i].text))
-            return false;
-    return true;
+            return EXIT_FAILURE;
+    return EXIT_SUCCESS;
 }

@@ -48,7 +48,7 @@ static int compile(Arena *arena, const Options *options) {
         return is_usage_error ? EXIT_USAGE : EXIT_MODEL;
     if (options->action == ACTION_EXPLAIN)
         fputs(explain_plan(arena, plan), stdout);
-    return options->action != ACTION_GENERATE || write_folder(arena, plan, options) ? EXIT_SUCCESS : EXIT_USAGE;
+    return options->action == ACTION_GENERATE ? write_folder(arena, plan, options) : EXIT_SUCCESS;
 }
 
 static void *run_job(void *argument) {
@@ -63,7 +63,8 @@ static void run_on_large_stack(Job *job) {
     pthread_attr_t attributes;
     pthread_t thread;
     pthread_attr_init(&attributes);
-    if (pthread_attr_setstacksize(&attributes, STACK_BYTES) == 0 && pthread_create(&thread, &attributes, run_job, job) == 0)
+    if (pthread_attr_setstacksize(&attributes, STACK_BYTES) == 0 &&
+        pthread_create(&thread, &attributes, run_job, job) == 0)
         pthread_join(thread, NULL);
     else
         run_job(job);

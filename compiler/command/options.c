@@ -64,7 +64,9 @@ static bool read_option(Reader *reader, const char *argument) {
         bool is_long = length > 2;
         if (strncmp(argument, options[i].name, length) != 0 || (is_long && argument[length] && argument[length] != '='))
             continue;
-        const char *value = argument[length] ? argument + length + is_long : reader->next < reader->end ? *reader->next++ : "";
+        const char *value = argument[length]             ? argument + length + is_long
+                            : reader->next < reader->end ? *reader->next++
+                                                         : "";
         return *value ? options[i].apply(reader, value) : complain("%s needs a value", options[i].name);
     }
     return complain("there is no option '%s'; see snnc --help", argument);
@@ -91,7 +93,9 @@ bool parse_options(Arena *arena, int count, char **arguments, Options *options) 
     const char *first = count > 1 ? arguments[1] : "";
     if (strcmp(first, "run") == 0)
         return complain("`snnc run` is not supported yet; use snnc MODEL.snn -o gen && make -C gen && gen/sim-cpu");
-    options->action = strcmp(first, "check") == 0 ? ACTION_CHECK : strcmp(first, "explain") == 0 ? ACTION_EXPLAIN : ACTION_GENERATE;
+    options->action = strcmp(first, "check") == 0     ? ACTION_CHECK
+                      : strcmp(first, "explain") == 0 ? ACTION_EXPLAIN
+                                                      : ACTION_GENERATE;
     reader.next += options->action != ACTION_GENERATE;
     while (reader.next < reader.end)
         if (!read_argument(&reader, *reader.next++))

@@ -1,5 +1,6 @@
-/* Integrates x' = A x + b exactly, for a b that is constant over the step: x changes by (exp(A dt) - I) x + P b, where P
- * is the integral of exp(A s). Equations that do not touch are taken apart, and entries that must be zero are left out. */
+/* Integrates x' = A x + b exactly, for a b that is constant over the step: x changes by (exp(A dt) - I) x + P b, where
+ * P is the integral of exp(A s). Equations that do not touch are taken apart, and entries that must be zero are left
+ * out. */
 #include "compiler/integrate/system.h"
 #include "runtime/portable/propagator.h"
 

@@ -75,7 +75,8 @@ static void refuse_method(const Population *population, const Equation *equation
                  "method '%s' cannot integrate '%s' of population '%s': its equation is not linear in %s",
                  method_name(equation->method), equation->member->name, population->name,
                  equation->method == METHOD_EXACT ? "the system's variables" : "its own variable");
-    add_hint(diagnostics, "use euler, rk2 or rk4, or leave the method out so that each equation gets one that suits it");
+    add_hint(diagnostics,
+             "use euler, rk2 or rk4, or leave the method out so that each equation gets one that suits it");
 }
 
 static void warn_if_slow(const System *system, const Population *population, const Equation *equation,
@@ -158,10 +159,15 @@ static void assign_changes(const System *system, Block *block) {
     Expression **values = ARENA_ARRAY(builder->arena, Expression *, system->count);
     for (size_t i = 0; i < system->count; i++) {
         const Equation *equation = &system->equations[i];
-        Expression *value = rewrite(&tightener, build_add(builder, equation->value, equation->change));
-        if (equation->is_held)
-            value = build_select(builder, system->is_held, equation->value, value);
-        values[i] = append_temporary(builder, block, arena_format(builder->arena, "next_%s", equation->member->name), value);
+        values[i] = rewrite(&tightener, build_add(builder, equation->value, equation->change));
+    }
+    gather_divisions(builder, block, values, system->count);
+    for (size_t i = 0; i < system->count; i++) {
+        const Equation *equation = &system->equations[i];
+        Expression *value =
+            equation->is_held ? build_select(builder, system->is_held, equation->value, values[i]) : values[i];
+        values[i] =
+            append_temporary(builder, block, arena_format(builder->arena, "next_%s", equation->member->name), value);
     }
     for (size_t i = 0; i < system->count; i++)
         append_assign(builder, block, system->equations[i].value, values[i]);

@@ -26,7 +26,9 @@ static Expression *combine_parts(Builder *builder, Operation operation, Expressi
     if (operation == OPERATION_ADD)
         return add_parts(builder, left, right);
     if (operation == OPERATION_SUBTRACT)
-        return !right ? left : !left ? build_unary(builder, OPERATION_NEGATE, right) : build_subtract(builder, left, right);
+        return !right  ? left
+               : !left ? build_unary(builder, OPERATION_NEGATE, right)
+                       : build_subtract(builder, left, right);
     if (operation == OPERATION_SELECT) {
         Expression *zero = build_real(builder, 0);
         return build_select(builder, factor, left ? left : zero, right ? right : zero);

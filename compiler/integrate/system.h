@@ -28,3 +28,6 @@ void integrate_exactly(System *system);
 /* Makes the arithmetic of equations cheaper: products in place of divisions by params, and fused multiply-adds. Code
  * that users write as statements is left as they wrote it. */
 Rewriter new_tightener(Builder *builder);
+
+/* Appends the divisions that the values need, in the order that is quickest on a GPU. */
+void gather_divisions(Builder *builder, Block *block, Expression *const *values, size_t count);

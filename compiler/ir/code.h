@@ -18,8 +18,8 @@ typedef enum {
     /* Only lowering makes the rest. */
     TYPE_FLOAT,
     TYPE_INT32,
-    TYPE_WORD, /* 32 bits, unsigned */
-    TYPE_KEY,  /* 64 bits, unsigned */
+    TYPE_WORD,   /* 32 bits, unsigned */
+    TYPE_KEY,    /* 64 bits, unsigned */
     TYPE_STREAM, /* of random words */
 } Type;
 

@@ -60,6 +60,7 @@ typedef LIST(MergedGroup *) Kernel;
 
 typedef struct {
     const char *name; /* of the model */
+    int64_t neuron_count;
     Kernel kernels[SNN_KERNEL_TOTAL];
     Variable *element; /* a TYPE_WORD that the backend defines */
     Variable *step;    /* a TYPE_INT that it defines in kernels that take steps */

@@ -4,7 +4,7 @@
 #include "compiler/ir/code.h"
 
 typedef struct {
-    ExpressionList values;  /* arrivals and random words; those that give the same value are listed once */
+    ExpressionList values; /* arrivals and random words; those that give the same value are listed once */
     Block emits;
     const Statement *fault; /* or NULL */
     bool is_serial;         /* it loops or prints */

@@ -148,7 +148,8 @@ static Expression *flatten_choice(Flattener *flattener, Expression *condition, E
 static Expression *flatten_check(Flattener *flattener, const Expression *check) {
     Builder *builder = flattener->builder;
     Variable *holds = declare(flattener, "holds", flatten(flattener, check->operands[CHECK_CONDITION]));
-    Expression *fails = build_and(builder, build_not(builder, read_variable(flattener, holds)), has_not_failed(flattener));
+    Expression *fails =
+        build_and(builder, build_not(builder, read_variable(flattener, holds)), has_not_failed(flattener));
     Scope *outer = enter(flattener, &emit(flattener, STATEMENT_IF, 1, &fails)->body);
     if (check->operand_count > CHECK_DETAIL)
         assign(flattener, demand(flattener, &flattener->detail, "detail", TYPE_DOUBLE),
@@ -201,7 +202,8 @@ static Expression *flatten_by_kind(Flattener *flattener, const Expression *expre
         return flatten_choice(flattener, flatten(flattener, operands[0]), operands[1], operands[2]);
     if ((operation != OPERATION_AND && operation != OPERATION_OR) || !is_lazy(flattener, operands[1]))
         return flatten_operands(flattener, expression);
-    Expression *first = flatten(flattener, operands[0]), *decided = build_bool(flattener->builder, operation == OPERATION_OR);
+    Expression *first = flatten(flattener, operands[0]),
+               *decided = build_bool(flattener->builder, operation == OPERATION_OR);
     return operation == OPERATION_AND ? flatten_choice(flattener, first, operands[1], decided)
                                       : flatten_choice(flattener, first, decided, operands[1]);
 }
@@ -230,8 +232,9 @@ static void guard_loop(Flattener *flattener, Variable *turns) {
     count_up(flattener, turns);
     Expression *is_long = build_less(builder, build_int(builder, PATIENT_TURNS), read_variable(flattener, turns));
     Expression *is_abandoned = build_effect(builder, TYPE_BOOL, "snn_is_abandoned", true, 0, NULL);
-    Block *abandon = append_if(builder, flattener->scope->block,
-                               build_and(builder, build_and(builder, is_long, has_not_failed(flattener)), is_abandoned));
+    Block *abandon =
+        append_if(builder, flattener->scope->block,
+                  build_and(builder, build_and(builder, is_long, has_not_failed(flattener)), is_abandoned));
     append_assign(builder, abandon, read_variable(flattener, flattener->fault),
                   build_whole(builder, TYPE_WORD, SNN_SITE_ABANDONED));
     Block *stop = append_if(builder, flattener->scope->block, build_not(builder, has_not_failed(flattener)));

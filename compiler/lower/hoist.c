@@ -1,10 +1,11 @@
 /* Moves each expression to its cheapest level, and gives it its final type.
  *
- * What is the same for a whole group is derived once, into a scalar. What is fixed for a neuron is computed once, into an
- * owned array. Both are computed in double and rounded once. What is left for each step is in the model's precision,
+ * What is the same for a whole group is derived once, into a scalar. What is fixed for a neuron is computed once, into
+ * an owned array. Both are computed in double and rounded once. What is left for each step is in the model's precision,
  * unless it comes from the time, a 64-bit int or an array, which a float could not hold.
  *
- * An expression that may fail does not leave the branch that guards it. It is then computed in place, to the same value. */
+ * An expression that may fail does not leave the branch that guards it. It is then computed in place, to the same
+ * value. */
 #include "compiler/lower/lowering.h"
 
 static Expression *lower(Hoister *hoister, CodeKind kind, Expression *expression, bool is_guarded);
@@ -117,7 +118,8 @@ Expression *hoist_expression(Hoister *hoister, CodeKind kind, Expression *expres
 static Type natural_type(Hoister *hoister, CodeKind kind, Expression *expression, bool is_guarded) {
     if (kind != CODE_STEP || !is_real(expression->type))
         return expression->type;
-    return is_slower(kind, expression) ? hoister->lowering->model->real : lower(hoister, kind, expression, is_guarded)->type;
+    return is_slower(kind, expression) ? hoister->lowering->model->real
+                                       : lower(hoister, kind, expression, is_guarded)->type;
 }
 
 static Expression *lower_naturally(Hoister *hoister, CodeKind kind, Expression *expression, bool is_guarded) {
@@ -131,8 +133,8 @@ static Expression *lower_conversion(Hoister *hoister, CodeKind kind, const Expre
     else
         operand = lower(hoister, kind, operand, is_guarded);
     bool is_narrow = operand->type == TYPE_BOOL || operand->type == TYPE_INT32;
-    Type type = kind == CODE_STEP && is_real(conversion->type) && is_narrow ? hoister->lowering->model->real
-                                                                            : conversion->type;
+    Type type =
+        kind == CODE_STEP && is_real(conversion->type) && is_narrow ? hoister->lowering->model->real : conversion->type;
     return build_convert(hoister->lowering->builder, type, operand);
 }
 
@@ -140,7 +142,8 @@ static Expression *lower_conversion(Hoister *hoister, CodeKind kind, const Expre
 static Expression *lower_operation(Hoister *hoister, CodeKind kind, const Expression *operation, bool is_guarded) {
     Type real = operation->operation == OPERATION_STEPS ? TYPE_DOUBLE : TYPE_FLOAT;
     for (int i = 0; i < operation->operand_count; i++)
-        if (natural_type(hoister, kind, operation->operands[i], is_guarded || guards_operand(operation, i)) == TYPE_DOUBLE)
+        if (natural_type(hoister, kind, operation->operands[i], is_guarded || guards_operand(operation, i)) ==
+            TYPE_DOUBLE)
             real = TYPE_DOUBLE;
     Expression *operands[3];
     for (int i = 0; i < operation->operand_count; i++) {
@@ -236,7 +239,8 @@ static void lower_operands_of(Hoister *hoister, CodeKind kind, Statement *statem
         statement->variable = declare_variable(hoister, kind, statement, is_guarded);
         operands[0] = hoist_expression(hoister, kind, operands[0], statement->variable->type, is_guarded);
     } else if (statement->kind == STATEMENT_ASSIGN) {
-        hoister->hint = operands[0]->kind == EXPRESSION_VARIABLE ? operands[0]->variable->name : operands[0]->array->name;
+        hoister->hint =
+            operands[0]->kind == EXPRESSION_VARIABLE ? operands[0]->variable->name : operands[0]->array->name;
         operands[0] = lower(hoister, kind, operands[0], is_guarded);
         operands[1] = hoist_expression(hoister, kind, operands[1], operands[0]->type, is_guarded);
     } else if (statement->kind == STATEMENT_RETURN) {

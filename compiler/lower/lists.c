@@ -1,4 +1,5 @@
-/* What projections and timetables share: tasks whose elements are pieces of a longer job, and lists that the host sorts. */
+/* What projections and timetables share: tasks whose elements are pieces of a longer job, and lists that the host
+ * sorts. */
 #include "compiler/lower/lowering.h"
 
 enum { PIECE_LENGTH = 256 };
@@ -34,9 +35,9 @@ Generator generate_in_runs(Lowering *lowering, Expression *count, Variable *inde
     Builder *builder = lowering->builder;
     Expression *length = build_int(builder, PIECE_LENGTH);
     Expression *begin = build_multiply(builder, element_number(lowering), length);
-    Generator generator = {.piece_count = build_binary(builder, OPERATION_FLOOR_DIVIDE,
-                                                       build_add(builder, count, build_int(builder, PIECE_LENGTH - 1)),
-                                                       length)};
+    Generator generator = {.piece_count =
+                               build_binary(builder, OPERATION_FLOOR_DIVIDE,
+                                            build_add(builder, count, build_int(builder, PIECE_LENGTH - 1)), length)};
     Expression *end = build_binary(builder, OPERATION_MIN, build_add(builder, begin, length), count);
     *append_for(builder, &generator.code, index, begin, end) = body;
     return generator;

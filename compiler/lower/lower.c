@@ -79,6 +79,7 @@ static void describe_population(Lowering *lowering, const Population *population
                                             .first_run = array_id(lowering, first_run),
                                             .first_channel = (uint32_t)lowering->plan->channels.count,
                                             .spike = -1};
+    lowering->plan->program.neuron_count += population->size;
     number_channels(lowering, population, &description);
     number_sources(lowering, population, &description);
     LIST_PUSH(lowering->builder->arena, &lowering->plan->populations, description);

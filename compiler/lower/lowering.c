@@ -9,12 +9,21 @@ const char *group_name(const Model *model, size_t group) {
                                : model->projections.items[group - populations]->name;
 }
 
+SourceSpan group_span(const Model *model, size_t group) {
+    size_t populations = model->populations.count;
+    return group < populations ? model->populations.items[group]->span
+                               : model->projections.items[group - populations]->span;
+}
+
 const char *place_of(Arena *arena, SourceSpan span) {
     return span.source ? arena_format(arena, "%s:%d", span.source->path, span_line(span)) : "model";
 }
 
 SnnType public_type(Type type) {
-    return type == TYPE_BOOL ? SNN_BOOL : type == TYPE_FLOAT ? SNN_FLOAT32 : type == TYPE_DOUBLE ? SNN_FLOAT64 : SNN_INT64;
+    return type == TYPE_BOOL     ? SNN_BOOL
+           : type == TYPE_FLOAT  ? SNN_FLOAT32
+           : type == TYPE_DOUBLE ? SNN_FLOAT64
+                                 : SNN_INT64;
 }
 
 size_t type_bytes(Type type) {

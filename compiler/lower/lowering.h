@@ -27,9 +27,9 @@ typedef struct {
     Diagnostics *diagnostics;
     Model *model;
     Plan *plan;
-    Map inlets;     /* Member -> Inlet */
-    Map outlets;    /* Event -> Outlet */
-    Map recordings; /* Population or Projection -> RecordingList */
+    Map inlets;       /* Member -> Inlet */
+    Map outlets;      /* Event -> Outlet */
+    Map recordings;   /* Population or Projection -> RecordingList */
     Map descriptions; /* Recording -> SnnRecordingDescription */
     Map site_numbers;
     Map merged[SNN_KERNEL_TOTAL]; /* signature -> Merging */
@@ -68,9 +68,9 @@ typedef enum {
 typedef struct {
     Lowering *lowering;
     uint32_t group;
-    int64_t size;            /* of a population */
-    Block derive, initialise; /* what has been moved out */
-    const char *hint;        /* names what is moved next */
+    int64_t size;               /* of a population */
+    Block derive, initialise;   /* what has been moved out */
+    const char *hint;           /* names what is moved next */
     Map lowered[CODE_KINDS][2]; /* by whether a condition guards it */
     Map hoisted[2];             /* by whether it is a float */
     Map variables, checked, keys;

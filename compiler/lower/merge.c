@@ -44,7 +44,8 @@ static size_t *remember(Signer *signer, Map *map, const void *key, size_t next) 
 }
 
 static void sign_variable(Signer *signer, const Variable *variable) {
-    signer->variable_count += *remember(signer, &signer->variables, variable, signer->variable_count) == signer->variable_count;
+    signer->variable_count +=
+        *remember(signer, &signer->variables, variable, signer->variable_count) == signer->variable_count;
     sign(signer, variable->type);
 }
 
@@ -80,7 +81,9 @@ static void sign_expression(Signer *signer, Expression *expression, bool is_targ
     case EXPRESSION_OPERATION: sign(signer, expression->operation); break;
     case EXPRESSION_ENTRY: sign(signer, (uint64_t)expression->entry); break;
     case EXPRESSION_CALL: text_format(&signer->signature, "%s;", expression->call.function); break;
-    case EXPRESSION_ARRIVAL: sign(signer, 2 * (uint64_t)expression->arrival.channel + expression->arrival.is_taken); break;
+    case EXPRESSION_ARRIVAL:
+        sign(signer, 2 * (uint64_t)expression->arrival.channel + expression->arrival.is_taken);
+        break;
     case EXPRESSION_DRAW:
     case EXPRESSION_CHECK:
     case EXPRESSION_BLOCK:
@@ -112,7 +115,8 @@ static void sign_block(Signer *signer, Block block) {
 /* The count comes first, so that it is the first slot. */
 static Signer sign_task(Lowering *lowering, Arena *arena, const Task *task) {
     Map empty = {.arena = arena};
-    Signer signer = {.lowering = lowering, .arena = arena, .signature.arena = arena, .variables = empty, .arrays = {empty, empty}};
+    Signer signer = {
+        .lowering = lowering, .arena = arena, .signature.arena = arena, .variables = empty, .arrays = {empty, empty}};
     sign_expression(&signer, task->count, false);
     sign_variable(&signer, lowering->plan->program.element);
     sign_variable(&signer, lowering->plan->program.step);

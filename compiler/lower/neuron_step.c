@@ -34,10 +34,13 @@ Expression *arriving_amount(const Neuron *neuron, const Member *member, Block *b
     const Inlet *inlet = inlet_of(neuron->lowering, member);
     Expression *amount = inlet->pending ? build_own(builder, inlet->pending) : NULL;
     if (inlet->has_channel) {
-        Expression shape = {
-            .kind = EXPRESSION_ARRIVAL, .type = TYPE_DOUBLE, .level = LEVEL_STEP, .arrival = {inlet->channel, is_taken}};
-        Expression *sum = append_temporary(builder, block, arena_format(builder->arena, "sum_%s", member->name),
-                                           build_expression(builder, shape, OPERANDS(build_scalar(builder, inlet->unit))));
+        Expression shape = {.kind = EXPRESSION_ARRIVAL,
+                            .type = TYPE_DOUBLE,
+                            .level = LEVEL_STEP,
+                            .arrival = {inlet->channel, is_taken}};
+        Expression *sum =
+            append_temporary(builder, block, arena_format(builder->arena, "sum_%s", member->name),
+                             build_expression(builder, shape, OPERANDS(build_scalar(builder, inlet->unit))));
         amount = amount ? build_add(builder, sum, amount) : sum;
     }
     if (amount && member->is_held && neuron->is_held)
@@ -118,7 +121,8 @@ static void stamp_event(const Neuron *neuron, const Event *event, Expression *ha
     Block *body = append_if(builder, block, has_happened);
     if (event->previous)
         append_assign(builder, body, build_own(builder, event->previous), build_own(builder, event->last));
-    append_assign(builder, body, build_own(builder, event->last), read_builtin(lowering, lowering->model->builtins.step));
+    append_assign(builder, body, build_own(builder, event->last),
+                  read_builtin(lowering, lowering->model->builtins.step));
 }
 
 static void handle_event(const Neuron *neuron, const Event *event, Expression *has_happened, Block *block) {
@@ -153,7 +157,8 @@ static bool is_timetabled(const Population *population, const Event *event) {
 
 /* Each of these is done for all events before the next is for any. */
 static void lower_events(const Neuron *neuron, Block *block, bool is_at_start) {
-    void (*const parts[])(const Neuron *, const Event *, Expression *, Block *) = {stamp_event, handle_event, emit_event};
+    void (*const parts[])(const Neuron *, const Event *, Expression *, Block *) = {stamp_event, handle_event,
+                                                                                   emit_event};
     const Population *population = neuron->population;
     append_block(neuron->lowering->builder, block, neuron->lookups);
     Expression **tests = ARENA_ARRAY(neuron->lowering->builder->arena, Expression *, population->events.count);

@@ -54,7 +54,8 @@ static void keep_inputs_for_the_end(Neuron *neuron) {
         for (size_t k = 0; member->arrived && !inlet->kept && k < recordings->count; k++) {
             const Recording *recording = recordings->items[k];
             if (recording->is_at_end && reads_variable(lowering->builder, recording->value, member->arrived))
-                inlet->kept = new_array(lowering->builder, ARRAY_OWNED, member->name, TYPE_DOUBLE, neuron->population->size);
+                inlet->kept =
+                    new_array(lowering->builder, ARRAY_OWNED, member->name, TYPE_DOUBLE, neuron->population->size);
         }
     }
 }
@@ -107,7 +108,8 @@ static void lower_timetable(Neuron *neuron, const Timetable *timetable, Block *l
     Block body = {0};
     append_pair(builder, &body, &list, timetable->id,
                 build_call(builder, TYPE_INT, "snn_timetable_key", OPERANDS(timetable->example, timetable->step)));
-    add_generator(&neuron->hoister, SNN_KERNEL_LIST, generate_in_runs(lowering, timetable->count, timetable->index, body));
+    add_generator(&neuron->hoister, SNN_KERNEL_LIST,
+                  generate_in_runs(lowering, timetable->count, timetable->index, body));
     Expression *key = build_call(builder, TYPE_INT, "snn_timetable_key",
                                  OPERANDS(timetable->playing, read_builtin(lowering, builtins->step)));
     append_declare(builder, lookups, timetable->is_due,
@@ -150,7 +152,8 @@ void lower_population(Lowering *lowering, const Population *population) {
     append_block(builder, &hoister->initialise, hoist_block(hoister, CODE_SETUP, first_values));
     add_stepping_task(&neuron, SNN_KERNEL_START, start);
     add_stepping_task(&neuron, SNN_KERNEL_ADVANCE, advance);
-    add_task(hoister, SNN_KERNEL_SAMPLE,
-             (Task){.count = build_int(builder, population->size), .body = hoist_block(hoister, CODE_STEP, last_samples)});
+    add_task(
+        hoister, SNN_KERNEL_SAMPLE,
+        (Task){.count = build_int(builder, population->size), .body = hoist_block(hoister, CODE_STEP, last_samples)});
     finish_hoisting(hoister);
 }

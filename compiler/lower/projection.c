@@ -29,10 +29,12 @@ static void list_synapses(Synapses *synapses) {
     Builder *builder = synapses->builder;
     const Builtins *builtins = synapses->builtins;
     Block body = {0};
-    append_pair(builder, &body, &synapses->list,
-                join_halves(builder, build_variable(builder, builtins->pre_id), build_variable(builder, builtins->post_id)),
-                build_variable(builder, builtins->identity));
-    add_generator(&synapses->hoister, SNN_KERNEL_LIST, generate_by_rule(synapses->lowering, synapses->projection, body));
+    append_pair(
+        builder, &body, &synapses->list,
+        join_halves(builder, build_variable(builder, builtins->pre_id), build_variable(builder, builtins->post_id)),
+        build_variable(builder, builtins->identity));
+    add_generator(&synapses->hoister, SNN_KERNEL_LIST,
+                  generate_by_rule(synapses->lowering, synapses->projection, body));
 }
 
 /* A piece is a source, whose synapses it finds by bisection. */
@@ -52,8 +54,9 @@ static Generator generate_in_order(const Synapses *synapses, Block body) {
     }
     Block *synapse = append_for(builder, row, builtins->rank, bounds[0], bounds[1]);
     Expression *index = build_multiply(builder, build_variable(builder, builtins->rank), build_int(builder, 2));
-    append_declare(builder, synapse, builtins->post_id,
-                   build_subtract(builder, build_load(builder, synapses->list.sorted, index), join_halves(builder, source, zero)));
+    append_declare(
+        builder, synapse, builtins->post_id,
+        build_subtract(builder, build_load(builder, synapses->list.sorted, index), join_halves(builder, source, zero)));
     append_declare(builder, synapse, builtins->identity,
                    build_load(builder, synapses->list.sorted, build_add(builder, index, build_int(builder, 1))));
     if (synapses->projection->rule.kind == RULE_LIST)
@@ -80,8 +83,8 @@ static Expression *checked_delay(const Synapses *synapses, const Statement *deli
     Expression *delay = synapses->projection->delay;
     if (delivery->operand_count > 1)
         delay = build_add(builder, delay, delivery->operands[1]);
-    const Site *site = new_site(lowering, synapses->projection->span,
-                                "a delay of {} steps is too long for a network of this size");
+    const Site *site =
+        new_site(lowering, synapses->projection->span, "a delay of {} steps is too long for a network of this size");
     Expression *fits = build_at_most(builder, delay, build_scalar(builder, lowering->plan->longest_delay));
     return as_word(synapses, build_check(builder, site, fits, delay, delay));
 }
@@ -93,7 +96,8 @@ static Expression *checked_term(const Synapses *synapses, const Statement *deliv
     Expression *largest = build_real(builder, synapses->lowering->model->real == TYPE_FLOAT ? FLT_MAX : DBL_MAX);
     const Site *site = new_site(synapses->lowering, destination->span,
                                 "a synapse delivers {} to '%s', which is out of range", destination->member->name);
-    return build_check(builder, site, build_at_most(builder, build_unary(builder, OPERATION_ABS, term), largest), term, term);
+    return build_check(builder, site, build_at_most(builder, build_unary(builder, OPERATION_ABS, term), largest), term,
+                       term);
 }
 
 static Expression *new_total(Builder *builder, const char *name, Type type) {
@@ -111,8 +115,9 @@ static void lower_delivery(void *state, Block *block, const Statement *delivery)
     const Projection *projection = synapses->projection;
     bool is_backwards = delivery->destination->side == SIDE_PRE;
     Expression *source = slice_element(builder, &projection->pre, build_variable(builder, synapses->builtins->pre_id));
-    Expression *target = is_backwards ? source
-                                      : slice_element(builder, &projection->post, build_variable(builder, synapses->builtins->post_id));
+    Expression *target =
+        is_backwards ? source
+                     : slice_element(builder, &projection->post, build_variable(builder, synapses->builtins->post_id));
     int population = (is_backwards ? projection->pre : projection->post).population->index;
     Expression *first_source = build_int(builder, outlet_of(lowering, synapses->handler->event)->first_source);
     ExpressionList operands = {0};
@@ -133,7 +138,8 @@ static void lower_delivery(void *state, Block *block, const Statement *delivery)
         LIST_PUSH(builder->arena, &synapses->senders, sender);
     }
     const char *function = synapses->kernel == SNN_KERNEL_FILL ? "snn_fill_entry" : "snn_count_entry";
-    append_evaluate(builder, block, build_effect(builder, TYPE_BOOL, function, true, (int)operands.count, operands.items));
+    append_evaluate(builder, block,
+                    build_effect(builder, TYPE_BOOL, function, true, (int)operands.count, operands.items));
 }
 
 static Block lower_handlers(Synapses *synapses, SnnKernel kernel) {
@@ -148,8 +154,9 @@ static Block lower_handlers(Synapses *synapses, SnnKernel kernel) {
 }
 
 static void append_to_count(Builder *builder, Block *block, Array *count, Expression *amount) {
-    append_evaluate(builder, block,
-                    build_effect(builder, TYPE_BOOL, "snn_add_to_count", false, OPERANDS(build_address(builder, count), amount)));
+    append_evaluate(
+        builder, block,
+        build_effect(builder, TYPE_BOOL, "snn_add_to_count", false, OPERANDS(build_address(builder, count), amount)));
 }
 
 static void count_entries(Synapses *synapses) {
@@ -207,7 +214,8 @@ static void check_projection(Synapses *synapses) {
             continue;
         }
         if (late.count == 0)
-            append_declare(builder, &late, synapses->builtins->synapse_count, build_scalar(builder, synapses->list.room));
+            append_declare(builder, &late, synapses->builtins->synapse_count,
+                           build_scalar(builder, synapses->list.room));
         append_evaluate(builder, &late, check);
     }
     add_task(&synapses->hoister, SNN_KERNEL_CHECK,
@@ -221,7 +229,8 @@ static void export_recordings(Synapses *synapses, const RecordingList *recording
     for (size_t i = 0; i < recordings->count; i++) {
         const Recording *recording = recordings->items[i];
         bool is_values = recording->kind == RECORDING_SYNAPSE_VALUES;
-        Array *buffer = new_array(builder, ARRAY_SCRATCH, "exported", is_values ? recorded_type(lowering, recording) : TYPE_INT, 0);
+        Array *buffer =
+            new_array(builder, ARRAY_SCRATCH, "exported", is_values ? recorded_type(lowering, recording) : TYPE_INT, 0);
         SnnRecordingDescription *description = schedule_recording(&synapses->hoister, recording);
         description->group = synapses->hoister.group;
         description->list = synapses->list.index;

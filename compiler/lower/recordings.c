@@ -88,7 +88,8 @@ static Expression *look_ahead(const Neuron *neuron, Block *block, Expression *va
         if (member->arrived)
             append_declare(builder, block, member->arrived, amount ? amount : build_real(builder, 0));
         else if (amount)
-            map_put_pointer(&replacer.values, member->state, build_add(builder, build_own(builder, member->state), amount));
+            map_put_pointer(&replacer.values, member->state,
+                            build_add(builder, build_own(builder, member->state), amount));
     }
     return rewrite(&replacer.rewriter, value);
 }
@@ -120,8 +121,10 @@ static Section sample_periodically(Neuron *neuron, const Recording *recording, S
 static void open_end(const Neuron *neuron, Block *block) {
     Lowering *lowering = neuron->lowering;
     Builder *builder = lowering->builder;
-    Expression *step = append_temporary(builder, block, "now", build_effect(builder, TYPE_INT, "snn_present_step", true, 0, NULL));
-    append_declare(builder, block, lowering->model->builtins.running_step, build_subtract(builder, step, build_int(builder, 1)));
+    Expression *step =
+        append_temporary(builder, block, "now", build_effect(builder, TYPE_INT, "snn_present_step", true, 0, NULL));
+    append_declare(builder, block, lowering->model->builtins.running_step,
+                   build_subtract(builder, step, build_int(builder, 1)));
     open_step(neuron, block, step);
     for (size_t i = 0; i < neuron->population->members.count; i++) {
         const Member *member = neuron->population->members.items[i];

@@ -1,5 +1,5 @@
-/* The connect rules, as code that visits synapses. It is a pure function of the seed, so it serves counting, filling and
- * recording alike, and a synapse's identity never depends on where it is stored. */
+/* The connect rules, as code that visits synapses. It is a pure function of the seed, so it serves counting, filling
+ * and recording alike, and a synapse's identity never depends on where it is stored. */
 #include "compiler/lower/lowering.h"
 #include "compiler/slice.h"
 
@@ -64,7 +64,8 @@ static Block *open_pair(const Visitor *visitor, Block *block) {
 
 static Block *open_all_pairs(const Visitor *visitor, Block *row) {
     End post = post_end(visitor);
-    return open_pair(visitor, append_for(visitor->builder, row, post.id, build_int(visitor->builder, 0), size_of(visitor, post)));
+    return open_pair(
+        visitor, append_for(visitor->builder, row, post.id, build_int(visitor->builder, 0), size_of(visitor, post)));
 }
 
 static Block *open_tossed_pairs(const Visitor *visitor, Block *row) {
@@ -72,7 +73,8 @@ static Block *open_tossed_pairs(const Visitor *visitor, Block *row) {
     Block *pair = open_all_pairs(visitor, row);
     Expression *zero = build_int(builder, 0), *identity = build_variable(builder, visitor->builtins->identity);
     Expression *stream = build_stream(builder, key_for(visitor, "pair"), identity, zero, zero);
-    Expression *toss = build_call(builder, TYPE_DOUBLE, "snn_draw_uniform", OPERANDS(stream, build_bool(builder, true)));
+    Expression *toss =
+        build_call(builder, TYPE_DOUBLE, "snn_draw_uniform", OPERANDS(stream, build_bool(builder, true)));
     return append_if(builder, pair, build_less(builder, toss, visitor->rule->amount));
 }
 
@@ -80,17 +82,23 @@ static Block *open_tossed_pairs(const Visitor *visitor, Block *row) {
  * any part of a row can be drawn on its own. */
 static Block *open_skipped_pairs(const Visitor *visitor, Block *row) {
     Builder *builder = visitor->builder;
-    Expression *chance = visitor->rule->amount, *size = size_of(visitor, post_end(visitor)), *one = build_int(builder, 1);
-    Expression *length = append_temporary(builder, row, "chunk_length", build_call(builder, TYPE_INT, "snn_chunk_length", OPERANDS(chance)));
-    Expression *scale = append_temporary(builder, row, "gap_scale", build_call(builder, TYPE_DOUBLE, "snn_gap_scale", OPERANDS(chance)));
+    Expression *chance = visitor->rule->amount, *size = size_of(visitor, post_end(visitor)),
+               *one = build_int(builder, 1);
+    Expression *length = append_temporary(builder, row, "chunk_length",
+                                          build_call(builder, TYPE_INT, "snn_chunk_length", OPERANDS(chance)));
+    Expression *scale = append_temporary(builder, row, "gap_scale",
+                                         build_call(builder, TYPE_DOUBLE, "snn_gap_scale", OPERANDS(chance)));
     Expression *last_chunk = build_binary(builder, OPERATION_FLOOR_DIVIDE, build_subtract(builder, size, one), length);
     Variable *number = new_placeholder(builder, "chunk", TYPE_INT, LEVEL_STEP);
     Block *chunk = append_for(builder, row, number, build_int(builder, 0), build_add(builder, last_chunk, one));
 
-    Expression *next = append_temporary(builder, chunk, "next", build_multiply(builder, build_variable(builder, number), length));
-    Expression *end = append_temporary(builder, chunk, "chunk_end", build_binary(builder, OPERATION_MIN, build_add(builder, next, length), size));
+    Expression *next =
+        append_temporary(builder, chunk, "next", build_multiply(builder, build_variable(builder, number), length));
+    Expression *end = append_temporary(builder, chunk, "chunk_end",
+                                       build_binary(builder, OPERATION_MIN, build_add(builder, next, length), size));
     Block *loop = append_loop(builder, chunk);
-    Expression *gap = build_call(builder, TYPE_INT, "snn_gap", OPERANDS(key_for(visitor, "gap"), id_of(visitor, pre_end(visitor)), next, scale));
+    Expression *gap = build_call(builder, TYPE_INT, "snn_gap",
+                                 OPERANDS(key_for(visitor, "gap"), id_of(visitor, pre_end(visitor)), next, scale));
     Expression *target = id_of(visitor, post_end(visitor));
     append_declare(builder, loop, visitor->builtins->post_id, build_add(builder, next, gap));
     append_statement(builder, append_if(builder, loop, build_at_most(builder, end, target)), STATEMENT_BREAK, 0, NULL);
@@ -104,13 +112,18 @@ static Block *open_picks(const Visitor *visitor, Block *block, End end, End othe
     Expression *zero = build_int(builder, 0), *candidates = size_of(visitor, other), *own = NULL;
     if (bars_autapses(visitor->projection)) {
         own = append_temporary(builder, block, "own_position", own_position(visitor, end, other));
-        candidates = build_subtract(builder, candidates, build_convert(builder, TYPE_INT, build_at_most(builder, zero, own)));
+        candidates =
+            build_subtract(builder, candidates, build_convert(builder, TYPE_INT, build_at_most(builder, zero, own)));
     }
     bool has_repeats = visitor->rule->has_repeats;
-    Expression *most = has_repeats ? build_multiply(builder, build_binary(builder, OPERATION_MIN, candidates, build_int(builder, 1)), build_int(builder, INT32_MAX)) : candidates;
-    const Site *site = new_site(visitor->lowering, visitor->rule->span,
-                                has_repeats ? "a neuron cannot get {} synapses: it has nothing to connect to, or they are too many"
-                                            : "a neuron cannot get {} synapses without repeats: there are fewer neurons to connect it to");
+    Expression *most =
+        has_repeats ? build_multiply(builder, build_binary(builder, OPERATION_MIN, candidates, build_int(builder, 1)),
+                                     build_int(builder, INT32_MAX))
+                    : candidates;
+    const Site *site = new_site(
+        visitor->lowering, visitor->rule->span,
+        has_repeats ? "a neuron cannot get {} synapses: it has nothing to connect to, or they are too many"
+                    : "a neuron cannot get {} synapses without repeats: there are fewer neurons to connect it to");
     count = build_check(builder, site, build_at_most(builder, count, most), count, count);
     Block *body = append_for(builder, block, visitor->builtins->ordinal, zero, count);
     Expression *ordinal = build_variable(builder, visitor->builtins->ordinal);
@@ -169,17 +182,18 @@ static Expression *share_of_total(const Visitor *visitor) {
     Barred barred = find_barred(builder, projection);
     int64_t pairs = projection->pre.size * projection->post.size - barred.count;
     bool has_repeats = visitor->rule->has_repeats;
-    const Site *site = new_site(visitor->lowering, visitor->rule->span,
-                                has_repeats ? "{} synapses cannot be drawn: there is no pair of neurons to connect"
-                                            : "{} synapses cannot be drawn without repeats: there are fewer pairs of neurons");
+    const Site *site =
+        new_site(visitor->lowering, visitor->rule->span,
+                 has_repeats ? "{} synapses cannot be drawn: there is no pair of neurons to connect"
+                             : "{} synapses cannot be drawn without repeats: there are fewer pairs of neurons");
     Expression *total = visitor->rule->amount, *most = build_int(builder, has_repeats && pairs > 0 ? INT64_MAX : pairs);
     total = build_check(builder, site, build_at_most(builder, total, most), total, total);
     Expression *row = id_of(visitor, pre_end(visitor));
-    return build_call(builder, TYPE_INT, "snn_row_share",
-                      OPERANDS(key_for(visitor, "share"), total, barred.order ? build_load(builder, barred.order, row) : row,
-                               size_of(visitor, pre_end(visitor)), size_of(visitor, post_end(visitor)),
-                               build_int(builder, barred.first), build_int(builder, barred.count),
-                               build_bool(builder, has_repeats)));
+    return build_call(
+        builder, TYPE_INT, "snn_row_share",
+        OPERANDS(key_for(visitor, "share"), total, barred.order ? build_load(builder, barred.order, row) : row,
+                 size_of(visitor, pre_end(visitor)), size_of(visitor, post_end(visitor)),
+                 build_int(builder, barred.first), build_int(builder, barred.count), build_bool(builder, has_repeats)));
 }
 
 /* ---- Choosing ---- */
@@ -201,7 +215,9 @@ static Block *open_synapses_of(const Visitor *visitor, Block *block) {
     Expression *amount = visitor->rule->amount;
     switch (visitor->rule->kind) {
     case RULE_ALL: return open_all_pairs(visitor, block);
-    case RULE_ONE_TO_ONE: append_declare(builder, block, post.id, id_of(visitor, pre)); return open_pair(visitor, block);
+    case RULE_ONE_TO_ONE:
+        append_declare(builder, block, post.id, id_of(visitor, pre));
+        return open_pair(visitor, block);
     case RULE_PROBABILITY:
         return reads_variable(builder, amount, post.id) || reads_variable(builder, amount, visitor->builtins->identity)
                    ? open_tossed_pairs(visitor, block)

@@ -1,4 +1,5 @@
-/* Prints the description of a model. Each table is printed a row at a time, with its members in their declared order. */
+/* Prints the description of a model. Each table is printed a row at a time, with its members in their declared order.
+ */
 #include "compiler/print/description.h"
 
 #include "compiler/print/printer.h"
@@ -117,7 +118,8 @@ static void print_channel(Describer *describer, size_t index) {
 
 static void print_sender(Describer *describer, size_t index) {
     const SnnSenderDescription *row = &describer->plan->senders.items[index];
-    print_line(&describer->printer, "{%u, %u, %u, %u},", row->channel, row->piece_count, row->magnitudes, row->term_count);
+    print_line(&describer->printer, "{%u, %u, %u, %u},", row->channel, row->piece_count, row->magnitudes,
+               row->term_count);
 }
 
 static void print_list(Describer *describer, size_t index) {
@@ -160,7 +162,8 @@ static void print_kernels(Describer *describer) {
         for (size_t i = 0; i < groups->count; i++)
             print_merged_group(describer, groups->items[i]);
         print_line(&describer->printer, "};");
-        text_format(&describer->members, "    .kernels[%d] = {%zu, %s_groups},\n", kernel, groups->count, kernel_name(kernel));
+        text_format(&describer->members, "    .kernels[%d] = {%zu, %s_groups},\n", kernel, groups->count,
+                    kernel_name(kernel));
     }
 }
 
@@ -170,7 +173,8 @@ static void print_tables(Describer *describer) {
     size_t view_count = 0;
     for (size_t i = 0; i < model->data.count; i++)
         view_count += model->data.items[i]->views.count;
-    print_table(describer, "char *const", "group_name", model->populations.count + model->projections.count, print_group_name);
+    print_table(describer, "char *const", "group_name", model->populations.count + model->projections.count,
+                print_group_name);
     print_table(describer, "SnnArrayDescription", "array", plan->arrays.count, print_array);
     print_table(describer, "SnnSiteDescription", "site", plan->sites.count, print_site);
     print_table(describer, "SnnParameterDescription", "parameter", model->parameters.count, print_parameter);
@@ -203,7 +207,8 @@ const char *print_description(Arena *arena, const Plan *plan) {
     print_real(printer, "duration", model->duration);
     print_real(printer, "dt_numerator", plan->dt_numerator);
     print_real(printer, "dt_denominator", plan->dt_denominator);
-    print_line(printer, "    .default_seed = %" PRIu64 "U,\n    .is_double = %d,", model->seed, model->real == TYPE_DOUBLE);
+    print_line(printer, "    .default_seed = %" PRIu64 "U,\n    .is_double = %d,", model->seed,
+               model->real == TYPE_DOUBLE);
     print_line(printer, "    .source_count = %u,\n    .recorded_source_count = %u,\n    .tally_count = %u,",
                plan->source_count, plan->recorded_source_count, plan->tally_count);
     print_line(printer, "    .seed = %u,\n    .longest_delay = %u,\n    .synapse_count = %u,", plan->seed->id,

@@ -1,4 +1,5 @@
-/* Prints model.c: the constant description, of runtime/description.h, from which the runtime builds and runs a model. */
+/* Prints model.c: the constant description, of runtime/description.h, from which the runtime builds and runs a model.
+ */
 #pragma once
 
 #include "compiler/plan.h"

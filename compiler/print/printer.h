@@ -47,6 +47,8 @@ void print_fault(Printer *printer, const Statement *fault, const char *consequen
 typedef enum { ROLE_VALUE, ROLE_ARRAY, ROLE_CELL } Role;
 
 const char *spell(Printer *printer, const Expression *expression);
+/* In parentheses, if an operator would need them. */
+const char *spell_operand(Printer *printer, const Expression *operand);
 /* A random word or count, drawn for this element alone. */
 const char *spell_random(Printer *printer, const Expression *random);
 const char *spell_type(Type type);

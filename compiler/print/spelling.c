@@ -94,7 +94,9 @@ const char *spell_string(Arena *arena, const char *string) {
 const char *spell_real(Arena *arena, Type type, double value) {
     if (!isfinite(value))
         return arena_format(arena, "(%s)%s", spell_type(type),
-                            isnan(value) ? "SNN_NAN" : value < 0 ? "-SNN_INFINITY" : "SNN_INFINITY");
+                            isnan(value) ? "SNN_NAN"
+                            : value < 0  ? "-SNN_INFINITY"
+                                         : "SNN_INFINITY");
     const char *digits = NULL;
     for (int precision = 6; precision <= 17; precision++) {
         digits = arena_format(arena, "%.*g", precision, value);
@@ -125,9 +127,10 @@ static const char *operator_of(const Expression *expression) {
     if (expression->kind != EXPRESSION_OPERATION)
         return NULL;
     static const char *const operators[] = {
-        [OPERATION_ADD] = "+",        [OPERATION_SUBTRACT] = "-", [OPERATION_MULTIPLY] = "*",    [OPERATION_DIVIDE] = "/",
-        [OPERATION_NEGATE] = "-",     [OPERATION_LESS] = "<",     [OPERATION_LESS_EQUAL] = "<=", [OPERATION_EQUAL] = "==",
-        [OPERATION_NOT_EQUAL] = "!=", [OPERATION_NOT] = "!",      [OPERATION_AND] = "&&",        [OPERATION_OR] = "||",
+        [OPERATION_ADD] = "+",         [OPERATION_SUBTRACT] = "-", [OPERATION_MULTIPLY] = "*",
+        [OPERATION_DIVIDE] = "/",      [OPERATION_NEGATE] = "-",   [OPERATION_LESS] = "<",
+        [OPERATION_LESS_EQUAL] = "<=", [OPERATION_EQUAL] = "==",   [OPERATION_NOT_EQUAL] = "!=",
+        [OPERATION_NOT] = "!",         [OPERATION_AND] = "&&",     [OPERATION_OR] = "||",
         [OPERATION_SELECT] = "?",
     };
     Operation operation = expression->operation;
@@ -136,7 +139,7 @@ static const char *operator_of(const Expression *expression) {
     return operators[operation];
 }
 
-static const char *spell_operand(Printer *printer, const Expression *operand) {
+const char *spell_operand(Printer *printer, const Expression *operand) {
     const char *text = spell(printer, operand);
     return operator_of(operand) || *text == '-' ? arena_format(printer->arena, "(%s)", text) : text;
 }

@@ -1,18 +1,25 @@
 /* Sorts the log of a chunk's events and hands each recording its own. */
 #include "runtime/core/device.h"
 
-enum { DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS };
+#include <string.h>
+
+enum { MOST_DIGIT_BITS = 11 };
 
 /* A radix sort, which moves the keys to and fro between two buffers. Returns the one that they end in. */
 static uint32_t *sort_keys(uint32_t *keys, uint32_t *spare, uint32_t count, uint64_t limit) {
-    for (int shift = 0; (limit - 1) >> shift != 0; shift += DIGIT_BITS) {
-        uint32_t starts[DIGITS + 1] = {0};
+    int bits = 64 - __builtin_clzll(limit - 1 + (limit == 1));
+    int passes = (bits + MOST_DIGIT_BITS - 1) / MOST_DIGIT_BITS, digit_bits = (bits + passes - 1) / passes;
+    uint32_t starts[1 << MOST_DIGIT_BITS], mask = (1U << digit_bits) - 1;
+    for (int shift = 0; shift < bits; shift += digit_bits) {
+        memset(starts, 0, sizeof *starts << digit_bits);
         for (uint32_t index = 0; index < count; index++)
-            starts[(keys[index] >> shift) % DIGITS + 1]++;
-        for (int digit = 1; digit < DIGITS; digit++)
-            starts[digit] += starts[digit - 1];
+            starts[keys[index] >> shift & mask]++;
+        for (uint32_t digit = 0, total = 0; digit <= mask; digit++) {
+            total += starts[digit];
+            starts[digit] = total - starts[digit];
+        }
         for (uint32_t index = 0; index < count; index++)
-            spare[starts[(keys[index] >> shift) % DIGITS]++] = keys[index];
+            spare[starts[keys[index] >> shift & mask]++] = keys[index];
         uint32_t *sorted = spare;
         spare = keys;
         keys = sorted;

@@ -1,6 +1,6 @@
 /* Sorts what the list kernel writes: the synapses of projections whose order matters, and timetables. */
-#include "runtime/core/simulation.h"
 #include "runtime/portable/lists.h"
+#include "runtime/core/simulation.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

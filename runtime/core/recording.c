@@ -193,7 +193,8 @@ SnnStatus snn_record_end(SnnSimulation *simulation) {
         if (recording->kind == SNN_RECORDING_SYNAPSES)
             is_working = add_constant(simulation, index, simulation->recorders[index].elements);
         else if (recording->is_at_end)
-            is_working = recording->list >= 0 ? add_constant(simulation, index, 1) : fetch_rows(simulation, index, 0, 1);
+            is_working =
+                recording->list >= 0 ? add_constant(simulation, index, 1) : fetch_rows(simulation, index, 0, 1);
     }
     return snn_outcome(simulation, is_working);
 }

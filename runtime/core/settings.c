@@ -90,8 +90,9 @@ static bool parse_bool(SnnSimulation *simulation, const char *name, const char *
 SnnStatus snn_set_parameter(SnnSimulation *simulation, const char *name, const char *value) {
     const SnnModelDescription *model = simulation->model;
     size_t index;
-    if (!snn_require_unbuilt(simulation, "a param") || !find_name(simulation, "top-level param", name, model->parameters,
-                                                              model->parameter_count, sizeof *model->parameters, &index))
+    if (!snn_require_unbuilt(simulation, "a param") ||
+        !find_name(simulation, "top-level param", name, model->parameters, model->parameter_count,
+                   sizeof *model->parameters, &index))
         return simulation->status;
     const SnnParameterDescription *parameter = &model->parameters[index];
     uint64_t *bits = snn_scalar(simulation, parameter->value);

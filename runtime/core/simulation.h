@@ -50,10 +50,10 @@ struct SnnSimulation {
     char schedule_reason[128];
     SnnKnobInfo knobs[SNN_KNOB_TOTAL];
     SnnLayout layout;
-    uint32_t block_size;   /* each group's range of items is padded to this */
-    uint32_t window;       /* the most steps in a round */
-    uint32_t chunk_steps;  /* the most steps in a chunk */
-    uint64_t chunk_bytes;  /* with its log */
+    uint32_t block_size;  /* each group's range of items is padded to this */
+    uint32_t window;      /* the most steps in a round */
+    uint32_t chunk_steps; /* the most steps in a chunk */
+    uint64_t chunk_bytes; /* with its log */
 
     SnnPlacement *arrays;
     uint64_t *scalars; /* the host's copy of their pool */

@@ -4,11 +4,11 @@
 #include <stdlib.h>
 
 enum {
-    LONGEST_WINDOW = 16,      /* a longer one saves little, and the queue of events grows with it */
-    CHUNK_BUDGET = 32 << 20,  /* bytes of device memory for what a chunk may record */
+    LONGEST_WINDOW = 16,     /* a longer one saves little, and the queue of events grows with it */
+    CHUNK_BUDGET = 32 << 20, /* bytes of device memory for what a chunk may record */
     GPU_CHUNK_BUDGET = 1 << 27,
-    QUEUE_BUDGET = 1 << 24,   /* events that a round may hold, unless it is a single step */
-    CHUNK_WORK = 1 << 25,     /* neuron steps for each thread: the caller hears from us within a second */
+    QUEUE_BUDGET = 1 << 24, /* events that a round may hold, unless it is a single step */
+    CHUNK_WORK = 1 << 25,   /* neuron steps for each thread: the caller hears from us within a second */
 };
 
 double snn_time_of(const SnnSimulation *simulation, int64_t step) {
@@ -98,7 +98,11 @@ bool snn_prepare_steps(SnnSimulation *simulation) {
 static SnnChunkOrder next_order(const SnnSimulation *simulation, SnnChunkOrder last, int64_t end) {
     int64_t first = last.first_step + last.steps;
     uint32_t steps = end - first < simulation->chunk_steps ? (uint32_t)(end - first) : simulation->chunk_steps;
-    return (SnnChunkOrder){.kernel = SNN_KERNEL_ADVANCE, .side = !last.side, .first_step = first, .steps = steps, .follows = last.steps > 0};
+    return (SnnChunkOrder){.kernel = SNN_KERNEL_ADVANCE,
+                           .side = !last.side,
+                           .first_step = first,
+                           .steps = steps,
+                           .follows = last.steps > 0};
 }
 
 /* Returns when a chunk ends early too. The caller may have brought the end forward by then. */

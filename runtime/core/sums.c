@@ -1,8 +1,8 @@
 /* Chooses the unit in which each channel adds its terms, and how many words a cell needs.
  *
  * The unit must be at most 2^-15 (in double, 2^-39) of the mean |term| of each sender. The largest sum that a cell can
- * get then picks the fewest words, and the unit is made as fine as those allow. Every figure here comes from integers or
- * from sums in a fixed order, so every backend chooses alike. */
+ * get then picks the fewest words, and the unit is made as fine as those allow. Every figure here comes from integers
+ * or from sums in a fixed order, so every backend chooses alike. */
 #include "runtime/core/device.h"
 #include "runtime/portable/survey.h"
 
@@ -111,7 +111,8 @@ static bool choose_unit(Chooser *chooser, size_t index) {
             return snn_fail(simulation, SNN_ERROR_MODEL, "the sum of what is delivered to '%s' is out of range",
                             description->name);
         uint32_t words = 1;
-        while (words <= 4 && finest_exponent(channel, words) > (channel->coarsest > lowest ? channel->coarsest : lowest))
+        while (words <= 4 &&
+               finest_exponent(channel, words) > (channel->coarsest > lowest ? channel->coarsest : lowest))
             words *= 2;
         if (words > 4)
             return snn_fail(simulation, SNN_ERROR_MODEL,

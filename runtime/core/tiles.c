@@ -51,10 +51,11 @@ void snn_visit_strips(const SnnSimulation *simulation, void (*visit)(void *state
         const SnnPopulationDescription *population = &simulation->model->populations[index];
         for (uint32_t first = 0; first < population->size; first += length, run++)
             for (uint32_t channel = 0; channel < population->channel_count; channel++)
-                visit(state, (SnnStrip){.channel = population->first_channel + channel,
-                                        .tile = run % simulation->layout.tiles,
-                                        .cell = simulation->run_cells[run] + channel * length,
-                                        .first = first,
-                                        .count = population->size - first < length ? population->size - first : length});
+                visit(state,
+                      (SnnStrip){.channel = population->first_channel + channel,
+                                 .tile = run % simulation->layout.tiles,
+                                 .cell = simulation->run_cells[run] + channel * length,
+                                 .first = first,
+                                 .count = population->size - first < length ? population->size - first : length});
     }
 }

@@ -1,6 +1,6 @@
 /* Builds the wiring on the device: counts each segment, makes room, fills it, and sizes the rings. */
-#include "runtime/core/device.h"
 #include "runtime/portable/wiring.h"
+#include "runtime/core/device.h"
 
 #include <stdlib.h>
 

@@ -122,12 +122,12 @@ SNN_FUNCTION void snn_draw_words(uint64_t key, uint32_t first, uint32_t count, i
 
 SNN_COLD_FUNCTION void snn_draw_counts(const uint32_t *table, uint64_t key, uint32_t first, uint32_t count,
                                        int64_t step, int32_t *counts) {
-    if (table[SNN_POISSON_LEAST] == SNN_POISSON_NO_THRESHOLDS) {
-        for (uint32_t i = 0; i < count; i++)
-            counts[i] = snn_draw_large_count(table, key, first + i, step);
-        return;
-    }
     _Alignas(64) uint32_t words[SNN_DRAW_RUN];
     snn_draw_words(key, first, count, step, words);
-    SNN_WIDEST(snn_count_thresholds)(table, words, count, counts);
+    if (table[SNN_POISSON_LEAST] != SNN_POISSON_NO_THRESHOLDS) {
+        SNN_WIDEST(snn_count_thresholds)(table, words, count, counts);
+        return;
+    }
+    for (uint32_t i = 0; i < count; i++)
+        counts[i] = snn_large_count(table, words[i]);
 }

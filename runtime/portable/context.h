@@ -23,8 +23,8 @@ typedef enum {
     SNN_POOL_COUNT
 } SnnPool;
 
-/* Each population is cut into runs of 2^run_shift neurons, and the runs of all are dealt to the tiles in turn. A run has
- * a cell in each slot of its tile's ring for each neuron and channel. None of this affects a bit of the results. */
+/* Each population is cut into runs of 2^run_shift neurons, and the runs of all are dealt to the tiles in turn. A run
+ * has a cell in each slot of its tile's ring for each neuron and channel. None of this affects a bit of the results. */
 typedef struct {
     uint64_t table;   /* where the running kernel's table starts */
     uint64_t chunk;   /* where the present chunk starts */
@@ -75,7 +75,7 @@ typedef struct {
 typedef struct {
     int64_t first_step;
     int64_t end_step; /* the device may lower this, to end the chunk early */
-    uint64_t fault; /* the complement of the lowest place that failed, or 0 */
+    uint64_t fault;   /* the complement of the lowest place that failed, or 0 */
     uint32_t first_slot;
     uint32_t event_count, printed_count;
     uint32_t is_void; /* the chunk before it ended early */

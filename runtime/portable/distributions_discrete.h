@@ -178,26 +178,39 @@ SNN_COLD_FUNCTION int64_t snn_draw_hypergeometric(SnnStream stream, int64_t good
 
 /* ---- Poisson counts with one mean for many elements ----
  * A table holds the cumulative distribution as thresholds for one word. The count is the least one that a word can
- * give, plus the number of thresholds below the word. No word exceeds the last threshold. A mean that is too large for
- * this is kept in the table for snn_draw_poisson. */
+ * give, plus the number of thresholds below the word. No word exceeds the last threshold. For a mean that is too
+ * large for this, the table holds the terms of an expansion of the quantile instead. */
 
 #define SNN_POISSON_TABLE_WORDS 128
 #define SNN_POISSON_TABLE_MAX_MEAN 80.0
-#define SNN_POISSON_LEAST 0 /* the word with the least count, or SNN_POISSON_NO_THRESHOLDS */
-#define SNN_POISSON_MEAN 1  /* the two words of the mean, high then low */
-#define SNN_POISSON_FIRST 8 /* the first threshold */
-#define SNN_POISSON_BATCH 8 /* how many thresholds are compared at once */
+#define SNN_POISSON_LEAST 0          /* the word with the least count, or SNN_POISSON_NO_THRESHOLDS */
+#define SNN_POISSON_WHOLE 1          /* without thresholds: the whole part of the mean, then five floats */
+#define SNN_POISSON_LARGEST_MEAN 2e9 /* a count must fit 31 bits */
+#define SNN_POISSON_FIRST 8          /* the first threshold */
+#define SNN_POISSON_BATCH 8          /* how many thresholds are compared at once */
 #define SNN_POISSON_NO_THRESHOLDS 0xffffffffU
+
+/* The count is the floor of a polynomial in a normal draw: the Cornish-Fisher expansion, to the order of 1 / mean.
+ * Above a mean of 80, the cumulative distribution is then right within 1e-6. */
+SNN_FUNCTION void snn_expand_poisson_quantile(SNN_GLOBAL uint32_t *table, double mean) {
+    double sd = sqrt(mean);
+    double terms[5] = {mean - floor(mean) + 1.0 / 3.0 - 8.0 / (405.0 * mean), sd - 1.0 / (36.0 * sd),
+                       1.0 / 6.0 + 7.0 / (810.0 * mean), -1.0 / (72.0 * sd), 1.0 / (270.0 * mean)};
+    table[SNN_POISSON_LEAST] = SNN_POISSON_NO_THRESHOLDS;
+    table[SNN_POISSON_WHOLE] = (uint32_t)mean;
+    for (int power = 0; power < 5; power++)
+        table[SNN_POISSON_WHOLE + 1 + power] = snn_bits_f32((float)terms[power]);
+}
 
 SNN_COLD_FUNCTION void snn_fill_poisson_table(SNN_GLOBAL uint32_t *table, double mean) {
     for (int i = 0; i < SNN_POISSON_TABLE_WORDS; i++)
         table[i] = 0xffffffffU;
-    mean = mean > 0.0 ? mean : 0.0;
-    table[SNN_POISSON_MEAN] = (uint32_t)(snn_bits_f64(mean) >> 32);
-    table[SNN_POISSON_MEAN + 1] = (uint32_t)snn_bits_f64(mean);
-    table[SNN_POISSON_LEAST] = mean > SNN_POISSON_TABLE_MAX_MEAN ? SNN_POISSON_NO_THRESHOLDS : 0;
-    if (mean > SNN_POISSON_TABLE_MAX_MEAN)
+    mean = mean > 0.0 ? snn_min_f64(mean, SNN_POISSON_LARGEST_MEAN) : 0.0;
+    table[SNN_POISSON_LEAST] = 0;
+    if (mean > SNN_POISSON_TABLE_MAX_MEAN) {
+        snn_expand_poisson_quantile(table, mean);
         return;
+    }
     double chance = snn_exp_f64(-mean), cumulative = 0.0;
     for (int k = 0, next = SNN_POISSON_FIRST; next < SNN_POISSON_TABLE_WORDS - 1; k++) {
         cumulative += chance;
@@ -212,15 +225,20 @@ SNN_COLD_FUNCTION void snn_fill_poisson_table(SNN_GLOBAL uint32_t *table, double
     }
 }
 
-SNN_COLD_FUNCTION int32_t snn_draw_large_count(SNN_GLOBAL const uint32_t *table, uint64_t key, uint32_t element,
-                                               int64_t step) {
-    double mean = snn_f64_from_bits(snn_join_words(table[SNN_POISSON_MEAN], table[SNN_POISSON_MEAN + 1]));
-    return (int32_t)snn_min_i64(snn_draw_poisson(snn_stream(key, element, step, 0), mean), 0x7fffffff);
+SNN_FUNCTION int32_t snn_large_count(SNN_GLOBAL const uint32_t *table, uint32_t word) {
+    float normal = snn_normal_f32(word), excess = 0.0f;
+    SNN_UNROLL
+    for (int power = 4; power >= 0; power--)
+        excess = snn_fma_f32(excess, normal, snn_f32_from_bits(table[SNN_POISSON_WHOLE + 1 + power]));
+    return (int32_t)table[SNN_POISSON_WHOLE] + (int32_t)snn_floor_f32(excess);
 }
 
-SNN_FUNCTION int32_t snn_draw_count(SNN_GLOBAL const uint32_t *table, uint64_t key, uint32_t element, int64_t step) {
+SNN_FUNCTION int32_t snn_count_of_word(SNN_GLOBAL const uint32_t *table, uint32_t word) {
     SNN_GLOBAL const uint32_t *thresholds = table + SNN_POISSON_FIRST;
-    uint32_t word = snn_draw_word(key, element, step), least = table[SNN_POISSON_LEAST], below = 0;
+#ifdef __CUDACC__
+    thresholds = (const uint32_t *)__builtin_assume_aligned(thresholds, 16); /* as all arrays of a pool are */
+#endif
+    uint32_t least = table[SNN_POISSON_LEAST], below = 0;
     SNN_UNROLL
     for (int i = 0; i < SNN_POISSON_BATCH; i++)
         below += word > thresholds[i];
@@ -228,6 +246,9 @@ SNN_FUNCTION int32_t snn_draw_count(SNN_GLOBAL const uint32_t *table, uint64_t k
         while (word > thresholds[below])
             below++;
     }
-    return least == SNN_POISSON_NO_THRESHOLDS ? snn_draw_large_count(table, key, element, step)
-                                              : (int32_t)(least + below);
+    return least == SNN_POISSON_NO_THRESHOLDS ? snn_large_count(table, word) : (int32_t)(least + below);
+}
+
+SNN_FUNCTION int32_t snn_draw_count(SNN_GLOBAL const uint32_t *table, uint64_t key, uint32_t element, int64_t step) {
+    return snn_count_of_word(table, snn_draw_word(key, element, step));
 }

@@ -9,6 +9,20 @@ SNN_FUNCTION double snn_fma_f64(double a, double b, double c) { return fma(a, b,
 SNN_FUNCTION float snn_sqrt_f32(float x) { return SNN_F32_MATH(sqrt)(x); }
 SNN_FUNCTION double snn_sqrt_f64(double x) { return sqrt(x); }
 
+/* a / b, where both and the result lie between 2^-120 and 2^120 in size; anything otherwise. CUDA's own division takes
+ * these same steps, but then branches for the other cases, which keeps it from overlapping with any other work. */
+SNN_FUNCTION float snn_divide_moderate_f32(float a, float b) {
+#ifdef __CUDACC__
+    float reciprocal;
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(reciprocal) : "f"(b));
+    reciprocal = fmaf(reciprocal, fmaf(-b, reciprocal, 1.0f), reciprocal);
+    float quotient = a * reciprocal;
+    return fmaf(reciprocal, fmaf(-b, quotient, a), quotient);
+#else
+    return a / b;
+#endif
+}
+
 SNN_FUNCTION float snn_abs_f32(float x) { return SNN_F32_MATH(fabs)(x); }
 SNN_FUNCTION double snn_abs_f64(double x) { return fabs(x); }
 

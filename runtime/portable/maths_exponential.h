@@ -115,11 +115,11 @@ SNN_FUNCTION double snn_expm1_f64(double x) {
     return fabs(x) < 0x1p-54 ? x : result;
 }
 
-/* expm1(x) / x, and 1 at 0. */
+/* expm1(x) / x, and 1 at 0. A float below 2^-100 is flushed to zero, as a var would be. */
 SNN_FUNCTION float snn_exprel_f32(float x) {
     SnnExpPartsF32 parts = snn_expm1_parts_f32(x);
-    float divisor = snn_at_most_f32(x, 94.0f) * 0x1p-16f;
-    return parts.k == 0.0f ? 1.0f + parts.excess : snn_scaled_expm1_f32(parts) / divisor;
+    float quotient = snn_divide_moderate_f32(snn_scaled_expm1_f32(parts), snn_at_most_f32(x, 94.0f)) * 0x1p16f;
+    return parts.k == 0.0f ? 1.0f + parts.excess : x < -0x1p100f ? 0.0f : quotient;
 }
 
 SNN_FUNCTION double snn_exprel_f64(double x) {

@@ -119,7 +119,7 @@ SNN_FUNCTION float snn_normal_f32(uint32_t word) {
     float tail = snn_fma_f32((float)(int32_t)from_end, 0x1p-31f, 0x1p-32f);
     float x = snn_fma_f32((float)(int32_t)(from_end ^ 0x7fffffffU), 0x1p-31f, 0x1p-32f);
     float w = -snn_log_of_parts_f32(snn_normal_log_parts_f32(snn_fma_f32(tail, x, tail)));
-    float size = x * snn_quantile_numerator_f32(w) / snn_quantile_denominator_f32(w);
+    float size = snn_divide_moderate_f32(x * snn_quantile_numerator_f32(w), snn_quantile_denominator_f32(w));
     return snn_flip_sign_f32(size, snn_f32_from_bits(~word));
 }
 

@@ -1,7 +1,7 @@
 /* The wiring: one table of all that events deliver, with a row for each source, cut into a segment for each tile.
  *
- * An entry says which cell of the tile's ring gets which term. Terms are whole multiples of their channel's unit and are
- * added as integers, so no order of threads can change a sum. */
+ * An entry says which cell of the tile's ring gets which term. Terms are whole multiples of their channel's unit and
+ * are added as integers, so no order of threads can change a sum. */
 #pragma once
 
 #include "runtime/portable/atomics.h"
@@ -170,7 +170,7 @@ SNN_FUNCTION void snn_add_wide(SNN_GLOBAL uint32_t *ring, uint32_t cell, uint32_
 
 /* A sum that fits fewer words is rounded as it would be there, so one channel's width changes no other's bits. */
 SNN_FUNCTION SnnReal snn_read_sum(SNN_GLOBAL uint32_t *ring, uint32_t cell, uint32_t words, bool is_taken) {
-    if (words == 1) {
+    if (__builtin_expect(words == 1, 1)) {
         int32_t whole = (int32_t)ring[cell];
         if (is_taken)
             ring[cell] = 0;

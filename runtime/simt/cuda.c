@@ -1,4 +1,5 @@
-/* The CUDA driver. It is loaded at run time, so that the program builds on a machine that has the toolkit but no GPU. */
+/* The CUDA driver. It is loaded at run time, so that the program builds on a machine that has the toolkit but no GPU.
+ */
 #include "runtime/simt/driver.h"
 
 #include <cuda.h>
@@ -41,9 +42,10 @@ const char snn_backend_name[] = "cuda";
     X(cuGraphLaunch)                                                                                                   \
     X(cuGraphDestroy)                                                                                                  \
     X(cuGraphExecDestroy)                                                                                              \
-    X(cuFuncSetAttribute) \
-    X(cuOccupancyMaxActiveBlocksPerMultiprocessor) \
-    X(cuLaunchCooperativeKernel) \
+    X(cuFuncGetAttribute)                                                                                              \
+    X(cuFuncSetAttribute)                                                                                              \
+    X(cuOccupancyMaxActiveBlocksPerMultiprocessor)                                                                     \
+    X(cuLaunchCooperativeKernel)                                                                                       \
     X(cuLaunchKernel)
 
 #define QUOTED(text) #text
@@ -134,12 +136,17 @@ static bool learn_facts(SnnSimulation *simulation) {
     device->facts.multiprocessors = (uint32_t)multiprocessors;
     device->facts.shared_bytes = can_cooperate ? (uint32_t)shared_bytes : 0;
     CUfunction reside = device->entries[SNN_ENTRY_RESIDE];
+    int threads = 0;
+    if (reside && !CALL(cuFuncGetAttribute, &threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, reside))
+        return false;
+    device->facts.resident_threads = (uint32_t)threads;
     return !reside || CALL(cuFuncSetAttribute, reside, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shared_bytes);
 }
 
 bool snn_driver_open(SnnSimulation *simulation) {
     simulation->device = snn_allocate(simulation, 1, sizeof(SnnDevice));
-    return simulation->device && load_driver(simulation) && open_card(simulation) && load_code(simulation) && learn_facts(simulation);
+    return simulation->device && load_driver(simulation) && open_card(simulation) && load_code(simulation) &&
+           learn_facts(simulation);
 }
 
 static void release_card(SnnDevice *device) {

@@ -24,9 +24,9 @@
 
 #define SNN_ENTRY(name)                                                                                                \
     SNN_BODY(name);                                                                                                    \
-    extern "C" __global__ void __launch_bounds__(SNN_LARGEST_BLOCK) name(const SnnContext context,                        \
-                                                                      const SnnLaunch launch) {                        \
-        name##_body(&context, launch, (uint64_t)blockIdx.x * blockDim.x + threadIdx.x);                            \
+    extern "C" __global__ void __launch_bounds__(SNN_LARGEST_BLOCK)                                                    \
+        name(const SnnContext context, const SnnLaunch launch) {                                                       \
+        name##_body(&context, launch, (uint64_t)blockIdx.x *blockDim.x + threadIdx.x);                                 \
     }                                                                                                                  \
     SNN_BODY(name)
 

@@ -18,11 +18,12 @@ typedef enum {
 /* NULL for a kernel that this model lacks. */
 const char *snn_entry_name(const SnnSimulation *simulation, int entry);
 
-/* A driver fills in the first two, and keeps the rest for the schedule. */
+/* A driver fills in the first three, and keeps the rest for the schedule. */
 typedef struct {
     uint32_t multiprocessors;
-    uint32_t shared_bytes; /* that a resident block may have; 0 if the device cannot run such blocks */
-    uint32_t block_size;   /* of the kernel that takes steps */
+    uint32_t shared_bytes;     /* that a resident block may have; 0 if the device cannot run such blocks */
+    uint32_t resident_threads; /* likewise */
+    uint32_t block_size;       /* of the kernel that takes steps */
     SnnLaunch launch;
 } SnnDeviceFacts;
 

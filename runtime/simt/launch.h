@@ -21,6 +21,7 @@ typedef struct {
     uint32_t lanes; /* threads that share a segment */
     uint32_t teams; /* of that many threads, in the launch */
     /* For the resident schedule: */
+    uint32_t lane_shift; /* the log of the fewest lanes */
     uint32_t window;
     uint32_t near_slots; /* of the ring, in shared memory */
     uint32_t owners;     /* the threads of a block that may have a neuron */
@@ -57,7 +58,7 @@ enum {
 /* A block's shared memory starts with this. The near ring follows, then the foreseen draws as [moment][draw][owner]. */
 typedef struct __attribute__((aligned(16))) {
     uint32_t sent_count, sent[SNN_MAIL_WORDS];
-    uint32_t has_failed, must_stop;
+    uint32_t wish_to_stop, must_stop; /* of this tile, as a flag of its mail; of any */
     /* The two counts are by the round's parity, so that one is cleared while the other is read. */
     uint32_t received_count[2], received[SNN_MOST_TILES * SNN_MAIL_WORDS];
     /* The tiles that had too many events for their mail. `crowd` counts those events << 8 | the tiles. */
@@ -67,5 +68,6 @@ typedef struct __attribute__((aligned(16))) {
 
 /* The work pool holds the mailboxes as [parity][tile], then each run's first item, then the outboxes like the mail. */
 #define SNN_NO_ITEM (~SNN_U64(0))
-#define SNN_ITEMS_OFFSET(tiles) (sizeof(uint32_t) * 2 * (tiles) * SNN_MAILBOX_WORDS)
-#define SNN_OUTBOXES_OFFSET(tiles) (SNN_ITEMS_OFFSET(tiles) + sizeof(uint64_t) * (tiles) * (SNN_TILE_THREADS / SNN_WARP))
+#define SNN_ITEMS_OFFSET(tiles) (sizeof(uint32_t) * 2 * (tiles)*SNN_MAILBOX_WORDS)
+#define SNN_OUTBOXES_OFFSET(tiles)                                                                                     \
+    (SNN_ITEMS_OFFSET(tiles) + sizeof(uint64_t) * (tiles) * (SNN_TILE_THREADS / SNN_WARP))

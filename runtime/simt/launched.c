@@ -5,7 +5,8 @@ enum { THREADS_FOR_A_MULTIPROCESSOR = 1024, FEWEST_LANES = 4 };
 
 bool snn_launch_kernel(SnnSimulation *simulation, SnnKernel kernel, SnnLayout layout) {
     SnnGrid grid = {.threads = snn_item_count(simulation, kernel),
-                    .block_size = kernel == SNN_KERNEL_ADVANCE ? snn_driver_facts(simulation)->block_size : SNN_BLOCK_SIZE};
+                    .block_size =
+                        kernel == SNN_KERNEL_ADVANCE ? snn_driver_facts(simulation)->block_size : SNN_BLOCK_SIZE};
     layout.table = simulation->table_starts[kernel];
     return grid.threads == 0 || snn_driver_launch(simulation, (int)kernel, &layout, &(SnnLaunch){0}, grid);
 }
@@ -22,13 +23,15 @@ static bool launch_teams(SnnSimulation *simulation, SnnEntryPoint entry, const S
 }
 
 bool snn_launch_over_segments(SnnSimulation *simulation, SnnEntryPoint entry) {
-    return launch_teams(simulation, entry, &simulation->layout, teams_of(simulation, snn_lanes_for_segments(simulation, 1)));
+    return launch_teams(simulation, entry, &simulation->layout,
+                        teams_of(simulation, snn_lanes_for_segments(simulation, 1)));
 }
 
 /* The smallest block that keeps as many threads at work as any does, since smaller ones spread more evenly. */
 static bool choose_block_size(SnnSimulation *simulation) {
     uint32_t best = SNN_BLOCK_SIZE, most_threads = 0;
-    for (uint32_t size = 2 * SNN_WARP; snn_item_count(simulation, SNN_KERNEL_ADVANCE) > 0 && size <= SNN_LARGEST_BLOCK; size *= 2) {
+    for (uint32_t size = 2 * SNN_WARP; snn_item_count(simulation, SNN_KERNEL_ADVANCE) > 0 && size <= SNN_LARGEST_BLOCK;
+         size *= 2) {
         uint32_t blocks;
         if (!snn_driver_occupancy(simulation, SNN_KERNEL_ADVANCE, size, &blocks))
             return false;
@@ -37,7 +40,8 @@ static bool choose_block_size(SnnSimulation *simulation) {
             best = size;
         }
     }
-    snn_driver_facts(simulation)->block_size = snn_turn_knob(simulation, SNN_KNOB_BLOCK_SIZE, best, SNN_WARP, SNN_LARGEST_BLOCK);
+    snn_driver_facts(simulation)->block_size =
+        snn_turn_knob(simulation, SNN_KNOB_BLOCK_SIZE, best, SNN_WARP, SNN_LARGEST_BLOCK);
     return true;
 }
 

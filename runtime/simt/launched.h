@@ -47,7 +47,8 @@ SNN_FUNCTION void snn_add_entry(SNN_GLOBAL uint32_t *ring, uint32_t cell, uint32
         snn_add_wide(ring, cell, words, entry.term.real);
 }
 
-SNN_FUNCTION void snn_deliver_row(const SnnContext *context, uint32_t tile, SnnQueuedRow row, uint32_t lane, uint32_t lanes) {
+SNN_FUNCTION void snn_deliver_row(const SnnContext *context, uint32_t tile, SnnQueuedRow row, uint32_t lane,
+                                  uint32_t lanes) {
     for (uint32_t first = lane; first < row.length; first += SNN_LOADS * lanes) {
         SnnEntry entries[SNN_LOADS];
         snn_load_entries(snn_entries(context) + row.begin, first, lanes, row.length, entries);
@@ -72,7 +73,8 @@ SNN_FUNCTION void snn_tally(const SnnContext *context, uint32_t tile, uint32_t t
 
 /* ---- For generated code ---- */
 
-SNN_FUNCTION SnnReal snn_arrival(const SnnContext *context, SnnSeat seat, uint32_t slot, uint32_t channel, bool is_taken) {
+SNN_FUNCTION SnnReal snn_arrival(const SnnContext *context, SnnSeat seat, uint32_t slot, uint32_t channel,
+                                 bool is_taken) {
     uint32_t cell = slot + snn_channel_cell(context, seat.cell, channel);
     return snn_read_sum(snn_ring(context, seat.tile), cell, context->layout.words, is_taken);
 }
@@ -117,8 +119,8 @@ SNN_ENTRY(snn_begin) {
     snn_chunk(context)->header = launch.header;
 }
 
-/* A team reads its first row without waiting to hear that there is one; the queue has room for that. In a round with more
- * events than teams, teams split, down to a warp, so that fewer lanes idle at the ends of rows. */
+/* A team reads its first row without waiting to hear that there is one; the queue has room for that. In a round with
+ * more events than teams, teams split, down to a warp, so that fewer lanes idle at the ends of rows. */
 SNN_ENTRY(snn_deliver) {
     uint32_t parity = context->layout.round % 2, lanes = launch.lanes, teams = launch.teams;
     SnnQueuedRow row = snn_queued_rows(context)[(uint32_t)item / lanes];

@@ -39,7 +39,8 @@ static cl_uint list_cards(cl_device_id *cards) {
     for (size_t kind = 0; kind < sizeof kinds / sizeof *kinds; kind++) {
         for (cl_uint index = 0; index < platform_count && index < MOST_PLATFORMS && count < MOST_DEVICES; index++) {
             cl_uint found = 0;
-            if (clGetDeviceIDs(platforms[index], kinds[kind], MOST_DEVICES - count, cards + count, &found) == CL_SUCCESS)
+            if (clGetDeviceIDs(platforms[index], kinds[kind], MOST_DEVICES - count, cards + count, &found) ==
+                CL_SUCCESS)
                 count += found < MOST_DEVICES - count ? found : MOST_DEVICES - count;
         }
     }

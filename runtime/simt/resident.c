@@ -36,7 +36,8 @@ static uint64_t runs_that_fit(const SnnSimulation *simulation) {
         if (simulation->model->populations[index].channel_count > channels)
             channels = simulation->model->populations[index].channel_count;
     uint64_t runs = spare_bytes(simulation) / (channels * SNN_WARP * WIDEST_CELL + draw_bytes(SNN_WARP));
-    return runs < MOST_RUNS ? runs : MOST_RUNS;
+    uint64_t warps = snn_driver_facts(simulation)->resident_threads / SNN_WARP;
+    return runs < warps ? runs : warps;
 }
 
 static const char *obstacle(const SnnSimulation *simulation) {
@@ -64,22 +65,26 @@ bool snn_try_resident(SnnSimulation *simulation, char *reason, size_t size) {
         return false;
     }
     uint64_t usual = fewest == 1 && runs <= MOST_RUNS / 2 ? 1 : divide_up(runs, USUAL_RUNS);
-    simulation->layout.tiles =
-        snn_turn_knob(simulation, SNN_KNOB_TILES, (uint32_t)usual, (uint32_t)fewest, runs < most ? (uint32_t)runs : most);
+    simulation->layout.tiles = snn_turn_knob(simulation, SNN_KNOB_TILES, (uint32_t)usual, (uint32_t)fewest,
+                                             runs < most ? (uint32_t)runs : most);
     snprintf(reason, size, "the neurons fit %u of the device's %" PRIu64 " multiprocessors", simulation->layout.tiles,
              multiprocessors);
     return true;
 }
 
-static uint64_t slot_bytes(const SnnLayout *layout) { return (uint64_t)layout->width * layout->words * sizeof(uint32_t); }
+static uint64_t slot_bytes(const SnnLayout *layout) {
+    return (uint64_t)layout->width * layout->words * sizeof(uint32_t);
+}
 
-/* The near ring must hold a round. The slots beyond it are slower to reach, so draws may take only a quarter of the room. */
+/* The near ring must hold a round. The slots beyond it are slower to reach, so draws may take only a quarter of the
+ * room. */
 void snn_fit_resident(SnnSimulation *simulation) {
     const SnnLayout *layout = &simulation->layout;
     SnnLaunch *launch = &snn_driver_facts(simulation)->launch;
     launch->owners = (uint32_t)divide_up(count_runs(simulation->model), layout->tiles) * SNN_WARP;
     uint64_t room = spare_bytes(simulation), draws = draw_bytes(launch->owners);
-    while (simulation->window > 1 && (simulation->window * (draws + slot_bytes(layout)) > room || simulation->window * draws > room / 4))
+    while (simulation->window > 1 &&
+           (simulation->window * (draws + slot_bytes(layout)) > room || simulation->window * draws > room / 4))
         simulation->window--;
     uint64_t slots = (room - simulation->window * draws) / slot_bytes(layout);
     launch->near_slots = slots < layout->slots ? (uint32_t)slots : layout->slots;
@@ -98,22 +103,23 @@ static bool upload_items(SnnSimulation *simulation) {
         if (element < population->size)
             items[*snn_scalar(simulation, population->first_run) + element / SNN_WARP] = item;
     }
-    bool is_done = snn_device_write(simulation, SNN_POOL_WORK, SNN_ITEMS_OFFSET(simulation->layout.tiles), items, bytes);
+    bool is_done =
+        snn_device_write(simulation, SNN_POOL_WORK, SNN_ITEMS_OFFSET(simulation->layout.tiles), items, bytes);
     free(items);
     return is_done;
 }
 
-/* Beside the owners there should be a thread to listen to each tile, and enough to deliver a busy round at once. */
+/* There must be a thread to listen to each tile, and should be enough to deliver a busy round at once. */
 static void choose_threads(SnnSimulation *simulation) {
     SnnDeviceFacts *facts = snn_driver_facts(simulation);
     SnnLaunch *launch = &facts->launch;
     uint32_t listeners = (uint32_t)divide_up(simulation->layout.tiles, SNN_WARP) * SNN_WARP;
     uint32_t least = launch->owners > listeners ? launch->owners : listeners;
-    uint32_t lanes = snn_lanes_for_segments(simulation, 2);
-    uint32_t usual = least + listeners > SNN_TILE_THREADS / 2 || lanes > 4 ? SNN_TILE_THREADS : SNN_TILE_THREADS / 2;
-    facts->block_size = snn_turn_knob(simulation, SNN_KNOB_BLOCK_SIZE, usual, least, SNN_TILE_THREADS);
-    launch->lanes = snn_turn_knob(simulation, SNN_KNOB_LANES, lanes, FEWEST_LANES, SNN_WARP);
-    launch->teams = facts->block_size / launch->lanes;
+    facts->block_size =
+        snn_turn_knob(simulation, SNN_KNOB_BLOCK_SIZE, facts->resident_threads, least, facts->resident_threads);
+    uint32_t lanes =
+        snn_turn_knob(simulation, SNN_KNOB_LANES, snn_lanes_for_segments(simulation, 2), FEWEST_LANES, SNN_WARP);
+    launch->lane_shift = (uint32_t)__builtin_ctz(lanes);
 }
 
 bool snn_prepare_resident(SnnSimulation *simulation) {
@@ -125,7 +131,7 @@ bool snn_prepare_resident(SnnSimulation *simulation) {
     /* Of each kind of event, a tile has at most one run more than its share. */
     uint64_t sources = simulation->layout.sources / tiles + (uint64_t)simulation->model->tally_count * SNN_WARP;
     launch->outbox_length = (uint32_t)sources * simulation->window;
-    uint64_t bytes = SNN_OUTBOXES_OFFSET(tiles) + sizeof(uint32_t) * 2 * tiles * launch->outbox_length;
+    uint64_t bytes = SNN_OUTBOXES_OFFSET(tiles) + sizeof(uint64_t) * 2 * tiles * launch->outbox_length;
     return snn_allocate_pool(simulation, SNN_POOL_WORK, bytes) && upload_items(simulation);
 }
 

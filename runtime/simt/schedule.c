@@ -52,7 +52,8 @@ bool snn_device_pass_over_wiring(SnnSimulation *simulation, SnnWiringPass pass) 
 }
 
 uint32_t snn_lanes_for_segments(const SnnSimulation *simulation, double stretch) {
-    double length = (double)simulation->entry_count / ((double)simulation->layout.sources * simulation->layout.tiles + 1);
+    double length =
+        (double)simulation->entry_count / ((double)simulation->layout.sources * simulation->layout.tiles + 1);
     uint32_t lanes = 1;
     while (lanes < SNN_TILE_THREADS && lanes * SNN_LOADS < stretch * length)
         lanes *= 2;

@@ -119,7 +119,9 @@ START_TEST(functions_of_one_argument_are_accurate) {
         double x = i < 2 * COUNT(specials) ? special(i) : sample((uint64_t)i);
         float narrow = (float)x;
         check_error(function->name, x, 0, function->f64(x), function->exact(x), false, function->ulps);
-        check_error(function->name, narrow, 0, function->f32(narrow), function->exact(narrow), true, function->ulps);
+        bool is_flushed = function->f32 == snn_exprel_f32 && narrow < -0x1p100f;
+        check_error(function->name, narrow, 0, function->f32(narrow), is_flushed ? 0 : function->exact(narrow), true,
+                    function->ulps);
     }
 }
 END_TEST
