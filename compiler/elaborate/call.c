@@ -235,7 +235,7 @@ static void report_unknown_function(const Context *context, SyntaxName name) {
         hint(context, "write a power as 'x^y'");
     else if (find_choice(name.text, (const char *[]){"rand", "random", "randn", NULL}) >= 0)
         hint(context, "draw with uniform() or normal()");
-    else
+    else if (!hint_block_name(context, name.text))
         offer_suggestion(context, &suggestion);
 }
 

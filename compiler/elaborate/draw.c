@@ -46,6 +46,7 @@ static Value draw(const Call *call, Value result, Distribution distribution, con
         [DRAW_ELEMENT] = build_variable(builder, context->element),
         [DRAW_STEP] = context->draws_once ? build_int(builder, 0) : build_variable(builder, builtins->running_step),
         [DRAW_REPEAT] = count_repeats(context),
+        [DRAW_INSTANCE] = build_int(builder, 0),
     };
     if (is_array(result))
         operands[DRAW_REPEAT] =

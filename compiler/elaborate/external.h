@@ -4,7 +4,7 @@
 #include "compiler/elaborate/scope.h"
 
 Symbol *declare_parameter(const Context *context, const SyntaxVariable *syntax);
-Value read_parameter(const Context *context, const Symbol *symbol);
+Value read_parameter(const Context *reader, const Symbol *symbol);
 
 void declare_data(const Context *context, SyntaxName name, SyntaxName path);
 /* `column` is NULL for the whole file. */

@@ -6,6 +6,6 @@
 /* `syntax` is NULL for a program without one. */
 void declare_header(const Context *context, const SyntaxDeclaration *syntax);
 /* A literal. Consts may read it, and it may read consts. */
-Value model_dt(const Context *context);
+Value model_dt(const Context *reader);
 /* Fills in the model's name, times, seed and precision. */
 void complete_header(const Context *context, const Source *source);

@@ -195,7 +195,8 @@ static const Symbol *find_definition(const Context *context, SyntaxDefinitionKin
     error_at(context, name.span, "there is no %s '%s'", definition_noun(kind), name.text);
     Suggestion suggestion = {.written = name.text};
     suggest_from(context, &suggestion, definitions, NULL);
-    offer_suggestion(context, &suggestion);
+    if (!hint_block_name(context, name.text))
+        offer_suggestion(context, &suggestion);
     return NULL;
 }
 

@@ -58,7 +58,7 @@ void suggest_units(const Context *context, Suggestion *suggestion) {
 }
 
 static bool hint_other_meaning(const Context *context, const char *name) {
-    const Instance *host = context->group ? context->group->instance : NULL;
+    const Instance *host = context->instance ? context->instance->group->instance : NULL;
     if (!is_error(unit_constant(context, name)))
         hint(context, "a unit of one letter needs a number before it, as in '1 %s'", name);
     else if (find_function(context, name))
@@ -69,10 +69,8 @@ static bool hint_other_meaning(const Context *context, const char *name) {
         hint(context, "a function cannot read members; pass '%s' as an argument", name);
     else if (host && host != context->instance && find_in_scope(host->members, name))
         hint(context, "a mechanism reads its neuron's as 'host.%s'", name);
-    else if (map_get(&context->elaborator->block_names, name))
-        hint(context, "a name that is declared in an 'if' or a 'for' is known only inside it");
     else
-        return false;
+        return hint_block_name(context, name);
     return true;
 }
 

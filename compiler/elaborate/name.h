@@ -6,7 +6,7 @@
 /* In order: locals, lets, loop variables and the consts of blocks; the instance's members; the top level and the
  * library; in the settings of a mechanism, its host's members; the built-in names. Units come after all of them. */
 const Symbol *look_up(const Context *context, const char *name);
-void report_unknown_name(const Context *context, const SyntaxExpression *name);
+void report_unknown_name(const Context *context, const SyntaxExpression *syntax);
 void suggest_units(const Context *context, Suggestion *suggestion);
 
 Value elaborate_name(const Context *context, const SyntaxExpression *syntax, bool wants_array);

@@ -3,9 +3,9 @@
 
 #include "compiler/elaborate/instance.h"
 
-void elaborate_projection(const Context *context, Group *group);
+void elaborate_projection(const Context *outer, Group *group);
 /* Of the context's group, in steps. */
-Value projection_delay(const Context *context);
+Value projection_delay(const Context *reader);
 
 /* connect.c: fills in the projection's rule, and tells whether it is valid. */
-bool elaborate_rule(const Context *context, Group *group);
+bool elaborate_rule(const Context *outer, Group *group);

@@ -3,4 +3,4 @@
 
 #include "compiler/elaborate/context.h"
 
-void elaborate_recording(const Context *context, const SyntaxDeclaration *syntax);
+void elaborate_recording(const Context *context, const SyntaxDeclaration *declaration);

@@ -74,6 +74,13 @@ bool offer_suggestion(const Context *context, const Suggestion *suggestion) {
     return suggestion->best != NULL;
 }
 
+bool hint_block_name(const Context *context, const char *name) {
+    bool is_in_block = map_get(&context->elaborator->block_names, name) != NULL;
+    if (is_in_block)
+        hint(context, "a name that is declared in an 'if' or a 'for' is known only inside it");
+    return is_in_block;
+}
+
 bool start_memo(const Context *context, Memo *memo, const Symbol *symbol) {
     if (memo->progress == STARTED) {
         /* The reader's own reports may be those of a trial, which is thrown away. */

@@ -20,4 +20,4 @@ Settings unroll_settings(const Context *context, SyntaxSettings syntax);
 void give_formula(const Context *context, Formula *formula, Setting setting, const SyntaxExpression *value,
                   const char *name);
 /* Tells the instance's members and options their formulas. Returns all settings, for the caller to find `with` in. */
-Settings apply_settings(const Context *context, Instance *instance, SyntaxSettings syntax);
+Settings apply_settings(const Context *outer, Instance *instance, SyntaxSettings syntax);

@@ -4,7 +4,7 @@
 #include "compiler/elaborate/instance.h"
 
 /* Fills in the population's shape and size when first asked. Gives false if they are in error. */
-bool read_shape(const Context *context, Group *group);
+bool read_shape(const Context *reader, Group *group);
 
 Slice whole_slice(const Context *context, Population *population);
 /* Narrows a whole slice to the ranges of a subscript. An index stands for a range of one. */

@@ -26,7 +26,7 @@ Value read_slot(const Context *context, Slot *slot, bool wants_array);
 /* A value with its type and its dimension. */
 Value slot_type(const Context *context, Slot *slot);
 
-void complete_slot(const Context *context, Slot *slot);
-void check_unread_slot(const Context *context, Slot *slot);
+void complete_slot(const Context *reader, Slot *slot);
+void check_unread_slot(const Context *reader, Slot *slot);
 /* What a mechanism adds to the input that it is aimed at, if any. */
-Value elaborate_output(const Context *context, Instance *mechanism);
+Value elaborate_output(const Context *reader, Instance *mechanism);

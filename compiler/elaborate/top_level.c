@@ -30,6 +30,8 @@ static void declare_template(const Context *context, SymbolKind kind, SyntaxName
         declare_symbol(context, kind == SYMBOL_FUNCTION ? scope->functions : scope->definitions, kind, name);
     symbol->declaration.syntax = syntax;
     symbol->declaration.scope = scope;
+    if (scope->parent != context->elaborator->builtins && scope != context->elaborator->top_level)
+        map_put(&context->elaborator->block_names, name.text, scope);
 }
 
 static void declare_enum(const Context *context, const SyntaxDeclaration *syntax) {
