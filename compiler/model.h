@@ -36,18 +36,66 @@ typedef struct {
     LIST(DataView *) views;
 } Data;
 
-/* A var or an input of a neuron or of one of its mechanisms. */
+typedef enum { METHOD_DEFAULT, METHOD_EXACT, METHOD_EXPONENTIAL_EULER, METHOD_EULER, METHOD_RK2, METHOD_RK4 } Method;
+
+/* A group: one of the two is NULL. */
 typedef struct {
-    const char *name; /* "v", or "syn.i" */
+    Population *population;
+    Projection *projection;
+} Owner;
+
+/* The `pre { }` or `post { }` of a projection. Its vars, `on step` and handlers join those of the population at that
+ * end, for all its neurons, but its equations are a system of their own. */
+typedef struct {
+    const Projection *projection;
+    Method method;
+    SourceSpan method_span;
+} Guest;
+
+typedef enum {
+    MEMBER_VAR,    /* or an input; a global var has GRAIN_GLOBAL */
+    MEMBER_PARAM,  /* one that an update writes. Code reads it like a var, and settings read its initial value. It has
+                      GRAIN_SHARED unless its setting reads `instance`. */
+    MEMBER_OF_RULE /* a var, shared var or global var of an update's rule: "learn.velocity". No reset touches it. */
+} MemberKind;
+
+/* State of a neuron, of one of its mechanisms, or of a synapse. */
+typedef struct {
+    const char *name; /* "v", "syn.i", or of a guest "ee.pre.x" */
     SourceSpan span;
     const char *unit;
-    Variable *arrived;      /* of an input: a LEVEL_STEP placeholder for what arrived, without the outputs */
-    Array *state;           /* of a var: an owned array */
-    Expression *initial;    /* of a var: at most LEVEL_ELEMENT */
+    Variable *arrived;   /* of an input: a LEVEL_STEP placeholder for what arrived, without the outputs */
+    Array *state;        /* of all but an input: an owned array, whose length lowering sets */
+    Expression *initial; /* likewise: at most LEVEL_ELEMENT; a global var's reads no element, and draws as element 0 */
     Expression *derivative; /* or NULL */
     SourceSpan equation_span;
     bool is_held; /* `unless refractory` */
+    MemberKind kind;
+    const Guest *guest; /* or NULL */
 } Member;
+
+typedef LIST(Member *) MemberList;
+
+/* Whose value a foreign expression gives. */
+typedef enum {
+    RELATION_PRE,  /* in a synapse's own code, as it was one `delay` ago; in an update, as it is */
+    RELATION_POST, /* likewise with `back_delay` */
+    /* The rest only in updates: */
+    RELATION_SAME, /* the element with this one's `id`. Lowering checks that projections have equally many synapses. */
+    RELATION_INDEXED, /* the one whose row-major id is the operand, which is checked to lie in a shape if there is one
+                       */
+    RELATION_TRANSPOSED, /* the synapse that runs the other way; for a convolution, the kernel's matching element */
+} Relation;
+
+/* What changes in time, of another element in the same instance. What is fixed for a neuron is no foreign expression:
+ * it is simply computed from that neuron's id. An update may assign to one of RELATION_SAME whose value is an own cell.
+ */
+typedef struct Foreign {
+    Relation relation;
+    Owner owner;
+    Expression *value; /* as that group's own code would read it, without locals; the same node for the same member */
+    SourceSpan span;
+} Foreign;
 
 typedef struct {
     const char *name; /* "spike", or "syn.full" */
@@ -70,8 +118,6 @@ typedef struct {
     Variable *is_due;      /* a LEVEL_STEP placeholder; an event whose whole condition it is can also happen at 0 ms */
 } Timetable;
 
-typedef enum { METHOD_DEFAULT, METHOD_EXACT, METHOD_EXPONENTIAL_EULER, METHOD_EULER, METHOD_RK2, METHOD_RK4 } Method;
-
 typedef LIST(int64_t) Shape;
 
 struct Population {
@@ -80,7 +126,8 @@ struct Population {
     int index; /* in the model's list */
     Shape shape;
     int64_t size;
-    LIST(Member *) members;
+    int64_t phase;
+    MemberList members;
     Method method;
     SourceSpan method_span;
     Block on_step; /* the mechanisms', then the neuron's */
@@ -119,7 +166,20 @@ typedef enum {
     RULE_OUTDEGREE,
     RULE_TOTAL,
     RULE_LIST,
+    RULE_ROW,
+    RULE_COLUMN,
+    RULE_CONVOLUTION,
 } RuleKind;
+
+/* Unit (y, x) of the small side meets (stride * y + j - padding, ...) of the large side through the kernel's (j, i).
+ * The source is the large side, unless it is transposed. Both ends are whole populations, whose shapes have been
+ * checked. */
+typedef struct {
+    int64_t kernel[2], stride[2], padding[2];
+    int64_t large[3], small[3]; /* height, width, features */
+    bool is_transposed, is_shared;
+    bool is_pooling; /* each feature meets only its own */
+} Convolution;
 
 typedef struct {
     RuleKind kind;
@@ -129,25 +189,82 @@ typedef struct {
      * LEVEL_GROUP, checked not to be negative). Lowering checks that there are enough neurons to draw from. */
     Expression *amount;
     Expression *source, *target; /* of the list's entry at `ordinal`: ints, checked to lie within the slices */
+    /* Of a user's rule: code for one pre_id or post_id, which is also the element of its draws. It reads nothing of
+     * LEVEL_STEP, and each STATEMENT_CONNECT has an id that is checked to lie in the other slice. */
+    Block body;
+    Convolution convolution;
     bool has_autapses, has_repeats;
 } Rule;
 
-/* What a synapse does about an event of its source. All of it is at most LEVEL_ELEMENT, and it prints nothing. */
+/* What a synapse does about an event at one of its ends. Its draws have the synapse's `identity` as their element. */
 typedef struct {
     Event *event;
     Block body;
+    Side side;
 } Handler;
+
+typedef enum { STORAGE_SPARSE, STORAGE_DENSE, STORAGE_BITMASK, STORAGE_PROCEDURAL } Storage;
 
 struct Projection {
     const char *name;
     SourceSpan span;
+    int index; /* in the model's list */
     Slice pre, post;
     Rule rule;
-    Expression *delay; /* in steps: an int, checked to lie in [0, 2^31) */
-    LIST(Handler) handlers;
-    bool needs_order;      /* something reads `rank` or `synapse_count` */
-    ExpressionList checks; /* evaluated once at start-up: at most LEVEL_GROUP, but for reading `synapse_count` */
+    /* Of `all()` with every pair, and of a convolution: that of its members, whose row-major index is `rank`. In a
+     * convolution that is also the `identity`, and nothing fixed but a delay may read pre_id or post_id if it is
+     * shared. Pooling has the shape [1]. Empty for other rules. */
+    Shape shape;
+    /* As stated; without a span, lowering chooses. Elaboration reports what a storage cannot hold, but for a bitmask
+     * whose synapses read something that differs between them and is not fixed by their two neurons. */
+    Storage storage;
+    SourceSpan storage_span;
+    /* In steps: ints of at most LEVEL_ELEMENT that do not read `instance`, checked to lie in [0, 2^31). */
+    Expression *delay, *back_delay;
+    /* In steps, at most LEVEL_GROUP; or NULL. The `after` of a delivery is checked to lie in [0, 2^31), and where it is
+     * not fixed, to be at most this. */
+    Expression *max_after;
+    MemberList members;
+    Method method;
+    SourceSpan method_span;
+    Block on_step;
+    LIST(Handler) handlers; /* those of the source first; one for each side and event */
+    bool needs_order;       /* something reads `rank` or `synapse_count`, and there is no shape */
+    ExpressionList checks;  /* evaluated once at start-up: at most LEVEL_GROUP, but for reading `synapse_count` */
 };
+
+typedef enum { REDUCTION_SUM, REDUCTION_MEAN, REDUCTION_MAXIMUM, REDUCTION_MINIMUM, REDUCTION_CUMSUM } ReductionKind;
+typedef enum { AXIS_GROUP, AXIS_BATCH, AXIS_FEATURES, AXIS_INCOMING, AXIS_OUTGOING } Axis;
+
+/* Only in an update. The operand is an int or a real, as the result is; that of a mean is a real. `features` needs a
+ * shape, and `incoming` and `outgoing` a projection that is no convolution. */
+typedef struct Reduction {
+    ReductionKind kind;
+    Axis axis;
+    Owner owner; /* whose own code the operand is: the update's group, or for AXIS_GROUP any other */
+    SourceSpan span;
+} Reduction;
+
+/* All of a group, or one var of it. A guest's var belongs to its projection. */
+typedef struct {
+    Owner owner;
+    Member *member; /* or NULL; for a guest's, `owner` is the population that holds it */
+} Reset;
+
+/* An update, or a `reset`. Lowering splits the body into passes, and reports an assignment that differs between
+ * instances to something shared, or between elements to a global var. `step` and `t` are the time at which it runs. Its
+ * draws have the element `id` or `identity`, and `running_step`; in what is assigned to a global var the element is 0,
+ * and in what is assigned to something shared the instance is. */
+typedef struct {
+    const char *name; /* NULL for a reset */
+    SourceSpan span;
+    Owner owner;
+    Block body;
+    Block row;    /* for each pre_id, after the body; it assigns only to locals, and within a STATEMENT_CONNECT */
+    bool rewires; /* it has a row or a STATEMENT_REMOVE */
+    LIST(Reset) resets;
+    Expression *first, *every, *last; /* as of a recording; all NULL if only the host calls it */
+} Update;
 
 typedef enum { RECORDING_EVENTS, RECORDING_NEURONS, RECORDING_SYNAPSE_VALUES, RECORDING_SYNAPSES } RecordingKind;
 
@@ -162,16 +279,20 @@ typedef struct {
     Expression *value;
     const char *unit;
     bool is_at_end;
+    bool is_global; /* the value is a global var, so a sample has no elements */
     /* In steps: ints of at most LEVEL_GROUP, checked so that first >= 0 and every >= 1. `last` is included. */
     Expression *first, *every, *last;
 } Recording;
 
 /* The placeholders that all groups share. */
 typedef struct {
-    Variable *id;            /* LEVEL_ELEMENT: the neuron */
-    Variable *running_step;  /* LEVEL_STEP: the step's number throughout the step, for draws; settings draw at 0 */
-    Variable *step;          /* LEVEL_STEP: the language's `step`, which moves on before events are tested */
-    Variable *time;          /* LEVEL_STEP, timed: the language's `t` */
+    Variable *id;           /* LEVEL_ELEMENT: the neuron */
+    Variable *running_step; /* LEVEL_STEP: the step's number throughout the step, for draws; params draw at 0 */
+    Variable *step;         /* LEVEL_STEP: the language's `step`, which moves on before events are tested */
+    Variable *time;         /* LEVEL_STEP, timed: the language's `t` */
+    Variable *instance;     /* LEVEL_ELEMENT; without a batch, code has a literal 0 in its place */
+    Variable
+        *setting_step; /* LEVEL_ELEMENT: the step of the draws in a var's own setting, so that a reset draws anew */
     Variable *is_refractory; /* LEVEL_STEP */
     /* LEVEL_ELEMENT, of a synapse: */
     Variable *pre_id, *post_id; /* counted from the slices' starts */
@@ -185,11 +306,14 @@ typedef struct {
     const char *name;
     double dt, duration;
     uint64_t seed;
-    Type real; /* TYPE_FLOAT or TYPE_DOUBLE */
+    Type real;     /* TYPE_FLOAT or TYPE_DOUBLE */
+    int64_t batch; /* 1 if it is not set. Each population has fewer than 2^32 neurons in all instances. */
+    bool has_batch;
     Builtins builtins;
     LIST(Parameter *) parameters;
     LIST(Data *) data;
     LIST(Population *) populations;
     LIST(Projection *) projections;
+    LIST(Update *) updates; /* in the order of the file */
     LIST(Recording *) recordings;
 } Model;

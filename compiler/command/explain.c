@@ -82,6 +82,9 @@ static double expected_synapses(const Projection *projection) {
     case RULE_PROBABILITY: return value * pre * post;
     case RULE_INDEGREE: return value * post;
     case RULE_OUTDEGREE: return value * pre;
+    case RULE_ROW:
+    case RULE_COLUMN:
+    case RULE_CONVOLUTION:
     case RULE_TOTAL:
     case RULE_LIST: break;
     }

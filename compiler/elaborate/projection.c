@@ -10,8 +10,6 @@
 #include "compiler/elaborate/slot.h"
 #include "compiler/elaborate/statement.h"
 
-typedef enum { STORAGE_SPARSE, STORAGE_DENSE, STORAGE_BITMASK, STORAGE_PROCEDURAL } Storage;
-
 static Reference resolve_end(const Context *context, const SyntaxExpression *path) {
     Reference end = resolve(context, path);
     if (end.group && !end.group->population) {

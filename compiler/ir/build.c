@@ -83,9 +83,13 @@ static void note_kind(Expression *expression, Expression shape) {
         expression->is_timed = expression->variable->is_timed;
         break;
     case EXPRESSION_SCALAR: raise_level(expression, LEVEL_GROUP); break;
-    case EXPRESSION_OWN: raise_level(expression, LEVEL_STEP); break;
+    case EXPRESSION_OWN:
+    case EXPRESSION_FOREIGN:
+    case EXPRESSION_REDUCTION:
+    case EXPRESSION_CONNECTED: raise_level(expression, LEVEL_STEP); break;
     case EXPRESSION_LOAD:
-        raise_level(expression, expression->array->kind == ARRAY_CONSTANT ? LEVEL_CONSTANT : LEVEL_GROUP);
+        if (expression->array->kind != ARRAY_CONSTANT)
+            raise_level(expression, expression->array->is_mutable ? LEVEL_STEP : LEVEL_GROUP);
         break;
     case EXPRESSION_OPERATION:
         for (int i = 0; i < expression->operand_count; i++)

@@ -52,9 +52,17 @@ typedef enum {
     ARRAY_DATA,     /* sized and filled by the host */
     ARRAY_TABLE,    /* filled by a kernel at start-up, then only read */
     ARRAY_LIST,     /* sorted and filled by the host */
+    ARRAY_SIZED,    /* sized by a scalar, once the synapses are known; filled by kernels */
     ARRAY_SAMPLES,  /* sized by the host, filled during steps, read back */
     ARRAY_SCRATCH,  /* sized by the host, filled by a kernel, read back */
 } ArrayKind;
+
+/* What an owned array has a cell for. Whichever it is, the model reads the cell that applies as EXPRESSION_OWN. */
+typedef enum {
+    GRAIN_EACH,   /* element and instance */
+    GRAIN_SHARED, /* element */
+    GRAIN_GLOBAL, /* instance; the code of any group may read it */
+} Grain;
 
 typedef struct {
     ArrayKind kind;
@@ -63,6 +71,8 @@ typedef struct {
     int64_t length;        /* 0 where the host decides */
     const Literal *values; /* of a constant array */
     uint32_t id;           /* given by lowering, from 1 */
+    Grain grain;
+    bool is_mutable; /* steps may change it, so a load from it is of LEVEL_STEP */
 } Array;
 
 /* A place in the model that can fail or print at run time. In the message, `{}` stands for the next value. */
@@ -136,8 +146,8 @@ typedef enum {
     DISTRIBUTION_INTEGER,          /* low, high (ints) */
 } Distribution;
 
-/* The operands of a draw: three ints that tell its numbers apart, then the distribution's arguments. */
-enum { DRAW_ELEMENT, DRAW_STEP, DRAW_REPEAT, DRAW_ARGUMENTS };
+/* The operands of a draw: four ints that tell its numbers apart, then the distribution's arguments. */
+enum { DRAW_ELEMENT, DRAW_STEP, DRAW_REPEAT, DRAW_INSTANCE, DRAW_ARGUMENTS };
 
 /* The operands of a check. Where the condition fails, the run stops and the check gives zero. */
 enum { CHECK_CONDITION, CHECK_VALUE, CHECK_DETAIL };
@@ -157,6 +167,10 @@ typedef enum {
     EXPRESSION_DRAW,
     EXPRESSION_CHECK, /* site */
     EXPRESSION_BLOCK, /* an inlined function: statements that end in a return on every path */
+    /* These three are of LEVEL_STEP. model.h describes them, and lowering replaces them. */
+    EXPRESSION_FOREIGN,   /* foreign */
+    EXPRESSION_REDUCTION, /* reduction: of the operand */
+    EXPRESSION_CONNECTED, /* whether this row has a synapse to the operand, an id */
     /* Only the passes after elaboration make the rest. kernel.h describes the primitives among them. */
     EXPRESSION_PROPAGATOR, /* of the square matrix in its operands, then dt; only an entry reads it */
     EXPRESSION_ENTRY,      /* entry: of the propagator that is the operand */
@@ -190,6 +204,8 @@ struct Expression {
             Block body;
             uint32_t first_serial; /* of the locals that it declares */
         } block;
+        const struct Foreign *foreign;
+        const struct Reduction *reduction;
         int entry;
         struct {
             const char *function;
@@ -213,6 +229,8 @@ typedef enum {
     STATEMENT_EVALUATE, /* the operand, for its checks or as a call */
     STATEMENT_PRINT,    /* site; the operands are its values */
     STATEMENT_DELIVER,  /* destination; operands: the amount, then a delay in steps. Lowering replaces it. */
+    STATEMENT_CONNECT,  /* adds a synapse to the operand, an id; in rewiring, the body assigns to its own cells */
+    STATEMENT_REMOVE,   /* this synapse */
     /* Only the passes after elaboration make the rest. kernel.h describes the primitives among them. */
     STATEMENT_SCOPE, /* label; body */
     STATEMENT_LEAVE, /* label: goes to the end of that scope */
@@ -226,6 +244,7 @@ struct Statement {
     Expression **operands;
     Block body, otherwise;
     const char *comment; /* for the reader of generated code */
+    SourceSpan span;     /* of an assignment in an update, for errors about it */
     union {
         Variable *variable;
         const Site *site;

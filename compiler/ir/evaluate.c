@@ -208,6 +208,8 @@ static Flow run_statement(Interpreter *interpreter, const Statement *statement) 
     case STATEMENT_RETURN: interpreter->returned = run_expression(interpreter, operands[0]); return FLOW_RETURN;
     case STATEMENT_EVALUATE: run_expression(interpreter, operands[0]); break;
     case STATEMENT_PRINT:
+    case STATEMENT_CONNECT:
+    case STATEMENT_REMOVE:
     case STATEMENT_DELIVER:
     case STATEMENT_SCOPE:
     case STATEMENT_LEAVE:
@@ -281,6 +283,9 @@ static Literal run_expression(Interpreter *interpreter, const Expression *expres
     case EXPRESSION_BLOCK: run_block(interpreter, expression->block.body); return interpreter->returned;
     case EXPRESSION_SCALAR:
     case EXPRESSION_OWN:
+    case EXPRESSION_FOREIGN:
+    case EXPRESSION_REDUCTION:
+    case EXPRESSION_CONNECTED:
     case EXPRESSION_DRAW:
     case EXPRESSION_PROPAGATOR:
     case EXPRESSION_ENTRY:

@@ -37,23 +37,13 @@ static Expression *build_random(Builder *builder, Type type, int count, Expressi
     return build_expression(builder, shape, count, operands);
 }
 
-static bool suits_table(const Expression *mean) {
-    return mean->kind == EXPRESSION_LITERAL ? mean->literal.real <= SNN_POISSON_LARGEST_MEAN
-                                            : is_fixed_at(mean, LEVEL_GROUP);
-}
-
 static Expression *draw_from_table(Hoister *hoister, const Expression *draw) {
     Builder *builder = hoister->lowering->builder;
     Expression *key = key_of(hoister, draw), *table = map_get_pointer(&hoister->keys, key->array);
     if (!table) {
         table = build_address(builder, new_array(builder, ARRAY_TABLE, "poisson", TYPE_WORD, SNN_POISSON_TABLE_WORDS));
         map_put_pointer(&hoister->keys, key->array, table);
-        Expression *mean = draw->operands[DRAW_ARGUMENTS];
-        const Site *site = new_site(hoister->lowering, group_span(hoister->lowering->model, hoister->group),
-                                    "poisson() cannot draw each step with a mean of {}: the most is 2e9");
-        Expression *is_too_large = build_less(builder, build_real(builder, SNN_POISSON_LARGEST_MEAN), mean);
-        mean = build_check(builder, site, build_not(builder, is_too_large), mean, mean);
-        mean = hoist_expression(hoister, CODE_DERIVE, mean, TYPE_DOUBLE, false);
+        Expression *mean = hoist_expression(hoister, CODE_DERIVE, draw->operands[DRAW_ARGUMENTS], TYPE_DOUBLE, false);
         append_evaluate(builder, &hoister->derive,
                         build_effect(builder, TYPE_BOOL, "snn_fill_poisson_table", false, OPERANDS(table, mean)));
     }
@@ -106,7 +96,7 @@ Expression *build_stream(Builder *builder, Expression *key, Expression *element,
 Expression *lower_draw(Hoister *hoister, CodeKind kind, const Expression *draw, bool is_guarded) {
     Builder *builder = hoister->lowering->builder;
     if (kind == CODE_STEP && is_once_a_step(hoister, draw)) {
-        if (draw->draw.distribution == DISTRIBUTION_POISSON && suits_table(draw->operands[DRAW_ARGUMENTS]))
+        if (draw->draw.distribution == DISTRIBUTION_POISSON && is_fixed_at(draw->operands[DRAW_ARGUMENTS], LEVEL_GROUP))
             return draw_from_table(hoister, draw);
         const char *of_word = sampler_for(draw->draw.distribution).of_word;
         if (of_word && hoister->lowering->model->real == TYPE_FLOAT) {

@@ -313,6 +313,8 @@ static void flatten_statement(Flattener *flattener, const Statement *statement) 
     case STATEMENT_ASSIGN:
     case STATEMENT_IF:
     case STATEMENT_BREAK:
+    case STATEMENT_CONNECT:
+    case STATEMENT_REMOVE:
     case STATEMENT_DELIVER:
     case STATEMENT_SCOPE:
     case STATEMENT_LEAVE:

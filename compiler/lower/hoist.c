@@ -183,6 +183,9 @@ static Expression *lower_by_kind(Hoister *hoister, CodeKind kind, Expression *ex
     case EXPRESSION_LITERAL:
     case EXPRESSION_SCALAR:
     case EXPRESSION_ADDRESS:
+    case EXPRESSION_FOREIGN:
+    case EXPRESSION_REDUCTION:
+    case EXPRESSION_CONNECTED:
     case EXPRESSION_RANDOM: break;
     case EXPRESSION_VARIABLE: return build_variable(builder, retyped(hoister, kind, expression->variable));
     case EXPRESSION_OWN: return build_own(builder, expression->array);

@@ -84,6 +84,9 @@ static void sign_expression(Signer *signer, Expression *expression, bool is_targ
     case EXPRESSION_ARRIVAL:
         sign(signer, 2 * (uint64_t)expression->arrival.channel + expression->arrival.is_taken);
         break;
+    case EXPRESSION_FOREIGN:
+    case EXPRESSION_REDUCTION:
+    case EXPRESSION_CONNECTED:
     case EXPRESSION_DRAW:
     case EXPRESSION_CHECK:
     case EXPRESSION_BLOCK:

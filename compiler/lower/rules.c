@@ -225,6 +225,9 @@ static Block *open_synapses_of(const Visitor *visitor, Block *block) {
     case RULE_INDEGREE: return open_picks(visitor, block, post, pre, amount);
     case RULE_OUTDEGREE: return open_picks(visitor, block, pre, post, amount);
     case RULE_TOTAL: return open_picks(visitor, block, pre, post, share_of_total(visitor));
+    case RULE_ROW:
+    case RULE_COLUMN:
+    case RULE_CONVOLUTION:
     case RULE_LIST: break;
     }
     return block;

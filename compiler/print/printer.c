@@ -187,6 +187,8 @@ static void print_statement(Printer *printer, const Statement *statement) {
     case STATEMENT_FAULT:
     case STATEMENT_EMIT: printer->print_primitive(printer, statement); return;
     case STATEMENT_RETURN:
+    case STATEMENT_CONNECT:
+    case STATEMENT_REMOVE:
     case STATEMENT_DELIVER: break;
     }
     abort(); /* flat code has neither */

@@ -213,6 +213,9 @@ const char *spell(Printer *printer, const Expression *expression) {
                           expression);
     case EXPRESSION_ARRIVAL:
     case EXPRESSION_RANDOM: return printer->spell_primitive(printer, expression);
+    case EXPRESSION_FOREIGN:
+    case EXPRESSION_REDUCTION:
+    case EXPRESSION_CONNECTED:
     case EXPRESSION_DRAW:
     case EXPRESSION_CHECK:
     case EXPRESSION_BLOCK:
