@@ -3,12 +3,16 @@
  * loop; the primitives are done for the whole run, before or after it. */
 #include "backend_cpu/backend_cpu.h"
 
+#include "backend_cpu/cost.h"
 #include "compiler/ir/primitives.h"
 #include "compiler/print/printer.h"
+
+#include <string.h>
 
 typedef struct {
     Printer printer;
     const Primitives *lanes; /* of the vector loop that is being printed, or NULL outside one */
+    size_t batch_count;      /* in the function that is being printed */
 } CpuPrinter;
 
 static const char *spell_primitive(Printer *printer, const Expression *primitive) {
@@ -19,6 +23,33 @@ static const char *spell_primitive(Printer *printer, const Expression *primitive
         return spell_random(printer, primitive);
     return arena_format(printer->arena, "snn_peek_sum(context, queue->tile, run, slot, %d, element)",
                         primitive->arrival.channel);
+}
+
+/* Whether it may be evaluated where the code would skip it. */
+static bool is_harmless(const Expression *expression) {
+    for (int i = 0; i < expression->operand_count; i++)
+        if (!is_harmless(expression->operands[i]))
+            return false;
+    return expression->kind != EXPRESSION_LOAD && expression->kind != EXPRESSION_CALL;
+}
+
+/* Where the usual form would keep a loop from vectorising; see runtime/cpu/lanes.h. */
+static const char *respell_for_lanes(Printer *printer, const Expression *expression) {
+    if (expression->kind != EXPRESSION_OPERATION)
+        return NULL;
+    Operation operation = expression->operation;
+    if (operation == OPERATION_CONVERT && expression->operands[0]->type == TYPE_INT && expression->type == TYPE_DOUBLE)
+        return spell_call(printer, "snn_lane_to_f64", NULL, expression);
+    if ((operation == OPERATION_AND || operation == OPERATION_OR) && is_harmless(expression->operands[1])) {
+        const char *first = spell_operand(printer, expression->operands[0]);
+        return arena_format(printer->arena, "%s %c %s", first, operation == OPERATION_AND ? '&' : '|',
+                            spell_operand(printer, expression->operands[1]));
+    }
+    bool takes_angle = operation == OPERATION_SIN || operation == OPERATION_COS || operation == OPERATION_TAN;
+    if (takes_angle && expression->type == TYPE_DOUBLE)
+        return spell_call(printer, arena_format(printer->arena, "snn_lane_%s", operation_name(operation)), NULL,
+                          expression);
+    return NULL;
 }
 
 static void print_primitive(Printer *printer, const Statement *primitive) {
@@ -56,10 +87,8 @@ static void print_values(Printer *printer, size_t index, const Expression *value
 static void print_before_lanes(Printer *printer, const Primitives *primitives) {
     for (size_t i = 0; i < primitives->values.count; i++)
         print_values(printer, i, primitives->values.items[i]);
-    Text flags = {.arena = printer->arena};
     for (size_t i = 0; i < primitives->emits.count; i++) {
         print_line(printer, "_Alignas(64) uint32_t flags_%zu[SNN_LONGEST_RUN];", i);
-        text_format(&flags, ", any_%zu", i);
         print_line(printer, "uint32_t any_%zu = 0;", i);
     }
     if (primitives->fault)
@@ -68,7 +97,7 @@ static void print_before_lanes(Printer *printer, const Primitives *primitives) {
         print_line(printer, "_Alignas(64) double details[SNN_LONGEST_RUN];");
     print_line(printer, "uint32_t any_fault = 0;");
     if (!primitives->is_serial)
-        print_line(printer, "#pragma omp simd reduction(| : any_fault%s)", text_string(&flags));
+        print_line(printer, "SNN_INDEPENDENT");
 }
 
 static void print_after_lanes(Printer *printer, const Primitives *primitives) {
@@ -88,17 +117,23 @@ static void print_after_lanes(Printer *printer, const Primitives *primitives) {
     }
 }
 
+static void set_lanes(CpuPrinter *cpu, const Primitives *lanes) {
+    cpu->lanes = lanes;
+    cpu->printer.respell = lanes ? respell_for_lanes : NULL;
+    cpu->printer.bool_type = lanes ? "SnnLaneBool" : NULL;
+}
+
 static void print_lanes(CpuPrinter *cpu, Block body) {
     Printer *printer = &cpu->printer;
     Primitives primitives = find_primitives(printer->arena, body);
     print_before_lanes(printer, &primitives);
     open_brace(printer, "for (size_t lane = 0; lane < run.count; lane++)");
     print_line(printer, "const uint32_t element = run.first + (uint32_t)lane;");
-    cpu->lanes = &primitives;
+    set_lanes(cpu, &primitives);
     print_owned_loads(printer, "run.first + lane");
     print_block(printer, body);
     print_owned_stores(printer, "run.first + lane");
-    cpu->lanes = NULL;
+    set_lanes(cpu, NULL);
     close_brace(printer);
     print_after_lanes(printer, &primitives);
 }
@@ -108,7 +143,8 @@ static void print_section(Printer *printer, const Section *section) {
     open_brace(printer, "if (run.first < %s && %s < run.first + run.count && %s)", end, begin,
                spell(printer, section->is_due));
     print_line(printer, "const uint32_t end = (uint32_t)snn_min_i64(%s, run.first + run.count);", end);
-    open_brace(printer, "for (uint32_t element = (uint32_t)snn_max_i64(%s, run.first); element < end; element++)", begin);
+    open_brace(printer, "for (uint32_t element = (uint32_t)snn_max_i64(%s, run.first); element < end; element++)",
+               begin);
     print_owned_loads(printer, "element");
     print_block(printer, section->body);
     close_brace(printer);
@@ -118,11 +154,16 @@ static void print_section(Printer *printer, const Section *section) {
 static void print_stepping_function(CpuPrinter *cpu, const char *name, const Task *task) {
     Printer *printer = &cpu->printer;
     printer->place = "snn_place(moment, first_item + element)";
-    open_brace(printer, "SNN_CLONED static void %s(const SnnContext *context, const uint64_t *row, uint64_t first_item, SnnQueue *queue)", name);
+    open_brace(printer,
+               "SNN_CLONED static void %s(const SnnContext *context, const uint64_t *row, uint64_t first_item, "
+               "SnnQueue *queue)",
+               name);
     print_fields(printer);
     const char *first_run = spell(printer, task->first_run);
     print_line(printer, "const SnnRound round = snn_open_round(context);");
-    open_brace(printer, "for (SnnRun run = snn_first_run(context, queue->tile, %s, row[0]); run.count > 0; run = snn_next_run(context, run, %s, row[0]))",
+    open_brace(printer,
+               "for (SnnRun run = snn_first_run(context, queue->tile, %s, row[0]); run.count > 0; run = "
+               "snn_next_run(context, run, %s, row[0]))",
                first_run, first_run);
     open_brace(printer, "SNN_FOR_MOMENTS(context, round)");
     print_line(printer, "const int64_t running_step = round.first_step + moment;");
@@ -134,18 +175,56 @@ static void print_stepping_function(CpuPrinter *cpu, const char *name, const Tas
     close_brace(printer);
 }
 
-static void print_plain_function(Printer *printer, SnnKernel kernel, const char *name, const Task *task) {
+/* Gives each draw that can have one a batch of its own; see runtime/cpu/batches.h. */
+static const char *respell_for_rows(Printer *printer, const Expression *expression) {
+    static const char *const draws[] = {"snn_pick", "snn_draw_uniform", "snn_draw_normal", "snn_draw_truncated_normal"};
+    for (size_t i = 0; expression->kind == EXPRESSION_CALL && i < COUNT_OF(draws); i++) {
+        if (strcmp(expression->call.function, draws[i]) == 0) {
+            const char *batch = arena_format(printer->arena, "&batches[%zu]", ((CpuPrinter *)printer)->batch_count++);
+            return spell_call(printer, arena_format(printer->arena, "%s_batched", draws[i]), batch, expression);
+        }
+    }
+    return NULL;
+}
+
+static void print_elements(Printer *printer, Block body) {
+    open_brace(printer, "for (uint32_t element = begin; element < end; element++)");
+    print_owned_loads(printer, "element");
+    print_block(printer, body);
+    print_owned_stores(printer, "element");
+    close_brace(printer);
+}
+
+/* The batches come first, but only printing the loop counts them. */
+static void print_rows(CpuPrinter *cpu, Block body) {
+    Printer *printer = &cpu->printer;
+    Text before = printer->text;
+    printer->text = (Text){.arena = printer->arena};
+    printer->respell = respell_for_rows;
+    cpu->batch_count = 0;
+    print_elements(printer, body);
+    const char *loop = text_string(&printer->text);
+    printer->text = before;
+    printer->respell = NULL;
+    if (cpu->batch_count > 0)
+        print_line(printer, "SnnBatch batches[%zu] = {0};", cpu->batch_count);
+    text_append(&printer->text, loop);
+}
+
+static void print_plain_function(CpuPrinter *cpu, SnnKernel kernel, const char *name, const Task *task) {
+    Printer *printer = &cpu->printer;
     printer->place = "snn_place(0, first_item + element)";
     /* Only the wiring's kernels run long enough to repay being compiled for each instruction set. */
     bool is_hot = kernel == SNN_KERNEL_COUNT || kernel == SNN_KERNEL_FILL;
-    open_brace(printer, "%sstatic void %s(const SnnContext *context, const uint64_t *row, uint64_t first_item, uint32_t begin, uint32_t end)",
+    open_brace(printer,
+               "%sstatic void %s(const SnnContext *context, const uint64_t *row, uint64_t first_item, uint32_t begin, "
+               "uint32_t end)",
                is_hot ? "SNN_CLONED " : "", name);
     print_fields(printer);
-    open_brace(printer, "for (uint32_t element = begin; element < end; element++)");
-    print_owned_loads(printer, "element");
-    print_block(printer, task->body);
-    print_owned_stores(printer, "element");
-    close_brace(printer);
+    if (is_hot)
+        print_rows(cpu, task->body);
+    else
+        print_elements(printer, task->body);
     close_brace(printer);
 }
 
@@ -158,7 +237,7 @@ static void print_kernel(CpuPrinter *cpu, SnnKernel kernel) {
         if (takes_steps(kernel))
             print_stepping_function(cpu, name, &groups->items[i]->task);
         else
-            print_plain_function(printer, kernel, name, &groups->items[i]->task);
+            print_plain_function(cpu, kernel, name, &groups->items[i]->task);
     }
 }
 
@@ -167,9 +246,14 @@ static void print_function_table(Printer *printer) {
     print_line(printer, "const SnnCpuFunction *const snn_cpu_kernels[SNN_KERNEL_TOTAL] = {");
     for (SnnKernel kernel = 0; kernel < SNN_KERNEL_TOTAL; kernel++) {
         Text functions = {.arena = printer->arena};
-        for (size_t i = 0; i < printer->program->kernels[kernel].count; i++)
-            text_format(&functions, "%s{.%s = %s_%zu}", i > 0 ? ", " : "", takes_steps(kernel) ? "step" : "run",
+        for (size_t i = 0; i < printer->program->kernels[kernel].count; i++) {
+            text_format(&functions, "%s{.%s = %s_%zu", i > 0 ? ", " : "", takes_steps(kernel) ? "step" : "run",
                         kernel_name(kernel), i);
+            if (takes_steps(kernel))
+                text_format(&functions, ", .cost = %zu",
+                            cost_of_block(printer->program->kernels[kernel].items[i]->task.body));
+            text_append(&functions, "}");
+        }
         print_line(printer, functions.length > 0 ? "    (const SnnCpuFunction[]){%s}," : "    NULL,%s",
                    text_string(&functions));
     }
@@ -182,7 +266,8 @@ const char *print_cpu_kernels(Arena *arena, const KernelProgram *program) {
                                   .program = program,
                                   .spell_primitive = spell_primitive,
                                   .print_primitive = print_primitive}};
-    print_line(&cpu.printer, "/* The CPU kernels of the model %s. Generated by snnc. */", spell_string(arena, program->name));
+    print_line(&cpu.printer, "/* The CPU kernels of the model %s. Generated by snnc. */",
+               spell_string(arena, program->name));
     print_line(&cpu.printer, "#include \"runtime/cpu/kernels.h\"");
     for (SnnKernel kernel = 0; kernel < SNN_KERNEL_TOTAL; kernel++)
         print_kernel(&cpu, kernel);

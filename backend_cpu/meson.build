@@ -1,3 +1,4 @@
 snnc_sources += files(
   'backend_cpu.c',
+  'cost.c',
 )

@@ -67,7 +67,14 @@ build/%.o: %.c $(HEADERS)
 	@mkdir -p $(@D)
 	@$(COMPILE) -c $< -o $@
 
-$(cpu_OBJECTS): OWN_FLAGS = -O3 -fopenmp
+# GCC's passes that copy or move code across branches, or narrow an int to a bool, leave loops that it can no longer
+# vectorise. Scheduling overlaps the long chains of exp and its like. Other compilers refuse these flags.
+GCC_FLAGS = -fno-thread-jumps -fno-tree-pre -fno-tree-vrp -fno-tree-sink -fno-split-paths -fno-split-loops \
+	-fno-unswitch-loops -fno-tree-loop-distribute-patterns --param=vect-epilogues-nomask=0 \
+	-fschedule-insns -fsched-pressure
+VECTOR_FLAGS := $(shell $(CC) -Werror $(GCC_FLAGS) -E -x c /dev/null >/dev/null 2>&1 && echo $(GCC_FLAGS))
+
+$(cpu_OBJECTS): OWN_FLAGS = -O3 -fopenmp $(VECTOR_FLAGS)
 build/model.o: OWN_FLAGS = -O0
 build/runtime/simt/cuda.o: OWN_FLAGS = -O2 -isystem $(CUDA_INCLUDE)
 build/runtime/simt/cuda.o: build/nvcc-flags

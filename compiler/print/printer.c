@@ -70,11 +70,15 @@ void print_fields(Printer *printer) {
     }
 }
 
+static const char *spell_local_type(const Printer *printer, Type type) {
+    return type == TYPE_BOOL && printer->bool_type ? printer->bool_type : spell_type(type);
+}
+
 void print_owned_loads(Printer *printer, const char *index) {
     for (size_t i = 0; i < printer->merged->fields.count; i++) {
         const Field *field = &printer->merged->fields.items[i];
         if (field->is_owned)
-            print_line(printer, "%s %s = %s[%s];", spell_type(field->array->type),
+            print_line(printer, "%s %s = %s[%s];", spell_local_type(printer, field->array->type),
                        spell_array(printer, field->array, ROLE_CELL), spell_array(printer, field->array, ROLE_ARRAY),
                        index);
     }
@@ -112,7 +116,8 @@ static void print_declaration(Printer *printer, const Statement *declaration) {
     if (value->kind == EXPRESSION_PROPAGATOR)
         print_propagator(printer, name, value);
     else
-        print_line(printer, "%s %s = %s;", spell_type(declaration->variable->type), name, spell(printer, value));
+        print_line(printer, "%s %s = %s;", spell_local_type(printer, declaration->variable->type), name,
+                   spell(printer, value));
 }
 
 static void print_printing(Printer *printer, const Statement *print) {

@@ -22,6 +22,9 @@ struct Printer {
     /* The backend's own form of the primitives: arrivals and random words; emits and faults. */
     const char *(*spell_primitive)(Printer *printer, const Expression *primitive);
     void (*print_primitive)(Printer *printer, const Statement *primitive);
+    /* If not NULL, a backend's own form of any expression, or NULL for the usual one; and its type for a bool local. */
+    const char *(*respell)(Printer *printer, const Expression *expression);
+    const char *bool_type;
     Map names[3], name_counts;
 };
 
@@ -49,6 +52,8 @@ typedef enum { ROLE_VALUE, ROLE_ARRAY, ROLE_CELL } Role;
 const char *spell(Printer *printer, const Expression *expression);
 /* In parentheses, if an operator would need them. */
 const char *spell_operand(Printer *printer, const Expression *operand);
+/* A call with the expression's operands, after `first` unless that is NULL. */
+const char *spell_call(Printer *printer, const char *function, const char *first, const Expression *call);
 /* A random word or count, drawn for this element alone. */
 const char *spell_random(Printer *printer, const Expression *random);
 const char *spell_type(Type type);

@@ -144,7 +144,7 @@ const char *spell_operand(Printer *printer, const Expression *operand) {
     return operator_of(operand) || *text == '-' ? arena_format(printer->arena, "(%s)", text) : text;
 }
 
-static const char *spell_call(Printer *printer, const char *function, const char *first, const Expression *call) {
+const char *spell_call(Printer *printer, const char *function, const char *first, const Expression *call) {
     Text text = {.arena = printer->arena};
     text_format(&text, "%s(%s", function, first ? first : "");
     for (int i = 0; i < call->operand_count; i++)
@@ -195,6 +195,9 @@ const char *spell_random(Printer *printer, const Expression *random) {
 }
 
 const char *spell(Printer *printer, const Expression *expression) {
+    const char *own = printer->respell ? printer->respell(printer, expression) : NULL;
+    if (own)
+        return own;
     switch (expression->kind) {
     case EXPRESSION_LITERAL: return spell_literal(printer->arena, expression->type, expression->literal);
     case EXPRESSION_VARIABLE: return spell_variable(printer, expression->variable);

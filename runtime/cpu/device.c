@@ -1,6 +1,7 @@
 /* The CPU as a device: pools in main memory, and a tile for each OpenMP thread. */
 #include "runtime/core/device.h"
-#include "runtime/cpu/kernels.h"
+#include "runtime/cpu/barrier.h"
+#include "runtime/cpu/delivery.h"
 
 #include <omp.h>
 #include <stdio.h>
@@ -12,8 +13,8 @@ const char snn_backend_name[] = "cpu";
 
 enum {
     HUGE_PAGE = 2 << 20,
-    NEURONS_FOR_A_THREAD = 2000, /* with fewer, threads spend longer meeting than working */
-    RUNS_FOR_A_TILE = 8,         /* so that tiles get about equal work */
+    COST_FOR_A_THREAD = 150000, /* in a step: some microseconds. With less, meeting costs what sharing saves. */
+    RUNS_FOR_A_TILE = 8,        /* so that tiles get about equal work */
     SHORTEST_RUN = 32,
     ELEMENTS_AT_A_TIME = 16,
 };
@@ -26,8 +27,21 @@ typedef struct {
 struct SnnDevice {
     SnnContext context;
     Mapping mappings[SNN_POOL_COUNT];
-    SnnQueue *queues; /* [round % 2][tile]: a tile may fill the next while others still read the last */
+    SnnQueue *queues;     /* [round % 2][tile]: a tile may fill the next while others still read the last */
+    SnnBacklog *backlogs; /* [tile] */
+    bool is_sorted;       /* each segment, by delay */
 };
+
+static double cost_of_step(const SnnModelDescription *model) {
+    double cost = 0;
+    for (size_t index = 0; index < model->kernels[SNN_KERNEL_ADVANCE].merged_count; index++) {
+        const SnnMergedDescription *merged = &model->kernels[SNN_KERNEL_ADVANCE].merged[index];
+        for (const uint32_t *group = merged->groups; group < merged->groups + merged->group_count; group++)
+            if (*group < model->population_count)
+                cost += (double)model->populations[*group].size * snn_cpu_kernels[SNN_KERNEL_ADVANCE][index].cost;
+    }
+    return cost;
+}
 
 bool snn_device_open(SnnSimulation *simulation) {
     if (simulation->device_index != 0)
@@ -38,11 +52,13 @@ bool snn_device_open(SnnSimulation *simulation) {
     for (size_t index = 0; index < simulation->model->population_count; index++)
         neurons += simulation->model->populations[index].size;
     if (simulation->threads == 0)
-        simulation->threads = (int)fmax(1, fmin(omp_get_max_threads(), (double)neurons / NEURONS_FOR_A_THREAD));
+        simulation->threads =
+            (int)fmax(1, fmin(omp_get_max_threads(), cost_of_step(simulation->model) / COST_FOR_A_THREAD));
     SnnLayout *layout = &simulation->layout;
     layout->tiles = (uint32_t)simulation->threads;
     uint64_t share = layout->tiles == 1 ? SNN_LONGEST_RUN : neurons / layout->tiles / (RUNS_FOR_A_TILE / 2) + 1;
-    uint32_t length = snn_turn_knob(simulation, SNN_KNOB_RUN_LENGTH, (uint32_t)fmin((double)share, SNN_LONGEST_RUN), SHORTEST_RUN, SNN_LONGEST_RUN);
+    uint32_t length = snn_turn_knob(simulation, SNN_KNOB_RUN_LENGTH, (uint32_t)fmin((double)share, SNN_LONGEST_RUN),
+                                    SHORTEST_RUN, SNN_LONGEST_RUN);
     layout->run_shift = (uint32_t)__builtin_ctz(length);
     simulation->parallelism = 1;
     simulation->block_size = 1;
@@ -148,21 +164,31 @@ bool snn_device_run(SnnSimulation *simulation, SnnKernel kernel) {
     return true;
 }
 
-SNN_CLONED static void pass_over_tile(const SnnContext *context, SnnWiringPass pass, uint32_t tile) {
-    for (uint32_t source = 0; source < context->layout.sources; source++) {
+/* A segment is sorted while it is still in the cache. Returns false for lack of memory. */
+SNN_CLONED static bool pass_over_tile(const SnnContext *context, SnnWiringPass pass, uint32_t tile, bool sorts) {
+    SnnSorter sorter = {0};
+    bool has_room = !sorts || snn_open_sorter(&sorter, context, tile);
+    for (uint32_t source = 0; has_room && source < context->layout.sources; source++) {
         switch (pass) {
         case SNN_PASS_SURVEY: snn_survey_segment(context, source, tile, 0, 1); break;
         case SNN_PASS_QUANTISE: snn_quantise_segment(context, source, tile, 0, 1); break;
         }
+        if (sorts)
+            snn_sort_segment(&sorter, context, source, tile);
     }
+    snn_close_sorter(&sorter);
+    return has_room;
 }
 
 bool snn_device_pass_over_wiring(SnnSimulation *simulation, SnnWiringPass pass) {
     SnnContext context = context_for(simulation, SNN_KERNEL_FILL);
-#pragma omp parallel for num_threads(simulation->threads)
+    bool sorts = pass == SNN_PASS_QUANTISE && snn_is_backlog_useful(&context.layout, simulation->entry_count);
+    bool has_room = true;
+#pragma omp parallel for num_threads(simulation->threads) reduction(& : has_room)
     for (uint32_t tile = 0; tile < context.layout.tiles; tile++)
-        pass_over_tile(&context, pass, tile);
-    return true;
+        has_room &= pass_over_tile(&context, pass, tile, sorts);
+    simulation->device->is_sorted = sorts;
+    return has_room || snn_fail_for_memory(simulation);
 }
 
 void snn_device_limit_window(SnnSimulation *simulation) { (void)simulation; }
@@ -170,11 +196,16 @@ void snn_device_limit_window(SnnSimulation *simulation) { (void)simulation; }
 bool snn_device_prepare_steps(SnnSimulation *simulation) {
     const SnnLayout *layout = &simulation->layout;
     /* Of each kind of event, a tile has at most one run more than its share. */
-    uint64_t sources = layout->sources / layout->tiles + ((uint64_t)simulation->model->tally_count << layout->run_shift);
+    uint64_t sources =
+        layout->sources / layout->tiles + ((uint64_t)simulation->model->tally_count << layout->run_shift);
     uint64_t room = sources * simulation->window, queue_count = 2 * (uint64_t)layout->tiles;
-    if (!snn_allocate_pool(simulation, SNN_POOL_WORK, queue_count * (sizeof(SnnQueue) + room * sizeof(SnnQueued))))
+    uint64_t backlog_bytes = layout->tiles * sizeof(SnnBacklog);
+    if (!snn_allocate_pool(simulation, SNN_POOL_WORK,
+                           backlog_bytes + queue_count * (sizeof(SnnQueue) + room * sizeof(SnnQueued))))
         return false;
-    SnnQueue *queues = simulation->device->queues = SNN_AT(&simulation->device->context, SnnQueue, SNN_POOL_WORK, 0);
+    SnnDevice *device = simulation->device;
+    device->backlogs = SNN_AT(&device->context, SnnBacklog, SNN_POOL_WORK, 0);
+    SnnQueue *queues = device->queues = SNN_AT(&device->context, SnnQueue, SNN_POOL_WORK, backlog_bytes);
     for (uint64_t index = 0; index < queue_count; index++)
         queues[index] = (SnnQueue){.tile = (uint32_t)(index % layout->tiles),
                                    .events = (SnnQueued *)(queues + queue_count) + index * room};
@@ -185,10 +216,12 @@ static void step_tile(const SnnContext *context, Cursor at, SnnQueue *queue) {
     queue->count = 0;
     for (; at.start < at.end; next_group(&at))
         at.function->step(context, at.row, *at.start, queue);
+    snn_log_events(context, queue);
 }
 
 /* OpenMP may grant fewer threads than there are tiles. */
-static void run_rounds(const SnnSimulation *simulation, SnnContext context, const SnnChunkOrder *order) {
+static void run_rounds(const SnnSimulation *simulation, SnnContext context, const SnnChunkOrder *order,
+                       SnnBarrier *barrier) {
     Cursor groups = first_group(simulation, &context, order->kernel);
     SnnLayout *layout = &context.layout;
     uint32_t thread = (uint32_t)omp_get_thread_num(), threads = (uint32_t)omp_get_num_threads();
@@ -198,11 +231,11 @@ static void run_rounds(const SnnSimulation *simulation, SnnContext context, cons
             step_tile(&context, groups, &queues[tile]);
         if (simulation->entry_count == 0)
             continue;
-        if (threads > 1) {
-#pragma omp barrier
-        }
+        snn_meet(barrier, threads);
+        bool may_wait = simulation->device->is_sorted && layout->end_moment < order->steps;
+        uint32_t horizon = may_wait ? layout->end_moment + simulation->window : SNN_NO_HORIZON;
         for (uint32_t tile = thread; tile < layout->tiles; tile += threads)
-            snn_deliver_round(&context, queues, tile);
+            snn_deliver_round(&context, queues, tile, &simulation->device->backlogs[tile], horizon);
     }
 }
 
@@ -213,8 +246,9 @@ bool snn_device_begin_chunk(SnnSimulation *simulation, const SnnChunkOrder *orde
     context.layout.chunk = order->side * simulation->chunk_bytes;
     snn_chunk(&context)->header = snn_chunk_header(simulation, order);
     if (!follows_failure) {
+        SnnBarrier barrier = {0};
 #pragma omp parallel num_threads(simulation->threads)
-        run_rounds(simulation, context, order);
+        run_rounds(simulation, context, order, &barrier);
     }
     return true;
 }

@@ -2,24 +2,17 @@
  * run, neurons are the lanes of a vector loop. What does not vectorise happens before or after that loop. */
 #pragma once
 
+#include "runtime/cpu/batches.h"
 #include "runtime/cpu/draws.h"
+#include "runtime/cpu/lanes.h"
 #include "runtime/description.h"
 #include "runtime/portable/kernel.h"
-
-/* A program built on one x86-64 machine runs on any other, at the speed of each. */
-#if defined __x86_64__ && defined __gnu_linux__ && !defined __clang__ && __GNUC__ >= 12
-#define SNN_CLONED __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
-#elif defined __x86_64__ && defined __gnu_linux__ && !defined __clang__
-#define SNN_CLONED __attribute__((target_clones("avx512f", "fma", "default")))
-#else
-#define SNN_CLONED
-#endif
 
 enum { SNN_LONGEST_RUN = SNN_DRAW_RUN };
 
 typedef struct {
     uint32_t source;
-    uint32_t base; /* the first cell of the slot that a delay of 0 reaches */
+    uint16_t moment, uses;
 } SnnQueued;
 
 /* The events of one tile in one round. */
@@ -33,6 +26,7 @@ typedef struct {
 typedef struct {
     void (*run)(const SnnContext *context, const uint64_t *row, uint64_t first_item, uint32_t begin, uint32_t end);
     void (*step)(const SnnContext *context, const uint64_t *row, uint64_t first_item, SnnQueue *queue);
+    uint32_t cost; /* of one element's step, roughly in instructions */
 } SnnCpuFunction;
 
 extern const SnnCpuFunction *const snn_cpu_kernels[SNN_KERNEL_TOTAL];
@@ -83,13 +77,13 @@ SNN_FUNCTION void snn_take_sums(const SnnContext *context, uint32_t tile, SnnRun
     }
 }
 
-/* Sends the events of those lanes whose flag is set. */
-void snn_emit_run(const SnnContext *context, SnnQueue *queue, SnnRun run, uint32_t moment, const uint32_t *flags,
+/* Sends the events of those lanes whose flag is 1. It may clear flags beyond the run's end. */
+void snn_emit_run(const SnnContext *context, SnnQueue *queue, SnnRun run, uint32_t moment, uint32_t *flags,
                   uint32_t first_source, uint32_t uses, uint32_t tally);
+
+/* Copies the recorded events to the chunk's log. All tiles share that, so each comes only once in a round. */
+void snn_log_events(const SnnContext *context, const SnnQueue *queue);
 
 /* Reports the faults of those lanes whose site is not 0. `details` may be NULL. */
 void snn_report_run(const SnnContext *context, SnnRun run, uint64_t first_place, const uint32_t *sites,
                     const double *details);
-
-/* Adds what the events of all tiles deliver to one tile's ring. */
-void snn_deliver_round(const SnnContext *context, const SnnQueue *queues, uint32_t tile);

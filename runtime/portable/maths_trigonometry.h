@@ -64,14 +64,19 @@ SNN_COLD_FUNCTION SnnAngleF64 snn_reduce_huge_angle(double x) {
     return reduced;
 }
 
-/* For x >= 0. */
-SNN_FUNCTION SnnAngleF64 snn_reduce_angle_f64(double x) {
-    if (x >= 0x1p30 && x < SNN_INFINITY)
-        return snn_reduce_huge_angle(x);
+#define SNN_HUGE_ANGLE 0x1p30
+
+/* For any other x >= 0. */
+SNN_FUNCTION SnnAngleF64 snn_reduce_moderate_angle(double x) {
     double rounded = fma(x, 0x1.45f306dc9c883p-1, SNN_ROUNDER_F64), quarters = rounded - SNN_ROUNDER_F64;
     double rest = fma(quarters, -SNN_QUARTER_TURN_REST_F64, fma(quarters, -SNN_QUARTER_TURN_F64, x));
     SnnAngleF64 reduced = {snn_bits_f64(rounded), fma(quarters, 0x1.f1976b7ed8fbcp-110, rest)};
     return reduced;
+}
+
+/* For x >= 0. */
+SNN_FUNCTION SnnAngleF64 snn_reduce_angle_f64(double x) {
+    return x >= SNN_HUGE_ANGLE && x < SNN_INFINITY ? snn_reduce_huge_angle(x) : snn_reduce_moderate_angle(x);
 }
 
 /* The sine of an angle that is `more` quarter turns further on. */

@@ -14,10 +14,18 @@
 
 #define SNN_SHUFFLE_ROUNDS 12
 
+SNN_FUNCTION SnnStream snn_pick_stream(uint64_t key, uint32_t row, uint32_t ordinal) {
+    return snn_stream(key, snn_join_words(row, ordinal), SNN_STREAM_PICK, 0);
+}
+
 /* Uniform in [0, count): the high part of count times 64 random bits, so biased by less than 2^-32. */
+SNN_FUNCTION uint32_t snn_pick_by_words(uint32_t high, uint32_t low, uint32_t count) {
+    return (uint32_t)(((uint64_t)high * count + ((uint64_t)low * count >> 32)) >> 32);
+}
+
 SNN_FUNCTION uint32_t snn_pick(uint64_t key, uint32_t row, uint32_t ordinal, uint32_t count) {
-    SnnBlock block = snn_stream_block(snn_stream(key, snn_join_words(row, ordinal), SNN_STREAM_PICK, 0));
-    return (uint32_t)(((uint64_t)block.a * count + ((uint64_t)block.b * count >> 32)) >> 32);
+    SnnBlock block = snn_stream_block(snn_pick_stream(key, row, ordinal));
+    return snn_pick_by_words(block.a, block.b, count);
 }
 
 /* A permutation of the numbers of `bits` bits: a Feistel network whose parts may differ by a bit in width. */

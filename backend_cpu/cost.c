@@ -1,0 +1,29 @@
+#include "backend_cpu/cost.h"
+
+enum {
+    FUNCTION_COST = 20, /* exp and its like, or a draw */
+    LOOP_COST = 1000,   /* a few turns, in code that no longer vectorises */
+};
+
+static size_t cost_of_expression(const Expression *expression) {
+    bool is_operation = expression->kind == EXPRESSION_OPERATION;
+    bool is_function = expression->kind == EXPRESSION_CALL || expression->kind == EXPRESSION_RANDOM ||
+                       (is_operation && expression->operation >= OPERATION_POW);
+    size_t cost = is_function ? FUNCTION_COST : is_operation;
+    for (int i = 0; i < expression->operand_count; i++)
+        cost += cost_of_expression(expression->operands[i]);
+    return cost;
+}
+
+size_t cost_of_block(Block block) {
+    size_t cost = 0;
+    for (size_t i = 0; i < block.count; i++) {
+        const Statement *statement = block.items[i];
+        if (statement->kind == STATEMENT_FOR || statement->kind == STATEMENT_LOOP)
+            cost += LOOP_COST;
+        for (int k = 0; k < statement->operand_count; k++)
+            cost += cost_of_expression(statement->operands[k]);
+        cost += cost_of_block(statement->body) + cost_of_block(statement->otherwise);
+    }
+    return cost;
+}

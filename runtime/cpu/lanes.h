@@ -1,0 +1,45 @@
+/* What lets a C compiler turn a loop over elements into vector code. None of it changes a bit. */
+#pragma once
+
+#include "runtime/portable/maths.h"
+
+/* A program built on one x86-64 machine runs on any other, at the speed of each. */
+#if !defined __x86_64__ || !defined __gnu_linux__ || (defined __clang__ && __clang_major__ < 14)
+#define SNN_CLONED
+#elif !defined __clang__ && __GNUC__ >= 12
+#define SNN_CLONED __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
+#else
+#define SNN_CLONED __attribute__((target_clones("avx512f", "fma", "default")))
+#endif
+
+/* Goes before a loop in which no turn reads what another writes. Unlike `omp simd`, it keeps sums in registers. */
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wpass-failed"
+#define SNN_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define SNN_INDEPENDENT _Pragma("GCC ivdep")
+#endif
+
+/* 0 or 1. GCC cannot choose between vectors of C's own bools. */
+typedef int32_t SnnLaneBool;
+
+/* Only AVX-512 converts vectors of 64-bit integers. Both halves convert exactly here, so only their sum rounds. */
+SNN_FUNCTION double snn_lane_to_f64(int64_t x) {
+    double high = snn_f64_from_bits((uint64_t)x >> 32 ^ snn_bits_f64(0x1p84 + 0x1p63));
+    double low = snn_f64_from_bits(((uint64_t)x & UINT32_MAX) | snn_bits_f64(0x1p52));
+    return high - (0x1p84 + 0x1p63 + 0x1p52) + low;
+}
+
+/* The double forms of these call a function for huge angles, which a vector loop cannot. So it calls a function for
+ * the whole vector: GCC finds those of lanes.c by their names. */
+#if defined __x86_64__ && defined __gnu_linux__ && !defined __clang__
+#define SNN_HAS_VECTOR_CALLS
+#define SNN_VECTOR_CALL __attribute__((simd("notinbranch"), const, nothrow, visibility("hidden")))
+SNN_VECTOR_CALL double snn_lane_sin(double x);
+SNN_VECTOR_CALL double snn_lane_cos(double x);
+SNN_VECTOR_CALL double snn_lane_tan(double x);
+#else
+SNN_FUNCTION double snn_lane_sin(double x) { return snn_sin_f64(x); }
+SNN_FUNCTION double snn_lane_cos(double x) { return snn_cos_f64(x); }
+SNN_FUNCTION double snn_lane_tan(double x) { return snn_tan_f64(x); }
+#endif
