@@ -1,72 +1,12 @@
-/* Assignments. Code assigns its own vars and locals. To anything of a neuron that is not its own it can only deliver,
- * which is what lets all elements run at once. */
+/* Assignments. Code assigns its own vars and locals. An update also assigns params, global vars, and the members of
+ * other groups. */
 #include "compiler/elaborate/array.h"
 #include "compiler/elaborate/expression.h"
+#include "compiler/elaborate/foreign.h"
 #include "compiler/elaborate/name.h"
 #include "compiler/elaborate/operator.h"
-#include "compiler/elaborate/reference.h"
 #include "compiler/elaborate/slot.h"
 #include "compiler/elaborate/statement.h"
-
-static Expression *delivery_delay(const Context *context, const SyntaxExpression *after) {
-    if (!after)
-        return build_int(context->builder, 0);
-    if (context->group->projection)
-        return to_steps(context, elaborate_scalar(context, after), INT32_MAX, "a delay").code;
-    reject_features(context, after->span, "delays on the deliveries of a mechanism");
-    return NULL;
-}
-
-static void deliver(const Context *context, const SyntaxStatement *syntax, Side side, Slot *slot, Block *block) {
-    const SyntaxAssignment *assignment = &syntax->assign;
-    Value amount = elaborate_scalar(context, assignment->value);
-    if (!assignment->is_compound || (assignment->operation != SYNTAX_ADD && assignment->operation != SYNTAX_SUBTRACT)) {
-        error_at(context, syntax->span, "a %s cannot assign '%s'; it can only deliver to it",
-                 definition_noun(context->instance->definition->kind), slot->member->name);
-        hint(context, "deliver with '+=' or '-='");
-        return;
-    }
-    Value destination = slot_type(context, slot);
-    if (is_error(destination))
-        return;
-    const char *what = arena_format(context->arena, "what is delivered to '%s'", slot->member->name);
-    amount = expect_type(context, expect_dimension(context, amount, destination.dimension, what), TYPE_DOUBLE, what);
-    Expression *operands[] = {amount.code, delivery_delay(context, assignment->after)};
-    if (!operands[0] || !operands[1])
-        return;
-    if (assignment->operation == SYNTAX_SUBTRACT)
-        operands[0] = build_unary(context->builder, OPERATION_NEGATE, operands[0]);
-    Destination *where = ARENA_NEW(context->arena, Destination);
-    *where = (Destination){side, slot->member, locate(context, syntax->span)};
-    append_statement(context->builder, block, STATEMENT_DELIVER, 2, operands)->destination = where;
-}
-
-static void deliver_to_target(const Context *context, const SyntaxStatement *syntax, Block *block) {
-    const Instance *instance = context->instance;
-    if (instance->definition->kind == SYNTAX_NEURON) {
-        error_at(context, syntax->assign.target->span, "a neuron has no 'target'; a mechanism or a synapse has");
-    } else if (instance->target) {
-        deliver(context, syntax, context->group->projection ? SIDE_POST : SIDE_HOST, instance->target, block);
-    } else if (!instance->arrow) {
-        error_at(context, instance->span, "'%s' delivers to its target, but no arrow names one",
-                 instance->definition->name.text);
-        hint(context, context->group->projection ? "end the arrow at a var or an input, as in '-> cells.v'"
-                                                 : "name a var or an input after the mechanism, as in '-> I'");
-    }
-}
-
-static void deliver_to_field(const Context *context, const SyntaxStatement *syntax, Block *block) {
-    const SyntaxExpression *target = syntax->assign.target, *root = path_root(target);
-    if (!is_name(root, "host") && !is_name(root, "pre") && !is_name(root, "post")) {
-        error_at(context, target->span, "this cannot be assigned: code writes only its own vars");
-        hint(context, "a mechanism can deliver to 'host.name', and a synapse to 'pre.name' or 'post.name'");
-        return;
-    }
-    Reference reference = resolve(context, target);
-    Slot *slot = expect_destination(context, reference, target->span);
-    if (slot)
-        deliver(context, syntax, reference.side, slot, block);
-}
 
 static Value assigned_value(const Context *context, const SyntaxStatement *syntax, Value old) {
     Value value = elaborate_scalar(context, syntax->assign.value);
@@ -75,14 +15,31 @@ static Value assigned_value(const Context *context, const SyntaxStatement *synta
     return apply_operator(context, syntax->span, syntax->assign.operation, old, value);
 }
 
-static void assign_var(const Context *context, const SyntaxStatement *syntax, Slot *slot, Block *block) {
-    Value var = read_slot(context, slot, false), value = assigned_value(context, syntax, var);
-    if (is_error(var))
+static void assign_cell(const Context *context, const SyntaxStatement *syntax, const char *name, Value cell,
+                        Block *block) {
+    Value value = assigned_value(context, syntax, cell);
+    if (is_error(cell))
         return;
-    const char *what = arena_format(context->arena, "what is assigned to '%s'", slot->symbol->name);
-    value = expect_type(context, expect_dimension(context, value, var.dimension, what), var.code->type, what);
+    const char *what = arena_format(context->arena, "what is assigned to '%s'", name);
+    value = expect_type(context, expect_dimension(context, value, cell.dimension, what), cell.code->type, what);
     if (!is_error(value))
-        append_assign(context->builder, block, var.code, value.code);
+        append_statement(context->builder, block, STATEMENT_ASSIGN, 2, (Expression *[]){cell.code, value.code})->span =
+            locate(context, syntax->span);
+}
+
+static void assign_var(const Context *context, const SyntaxStatement *syntax, Slot *slot, Block *block) {
+    const char *name = slot->symbol->name;
+    if (slot->instance != context->instance) {
+        error_at(context, syntax->assign.target->span, "'%s' belongs to each synapse, so a '%s' block cannot assign it",
+                 name, side_name(context->instance->side));
+    } else if (shares_kernel(context->group)) {
+        error_at(context, syntax->assign.target->span,
+                 "the synapses of convolution '%s' share '%s', so a handler cannot assign it", context->group->name,
+                 name);
+        hint(context, "write it in an update, or give each synapse its own with 'share = false'");
+    } else {
+        assign_cell(context, syntax, name, read_slot(context, slot, false), block);
+    }
 }
 
 static void assign_let(const Context *context, const SyntaxStatement *syntax, const Symbol *symbol, Block *block) {
@@ -93,15 +50,58 @@ static void assign_let(const Context *context, const SyntaxStatement *syntax, co
 }
 
 static void reject_assignment(const Context *context, SourceSpan span, const Symbol *symbol) {
-    bool is_slot = symbol->kind == SYMBOL_SLOT;
-    if (is_slot && slot_kind(symbol->slot) == SYNTAX_VARIABLE_INPUT) {
+    if (is_slot_of_kind(symbol, SYNTAX_VARIABLE_INPUT)) {
         error_at(context, span, "'%s' is an input, and cannot be assigned", symbol->name);
         hint(context, "an input holds what was delivered to it; state needs a 'var'");
-    } else if (is_slot || symbol->kind == SYMBOL_TOP_LEVEL_PARAM) {
+    } else if (is_slot_of_kind(symbol, SYNTAX_VARIABLE_GLOBAL)) {
+        error_at(context, span, "'%s' is a global var, which only an update can assign", symbol->name);
+    } else if (symbol->kind == SYMBOL_TOP_LEVEL_PARAM && context->update) {
+        error_at(context, span, "'%s' is a top-level param, and cannot be assigned", symbol->name);
+        hint(context, "an update can assign a 'global var' of a group");
+    } else if (symbol->kind == SYMBOL_SLOT || symbol->kind == SYMBOL_TOP_LEVEL_PARAM) {
         error_at(context, span, "'%s' is a param, and cannot be assigned", symbol->name);
         hint(context, "to change it during the run, make it a 'var' of the definition");
     } else {
-        error_at(context, span, "'%s' cannot be assigned; only a var or a local can", symbol->name);
+        error_at(context, span, "'%s' cannot be assigned; only a %s or a local can", symbol->name,
+                 context->update ? "var, a param" : "var");
+    }
+}
+
+void assign_member(const Context *outer, const SyntaxStatement *syntax, Reference reference, Block *block) {
+    const Symbol *symbol = reference.member;
+    SourceSpan span = syntax->assign.target->span;
+    if (symbol->kind != SYMBOL_SLOT || slot_kind(symbol->slot) == SYNTAX_VARIABLE_INPUT) {
+        reject_assignment(outer, span, symbol);
+    } else if (symbol->slot->annotation.is_array) {
+        error_at(outer, span, "'%s' is an array, and cannot be assigned", symbol->name);
+    } else if (demand_cell(outer, symbol->slot)) {
+        Context context = *outer;
+        Grain grain = symbol->slot->member->state->grain;
+        context.shares_draws = grain == GRAIN_SHARED;
+        if (grain == GRAIN_GLOBAL)
+            context.drawn_for = FOR_GROUP;
+        assign_cell(&context, syntax, symbol->name, read_other(&context, reference, span, false), block);
+    }
+}
+
+static void assign_in_update(const Context *context, const SyntaxStatement *syntax, Block *block) {
+    const SyntaxExpression *target = syntax->assign.target;
+    Reference reference = {0};
+    if (context->row) {
+        error_at(context, target->span, "a '%s' can assign only its own locals",
+                 context->row == SIDE_PRE ? "row" : "column");
+        if (context->update)
+            hint(context, "set the members of a new synapse in braces, as in 'add(j) { w = ... }'");
+    } else if (is_name(target, "target") || is_name(path_root(target), "pre") || is_name(path_root(target), "post")) {
+        error_at(context, target->span, "an update on a projection cannot write to its neurons");
+        hint(context, "write them in an update on their population");
+    } else if (syntax->assign.after) {
+        error_at(context, syntax->assign.after->span, "only a delivery can come 'after' a delay");
+    } else if (!find_named_member(context, target, &reference)) {
+        if (!is_error(elaborate_value(context, target)))
+            error_at(context, target->span, "this cannot be assigned; only a var, a param or a local can");
+    } else if (reference.group) {
+        assign_member(context, syntax, reference, block);
     }
 }
 
@@ -117,7 +117,9 @@ static void assign_name(const Context *context, const SyntaxStatement *syntax, B
         error_at(context, syntax->assign.after->span, "only a delivery can come 'after' a delay");
     } else if (symbol->kind == SYMBOL_LOCAL) {
         assign_let(context, syntax, symbol, block);
-    } else if (symbol->kind == SYMBOL_SLOT && slot_kind(symbol->slot) == SYNTAX_VARIABLE_VAR) {
+    } else if (symbol->kind == SYMBOL_SLOT && context->update) {
+        assign_in_update(context, syntax, block);
+    } else if (is_slot_of_kind(symbol, SYNTAX_VARIABLE_VAR)) {
         assign_var(context, syntax, symbol->slot, block);
     } else {
         reject_assignment(context, target->span, symbol);
@@ -132,8 +134,8 @@ void elaborate_assignment(const Context *context, const SyntaxStatement *syntax,
         error_at(context, target->span, "the elements of an array cannot be assigned");
     else if (context->body->function)
         error_at(context, target->span, "a function can assign only its own locals");
-    else if (target->kind == SYNTAX_NAME)
-        deliver_to_target(context, syntax, block);
+    else if (context->update || context->row)
+        assign_in_update(context, syntax, block);
     else
-        deliver_to_field(context, syntax, block);
+        elaborate_delivery(context, syntax, block);
 }

@@ -12,13 +12,9 @@ static void declare_value(const Context *context, Scope *scope, const char *name
 
 Scope *declare_builtins(const Context *context) {
     static const char *const names[] = {
-        [BUILTIN_TIME] = "t",
-        [BUILTIN_STEP] = "step",
-        [BUILTIN_DT] = "dt",
-        [BUILTIN_ID] = "id",
-        [BUILTIN_COORD] = "coord",
-        [BUILTIN_SIZE] = "size",
-        [BUILTIN_REFRACTORY] = "refractory",
+        [BUILTIN_TIME] = "t",      [BUILTIN_STEP] = "step",         [BUILTIN_DT] = "dt",
+        [BUILTIN_BATCH] = "batch", [BUILTIN_INSTANCE] = "instance", [BUILTIN_ID] = "id",
+        [BUILTIN_COORD] = "coord", [BUILTIN_SIZE] = "size",         [BUILTIN_REFRACTORY] = "refractory",
         [BUILTIN_DELAY] = "delay",
     };
     Builder *builder = context->builder;
@@ -27,14 +23,12 @@ Scope *declare_builtins(const Context *context) {
         declare_symbol(context, scope, SYMBOL_BUILTIN, (SyntaxName){.text = names[i]})->builtin = (BuiltinName)i;
     declare_value(context, scope, "pi", plain_value(build_real(builder, M_PI)));
     declare_value(context, scope, "inf", (Value){.code = build_real(builder, INFINITY), .dimension = FREE_DIMENSION});
-    declare_value(context, scope, "batch", plain_value(build_int(builder, 1)));
-    declare_value(context, scope, "instance", plain_value(build_int(builder, 0)));
     return scope;
 }
 
 /* The names from `id` on belong to a group. */
 static bool belongs_to(const Group *group, BuiltinName name) {
-    if (!group || name < BUILTIN_ID)
+    if (!group || group->update || name < BUILTIN_ID)
         return false;
     return name == BUILTIN_REFRACTORY ? group->population != NULL : name != BUILTIN_DELAY || group->projection;
 }
@@ -50,11 +44,8 @@ bool may_read_time(const Context *context, SourceSpan span, const char *name) {
                  context->mode == MODE_SETTING ? "setting or a default" : "constant");
         if (context->mode == MODE_SETTING)
             hint(context, "what changes with time needs a 'let', an equation or the 'output' of a mechanism");
-        return false;
     }
-    if (context->group->projection)
-        reject_features(context, span, arena_format(context->arena, "synapses that read '%s'", name));
-    return !context->group->projection;
+    return context->mode == MODE_STEP;
 }
 
 static Value read_changing(const Context *context, const Symbol *symbol, SourceSpan span, Variable *variable) {
@@ -62,6 +53,19 @@ static Value read_changing(const Context *context, const Symbol *symbol, SourceS
         return ERROR_VALUE;
     return (Value){.code = build_variable(context->builder, variable),
                    .dimension = symbol->builtin == BUILTIN_TIME ? TIME_DIMENSION : NO_DIMENSION};
+}
+
+static Value read_instance(const Context *context, SourceSpan span) {
+    const Model *model = context->elaborator->model;
+    if (is_error(model_batch(context)))
+        return ERROR_VALUE;
+    if (!model->has_batch)
+        return plain_value(build_int(context->builder, 0));
+    if (context->mode != MODE_TOP_LEVEL)
+        return plain_value(build_variable(context->builder, model->builtins.instance));
+    error_at(context, span, "'instance' differs within the batch, so a constant cannot read it");
+    hint(context, "read it in a setting, as in 'i_offset = instance * 0.1 nA'");
+    return ERROR_VALUE;
 }
 
 static Value read_delay(const Context *context, SourceSpan span) {
@@ -90,6 +94,8 @@ Value read_builtin_name(const Context *context, const Symbol *symbol, SourceSpan
     case BUILTIN_STEP: return read_changing(context, symbol, span, builtins->step);
     case BUILTIN_REFRACTORY: return read_changing(context, symbol, span, builtins->is_refractory);
     case BUILTIN_DT: return model_dt(context);
+    case BUILTIN_BATCH: return model_batch(context);
+    case BUILTIN_INSTANCE: return read_instance(context, span);
     case BUILTIN_ID: return element_id(context, span);
     case BUILTIN_COORD: return element_coordinates(context, span);
     case BUILTIN_SIZE: return element_count(context, span);

@@ -178,6 +178,13 @@ static const BuiltinFunction builtin_functions[] = {
     {"randint", "randint(lo, hi)", TAKES(2), .elaborate = draw_randint},
     {"since", "since(event)", TAKES(1), .elaborate = call_since},
     {"interval", "interval(event)", TAKES(1), .elaborate = call_interval},
+    {"sum", "sum(x) or sum(x, axis)", TAKES(1) | TAKES(2), .elaborate = call_reduction},
+    {"mean", "mean(x) or mean(x, axis)", TAKES(1) | TAKES(2), .elaborate = call_reduction},
+    {"maximum", "maximum(x) or maximum(x, axis)", TAKES(1) | TAKES(2), .elaborate = call_reduction},
+    {"minimum", "minimum(x) or minimum(x, axis)", TAKES(1) | TAKES(2), .elaborate = call_reduction},
+    {"cumsum", "cumsum(x, features)", TAKES(2), .elaborate = call_reduction},
+    {"transpose", "transpose(projection.member)", TAKES(1), .elaborate = call_transpose},
+    {"connected", "connected(j)", TAKES(1), .elaborate = call_connected},
     {"listed", "listed(ids, times) or listed(ids, times, examples, example)", TAKES(2) | TAKES(4),
      .elaborate = call_listed},
 };
@@ -212,13 +219,7 @@ static Value call_builtin(const Context *context, const SyntaxExpression *syntax
 }
 
 static void report_unknown_function(const Context *context, SyntaxName name) {
-    if (find_choice(name.text, (const char *[]){"sum", "mean", "maximum", "minimum", "cumsum", "transpose", NULL}) >=
-        0) {
-        error_at(context, name.span, "'%s' belongs in custom updates, which are not supported by this version of snnc",
-                 name.text);
-        return;
-    }
-    if (find_choice(name.text, (const char *[]){"print", "assert", NULL}) >= 0) {
+    if (find_choice(name.text, (const char *[]){"print", "assert", "add", "remove", NULL}) >= 0) {
         error_at(context, name.span, "'%s' is a statement, and gives no value", name.text);
         return;
     }

@@ -22,6 +22,8 @@ Value *elaborate_arguments(const Call *call);
 const char *describe_part(const Call *call, const char *noun);
 
 /* draw.c */
+/* A reset draws a var anew, but whatever else was computed from its first value stays as it was. */
+Value as_drawn_for(const Context *reader, Value value);
 Value draw_uniform(const Call *call);
 Value draw_normal(const Call *call);
 Value draw_lognormal(const Call *call);
@@ -33,6 +35,13 @@ Value draw_randint(const Call *call);
 
 /* interpolate.c */
 Value call_interpolate(const Call *call);
+
+/* reduction.c */
+Value call_reduction(const Call *call);
+Value call_transpose(const Call *call);
+
+/* wiring.c */
+Value call_connected(const Call *call);
 
 /* timing.c */
 Value call_since(const Call *call);

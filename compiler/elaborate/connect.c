@@ -1,67 +1,80 @@
-/* The built-in connect rules: their arguments, and what each may depend on. */
+/* The connect rules: their arguments, and what each may depend on. */
 #include "compiler/elaborate/projection.h"
 
 #include "compiler/elaborate/array.h"
+#include "compiler/elaborate/dependence.h"
 #include "compiler/elaborate/element.h"
 #include "compiler/elaborate/expression.h"
+#include "compiler/elaborate/wiring.h"
 #include "compiler/ir/rewrite.h"
+#include "compiler/support/text.h"
 
 #include <inttypes.h>
+#include <string.h>
 
-enum { MAX_ARGUMENTS = 3 };
+enum { MAX_OPTIONS = 4 };
 
-static const char *const rule_names[] = {
-    [RULE_ALL] = "all",
-    [RULE_ONE_TO_ONE] = "one_to_one",
-    [RULE_PROBABILITY] = "probability",
-    [RULE_INDEGREE] = "indegree",
-    [RULE_OUTDEGREE] = "outdegree",
-    [RULE_TOTAL] = "total",
-    [RULE_LIST] = "list",
-    NULL,
-};
-
-static const struct Signature {
-    int required;
-    const char *names[MAX_ARGUMENTS + 1]; /* the required ones, `autapses`, and perhaps `repeats` */
+typedef struct {
+    const char *name;
+    RuleKind kind;
+    size_t required;
+    const char *const *names; /* the required ones, `autapses`, the other options, and NULL */
     const char *usage;
-} signatures[] = {
-    [RULE_ALL] = {0, {"autapses"}, "all()"},
-    [RULE_ONE_TO_ONE] = {0, {"autapses"}, "one_to_one()"},
-    [RULE_PROBABILITY] = {1, {"p", "autapses"}, "probability(p)"},
-    [RULE_INDEGREE] = {1, {"k", "autapses", "repeats"}, "indegree(k)"},
-    [RULE_OUTDEGREE] = {1, {"k", "autapses", "repeats"}, "outdegree(k)"},
-    [RULE_TOTAL] = {1, {"n", "autapses", "repeats"}, "total(n)"},
-    [RULE_LIST] = {2, {"sources", "targets", "autapses"}, "list(sources, targets)"},
+} Signature;
+
+#define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+static const Signature signatures[] = {
+    {"all", RULE_ALL, 0, NAMES("autapses"), "all()"},
+    {"one_to_one", RULE_ONE_TO_ONE, 0, NAMES("autapses"), "one_to_one()"},
+    {"probability", RULE_PROBABILITY, 1, NAMES("p", "autapses"), "probability(p)"},
+    {"indegree", RULE_INDEGREE, 1, NAMES("k", "autapses", "repeats"), "indegree(k)"},
+    {"outdegree", RULE_OUTDEGREE, 1, NAMES("k", "autapses", "repeats"), "outdegree(k)"},
+    {"total", RULE_TOTAL, 1, NAMES("n", "autapses", "repeats"), "total(n)"},
+    {"list", RULE_LIST, 2, NAMES("sources", "targets", "autapses"), "list(sources, targets)"},
+    {"conv2d", RULE_CONVOLUTION, 1, NAMES("kernel", "autapses", "stride", "padding", "share"), "conv2d(kernel)"},
+    {"conv2d_transpose", RULE_CONVOLUTION, 1, NAMES("kernel", "autapses", "stride", "padding", "share"),
+     "conv2d_transpose(kernel)"},
+    {"pool2d", RULE_CONVOLUTION, 1, NAMES("kernel", "autapses", "stride", "padding"), "pool2d(kernel)"},
 };
 
-static int find_rule(const Context *context, SyntaxName name) {
-    const Symbol *own = find_symbol(file_scope(context->scope)->definitions, name.text);
-    if (own && own->declaration.syntax->kind == SYNTAX_DECLARATION_CONNECTIVITY) {
-        reject_features(context, name.span, "connectivities of your own");
-        return -1;
-    }
-    if (find_choice(name.text, (const char *[]){"conv2d", "conv2d_transpose", "pool2d", NULL}) >= 0) {
-        reject_features(context, name.span, "convolutions and pooling rules");
-        return -1;
-    }
-    return read_choice(context, &(SyntaxExpression){.kind = SYNTAX_NAME, .span = name.span, .name = name.text},
-                       "connect rule", rule_names);
+static const Signature *find_signature(const Context *context, SyntaxName name) {
+    const char *names[COUNT_OF(signatures) + 1] = {0};
+    for (size_t i = 0; i < COUNT_OF(signatures); i++)
+        names[i] = signatures[i].name;
+    SyntaxExpression word = {.kind = SYNTAX_NAME, .span = name.span, .name = name.text};
+    int choice = read_choice(context, &word, "connect rule", names);
+    return choice < 0 ? NULL : &signatures[choice];
 }
 
-static bool report_usage(const Context *context, const SyntaxExpression *call, const struct Signature *signature) {
-    error_at(context, call->span, "'%s' takes %d argument%s before its options", call->call.function.text,
+static const Signature *own_signature(const Context *context, const SyntaxFunction *connectivity) {
+    size_t count = connectivity->parameters.count;
+    const char **names = ARENA_ARRAY(context->arena, const char *, count + 2);
+    Text list = {.arena = context->arena};
+    for (size_t i = 0; i < count; i++) {
+        names[i] = connectivity->parameters.items[i].text;
+        text_format(&list, "%s%s", i == 0 ? "" : ", ", names[i]);
+    }
+    names[count] = "autapses";
+    const char *name = connectivity->name.text;
+    Signature signature = {name, RULE_ROW, count, names,
+                           arena_format(context->arena, "%s(%s)", name, text_string(&list))};
+    return arena_copy(context->arena, &signature, sizeof signature);
+}
+
+static bool report_usage(const Context *context, const SyntaxExpression *call, const Signature *signature) {
+    error_at(context, call->span, "'%s' takes %zu argument%s before its options", call->call.function.text,
              signature->required, signature->required == 1 ? "" : "s");
     hint(context, "write %s, and name any option, as in 'autapses = false'", signature->usage);
     return false;
 }
 
-static bool match_arguments(const Context *context, const SyntaxExpression *call, const struct Signature *signature,
+static bool match_arguments(const Context *context, const SyntaxExpression *call, const Signature *signature,
                             const SyntaxExpression **matched) {
     for (size_t i = 0; i < call->call.arguments.count; i++) {
         const SyntaxArgument *argument = &call->call.arguments.items[i];
         const char *name = argument->name.text;
-        if (!name && i >= (size_t)signature->required)
+        if (!name && i >= signature->required)
             return report_usage(context, call, signature);
         int position = name ? find_choice(name, signature->names) : (int)i;
         if (position < 0) {
@@ -75,7 +88,7 @@ static bool match_arguments(const Context *context, const SyntaxExpression *call
         }
         matched[position] = argument->value;
     }
-    for (int i = 0; i < signature->required; i++)
+    for (size_t i = 0; i < signature->required; i++)
         if (!matched[i])
             return report_usage(context, call, signature);
     return true;
@@ -120,9 +133,9 @@ static Value read_degree(const Context *outer, const SyntaxExpression *syntax, b
     const Projection *projection = outer->group->projection;
     const char *what = is_incoming ? "an indegree" : "an outdegree";
     Context context = *outer;
-    context.element = is_incoming ? builtins->post_id : builtins->pre_id;
+    context.drawn_for = is_incoming ? FOR_TARGET : FOR_SOURCE;
     Value degree = pick_element(&context, read_number(&context, syntax, TYPE_INT, INT32_MAX, what),
-                                build_variable(builder, context.element),
+                                build_variable(builder, is_incoming ? builtins->post_id : builtins->pre_id),
                                 build_int(builder, (is_incoming ? projection->post : projection->pre).size), what,
                                 is_incoming ? "targets" : "sources");
     if (is_error(degree) ||
@@ -172,7 +185,10 @@ static bool check_equal_sizes(const Context *context, SourceSpan span) {
 
 static bool read_amount(const Context *context, const SyntaxExpression *const *arguments, Rule *rule) {
     switch (rule->kind) {
-    case RULE_ALL: return true;
+    case RULE_ALL:
+    case RULE_ROW:
+    case RULE_COLUMN:
+    case RULE_CONVOLUTION: return true;
     case RULE_ONE_TO_ONE: return check_equal_sizes(context, rule->span);
     case RULE_PROBABILITY: rule->amount = read_chance(context, arguments[0]).code; break;
     case RULE_INDEGREE:
@@ -185,6 +201,20 @@ static bool read_amount(const Context *context, const SyntaxExpression *const *a
     return rule->amount != NULL;
 }
 
+static bool read_convolution(const Context *context, const char *name, const SyntaxExpression *const *arguments,
+                             Convolution *convolution) {
+    *convolution = (Convolution){.is_transposed = strcmp(name, "conv2d_transpose") == 0,
+                                 .is_pooling = strcmp(name, "pool2d") == 0,
+                                 .is_shared = true};
+    return read_flag(context, arguments[4], "'share'", &convolution->is_shared) &&
+           elaborate_convolution(context, (KernelSyntax){arguments[0], arguments[2], arguments[3]}, convolution);
+}
+
+static const Symbol *find_connectivity(const Context *context, const char *name) {
+    const Symbol *symbol = find_symbol(file_scope(context->scope)->definitions, name);
+    return symbol && symbol->declaration.syntax->kind == SYNTAX_DECLARATION_CONNECTIVITY ? symbol : NULL;
+}
+
 bool elaborate_rule(const Context *outer, Group *group) {
     Rule *rule = &group->projection->rule;
     *rule = (Rule){.kind = RULE_ALL, .span = group->span, .has_autapses = true, .has_repeats = true};
@@ -193,16 +223,27 @@ bool elaborate_rule(const Context *outer, Group *group) {
         return !group->instance->lacks_settings;
     Context context = option_context(outer->elaborator, group->instance, OPTION_CONNECT, MODE_SETTING);
     context.members = MEMBERS_LAST;
-    int kind = find_rule(&context, call->call.function);
-    const SyntaxExpression *arguments[MAX_ARGUMENTS + 1] = {0};
-    if (kind < 0 || !match_arguments(&context, call, &signatures[kind], arguments))
+    bar(&context, BY_INSTANCE, "connectivity");
+    const Symbol *own = find_connectivity(&context, call->call.function.text);
+    const Signature *signature = own ? own_signature(&context, &own->declaration.syntax->connectivity)
+                                     : find_signature(&context, call->call.function);
+    if (!signature)
         return false;
-    rule->kind = (RuleKind)kind;
+    const SyntaxExpression **arguments =
+        ARENA_ARRAY(context.arena, const SyntaxExpression *, signature->required + MAX_OPTIONS);
+    if (!match_arguments(&context, call, signature, arguments))
+        return false;
+    rule->kind = signature->kind;
     rule->span = call->span;
     size_t error_count = context.diagnostics->error_count;
-    const SyntaxExpression *const *flags = arguments + signatures[kind].required;
+    const SyntaxExpression *const *flags = arguments + signature->required;
     bool is_valid = read_flag(&context, flags[0], "'autapses'", &rule->has_autapses);
-    is_valid &= read_flag(&context, flags[1], "'repeats'", &rule->has_repeats);
-    is_valid &= read_amount(&context, arguments, rule);
+    if (own)
+        is_valid &= elaborate_connectivity(&context, own, arguments, rule);
+    else if (rule->kind == RULE_CONVOLUTION)
+        is_valid &= read_convolution(&context, signature->name, arguments, &rule->convolution);
+    else
+        is_valid &=
+            read_flag(&context, flags[1], "'repeats'", &rule->has_repeats) && read_amount(&context, arguments, rule);
     return is_valid && context.diagnostics->error_count == error_count;
 }

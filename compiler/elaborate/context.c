@@ -77,8 +77,14 @@ void hint(const Context *context, const char *format, ...) {
     va_end(arguments);
 }
 
-void reject_features(const Context *context, SourceSpan span, const char *features) {
-    error_at(context, span, "%s are not supported by this version of snnc", features);
+void pass_reports_on(Diagnostics *diagnostics, const Diagnostics *trial) {
+    for (size_t i = 0; i < trial->reports.count; i++) {
+        const Diagnostic *report = &trial->reports.items[i];
+        (report->severity == SEVERITY_ERROR ? report_error : report_warning)(diagnostics, report->span, "%s",
+                                                                             report->message);
+        for (size_t k = 0; k < report->hints.count; k++)
+            add_hint(diagnostics, "%s", report->hints.items[k]);
+    }
 }
 
 void hint_choices(const Context *context, const char *written, const char *introduction, const char *const *choices) {
@@ -129,6 +135,16 @@ bool take_name(const Context *context, const char *kind, const char *name, Sourc
         hint(context, "the other is on %s", describe_line(context, *earlier, span));
     }
     return false;
+}
+
+bool is_written(const Context *context, const char *key) {
+    return map_get(&context->elaborator->findings->written, key) != NULL;
+}
+
+void note_written(const Context *context, const char *key) {
+    Findings *findings = context->elaborator->findings;
+    findings->has_news |= !is_written(context, key);
+    map_put(&findings->written, key, findings);
 }
 
 const char *format_literal(Arena *arena, Type type, Literal literal) {

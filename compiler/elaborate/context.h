@@ -14,16 +14,25 @@ typedef struct Symbol Symbol;
 typedef struct Group Group;
 typedef struct Instance Instance;
 
-/* One for a compilation. */
+/* What updates do to a group decides what its members are, but shows only once they are known. So a program is
+ * elaborated again for as long as that turns up something new. */
+typedef struct {
+    Map written; /* the names of rewired projections, and "group member" for the params that need a cell */
+    bool has_news;
+} Findings;
+
+/* One for each time that a program is elaborated. */
 typedef struct {
     Builder *builder;
     Diagnostics *diagnostics;
     Model *model;
     Scope *builtins, *top_level;
-    Scope *groups;
+    Scope *groups, *updates;
+    Findings *findings;
     struct Header *header;
     Variable *array_index; /* the placeholder in the code of an array */
     Map assigned_locals;   /* the SyntaxNames of the lets and arguments that some statement assigns */
+    Map element_locals;    /* the Variables in updates that may differ between elements */
     int64_t work, turns;
     int depth;
     Map block_names;   /* those that are declared in a top-level `if` or `for`, for hints */
@@ -51,6 +60,16 @@ typedef struct {
 /* When a name is looked for among the instance's members, for text whose scopes do not hold them. */
 typedef enum { MEMBERS_NEVER, MEMBERS_BEFORE_TOP_LEVEL, MEMBERS_LAST } MemberLookup;
 
+/* How often a draw gives a new number. */
+typedef enum {
+    DRAWS_ONCE,     /* for a param: all instances share it */
+    DRAWS_AT_RESET, /* for the first value of a var */
+    DRAWS_EACH_STEP,
+} Drawing;
+
+/* What draws are made for. */
+typedef enum { FOR_ELEMENT, FOR_SOURCE, FOR_TARGET, FOR_PAIR, FOR_GROUP } DrawnFor;
+
 /* Passed down, and copied where something changes. */
 typedef struct {
     Elaborator *elaborator;
@@ -66,8 +85,14 @@ typedef struct {
     SourceSpan blame;       /* the user's line that stands for library text */
     const Symbol *defining; /* its own name means the outer one */
     MemberLookup members;
-    Variable *element; /* what draws are made for */
-    bool draws_once;
+    Drawing drawing;
+    DrawnFor drawn_for;
+    bool shares_draws;  /* between instances, although they are made each step */
+    unsigned barred;    /* what the code may not depend on: see dependence.h */
+    const char *barrer; /* names that code: "a delay" */
+    Update *update;
+    Side row; /* in a `row` or a `column`, the end that it runs for */
+    struct Reducing *reducing;
     bool is_event_condition;
     struct Body *body;
     struct Loop *loop;
@@ -89,8 +114,7 @@ PRINTF_LIKE(3, 4) void error_at(const Context *context, SourceSpan span, const c
 /* Says nothing about code that never runs. */
 PRINTF_LIKE(3, 4) void warning_at(const Context *context, SourceSpan span, const char *format, ...);
 PRINTF_LIKE(2, 3) void hint(const Context *context, const char *format, ...);
-/* `features` is a plural: "custom updates". */
-void reject_features(const Context *context, SourceSpan span, const char *features);
+void pass_reports_on(Diagnostics *diagnostics, const Diagnostics *trial);
 /* Adds "did you mean" from a list that ends with NULL, or else names them all after `introduction`. */
 void hint_choices(const Context *context, const char *written, const char *introduction, const char *const *choices);
 
@@ -100,6 +124,9 @@ int find_choice(const char *name, const char *const *choices);
 int read_choice(const Context *context, const SyntaxExpression *syntax, const char *noun, const char *const *choices);
 /* Tells whether nothing else of this kind has the name, and reports it otherwise. */
 bool take_name(const Context *context, const char *kind, const char *name, SourceSpan span);
+
+bool is_written(const Context *context, const char *key);
+void note_written(const Context *context, const char *key);
 
 /* Gives `value` behind a check of `condition`. The message may hold one `{}`, for `detail`. A failure that is known
  * now gives zero. */

@@ -3,9 +3,11 @@
  * its argument. */
 #include "compiler/elaborate/array.h"
 #include "compiler/elaborate/call.h"
+#include "compiler/elaborate/element.h"
 #include "compiler/elaborate/instance.h"
 #include "compiler/elaborate/operator.h"
 #include "compiler/elaborate/statement.h"
+#include "compiler/ir/rewrite.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -22,10 +24,6 @@ static bool may_draw(const Call *call) {
         hint(context, "draw in a setting, such as 'v = uniform(-60 mV, -50 mV)'");
         return false;
     }
-    if (context->group->projection && !context->draws_once) {
-        reject_features(context, call->span, "random draws in the code of a synapse");
-        return false;
-    }
     return true;
 }
 
@@ -35,18 +33,52 @@ static uint64_t next_place(const Context *context) {
     return hash_bytes(name, strlen(name));
 }
 
+static Expression *drawn_element(const Context *context) {
+    const Builtins *builtins = &context->elaborator->model->builtins;
+    switch (context->drawn_for) {
+    case FOR_ELEMENT:
+        return build_variable(context->builder, context->group->projection ? builtins->identity : builtins->id);
+    case FOR_SOURCE: return build_variable(context->builder, builtins->pre_id);
+    case FOR_TARGET: return build_variable(context->builder, builtins->post_id);
+    case FOR_PAIR: return pair_index(context);
+    case FOR_GROUP: break;
+    }
+    return build_int(context->builder, 0);
+}
+
+static Expression *drawn_step(const Context *context) {
+    const Builtins *builtins = &context->elaborator->model->builtins;
+    if (context->drawing == DRAWS_ONCE)
+        return build_int(context->builder, 0);
+    return build_variable(context->builder,
+                          context->drawing == DRAWS_AT_RESET ? builtins->setting_step : builtins->running_step);
+}
+
+static Expression *drawn_instance(const Context *context) {
+    const Model *model = context->elaborator->model;
+    if (!model->has_batch || context->drawing == DRAWS_ONCE || context->shares_draws)
+        return build_int(context->builder, 0);
+    return build_variable(context->builder, model->builtins.instance);
+}
+
+Value as_drawn_for(const Context *reader, Value value) {
+    if (!is_error(value) && reader->drawing != DRAWS_AT_RESET && !is_fixed_at(value.code, LEVEL_GROUP))
+        value.code = substitute(reader->builder, value.code, reader->elaborator->model->builtins.setting_step,
+                                build_int(reader->builder, 0));
+    return value;
+}
+
 /* Completes the frame that `combine` gave. */
 static Value draw(const Call *call, Value result, Distribution distribution, const Value *arguments, int count) {
     if (!may_draw(call) || is_error(result))
         return ERROR_VALUE;
     const Context *context = call->context;
     Builder *builder = context->builder;
-    const Builtins *builtins = &context->elaborator->model->builtins;
     Expression *operands[DRAW_ARGUMENTS + 4] = {
-        [DRAW_ELEMENT] = build_variable(builder, context->element),
-        [DRAW_STEP] = context->draws_once ? build_int(builder, 0) : build_variable(builder, builtins->running_step),
+        [DRAW_ELEMENT] = drawn_element(context),
+        [DRAW_STEP] = drawn_step(context),
         [DRAW_REPEAT] = count_repeats(context),
-        [DRAW_INSTANCE] = build_int(builder, 0),
+        [DRAW_INSTANCE] = drawn_instance(context),
     };
     if (is_array(result))
         operands[DRAW_REPEAT] =

@@ -1,5 +1,5 @@
-/* What a neuron does in a step. Wherever code of its mechanisms and its own runs at the same stage, theirs is first. */
-#include "compiler/elaborate/population.h"
+/* What elements do in a step. Where code of a neuron and its mechanisms runs at the same stage, theirs is first. */
+#include "compiler/elaborate/dynamics.h"
 
 #include "compiler/elaborate/array.h"
 #include "compiler/elaborate/element.h"
@@ -23,11 +23,17 @@ static Slot *find_equation_var(const Context *context, const SyntaxMember *equat
             hint(context, "declare it with its first value, as in 'var %s = 0 mV'", name.text);
         map_put(&context->instance->misdeclared, name.text, context->instance);
     }
-    if (!symbol || (symbol->kind == SYMBOL_SLOT && slot_kind(symbol->slot) == SYNTAX_VARIABLE_GLOBAL))
+    if (!symbol)
         return NULL;
     if (symbol->kind != SYMBOL_SLOT || slot_kind(symbol->slot) != SYNTAX_VARIABLE_VAR) {
         error_at(context, name.span, "'%s' is %s, but only a var can have an equation", name.text,
                  describe_symbol(symbol));
+        return NULL;
+    }
+    if (shares_kernel(context->group)) {
+        error_at(context, name.span, "the synapses of convolution '%s' share '%s', so it cannot have an equation",
+                 context->group->name, name.text);
+        hint(context, "write it in an update, or give each synapse its own with 'share = false'");
         return NULL;
     }
     const Member *member = symbol->slot->member;
@@ -70,6 +76,8 @@ static void elaborate_equation(const Context *outer, Instance *instance, const S
     Value var = slot_type(&context, slot);
     slot->member->equation_span = locate(&context, syntax->span);
     slot->member->is_held = syntax->equation.unless_refractory;
+    if (slot->member->is_held && instance->group->projection)
+        error_at(&context, syntax->span, "a synapse is never refractory, so its equations take no 'unless refractory'");
     if (!is_error(rate) && !is_error(var))
         slot->member->derivative = expect_rate(&context, rate, var, name).code;
 }
@@ -98,6 +106,29 @@ static void elaborate_equations_and_events(const Context *context, Instance *ins
         elaborate_output(context, instance);
 }
 
+static Block *step_block(const Instance *instance) {
+    Group *group = instance->group;
+    if (group->projection)
+        return &group->projection->on_step;
+    return instance == group->instance ? &group->own_step : &group->population->on_step;
+}
+
+static Block *event_block(const Context *context, Reference trigger) {
+    Projection *projection = context->group->projection;
+    Event *event = trigger.member->event;
+    if (!projection)
+        return &event->body;
+    for (size_t i = 0; i < projection->handlers.count; i++)
+        if (projection->handlers.items[i].event == event && projection->handlers.items[i].side == trigger.side)
+            return &projection->handlers.items[i].body;
+    LIST_PUSH(context->arena, &projection->handlers, (Handler){.event = event, .side = trigger.side});
+    Handler *handler = &projection->handlers.items[projection->handlers.count - 1];
+    for (; handler > projection->handlers.items && handler[-1].side > trigger.side; handler--)
+        handler[0] = handler[-1];
+    *handler = (Handler){.event = event, .side = trigger.side};
+    return &handler->body;
+}
+
 static void elaborate_handlers(const Context *outer, Instance *instance) {
     SyntaxMembers members = instance->definition->members;
     int count = 0;
@@ -106,32 +137,33 @@ static void elaborate_handlers(const Context *outer, Instance *instance) {
             continue;
         const SyntaxExpression *trigger = members.items[i]->handler.trigger;
         Context context = code_context(outer, instance, arena_format(outer->arena, "on %d", count++));
-        Block unused = {0}, *block = &instance->group->population->on_step;
+        Block unused = {0}, *block = step_block(instance);
         if (!is_name(trigger, "step")) {
-            Event *event = resolve_event(&context, trigger);
-            block = event ? &event->body : &unused;
+            Reference event = resolve_event(&context, trigger);
+            block = event.group ? event_block(&context, event) : &unused;
         }
         elaborate_handler(&context, members.items[i]->handler.body, block);
     }
 }
 
-Method read_method(const Context *outer, Instance *instance) {
+/* Gives METHOD_DEFAULT if the instance states none, or one that does not exist. */
+static Method read_method(const Context *outer, Instance *instance, SourceSpan *span) {
     static const char *const names[] = {"exact", "exponential_euler", "euler", "rk2", "rk4", NULL};
     const SyntaxExpression *syntax = instance->options[OPTION_METHOD].syntax;
     if (!syntax)
         return METHOD_DEFAULT;
     Context context = option_context(outer->elaborator, instance, OPTION_METHOD, MODE_SETTING);
+    *span = locate(&context, syntax->span);
     return (Method)(METHOD_EXACT + read_choice(&context, syntax, "method", names));
 }
 
 /* One method serves the whole system. The population's setting overrules all others, which must otherwise agree. */
 static void choose_method(const Context *context, Instance *instance) {
     Population *population = instance->group->population;
-    Method method = read_method(context, instance);
+    SourceSpan span = {0};
+    Method method = read_method(context, instance, &span);
     if (method == METHOD_DEFAULT)
         return;
-    SourceSpan span = instance->options[OPTION_METHOD].syntax->span;
-    span = is_users(span) ? span : instance->span;
     if (population->method == METHOD_DEFAULT) {
         population->method = method;
         population->method_span = span;
@@ -157,12 +189,12 @@ static void elaborate_refractoriness(const Context *outer, Instance *neuron) {
     }
     if (condition) {
         Context context = option_context(outer->elaborator, neuron, OPTION_REFRACTORY_WHILE, MODE_STEP);
-        context.draws_once = false;
+        context.drawing = DRAWS_EACH_STEP;
         population->refractory_while = elaborate_condition(&context, condition).code;
     }
 }
 
-void elaborate_dynamics(const Context *context, Group *group) {
+void elaborate_neuron_dynamics(const Context *context, Group *group) {
     elaborate_equations_and_events(context, group->instance);
     choose_method(context, group->instance);
     elaborate_refractoriness(context, group->instance);
@@ -173,4 +205,19 @@ void elaborate_dynamics(const Context *context, Group *group) {
     for (size_t i = 0; i < group->mechanisms.count; i++)
         elaborate_handlers(context, group->mechanisms.items[i]);
     elaborate_handlers(context, group->instance);
+}
+
+static void elaborate_system(const Context *context, Instance *instance, Method *method, SourceSpan *method_span) {
+    elaborate_equations_and_events(context, instance);
+    *method = read_method(context, instance, method_span);
+    elaborate_handlers(context, instance);
+}
+
+void elaborate_synapse_dynamics(const Context *context, Group *group) {
+    for (Side side = SIDE_PRE; side <= SIDE_POST; side++) {
+        Instance *block = group->guests[side];
+        if (block)
+            elaborate_system(context, block, &block->guest->method, &block->guest->method_span);
+    }
+    elaborate_system(context, group->instance, &group->projection->method, &group->projection->method_span);
 }

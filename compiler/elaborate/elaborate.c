@@ -1,4 +1,5 @@
-/* The order of elaboration: names first, then values, populations, projections and recordings. */
+/* The order of elaboration: names first, then values, the instances of all groups, their code, updates and
+ * recordings. */
 #include "compiler/elaborate/elaborate.h"
 
 #include "compiler/elaborate/define.h"
@@ -11,6 +12,7 @@
 #include "compiler/elaborate/recording.h"
 #include "compiler/elaborate/shorthand.h"
 #include "compiler/elaborate/top_level.h"
+#include "compiler/elaborate/update.h"
 
 static Model *new_model(Builder *builder) {
     Model *model = ARENA_NEW(builder->arena, Model);
@@ -19,6 +21,8 @@ static Model *new_model(Builder *builder) {
         .running_step = new_placeholder(builder, "running_step", TYPE_INT, LEVEL_STEP),
         .step = new_placeholder(builder, "step", TYPE_INT, LEVEL_STEP),
         .time = new_placeholder(builder, "t", TYPE_DOUBLE, LEVEL_STEP),
+        .instance = new_placeholder(builder, "instance", TYPE_INT, LEVEL_ELEMENT),
+        .setting_step = new_placeholder(builder, "setting_step", TYPE_INT, LEVEL_ELEMENT),
         .is_refractory = new_placeholder(builder, "is_refractory", TYPE_BOOL, LEVEL_STEP),
         .pre_id = new_placeholder(builder, "pre_id", TYPE_INT, LEVEL_ELEMENT),
         .post_id = new_placeholder(builder, "post_id", TYPE_INT, LEVEL_ELEMENT),
@@ -31,14 +35,17 @@ static Model *new_model(Builder *builder) {
     return model;
 }
 
-static Elaborator new_elaborator(Builder *builder, Diagnostics *diagnostics) {
+static Elaborator new_elaborator(Builder *builder, Diagnostics *diagnostics, Findings *findings) {
     Arena *arena = builder->arena;
     return (Elaborator){.builder = builder,
                         .diagnostics = diagnostics,
                         .model = new_model(builder),
                         .groups = new_scope(arena, NULL),
+                        .updates = new_scope(arena, NULL),
+                        .findings = findings,
                         .array_index = new_placeholder(builder, "index", TYPE_INT, LEVEL_GROUP),
                         .assigned_locals.arena = arena,
+                        .element_locals.arena = arena,
                         .block_names.arena = arena,
                         .taken_names.arena = arena};
 }
@@ -53,15 +60,16 @@ static void open_scopes(Context *context, SyntaxDeclarations library) {
     context->scope = elaborator->top_level = new_file_scope(context->arena, context->scope);
 }
 
-static void elaborate_groups(Elaborator *elaborator, const Agenda *agenda, SyntaxDeclarationKind kind,
-                             void (*elaborate_group)(const Context *, Group *)) {
+/* Resets go with updates. */
+static void visit_groups(Elaborator *elaborator, const Agenda *agenda, SyntaxDeclarationKind kind,
+                         void (*visit)(const Context *, Group *)) {
     for (size_t i = 0; i < agenda->groups.count && !elaborator->is_exhausted; i++) {
         Group *group = agenda->groups.items[i];
-        if (group->syntax->kind != kind)
+        if ((group->update ? SYNTAX_DECLARATION_UPDATE : group->syntax->kind) != kind)
             continue;
         Context context = top_level_context(elaborator, group->scope);
         size_t first_report = context.diagnostics->reports.count;
-        elaborate_group(&context, group);
+        visit(&context, group);
         group->is_visited = true;
         mention_group(&context, group, first_report);
     }
@@ -74,12 +82,33 @@ static void elaborate_agenda(const Context *context, const Agenda *agenda, const
         (symbol->kind == SYMBOL_SHORTHAND ? read_shorthand : read_parameter)(context, symbol);
     }
     complete_header(context, source);
-    elaborate_groups(elaborator, agenda, SYNTAX_DECLARATION_POPULATION, elaborate_population);
-    elaborate_groups(elaborator, agenda, SYNTAX_DECLARATION_PROJECTION, elaborate_projection);
+    visit_groups(elaborator, agenda, SYNTAX_DECLARATION_POPULATION, instantiate_population);
+    visit_groups(elaborator, agenda, SYNTAX_DECLARATION_PROJECTION, instantiate_projection);
+    visit_groups(elaborator, agenda, SYNTAX_DECLARATION_UPDATE, instantiate_rule);
+    visit_groups(elaborator, agenda, SYNTAX_DECLARATION_POPULATION, elaborate_population);
+    visit_groups(elaborator, agenda, SYNTAX_DECLARATION_PROJECTION, elaborate_projection);
+    visit_groups(elaborator, agenda, SYNTAX_DECLARATION_POPULATION, finish_population);
+    visit_groups(elaborator, agenda, SYNTAX_DECLARATION_UPDATE, complete_rule);
+    visit_groups(elaborator, agenda, SYNTAX_DECLARATION_UPDATE, elaborate_update);
     for (size_t i = 0; i < agenda->recordings.count && !elaborator->is_exhausted; i++) {
         Context inner = top_level_context(elaborator, agenda->recordings.items[i].scope);
         elaborate_recording(&inner, agenda->recordings.items[i].syntax);
     }
+    visit_groups(elaborator, agenda, SYNTAX_DECLARATION_PROJECTION, read_storage);
+}
+
+static Model *elaborate_once(Elaborator elaborator, const Program *program, SyntaxDeclarations library,
+                             SyntaxDeclarations declarations) {
+    Context context = top_level_context(&elaborator, NULL);
+    Agenda agenda = {0};
+    open_scopes(&context, library);
+    declare_names(&context, declarations, &agenda);
+    for (size_t i = 0; i < program->define_count; i++)
+        apply_define(&context, program->defines[i]);
+    unroll_declarations(&context, declarations, &agenda);
+    elaborate_agenda(&context, &agenda, program->source);
+    elaborator.findings->has_news &= !elaborator.is_exhausted;
+    return elaborator.model;
 }
 
 Model *elaborate(Builder *builder, const Program *program, Diagnostics *diagnostics, bool *is_usage_error) {
@@ -91,15 +120,15 @@ Model *elaborate(Builder *builder, const Program *program, Diagnostics *diagnost
     if (!load_declarations(builder->arena, program->source, diagnostics, &declarations))
         return NULL;
 
-    Elaborator elaborator = new_elaborator(builder, diagnostics);
-    Context context = top_level_context(&elaborator, NULL);
-    Agenda agenda = {0};
-    open_scopes(&context, library);
-    declare_names(&context, declarations, &agenda);
-    for (size_t i = 0; i < program->define_count; i++)
-        apply_define(&context, program->defines[i]);
-    unroll_declarations(&context, declarations, &agenda);
-    elaborate_agenda(&context, &agenda, program->source);
+    Findings findings = {.written.arena = builder->arena};
+    Diagnostics reports;
+    Model *model;
+    do {
+        findings.has_news = false;
+        reports = (Diagnostics){.arena = builder->arena};
+        model = elaborate_once(new_elaborator(builder, &reports, &findings), program, library, declarations);
+    } while (findings.has_news);
+    pass_reports_on(diagnostics, &reports);
     *is_usage_error = blames_define(diagnostics);
-    return has_errors(diagnostics) ? NULL : elaborator.model;
+    return has_errors(diagnostics) ? NULL : model;
 }

@@ -4,6 +4,7 @@
 
 #include "compiler/elaborate/array.h"
 #include "compiler/elaborate/instance.h"
+#include "compiler/elaborate/shape.h"
 
 #include <inttypes.h>
 
@@ -15,7 +16,7 @@ static const Builtins *builtins_of(const Context *context) { return &context->el
 
 void check_at_start_up(const Context *context, Expression *code) {
     Group *group = context->group;
-    if (!code->may_fail || !is_fixed_at(code, group->population ? LEVEL_ELEMENT : LEVEL_GROUP))
+    if (!code->may_fail || group->update || !is_fixed_at(code, group->population ? LEVEL_ELEMENT : LEVEL_GROUP))
         return;
     LIST_PUSH(context->arena, group->population ? &group->population->checks : &group->projection->checks, code);
 }
@@ -34,7 +35,7 @@ static bool has_elements(const Context *context, SourceSpan span) {
     return group->population || group->has_rule;
 }
 
-static bool lacks_autapses(const Projection *projection) {
+bool lacks_autapses(const Projection *projection) {
     return !projection->rule.has_autapses && projection->pre.population == projection->post.population;
 }
 
@@ -45,6 +46,8 @@ static Numbering number_by_rule(const Context *context) {
     const Projection *projection = context->group->projection;
     if (!projection)
         return (Numbering){build_variable(builder, builtins->id), build_int(builder, context->group->population->size)};
+    if (projection->rule.kind == RULE_CONVOLUTION)
+        return (Numbering){build_variable(builder, builtins->rank), build_int(builder, shape_size(projection->shape))};
     if (projection->rule.kind == RULE_ALL)
         return (Numbering){pair_index(context), build_int(builder, projection->pre.size * projection->post.size)};
     if (projection->rule.kind == RULE_ONE_TO_ONE)
@@ -63,7 +66,10 @@ static Numbering number_by_rank(const Context *context) {
 static Numbering number_as_recorded(const Context *context) {
     const Projection *projection = context->group->projection;
     Numbering numbering = number_by_rule(context);
-    if (projection && (!numbering.index || projection->rule.kind == RULE_LIST || lacks_autapses(projection)))
+    if (!projection || projection->shape.count > 0)
+        return numbering;
+    bool has_changed = context->group->is_rewired && context->mode == MODE_STEP;
+    if (!numbering.index || projection->rule.kind == RULE_LIST || lacks_autapses(projection) || has_changed)
         return number_by_rank(context);
     return numbering;
 }
@@ -81,11 +87,11 @@ static Value coordinate_array(const Context *context, size_t count, Expression *
     return array_of(context, new_extent(context, 1, &length), coordinates);
 }
 
-static Value neuron_coordinates(const Context *context) {
+static Value shape_coordinates(const Context *context) {
     Builder *builder = context->builder;
-    Shape shape = context->group->population->shape;
+    Shape shape = shape_of(context->group);
     Expression **coordinates = ARENA_ARRAY(context->arena, Expression *, shape.count);
-    Expression *rest = build_variable(builder, builtins_of(context)->id);
+    Expression *rest = number_by_rule(context).index;
     for (size_t axis = shape.count - 1; axis > 0; axis--) {
         Expression *length = build_int(builder, shape.items[axis]);
         coordinates[axis] = build_binary(builder, OPERATION_MODULO, rest, length);
@@ -98,8 +104,8 @@ static Value neuron_coordinates(const Context *context) {
 Value element_coordinates(const Context *context, SourceSpan span) {
     if (!has_elements(context, span))
         return ERROR_VALUE;
-    if (context->group->population)
-        return neuron_coordinates(context);
+    if (context->group->population || is_convolution(context->group))
+        return shape_coordinates(context);
     if (context->group->projection->rule.kind != RULE_ALL)
         return coordinate_array(context, 1, (Expression *[]){number_as_recorded(context).index});
     return coordinate_array(context, 2,
@@ -148,11 +154,20 @@ static Numbering number_for_size(const Context *context, Numbering by_rule, Expr
                        build_select(builder, is_full, by_rule.count, by_rank.count)};
 }
 
+static Value pick_for_guest(const Context *context, Value value, const char *what) {
+    const Instance *guest = context->instance;
+    const Slice *slice = end_slice(guest->synapse->group, guest->side);
+    return pick_element(context, value, position_in_slice(context, slice), build_int(context->builder, slice->size),
+                        what, guest->side == SIDE_PRE ? "sources" : "targets");
+}
+
 Value own_element(const Context *context, Value value, const char *what) {
     if (is_error(value) || !value.extent)
         return value;
     if (!has_elements(context, value.span))
         return ERROR_VALUE;
+    if (context->instance->guest)
+        return pick_for_guest(context, value, what);
     const Projection *projection = context->group->projection;
     Numbering numbering = number_by_rule(context);
     /* Rather than sort synapses in case that a subscript of data turns out to be a row, take it for one value. */
@@ -161,8 +176,12 @@ Value own_element(const Context *context, Value value, const char *what) {
     bool is_listed = projection && projection->rule.kind == RULE_LIST;
     if (!numbering.index)
         numbering = number_by_rank(context);
-    else if (projection && !is_listed && lacks_autapses(projection) && is_array(value))
+    else if (projection && !is_listed && !is_convolution(context->group) && lacks_autapses(projection) &&
+             is_array(value))
         numbering = number_for_size(context, numbering, value.extent->size);
-    const char *things = is_listed ? "entries of the list" : projection ? "synapses" : "neurons";
+    const char *things = is_listed                        ? "entries of the list"
+                         : is_convolution(context->group) ? "elements of the kernel"
+                         : projection                     ? "synapses"
+                                                          : "neurons";
     return pick_element(context, value, numbering.index, numbering.count, what, things);
 }

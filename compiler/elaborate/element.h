@@ -13,6 +13,7 @@ Value own_element(const Context *context, Value value, const char *what);
 /* The same for any things that can be counted. `things` is a plural: "sources". */
 Value pick_element(const Context *context, Value value, Expression *index, Expression *count, const char *what,
                    const char *things);
+bool lacks_autapses(const Projection *projection);
 /* The place of a synapse in a matrix of all pairs. */
 Expression *pair_index(const Context *context);
 

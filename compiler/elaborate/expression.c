@@ -4,6 +4,7 @@
 
 #include "compiler/elaborate/array.h"
 #include "compiler/elaborate/call.h"
+#include "compiler/elaborate/dependence.h"
 #include "compiler/elaborate/name.h"
 #include "compiler/elaborate/operator.h"
 
@@ -150,6 +151,9 @@ static Value elaborate_wanting(const Context *context, const SyntaxExpression *s
         error_at(context, syntax->span, "this expression is nested too deeply once its names are substituted");
         return ERROR_VALUE;
     }
+    bool reads_something = syntax->kind == SYNTAX_NAME || syntax->kind == SYNTAX_FIELD || syntax->kind == SYNTAX_CALL;
+    if (reads_something && !passes_bar(context, syntax->span, value.code))
+        return ERROR_VALUE;
     if (is_users(syntax->span))
         value.span = syntax->span;
     return syntax->kind == SYNTAX_NAME ? value : fold_array(context, value);

@@ -18,7 +18,7 @@ typedef struct Header {
     const SyntaxDeclaration *syntax;
     Formula formulas[KEY_COUNT];
     Symbols lets;
-    Memo dt;
+    Memo dt, batch;
 } Header;
 
 void declare_header(const Context *context, const SyntaxDeclaration *syntax) {
@@ -94,6 +94,23 @@ Value model_dt(const Context *reader) {
     return header->dt.value;
 }
 
+Value model_batch(const Context *reader) {
+    Header *header = reader->elaborator->header;
+    if (header->dt.progress == NOT_STARTED)
+        model_dt(reader);
+    const SyntaxExpression *syntax = header->formulas[KEY_BATCH].syntax;
+    if (!syntax)
+        return plain_value(build_int(reader->builder, 1));
+    reader->elaborator->model->has_batch = true;
+    Context context = top_level_context(reader->elaborator, reader->elaborator->top_level);
+    if (start_memo(&context, &header->batch, &(Symbol){.name = "batch", .span = syntax->span})) {
+        const char *what = "the size of the batch";
+        Value size = expect_plain(&context, read_constant(&context, KEY_BATCH), TYPE_INT, what);
+        finish_memo(&header->batch, plain_value(expect_between(&context, size, 1, INT32_MAX, what).code));
+    }
+    return header->batch.value;
+}
+
 static const char *file_stem(Arena *arena, const char *path) {
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path, *dot = strrchr(name, '.');
     return arena_copy(arena, name, dot && dot != name ? (size_t)(dot - name) : strlen(name));
@@ -128,8 +145,8 @@ void complete_header(const Context *context, const Source *source) {
     bool is_double =
         precision && read_choice(context, precision, "precision", (const char *[]){"float", "double", NULL}) == 1;
     model->real = is_double ? TYPE_DOUBLE : TYPE_FLOAT;
-    if (header->formulas[KEY_BATCH].syntax)
-        reject_features(context, header->formulas[KEY_BATCH].syntax->span, "batches");
+    Value batch = model_batch(context);
+    model->batch = is_error(batch) ? 1 : batch.code->literal.integer;
     for (size_t i = 0; i < header->lets.count; i++)
         read_shorthand(context, header->lets.items[i]);
 }

@@ -7,5 +7,7 @@
 void declare_header(const Context *context, const SyntaxDeclaration *syntax);
 /* A literal. Consts may read it, and it may read consts. */
 Value model_dt(const Context *reader);
-/* Fills in the model's name, times, seed and precision. */
+/* Likewise; 1 without a batch. It sets the model's `has_batch`. */
+Value model_batch(const Context *reader);
+/* Fills in the model's name, times, seed, precision and batch. */
 void complete_header(const Context *context, const Source *source);

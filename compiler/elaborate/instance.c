@@ -40,25 +40,48 @@ const char *definition_noun(SyntaxDefinitionKind kind) {
                             [SYNTAX_RULE] = "rule"}[kind];
 }
 
+const char *side_name(Side side) {
+    return (const char *[]){[SIDE_HOST] = "host", [SIDE_PRE] = "pre", [SIDE_POST] = "post"}[side];
+}
+
+const char *group_noun(const Group *group) {
+    return group->population ? "population" : group->projection ? "projection" : "update";
+}
+
+const char *describe_definition(const Context *context, const Instance *instance) {
+    const SyntaxDefinition *definition = instance->definition;
+    if (instance->guest)
+        return arena_format(context->arena, "the '%s' block of synapse '%s'", side_name(instance->side),
+                            definition->name.text);
+    return arena_format(context->arena, "%s '%s'", definition_noun(definition->kind), definition->name.text);
+}
+
 const char *describe_instance(const Context *context, const Instance *instance) {
     const Group *group = instance->group;
+    if (instance->update)
+        return arena_format(context->arena, "update '%s'", instance->update->name);
+    if (instance->guest)
+        return arena_format(context->arena, "the '%s' block of projection '%s'", side_name(instance->side),
+                            instance->synapse->group->name);
     if (*instance->prefix)
         return arena_format(context->arena, "mechanism '%s.%.*s'", group->name, (int)strlen(instance->prefix) - 1,
                             instance->prefix);
-    return arena_format(context->arena, "%s '%s'", group->population ? "population" : "projection", group->name);
+    return arena_format(context->arena, "%s '%s'", group_noun(group), group->name);
 }
 
 Context instance_context(Elaborator *elaborator, Instance *instance, Scope *scope, Mode mode, const char *place) {
     Context context = top_level_context(elaborator, scope);
-    const Builtins *builtins = &elaborator->model->builtins;
     context.mode = mode;
     context.group = instance->group;
     context.instance = instance;
     context.place->name = place;
     context.blame = instance->span;
     context.members = scope == instance->members ? MEMBERS_NEVER : MEMBERS_BEFORE_TOP_LEVEL;
-    context.element = instance->group->projection ? builtins->identity : builtins->id;
-    context.draws_once = mode == MODE_SETTING || scope != instance->members;
+    context.drawing = mode == MODE_STEP && scope == instance->members ? DRAWS_EACH_STEP : DRAWS_ONCE;
+    /* The synapses of a convolution share an identity with their element of the kernel, but not their noise. */
+    if (context.drawing == DRAWS_EACH_STEP && shares_kernel(instance->group) && !instance->update)
+        context.drawn_for = FOR_PAIR;
+    context.update = instance->update;
     return context;
 }
 
@@ -124,14 +147,11 @@ static void add_variable(const Context *context, const SyntaxMember *member) {
     bool is_valid = true;
     switch (variable->kind) {
     case SYNTAX_VARIABLE_PARAM:
-    case SYNTAX_VARIABLE_VAR: break;
+    case SYNTAX_VARIABLE_VAR:
+    case SYNTAX_VARIABLE_GLOBAL: break;
     case SYNTAX_VARIABLE_INPUT: is_valid = suits(context, member, IN_NEURON | IN_MECHANISM, "an input"); break;
     case SYNTAX_VARIABLE_SHARED: is_valid = suits(context, member, IN_RULE, "a shared var"); break;
     case SYNTAX_VARIABLE_REF: is_valid = suits(context, member, IN_RULE, "a ref"); break;
-    case SYNTAX_VARIABLE_GLOBAL:
-        reject_features(context, member->span, "global vars");
-        is_valid = false;
-        break;
     }
     declare_slot(context, variable, is_valid);
 }
@@ -153,6 +173,43 @@ static void add_event(const Context *context, const SyntaxMember *member) {
     LIST_PUSH(context->arena, &context->group->population->events, event);
 }
 
+static void add_members(const Context *context, Instance *instance);
+
+static Instance *blank_instance(const Context *context, Group *group, const SyntaxDefinition *definition, Scope *outer,
+                                const char *prefix, SourceSpan span) {
+    spend_work(context, span, WORK_PER_INSTANCE + WORK_PER_MEMBER * (int64_t)definition->members.count);
+    Instance *instance = ARENA_NEW(context->arena, Instance);
+    *instance = (Instance){.definition = definition,
+                           .group = group,
+                           .prefix = prefix,
+                           .span = span,
+                           .members = new_scope(context->arena, outer),
+                           .misdeclared.arena = context->arena,
+                           .update = group->update};
+    return instance;
+}
+
+static void add_guest(const Context *context, const SyntaxMember *member, Side side) {
+    Instance *synapse = context->instance;
+    Group *group = synapse->group;
+    if (!suits(context, member, IN_SYNAPSE, "a 'pre' or 'post' block") || !group->ends[side])
+        return;
+    if (group->guests[side]) {
+        error_at(context, member->span, "a synapse can have only one '%s' block", side_name(side));
+        return;
+    }
+    SyntaxDefinition *definition = ARENA_NEW(context->arena, SyntaxDefinition);
+    *definition = (SyntaxDefinition){SYNTAX_MECHANISM, synapse->definition->name, member->members};
+    const char *prefix = arena_format(context->arena, "%s.%s.", group->name, side_name(side));
+    Instance *guest = blank_instance(context, group->ends[side], definition, synapse->members, prefix, synapse->span);
+    guest->guest = ARENA_NEW(context->arena, Guest);
+    guest->guest->projection = group->projection;
+    guest->synapse = synapse;
+    guest->side = side;
+    group->guests[side] = guest;
+    add_members(context, guest);
+}
+
 static void add_member(const Context *context, const SyntaxMember *member) {
     switch (member->kind) {
     case SYNTAX_MEMBER_VARIABLE: add_variable(context, member); break;
@@ -160,18 +217,27 @@ static void add_member(const Context *context, const SyntaxMember *member) {
     case SYNTAX_MEMBER_EVENT: add_event(context, member); break;
     case SYNTAX_MEMBER_SETTING: add_stated_value(context, member); break;
     case SYNTAX_MEMBER_OUTPUT:
-        if (suits(context, member, IN_MECHANISM, "an output"))
+        if (context->instance->guest)
+            error_at(context, member->span, "a 'pre' or 'post' block has no arrow, so it cannot have an output");
+        else if (suits(context, member, IN_MECHANISM, "an output"))
             state_once(context, member, &context->instance->output, member->output, "output");
         break;
     case SYNTAX_MEMBER_REFRACTORY_WHILE:
         state_option(context, member, OPTION_REFRACTORY_WHILE, member->refractory_while);
         break;
-    case SYNTAX_MEMBER_PRE:
-    case SYNTAX_MEMBER_POST: suits(context, member, IN_SYNAPSE, "a 'pre' or 'post' block"); break;
+    case SYNTAX_MEMBER_PRE: add_guest(context, member, SIDE_PRE); break;
+    case SYNTAX_MEMBER_POST: add_guest(context, member, SIDE_POST); break;
     case SYNTAX_MEMBER_DO: suits(context, member, IN_RULE, "a 'do' block"); break;
-    case SYNTAX_MEMBER_EQUATION:
-    case SYNTAX_MEMBER_HANDLER: break;
+    case SYNTAX_MEMBER_EQUATION: suits(context, member, ~(unsigned)IN_RULE, "an equation"); break;
+    case SYNTAX_MEMBER_HANDLER: suits(context, member, ~(unsigned)IN_RULE, "a handler"); break;
     }
+}
+
+static void add_members(const Context *context, Instance *instance) {
+    Context inner = instance_context(context->elaborator, instance, instance->members, MODE_SETTING, "");
+    SyntaxMembers members = instance->definition->members;
+    for (size_t i = 0; i < members.count; i++)
+        add_member(&inner, members.items[i]);
 }
 
 static bool is_of_kind(const Symbol *symbol, SyntaxDefinitionKind kind) {
@@ -205,27 +271,28 @@ Instance *new_instance(const Context *context, Group *group, SyntaxDefinitionKin
     const Symbol *symbol = find_definition(context, kind, definition);
     if (!symbol)
         return NULL;
-    const SyntaxDefinition *syntax = &symbol->declaration.syntax->definition;
-    if (!spend_work(context, span, WORK_PER_INSTANCE + WORK_PER_MEMBER * (int64_t)syntax->members.count))
+    Instance *instance = blank_instance(context, group, &symbol->declaration.syntax->definition,
+                                        symbol->declaration.scope, prefix, span);
+    if (context->elaborator->is_exhausted)
         return NULL;
-    Instance *instance = ARENA_NEW(context->arena, Instance);
-    *instance = (Instance){.definition = syntax,
-                           .group = group,
-                           .prefix = prefix,
-                           .span = span,
-                           .members = new_scope(context->arena, symbol->declaration.scope),
-                           .misdeclared.arena = context->arena};
-    Context inner = instance_context(context->elaborator, instance, instance->members, MODE_SETTING, "");
-    for (size_t i = 0; i < syntax->members.count; i++)
-        add_member(&inner, syntax->members.items[i]);
+    add_members(context, instance);
     return instance;
 }
 
-void complete_slots(const Context *context, Instance *instance) {
+static void complete_slots(const Context *context, Instance *instance, bool wants_params) {
     Symbols members = instance->members->symbols;
     for (size_t i = 0; i < members.count; i++)
-        if (members.items[i]->kind == SYMBOL_SLOT)
+        if (members.items[i]->kind == SYMBOL_SLOT &&
+            (slot_kind(members.items[i]->slot) == SYNTAX_VARIABLE_PARAM) == wants_params)
             complete_slot(context, members.items[i]->slot);
+}
+
+void complete_params(const Context *context, Instance *instance) { complete_slots(context, instance, true); }
+
+void complete_vars(const Context *context, Instance *instance) {
+    instance->group->is_setting_vars = true;
+    complete_slots(context, instance, false);
+    instance->group->is_setting_vars = false;
 }
 
 void complete_unread(const Context *context, Instance *instance) {
@@ -242,15 +309,14 @@ void complete_unread(const Context *context, Instance *instance) {
 
 void mention_group(const Context *context, const Group *group, size_t first) {
     SourceSpan text = group->syntax->span;
-    for (size_t i = first; i < context->diagnostics->reports.count; i++) {
+    for (size_t i = first; group->name && i < context->diagnostics->reports.count; i++) {
         Diagnostic *report = &context->diagnostics->reports.items[i];
         SourceSpan span = report->span;
         bool is_inside = span.source == text.source && span.begin >= text.begin && span.end <= text.end;
         if (report->severity == SEVERITY_ERROR && !is_inside)
             LIST_PUSH(context->arena, &report->hints,
-                      arena_format(context->arena, "this was checked for %s '%s', on %s",
-                                   group->population ? "population" : "projection", group->name,
-                                   describe_line(context, text, span)));
+                      arena_format(context->arena, "this was checked for %s '%s', on %s", group_noun(group),
+                                   group->name, describe_line(context, text, span)));
     }
 }
 

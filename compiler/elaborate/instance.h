@@ -1,7 +1,7 @@
 /* Groups, and the instances of definitions that they are made of.
  *
- * A group is built in two steps. First its instances get their members, and learn which formula each one is set by.
- * Only then is any formula elaborated, when it is first read. So settings may come in any order. */
+ * Groups are built in two steps. First all instances get their members, and learn which formula each one is set by.
+ * Only then is any formula elaborated, when it is first read. So settings and groups may come in any order. */
 #pragma once
 
 #include "compiler/elaborate/scope.h"
@@ -33,32 +33,68 @@ struct Instance {
     const SyntaxExpression *arrow, *output;
     Slot *target;        /* what the arrow names, unless that was in error */
     bool lacks_settings; /* an error kept some from being read */
+    Update *update;      /* of a rule, whose group is that of its first ref */
+    /* Of a `pre { }` or `post { }`, which is a mechanism of the population at that end: */
+    Guest *guest;
+    Instance *synapse;
+    Side side;
 };
 
+/* An update has one too, which holds its name and the instance of its rule. */
 struct Group {
     const char *name;
     const SyntaxDeclaration *syntax;
     Scope *scope;
     SourceSpan span;
-    Population *population; /* one of these two is NULL */
+    Population *population; /* two of these three are NULL */
     Projection *projection;
+    Update *update;
     Instance *instance; /* NULL if its definition is missing */
     Map place_counts;   /* tells the lets of one name apart */
     bool is_settled;    /* all its settings are known */
-    bool is_visited;    /* it has had its turn, with or without errors */
+    bool is_visited;    /* it has had its turn to get instances, with or without errors */
+    bool is_setting_vars;
+    Map exports; /* what other groups have read of it -> Expression */
     /* Of a population: */
     Memo shape;
     Scope *families; /* of its mechanisms */
     LIST(Instance *) mechanisms;
     bool lacks_mechanisms; /* an error kept some from being made */
+    Block own_step;        /* the neuron's `on step`, which waits for those of the guests */
     /* Of a projection: */
     Group *ends[SIDE_POST + 1];
+    Instance *guests[SIDE_POST + 1];
+    bool is_sliced[SIDE_POST + 1];
+    bool is_rewired;
+    SourceSpan unbounded_delay; /* an `after` that is not fixed, and has no `max_after` */
     Progress rule_progress;
     bool has_rule;
     Memo delay;
 };
 
+static inline Owner owner_of(const Group *group) { return (Owner){group->population, group->projection}; }
+static inline MemberList *members_of(const Group *group) {
+    return group->population ? &group->population->members : &group->projection->members;
+}
+/* Empty for most projections. */
+static inline Shape shape_of(const Group *group) {
+    return group->population ? group->population->shape : group->projection->shape;
+}
+static inline const Slice *end_slice(const Group *group, Side side) {
+    return side == SIDE_PRE ? &group->projection->pre : &group->projection->post;
+}
+static inline bool is_convolution(const Group *group) {
+    return group->projection && group->projection->rule.kind == RULE_CONVOLUTION;
+}
+static inline bool shares_kernel(const Group *group) {
+    return is_convolution(group) && group->projection->rule.convolution.is_shared;
+}
+
+const char *side_name(Side side);
+const char *group_noun(const Group *group);
 const char *definition_noun(SyntaxDefinitionKind kind);
+/* "neuron 'LIF'", or "the 'pre' block of synapse 'STDP'". */
+const char *describe_definition(const Context *context, const Instance *instance);
 /* "population 'cells'", or "mechanism 'cells.syn'". */
 const char *describe_instance(const Context *context, const Instance *instance);
 
@@ -74,8 +110,9 @@ bool is_set(const Instance *instance, Option option);
 /* The name that sets it, or NULL if it does not suit this kind of instance. */
 const char *option_name(Option option, SyntaxDefinitionKind kind);
 
-/* Elaborates its params and the first values of its vars. */
-void complete_slots(const Context *context, Instance *instance);
+/* These elaborate its params, and the first values of its vars. All params of a group come first. */
+void complete_params(const Context *context, Instance *instance);
+void complete_vars(const Context *context, Instance *instance);
 /* Checks the lets and the arrays that nothing has read. */
 void complete_unread(const Context *context, Instance *instance);
 /* Tells, of each error since the `first` report that lies outside the group's text, which group it was found for. */

@@ -1,6 +1,7 @@
 /* The lets and arguments in code. One that is never assigned, and whose value cannot change under it, is substituted,
  * so that later passes see through it. Any other becomes a variable. */
 #include "compiler/elaborate/array.h"
+#include "compiler/elaborate/dependence.h"
 #include "compiler/elaborate/statement.h"
 
 enum { MAX_COPIED_ARRAY = 256 };
@@ -13,11 +14,18 @@ typedef struct {
 
 static LocalType type_of(Value value) { return (LocalType){value.code->type, value.dimension, value.code->is_timed}; }
 
+static void note_element_local(const Context *context, Variable *variable) {
+    if (context->update)
+        map_put_pointer(&context->elaborator->element_locals, variable, variable);
+}
+
 static Expression *declare_variable(const Context *context, Block *block, const char *name, LocalType type,
                                     Expression *value) {
     Variable *variable = new_local(context->builder, name, type.type);
     variable->is_timed = type.is_timed;
     context->body->trial.has_locals = true;
+    if (context->update && find_dependence(context, value) & (BY_ELEMENT | BY_LOCAL))
+        note_element_local(context, variable);
     append_declare(context->builder, block, variable, build_convert(context->builder, type.type, value));
     return build_variable(context->builder, variable);
 }
@@ -64,9 +72,10 @@ static Value hold_value(const Context *context, Block *block, const SyntaxName *
         type.is_timed |= widened->is_timed;
         unify_dimensions(&type.dimension, widened->dimension);
     }
-    return (Value){.code = declare_variable(context, block, name->text, type, value.code),
-                   .dimension = type.dimension,
-                   .span = value.span};
+    Expression *local = declare_variable(context, block, name->text, type, value.code);
+    if (is_assigned)
+        note_element_local(context, local->variable);
+    return (Value){.code = local, .dimension = type.dimension, .span = value.span};
 }
 
 void bind_local(const Context *context, Block *block, const SyntaxName *name, Value value, bool is_argument) {
@@ -96,6 +105,7 @@ void assign_local(const Context *context, Block *block, const Symbol *symbol, Va
     LocalType has = type_of(variable), needs = type_of(value);
     if (needs.type <= has.type && has.is_timed >= needs.is_timed && needs.dimension.is_free >= has.dimension.is_free) {
         append_assign(context->builder, block, variable.code, build_convert(context->builder, has.type, value.code));
+        block->items[block->count - 1]->span = locate(context, value.span);
         return;
     }
     LocalType *widened = map_get_pointer(&context->body->widened, symbol->local.declaration);

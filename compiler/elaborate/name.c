@@ -4,11 +4,10 @@
 #include "compiler/elaborate/call.h"
 #include "compiler/elaborate/expression.h"
 #include "compiler/elaborate/external.h"
+#include "compiler/elaborate/foreign.h"
 #include "compiler/elaborate/shorthand.h"
 #include "compiler/elaborate/slot.h"
 #include "compiler/elaborate/statement.h"
-#include "compiler/ir/rewrite.h"
-#include "compiler/slice.h"
 
 #include <string.h>
 #include <strings.h>
@@ -18,11 +17,17 @@ static const Symbol *find_other(const Context *context, const Scope *scope, cons
     return symbol == context->defining ? NULL : symbol;
 }
 
+static const Symbol *find_member(const Context *context, const char *name) {
+    const Instance *synapse = context->instance->synapse;
+    const Symbol *symbol = find_other(context, context->instance->members, name);
+    return symbol || !synapse ? symbol : find_other(context, synapse->members, name);
+}
+
 static const Symbol *find_among_members(const Context *context, const char *name) {
     const Symbol *symbol = NULL;
     if (context->members == MEMBERS_LAST)
         symbol = find_other(context, context->instance->members, name);
-    if (!symbol && context->members != MEMBERS_NEVER && context->group->instance)
+    if (!symbol && context->members != MEMBERS_NEVER && context->group->instance && !context->instance->update)
         symbol = find_other(context, context->group->instance->members, name);
     return symbol;
 }
@@ -32,7 +37,7 @@ const Symbol *look_up(const Context *context, const char *name) {
     const Symbol *symbol = NULL;
     for (const Scope *scope = context->scope; scope && !symbol; scope = scope->parent) {
         if (scope == elaborator->top_level && context->members == MEMBERS_BEFORE_TOP_LEVEL)
-            symbol = find_other(context, context->instance->members, name);
+            symbol = find_member(context, name);
         else if (scope == elaborator->builtins)
             symbol = find_among_members(context, name);
         if (!symbol)
@@ -67,6 +72,8 @@ static bool hint_other_meaning(const Context *context, const char *name) {
         hint(context, "'%s' is a group; its number of neurons is '%s.size'", name, name);
     else if (host && context->body && context->body->function && find_in_scope(context->instance->members, name))
         hint(context, "a function cannot read members; pass '%s' as an argument", name);
+    else if (host && context->instance->update && find_in_scope(host->members, name))
+        hint(context, "a rule reaches the members of a group through a 'ref'");
     else if (host && host != context->instance && find_in_scope(host->members, name))
         hint(context, "a mechanism reads its neuron's as 'host.%s'", name);
     else
@@ -96,9 +103,8 @@ void report_unknown_name(const Context *context, const SyntaxExpression *syntax)
             hint(context, "a setting replaces the default, and cannot read it");
         return;
     }
-    if (instance && context->members == MEMBERS_NEVER && !(context->body && context->body->function))
-        error_at(context, syntax->span, "'%s' is not declared in %s '%s'", name,
-                 definition_noun(instance->definition->kind), instance->definition->name.text);
+    if (instance && context->members == MEMBERS_NEVER && !context->row && !(context->body && context->body->function))
+        error_at(context, syntax->span, "'%s' is not declared in %s", name, describe_definition(context, instance));
     else
         error_at(context, syntax->span, "'%s' is not declared", name);
     if (hint_other_meaning(context, name) || hint_end(context, name))
@@ -118,6 +124,8 @@ static Value read_slot_here(const Context *context, Slot *slot, SourceSpan span,
         return ERROR_VALUE;
     if (slot_kind(slot) == SYNTAX_VARIABLE_INPUT && slot->member && !may_read_time(context, span, name))
         return ERROR_VALUE;
+    if (slot_kind(slot) == SYNTAX_VARIABLE_REF)
+        return slot->referent.group ? read_other(context, slot->referent, span, wants_array) : ERROR_VALUE;
     return read_slot(context, slot, wants_array);
 }
 
@@ -141,8 +149,17 @@ static Value read_symbol(const Context *context, const Symbol *symbol, SourceSpa
     return ERROR_VALUE;
 }
 
+/* Whether a `pre` or `post` block reads a member of the synapse around it. */
+static bool belongs_to_synapse(const Context *context, const Symbol *symbol) {
+    const Instance *synapse = context->instance ? context->instance->synapse : NULL;
+    return synapse && ((symbol->kind == SYMBOL_SLOT && symbol->slot->instance == synapse) ||
+                       (symbol->kind == SYMBOL_SHORTHAND && symbol->shorthand->instance == synapse));
+}
+
 Value elaborate_name(const Context *context, const SyntaxExpression *syntax, bool wants_array) {
     const Symbol *symbol = look_up(context, syntax->name);
+    if (symbol && belongs_to_synapse(context, symbol))
+        return read_for_guest(context, syntax->span, read_symbol(context, symbol, syntax->span, wants_array));
     if (symbol)
         return read_symbol(context, symbol, syntax->span, wants_array);
     Value unit = syntax->name[1] ? unit_constant(context, syntax->name) : ERROR_VALUE;
@@ -162,49 +179,41 @@ Value read_member(const Context *context, Reference reference, SourceSpan span, 
     Context inside = *context;
     inside.group = reference.group;
     inside.instance = reference.instance;
+    /* A reset of this group leaves the first values of another as they were. */
+    if (reference.group != context->group && context->drawing == DRAWS_AT_RESET)
+        inside.drawing = DRAWS_ONCE;
     return read_symbol(&inside, reference.member, span, wants_array);
 }
 
-/* What a synapse reads of a neuron is the neuron's own expression, at the id of that end. */
-static Value read_end(const Context *context, Reference end, SourceSpan span, bool wants_array) {
-    Builder *builder = context->builder;
-    const Builtins *builtins = &context->elaborator->model->builtins;
-    Expression *position = build_variable(builder, end.side == SIDE_PRE ? builtins->pre_id : builtins->post_id);
-    if (end.member->kind == SYMBOL_BUILTIN && end.member->builtin == BUILTIN_ID)
-        return plain_value(position);
-    if (end.member->kind == SYMBOL_BUILTIN && end.member->builtin == BUILTIN_SIZE)
-        return plain_value(build_int(builder, end.slice.size));
-    Value value = read_member(context, end, span, wants_array);
-    if (is_error(value))
-        return value;
-    if (!is_fixed_at(value.code, LEVEL_ELEMENT)) {
-        reject_features(context, span, "synapses that read the state of their neurons");
-        return ERROR_VALUE;
-    }
-    if (value.extent && !is_fixed_at(value.extent->size, LEVEL_GROUP)) {
-        reject_features(context, span, "synapses that read an array whose shape differs between neurons");
-        return ERROR_VALUE;
-    }
-    value.code = substitute(builder, value.code, builtins->id, slice_element(builder, &end.slice, position));
-    return value;
+/* In a `pre` block, `pre.name` means what it does to the synapse. */
+static Value read_end_for_guest(const Context *context, const SyntaxExpression *syntax, bool wants_array) {
+    Context outside = *context;
+    outside.instance = context->instance->synapse;
+    outside.group = outside.instance->group;
+    return read_for_guest(context, syntax->span, elaborate_field(&outside, syntax, wants_array));
 }
 
 static Value read_reference(const Context *context, const SyntaxExpression *syntax, bool wants_array) {
+    const Instance *instance = context->instance;
+    if (instance && instance->guest && is_name(path_root(syntax), side_name(instance->side)))
+        return read_end_for_guest(context, syntax, wants_array);
     Reference holder = resolve_holder(context, syntax->field.base);
-    if (holder.is_by_name) {
-        if (holder.group->population && strcmp(syntax->field.name.text, "size") == 0)
-            return plain_value(build_int(context->builder, holder.slice.size));
-        const Symbol *member =
-            holder.instance ? find_in_scope(holder.instance->members, syntax->field.name.text) : NULL;
-        /* A global var has been reported where it is declared. */
-        if (!member || member->kind != SYMBOL_SLOT || slot_kind(member->slot) != SYNTAX_VARIABLE_GLOBAL)
-            report_other_group(context, holder.group, syntax->field.name);
+    if (holder.is_by_name && holder.group->population && strcmp(syntax->field.name.text, "size") == 0)
+        return plain_value(build_int(context->builder, holder.slice.size));
+    if (holder.is_by_name && context->mode == MODE_TOP_LEVEL) {
+        error_at(context, syntax->field.name.span,
+                 "'%s' of '%s' cannot be used here: of a group, a constant can read only a population's 'size'",
+                 syntax->field.name.text, holder.group->name);
         return ERROR_VALUE;
     }
     Reference reference = resolve_member(context, holder, syntax->field.name);
     if (!reference.group)
         return ERROR_VALUE;
-    return (reference.side == SIDE_HOST ? read_member : read_end)(context, reference, syntax->span, wants_array);
+    if (reference.is_by_name && !context->update && !is_slot_of_kind(reference.member, SYNTAX_VARIABLE_GLOBAL)) {
+        report_other_group(context, holder.group, syntax->field.name);
+        return ERROR_VALUE;
+    }
+    return read_other(context, reference, syntax->span, wants_array);
 }
 
 static Value read_enum_label(const Context *context, const Symbol *enumeration, SyntaxName name) {

@@ -1,12 +1,16 @@
 /* Makes the instances of a population, and aims its mechanisms. */
 #include "compiler/elaborate/population.h"
 
+#include "compiler/elaborate/dynamics.h"
 #include "compiler/elaborate/expression.h"
 #include "compiler/elaborate/label.h"
 #include "compiler/elaborate/reference.h"
 #include "compiler/elaborate/settings.h"
 #include "compiler/elaborate/shape.h"
 #include "compiler/elaborate/slot.h"
+#include "compiler/ir/shorthand.h"
+
+#include <inttypes.h>
 
 enum { MAX_MECHANISMS = 1000 };
 
@@ -60,14 +64,14 @@ static void aim_mechanism(const Context *outer, Instance *mechanism) {
         LIST_PUSH(context.arena, &target->outputs, mechanism);
 }
 
-static void check_phase(const Context *outer, Instance *neuron) {
+static void read_phase(const Context *outer, Instance *neuron) {
     const SyntaxExpression *syntax = neuron->options[OPTION_PHASE].syntax;
     if (!syntax)
         return;
     Context context = option_context(outer->elaborator, neuron, OPTION_PHASE, MODE_SETTING);
     Value phase = elaborate_constant_int(&context, syntax, "a phase");
-    if (!is_error(phase) && phase.code->literal.integer != 0)
-        reject_features(&context, syntax->span, "phases");
+    if (!is_error(phase))
+        neuron->group->population->phase = phase.code->literal.integer;
 }
 
 static void for_each_instance(const Context *context, Group *group, void (*visit)(const Context *, Instance *)) {
@@ -76,9 +80,8 @@ static void for_each_instance(const Context *context, Group *group, void (*visit
         visit(context, group->mechanisms.items[i]);
 }
 
-void elaborate_population(const Context *context, Group *group) {
+void instantiate_population(const Context *context, Group *group) {
     const SyntaxPopulation *syntax = &group->syntax->population;
-    Model *model = context->elaborator->model;
     if (!read_shape(context, group))
         return;
     group->instance = new_instance(context, group, SYNTAX_NEURON, syntax->definition, "", group->span);
@@ -91,12 +94,25 @@ void elaborate_population(const Context *context, Group *group) {
         if (settings.items.items[i].syntax->kind == SYNTAX_SETTING_WITH)
             group->lacks_mechanisms |= !add_mechanism(context, group, settings.items.items[i]);
     group->is_settled = true;
-
     for_each_instance(context, group, aim_mechanism);
-    for_each_instance(context, group, complete_slots);
-    check_phase(context, group->instance);
-    elaborate_dynamics(context, group);
+}
+
+void elaborate_population(const Context *context, Group *group) {
+    Model *model = context->elaborator->model;
+    if (!group->instance)
+        return;
+    if (group->population->size * model->batch > UINT32_MAX)
+        error_at(context, group->span,
+                 "a population can have at most %" PRIu32 " neurons in all instances of the batch", UINT32_MAX);
+    for_each_instance(context, group, complete_params);
+    for_each_instance(context, group, complete_vars);
+    read_phase(context, group->instance);
+    elaborate_neuron_dynamics(context, group);
     for_each_instance(context, group, complete_unread);
     group->population->index = (int)model->populations.count;
     LIST_PUSH(context->arena, &model->populations, group->population);
+}
+
+void finish_population(const Context *context, Group *group) {
+    append_block(context->builder, &group->population->on_step, group->own_step);
 }

@@ -3,9 +3,8 @@
 
 #include "compiler/elaborate/instance.h"
 
+void instantiate_population(const Context *context, Group *group);
 void elaborate_population(const Context *context, Group *group);
 
-/* dynamics.c: the equations, events, handlers, method and refractoriness of a group whose slots are complete. */
-void elaborate_dynamics(const Context *context, Group *group);
-/* Gives METHOD_DEFAULT if the instance states none, or one that does not exist. */
-Method read_method(const Context *outer, Instance *instance);
+/* Joins the neuron's `on step` to those of its mechanisms and guests. */
+void finish_population(const Context *context, Group *group);

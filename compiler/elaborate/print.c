@@ -2,7 +2,6 @@
 #include "compiler/elaborate/array.h"
 #include "compiler/elaborate/call.h"
 #include "compiler/elaborate/expression.h"
-#include "compiler/elaborate/instance.h"
 #include "compiler/elaborate/statement.h"
 #include "compiler/support/text.h"
 
@@ -55,10 +54,6 @@ void elaborate_print(const Context *context, const SyntaxExpression *call, Block
     }
     if (context->mode != MODE_STEP) {
         warning_at(context, call->span, "'print' does nothing when it is called from a setting or a constant");
-        return;
-    }
-    if (context->group->projection) {
-        reject_features(context, call->span, "prints in the code of a synapse");
         return;
     }
     /* Reading the step keeps a function that prints only constants from being computed once. */

@@ -1,20 +1,24 @@
-/* The ends, the delay and the handlers of a projection, and which synapses are supported: those that keep no state. */
+/* The ends and the delays of a projection. */
 #include "compiler/elaborate/projection.h"
 
 #include "compiler/elaborate/array.h"
+#include "compiler/elaborate/dependence.h"
+#include "compiler/elaborate/dynamics.h"
 #include "compiler/elaborate/element.h"
 #include "compiler/elaborate/expression.h"
-#include "compiler/elaborate/population.h"
 #include "compiler/elaborate/reference.h"
 #include "compiler/elaborate/settings.h"
 #include "compiler/elaborate/slot.h"
-#include "compiler/elaborate/statement.h"
 
 static Reference resolve_end(const Context *context, const SyntaxExpression *path) {
     Reference end = resolve(context, path);
     if (end.group && !end.group->population) {
         error_at(context, path->span, "'%s' is a projection, but a projection runs between populations",
                  end.group->name);
+        return (Reference){0};
+    }
+    if (end.instance && (end.instance->update || end.instance->guest)) {
+        error_at(context, path->span, "a projection runs between populations, so its ends start with their names");
         return (Reference){0};
     }
     return end.instance ? end : (Reference){0};
@@ -29,150 +33,125 @@ static Reference resolve_source(const Context *context, const SyntaxExpression *
     return (Reference){0};
 }
 
-static bool make_instance(const Context *context, Group *group) {
+void instantiate_projection(const Context *context, Group *group) {
     const SyntaxProjection *syntax = &group->syntax->projection;
     Reference source = resolve_source(context, syntax->source), target = resolve_end(context, syntax->target);
     bool has_arrow = target.group && (target.member || target.instance != target.group->instance);
     Slot *slot = has_arrow ? expect_destination(context, target, syntax->target->span) : NULL;
+    group->ends[SIDE_PRE] = source.group;
+    group->ends[SIDE_POST] = target.group;
+    group->is_sliced[SIDE_PRE] = source.is_sliced;
+    group->is_sliced[SIDE_POST] = target.is_sliced;
+    group->projection->pre = source.slice;
+    group->projection->post = target.slice;
+    group->is_rewired = is_written(context, group->name);
     SyntaxName definition = syntax->synapse.text ? syntax->synapse : (SyntaxName){"Static", group->span};
     Instance *instance = new_instance(context, group, SYNTAX_SYNAPSE, definition, "", group->span);
     if (!source.group || !target.group || !instance)
-        return false;
+        return;
     group->instance = instance;
-    group->ends[SIDE_PRE] = source.group;
-    group->ends[SIDE_POST] = target.group;
-    group->projection->pre = source.slice;
-    group->projection->post = target.slice;
     instance->arrow = has_arrow ? syntax->target : NULL;
     instance->target = slot;
-    return true;
+    apply_settings(context, instance, syntax->settings);
+    group->is_settled = true;
 }
 
-static bool is_var(const SyntaxMember *member) {
-    return member->kind == SYNTAX_MEMBER_VARIABLE && member->variable.kind == SYNTAX_VARIABLE_VAR;
-}
-
-/* What the storage cannot hold, or NULL. */
-static const char *find_misfit(const Group *group, Storage storage) {
-    const Rule *rule = &group->projection->rule;
-    SyntaxMembers members = group->instance->definition->members;
-    for (size_t i = 0; i < members.count; i++)
-        if (is_var(members.items[i]) && storage >= STORAGE_BITMASK)
-            return "a synapse that has vars";
-    if (storage == STORAGE_SPARSE || !group->has_rule)
-        return NULL;
-    if (storage == STORAGE_PROCEDURAL)
-        return rule->kind == RULE_INDEGREE ? "the synapses of 'indegree'"
-               : rule->kind == RULE_LIST   ? "the synapses of a 'list'"
-                                           : NULL;
-    bool is_drawn = rule->kind == RULE_INDEGREE || rule->kind == RULE_OUTDEGREE || rule->kind == RULE_TOTAL;
-    return is_drawn && rule->has_repeats ? "synapses that are drawn with repeats" : NULL;
-}
-
-/* Gives false for one that can never hold these synapses. */
-static bool check_storage(const Context *context, const Group *group) {
-    static const char *const names[] = {"sparse", "dense", "bitmask", "procedural", NULL};
-    const SyntaxExpression *syntax = group->instance->options[OPTION_STORAGE].syntax;
-    int storage = syntax ? read_choice(context, syntax, "storage", names) : STORAGE_SPARSE;
-    if (storage <= STORAGE_SPARSE)
-        return true;
-    const char *misfit = find_misfit(group, (Storage)storage);
-    if (misfit)
-        error_at(context, syntax->span, "%s storage cannot hold %s", names[storage], misfit);
-    else
-        reject_features(context, syntax->span, "storages other than 'sparse'");
-    hint(context, "leave 'storage' out, and the compiler chooses");
-    return misfit == NULL;
-}
-
-static const char *find_unsupported(const SyntaxMember *member) {
-    if (is_var(member))
-        return "synapses with vars";
-    if (member->kind == SYNTAX_MEMBER_EQUATION)
-        return "synapses with equations";
-    if (member->kind == SYNTAX_MEMBER_PRE || member->kind == SYNTAX_MEMBER_POST)
-        return "synapses with 'pre' or 'post' blocks";
-    if (member->kind == SYNTAX_MEMBER_HANDLER && is_name(member->handler.trigger, "step"))
-        return "synapses with 'on step'";
-    if (member->kind == SYNTAX_MEMBER_HANDLER && is_name(path_root(member->handler.trigger), "post"))
-        return "synapses with 'on post'";
-    return NULL;
-}
-
-static bool is_supported(const Context *context, const Instance *synapse) {
-    for (Option option = OPTION_BACK_DELAY; option <= OPTION_MAX_AFTER; option++)
-        if (synapse->options[option].syntax)
-            reject_features(context, synapse->options[option].syntax->span,
-                            arena_format(context->arena, "projections with '%s'", option_name(option, SYNTAX_SYNAPSE)));
-    SyntaxMembers members = synapse->definition->members;
-    for (size_t i = 0; i < members.count; i++) {
-        const char *features = find_unsupported(members.items[i]);
-        if (features) {
-            reject_features(context, members.items[i]->span, features);
-            return false;
-        }
-    }
-    return true;
+static Value read_delay(const Context *reader, Option option) {
+    Instance *synapse = reader->group->instance;
+    const SyntaxExpression *syntax = synapse->options[option].syntax;
+    if (!syntax)
+        return plain_value(build_int(reader->builder, 0));
+    Context context = option_context(reader->elaborator, synapse, option, MODE_SETTING);
+    bar(&context, BY_INSTANCE, "a delay");
+    if (shares_kernel(context.group))
+        context.drawn_for = FOR_PAIR;
+    Value time = prefer_scalar(&context, elaborate_value(&context, syntax));
+    Value steps = own_element(&context, to_steps(&context, time, INT32_MAX, "a delay"), "the delay");
+    if (!is_error(steps))
+        check_at_start_up(&context, steps.code);
+    return steps;
 }
 
 Value projection_delay(const Context *reader) {
     Group *group = reader->group;
     const SyntaxExpression *syntax = group->instance->options[OPTION_DELAY].syntax;
-    if (!syntax)
-        return plain_value(build_int(reader->builder, 0));
-    if (start_memo(reader, &group->delay, &(Symbol){.name = "delay", .span = syntax->span})) {
-        Context context = option_context(reader->elaborator, group->instance, OPTION_DELAY, MODE_SETTING);
-        Value time = prefer_scalar(&context, elaborate_value(&context, syntax));
-        Value steps = own_element(&context, to_steps(&context, time, INT32_MAX, "a delay"), "the delay");
-        if (!is_error(steps))
-            check_at_start_up(&context, steps.code);
-        finish_memo(&group->delay, steps);
-    }
+    if (start_memo(reader, &group->delay, &(Symbol){.name = "delay", .span = syntax ? syntax->span : group->span}))
+        finish_memo(&group->delay, read_delay(reader, OPTION_DELAY));
     return group->delay.value;
 }
 
-static Event *resolve_trigger(const Context *context, const SyntaxExpression *trigger) {
-    if (!is_name(path_root(trigger), "pre")) {
-        error_at(context, trigger->span, "a synapse has no event of its own to handle");
-        hint(context, "write 'on pre' for its source's spikes, or 'on pre.name' for another event of it");
+static Expression *read_max_after(const Context *outer, Instance *synapse) {
+    const SyntaxExpression *syntax = synapse->options[OPTION_MAX_AFTER].syntax;
+    if (!syntax)
         return NULL;
-    }
-    if (trigger->kind != SYNTAX_NAME)
-        return expect_event(context, resolve(context, trigger), trigger->span);
-    SyntaxName spike = {"spike", context->group->syntax->projection.source->span};
-    return expect_event(context, resolve_member(context, neuron_at(context, SIDE_PRE), spike), spike.span);
+    const char *what = "'max_after'";
+    Context context = option_context(outer->elaborator, synapse, OPTION_MAX_AFTER, MODE_SETTING);
+    bar(&context, BY_ELEMENT | BY_INSTANCE, what);
+    Expression *steps = to_steps(&context, elaborate_scalar(&context, syntax), INT32_MAX, what).code;
+    if (steps)
+        check_at_start_up(&context, steps);
+    return steps;
 }
 
-static void elaborate_handlers(const Context *outer, Instance *synapse) {
-    SyntaxMembers members = synapse->definition->members;
-    for (size_t i = 0; i < members.count; i++) {
-        if (members.items[i]->kind != SYNTAX_MEMBER_HANDLER)
-            continue;
-        Context context = instance_context(outer->elaborator, synapse, synapse->members, MODE_STEP, "on pre");
-        Handler handler = {.event = resolve_trigger(&context, members.items[i]->handler.trigger)};
-        elaborate_handler(&context, members.items[i]->handler.body, &handler.body);
-        LIST_PUSH(context.arena, &synapse->group->projection->handlers, handler);
+static bool reads_state(Block block) {
+    for (size_t i = 0; i < block.count; i++) {
+        const Statement *statement = block.items[i];
+        for (int k = 0; k < statement->operand_count; k++)
+            if (statement->operands[k]->level == LEVEL_STEP)
+                return true;
+        if (reads_state(statement->body) || reads_state(statement->otherwise))
+            return true;
     }
+    return false;
+}
+
+/* A synapse that does the same for each event of its source has all its delays known at start-up. */
+static bool is_static(const Projection *projection) {
+    for (size_t i = 0; i < projection->handlers.count; i++)
+        if (projection->handlers.items[i].side != SIDE_PRE || reads_state(projection->handlers.items[i].body))
+            return false;
+    return projection->members.count == 0 && projection->on_step.count == 0;
+}
+
+static void check_dendritic_delays(const Context *context, const Group *group) {
+    const Instance *synapse = group->instance;
+    if (!group->unbounded_delay.source || synapse->options[OPTION_MAX_AFTER].syntax || synapse->lacks_settings ||
+        is_static(group->projection))
+        return;
+    error_at(context, group->unbounded_delay,
+             "this delay can change during the run, so projection '%s' must set 'max_after'", group->name);
+    hint(context, "set it to the longest that the delay can be, as in 'max_after = 5 ms'");
+}
+
+static void for_each_instance(const Context *context, Group *group, void (*visit)(const Context *, Instance *)) {
+    visit(context, group->instance);
+    for (Side side = SIDE_PRE; side <= SIDE_POST; side++)
+        if (group->guests[side])
+            visit(context, group->guests[side]);
 }
 
 void elaborate_projection(const Context *outer, Group *group) {
-    if (!make_instance(outer, group))
-        return;
     Instance *synapse = group->instance;
-    apply_settings(outer, synapse, group->syntax->projection.settings);
-    group->is_settled = true;
+    if (!synapse)
+        return;
+    Projection *projection = group->projection;
+    Model *model = outer->elaborator->model;
     Context context = instance_context(outer->elaborator, synapse, synapse->members, MODE_SETTING, "");
     group->rule_progress = STARTED;
     group->has_rule = elaborate_rule(&context, group);
     group->rule_progress = FINISHED;
-    read_method(&context, synapse);
-    if (!check_storage(&context, group) || !is_supported(&context, synapse)) {
-        group->instance = NULL;
-        return;
+    if (projection->rule.kind == RULE_ALL && !lacks_autapses(projection) && !group->is_rewired) {
+        LIST_PUSH(context.arena, &projection->shape, projection->pre.size);
+        LIST_PUSH(context.arena, &projection->shape, projection->post.size);
     }
-    complete_slots(&context, synapse);
-    group->projection->delay = projection_delay(&context).code;
-    elaborate_handlers(&context, synapse);
-    complete_unread(&context, synapse);
-    LIST_PUSH(context.arena, &context.elaborator->model->projections, group->projection);
+    for_each_instance(&context, group, complete_params);
+    projection->delay = projection_delay(&context).code;
+    projection->back_delay = read_delay(&context, OPTION_BACK_DELAY).code;
+    projection->max_after = read_max_after(&context, synapse);
+    for_each_instance(&context, group, complete_vars);
+    elaborate_synapse_dynamics(&context, group);
+    check_dendritic_delays(&context, group);
+    for_each_instance(&context, group, complete_unread);
+    projection->index = (int)model->projections.count;
+    LIST_PUSH(context.arena, &model->projections, projection);
 }

@@ -24,10 +24,13 @@ const SyntaxExpression *path_root(const SyntaxExpression *path) {
 }
 
 const char *describe_symbol(const Symbol *symbol) {
-    if (symbol->kind == SYMBOL_SLOT && slot_kind(symbol->slot) == SYNTAX_VARIABLE_INPUT)
-        return "an input";
+    static const char *const slots[] = {
+        [SYNTAX_VARIABLE_PARAM] = "a param",       [SYNTAX_VARIABLE_VAR] = "a var",
+        [SYNTAX_VARIABLE_GLOBAL] = "a global var", [SYNTAX_VARIABLE_SHARED] = "a shared var",
+        [SYNTAX_VARIABLE_INPUT] = "an input",      [SYNTAX_VARIABLE_REF] = "a ref",
+    };
     if (symbol->kind == SYMBOL_SLOT)
-        return slot_kind(symbol->slot) == SYNTAX_VARIABLE_PARAM ? "a param" : "a var";
+        return slots[slot_kind(symbol->slot)];
     if (symbol->kind == SYMBOL_EVENT)
         return "an event";
     return symbol->kind == SYMBOL_SHORTHAND && symbol->shorthand->instance ? "a let" : "a value";
@@ -43,31 +46,52 @@ static const Symbol *find_own_mechanism(const Context *context, const char *name
     return families ? find_in_scope(families, name) : NULL;
 }
 
+/* A group hides an update of its name. */
+static const Symbol *find_group(const Context *context, const char *name) {
+    const Symbol *family = find_in_scope(context->elaborator->groups, name);
+    return family ? family : find_in_scope(context->elaborator->updates, name);
+}
+
 bool starts_reference(const Context *context, const char *name) {
-    return find_side(name) >= 0 || find_own_mechanism(context, name) ||
-           find_in_scope(context->elaborator->groups, name);
+    return find_side(name) >= 0 || find_own_mechanism(context, name) || find_group(context, name);
 }
 
 Reference neuron_at(const Context *context, Side side) {
     Group *group = side == SIDE_HOST ? context->group : context->group->ends[side];
-    const Projection *projection = context->group->projection;
-    Slice slice = side == SIDE_HOST  ? whole_slice(context, group->population)
-                  : side == SIDE_PRE ? projection->pre
-                                     : projection->post;
+    Slice slice = side == SIDE_HOST ? whole_slice(context, group->population) : *end_slice(context->group, side);
     return (Reference){.group = group, .instance = group->instance, .slice = slice, .side = side};
 }
 
 static Reference resolve_side(const Context *context, const SyntaxExpression *root) {
     Side side = (Side)find_side(root->name);
     SyntaxDefinitionKind kind = side == SIDE_HOST ? SYNTAX_MECHANISM : SYNTAX_SYNAPSE;
-    if (context->instance && context->instance->definition->kind == kind)
+    if (context->instance &&
+        (side == SIDE_HOST ? context->instance->definition->kind == kind : context->group->projection != NULL))
         return neuron_at(context, side);
     error_at(context, root->span, "only a %s has a '%s'", definition_noun(kind), root->name);
+    if (context->instance && context->instance->guest)
+        hint(context, "a 'pre' or 'post' block is a mechanism, whose neuron is 'host'");
     return NO_REFERENCE;
 }
 
 static bool may_lack_member(const Context *context, const Reference *holder) {
     return holder->group ? holder->group->lacks_mechanisms : context->elaborator->lacks_groups;
+}
+
+static Reference by_name(const Context *context, Group *group, Instance *instance) {
+    return (Reference){.group = group,
+                       .instance = instance,
+                       .slice = group->population ? whole_slice(context, group->population) : (Slice){0},
+                       .is_by_name = true};
+}
+
+/* The members of a rule belong to the group that it works on. */
+static Reference enter_update(const Context *context, const Group *update, SourceSpan span) {
+    if (update->instance && update->instance->group != update)
+        return by_name(context, update->instance->group, update->instance);
+    if (!update->is_visited || !update->syntax->update.rule.text)
+        error_at(context, span, "'%s' is an update, but a group is needed here", update->name);
+    return NO_REFERENCE;
 }
 
 /* Once a family has all its indices, steps into its member. */
@@ -85,10 +109,7 @@ static void enter_family(const Context *context, Walk *walk, SourceSpan span) {
     else if (!member || (group->population && !read_shape(context, group)))
         *reference = NO_REFERENCE;
     else
-        *reference = (Reference){.group = group,
-                                 .instance = group->instance,
-                                 .slice = group->population ? whole_slice(context, group->population) : (Slice){0},
-                                 .is_by_name = true};
+        *reference = group->update ? enter_update(context, group, span) : by_name(context, group, group->instance);
 }
 
 static void start_family(const Context *context, Walk *walk, const Symbol *family, SourceSpan span) {
@@ -116,7 +137,7 @@ static void report_unknown_group(const Context *context, const SyntaxExpression 
 
 static void walk_root(const Context *context, const SyntaxExpression *root, Walk *walk) {
     const Symbol *mechanism = find_own_mechanism(context, root->name);
-    const Symbol *family = mechanism ? mechanism : find_in_scope(context->elaborator->groups, root->name);
+    const Symbol *family = mechanism ? mechanism : find_group(context, root->name);
     if (mechanism)
         walk->reference = neuron_at(context, SIDE_HOST);
     if (find_side(root->name) >= 0)
@@ -153,9 +174,11 @@ static void report_unknown_member(const Context *context, Reference holder, Synt
 }
 
 void report_other_group(const Context *context, const Group *group, SyntaxName name) {
-    error_at(context, name.span, "'%s' of '%s' cannot be used here: of another group, only a population's 'size' can",
+    error_at(context, name.span,
+             "'%s' of '%s' cannot be used here: of another group, only a global var or a population's 'size' can",
              name.text, group->name);
-    hint(context, "a synapse reads its neurons as 'pre.name' and 'post.name', and a mechanism as 'host.name'");
+    hint(context, "a synapse reads its neurons as 'pre.name' and 'post.name', and a mechanism as 'host.name'; an "
+                  "update reads any group");
 }
 
 /* A group that has no instance is in error, or has not had its turn yet. */
@@ -165,10 +188,29 @@ static bool has_members(const Context *context, Reference holder, SyntaxName nam
     return holder.instance != NULL;
 }
 
+/* `ee.pre`: its members are those of the population at that end. */
+static Reference enter_guest(const Context *context, Reference holder, SyntaxName name) {
+    Side side = (Side)find_side(name.text);
+    const Group *group = holder.group;
+    if (group->guests[side])
+        return (Reference){.group = group->ends[side],
+                           .instance = group->guests[side],
+                           .slice = *end_slice(group, side),
+                           .is_sliced = group->is_sliced[side],
+                           .is_by_name = true};
+    error_at(context, name.span, "%s has no '%s' block", describe_instance(context, holder.instance), name.text);
+    hint(context, "the members of its neurons are those of '%s'", group->ends[side]->name);
+    return NO_REFERENCE;
+}
+
 static void walk_field(const Context *context, SyntaxName name, Walk *walk) {
     Reference holder = walk->reference;
     if (!has_members(context, holder, name)) {
         walk->reference = NO_REFERENCE;
+        return;
+    }
+    if (holder.instance->definition->kind == SYNTAX_SYNAPSE && find_side(name.text) > SIDE_HOST) {
+        walk->reference = enter_guest(context, holder, name);
         return;
     }
     const Symbol *family = families_of(holder) ? find_in_scope(families_of(holder), name.text) : NULL;
@@ -260,7 +302,18 @@ static void report_bare_mechanism(const Context *context, const Population *popu
 Reference resolve_member(const Context *context, Reference holder, SyntaxName name) {
     if (!has_members(context, holder, name))
         return NO_REFERENCE;
+    Instance *guest = holder.instance == holder.group->instance && holder.side != SIDE_HOST
+                          ? context->group->guests[holder.side]
+                          : NULL;
+    if (guest && find_in_scope(guest->members, name.text))
+        holder.instance = guest;
     holder.member = find_in_scope(holder.instance->members, name.text);
+    if (holder.member && holder.instance->update &&
+        (holder.member->kind != SYMBOL_SLOT || is_slot_of_kind(holder.member, SYNTAX_VARIABLE_REF))) {
+        error_at(context, name.span, "'%s' is %s, which only the rule itself can read", name.text,
+                 describe_symbol(holder.member));
+        return NO_REFERENCE;
+    }
     if (!holder.member)
         holder.member = find_group_builtin(context, holder.group, name.text);
     if (holder.member)
@@ -278,6 +331,19 @@ Reference resolve(const Context *context, const SyntaxExpression *path) {
     return resolve_member(context, resolve_holder(context, path->field.base), path->field.name);
 }
 
+Reference resolve_part(const Context *context, const SyntaxExpression *path) {
+    if (path->kind != SYNTAX_FIELD)
+        return resolve_holder(context, path);
+    Walk walk = {.reference = resolve_holder(context, path->field.base)};
+    const char *name = path->field.name.text;
+    const Scope *families = walk.reference.instance ? families_of(walk.reference) : NULL;
+    if (find_side(name) <= SIDE_HOST && !(families && find_in_scope(families, name)))
+        return resolve_member(context, walk.reference, path->field.name);
+    walk_field(context, path->field.name, &walk);
+    finish_walk(context, &walk, path->span);
+    return walk.reference;
+}
+
 Slot *expect_destination(const Context *context, Reference reference, SourceSpan span) {
     const Symbol *member = reference.member;
     if (!reference.group)
@@ -286,7 +352,7 @@ Slot *expect_destination(const Context *context, Reference reference, SourceSpan
         error_at(context, span, "a var or an input of a neuron is needed here, to deliver to");
         return NULL;
     }
-    if (member->kind != SYMBOL_SLOT || slot_kind(member->slot) == SYNTAX_VARIABLE_PARAM) {
+    if (!is_slot_of_kind(member, SYNTAX_VARIABLE_VAR) && !is_slot_of_kind(member, SYNTAX_VARIABLE_INPUT)) {
         error_at(context, span, "'%s' is %s, but only a var or an input can be delivered to", member->name,
                  describe_symbol(member));
         return NULL;
@@ -299,7 +365,7 @@ Slot *expect_destination(const Context *context, Reference reference, SourceSpan
     return member->slot->member ? member->slot : NULL;
 }
 
-Event *expect_event(const Context *context, Reference reference, SourceSpan span) {
+static Event *expect_event(const Context *context, Reference reference, SourceSpan span) {
     if (!reference.group)
         return NULL;
     if (reference.member && reference.member->kind == SYMBOL_EVENT)
@@ -312,23 +378,37 @@ Event *expect_event(const Context *context, Reference reference, SourceSpan span
     return NULL;
 }
 
-Event *resolve_event(const Context *context, const SyntaxExpression *path) {
-    Reference reference;
-    if (path->kind == SYNTAX_NAME && find_side(path->name) < 0) {
-        reference = neuron_at(context, SIDE_HOST);
-        const Symbol *own = find_in_scope(context->instance->members, path->name);
-        if (own && own->kind == SYMBOL_EVENT)
-            return own->event;
-        if (!find_in_scope(reference.instance->members, path->name)) {
-            report_unknown_member(context, reference, (SyntaxName){path->name, path->span}, "event");
-            return NULL;
-        }
-        reference.member = find_in_scope(reference.instance->members, path->name);
-    } else {
-        reference = resolve(context, path);
+static Reference resolve_bare_event(const Context *context, const SyntaxExpression *name) {
+    if (context->group->projection) {
+        error_at(context, name->span, "a synapse has no event of its own");
+        hint(context, "those of its neurons are 'pre.%s' and 'post.%s'", name->name, name->name);
+        return NO_REFERENCE;
     }
-    if (!reference.is_by_name)
-        return expect_event(context, reference, path->span);
-    error_at(context, path->span, "a neuron knows only its own events; those of others reach it through a projection");
-    return NULL;
+    Reference reference = neuron_at(context, SIDE_HOST);
+    reference.member = find_in_scope(context->instance->members, name->name);
+    if (reference.member && reference.member->kind == SYMBOL_EVENT)
+        return reference;
+    reference.member = find_in_scope(reference.instance->members, name->name);
+    if (reference.member)
+        return reference;
+    report_unknown_member(context, reference, (SyntaxName){name->name, name->span}, "event");
+    return NO_REFERENCE;
+}
+
+Reference resolve_event(const Context *context, const SyntaxExpression *path) {
+    bool is_bare = path->kind == SYNTAX_NAME && find_side(path->name) < 0;
+    Reference reference = is_bare ? resolve_bare_event(context, path) : resolve(context, path);
+    if (path->kind == SYNTAX_NAME && reference.side != SIDE_HOST) {
+        const SyntaxProjection *projection = &context->group->syntax->projection;
+        SourceSpan end = (reference.side == SIDE_PRE ? projection->source : projection->target)->span;
+        reference = resolve_member(context, reference, (SyntaxName){"spike", end});
+    }
+    if (reference.is_by_name && !context->update) {
+        error_at(context, path->span,
+                 context->group->projection
+                     ? "a synapse knows only the events of 'pre' and 'post'"
+                     : "a neuron knows only its own events; those of others reach it through a projection");
+        return NO_REFERENCE;
+    }
+    return expect_event(context, reference, path->span) ? reference : NO_REFERENCE;
 }

@@ -22,6 +22,8 @@ bool starts_reference(const Context *context, const char *name);
 /* For a path that must end at a group or a mechanism. */
 Reference resolve_holder(const Context *context, const SyntaxExpression *path);
 Reference resolve(const Context *context, const SyntaxExpression *path);
+/* Either of those. */
+Reference resolve_part(const Context *context, const SyntaxExpression *path);
 /* Goes on from a reference to an instance. */
 Reference resolve_member(const Context *context, Reference holder, SyntaxName name);
 /* The neuron of a mechanism, or the one at an end of a synapse. */
@@ -29,8 +31,7 @@ Reference neuron_at(const Context *context, Side side);
 
 void report_other_group(const Context *context, const Group *group, SyntaxName name);
 
-/* These give NULL after an error. */
+/* Gives NULL after an error. */
 Slot *expect_destination(const Context *context, Reference reference, SourceSpan span);
-Event *expect_event(const Context *context, Reference reference, SourceSpan span);
-/* An event of the context's own neuron. In a mechanism, a bare name may be one of the host's. */
-Event *resolve_event(const Context *context, const SyntaxExpression *path);
+/* Its member is an event. In a mechanism, a bare name may be one of the host's; a bare `pre` or `post` is its spike. */
+Reference resolve_event(const Context *context, const SyntaxExpression *path);

@@ -23,6 +23,8 @@ typedef struct {
     const SyntaxExpression *override; /* from -D */
     Instance *instance;               /* NULL at top level */
     const char *place;
+    bool has_drawing; /* its first reader decides, and params are read first */
+    Drawing drawing;
     Memo memos[MODE_STEP + 1]; /* a var that it reads means one thing in a setting, and another in a step */
 } Shorthand;
 
@@ -57,6 +59,8 @@ typedef enum {
     BUILTIN_TIME,
     BUILTIN_STEP,
     BUILTIN_DT,
+    BUILTIN_BATCH,
+    BUILTIN_INSTANCE,
     BUILTIN_ID,
     BUILTIN_COORD,
     BUILTIN_SIZE,

@@ -101,8 +101,8 @@ static void report_unknown_setting(const Context *context, const SyntaxExpressio
     instance->lacks_settings = true;
     if (map_get(&instance->misdeclared, name->name))
         return;
-    error_at(context, name->span, "%s '%s' has no param or var '%s'", definition_noun(definition->kind),
-             definition->name.text, name->name);
+    error_at(context, name->span, "%s has no %s '%s'", describe_definition(context, instance),
+             instance->update ? "ref, param or var" : "param or var", name->name);
     LIST(const char *) choices = {0};
     Symbols members = instance->members->symbols;
     for (size_t i = 0; i < members.count && choices.count < MAX_LISTED_MEMBERS; i++)
@@ -120,25 +120,16 @@ static void report_unknown_setting(const Context *context, const SyntaxExpressio
 }
 
 static void reject_path(const Context *context, const SyntaxExpression *target) {
-    const SyntaxExpression *root = path_root(target);
     context->instance->lacks_settings = true;
-    if (context->group->projection && (is_name(root, "pre") || is_name(root, "post"))) {
-        reject_features(context, target->span, "settings for the 'pre' and 'post' blocks of a synapse");
-        return;
-    }
     error_at(context, target->span, "a setting gives its value to a plain name");
     if (target->kind == SYNTAX_INDEX)
-        hint(context, "set all elements at once, as in '%s = if id == 0 then a else b'", root->name);
+        hint(context, "set all elements at once, as in '%s = if id == 0 then a else b'", path_root(target)->name);
     else
         hint(context, "the settings of a mechanism go in the braces after its 'with'");
 }
 
-static void apply_value(const Context *context, Setting setting) {
-    const SyntaxExpression *target = setting.syntax->assign.target, *value = setting.syntax->assign.value;
-    if (target->kind != SYNTAX_NAME) {
-        reject_path(context, target);
-        return;
-    }
+static void set_by_name(const Context *context, Setting setting, const SyntaxExpression *target) {
+    const SyntaxExpression *value = setting.syntax->assign.value;
     const Symbol *member = find_in_scope(context->instance->members, target->name);
     if (member && can_be_set(member)) {
         give_formula(context, &member->slot->setting, setting, value, target->name);
@@ -156,6 +147,30 @@ static void apply_value(const Context *context, Setting setting) {
                  describe_symbol(member));
     else
         report_unknown_setting(context, target);
+}
+
+/* `pre.x = ...` and `post.y = ...`. */
+static void set_in_guest(const Context *outer, Setting setting, const SyntaxExpression *target) {
+    Side side = is_name(target->field.base, "pre") ? SIDE_PRE : SIDE_POST;
+    Context context = *outer;
+    context.instance = outer->group->guests[side];
+    SyntaxName name = target->field.name;
+    if (context.instance)
+        set_by_name(&context, setting, &(SyntaxExpression){.kind = SYNTAX_NAME, .span = name.span, .name = name.text});
+    else
+        error_at(outer, target->span, "synapse '%s' has no '%s' block to set a member of",
+                 outer->instance->definition->name.text, side_name(side));
+}
+
+static void apply_value(const Context *context, Setting setting) {
+    const SyntaxExpression *target = setting.syntax->assign.target;
+    if (target->kind == SYNTAX_NAME)
+        set_by_name(context, setting, target);
+    else if (context->group->projection && target->kind == SYNTAX_FIELD &&
+             (is_name(target->field.base, "pre") || is_name(target->field.base, "post")))
+        set_in_guest(context, setting, target);
+    else
+        reject_path(context, target);
 }
 
 Settings apply_settings(const Context *outer, Instance *instance, SyntaxSettings syntax) {

@@ -2,6 +2,8 @@
 #include "compiler/elaborate/shape.h"
 
 #include "compiler/elaborate/expression.h"
+#include "compiler/ir/shorthand.h"
+#include "compiler/support/text.h"
 
 #include <inttypes.h>
 
@@ -103,4 +105,46 @@ bool cut_slice(const Context *context, const SyntaxExpression *subscript, Slice 
     }
     join_ranges(slice);
     return true;
+}
+
+Expression *position_in_slice(const Context *context, const Slice *slice) {
+    Builder *builder = context->builder;
+    Expression *rest = build_variable(builder, context->elaborator->model->builtins.id);
+    if (slice->size == slice->population->size)
+        return rest;
+    Expression *position = build_int(builder, 0);
+    int64_t stride = 1;
+    for (size_t axis = slice->ranges.count; axis-- > 0;) {
+        Range range = slice->ranges.items[axis];
+        Expression *length = build_int(builder, slice->population->shape.items[axis]);
+        Expression *place = axis > 0 ? build_binary(builder, OPERATION_MODULO, rest, length) : rest;
+        place = build_subtract(builder, place, build_int(builder, range.begin));
+        place = build_binary(builder, OPERATION_MAX, place, build_int(builder, 0));
+        place = build_binary(builder, OPERATION_MIN, place, build_int(builder, range.end - range.begin - 1));
+        position = build_add(builder, position, build_multiply(builder, place, build_int(builder, stride)));
+        stride *= range.end - range.begin;
+        rest = build_binary(builder, OPERATION_FLOOR_DIVIDE, rest, length);
+    }
+    return position;
+}
+
+int64_t shape_size(Shape shape) {
+    int64_t size = 1;
+    for (size_t axis = 0; axis < shape.count; axis++)
+        size *= shape.items[axis];
+    return size;
+}
+
+bool are_same_shape(Shape first, Shape second) {
+    bool is_same = first.count == second.count;
+    for (size_t axis = 0; is_same && axis < first.count; axis++)
+        is_same = first.items[axis] == second.items[axis];
+    return is_same;
+}
+
+const char *spell_shape(Arena *arena, Shape shape) {
+    Text text = {.arena = arena};
+    for (size_t axis = 0; axis < shape.count; axis++)
+        text_format(&text, "%s%" PRId64, axis == 0 ? "" : ", ", shape.items[axis]);
+    return arena_format(arena, "[%s]", text_string(&text));
 }

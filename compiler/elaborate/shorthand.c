@@ -2,6 +2,7 @@
 #include "compiler/elaborate/shorthand.h"
 
 #include "compiler/elaborate/array.h"
+#include "compiler/elaborate/call.h"
 #include "compiler/elaborate/expression.h"
 #include "compiler/elaborate/instance.h"
 
@@ -54,6 +55,14 @@ static Value elaborate_override(const Context *context, const Symbol *symbol) {
     return expect_dimension(context, value, original.dimension, what);
 }
 
+/* A let that only vars read is drawn as they are. */
+static Drawing choose_drawing(Shorthand *shorthand) {
+    if (!shorthand->has_drawing)
+        shorthand->drawing = shorthand->instance->group->is_setting_vars ? DRAWS_AT_RESET : DRAWS_ONCE;
+    shorthand->has_drawing = true;
+    return shorthand->drawing;
+}
+
 static Value read_in_mode(const Context *reader, const Symbol *symbol, Mode mode) {
     Shorthand *shorthand = symbol->shorthand;
     Memo *memo = &shorthand->memos[shorthand->instance ? mode : MODE_TOP_LEVEL];
@@ -63,6 +72,8 @@ static Value read_in_mode(const Context *reader, const Symbol *symbol, Mode mode
                               ? instance_context(reader->elaborator, shorthand->instance, scope, mode, shorthand->place)
                               : top_level_context(reader->elaborator, scope);
         context.defining = symbol;
+        if (shorthand->instance && context.drawing == DRAWS_ONCE)
+            context.drawing = choose_drawing(shorthand);
         finish_memo(memo, shorthand->override ? elaborate_override(&context, symbol)
                                               : elaborate_value(&context, shorthand->formula.syntax));
     }
@@ -70,7 +81,8 @@ static Value read_in_mode(const Context *reader, const Symbol *symbol, Mode mode
 }
 
 Value read_shorthand(const Context *context, const Symbol *symbol) {
-    return read_in_mode(context, symbol, context->mode);
+    Value value = read_in_mode(context, symbol, context->mode);
+    return symbol->shorthand->drawing == DRAWS_AT_RESET ? as_drawn_for(context, value) : value;
 }
 
 void check_shorthand(const Context *context, const Symbol *symbol, Mode mode) {

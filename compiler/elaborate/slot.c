@@ -3,17 +3,15 @@
 #include "compiler/elaborate/slot.h"
 
 #include "compiler/elaborate/array.h"
+#include "compiler/elaborate/call.h"
+#include "compiler/elaborate/dependence.h"
 #include "compiler/elaborate/element.h"
 #include "compiler/elaborate/expression.h"
 
-static const char *slot_noun(const Slot *slot) {
-    return slot_kind(slot) == SYNTAX_VARIABLE_PARAM ? "param"
-           : slot_kind(slot) == SYNTAX_VARIABLE_VAR ? "var"
-                                                    : "input";
-}
+#include <string.h>
 
 static const char *describe_slot(const Context *context, const Slot *slot) {
-    return arena_format(context->arena, "%s '%s'", slot_noun(slot), slot->symbol->name);
+    return arena_format(context->arena, "%s '%s'", strchr(describe_symbol(slot->symbol), ' ') + 1, slot->symbol->name);
 }
 
 static bool check_annotation(const Context *context, Slot *slot) {
@@ -33,19 +31,53 @@ static bool check_annotation(const Context *context, Slot *slot) {
     return true;
 }
 
-static void add_to_population(const Context *context, Slot *slot) {
-    Population *population = context->group->population;
+static const char *slot_key(const Context *context, const Slot *slot) {
+    const Instance *instance = slot->instance;
+    return arena_format(context->arena, "%s %s%s", instance->group->name, instance->prefix, slot->symbol->name);
+}
+
+bool demand_cell(const Context *context, const Slot *slot) {
+    if (!slot->member)
+        note_written(context, slot_key(context, slot));
+    return slot->member != NULL;
+}
+
+static bool has_state(const Context *context, const Slot *slot) {
+    if (slot_kind(slot) != SYNTAX_VARIABLE_PARAM)
+        return slot_kind(slot) != SYNTAX_VARIABLE_REF;
+    return context->elaborator->findings->written.count > 0 && is_written(context, slot_key(context, slot));
+}
+
+static Array *new_state(const Context *context, const Slot *slot) {
+    const Population *population = slot->instance->group->population;
+    SyntaxVariableKind kind = slot_kind(slot);
+    Array *state = new_array(context->builder, ARRAY_OWNED, slot->member->name, slot->annotation.type,
+                             population ? population->size : 0);
+    state->grain = kind == SYNTAX_VARIABLE_VAR      ? GRAIN_EACH
+                   : kind == SYNTAX_VARIABLE_GLOBAL ? GRAIN_GLOBAL
+                                                    : GRAIN_SHARED;
+    return state;
+}
+
+void join_group(const Context *context, Slot *slot) {
+    if (slot->whole.progress == FINISHED || !has_state(context, slot))
+        return;
+    const Instance *instance = slot->instance;
     Member *member = slot->member = ARENA_NEW(context->arena, Member);
-    member->name = arena_format(context->arena, "%s%s", context->instance->prefix, slot->symbol->name);
-    member->span = locate(context, slot->symbol->span);
-    if (slot_kind(slot) == SYNTAX_VARIABLE_VAR) {
-        member->state = new_array(context->builder, ARRAY_OWNED, member->name, slot->annotation.type, population->size);
+    member->name = arena_format(context->arena, "%s%s", instance->prefix, slot->symbol->name);
+    member->span = is_users(slot->symbol->span) ? slot->symbol->span : instance->span;
+    member->kind = instance->update                           ? MEMBER_OF_RULE
+                   : slot_kind(slot) == SYNTAX_VARIABLE_PARAM ? MEMBER_PARAM
+                                                              : MEMBER_VAR;
+    member->guest = instance->guest;
+    if (slot_kind(slot) != SYNTAX_VARIABLE_INPUT) {
+        member->state = new_state(context, slot);
     } else {
         member->arrived = new_placeholder(context->builder, member->name, TYPE_DOUBLE, LEVEL_STEP);
         finish_memo(&slot->whole, (Value){.code = build_variable(context->builder, member->arrived),
                                           .dimension = fixed_dimension(slot->annotation.dimension)});
     }
-    LIST_PUSH(context->arena, &population->members, member);
+    LIST_PUSH(context->arena, members_of(instance->group), member);
 }
 
 void declare_slot(const Context *context, const SyntaxVariable *syntax, bool is_valid) {
@@ -54,8 +86,8 @@ void declare_slot(const Context *context, const SyntaxVariable *syntax, bool is_
     *slot = (Slot){.symbol = symbol, .syntax = syntax, .instance = context->instance};
     if (!is_valid || !check_annotation(context, slot))
         finish_memo(&slot->whole, ERROR_VALUE);
-    else if (context->group->population && syntax->kind != SYNTAX_VARIABLE_PARAM)
-        add_to_population(context, slot);
+    else if (!context->instance->update)
+        join_group(context, slot);
 }
 
 static Formula default_formula(const Slot *slot) { return (Formula){slot->syntax->value, slot->instance->members}; }
@@ -64,6 +96,16 @@ static Context formula_context(const Context *reader, const Slot *slot, Formula 
     Context context =
         instance_context(reader->elaborator, slot->instance, formula.scope, MODE_SETTING, slot->symbol->name);
     context.defining = slot->symbol;
+    if (slot_kind(slot) == SYNTAX_VARIABLE_VAR || slot_kind(slot) == SYNTAX_VARIABLE_GLOBAL)
+        context.drawing = DRAWS_AT_RESET;
+    if (shares_kernel(context.group))
+        bar(&context, BY_ENDS, "a member that the synapses of a convolution share");
+    if (slot_kind(slot) == SYNTAX_VARIABLE_SHARED)
+        bar(&context, BY_INSTANCE, "a shared var");
+    if (slot_kind(slot) == SYNTAX_VARIABLE_GLOBAL) {
+        bar(&context, BY_ELEMENT, "a global var");
+        context.drawn_for = FOR_GROUP;
+    }
     return context;
 }
 
@@ -100,6 +142,8 @@ static Value elaborate_formula(const Context *context, Slot *slot) {
     const SyntaxExpression *syntax = setting ? setting : standard;
     Value value = annotation.is_array ? elaborate_array(context, syntax)
                                       : prefer_scalar(context, elaborate_value(context, syntax));
+    if (slot_kind(slot) == SYNTAX_VARIABLE_GLOBAL)
+        value = expect_scalar(context, value);
     value = expect_dimension(context, value, annotation.dimension, what);
     if (!is_error(value) && setting && standard && annotation.dimension.is_free) {
         /* The members that the default reads may be set from this one, as in `v = ...; v_rest = v`. */
@@ -107,7 +151,7 @@ static Value elaborate_formula(const Context *context, Slot *slot) {
         if (!slot->awaits_default)
             value = match_default(context, slot, value);
     }
-    if (!setting || slot_kind(slot) != SYNTAX_VARIABLE_PARAM)
+    if (!setting || slot->member)
         value.dimension.is_free &= annotation.is_array;
     return annotation.is_array ? value : expect_type(context, value, annotation.type, what);
 }
@@ -168,17 +212,20 @@ static Value read_input(const Context *context, Slot *slot) {
 Value read_slot(const Context *context, Slot *slot, bool wants_array) {
     if (slot_kind(slot) == SYNTAX_VARIABLE_INPUT)
         return read_input(context, slot);
-    if (wants_array && slot_kind(slot) == SYNTAX_VARIABLE_PARAM) {
+    bool is_cell = slot->member && context->mode == MODE_STEP;
+    if (wants_array && slot_kind(slot) == SYNTAX_VARIABLE_PARAM && !is_cell) {
         slot->is_read_whole = true;
         return whole_value(context, slot);
     }
     Value value = own_value(context, slot);
-    if (is_error(value) || !slot->member || context->mode != MODE_STEP)
-        return value;
+    if (is_error(value) || !is_cell)
+        return slot->member ? as_drawn_for(context, value) : value;
     return (Value){.code = build_own(context->builder, slot->member->state), .dimension = value.dimension};
 }
 
 void complete_slot(const Context *reader, Slot *slot) {
+    if (slot_kind(slot) == SYNTAX_VARIABLE_REF)
+        return;
     Value value = whole_value(reader, slot);
     if (slot->awaits_default && !is_error(value)) {
         Context context = slot_context(reader, slot);
@@ -188,8 +235,11 @@ void complete_slot(const Context *reader, Slot *slot) {
         return;
     value = own_value(reader, slot);
     slot->member->unit = unit_text(reader->arena, value.dimension);
-    if (slot->member->state)
-        slot->member->initial = value.code;
+    if (!slot->member->state || is_error(value))
+        return;
+    slot->member->initial = value.code;
+    if (slot_kind(slot) == SYNTAX_VARIABLE_PARAM && find_dependence(reader, value.code) & BY_INSTANCE)
+        slot->member->state->grain = GRAIN_EACH;
 }
 
 /* An array that is neither indexed nor declared as one has a value for each element, even if nothing reads it. */
@@ -199,7 +249,11 @@ void check_unread_slot(const Context *reader, Slot *slot) {
         read_input(&context, slot);
     } else if (slot_kind(slot) == SYNTAX_VARIABLE_PARAM) {
         Value value = slot->is_read_whole ? slot->whole.value : own_value(&context, slot);
-        if (!is_error(value))
-            check_at_start_up(&context, value.extent ? value.extent->size : value.code);
+        if (is_error(value))
+            return;
+        check_at_start_up(&context, value.extent ? value.extent->size : value.code);
+        /* Rewiring moves synapses, so they must carry what they would have looked up by their place. */
+        if (context.group->is_rewired && !value.extent && find_dependence(&context, value.code) & BY_ORDER)
+            demand_cell(&context, slot);
     }
 }

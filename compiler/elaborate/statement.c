@@ -8,6 +8,7 @@
 #include "compiler/elaborate/call.h"
 #include "compiler/elaborate/expression.h"
 #include "compiler/elaborate/function.h"
+#include "compiler/elaborate/wiring.h"
 
 #include <string.h>
 
@@ -167,10 +168,12 @@ static void elaborate_call_statement(const Context *context, const SyntaxStateme
     const SyntaxExpression *call = syntax->call.expression;
     const char *name = call->call.function.text;
     const Symbol *function = find_function(context, name);
-    if (!function && (strcmp(name, "add") == 0 || strcmp(name, "remove") == 0)) {
-        error_at(context, call->span, "'%s' belongs in a custom update or a connectivity", name);
+    if (!function && strcmp(name, "add") == 0) {
+        elaborate_add(context, syntax, block);
     } else if (syntax->call.settings.count > 0) {
         error_at(context, syntax->call.settings.items[0]->span, "a call of '%s' takes no settings", name);
+    } else if (!function && strcmp(name, "remove") == 0) {
+        elaborate_remove(context, call, block);
     } else if (function) {
         Value value = inline_function(context, call, function, false);
         if (!is_error(value) && !value.extent && value.code->may_fail)
@@ -198,9 +201,9 @@ static Leaving elaborate_statement(const Context *context, const SyntaxStatement
     case SYNTAX_STATEMENT_BREAK: return elaborate_break(context, syntax, block);
     case SYNTAX_STATEMENT_RETURN: elaborate_return(context, syntax, block); return LEAVES_ALWAYS;
     case SYNTAX_STATEMENT_ROW:
-    case SYNTAX_STATEMENT_COLUMN:
-        error_at(context, syntax->span, "'row' and 'column' belong in a connectivity or a custom update");
+        error_at(context, syntax->span, "'row' belongs directly in a connectivity, or in an update on a projection");
         break;
+    case SYNTAX_STATEMENT_COLUMN: error_at(context, syntax->span, "'column' belongs directly in a connectivity"); break;
     }
     return LEAVES_NEVER;
 }
@@ -230,16 +233,6 @@ static void run_trial(const Context *context, Body *body, SyntaxStatements state
     body->trial.falls_through = elaborate_statements(&inner, statements, &body->trial.statements) != LEAVES_ALWAYS;
 }
 
-static void pass_reports_on(const Context *context, const Diagnostics *trial) {
-    for (size_t i = 0; i < trial->reports.count; i++) {
-        const Diagnostic *report = &trial->reports.items[i];
-        (report->severity == SEVERITY_ERROR ? report_error : report_warning)(context->diagnostics, report->span, "%s",
-                                                                             report->message);
-        for (size_t k = 0; k < report->hints.count; k++)
-            add_hint(context->diagnostics, "%s", report->hints.items[k]);
-    }
-}
-
 bool elaborate_body(const Context *context, Body *body, SyntaxStatements statements, const Value *arguments) {
     Diagnostics reports;
     Context trial = *context;
@@ -253,7 +246,7 @@ bool elaborate_body(const Context *context, Body *body, SyntaxStatements stateme
     } while (body->trial.is_outdated && spend_work(context, statements.items[0]->span, WORK_PER_TRIAL));
     if (context->elaborator->is_exhausted)
         return false;
-    pass_reports_on(context, &reports);
+    pass_reports_on(context->diagnostics, &reports);
     if (body->trial.counters.count > 0) {
         append_all(context, &body->trial.counters, body->trial.statements);
         body->trial.statements = body->trial.counters;

@@ -1,7 +1,7 @@
 /* Statements: the code of handlers, events and functions. */
 #pragma once
 
-#include "compiler/elaborate/scope.h"
+#include "compiler/elaborate/reference.h"
 
 /* The code of one handler, or of one call of a function. */
 typedef struct Body {
@@ -37,6 +37,11 @@ void assign_local(const Context *context, Block *block, const Symbol *symbol, Va
 
 /* assignment.c */
 void elaborate_assignment(const Context *context, const SyntaxStatement *syntax, Block *block);
+/* What an update does to a var or a param. */
+void assign_member(const Context *outer, const SyntaxStatement *syntax, Reference reference, Block *block);
+
+/* delivery.c: an assignment to `target`, or to a member of `host`, `pre` or `post`. */
+void elaborate_delivery(const Context *context, const SyntaxStatement *syntax, Block *block);
 
 /* print.c */
 void elaborate_print(const Context *context, const SyntaxExpression *call, Block *block);

@@ -4,6 +4,7 @@
 #include "compiler/elaborate/array.h"
 
 #include "compiler/elaborate/expression.h"
+#include "compiler/elaborate/foreign.h"
 
 #include <inttypes.h>
 
@@ -222,11 +223,24 @@ static const char *name_array(const Context *context, const SyntaxExpression *ba
     return base->kind == SYNTAX_FIELD ? arena_format(context->arena, "'%s'", base->field.name.text) : "the array";
 }
 
+/* Lowering checks the index, since only the run knows how many synapses there are. */
+static Value pick_synapse(const Context *context, const SyntaxExpression *syntax, Value synapses,
+                          const Subscript *subscript, bool is_gather) {
+    if (syntax->index.indices.count > 1 || subscript->end || is_gather) {
+        error_at(context, syntax->span, "this projection has no shape, so one index picks a synapse of it");
+        return ERROR_VALUE;
+    }
+    synapses.code = element_at(context, synapses, subscript->begin);
+    return synapses;
+}
+
 Value elaborate_subscript(const Context *context, const SyntaxExpression *syntax) {
     size_t count = syntax->index.indices.count;
     Subscript *subscripts = ARENA_ARRAY(context->arena, Subscript, count);
     Value *indices = ARENA_ARRAY(context->arena, Value, count);
-    Value array = elaborate_array(context, syntax->index.base);
+    Value array;
+    if (!read_for_index(context, syntax, &array))
+        array = elaborate_array(context, syntax->index.base);
     bool is_valid = !is_error(array), is_gather = false;
     for (size_t i = 0; i < count; i++) {
         indices[i] = read_subscript(context, syntax->index.indices.items[i], &subscripts[i]);
@@ -235,6 +249,8 @@ Value elaborate_subscript(const Context *context, const SyntaxExpression *syntax
     }
     if (!is_valid)
         return ERROR_VALUE;
+    if (!array.extent)
+        return pick_synapse(context, syntax, array, subscripts, is_gather);
     const char *name = name_array(context, syntax->index.base);
     int rank = array.extent->view ? MAX_SUBSCRIPTS : array.extent->axis_count;
     if (count > (size_t)rank) {

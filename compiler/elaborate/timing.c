@@ -2,9 +2,9 @@
 #include "compiler/elaborate/array.h"
 #include "compiler/elaborate/call.h"
 #include "compiler/elaborate/expression.h"
+#include "compiler/elaborate/foreign.h"
 #include "compiler/elaborate/header.h"
 #include "compiler/elaborate/name.h"
-#include "compiler/elaborate/reference.h"
 #include "compiler/ir/rewrite.h"
 
 #include <math.h>
@@ -12,17 +12,18 @@
 enum { MAX_EXAMPLE = (1 << 23) - 1 };
 #define MAX_LISTED_STEP (INT64_C(1) << 53)
 
-static Event *read_event(const Call *call) {
+static Reference read_event(const Call *call) {
     const Context *context = call->context;
     if (!may_read_time(context, call->span, call->name))
-        return NULL;
+        return (Reference){0};
     return resolve_event(context, call->arguments[0].value);
 }
 
-static Expression *read_stamp(const Context *context, const Event *event, Array **stamps, const char *suffix) {
+static Expression *read_stamp(const Context *context, Reference event, Array **stamps, const char *suffix) {
     if (!*stamps)
-        *stamps = new_array(context->builder, ARRAY_OWNED, arena_format(context->arena, "%s.%s", event->name, suffix),
-                            TYPE_INT, context->group->population->size);
+        *stamps = new_array(context->builder, ARRAY_OWNED,
+                            arena_format(context->arena, "%s.%s", event.member->event->name, suffix), TYPE_INT,
+                            event.group->population->size);
     return build_own(context->builder, *stamps);
 }
 
@@ -41,20 +42,24 @@ static Value time_between(const Context *context, Expression *earlier, Expressio
 
 Value call_since(const Call *call) {
     const Context *context = call->context;
-    Event *event = read_event(call);
-    if (!event)
+    Reference reference = read_event(call);
+    if (!reference.group)
         return ERROR_VALUE;
-    return time_between(context, read_stamp(context, event, &event->last, "last"),
-                        build_variable(context->builder, context->elaborator->model->builtins.step));
+    Event *event = reference.member->event;
+    Value time = time_between(context, read_stamp(context, reference, &event->last, "last"),
+                              build_variable(context->builder, context->elaborator->model->builtins.step));
+    return import_value(context, reference, event->last, time, call->span);
 }
 
 Value call_interval(const Call *call) {
     const Context *context = call->context;
-    Event *event = read_event(call);
-    if (!event)
+    Reference reference = read_event(call);
+    if (!reference.group)
         return ERROR_VALUE;
-    Expression *last = read_stamp(context, event, &event->last, "last");
-    return time_between(context, read_stamp(context, event, &event->previous, "previous"), last);
+    Event *event = reference.member->event;
+    Expression *last = read_stamp(context, reference, &event->last, "last");
+    Value time = time_between(context, read_stamp(context, reference, &event->previous, "previous"), last);
+    return import_value(context, reference, event->previous, time, call->span);
 }
 
 static Value read_column(const Call *call, int position) {

@@ -71,8 +71,8 @@ static void declare_name(const Context *context, const SyntaxDeclaration *syntax
     case SYNTAX_DECLARATION_DEFINITION:
         declare_template(context, SYMBOL_DEFINITION, syntax->definition.name, syntax);
         break;
-    case SYNTAX_DECLARATION_UPDATE: reject_features(context, syntax->update.label.name.span, "custom updates"); break;
-    case SYNTAX_DECLARATION_RESET: reject_features(context, syntax->span, "resets"); break;
+    case SYNTAX_DECLARATION_UPDATE:
+    case SYNTAX_DECLARATION_RESET:
     case SYNTAX_DECLARATION_POPULATION:
     case SYNTAX_DECLARATION_PROJECTION:
     case SYNTAX_DECLARATION_RECORD:
@@ -88,31 +88,49 @@ void declare_names(const Context *context, SyntaxDeclarations block, Agenda *age
 
 static Group *new_group(const Context *context, const SyntaxDeclaration *syntax, const char *name) {
     Group *group = ARENA_NEW(context->arena, Group);
-    *group = (Group){.name = name, .syntax = syntax, .scope = context->scope, .place_counts.arena = context->arena};
+    *group = (Group){.name = name,
+                     .syntax = syntax,
+                     .scope = context->scope,
+                     .place_counts.arena = context->arena,
+                     .exports.arena = context->arena};
     if (syntax->kind == SYNTAX_DECLARATION_POPULATION) {
         group->span = span_join(syntax->population.label.name.span, syntax->population.definition.span);
         group->population = ARENA_NEW(context->arena, Population);
         *group->population = (Population){.name = name, .span = group->span};
-    } else {
+    } else if (syntax->kind == SYNTAX_DECLARATION_PROJECTION) {
         const SyntaxProjection *projection = &syntax->projection;
         group->span = span_join(projection->label.name.span,
                                 projection->synapse.text ? projection->synapse.span : projection->target->span);
         group->projection = ARENA_NEW(context->arena, Projection);
         *group->projection = (Projection){.name = name, .span = group->span};
+    } else {
+        group->span = name ? syntax->update.label.name.span : syntax->span;
+        group->update = ARENA_NEW(context->arena, Update);
+        *group->update = (Update){.name = name, .span = group->span};
     }
     return group;
 }
 
+static const SyntaxLabel *label_of(const SyntaxDeclaration *syntax) {
+    return syntax->kind == SYNTAX_DECLARATION_POPULATION   ? &syntax->population.label
+           : syntax->kind == SYNTAX_DECLARATION_PROJECTION ? &syntax->projection.label
+           : syntax->kind == SYNTAX_DECLARATION_UPDATE     ? &syntax->update.label
+                                                           : NULL;
+}
+
+/* Gives NULL for a declaration that has no Group. */
 static Group *declare_group(const Context *context, const SyntaxDeclaration *syntax) {
-    const SyntaxLabel *written =
-        syntax->kind == SYNTAX_DECLARATION_POPULATION ? &syntax->population.label : &syntax->projection.label;
+    const SyntaxLabel *written = label_of(syntax);
+    if (!written)
+        return syntax->kind == SYNTAX_DECLARATION_RESET ? new_group(context, syntax, NULL) : NULL;
     Label label;
     if (!read_label(context, written, &label)) {
         context->elaborator->lacks_groups = true;
         return NULL;
     }
     Group *group = new_group(context, syntax, label.text);
-    return join_family(context, context->elaborator->groups, written->name, &label, group) ? group : NULL;
+    Scope *names = group->update ? context->elaborator->updates : context->elaborator->groups;
+    return join_family(context, names, written->name, &label, group) ? group : NULL;
 }
 
 static void unroll_block(const Context *outer, SyntaxDeclarations block, Agenda *agenda) {
@@ -145,8 +163,9 @@ static bool unroll_branch(const Context *context, const SyntaxDeclaration *branc
 
 static bool has_room(const Context *context, const Agenda *agenda, SourceSpan span) {
     if (agenda->groups.count + agenda->recordings.count > MAX_UNROLLED)
-        exhaust(context, span,
-                arena_format(context->arena, "the model has more than %d groups and recordings", MAX_UNROLLED));
+        exhaust(
+            context, span,
+            arena_format(context->arena, "the model has more than %d groups, updates and recordings", MAX_UNROLLED));
     return !context->elaborator->is_exhausted;
 }
 
@@ -154,9 +173,7 @@ void unroll_declarations(const Context *context, SyntaxDeclarations block, Agend
     /* These come first, so that a `for` or an `if` can read the size of a population that stands below it. */
     Group **groups = ARENA_ARRAY(context->arena, Group *, block.count);
     for (size_t i = 0; i < block.count; i++)
-        if (block.items[i]->kind == SYNTAX_DECLARATION_POPULATION ||
-            block.items[i]->kind == SYNTAX_DECLARATION_PROJECTION)
-            groups[i] = declare_group(context, block.items[i]);
+        groups[i] = declare_group(context, block.items[i]);
     for (size_t i = 0; i < block.count && has_room(context, agenda, block.items[i]->span); i++) {
         const SyntaxDeclaration *syntax = block.items[i];
         if (groups[i])

@@ -11,8 +11,8 @@ typedef struct {
 
 /* What is left to elaborate once `for` and `if` are unrolled, each in the order of the text. */
 typedef struct {
-    Symbols values; /* consts and params */
-    LIST(Group *) groups;
+    Symbols values;       /* consts and params */
+    LIST(Group *) groups; /* updates and resets too */
     LIST(PendingRecording) recordings;
 } Agenda;
 

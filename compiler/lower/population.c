@@ -64,7 +64,8 @@ static void initialise_var(Neuron *neuron, const Member *member, Block *block) {
     Lowering *lowering = neuron->lowering;
     Builder *builder = lowering->builder;
     Expression *cell = build_own(builder, member->state);
-    append_assign(builder, block, cell, member->initial);
+    append_assign(builder, block, cell,
+                  substitute(builder, member->initial, lowering->model->builtins.setting_step, build_int(builder, 0)));
     append_nan_check(lowering, block, member, cell);
 }
 

@@ -1,0 +1,24 @@
+/* What a value differs by, and code that may not depend on some of that. */
+#pragma once
+
+#include "compiler/elaborate/value.h"
+
+enum {
+    BY_INSTANCE = 1 << 0, /* it reads `instance`, perhaps in a draw */
+    BY_SOURCE = 1 << 1,
+    BY_TARGET = 1 << 2,
+    BY_SELF = 1 << 3,  /* the element's id, draws or state */
+    BY_ENTRY = 1 << 4, /* a synapse's place in its list */
+    BY_RANK = 1 << 5,  /* its place in a recording, or the number of synapses */
+    BY_LOCAL = 1 << 6, /* a local of an update that may differ between elements */
+    BY_ORDER = BY_ENTRY | BY_RANK,
+    BY_ENDS = BY_SOURCE | BY_TARGET,
+    BY_ELEMENT = BY_ENDS | BY_SELF | BY_ORDER,
+};
+
+unsigned find_dependence(const Context *context, Expression *code);
+
+/* From here on, the context's code may not depend on these either. `barrer` names that code. */
+void bar(Context *context, unsigned barred, const char *barrer);
+/* Tells whether the value depends on nothing that is barred, and reports it otherwise. */
+bool passes_bar(const Context *context, SourceSpan span, Expression *code);
