@@ -90,16 +90,15 @@ static void add_all(Ring ring, SnnParcel parcel, const SnnEntry *next) {
         add_whole_terms(ring.cells, ring.cell_count, parcel.base, entry, 1);
 }
 
-/* Adds whole lines, as it does no harm to be early. Returns the first entry that is left. */
+/* Adds the entries whose `where` is under the limit, and returns the first that is left. */
 static const SnnEntry *add_due(Ring ring, SnnParcel parcel, uint64_t limit, const SnnEntry *next) {
     const SnnEntry *entry = parcel.begin;
-    for (; parcel.end - entry >= LINE; entry += LINE) {
-        if (entry->where >= limit)
-            return entry;
+    for (; parcel.end - entry >= LINE && entry[LINE - 1].where < limit; entry += LINE) {
         fetch_entries(next, (size_t)(entry - parcel.begin));
         add_whole_terms(ring.cells, ring.cell_count, parcel.base, entry, LINE);
     }
-    for (; entry < parcel.end; entry++)
+    fetch_entries(next, (size_t)(entry - parcel.begin));
+    for (; entry < parcel.end && entry->where < limit; entry++)
         add_whole_terms(ring.cells, ring.cell_count, parcel.base, entry, 1);
     return entry;
 }

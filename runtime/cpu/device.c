@@ -225,13 +225,14 @@ static void run_rounds(const SnnSimulation *simulation, SnnContext context, cons
     Cursor groups = first_group(simulation, &context, order->kernel);
     SnnLayout *layout = &context.layout;
     uint32_t thread = (uint32_t)omp_get_thread_num(), threads = (uint32_t)omp_get_num_threads();
+    SnnWaiter waiter = {.barrier = barrier, .threads = threads};
     while (snn_next_round(layout, simulation->window, order->steps)) {
         SnnQueue *queues = simulation->device->queues + (size_t)(layout->round % 2) * layout->tiles;
         for (uint32_t tile = thread; tile < layout->tiles; tile += threads)
             step_tile(&context, groups, &queues[tile]);
         if (simulation->entry_count == 0)
             continue;
-        snn_meet(barrier, threads);
+        snn_meet(&waiter);
         bool may_wait = simulation->device->is_sorted && layout->end_moment < order->steps;
         uint32_t horizon = may_wait ? layout->end_moment + simulation->window : SNN_NO_HORIZON;
         for (uint32_t tile = thread; tile < layout->tiles; tile += threads)
@@ -246,7 +247,7 @@ bool snn_device_begin_chunk(SnnSimulation *simulation, const SnnChunkOrder *orde
     context.layout.chunk = order->side * simulation->chunk_bytes;
     snn_chunk(&context)->header = snn_chunk_header(simulation, order);
     if (!follows_failure) {
-        SnnBarrier barrier = {0};
+        SnnBarrier barrier = SNN_NEW_BARRIER;
 #pragma omp parallel num_threads(simulation->threads)
         run_rounds(simulation, context, order, &barrier);
     }

@@ -38,9 +38,10 @@ SNN_FUNCTION float snn_round_f32(float x) {
     return x - below >= 0.5f ? below + 1.0f : below;
 }
 
+/* Adding -0 changes nothing, and spares scalar code a branch that it could not predict. */
 SNN_FUNCTION double snn_round_f64(double x) {
     double below = floor(x);
-    return x - below >= 0.5 ? below + 1.0 : below;
+    return below + (x - below >= 0.5 ? 1.0 : -0.0);
 }
 
 /* Zeros and NaN stay as they are. */
