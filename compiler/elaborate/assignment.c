@@ -131,7 +131,8 @@ void elaborate_assignment(const Context *context, const SyntaxStatement *syntax,
     if (target->kind == SYNTAX_NAME && !is_name(target, "target"))
         assign_name(context, syntax, block);
     else if (target->kind == SYNTAX_INDEX)
-        error_at(context, target->span, "the elements of an array cannot be assigned");
+        error_at(context, target->span, "the elements of %s cannot be assigned",
+                 context->update ? "an array or a group, picked by index," : "an array");
     else if (context->body->function)
         error_at(context, target->span, "a function can assign only its own locals");
     else if (context->update || context->row)

@@ -104,6 +104,11 @@ static Value import_same(const Context *context, Reference reference, const void
             build_variable(context->builder, new_placeholder(context->builder, "", value.code->type, LEVEL_GROUP));
         return value;
     }
+    if (context->row) {
+        error_at(context, value.span, "a 'row' has no element to match with one of '%s'", reference.group->name);
+        hint(context, "pick one with an index, or read the source as 'pre.name'");
+        return ERROR_VALUE;
+    }
     if (!check_shapes(context, own.group, reference.group, value.span))
         return ERROR_VALUE;
     if (reference.group->population && is_fixed_at(value.code, LEVEL_ELEMENT))
@@ -131,10 +136,11 @@ Value import_value(const Context *context, Reference reference, const void *key,
         return value;
     if (!is_whole(context, reference, span))
         return ERROR_VALUE;
-    /* A reduction counts the elements of the group that it names, even if all have one value. */
-    return is_for_all(value) && !(context->reducing && !value.extent && reference.member->kind != SYMBOL_BUILTIN)
-               ? value
-               : import_same(context, reference, key, value);
+    if (!is_for_all(value))
+        return import_same(context, reference, key, value);
+    if (context->reducing && !value.extent && reference.group != context->group)
+        context->reducing->named = reference.group;
+    return value;
 }
 
 Value read_other(const Context *context, Reference reference, SourceSpan span, bool wants_array) {

@@ -5,8 +5,9 @@
 
 /* The operand of a reduction over a whole group, which need not be the update's own. */
 typedef struct Reducing {
-    Group *group;      /* another group that the operand names */
-    bool is_searching; /* for that group; until it is known, the operand's code is of no use */
+    Group *group;      /* the first other group whose elements the operand reads */
+    Group *named;      /* or else one of which it reads what all elements have alike */
+    bool is_searching; /* for those; until they are known, the operand's code is of no use */
 } Reducing;
 
 /* A member of the context's own element, of a neuron at one end, or of the matching element of a named group. */

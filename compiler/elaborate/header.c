@@ -18,6 +18,7 @@ typedef struct Header {
     const SyntaxDeclaration *syntax;
     Formula formulas[KEY_COUNT];
     Symbols lets;
+    bool has_formulas;
     Memo dt, batch;
 } Header;
 
@@ -89,6 +90,7 @@ Value model_dt(const Context *reader) {
         blamed.span = header->formulas[KEY_DT].syntax ? header->formulas[KEY_DT].syntax->span : header->syntax->span;
     if (start_memo(&context, &header->dt, &blamed)) {
         read_settings(&context, header);
+        header->has_formulas = true;
         finish_memo(&header->dt, read_dt(&context));
     }
     return header->dt.value;
@@ -98,6 +100,10 @@ Value model_batch(const Context *reader) {
     Header *header = reader->elaborator->header;
     if (header->dt.progress == NOT_STARTED)
         model_dt(reader);
+    if (!header->has_formulas) {
+        error_at(reader, header->syntax->span, "the settings of the model depend on 'batch', which is one of them");
+        return ERROR_VALUE;
+    }
     const SyntaxExpression *syntax = header->formulas[KEY_BATCH].syntax;
     if (!syntax)
         return plain_value(build_int(reader->builder, 1));

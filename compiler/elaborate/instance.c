@@ -81,7 +81,7 @@ Context instance_context(Elaborator *elaborator, Instance *instance, Scope *scop
     /* The synapses of a convolution share an identity with their element of the kernel, but not their noise. */
     if (context.drawing == DRAWS_EACH_STEP && shares_kernel(instance->group) && !instance->update)
         context.drawn_for = FOR_PAIR;
-    context.update = instance->update;
+    context.update = instance->group->update ? NULL : instance->update;
     return context;
 }
 

@@ -120,7 +120,8 @@ void report_unknown_name(const Context *context, const SyntaxExpression *syntax)
 
 static Value read_slot_here(const Context *context, Slot *slot, SourceSpan span, bool wants_array) {
     const char *name = slot->symbol->name;
-    if (!may_read_members(context, slot->instance->group, span, name))
+    const Instance *settler = slot->instance->synapse ? slot->instance->synapse : slot->instance;
+    if (!may_read_members(context, settler->group, span, name))
         return ERROR_VALUE;
     if (slot_kind(slot) == SYNTAX_VARIABLE_INPUT && slot->member && !may_read_time(context, span, name))
         return ERROR_VALUE;

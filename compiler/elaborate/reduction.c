@@ -61,6 +61,7 @@ static Value read_whole_operand(Context context, const SyntaxExpression *syntax,
     Place start = *context.place;
     context.reducing = &reducing;
     Value operand = elaborate_scalar(&context, syntax);
+    reducing.group = reducing.group ? reducing.group : reducing.named;
     if (is_error(operand) || !reducing.group)
         return operand;
     *context.place = start;

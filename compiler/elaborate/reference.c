@@ -89,8 +89,11 @@ static Reference by_name(const Context *context, Group *group, Instance *instanc
 static Reference enter_update(const Context *context, const Group *update, SourceSpan span) {
     if (update->instance && update->instance->group != update)
         return by_name(context, update->instance->group, update->instance);
-    if (!update->is_visited || !update->syntax->update.rule.text)
+    bool has_rule = update->syntax->update.rule.text != NULL;
+    if (!has_rule || !update->is_visited)
         error_at(context, span, "'%s' is an update, but a group is needed here", update->name);
+    if (has_rule && !update->is_visited)
+        hint(context, "a ref can name a member of its rule only in an update that stands below it");
     return NO_REFERENCE;
 }
 
@@ -381,7 +384,7 @@ static Event *expect_event(const Context *context, Reference reference, SourceSp
 static Reference resolve_bare_event(const Context *context, const SyntaxExpression *name) {
     if (context->group->projection) {
         error_at(context, name->span, "a synapse has no event of its own");
-        hint(context, "those of its neurons are 'pre.%s' and 'post.%s'", name->name, name->name);
+        hint(context, "those of its neurons are 'pre.%s' and 'post.%s'; 'on pre' and 'on post' handle their spikes", name->name, name->name);
         return NO_REFERENCE;
     }
     Reference reference = neuron_at(context, SIDE_HOST);

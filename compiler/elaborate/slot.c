@@ -209,6 +209,14 @@ static Value read_input(const Context *context, Slot *slot) {
     return sum;
 }
 
+/* No reset touches a global var. */
+static Value first_value(const Context *reader, const Slot *slot, Value value) {
+    Context context = *reader;
+    if (slot_kind(slot) == SYNTAX_VARIABLE_GLOBAL)
+        context.drawing = DRAWS_ONCE;
+    return as_drawn_for(&context, value);
+}
+
 Value read_slot(const Context *context, Slot *slot, bool wants_array) {
     if (slot_kind(slot) == SYNTAX_VARIABLE_INPUT)
         return read_input(context, slot);
@@ -219,7 +227,7 @@ Value read_slot(const Context *context, Slot *slot, bool wants_array) {
     }
     Value value = own_value(context, slot);
     if (is_error(value) || !is_cell)
-        return slot->member ? as_drawn_for(context, value) : value;
+        return slot->member ? first_value(context, slot, value) : value;
     return (Value){.code = build_own(context->builder, slot->member->state), .dimension = value.dimension};
 }
 

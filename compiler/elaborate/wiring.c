@@ -84,6 +84,8 @@ static bool start_rewiring(const Context *context, SourceSpan span, const char *
         error_at(context, span, "'%s' is a convolution, and cannot be rewired", group->name);
         return false;
     }
+    if (context->reach == REACH_NEVER)
+        return true;
     note_written(context, group->name);
     context->update->rewires = true;
     return check_delays(context, span, BY_RANK);
