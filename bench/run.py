@@ -139,7 +139,7 @@ def plan_jobs(options: argparse.Namespace) -> list[Job]:
 
 
 def folder_name(job: Job) -> str:
-    return re.sub(r"\W+", "-", f"{job.simulator_label} {job.model_label} seed {job.seed}")
+    return re.sub(r"\W+", "-", f"{job.simulator_label} {job.setting} seed {job.seed}")
 
 
 def describe_machine(device: str) -> dict[str, str]:
@@ -196,5 +196,7 @@ def main() -> None:
 if __name__ == "__main__":
     try:
         main()
+    except OSError as error:
+        sys.exit(f"error: {error}")
     except KeyboardInterrupt:
         sys.exit("interrupted")

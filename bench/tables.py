@@ -2,7 +2,7 @@
 
 from jobs import Result, baseline, by_setting
 
-# Each simulator draws its own synapses, so rates differ as they do between seeds.
+# Each simulator draws its own synapses, so rates differ as they do between seeds: for cobahh, from 33 to 38.5 Hz.
 RATE_TOLERANCE = 0.2
 
 

@@ -99,4 +99,7 @@ def serve(job: Job, folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    serve(Job(**json.loads(sys.argv[1])), Path(sys.argv[2]))
+    try:
+        serve(Job(**json.loads(sys.argv[1])), Path(sys.argv[2]))
+    except subprocess.CalledProcessError as error:
+        sys.exit(str(error))  # a traceback would push the program's own message out of sight
