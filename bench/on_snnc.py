@@ -9,7 +9,7 @@ from pathlib import Path
 from jobs import Job, Measurement
 from worker import Measure
 
-DETAILS = ["device", "schedule", "state_hash", "synapses", "startup_seconds"]
+DETAILS = ["device", "schedule", "schedule_reason", "state_hash", "synapses", "startup_seconds"]
 
 
 def measure(job: Job, simulator: Path, output: Path) -> Measurement:
