@@ -74,7 +74,7 @@ static const char *describe_elements(const Context *context, const Group *group)
 }
 
 static void ask_for_order(const Group *group) {
-    if (group->projection && group->projection->shape.count == 0)
+    if (!group->population && group->projection->shape.count == 0)
         group->projection->needs_order = true;
 }
 

@@ -100,7 +100,7 @@ Value model_batch(const Context *reader) {
     Header *header = reader->elaborator->header;
     if (header->dt.progress == NOT_STARTED)
         model_dt(reader);
-    if (!header->has_formulas) {
+    if (header->syntax && !header->has_formulas) {
         error_at(reader, header->syntax->span, "the settings of the model depend on 'batch', which is one of them");
         return ERROR_VALUE;
     }

@@ -384,7 +384,8 @@ static Event *expect_event(const Context *context, Reference reference, SourceSp
 static Reference resolve_bare_event(const Context *context, const SyntaxExpression *name) {
     if (context->group->projection) {
         error_at(context, name->span, "a synapse has no event of its own");
-        hint(context, "those of its neurons are 'pre.%s' and 'post.%s'; 'on pre' and 'on post' handle their spikes", name->name, name->name);
+        hint(context, "those of its neurons are 'pre.%s' and 'post.%s'; 'on pre' and 'on post' handle their spikes",
+             name->name, name->name);
         return NO_REFERENCE;
     }
     Reference reference = neuron_at(context, SIDE_HOST);
