@@ -18,6 +18,9 @@ static void print_primitive(Printer *printer, const Statement *primitive) {
     print_line(printer, "snn_emit%s(context, moment, slot, %s);",
                ((SimtPrinter *)printer)->kernel == SNN_KERNEL_START ? "_at_start" : "",
                spell_event(printer, primitive));
+    if (primitive->operand_count > EMIT_LISTS)
+        print_line(printer, "snn_list_event(%s, running_step + 1, element);",
+                   spell(printer, primitive->operands[EMIT_LISTS]));
     close_brace(printer);
 }
 
@@ -31,16 +34,16 @@ static void print_round(Printer *printer) {
     close_brace(printer);
 }
 
-static void print_function(Printer *printer, SnnKernel kernel, size_t index) {
-    begin_merged_group(printer, printer->program->kernels[kernel].items[index]);
-    open_group_function(printer, kernel_name(kernel), index, "");
+static void print_function(Printer *printer, const Kernel *kernel, size_t index) {
+    begin_merged_group(printer, kernel->groups.items[index]);
+    open_group_function(printer, kernel->name, index, "");
     open_brace(printer, "if (offset >= row[0])");
     print_line(printer, "return;");
     close_brace(printer);
     print_line(printer, "const uint32_t element = (uint32_t)offset;");
     print_fields(printer);
     print_owned_loads(printer, "element");
-    if (takes_steps(kernel))
+    if (kernel->steps_neurons)
         print_round(printer);
     else
         print_block(printer, printer->merged->task.body);
@@ -48,16 +51,19 @@ static void print_function(Printer *printer, SnnKernel kernel, size_t index) {
     close_brace(printer);
 }
 
-void print_launched_kernel(SimtPrinter *simt, SnnKernel kernel) {
+void print_launched_kernel(SimtPrinter *simt, SnnKernel number) {
     Printer *printer = &simt->printer;
-    simt->kernel = kernel;
+    const Kernel *kernel = printer->program->kernels.items[number];
+    simt->kernel = number;
     printer->spell_primitive = spell_primitive;
     printer->print_primitive = print_primitive;
-    printer->place = takes_steps(kernel) ? "snn_place(moment, item)" : "snn_place(0, item)";
-    for (size_t i = 0; i < printer->program->kernels[kernel].count; i++)
+    printer->place =
+        kernel->steps_neurons ? "snn_place(moment, item)" : "snn_place(context->layout.first_moment, item)";
+    for (size_t i = 0; i < kernel->groups.count; i++)
         print_function(printer, kernel, i);
     print_blank_line(printer);
-    open_brace(printer, "SNN_ENTRY(snn_%s)", kernel_name(kernel));
-    print_dispatch(printer, kernel, kernel_name(kernel), "");
+    open_brace(printer, "SNN_ENTRY(snn_%s)", kernel->name);
+    print_line(printer, "item += context->layout.first_item;");
+    print_dispatch(printer, number, kernel->name, "");
     close_brace(printer);
 }

@@ -68,7 +68,7 @@ static void print_rounds(Printer *printer, const Primitives *primitives) {
 
 static void print_function(SimtPrinter *simt, size_t index) {
     Printer *printer = &simt->printer;
-    begin_merged_group(printer, printer->program->kernels[SNN_KERNEL_ADVANCE].items[index]);
+    begin_merged_group(printer, printer->program->kernels.items[SNN_KERNEL_ADVANCE]->groups.items[index]);
     simt->primitives = find_primitives(printer->arena, printer->merged->task.body);
     open_group_function(printer, "reside", index, ", SnnTile *tile");
     print_line(printer, "const bool has_neuron = offset < row[0];");
@@ -97,7 +97,7 @@ void print_resident_kernel(SimtPrinter *simt) {
     print_line(printer, "\n#ifdef __CUDACC__\n#define SNN_RESIDENT_THREADS %d",
                printer->program->neuron_count <= SMALL_NETWORK ? SNN_TILE_THREADS / 2 : SNN_TILE_THREADS);
     print_line(printer, "#include \"runtime/simt/resident.h\"");
-    for (size_t i = 0; i < printer->program->kernels[SNN_KERNEL_ADVANCE].count; i++)
+    for (size_t i = 0; i < printer->program->kernels.items[SNN_KERNEL_ADVANCE]->groups.count; i++)
         print_function(simt, i);
     print_blank_line(printer);
     open_brace(printer, "SNN_RESIDENT_ENTRY");

@@ -26,7 +26,9 @@ def measure(job: Job, simulator: Path, output: Path) -> Measurement:
         steps=run["steps"],
         construct_seconds=run["construct_seconds"],
         simulate_seconds=run["simulate_seconds"],
-        rates_hz={name: job.rate_hz(each["spikes"], each["size"]) for name, each in run["populations"].items()},
+        rates_hz={
+            name: job.rate_hz(each["spikes"], each["size"] * run["batch"]) for name, each in run["populations"].items()
+        },
         memory_bytes=run["memory_bytes"],
         details={key: run[key] for key in DETAILS if key in run},
     )

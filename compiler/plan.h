@@ -10,6 +10,15 @@ typedef struct {
     const char *state_name; /* or NULL if it is not part of the state */
 } PlannedArray;
 
+typedef enum {
+    LAYOUT_WIRED, /* sparse, in the table that all such projections share */
+    LAYOUT_SPARSE,
+    LAYOUT_DENSE,
+    LAYOUT_BITMASK,
+    LAYOUT_PROCEDURAL,
+    LAYOUT_KERNEL, /* of a convolution */
+} Layout;
+
 typedef struct {
     const Model *model;
     KernelProgram program;
@@ -21,10 +30,17 @@ typedef struct {
     LIST(SnnSenderDescription) senders;
     LIST(SnnListDescription) lists;
     LIST(SnnRecordingDescription) recordings;
+    LIST(SnnIndexDescription) orderings;
+    LIST(SnnUpdateDescription) updates;
+    LIST(SnnRewiringDescription) rewirings;
+    LIST(SnnKernel) stages;
+    SnnStageRange step_stages, opening_stages;
+    bool has_wiring, has_restarts, has_frequent_updates;
     uint32_t source_count, recorded_source_count, tally_count;
-    Array *seed, *longest_delay, *synapse_count;
+    Array *seed, *longest_delay, *synapse_count, *hash;
     double dt_numerator, dt_denominator;
-    IntegratorList *integrators; /* for each population */
+    IntegratorList *integrators; /* for each group */
+    Layout *layouts;             /* for each projection */
 } Plan;
 
 /* Needs:  a model without errors. It takes over the model's arrays, and gives them ids and their final types.

@@ -6,25 +6,35 @@
 #include "runtime/snn.h"
 #include "runtime/units.h"
 
-/* X(enumerator, name), in the order in which they first run. */
+/* The kernels that every model has, as X(enumerator, name), in the order in which they first run. */
 #define SNN_KERNELS(X)                                                                                                 \
     X(DERIVE, derive)         /* what a group computes from params and data */                                         \
+    X(PRESET, preset)         /* the params of neurons that updates write, and global vars */                          \
     X(INITIALISE, initialise) /* each neuron's vars, and what it computes once */                                      \
     X(LIST, list)             /* what the host must sort: timetables, and synapses whose order matters */              \
     X(CHECK, check)           /* what depends on the number of a projection's synapses */                              \
+    X(MEASURE, measure)       /* the range of delays */                                                                \
+    X(SIZE, size)             /* the lengths of arrays, and of kernels, that depend on those */                        \
+    X(POPULATE, populate)     /* each stored synapse's vars, and the past of neurons */                                \
+    X(ARRANGE, arrange)       /* the rows of stored synapses, and the keys of their other orderings */                 \
     X(COUNT, count)           /* the entries of the wiring */                                                          \
     X(FILL, fill)                                                                                                      \
-    X(EXPORT, export)   /* recorded values of synapses */                                                              \
+    X(SURVEY, survey)   /* terms made of params that are not in the wiring */                                          \
+    X(EXPORT, export)   /* recorded values of synapses that never change */                                            \
     X(START, start)     /* events at time 0 */                                                                         \
-    X(ADVANCE, advance) /* the steps of one round */                                                                   \
-    X(SAMPLE, sample)   /* recordings `at end` */
+    X(ADVANCE, advance) /* the steps of one round, for the neurons of the first phase */                               \
+    X(SAMPLE, sample)   /* recordings `at end` */                                                                      \
+    X(HASH, hash)       /* the state of stored synapses */
 
-typedef enum {
+enum {
 #define X(enumerator, name) SNN_KERNEL_##enumerator,
     SNN_KERNELS(X)
 #undef X
-        SNN_KERNEL_TOTAL
-} SnnKernel;
+        SNN_COMMON_KERNELS
+};
+
+/* A model's own kernels, for phases, synapses and updates, come after those. */
+typedef uint32_t SnnKernel;
 
 typedef uint32_t SnnArrayId;
 
@@ -33,6 +43,7 @@ typedef struct {
     uint32_t cell_bytes;
     uint64_t length;        /* 0 where the runtime decides */
     const uint64_t *values; /* the bits of a constant array */
+    SnnArrayId count;       /* a scalar by which the length is multiplied, or 0 */
     const char *state_name; /* of an array that is part of the state */
 } SnnArrayDescription;
 
@@ -48,6 +59,8 @@ typedef struct {
 } SnnMergedDescription;
 
 typedef struct {
+    const char *name;
+    bool steps_neurons;
     size_t merged_count;
     const SnnMergedDescription *merged;
 } SnnKernelDescription;
@@ -79,7 +92,7 @@ typedef struct {
 } SnnViewDescription;
 
 typedef struct {
-    uint32_t size;
+    uint32_t size; /* in all instances together */
     SnnArrayId first_run;
     uint32_t first_channel, channel_count;
     int32_t spike; /* the index of its tally, or -1 */
@@ -109,17 +122,49 @@ typedef struct {
     uint32_t group;
     const char *place;
     SnnArrayId count, room, unsorted, sorted, starts;
+    /* Of a projection that is rewired: each synapse's first rank, negative if it was added; how many have been. */
+    SnnArrayId origins, added;
 } SnnListDescription;
+
+/* Synapses in another order than by rank. A kernel writes each one's key and entry, and the host sorts the entries. */
+typedef struct {
+    SnnArrayId keys, entries, starts;
+} SnnIndexDescription;
+
+/* A part of the model's list of stages: the kernels that run as a simulation goes. */
+typedef struct {
+    uint32_t first, end;
+} SnnStageRange;
+
+typedef struct {
+    const char *name;              /* NULL for a reset */
+    SnnArrayId first, every, last; /* in steps; 0 if only the host calls it */
+    SnnStageRange stages;
+    bool restarts;    /* timetables play from their start, so the opening stages follow */
+    int32_t rewiring; /* or -1 */
+} SnnUpdateDescription;
+
+/* Synapses that rewiring adds are numbered from here, so that they come after all others of their pair. */
+#define SNN_FIRST_ADDED_IDENTITY (INT64_MAX / 4 * 3)
+
+/* Each row has `room` places for the synapses that it adds. */
+typedef struct {
+    uint32_t list;
+    SnnKernel row_kernel, birth_kernel;
+    SnnArrayId removed, room, wanted_room, added_counts, added_targets;
+    SnnArrayId first_identity; /* of the synapses that are being born */
+} SnnRewiringDescription;
 
 typedef struct {
     const char *name, *unit;
     uint32_t group;
     SnnRecordingKind kind;
     SnnType type;
-    bool is_at_end;
+    bool is_at_end, is_per_instance;
+    bool is_exported; /* it is computed once, and again only after rewiring */
     uint32_t rank, range_count;
     const uint64_t *shape, *ranges;
-    int32_t list;          /* that of its projection, or -1 */
+    int32_t list;          /* of its projection, whose length is the last axis; or -1 */
     uint32_t first_source; /* of events */
     SnnArrayId first, every, last;
     SnnArrayId buffer, mask; /* sample k of neurons goes to row k & mask */
@@ -135,10 +180,19 @@ typedef struct {
     double dt_numerator, dt_denominator; /* whole numbers if dt is a short decimal, so that times read as decimals */
     uint64_t default_seed;
     bool is_double;
+    uint32_t batch;
+    bool has_wiring;   /* some events are delivered through it */
+    bool has_restarts; /* some update has */
+    bool has_frequent_updates;
+    SnnStageRange step_stages, opening_stages;
     uint32_t source_count, recorded_source_count, tally_count;
-    SnnArrayId seed, longest_delay, synapse_count;
+    SnnArrayId seed, longest_delay, synapse_count, hash;
     SNN_DESCRIBED(char *const, group_name); /* populations, then projections */
-    SnnKernelDescription kernels[SNN_KERNEL_TOTAL];
+    SNN_DESCRIBED(SnnKernelDescription, kernel);
+    SNN_DESCRIBED(SnnKernel, stage);
+    SNN_DESCRIBED(SnnUpdateDescription, update);
+    SNN_DESCRIBED(SnnRewiringDescription, rewiring);
+    SNN_DESCRIBED(SnnIndexDescription, ordering);
     SNN_DESCRIBED(SnnArrayDescription, array);
     SNN_DESCRIBED(SnnSiteDescription, site);
     SNN_DESCRIBED(SnnParameterDescription, parameter);

@@ -69,6 +69,7 @@ typedef struct {
     const char *schedule, *schedule_reason; /* of a GPU, once built; otherwise NULL */
     int threads;                            /* of the CPU backend, once built */
     uint64_t seed;
+    uint32_t batch;      /* instances; 1 if the model sets none */
     double dt, duration; /* the duration that the model states */
     int64_t step;        /* how many have been taken */
     uint64_t synapses;
@@ -84,7 +85,7 @@ typedef struct {
     const char *name;
     uint64_t size;
     bool can_spike;
-    uint64_t spikes; /* when snn_step last returned, recorded or not */
+    uint64_t spikes; /* in all instances, when snn_step last returned, recorded or not */
 } SnnPopulationInfo;
 
 SnnPopulationInfo snn_population(const SnnSimulation *simulation, size_t index);
@@ -100,7 +101,7 @@ SnnKnobInfo snn_knob(const SnnSimulation *simulation, size_t index);
 /* A hash of all state, the same on every backend. */
 SnnStatus snn_state_hash(SnnSimulation *simulation, uint64_t *hash);
 
-/* ---- Arrays: the vars of populations, named as in "cortex.L23E.syn.i" ---- */
+/* ---- Arrays: the vars of groups, named as in "cortex.L23E.syn.i" ---- */
 
 typedef struct {
     const char *name, *unit;
@@ -144,7 +145,8 @@ typedef struct {
 
 /* Needs a built simulation. */
 SnnRecordingInfo snn_recording(const SnnSimulation *simulation, size_t index);
-/* Adds the present state to the recordings that are `at end`, and the synapses to those of synapses. */
+/* Adds the present state to the recordings that are `at end`, and the synapses to those of synapses. After
+ * rewiring, their shapes change with it. */
 SnnStatus snn_record_end(SnnSimulation *simulation);
 /* Hands over the rows since the last drain. They stay valid until the simulation next records. */
 SnnStatus snn_drain(SnnSimulation *simulation, size_t index, const void **rows, size_t *count);

@@ -56,7 +56,7 @@ static void propagate_several(Part *part) {
     Builder *builder = part->system->builder;
     size_t n = part->members.count, size = n * n;
     Expression **operands = ARENA_ARRAY(builder->arena, Expression *, size + 1);
-    bool is_constant = true;
+    bool is_constant = part->system->dt->kind == EXPRESSION_LITERAL;
     for (size_t i = 0; i < size; i++) {
         Expression *slope = coefficient(part, i / n, i % n);
         operands[i] = slope ? slope : build_real(builder, 0);

@@ -18,20 +18,20 @@ const char *method_name(Method method) {
     return "default";
 }
 
-static void gather_equations(System *system, const Population *population) {
+static void gather_equations(System *system, const Dynamics *dynamics) {
     Builder *builder = system->builder;
-    system->equations = ARENA_ARRAY(builder->arena, Equation, population->members.count);
-    Array **unknowns = ARENA_ARRAY(builder->arena, Array *, population->members.count);
-    for (size_t i = 0; i < population->members.count; i++) {
-        const Member *member = population->members.items[i];
-        if (!member->derivative)
+    system->equations = ARENA_ARRAY(builder->arena, Equation, dynamics->members.count);
+    Array **unknowns = ARENA_ARRAY(builder->arena, Array *, dynamics->members.count);
+    for (size_t i = 0; i < dynamics->members.count; i++) {
+        const Member *member = dynamics->members.items[i];
+        if (!member->derivative || member->guest != dynamics->guest)
             continue;
         unknowns[system->count] = member->state;
         system->equations[system->count++] = (Equation){.member = member,
                                                         .value = build_own(builder, member->state),
                                                         .derivative = member->derivative,
                                                         .is_held = member->is_held && system->is_held,
-                                                        .method = population->method};
+                                                        .method = dynamics->method};
     }
     Linearizer linearizer = new_linearizer(builder, system->count, unknowns);
     for (size_t i = 0; i < system->count; i++)
@@ -63,47 +63,47 @@ static void choose_exact_part(System *system) {
     }
 }
 
-/* An equation of the library is blamed on the population that uses it. */
-static SourceSpan span_of(const Population *population, const Equation *equation) {
+/* An equation of the library is blamed on the group that uses it. */
+static SourceSpan span_of(const Dynamics *dynamics, const Equation *equation) {
     SourceSpan span = equation->member->equation_span;
-    return span.source && !span.source->is_library ? span : population->span;
+    return span.source && !span.source->is_library ? span : dynamics->span;
 }
 
-static void refuse_method(const Population *population, const Equation *equation, Diagnostics *diagnostics) {
-    SourceSpan span = population->method_span;
-    report_error(diagnostics, span.source && !span.source->is_library ? span : population->span,
-                 "method '%s' cannot integrate '%s' of population '%s': its equation is not linear in %s",
-                 method_name(equation->method), equation->member->name, population->name,
+static void refuse_method(const Dynamics *dynamics, const Equation *equation, Diagnostics *diagnostics) {
+    SourceSpan span = dynamics->method_span;
+    report_error(diagnostics, span.source && !span.source->is_library ? span : dynamics->span,
+                 "method '%s' cannot integrate '%s' of %s '%s': its equation is not linear in %s",
+                 method_name(equation->method), equation->member->name, dynamics->noun, dynamics->name,
                  equation->method == METHOD_EXACT ? "the system's variables" : "its own variable");
     add_hint(diagnostics,
              "use euler, rk2 or rk4, or leave the method out so that each equation gets one that suits it");
 }
 
-static void warn_if_slow(const System *system, const Population *population, const Equation *equation,
+static void warn_if_slow(const System *system, const Dynamics *dynamics, const Equation *equation,
                          const Expression *slope, Diagnostics *diagnostics) {
-    if (system->model->real != TYPE_FLOAT || !slope || slope->kind != EXPRESSION_LITERAL || slope->literal.real == 0)
+    if (system->model->real != TYPE_FLOAT || dynamics->interval || !slope || slope->kind != EXPRESSION_LITERAL ||
+        slope->literal.real == 0)
         return;
     double steps = 1 / (fabs(slope->literal.real) * system->model->dt);
     if (steps <= LONGEST_TIME_CONSTANT * (1 + 1e-9))
         return;
-    report_warning(diagnostics, span_of(population, equation),
+    report_warning(diagnostics, span_of(dynamics, equation),
                    "the time constant of '%s' is %.6g steps, too long to integrate accurately in float",
                    equation->member->name, steps);
     add_hint(diagnostics, "set 'precision = double' in the model, or use a longer dt");
 }
 
-static void integrate_alone(System *system, const Population *population, Equation *equation,
-                            Diagnostics *diagnostics) {
+static void integrate_alone(System *system, const Dynamics *dynamics, Equation *equation, Diagnostics *diagnostics) {
     Builder *builder = system->builder;
     Linearizer linearizer = new_linearizer(builder, 1, &equation->member->state);
     const LinearForm *own = linear_form(&linearizer, equation->derivative);
     Expression *slope = slope_of(own, 0);
-    warn_if_slow(system, population, equation, slope, diagnostics);
+    warn_if_slow(system, dynamics, equation, slope, diagnostics);
     if (equation->method == METHOD_DEFAULT)
         equation->method = own->is_linear ? METHOD_EXPONENTIAL_EULER : METHOD_EULER;
     if ((equation->method == METHOD_EXACT && !equation->form->is_linear) ||
         (equation->method == METHOD_EXPONENTIAL_EULER && !own->is_linear)) {
-        refuse_method(population, equation, diagnostics);
+        refuse_method(dynamics, equation, diagnostics);
         equation->method = METHOD_EULER;
     }
     equation->change = build_multiply(builder, equation->derivative, system->dt);
@@ -173,19 +173,32 @@ static void assign_changes(const System *system, Block *block) {
         append_assign(builder, block, system->equations[i].value, values[i]);
 }
 
-IntegratorList integrate(Builder *builder, const Model *model, const Population *population, Expression *is_held,
-                         Block *block, Diagnostics *diagnostics) {
-    System system = {.builder = builder, .model = model, .dt = build_real(builder, model->dt), .is_held = is_held};
-    gather_equations(&system, population);
-    if (population->method == METHOD_DEFAULT)
+bool is_wholly_exact(Builder *builder, const Model *model, const Dynamics *dynamics) {
+    System system = {.builder = builder, .model = model};
+    gather_equations(&system, dynamics);
+    choose_exact_part(&system);
+    for (size_t i = 0; i < system.count; i++)
+        if (system.equations[i].method != METHOD_EXACT)
+            return false;
+    return dynamics->method == METHOD_DEFAULT || dynamics->method == METHOD_EXACT;
+}
+
+IntegratorList integrate(Builder *builder, const Model *model, const Dynamics *dynamics, Block *block,
+                         Diagnostics *diagnostics) {
+    System system = {.builder = builder,
+                     .model = model,
+                     .dt = dynamics->interval ? dynamics->interval : build_real(builder, model->dt),
+                     .is_held = dynamics->is_held};
+    gather_equations(&system, dynamics);
+    if (dynamics->method == METHOD_DEFAULT)
         choose_exact_part(&system);
     IntegratorList integrators = {0};
     for (size_t i = 0; i < system.count; i++) {
-        integrate_alone(&system, population, &system.equations[i], diagnostics);
+        integrate_alone(&system, dynamics, &system.equations[i], diagnostics);
         LIST_PUSH(builder->arena, &integrators, (Integrator){system.equations[i].member, system.equations[i].method});
     }
-    if (population->method == METHOD_RK2 || population->method == METHOD_RK4)
-        integrate_in_stages(&system, population->method);
+    if (dynamics->method == METHOD_RK2 || dynamics->method == METHOD_RK4)
+        integrate_in_stages(&system, dynamics->method);
     integrate_exactly(&system);
     assign_changes(&system, block);
     return integrators;

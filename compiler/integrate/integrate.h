@@ -1,7 +1,4 @@
-/* Turns the equations of a population into assignments that advance them by one step.
- * Needs:  `is_held`, which tells whether the neuron is held in this step, or NULL if it never is.
- * Leaves: statements at the end of `block`, and the method of each equation. Reports one that a stated method cannot
- *         take, and time constants that are too long for float. */
+/* Turns a system of equations into assignments that advance it. */
 #pragma once
 
 #include "compiler/ir/build.h"
@@ -15,7 +12,23 @@ typedef struct {
 
 typedef LIST(Integrator) IntegratorList;
 
-IntegratorList integrate(Builder *builder, const Model *model, const Population *population, Expression *is_held,
-                         Block *block, Diagnostics *diagnostics);
+/* The equations of a group, or of one of its guests. */
+typedef struct {
+    const char *noun, *name; /* "population", and which */
+    SourceSpan span;
+    MemberList members;
+    const Guest *guest; /* whose members count, or NULL for the group's own */
+    Method method;
+    SourceSpan method_span;
+    Expression *is_held;  /* whether the neuron is held in this step; NULL if it never is */
+    Expression *interval; /* if not NULL, the time to advance by in place of dt; the system must be wholly exact */
+} Dynamics;
+
+/* Leaves statements at the end of `block`, and gives the method of each equation. Reports one that a stated method
+ * cannot take, and time constants that are too long for float. */
+IntegratorList integrate(Builder *builder, const Model *model, const Dynamics *dynamics, Block *block,
+                         Diagnostics *diagnostics);
+/* Whether all equations are linear, with coefficients that are made of params, and no other method is stated. */
+bool is_wholly_exact(Builder *builder, const Model *model, const Dynamics *dynamics);
 
 const char *method_name(Method method);

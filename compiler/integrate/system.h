@@ -1,4 +1,4 @@
-/* The equations of one population, as the files of this pass share them. */
+/* The equations of one system, as the files of this pass share them. */
 #pragma once
 
 #include "compiler/integrate/integrate.h"

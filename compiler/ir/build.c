@@ -89,7 +89,7 @@ static void note_kind(Expression *expression, Expression shape) {
     case EXPRESSION_CONNECTED: raise_level(expression, LEVEL_STEP); break;
     case EXPRESSION_LOAD:
         if (expression->array->kind != ARRAY_CONSTANT)
-            raise_level(expression, expression->array->is_mutable ? LEVEL_STEP : LEVEL_GROUP);
+            raise_level(expression, LEVEL_GROUP);
         break;
     case EXPRESSION_OPERATION:
         for (int i = 0; i < expression->operand_count; i++)
@@ -214,14 +214,16 @@ Expression *build_scalar(Builder *builder, Array *array) {
                             NULL);
 }
 
+static Type widened(Type type) { return type == TYPE_FLOAT ? TYPE_DOUBLE : type; }
+
 Expression *build_own(Builder *builder, Array *array) {
-    return build_expression(builder, (Expression){.kind = EXPRESSION_OWN, .type = array->type, .array = array}, 0,
-                            NULL);
+    return build_expression(builder, (Expression){.kind = EXPRESSION_OWN, .type = widened(array->type), .array = array},
+                            0, NULL);
 }
 
 Expression *build_load(Builder *builder, Array *array, Expression *index) {
-    return build_expression(builder, (Expression){.kind = EXPRESSION_LOAD, .type = array->type, .array = array}, 1,
-                            &index);
+    return build_expression(
+        builder, (Expression){.kind = EXPRESSION_LOAD, .type = widened(array->type), .array = array}, 1, &index);
 }
 
 static Type result_type(Operation operation, Type operand) {

@@ -24,7 +24,8 @@ Expression *build_real(Builder *builder, double value);
 
 Expression *build_variable(Builder *builder, Variable *variable);
 Expression *build_scalar(Builder *builder, Array *array); /* LEVEL_GROUP */
-Expression *build_own(Builder *builder, Array *array);    /* LEVEL_STEP */
+/* These two read a float as a double; hoisting narrows them. */
+Expression *build_own(Builder *builder, Array *array); /* LEVEL_STEP */
 /* Has its index's level, and at least LEVEL_GROUP unless the array is constant. */
 Expression *build_load(Builder *builder, Array *array, Expression *index);
 

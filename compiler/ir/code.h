@@ -64,7 +64,7 @@ typedef enum {
     GRAIN_GLOBAL, /* instance; the code of any group may read it */
 } Grain;
 
-typedef struct {
+typedef struct Array {
     ArrayKind kind;
     const char *name;
     Type type;
@@ -72,7 +72,7 @@ typedef struct {
     const Literal *values; /* of a constant array */
     uint32_t id;           /* given by lowering, from 1 */
     Grain grain;
-    bool is_mutable; /* steps may change it, so a load from it is of LEVEL_STEP */
+    struct Array *count; /* a scalar by which the length is multiplied, or NULL */
 } Array;
 
 /* A place in the model that can fail or print at run time. In the message, `{}` stands for the next value. */
@@ -222,8 +222,8 @@ typedef enum {
     STATEMENT_DECLARE, /* variable; the operand is its first value */
     STATEMENT_ASSIGN,  /* operands: a variable, own cell, scalar or load, then its new value */
     STATEMENT_IF,      /* the operand is the condition; body, otherwise */
-    STATEMENT_FOR,     /* variable; operands: begin and end, evaluated once; body */
-    STATEMENT_LOOP,    /* body, until a break */
+    STATEMENT_FOR,  /* variable; operands: begin and end, evaluated once, and after lowering perhaps a stride; body */
+    STATEMENT_LOOP, /* body, until a break */
     STATEMENT_BREAK,
     STATEMENT_RETURN,   /* gives the operand to the innermost EXPRESSION_BLOCK */
     STATEMENT_EVALUATE, /* the operand, for its checks or as a call */
@@ -232,8 +232,9 @@ typedef enum {
     STATEMENT_CONNECT,  /* adds a synapse to the operand, an id; in rewiring, the body assigns to its own cells */
     STATEMENT_REMOVE,   /* this synapse */
     /* Only the passes after elaboration make the rest. kernel.h describes the primitives among them. */
-    STATEMENT_SCOPE, /* label; body */
-    STATEMENT_LEAVE, /* label: goes to the end of that scope */
+    STATEMENT_VERBATIM, /* body: already hoisted, and so left alone by that pass, which unwraps it */
+    STATEMENT_SCOPE,    /* label; body */
+    STATEMENT_LEAVE,    /* label: goes to the end of that scope */
     STATEMENT_FAULT,
     STATEMENT_EMIT,
 } StatementKind;

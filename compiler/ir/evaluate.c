@@ -210,6 +210,7 @@ static Flow run_statement(Interpreter *interpreter, const Statement *statement) 
     case STATEMENT_PRINT:
     case STATEMENT_CONNECT:
     case STATEMENT_REMOVE:
+    case STATEMENT_VERBATIM:
     case STATEMENT_DELIVER:
     case STATEMENT_SCOPE:
     case STATEMENT_LEAVE:

@@ -2,7 +2,7 @@
  * for every element of every group in it, in any order.
  *
  * That code is flat: expressions are small trees without checks, blocks or draws. A backend decides where owned cells
- * live while it runs, and gives the primitives, which stand only in the kernels that take steps:
+ * live while it runs, and gives the primitives, which stand only in the kernels that step neurons:
  *
  *   EXPRESSION_ARRIVAL  the sum that is due now in one of this element's channels, in that channel's units
  *   EXPRESSION_RANDOM   this element's random word for this step, from a key; with a table too, its Poisson count
@@ -19,7 +19,7 @@
 #include "compiler/ir/code.h"
 #include "runtime/description.h"
 
-enum { EMIT_CONDITION, EMIT_FIRST_SOURCE, EMIT_USES, EMIT_TALLY, EMIT_OPERANDS };
+enum { EMIT_CONDITION, EMIT_FIRST_SOURCE, EMIT_USES, EMIT_TALLY, EMIT_LISTS /* only if synapses read it there */ };
 enum { PRINT_SITE, PRINT_SEQUENCE, PRINT_VALUE };
 
 /* Code that runs before a step's, for some elements in some steps. It writes no owned cell. */
@@ -34,7 +34,7 @@ typedef struct {
     const char *name;      /* of the group */
     uint32_t group;        /* populations, then projections */
     Expression *count;     /* of elements: a literal or a scalar */
-    Expression *first_run; /* a scalar, in kernels that take steps */
+    Expression *first_run; /* a scalar, in kernels that step neurons */
     LIST(Section) sections;
     Block body;
 } Task;
@@ -56,23 +56,19 @@ typedef struct {
     LIST(uint64_t) cells;
 } MergedGroup;
 
-typedef LIST(MergedGroup *) Kernel;
+typedef LIST(MergedGroup *) MergedGroupList;
+
+typedef struct {
+    const char *name;
+    bool steps_neurons;
+    MergedGroupList groups;
+} Kernel;
 
 typedef struct {
     const char *name; /* of the model */
     int64_t neuron_count;
-    Kernel kernels[SNN_KERNEL_TOTAL];
+    bool may_reside; /* a step is the one kernel that advances neurons */
+    LIST(Kernel *) kernels;
     Variable *element; /* a TYPE_WORD that the backend defines */
-    Variable *step;    /* a TYPE_INT that it defines in kernels that take steps */
+    Variable *step;    /* a TYPE_INT that it defines in kernels that step neurons */
 } KernelProgram;
-
-static inline bool takes_steps(SnnKernel kernel) { return kernel == SNN_KERNEL_START || kernel == SNN_KERNEL_ADVANCE; }
-
-static inline const char *kernel_name(SnnKernel kernel) {
-    static const char *const names[] = {
-#define X(enumerator, name) #name,
-        SNN_KERNELS(X)
-#undef X
-    };
-    return names[kernel];
-}

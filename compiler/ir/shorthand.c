@@ -5,6 +5,20 @@ Expression *build_whole(Builder *builder, Type type, int64_t value) {
     return build_literal(builder, type, is_real(type) ? (Literal){.real = (double)value} : (Literal){.integer = value});
 }
 
+Expression *build_quotient(Builder *builder, Expression *index, Expression *length) {
+    if (length->kind == EXPRESSION_LITERAL && length->literal.integer == 1)
+        return index;
+    return build_call(builder, TYPE_INT, "snn_quotient", OPERANDS(index, length));
+}
+
+Expression *build_remainder(Builder *builder, Expression *index, Expression *length) {
+    return build_subtract(builder, index, build_multiply(builder, build_quotient(builder, index, length), length));
+}
+
+Variable *new_counter(Builder *builder, const char *name) {
+    return new_placeholder(builder, name, TYPE_INT, LEVEL_STEP);
+}
+
 Expression *build_address(Builder *builder, Array *array) {
     Expression shape = {.kind = EXPRESSION_ADDRESS, .type = array->type, .level = LEVEL_GROUP, .array = array};
     return build_expression(builder, shape, 0, NULL);
@@ -28,6 +42,27 @@ void append_evaluate(Builder *builder, Block *block, Expression *expression) {
 void append_block(Builder *builder, Block *block, Block statements) {
     for (size_t i = 0; i < statements.count; i++)
         LIST_PUSH(builder->arena, block, statements.items[i]);
+}
+
+void append_verbatim(Builder *builder, Block *block, Block hoisted) {
+    if (hoisted.count > 0)
+        append_statement(builder, block, STATEMENT_VERBATIM, 0, NULL)->body = hoisted;
+}
+
+Block replace_statements(Builder *builder, Block block, StatementKind kind, StatementReplacer *replace, void *state) {
+    Block result = {0};
+    for (size_t i = 0; i < block.count; i++) {
+        const Statement *statement = block.items[i];
+        if (statement->kind == kind) {
+            replace(state, &result, statement);
+            continue;
+        }
+        Statement *copy = arena_copy(builder->arena, statement, sizeof *statement);
+        copy->body = replace_statements(builder, statement->body, kind, replace, state);
+        copy->otherwise = replace_statements(builder, statement->otherwise, kind, replace, state);
+        LIST_PUSH(builder->arena, &result, copy);
+    }
+    return result;
 }
 
 Expression *append_temporary(Builder *builder, Block *block, const char *name, Expression *value) {

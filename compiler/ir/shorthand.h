@@ -35,6 +35,11 @@ static inline Expression *build_not(Builder *builder, Expression *operand) {
 
 /* A literal of any type that holds a whole number. */
 Expression *build_whole(Builder *builder, Type type, int64_t value);
+/* Of an index that is not negative, by a length that is positive. */
+Expression *build_quotient(Builder *builder, Expression *index, Expression *length);
+Expression *build_remainder(Builder *builder, Expression *index, Expression *length);
+/* An int for a loop, which no pass will take for a fixed value. */
+Variable *new_counter(Builder *builder, const char *name);
 Expression *build_address(Builder *builder, Array *array);
 
 /* A call whose result depends on nothing but its operands. */
@@ -45,10 +50,15 @@ Expression *build_effect(Builder *builder, Type type, const char *function, bool
 
 void append_evaluate(Builder *builder, Block *block, Expression *expression);
 void append_block(Builder *builder, Block *block, Block statements);
+void append_verbatim(Builder *builder, Block *block, Block hoisted);
 /* Declares a variable that no pass will take for a fixed value, and returns an expression that reads it. */
 Expression *append_temporary(Builder *builder, Block *block, const char *name, Expression *value);
 /* Gives the statement that was appended first since the block had `count` of them a comment, if there is one. */
 void comment_from(Block *block, size_t count, const char *comment);
+
+/* A copy of the block in which `replace` has appended something in place of each statement of a kind. */
+typedef void StatementReplacer(void *state, Block *block, const Statement *statement);
+Block replace_statements(Builder *builder, Block block, StatementKind kind, StatementReplacer *replace, void *state);
 
 /* Puts expressions in place of several variables and owned cells at once. They must read no local. */
 typedef struct {

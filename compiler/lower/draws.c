@@ -1,6 +1,6 @@
 /* Lowers random draws. The common ones of a step need only one word, which backends make for many neurons at once. Any
  * other gets a stream of its own. Which it is depends on the code alone. */
-#include "compiler/lower/lowering.h"
+#include "compiler/lower/hoist.h"
 #include "runtime/portable/distributions_discrete.h"
 
 Expression *stream_key(const Lowering *lowering, uint64_t place) {
@@ -27,7 +27,9 @@ static bool is_variable(const Expression *expression, const Variable *variable) 
 
 static bool is_once_a_step(const Hoister *hoister, const Expression *draw) {
     const Builtins *builtins = &hoister->lowering->model->builtins;
-    return is_variable(draw->operands[DRAW_ELEMENT], builtins->id) &&
+    return hoister->keeping == KEEP_OWNED &&
+           (!hoister->lowering->model->has_batch || is_variable(draw->operands[DRAW_INSTANCE], builtins->instance)) &&
+           is_variable(draw->operands[DRAW_ELEMENT], builtins->id) &&
            is_variable(draw->operands[DRAW_STEP], builtins->running_step) &&
            draw->operands[DRAW_REPEAT]->kind == EXPRESSION_LITERAL;
 }
@@ -77,9 +79,11 @@ static Expression *draw_from_stream(Hoister *hoister, CodeKind kind, const Expre
     Expression *operands[MOST_OPERANDS] = {0}, *arguments[MOST_OPERANDS];
     for (int i = 0; i < draw->operand_count; i++)
         operands[i] = hoist_expression(hoister, kind, draw->operands[i], draw->operands[i]->type, is_guarded);
+    Expression *key = key_of(hoister, draw);
+    if (operands[DRAW_INSTANCE]->kind != EXPRESSION_LITERAL)
+        key = build_call(builder, TYPE_KEY, "snn_instance_key", OPERANDS(key, operands[DRAW_INSTANCE]));
     int count = 0;
-    arguments[count++] = build_stream(builder, key_of(hoister, draw), operands[DRAW_ELEMENT], operands[DRAW_STEP],
-                                      operands[DRAW_REPEAT]);
+    arguments[count++] = build_stream(builder, key, operands[DRAW_ELEMENT], operands[DRAW_STEP], operands[DRAW_REPEAT]);
     Sampler sampler = sampler_for(draw->draw.distribution);
     if (sampler.takes_precision)
         arguments[count++] = build_bool(builder, real == TYPE_DOUBLE);

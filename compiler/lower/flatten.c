@@ -247,7 +247,9 @@ static void flatten_loop(Flattener *flattener, const Statement *original) {
     if (original->kind == STATEMENT_FOR) {
         Expression *begin = flatten(flattener, original->operands[0]);
         Variable *end = declare(flattener, "end", flatten(flattener, original->operands[1]));
-        loop = emit(flattener, STATEMENT_FOR, OPERANDS(begin, read_variable(flattener, end)));
+        Expression *stride = original->operand_count > 2 ? flatten(flattener, original->operands[2]) : NULL;
+        loop = emit(flattener, STATEMENT_FOR, original->operand_count,
+                    (Expression *[]){begin, read_variable(flattener, end), stride});
         loop->variable = original->variable;
     } else {
         turns = declare(flattener, "turns", build_int(flattener->builder, 0));
@@ -315,6 +317,7 @@ static void flatten_statement(Flattener *flattener, const Statement *statement) 
     case STATEMENT_BREAK:
     case STATEMENT_CONNECT:
     case STATEMENT_REMOVE:
+    case STATEMENT_VERBATIM:
     case STATEMENT_DELIVER:
     case STATEMENT_SCOPE:
     case STATEMENT_LEAVE:

@@ -6,14 +6,14 @@
  *
  * An expression that may fail does not leave the branch that guards it. It is then computed in place, to the same
  * value. */
-#include "compiler/lower/lowering.h"
+#include "compiler/lower/cells.h"
 
 static Expression *lower(Hoister *hoister, CodeKind kind, Expression *expression, bool is_guarded);
 static Block lower_block(Hoister *hoister, CodeKind kind, Block block, bool is_guarded, Type result);
 
-Hoister new_hoister(Lowering *lowering, uint32_t group, int64_t size) {
+Hoister new_hoister(Lowering *lowering, Owner owner, Keeping keeping) {
     Map empty = {.arena = lowering->builder->arena};
-    Hoister hoister = {.lowering = lowering, .group = group, .size = size, .hint = "value"};
+    Hoister hoister = {.lowering = lowering, .owner = owner, .keeping = keeping, .hint = "value"};
     for (int kind = 0; kind < CODE_KINDS; kind++)
         hoister.lowered[kind][0] = hoister.lowered[kind][1] = empty;
     hoister.hoisted[0] = hoister.hoisted[1] = hoister.variables = hoister.checked = hoister.keys = empty;
@@ -58,11 +58,19 @@ void check_at_start(Hoister *hoister, Expression *expression) {
     mark_checked(hoister, expression);
 }
 
+/* A cell, with the type of its array. */
+static Expression *narrowed(Builder *builder, const Expression *cell) {
+    Expression *copy = arena_copy(builder->arena, cell, sizeof *cell);
+    copy->type = cell->array->type;
+    return copy;
+}
+
 Array *derive_scalar(Hoister *hoister, const char *name, Type type, Expression *expression) {
     Builder *builder = hoister->lowering->builder;
     Array *scalar = new_scalar(hoister->lowering, name, type);
     Expression *value = hoist_expression(hoister, CODE_DERIVE, expression, type, false);
-    append_assign(builder, &hoister->derive, build_load(builder, scalar, build_int(builder, 0)), value);
+    append_assign(builder, &hoister->derive, narrowed(builder, build_load(builder, scalar, build_int(builder, 0))),
+                  value);
     return scalar;
 }
 
@@ -77,8 +85,17 @@ static Expression *move_out(Hoister *hoister, Expression *expression, Type type)
         result = build_scalar(builder, derive_scalar(hoister, name, type, expression));
     } else {
         Expression *value = hoist_expression(hoister, CODE_SETUP, expression, type, false);
-        result = build_own(builder, new_array(builder, ARRAY_OWNED, name, type, hoister->size));
-        append_assign(builder, &hoister->initialise, result, value);
+        Lowering *lowering = hoister->lowering;
+        bool is_each = hoister->keeping == KEEP_OWNED || varies_by_instance(lowering, expression);
+        Array *array = new_cells(lowering, hoister->owner, name, type, is_each ? GRAIN_EACH : GRAIN_SHARED);
+        result = narrowed(
+            builder, hoister->keeping == KEEP_OWNED
+                         ? build_own(builder, array)
+                         : load_cell(lowering, hoister->owner, array, read_builtin(lowering, lowering->cursor.index)));
+        append_assign(builder,
+                      hoister->keeping == KEEP_IN_SLOTS && is_each ? &hoister->initialise_instances
+                                                                   : &hoister->initialise,
+                      result, value);
     }
     map_put_pointer(hoisted, expression, result);
     return result;
@@ -94,14 +111,36 @@ static bool is_slower(CodeKind kind, const Expression *expression) {
            is_fixed_at(expression, kind == CODE_STEP ? LEVEL_ELEMENT : LEVEL_GROUP);
 }
 
+static bool is_cheap(const Expression *expression) {
+    for (int i = 0; i < expression->operand_count; i++)
+        if (expression->depth > 3 || !is_cheap(expression->operands[i]))
+            return false;
+    Operation operation = expression->operation;
+    return is_leaf(expression) || is_fixed_at(expression, LEVEL_GROUP) ||
+           (expression->kind == EXPRESSION_OPERATION &&
+            (operation <= OPERATION_MULTIPLY || operation == OPERATION_CONVERT));
+}
+
+/* A synapse's cell costs more to fetch than a little arithmetic, and a kernel's element serves many pairs. */
+static bool is_kept(const Hoister *hoister, Expression *expression) {
+    Lowering *lowering = hoister->lowering;
+    const Builtins *builtins = &lowering->model->builtins;
+    if (hoister->keeping != KEEP_IN_SLOTS || is_fixed_at(expression, LEVEL_GROUP))
+        return hoister->keeping == KEEP_OWNED || is_fixed_at(expression, LEVEL_GROUP);
+    return !is_cheap(expression) && (hoister->owner.projection->rule.kind != RULE_CONVOLUTION ||
+                                     (!reads_variable(lowering->builder, expression, builtins->pre_id) &&
+                                      !reads_variable(lowering->builder, expression, builtins->post_id)));
+}
+
 /* `type` is the expression's own, or float for a real. */
 static Expression *lower_slower(Hoister *hoister, Expression *expression, Type type, bool is_guarded) {
     Builder *builder = hoister->lowering->builder;
     if (expression->kind == EXPRESSION_LITERAL || (is_leaf(expression) && type == expression->type))
         return build_convert(builder, type, expression);
-    if (!is_guarded || !can_still_fail(hoister, expression, &(Map){.arena = builder->arena}))
+    if (is_kept(hoister, expression) &&
+        (!is_guarded || !can_still_fail(hoister, expression, &(Map){.arena = builder->arena})))
         return move_out(hoister, expression, type);
-    return build_convert(builder, type, lower(hoister, CODE_SETUP, expression, true));
+    return build_convert(builder, type, lower(hoister, CODE_SETUP, expression, is_guarded));
 }
 
 Expression *hoist_expression(Hoister *hoister, CodeKind kind, Expression *expression, Type type, bool is_guarded) {
@@ -188,7 +227,7 @@ static Expression *lower_by_kind(Hoister *hoister, CodeKind kind, Expression *ex
     case EXPRESSION_CONNECTED:
     case EXPRESSION_RANDOM: break;
     case EXPRESSION_VARIABLE: return build_variable(builder, retyped(hoister, kind, expression->variable));
-    case EXPRESSION_OWN: return build_own(builder, expression->array);
+    case EXPRESSION_OWN: return narrowed(builder, expression);
     case EXPRESSION_OPERATION:
         return expression->operation == OPERATION_CONVERT ? lower_conversion(hoister, kind, expression, is_guarded)
                                                           : lower_operation(hoister, kind, expression, is_guarded);
@@ -203,7 +242,10 @@ static Expression *lower_by_kind(Hoister *hoister, CodeKind kind, Expression *ex
         shape.type = real;
         return build_multiply(builder, build_expression(builder, shape, 0, NULL), expression->operands[0]);
     }
-    case EXPRESSION_LOAD:
+    case EXPRESSION_LOAD: {
+        Expression *load = lower_operands(hoister, kind, expression, is_guarded);
+        return load->kind == EXPRESSION_LOAD ? narrowed(builder, load) : load;
+    }
     case EXPRESSION_CHECK:
     case EXPRESSION_PROPAGATOR:
     case EXPRESSION_ENTRY:
@@ -259,6 +301,10 @@ static Block lower_block(Hoister *hoister, CodeKind kind, Block block, bool is_g
     Block lowered = {0};
     for (size_t i = 0; i < block.count; i++) {
         const Statement *original = block.items[i];
+        if (original->kind == STATEMENT_VERBATIM) {
+            append_block(builder, &lowered, original->body);
+            continue;
+        }
         Statement *statement =
             append_statement(builder, &lowered, original->kind, original->operand_count, original->operands);
         Expression **operands = statement->operands;
@@ -275,14 +321,16 @@ Block hoist_block(Hoister *hoister, CodeKind kind, Block block) {
     return lower_block(hoister, kind, block, false, TYPE_DOUBLE);
 }
 
+void append_hoisted(Hoister *hoister, CodeKind kind, Block *block, Block code) {
+    append_verbatim(hoister->lowering->builder, block, hoist_block(hoister, kind, code));
+}
+
+void add_setup_task(Hoister *hoister, SnnKernel kernel, Expression *count, Block code) {
+    add_task(hoister->lowering, hoister->owner, kernel,
+             (Task){.count = count, .body = hoist_block(hoister, CODE_SETUP, code)});
+}
+
 void finish_hoisting(Hoister *hoister) {
-    Lowering *lowering = hoister->lowering;
-    Builder *builder = lowering->builder;
-    if (hoister->initialise.count > 0) {
-        Block body = {0};
-        append_declare(builder, &body, lowering->model->builtins.id, element_number(lowering));
-        append_block(builder, &body, hoister->initialise);
-        add_task(hoister, SNN_KERNEL_INITIALISE, (Task){.count = build_int(builder, hoister->size), .body = body});
-    }
-    add_task(hoister, SNN_KERNEL_DERIVE, (Task){.count = build_int(builder, 1), .body = hoister->derive});
+    add_task(hoister->lowering, hoister->owner, SNN_KERNEL_DERIVE,
+             (Task){.count = build_int(hoister->lowering->builder, 1), .body = hoister->derive});
 }

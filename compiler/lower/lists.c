@@ -1,10 +1,10 @@
 /* What projections and timetables share: tasks whose elements are pieces of a longer job, and lists that the host
  * sorts. */
-#include "compiler/lower/lowering.h"
+#include "compiler/lower/synapses.h"
 
 enum { PIECE_LENGTH = 256 };
 
-SortedList new_sorted_list(Lowering *lowering, uint32_t group, SourceSpan span, bool has_starts) {
+SortedList new_sorted_list(Lowering *lowering, Owner owner, SourceSpan span, bool has_starts) {
     Builder *builder = lowering->builder;
     SortedList list = {
         .count = new_scalar(lowering, "listed", TYPE_INT),
@@ -14,7 +14,7 @@ SortedList new_sorted_list(Lowering *lowering, uint32_t group, SourceSpan span, 
         .starts = has_starts ? new_array(builder, ARRAY_LIST, "starts", TYPE_INT, 0) : NULL,
         .index = (int)lowering->plan->lists.count,
     };
-    SnnListDescription description = {.group = group, .place = place_of(builder->arena, span)};
+    SnnListDescription description = {.group = group_number(lowering, owner), .place = place_of(builder->arena, span)};
     description.count = array_id(lowering, list.count);
     description.room = array_id(lowering, list.room);
     description.unsorted = array_id(lowering, list.unsorted);
@@ -45,8 +45,6 @@ Generator generate_in_runs(Lowering *lowering, Expression *count, Variable *inde
 
 Array *add_generator(Hoister *hoister, SnnKernel kernel, Generator generator) {
     Array *pieces = derive_scalar(hoister, "pieces", TYPE_INT, generator.piece_count);
-    add_task(hoister, kernel,
-             (Task){.count = build_scalar(hoister->lowering->builder, pieces),
-                    .body = hoist_block(hoister, CODE_SETUP, generator.code)});
+    add_setup_task(hoister, kernel, build_scalar(hoister->lowering->builder, pieces), generator.code);
     return pieces;
 }

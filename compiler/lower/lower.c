@@ -1,5 +1,5 @@
 /* Lowers a model: first numbers the channels and sources that join its groups, then takes each group on its own. */
-#include "compiler/lower/lowering.h"
+#include "compiler/lower/cells.h"
 
 #include <math.h>
 
@@ -14,25 +14,6 @@ static void split_dt(Plan *plan) {
     }
     plan->dt_numerator = plan->model->dt;
     plan->dt_denominator = 1;
-}
-
-static void ask_for_channel(void *state, Block *block, const Statement *delivery) {
-    (void)block;
-    inlet_of(state, delivery->destination->member)->has_channel = true;
-}
-
-static void find_connections(Lowering *lowering) {
-    const Model *model = lowering->model;
-    for (size_t i = 0; i < model->projections.count; i++) {
-        const Projection *projection = model->projections.items[i];
-        for (size_t k = 0; k < projection->handlers.count; k++) {
-            outlet_of(lowering, projection->handlers.items[k].event)->uses |= SNN_EVENT_DELIVERED;
-            replace_deliveries(lowering->builder, projection->handlers.items[k].body, ask_for_channel, lowering);
-        }
-    }
-    for (size_t i = 0; i < model->recordings.count; i++)
-        if (model->recordings.items[i]->kind == RECORDING_EVENTS)
-            outlet_of(lowering, model->recordings.items[i]->event)->uses |= SNN_EVENT_RECORDED;
 }
 
 static void number_channels(Lowering *lowering, const Population *population, SnnPopulationDescription *description) {
@@ -58,28 +39,28 @@ static void number_sources(Lowering *lowering, const Population *population, Snn
         Outlet *outlet = outlet_of(lowering, event);
         if (event->is_spike)
             description->spike = (int32_t)plan->tally_count;
-        if (event->is_spike || outlet->uses)
+        if (event->is_spike || outlet->uses || outlet->events)
             outlet->tally = plan->tally_count++;
         if (!outlet->uses)
             continue;
-        if (population->size > (int64_t)UINT32_MAX - 1 - plan->source_count) {
+        if (description->size > (int64_t)UINT32_MAX - 1 - plan->source_count) {
             report_error(lowering->diagnostics, population->span,
                          "the network is too large: its neurons have over 2^32 events to deliver or record");
             return;
         }
         outlet->first_source = plan->source_count;
-        plan->source_count += (uint32_t)population->size;
-        plan->recorded_source_count += outlet->uses & SNN_EVENT_RECORDED ? (uint32_t)population->size : 0;
+        plan->source_count += description->size;
+        plan->recorded_source_count += outlet->uses & SNN_EVENT_RECORDED ? description->size : 0;
     }
 }
 
 static void describe_population(Lowering *lowering, const Population *population) {
-    Array *first_run = lowering->first_runs[population->index] = new_scalar(lowering, "first_run", TYPE_WORD);
-    SnnPopulationDescription description = {.size = (uint32_t)population->size,
-                                            .first_run = array_id(lowering, first_run),
+    const Neuron *neuron = neuron_of(lowering, population);
+    SnnPopulationDescription description = {.size = (uint32_t)neuron->element_count,
+                                            .first_run = array_id(lowering, neuron->first_run),
                                             .first_channel = (uint32_t)lowering->plan->channels.count,
                                             .spike = -1};
-    lowering->plan->program.neuron_count += population->size;
+    lowering->plan->program.neuron_count += neuron->element_count;
     number_channels(lowering, population, &description);
     number_sources(lowering, population, &description);
     LIST_PUSH(lowering->builder->arena, &lowering->plan->populations, description);
@@ -92,6 +73,7 @@ static void number_settings(Lowering *lowering) {
     array_id(lowering, plan->seed = new_scalar(lowering, "seed", TYPE_KEY));
     array_id(lowering, plan->longest_delay = new_scalar(lowering, "longest_delay", TYPE_INT));
     array_id(lowering, plan->synapse_count = new_scalar(lowering, "all_synapses", TYPE_INT));
+    array_id(lowering, plan->hash = new_scalar(lowering, "hash", TYPE_INT));
     for (size_t i = 0; i < model->parameters.count; i++) {
         array_id(lowering, model->parameters.items[i]->value);
         array_id(lowering, model->parameters.items[i]->is_set);
@@ -104,37 +86,77 @@ static void number_settings(Lowering *lowering) {
     }
 }
 
-static Lowering start_lowering(Builder *builder, Model *model, Diagnostics *diagnostics) {
+static Plan *start_plan(Builder *builder, const Model *model) {
     Arena *arena = builder->arena;
     Plan *plan = ARENA_NEW(arena, Plan);
     plan->model = model;
     plan->program.name = model->name;
     plan->program.element = new_placeholder(builder, "element", TYPE_WORD, LEVEL_STEP);
     plan->program.step = model->builtins.running_step;
-    plan->integrators = ARENA_ARRAY(arena, IntegratorList, model->populations.count);
+    plan->integrators = ARENA_ARRAY(arena, IntegratorList, model->populations.count + model->projections.count);
+    plan->layouts = ARENA_ARRAY(arena, Layout, model->projections.count);
     LIST_PUSH(arena, &plan->arrays, (PlannedArray){0});
     LIST_PUSH(arena, &plan->sites, (Site){.message = ""});
     split_dt(plan);
-    Lowering lowering = {.builder = builder, .diagnostics = diagnostics, .model = model, .plan = plan};
-    lowering.inlets = lowering.outlets = lowering.recordings = lowering.descriptions = lowering.site_numbers =
-        (Map){.arena = arena};
-    for (int kernel = 0; kernel < SNN_KERNEL_TOTAL; kernel++)
-        lowering.merged[kernel].arena = arena;
-    lowering.first_runs = ARENA_ARRAY(arena, Array *, model->populations.count);
-    return lowering;
+    return plan;
+}
+
+static void start_lowering(Lowering *lowering) {
+    Builder *builder = lowering->builder;
+    Arena *arena = builder->arena;
+    const Model *model = lowering->model;
+    lowering->members = lowering->inlets = lowering->outlets = lowering->recordings = lowering->descriptions =
+        lowering->site_numbers = lowering->merged = (Map){.arena = arena};
+    lowering->read_late = new_mentions(arena);
+    lowering->cursor = (Cursor){new_counter(builder, "in"), new_counter(builder, "at"), new_counter(builder, "pre"),
+                                new_counter(builder, "post"), new_counter(builder, "row_rank")};
+#define X(enumerator, name)                                                                                            \
+    new_kernel(lowering, #name,                                                                                        \
+               SNN_KERNEL_##enumerator == SNN_KERNEL_START || SNN_KERNEL_##enumerator == SNN_KERNEL_ADVANCE);
+    SNN_KERNELS(X)
+#undef X
+    lowering->neurons = ARENA_ARRAY(arena, Neuron, model->populations.count);
+    lowering->synapses = ARENA_ARRAY(arena, Synapses, model->projections.count);
+    for (size_t i = 0; i < model->populations.count; i++) {
+        const Population *population = model->populations.items[i];
+        lowering->first_phase =
+            i == 0 || population->phase < lowering->first_phase ? population->phase : lowering->first_phase;
+        start_population(lowering, population);
+    }
+    for (size_t i = 0; i < model->projections.count; i++)
+        start_projection(lowering, model->projections.items[i]);
+}
+
+/* Any group's code may read a global var, so those of projections must have their place first. */
+static void lower_groups(Lowering *lowering) {
+    const Model *model = lowering->model;
+    for (size_t i = 0; i < model->projections.count; i++)
+        place_projection(&lowering->synapses[i]);
+    for (size_t i = 0; i < model->populations.count; i++)
+        lower_population(&lowering->neurons[i]);
+    for (size_t i = 0; i < model->projections.count; i++)
+        lower_projection(&lowering->synapses[i]);
+    for (size_t i = 0; i < model->updates.count; i++)
+        lower_update(lowering, model->updates.items[i]);
+    for (size_t i = 0; i < model->projections.count; i++)
+        finish_projection(&lowering->synapses[i]);
 }
 
 Plan *lower_model(Builder *builder, Model *model, Diagnostics *diagnostics) {
-    Lowering lowering = start_lowering(builder, model, diagnostics);
+    Lowering lowering = {
+        .builder = builder, .diagnostics = diagnostics, .model = model, .plan = start_plan(builder, model)};
+    start_lowering(&lowering);
     number_settings(&lowering);
-    find_connections(&lowering);
+    find_needs(&lowering);
     for (size_t i = 0; i < model->populations.count; i++)
         describe_population(&lowering, model->populations.items[i]);
+    if (has_errors(diagnostics))
+        return NULL;
     describe_recordings(&lowering);
-    for (size_t i = 0; i < model->populations.count; i++)
-        lower_population(&lowering, model->populations.items[i]);
-    for (size_t i = 0; i < model->projections.count; i++)
-        lower_projection(&lowering, model->projections.items[i], (uint32_t)(model->populations.count + i));
+    lower_groups(&lowering);
+    order_stages(&lowering);
     finish_merging(&lowering);
+    for (size_t id = 1; id < lowering.plan->arrays.count; id++)
+        array_id(&lowering, lowering.plan->arrays.items[id].array->count);
     return has_errors(diagnostics) ? NULL : lowering.plan;
 }

@@ -88,6 +88,31 @@ Array *new_scalar(Lowering *lowering, const char *name, Type type) {
     return new_array(lowering->builder, ARRAY_SCALAR, name, type, 1);
 }
 
+Array *new_sized(Lowering *lowering, const char *name, Type type, Expression *count, int64_t length) {
+    bool is_known = count->kind == EXPRESSION_LITERAL;
+    Array *array =
+        new_array(lowering->builder, ARRAY_SIZED, name, type, is_known ? count->literal.integer * length : length);
+    array->count = is_known ? NULL : count->array;
+    return array;
+}
+
+Type stored_type(const Lowering *lowering, const Expression *value) {
+    return is_real(value->type) && !value->is_timed ? lowering->model->real : value->type;
+}
+
+void append_requirement(Lowering *lowering, Block *block, Expression *condition, const Site *site, Expression *detail) {
+    Builder *builder = lowering->builder;
+    append_evaluate(builder, block, build_check(builder, site, condition, build_bool(builder, true), detail));
+}
+
+void append_nan_check(Lowering *lowering, Block *block, const Member *member, Expression *value) {
+    if (is_real(value->type))
+        append_requirement(lowering, block, build_binary(lowering->builder, OPERATION_EQUAL, value, value),
+                           new_site(lowering, member->span, "%s '%s' has become NaN",
+                                    member->kind == MEMBER_PARAM ? "param" : "var", member->name),
+                           NULL);
+}
+
 Expression *read_builtin(const Lowering *lowering, Variable *builtin) {
     return build_variable(lowering->builder, builtin);
 }
@@ -117,18 +142,7 @@ RecordingList *recordings_of(Lowering *lowering, const void *group) {
     return entry_of(lowering, &lowering->recordings, group, sizeof(RecordingList));
 }
 
-Block replace_deliveries(Builder *builder, Block block, DeliveryReplacer *replace, void *state) {
-    Block result = {0};
-    for (size_t i = 0; i < block.count; i++) {
-        const Statement *statement = block.items[i];
-        if (statement->kind == STATEMENT_DELIVER) {
-            replace(state, &result, statement);
-            continue;
-        }
-        Statement *copy = arena_copy(builder->arena, statement, sizeof *statement);
-        copy->body = replace_deliveries(builder, statement->body, replace, state);
-        copy->otherwise = replace_deliveries(builder, statement->otherwise, replace, state);
-        LIST_PUSH(builder->arena, &result, copy);
-    }
-    return result;
+uint32_t group_number(const Lowering *lowering, Owner owner) {
+    return (uint32_t)(owner.population ? owner.population->index
+                                       : (int)lowering->model->populations.count + owner.projection->index);
 }

@@ -2,39 +2,67 @@
  * hoisted, flattened, and merged with others of the same code. */
 #pragma once
 
+#include "compiler/ir/mentions.h"
 #include "compiler/ir/shorthand.h"
 #include "compiler/plan.h"
 
 /* How deliveries reach a var or an input. */
 typedef struct {
-    bool has_channel; /* from synapses */
+    bool has_channel; /* for synapses' terms that are made of params */
     int channel;      /* within its population */
     Array *unit;
+    Array *sums,
+        *sum_rows;  /* for their other terms, as [row][element][2]; without `after` there is one row, and no scalar */
     Array *pending; /* from mechanisms; or NULL */
-    Array *kept;    /* of an input: what last arrived, if a recording needs it at the end */
+    Array *kept;    /* of an input: what last arrived, if it is read after the step */
 } Inlet;
 
 /* Where an event goes. */
 typedef struct {
     uint32_t uses; /* SNN_EVENT_DELIVERED, SNN_EVENT_RECORDED */
     uint32_t first_source, tally;
+    Array *events, *event_rows; /* for synapses that are not in the wiring; runtime/portable/stages.h has the layout */
 } Outlet;
 
 typedef LIST(const Recording *) RecordingList;
+
+/* Which cells the code at hand is about. Unlike the builtins that they equal, these are never hoisted. */
+typedef struct {
+    Variable *instance;
+    Variable *index;      /* a neuron's id, or the slot of a synapse */
+    Variable *pre, *post; /* counted from the slices' starts */
+    Variable *rank;
+} Cursor;
+
+/* Where a kernel stands among those of a step. */
+typedef struct {
+    int64_t phase;
+    int position;
+    SnnKernel kernel;
+} Stage;
+
+typedef LIST(Stage) StageList;
 
 typedef struct {
     Builder *builder;
     Diagnostics *diagnostics;
     Model *model;
     Plan *plan;
-    Map inlets;       /* Member -> Inlet */
-    Map outlets;      /* Event -> Outlet */
-    Map recordings;   /* Population or Projection -> RecordingList */
-    Map descriptions; /* Recording -> SnnRecordingDescription */
+    Cursor cursor;
+    struct Neuron *neurons;    /* for each population */
+    struct Synapses *synapses; /* for each projection */
+    Mentions read_late;        /* by updates, and by recordings `at end` */
+    Map members;               /* Array -> Member */
+    Map inlets;                /* Member -> Inlet */
+    Map outlets;               /* Event -> Outlet */
+    Map recordings;            /* Population or Projection -> RecordingList */
+    Map descriptions;          /* Recording -> SnnRecordingDescription */
     Map site_numbers;
-    Map merged[SNN_KERNEL_TOTAL]; /* signature -> Merging */
+    Map merged; /* kernel and signature -> Merging */
     LIST(struct Merging *) mergings;
-    Array **first_runs; /* for each population */
+    int64_t first_phase;
+    StageList step_stages, opening_stages;
+    LIST(SnnKernel) update_stages;
 } Lowering;
 
 /* Gives the array an id, if it has none yet. */
@@ -43,7 +71,14 @@ SnnArrayId array_id(Lowering *lowering, Array *array);
 void declare_state(Lowering *lowering, Array *array, const char *group, const char *name);
 uint32_t site_number(Lowering *lowering, const Site *site);
 PRINTF_LIKE(3, 4) const Site *new_site(Lowering *lowering, SourceSpan span, const char *format, ...);
+/* Fails unless the condition holds. `detail` may be NULL. */
+void append_requirement(Lowering *lowering, Block *block, Expression *condition, const Site *site, Expression *detail);
+void append_nan_check(Lowering *lowering, Block *block, const Member *member, Expression *value);
 Array *new_scalar(Lowering *lowering, const char *name, Type type);
+/* An array of `count` times `length` cells, where the count is a literal or a scalar. */
+Array *new_sized(Lowering *lowering, const char *name, Type type, Expression *count, int64_t length);
+/* The type in which a value is kept. */
+Type stored_type(const Lowering *lowering, const Expression *value);
 Expression *read_builtin(const Lowering *lowering, Variable *builtin);
 /* The element that the kernel runs for, as an int. */
 Expression *element_number(const Lowering *lowering);
@@ -51,113 +86,51 @@ Inlet *inlet_of(Lowering *lowering, const Member *member);
 Outlet *outlet_of(Lowering *lowering, const Event *event);
 RecordingList *recordings_of(Lowering *lowering, const void *group);
 
-/* A copy of the block in which `replace` has appended something in place of each delivery. */
-typedef void DeliveryReplacer(void *state, Block *block, const Statement *delivery);
-Block replace_deliveries(Builder *builder, Block block, DeliveryReplacer *replace, void *state);
+static inline Owner population_owner(const Population *population) {
+    return (Owner){.population = (Population *)population};
+}
+static inline Owner projection_owner(const Projection *projection) {
+    return (Owner){.projection = (Projection *)projection};
+}
+static inline bool is_same_owner(Owner a, Owner b) {
+    return a.population == b.population && a.projection == b.projection;
+}
+uint32_t group_number(const Lowering *lowering, Owner owner);
 
-/* ---- hoist.c, draws.c ---- */
+/* ---- needs.c ---- */
 
-typedef enum {
-    CODE_STEP,   /* runs every step: what is fixed moves out, and the rest is in the model's precision */
-    CODE_SETUP,  /* runs once for each element, in double: what is the same for all moves out */
-    CODE_DERIVE, /* runs once for the group */
-    CODE_KINDS
-} CodeKind;
+/* Chooses each projection's storage, and notes what synapses and updates need of populations. */
+void find_needs(Lowering *lowering);
 
-/* Moves each expression of one group to its cheapest level. */
-typedef struct {
-    Lowering *lowering;
-    uint32_t group;
-    int64_t size;               /* of a population */
-    Block derive, initialise;   /* what has been moved out */
-    const char *hint;           /* names what is moved next */
-    Map lowered[CODE_KINDS][2]; /* by whether a condition guards it */
-    Map hoisted[2];             /* by whether it is a float */
-    Map variables, checked, keys;
-} Hoister;
+/* ---- stages.c ---- */
 
-Hoister new_hoister(Lowering *lowering, uint32_t group, int64_t size);
-Block hoist_block(Hoister *hoister, CodeKind kind, Block block);
-Expression *hoist_expression(Hoister *hoister, CodeKind kind, Expression *expression, Type type, bool is_guarded);
-/* Evaluates a fixed expression at start-up. Its parts may then move out of any branch, as they cannot fail later. */
-void check_at_start(Hoister *hoister, Expression *expression);
-/* A new scalar that holds an expression of at most LEVEL_GROUP. */
-Array *derive_scalar(Hoister *hoister, const char *name, Type type, Expression *expression);
-/* Adds the group's tasks for what has been moved out. */
-void finish_hoisting(Hoister *hoister);
-
-/* The key of the random stream at a place, as an expression of LEVEL_GROUP. */
-Expression *stream_key(const Lowering *lowering, uint64_t place);
-Expression *build_stream(Builder *builder, Expression *key, Expression *element, Expression *step, Expression *repeat);
-Expression *lower_draw(Hoister *hoister, CodeKind kind, const Expression *draw, bool is_guarded);
+SnnKernel new_kernel(Lowering *lowering, const char *name, bool steps_neurons);
+/* Position 0 of a phase steps its neurons, and synapses follow. Kernels are made as they are asked for. */
+SnnKernel step_stage(Lowering *lowering, int64_t phase, int position);
+/* Where synapses are sampled, before all phases. */
+SnnKernel sampling_stage(Lowering *lowering);
+/* The stages of the events at time 0 and after a reset, which end with synapses. */
+enum { OPENING_MARKS, OPENING_NEURONS, OPENING_SYNAPSES };
+SnnKernel opening_stage(Lowering *lowering, int position);
+SnnKernel new_update_stage(Lowering *lowering);
+/* Starts the code of a stage that steps no neurons. The block that it gives has `running_step`. */
+Block *open_stage(Lowering *lowering, Block *block);
+/* Likewise for a kernel that the host runs between steps. */
+void open_between_steps(Lowering *lowering, Block *block);
+Expression *time_of(const Lowering *lowering, Expression *step);
+/* Declares `step` and `t`, as of the start of the running step or as of its end. */
+void declare_time(Lowering *lowering, Block *block, bool is_at_end);
+/* The number of the step at whose start the running one ends, with which its events are stamped. */
+Expression *end_stamp(const Lowering *lowering);
+void order_stages(Lowering *lowering);
 
 /* ---- flatten.c, merge.c ---- */
 
 /* A copy, from `builder`, in the flat form that kernel.h describes. */
 Task flatten_task(Lowering *lowering, Builder *builder, const Task *task);
-/* Takes a hoisted task of the hoister's group. One without code is dropped. */
-void add_task(const Hoister *hoister, SnnKernel kernel, Task task);
+/* Takes a hoisted task. One without code is dropped. */
+void add_task(Lowering *lowering, Owner owner, SnnKernel kernel, Task task);
 void finish_merging(Lowering *lowering);
-
-/* ---- population.c, neuron_step.c ---- */
-
-/* A population while it is lowered. */
-typedef struct {
-    Lowering *lowering;
-    const Population *population;
-    Hoister hoister;
-    Array *countdown;  /* the steps for which it is still held, or NULL */
-    Array *is_blocked; /* by `refractory while`, or NULL */
-    Expression *is_held;
-    Block lookups; /* of its timetables */
-} Neuron;
-
-void lower_population(Lowering *lowering, const Population *population);
-/* Declares `id`, and the time and refractoriness as of `step`. */
-void open_step(const Neuron *neuron, Block *block, Expression *step);
-/* What the coming stage 1 adds to a var or gives an input, or NULL if nothing is ever delivered to it. */
-Expression *arriving_amount(const Neuron *neuron, const Member *member, Block *block, bool is_taken);
-void append_nan_check(Lowering *lowering, Block *block, const Member *member, Expression *value);
-Block lower_step(Neuron *neuron);
-/* The events that can happen at 0 ms; empty if there are none. */
-Block lower_start(Neuron *neuron);
-
-/* ---- rules.c, projection.c ---- */
-
-/* Code that visits the synapses of a projection, in pieces that are independent of each other. */
-typedef struct {
-    Expression *piece_count; /* at most LEVEL_GROUP */
-    Block code;              /* for the piece that is the kernel's element */
-} Generator;
-
-/* `body` runs for each synapse, with its placeholders declared but for `rank` and `synapse_count`. */
-Generator generate_by_rule(Lowering *lowering, const Projection *projection, Block body);
-/* high << 32 | low */
-Expression *join_halves(Builder *builder, Expression *high, Expression *low);
-void lower_projection(Lowering *lowering, const Projection *projection, uint32_t group);
-
-/* ---- recordings.c ---- */
-
-void describe_recordings(Lowering *lowering);
-/* Derives the recording's schedule, and returns its description. */
-SnnRecordingDescription *schedule_recording(Hoister *hoister, const Recording *recording);
-Type recorded_type(const Lowering *lowering, const Recording *recording);
-/* Adds sections to `advance`, and returns the code for what is recorded at the end. */
-Block lower_neuron_recordings(Neuron *neuron, Task *advance);
-
-/* ---- lists.c ---- */
-
-typedef struct {
-    Array *count, *room, *unsorted, *sorted, *starts;
-    int index;
-} SortedList;
-
-SortedList new_sorted_list(Lowering *lowering, uint32_t group, SourceSpan span, bool has_starts);
-void append_pair(Builder *builder, Block *block, const SortedList *list, Expression *first, Expression *second);
-/* A generator whose pieces are runs of the numbers below `count`. `body` runs with `index` set to each. */
-Generator generate_in_runs(Lowering *lowering, Expression *count, Variable *index, Block body);
-/* Adds the task that runs a generator in a kernel, and returns the number of its pieces. */
-Array *add_generator(Hoister *hoister, SnnKernel kernel, Generator generator);
 
 /* ---- positions.c ---- */
 
@@ -166,3 +139,7 @@ Expression *slice_position(Builder *builder, const Slice *slice, Expression *id)
 /* The half-open runs of row-major ids that make up the slice, as pairs. */
 typedef LIST(uint64_t) RangeList;
 RangeList slice_runs(Builder *builder, const Slice *slice);
+
+/* ---- update.c ---- */
+
+void lower_update(Lowering *lowering, const Update *update);

@@ -57,6 +57,7 @@ static Field *sign_array(Signer *signer, Array *array, bool is_offset) {
                          .value = array_id(signer->lowering, array),
                          .field = {.array = array, .is_offset = is_offset}});
     sign(signer, array->kind);
+    sign(signer, array->type);
     return &signer->slots.items[slot].field;
 }
 
@@ -116,10 +117,11 @@ static void sign_block(Signer *signer, Block block) {
 }
 
 /* The count comes first, so that it is the first slot. */
-static Signer sign_task(Lowering *lowering, Arena *arena, const Task *task) {
+static Signer sign_task(Lowering *lowering, Arena *arena, SnnKernel kernel, const Task *task) {
     Map empty = {.arena = arena};
     Signer signer = {
         .lowering = lowering, .arena = arena, .signature.arena = arena, .variables = empty, .arrays = {empty, empty}};
+    sign(&signer, kernel);
     sign_expression(&signer, task->count, false);
     sign_variable(&signer, lowering->plan->program.element);
     sign_variable(&signer, lowering->plan->program.step);
@@ -141,25 +143,24 @@ static Merging *start_merging(Lowering *lowering, SnnKernel kernel, const Task *
     Arena *arena = lowering->builder->arena;
     Merging *merging = ARENA_NEW(arena, Merging);
     merging->merged.task = flatten_task(lowering, lowering->builder, task);
-    merging->first = sign_task(lowering, arena, &merging->merged.task);
+    merging->first = sign_task(lowering, arena, kernel, &merging->merged.task);
     const Text *signature = &merging->first.signature;
-    map_put_bytes(&lowering->merged[kernel], signature->bytes, signature->length, merging);
+    map_put_bytes(&lowering->merged, signature->bytes, signature->length, merging);
     LIST_PUSH(arena, &lowering->mergings, merging);
-    LIST_PUSH(arena, &lowering->plan->program.kernels[kernel], &merging->merged);
+    LIST_PUSH(arena, &lowering->plan->program.kernels.items[kernel]->groups, &merging->merged);
     return merging;
 }
 
 /* Only the first task of a merged group keeps its flat code, so memory follows the number of distinct models. */
-void add_task(const Hoister *hoister, SnnKernel kernel, Task task) {
-    Lowering *lowering = hoister->lowering;
+void add_task(Lowering *lowering, Owner owner, SnnKernel kernel, Task task) {
     if (task.body.count == 0)
         return;
-    task.group = hoister->group;
-    task.name = group_name(lowering->model, hoister->group);
+    task.group = group_number(lowering, owner);
+    task.name = group_name(lowering->model, task.group);
     Arena scratch = {0};
     Task flat = flatten_task(lowering, &(Builder){.arena = &scratch}, &task);
-    Signer signer = sign_task(lowering, &scratch, &flat);
-    Merging *merging = map_get_bytes(&lowering->merged[kernel], signer.signature.bytes, signer.signature.length);
+    Signer signer = sign_task(lowering, &scratch, kernel, &flat);
+    Merging *merging = map_get_bytes(&lowering->merged, signer.signature.bytes, signer.signature.length);
     if (!merging)
         merging = start_merging(lowering, kernel, &task);
     LIST_PUSH(lowering->builder->arena, &merging->merged.groups, task.group);

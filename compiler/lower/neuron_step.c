@@ -1,18 +1,17 @@
 /* Writes one step of a neuron, stage by stage as the language defines it. */
-#include "compiler/lower/lowering.h"
+#include "compiler/lower/neuron.h"
 
-static Expression *time_of(const Lowering *lowering, Expression *step) {
-    Builder *builder = lowering->builder;
-    Expression *scaled = build_multiply(builder, build_convert(builder, TYPE_DOUBLE, step),
-                                        build_real(builder, lowering->plan->dt_numerator));
-    return build_binary(builder, OPERATION_DIVIDE, scaled, build_real(builder, lowering->plan->dt_denominator));
+Expression *steps_since_reset(const Neuron *neuron) {
+    Builder *builder = neuron->lowering->builder;
+    Expression *step = read_builtin(neuron->lowering, neuron->lowering->model->builtins.step);
+    return neuron->origin ? build_subtract(builder, step, build_own(builder, neuron->origin)) : step;
 }
 
 void open_step(const Neuron *neuron, Block *block, Expression *step) {
     Lowering *lowering = neuron->lowering;
     Builder *builder = lowering->builder;
     const Builtins *builtins = &lowering->model->builtins;
-    append_declare(builder, block, builtins->id, element_number(lowering));
+    open_neuron(neuron, block);
     append_declare(builder, block, builtins->step, step);
     append_declare(builder, block, builtins->time, time_of(lowering, read_builtin(lowering, builtins->step)));
     Expression *is_refractory = build_bool(builder, false);
@@ -28,6 +27,22 @@ void open_step(const Neuron *neuron, Block *block, Expression *step) {
 
 /* ---- Stage 1 ---- */
 
+static Expression *read_exact_sum(const Neuron *neuron, const Inlet *inlet, Block *block, bool is_taken) {
+    Lowering *lowering = neuron->lowering;
+    Builder *builder = lowering->builder;
+    Expression *number = sum_number(neuron, inlet, read_builtin(lowering, lowering->model->builtins.running_step),
+                                    element_number(lowering));
+    Expression *first =
+        append_temporary(builder, block, "sum_cell", build_multiply(builder, number, build_int(builder, 2)));
+    Expression *words[] = {build_load(builder, inlet->sums, first),
+                           build_load(builder, inlet->sums, build_add(builder, first, build_int(builder, 1)))};
+    Expression *sum = append_temporary(builder, block, "exact_sum", build_real(builder, 0));
+    append_assign(builder, block, sum, build_call(builder, TYPE_DOUBLE, "snn_exact_sum", 2, words));
+    for (int word = 0; is_taken && word < 2; word++)
+        append_assign(builder, block, words[word], build_int(builder, 0));
+    return sum;
+}
+
 /* A held var still takes its sum, and drops it. */
 Expression *arriving_amount(const Neuron *neuron, const Member *member, Block *block, bool is_taken) {
     Builder *builder = neuron->lowering->builder;
@@ -41,6 +56,10 @@ Expression *arriving_amount(const Neuron *neuron, const Member *member, Block *b
         Expression *sum =
             append_temporary(builder, block, arena_format(builder->arena, "sum_%s", member->name),
                              build_expression(builder, shape, OPERANDS(build_scalar(builder, inlet->unit))));
+        amount = amount ? build_add(builder, sum, amount) : sum;
+    }
+    if (inlet->sums) {
+        Expression *sum = read_exact_sum(neuron, inlet, block, is_taken);
         amount = amount ? build_add(builder, sum, amount) : sum;
     }
     if (amount && member->is_held && neuron->is_held)
@@ -70,17 +89,41 @@ static void drop_idle_inputs(const Neuron *neuron) {
     Builder *builder = neuron->lowering->builder;
     const Population *population = neuron->population;
     Replacer replacer = new_replacer(builder);
+    Rewriter *sharer = new_sharing_rewriter(neuron);
     for (size_t i = 0; i < population->members.count; i++) {
         const Member *member = population->members.items[i];
         const Inlet *inlet = inlet_of(neuron->lowering, member);
-        if (member->arrived && !inlet->has_channel && !inlet->pending)
+        if (member->arrived && !inlet->has_channel && !inlet->sums && !inlet->pending)
             map_put_pointer(&replacer.values, member->arrived, build_real(builder, 0));
     }
     for (size_t i = 0; i < population->members.count; i++) {
         Member *member = population->members.items[i];
         if (member->derivative)
-            member->derivative = rewrite(&replacer.rewriter, member->derivative);
+            member->derivative = rewrite(sharer, rewrite(&replacer.rewriter, member->derivative));
     }
+}
+
+/* Guests go first, as they may read the neuron's vars, and it never reads theirs. */
+static void advance_equations(const Neuron *neuron, Block *block) {
+    Lowering *lowering = neuron->lowering;
+    const Population *population = neuron->population;
+    Dynamics own = {"population", population->name,   population->span,        population->members,
+                    NULL,         population->method, population->method_span, neuron->is_held,
+                    NULL};
+    Map is_done = {.arena = lowering->builder->arena};
+    drop_idle_inputs(neuron);
+    for (size_t i = 0; i < population->members.count; i++) {
+        const Guest *guest = population->members.items[i]->guest;
+        if (!guest || map_get_pointer(&is_done, guest))
+            continue;
+        map_put_pointer(&is_done, guest, (void *)guest);
+        Dynamics dynamics = {"projection", guest->projection->name, guest->projection->span, population->members,
+                             guest,        guest->method,           guest->method_span,      neuron->is_held,
+                             NULL};
+        integrate(lowering->builder, lowering->model, &dynamics, block, lowering->diagnostics);
+    }
+    lowering->plan->integrators[population->index] =
+        integrate(lowering->builder, lowering->model, &own, block, lowering->diagnostics);
 }
 
 static void add_to_pending(void *state, Block *block, const Statement *delivery) {
@@ -92,7 +135,8 @@ static void add_to_pending(void *state, Block *block, const Statement *delivery)
 
 static void append_model_code(const Neuron *neuron, Block *block, Block code) {
     Builder *builder = neuron->lowering->builder;
-    append_block(builder, block, replace_deliveries(builder, code, add_to_pending, neuron->lowering));
+    append_block(builder, block,
+                 replace_statements(builder, code, STATEMENT_DELIVER, add_to_pending, neuron->lowering));
 }
 
 /* ---- Stage 4 ---- */
@@ -103,9 +147,14 @@ static void update_block(const Neuron *neuron, Block *block, Expression *was_blo
                   build_and(builder, was_blocked, neuron->population->refractory_while));
 }
 
-static Expression *test_event(const Neuron *neuron, const Event *event, Block *block) {
+static Expression *is_at_reset(const Neuron *neuron) {
+    return build_binary(neuron->lowering->builder, OPERATION_EQUAL, steps_since_reset(neuron),
+                        build_int(neuron->lowering->builder, 0));
+}
+
+static Expression *test_event(const Neuron *neuron, const Event *event, Block *block, bool is_at_start) {
     Builder *builder = neuron->lowering->builder;
-    Expression *condition = event->condition;
+    Expression *condition = is_at_start ? build_and(builder, is_at_reset(neuron), event->condition) : event->condition;
     if (event->is_spike && neuron->is_blocked)
         condition = build_and(builder, build_not(builder, build_own(builder, neuron->is_blocked)), condition);
     if (event->is_spike && neuron->countdown)
@@ -141,14 +190,15 @@ static void handle_event(const Neuron *neuron, const Event *event, Expression *h
 static void emit_event(const Neuron *neuron, const Event *event, Expression *has_happened, Block *block) {
     Builder *builder = neuron->lowering->builder;
     const Outlet *outlet = outlet_of(neuron->lowering, event);
-    if (event->is_spike || outlet->uses)
-        append_statement(builder, block, STATEMENT_EMIT,
-                         OPERANDS(has_happened, build_whole(builder, TYPE_WORD, outlet->first_source),
-                                  build_whole(builder, TYPE_WORD, outlet->uses),
-                                  build_whole(builder, TYPE_WORD, outlet->tally)));
+    Expression *operands[] = {has_happened, build_whole(builder, TYPE_WORD, outlet->first_source),
+                              build_whole(builder, TYPE_WORD, outlet->uses),
+                              build_whole(builder, TYPE_WORD, outlet->tally),
+                              outlet->events ? build_address(builder, outlet->events) : NULL};
+    if (event->is_spike || outlet->uses || outlet->events)
+        append_statement(builder, block, STATEMENT_EMIT, outlet->events ? EMIT_LISTS + 1 : EMIT_LISTS, operands);
 }
 
-static bool is_timetabled(const Population *population, const Event *event) {
+bool is_timetabled(const Population *population, const Event *event) {
     for (size_t i = 0; event->condition->kind == EXPRESSION_VARIABLE && i < population->timetables.count; i++)
         if (event->condition->variable == population->timetables.items[i]->is_due)
             return true;
@@ -164,7 +214,7 @@ static void lower_events(const Neuron *neuron, Block *block, bool is_at_start) {
     Expression **tests = ARENA_ARRAY(neuron->lowering->builder->arena, Expression *, population->events.count);
     for (size_t i = 0; i < population->events.count; i++)
         if (!is_at_start || is_timetabled(population, population->events.items[i]))
-            tests[i] = test_event(neuron, population->events.items[i], block);
+            tests[i] = test_event(neuron, population->events.items[i], block, is_at_start);
     for (size_t part = 0; part < COUNT_OF(parts); part++)
         for (size_t i = 0; i < population->events.count; i++)
             if (tests[i])
@@ -189,17 +239,6 @@ static void move_time_on(const Neuron *neuron, Block *block) {
 
 /* ---- After the step ---- */
 
-static void require(Lowering *lowering, Block *block, Expression *condition, const Site *site) {
-    Builder *builder = lowering->builder;
-    append_evaluate(builder, block, build_check(builder, site, condition, build_bool(builder, true), NULL));
-}
-
-void append_nan_check(Lowering *lowering, Block *block, const Member *member, Expression *value) {
-    if (is_real(value->type))
-        require(lowering, block, build_binary(lowering->builder, OPERATION_EQUAL, value, value),
-                new_site(lowering, member->span, "var '%s' has become NaN", member->name));
-}
-
 static bool writes(Block block, const Array *array) {
     for (size_t i = 0; i < block.count; i++) {
         const Statement *statement = block.items[i];
@@ -221,9 +260,10 @@ static void close_step(const Neuron *neuron, Block *block) {
         Array *pending = inlet_of(lowering, member)->pending;
         if (pending) {
             Expression *size = build_unary(builder, OPERATION_ABS, build_own(builder, pending));
-            require(lowering, block, build_less(builder, size, build_real(builder, INFINITY)),
-                    new_site(lowering, member->span, "the sum of what is delivered to '%s' is NaN or out of range",
-                             member->name));
+            append_requirement(lowering, block, build_less(builder, size, build_real(builder, INFINITY)),
+                               new_site(lowering, member->span,
+                                        "the sum of what is delivered to '%s' is NaN or out of range", member->name),
+                               NULL);
         }
         if (member->state && is_real(member->state->type) && writes(step, member->state)) {
             Expression *cell = build_own(builder, member->state);
@@ -246,9 +286,7 @@ Block lower_step(Neuron *neuron) {
     comment_from(&block, start, "What is due arrives.");
 
     start = block.count;
-    drop_idle_inputs(neuron);
-    lowering->plan->integrators[population->index] =
-        integrate(lowering->builder, lowering->model, population, neuron->is_held, &block, lowering->diagnostics);
+    advance_equations(neuron, &block);
     comment_from(&block, start, "Equations.");
 
     start = block.count;
@@ -260,6 +298,7 @@ Block lower_step(Neuron *neuron) {
     lower_events(neuron, &block, false);
     comment_from(&block, start, "Events, at the end of the step.");
     close_step(neuron, &block);
+    append_history_writes(neuron, &block, end_stamp(lowering));
     return block;
 }
 
@@ -267,13 +306,13 @@ Block lower_start(Neuron *neuron) {
     Builder *builder = neuron->lowering->builder;
     const Population *population = neuron->population;
     Block block = {0};
-    if (population->timetables.count == 0)
-        return block;
-    open_step(neuron, &block, build_int(builder, 0));
+    open_step(neuron, &block, end_stamp(neuron->lowering));
     for (size_t i = 0; i < population->members.count; i++)
         if (population->members.items[i]->arrived)
             append_declare(builder, &block, population->members.items[i]->arrived, build_real(builder, 0));
     lower_events(neuron, &block, true);
     close_step(neuron, &block);
+    if (neuron->histories.count > 0)
+        append_history_writes(neuron, append_if(builder, &block, is_at_reset(neuron)), end_stamp(neuron->lowering));
     return block;
 }

@@ -1,8 +1,68 @@
 /* Lowers a population: its arrays, their first values, its timetables, and the tasks that step it. */
-#include "compiler/lower/lowering.h"
+#include "compiler/lower/cells.h"
+
+void start_population(Lowering *lowering, const Population *population) {
+    Owner owner = population_owner(population);
+    *neuron_of(lowering, population) = (Neuron){.lowering = lowering,
+                                                .population = population,
+                                                .element_count = population->size * lowering->model->batch,
+                                                .hoister = new_hoister(lowering, owner, KEEP_OWNED),
+                                                .first_run = new_scalar(lowering, "first_run", TYPE_WORD)};
+    for (size_t i = 0; i < population->members.count; i++)
+        if (population->members.items[i]->state)
+            adopt_member(lowering, owner, population->members.items[i]);
+}
+
+void open_neuron(const Neuron *neuron, Block *block) {
+    Lowering *lowering = neuron->lowering;
+    Expression *id =
+        split_element(lowering, block, build_int(lowering->builder, neuron->population->size), lowering->model->batch);
+    open_element(lowering, neuron->hoister.owner, block, id);
+}
+
+/* ---- What a neuron shares ---- */
+
+typedef struct {
+    Rewriter rewriter;
+    const Neuron *neuron;
+} Sharer;
+
+/* A param is read through the builtins, so that what is made of it stays fixed. */
+static Expression *load_shared(Rewriter *rewriter, Expression *expression) {
+    const Neuron *neuron = ((Sharer *)rewriter)->neuron;
+    Lowering *lowering = neuron->lowering;
+    Builder *builder = rewriter->builder;
+    if (expression->level < LEVEL_STEP)
+        return expression;
+    if (expression->kind != EXPRESSION_OWN)
+        return rewrite_operands(rewriter, expression);
+    Array *array = expression->array;
+    const Member *member = map_get_pointer(&lowering->members, array);
+    if (!member || member->kind != MEMBER_PARAM)
+        return array->grain == GRAIN_EACH
+                   ? expression
+                   : load_cell(lowering, neuron->hoister.owner, array, read_builtin(lowering, lowering->cursor.index));
+    Expression *index = read_builtin(lowering, lowering->model->builtins.id);
+    if (array->grain == GRAIN_EACH && lowering->model->has_batch)
+        index = build_add(builder, index,
+                          build_multiply(builder, read_builtin(lowering, lowering->model->builtins.instance),
+                                         build_int(builder, neuron->population->size)));
+    return build_load(builder, array, index);
+}
+
+Rewriter *new_sharing_rewriter(const Neuron *neuron) {
+    Builder *builder = neuron->lowering->builder;
+    return arena_copy(builder->arena, &(Sharer){new_rewriter(builder, load_shared), neuron}, sizeof(Sharer));
+}
+
+Block hoist_neuron_code(Neuron *neuron, CodeKind kind, Block code) {
+    return hoist_block(&neuron->hoister, kind, rewrite_block(new_sharing_rewriter(neuron), code));
+}
+
+/* ---- State that the model does not name ---- */
 
 static Array *new_state(Neuron *neuron, const char *name, Type type) {
-    Array *array = new_array(neuron->lowering->builder, ARRAY_OWNED, name, type, neuron->population->size);
+    Array *array = new_cells(neuron->lowering, neuron->hoister.owner, name, type, GRAIN_EACH);
     declare_state(neuron->lowering, array, neuron->population->name, name);
     return array;
 }
@@ -14,105 +74,120 @@ static void ask_for_pending(void *state, Block *block, const Statement *delivery
     const Member *member = delivery->destination->member;
     Inlet *inlet = inlet_of(lowering, member);
     if (!inlet->pending)
-        inlet->pending =
-            new_state(neuron, arena_format(lowering->builder->arena, "%s pending", member->name), TYPE_DOUBLE);
+        inlet->pending = new_state(neuron, arena_format(lowering->builder->arena, "%s pending", member->name),
+                                   lowering->model->real);
 }
 
 static void add_hidden_state(Neuron *neuron) {
-    Builder *builder = neuron->lowering->builder;
+    Lowering *lowering = neuron->lowering;
+    Builder *builder = lowering->builder;
     const Population *population = neuron->population;
-    replace_deliveries(builder, population->on_step, ask_for_pending, neuron);
+    replace_statements(builder, population->on_step, STATEMENT_DELIVER, ask_for_pending, neuron);
     for (size_t i = 0; i < population->events.count; i++)
-        replace_deliveries(builder, population->events.items[i]->body, ask_for_pending, neuron);
+        replace_statements(builder, population->events.items[i]->body, STATEMENT_DELIVER, ask_for_pending, neuron);
     if (population->refractory_steps) {
         neuron->countdown = new_state(neuron, "held steps", TYPE_INT32);
         neuron->is_held = build_variable(builder, new_placeholder(builder, "is_held", TYPE_BOOL, LEVEL_STEP));
     }
     if (population->refractory_while)
         neuron->is_blocked = new_state(neuron, "is blocked", TYPE_BOOL);
-}
-
-/* Code is built with reals as doubles, and hoisting then reads the arrays' final types. */
-static void narrow_arrays(Neuron *neuron) {
-    Lowering *lowering = neuron->lowering;
-    for (size_t i = 0; i < neuron->population->members.count; i++) {
-        const Member *member = neuron->population->members.items[i];
-        const Inlet *inlet = inlet_of(lowering, member);
-        Array *arrays[] = {member->state, inlet->pending, inlet->kept};
-        for (size_t k = 0; k < COUNT_OF(arrays); k++)
-            if (arrays[k] && is_real(arrays[k]->type))
-                arrays[k]->type = lowering->model->real;
+    for (size_t i = 0; i < population->members.count; i++) {
+        const Member *member = population->members.items[i];
+        if (member->arrived && is_mentioned(&lowering->read_late, member->arrived))
+            inlet_of(lowering, member)->kept =
+                new_cells(lowering, neuron->hoister.owner, member->name, lowering->model->real, GRAIN_EACH);
     }
 }
 
-static void keep_inputs_for_the_end(Neuron *neuron) {
-    Lowering *lowering = neuron->lowering;
-    const RecordingList *recordings = recordings_of(lowering, neuron->population);
-    for (size_t i = 0; i < neuron->population->members.count; i++) {
-        const Member *member = neuron->population->members.items[i];
-        Inlet *inlet = inlet_of(lowering, member);
-        for (size_t k = 0; member->arrived && !inlet->kept && k < recordings->count; k++) {
-            const Recording *recording = recordings->items[k];
-            if (recording->is_at_end && reads_variable(lowering->builder, recording->value, member->arrived))
-                inlet->kept =
-                    new_array(lowering->builder, ARRAY_OWNED, member->name, TYPE_DOUBLE, neuron->population->size);
-        }
-    }
-}
-
-static void initialise_var(Neuron *neuron, const Member *member, Block *block) {
-    Lowering *lowering = neuron->lowering;
-    Builder *builder = lowering->builder;
-    Expression *cell = build_own(builder, member->state);
-    append_assign(builder, block, cell,
-                  substitute(builder, member->initial, lowering->model->builtins.setting_step, build_int(builder, 0)));
-    append_nan_check(lowering, block, member, cell);
-}
-
-static void describe_var(Neuron *neuron, const Member *member) {
-    Lowering *lowering = neuron->lowering;
-    declare_state(lowering, member->state, neuron->population->name, member->name);
-    SnnVarDescription var = {lowering->plan->arrays.items[member->state->id].state_name, member->unit,
-                             public_type(member->state->type), member->state->id};
-    LIST_PUSH(lowering->builder->arena, &lowering->plan->vars, var);
-}
+/* ---- First values ---- */
 
 static void initialise_stamp(Neuron *neuron, const Event *event, Array *stamp, const char *which, Block *block) {
     Builder *builder = neuron->lowering->builder;
     if (!stamp)
         return;
+    place_cells(neuron->lowering, neuron->hoister.owner, stamp);
     declare_state(neuron->lowering, stamp, neuron->population->name,
                   arena_format(builder->arena, "%s %s", event->name, which));
     append_assign(builder, block, build_own(builder, stamp), build_int(builder, -1));
 }
 
-static Block initialise(Neuron *neuron) {
+static bool is_own_var(const Member *member) {
+    return member->state && member->state->grain == GRAIN_EACH && member->kind != MEMBER_PARAM;
+}
+
+static Block initialise_vars(Neuron *neuron) {
+    Lowering *lowering = neuron->lowering;
+    Builder *builder = lowering->builder;
     const Population *population = neuron->population;
     Block block = {0};
-    for (size_t i = 0; i < population->members.count; i++)
-        if (population->members.items[i]->state)
-            initialise_var(neuron, population->members.items[i], &block);
+    for (size_t i = 0; i < population->members.count; i++) {
+        const Member *member = population->members.items[i];
+        if (is_own_var(member)) {
+            append_assign(builder, &block, build_own(builder, member->state), member->initial);
+            append_nan_check(lowering, &block, member, build_own(builder, member->state));
+        }
+    }
     for (size_t i = 0; i < population->events.count; i++) {
         const Event *event = population->events.items[i];
         initialise_stamp(neuron, event, event->last, "last", &block);
         initialise_stamp(neuron, event, event->previous, "previous", &block);
     }
-    return block;
+    return hoist_block(&neuron->hoister, CODE_SETUP, block);
 }
+
+/* Other elements compute from these, so they get their values in an earlier kernel. */
+static void preset_members(Neuron *neuron, Grain grain) {
+    Lowering *lowering = neuron->lowering;
+    Builder *builder = lowering->builder;
+    Block code = {0}, task = {0};
+    for (size_t i = 0; i < neuron->population->members.count; i++) {
+        const Member *member = neuron->population->members.items[i];
+        if (member->state && member->state->grain == grain && !is_own_var(member))
+            append_assign(builder, &code, build_own(builder, member->state), member->initial);
+    }
+    if (code.count == 0)
+        return;
+    open_neuron(neuron, &task);
+    append_declare(builder, &task, lowering->model->builtins.setting_step, build_int(builder, 0));
+    append_block(builder, &task,
+                 with_cells(lowering, (View){.owner = neuron->hoister.owner, .stores = STORES_ALL}, code));
+    add_setup_task(&neuron->hoister, SNN_KERNEL_PRESET,
+                   build_int(builder, grain == GRAIN_EACH ? neuron->element_count : neuron->population->size), task);
+}
+
+/* What has been moved out of the steps comes first, with its checks. */
+static void add_initialising_task(Neuron *neuron, Block vars) {
+    Lowering *lowering = neuron->lowering;
+    Builder *builder = lowering->builder;
+    Block opening = {0}, task = {0};
+    open_neuron(neuron, &opening);
+    append_declare(builder, &opening, lowering->model->builtins.setting_step, build_int(builder, 0));
+    append_verbatim(builder, &opening, neuron->hoister.initialise);
+    opening = hoist_block(&neuron->hoister, CODE_SETUP, opening);
+    if (neuron->hoister.initialise.count > 0)
+        neuron->refresh = opening;
+    append_block(builder, &task, opening);
+    append_block(builder, &task, vars);
+    if (neuron->hoister.initialise.count + vars.count > 0)
+        add_task(lowering, neuron->hoister.owner, SNN_KERNEL_INITIALISE,
+                 (Task){.count = build_int(builder, neuron->element_count), .body = task});
+}
+
+/* ---- Steps ---- */
 
 /* Has the host sort the timetable, and appends the code that looks a step up in it. */
 static void lower_timetable(Neuron *neuron, const Timetable *timetable, Block *lookups) {
     Lowering *lowering = neuron->lowering;
     Builder *builder = lowering->builder;
     const Builtins *builtins = &lowering->model->builtins;
-    SortedList list = new_sorted_list(lowering, neuron->hoister.group, timetable->span, true);
+    SortedList list = new_sorted_list(lowering, neuron->hoister.owner, timetable->span, true);
     Block body = {0};
     append_pair(builder, &body, &list, timetable->id,
                 build_call(builder, TYPE_INT, "snn_timetable_key", OPERANDS(timetable->example, timetable->step)));
     add_generator(&neuron->hoister, SNN_KERNEL_LIST,
                   generate_in_runs(lowering, timetable->count, timetable->index, body));
-    Expression *key = build_call(builder, TYPE_INT, "snn_timetable_key",
-                                 OPERANDS(timetable->playing, read_builtin(lowering, builtins->step)));
+    Expression *key =
+        build_call(builder, TYPE_INT, "snn_timetable_key", OPERANDS(timetable->playing, steps_since_reset(neuron)));
     append_declare(builder, lookups, timetable->is_due,
                    build_call(builder, TYPE_BOOL, "snn_is_listed",
                               OPERANDS(build_address(builder, list.starts), build_address(builder, list.sorted),
@@ -121,40 +196,34 @@ static void lower_timetable(Neuron *neuron, const Timetable *timetable, Block *l
 
 static void add_stepping_task(Neuron *neuron, SnnKernel kernel, Task task) {
     Lowering *lowering = neuron->lowering;
-    task.count = build_int(lowering->builder, neuron->population->size);
-    task.first_run = build_scalar(lowering->builder, lowering->first_runs[neuron->population->index]);
-    task.body = hoist_block(&neuron->hoister, CODE_STEP, task.body);
+    task.count = build_int(lowering->builder, neuron->element_count);
+    task.first_run = build_scalar(lowering->builder, neuron->first_run);
+    task.body = hoist_neuron_code(neuron, CODE_STEP, task.body);
     for (size_t i = 0; i < task.sections.count; i++)
-        task.sections.items[i].body = hoist_block(&neuron->hoister, CODE_STEP, task.sections.items[i].body);
-    add_task(&neuron->hoister, kernel, task);
+        task.sections.items[i].body = hoist_neuron_code(neuron, CODE_STEP, task.sections.items[i].body);
+    add_task(lowering, neuron->hoister.owner, kernel, task);
 }
 
-void lower_population(Lowering *lowering, const Population *population) {
-    Builder *builder = lowering->builder;
-    Neuron neuron = {.lowering = lowering,
-                     .population = population,
-                     .hoister = new_hoister(lowering, (uint32_t)population->index, population->size)};
-    Hoister *hoister = &neuron.hoister;
+void lower_population(Neuron *neuron) {
+    Lowering *lowering = neuron->lowering;
+    const Population *population = neuron->population;
+    Hoister *hoister = &neuron->hoister;
     for (size_t i = 0; i < population->checks.count; i++)
         check_at_start(hoister, population->checks.items[i]);
-    add_hidden_state(&neuron);
-    keep_inputs_for_the_end(&neuron);
+    add_hidden_state(neuron);
     for (size_t i = 0; i < population->timetables.count; i++)
-        lower_timetable(&neuron, population->timetables.items[i], &neuron.lookups);
+        lower_timetable(neuron, population->timetables.items[i], &neuron->lookups);
+    preset_globals(hoister, population->members);
+    preset_members(neuron, GRAIN_SHARED);
+    preset_members(neuron, GRAIN_EACH);
+    Block vars = initialise_vars(neuron);
 
-    Block first_values = initialise(&neuron);
-    Task start = {.body = lower_start(&neuron)}, advance = {.body = lower_step(&neuron)};
-    Block last_samples = lower_neuron_recordings(&neuron, &advance);
-
-    narrow_arrays(&neuron);
-    for (size_t i = 0; i < population->members.count; i++)
-        if (population->members.items[i]->state)
-            describe_var(&neuron, population->members.items[i]);
-    append_block(builder, &hoister->initialise, hoist_block(hoister, CODE_SETUP, first_values));
-    add_stepping_task(&neuron, SNN_KERNEL_START, start);
-    add_stepping_task(&neuron, SNN_KERNEL_ADVANCE, advance);
-    add_task(
-        hoister, SNN_KERNEL_SAMPLE,
-        (Task){.count = build_int(builder, population->size), .body = hoist_block(hoister, CODE_STEP, last_samples)});
+    if (population->timetables.count > 0)
+        add_stepping_task(neuron, opening_stage(lowering, OPENING_NEURONS), (Task){.body = lower_start(neuron)});
+    Task advance = {.body = lower_step(neuron)};
+    lower_neuron_recordings(neuron, &advance);
+    add_stepping_task(neuron, step_stage(lowering, population->phase, 0), advance);
+    lower_histories(neuron);
+    add_initialising_task(neuron, vars);
     finish_hoisting(hoister);
 }

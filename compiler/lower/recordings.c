@@ -1,5 +1,5 @@
 /* Describes recordings to the runtime, and writes the code that samples neurons. */
-#include "compiler/lower/lowering.h"
+#include "compiler/lower/cells.h"
 
 static void describe_neurons(Lowering *lowering, const Recording *recording, SnnRecordingDescription *description) {
     Builder *builder = lowering->builder;
@@ -12,7 +12,7 @@ static void describe_neurons(Lowering *lowering, const Recording *recording, Snn
         description->first_source = outlet_of(lowering, recording->event)->first_source;
         return;
     }
-    description->rank = recording->is_flat ? 1 : (uint32_t)population->shape.count;
+    description->rank = recording->is_global ? 0 : recording->is_flat ? 1 : (uint32_t)population->shape.count;
     uint64_t *shape = ARENA_ARRAY(builder->arena, uint64_t, description->rank);
     for (size_t axis = 0; axis < description->rank; axis++)
         shape[axis] = (uint64_t)(recording->is_flat ? recording->slice.size : population->shape.items[axis]);
@@ -40,13 +40,10 @@ void describe_recordings(Lowering *lowering) {
             description.is_at_end = true;
         } else {
             description.type = public_type(recorded_type(lowering, recording));
+            description.is_per_instance = varies_by_instance(lowering, recording->value);
         }
-        const void *group = recording->projection;
-        if (!group) {
-            group = recording->slice.population;
+        if (!recording->projection)
             describe_neurons(lowering, recording, &description);
-        }
-        LIST_PUSH(arena, recordings_of(lowering, group), recording);
         LIST_PUSH(arena, &lowering->plan->recordings, description);
     }
     for (size_t i = 0; i < model->recordings.count; i++)
@@ -69,13 +66,38 @@ static Expression *read_scalar(const Lowering *lowering, SnnArrayId id) {
     return build_scalar(lowering->builder, lowering->plan->arrays.items[id].array);
 }
 
-static void store_sample(Lowering *lowering, Block *block, const Recording *recording, Array *buffer,
-                         Expression *row_start, Expression *value) {
+Sampling plan_sampling(Lowering *lowering, const Recording *recording, SnnRecordingDescription *description) {
     Builder *builder = lowering->builder;
-    Expression *position = slice_position(builder, &recording->slice, element_number(lowering));
+    Array *buffer = new_array(builder, ARRAY_SAMPLES, "samples", recorded_type(lowering, recording), 0);
+    description->buffer = array_id(lowering, buffer);
+    description->mask = array_id(lowering, new_scalar(lowering, "sample_mask", TYPE_INT));
+    Expression *step = read_builtin(lowering, lowering->model->builtins.running_step);
+    Expression *first = read_scalar(lowering, description->first), *every = read_scalar(lowering, description->every);
+    return (Sampling){buffer,
+                      build_call(builder, TYPE_BOOL, "snn_is_sampled",
+                                 OPERANDS(step, first, every, read_scalar(lowering, description->last))),
+                      build_call(builder, TYPE_INT, "snn_sample_row",
+                                 OPERANDS(step, first, every, read_scalar(lowering, description->mask)))};
+}
+
+/* Neuron 0 stands for all in a global var, and instance 0 in what they share. */
+static void store_sample(Lowering *lowering, Block *block, const Recording *recording, Array *buffer, Expression *row,
+                         Expression *value) {
+    Builder *builder = lowering->builder;
+    const SnnRecordingDescription *description = map_get_pointer(&lowering->descriptions, recording);
+    Expression *zero = build_int(builder, 0), *id = read_builtin(lowering, lowering->cursor.index);
+    Expression *instance = read_builtin(lowering, lowering->cursor.instance);
+    Expression *position =
+        recording->is_global ? build_subtract(builder, zero, id) : slice_position(builder, &recording->slice, id);
     position = append_temporary(builder, block, "position", position);
-    Block *inside = append_if(builder, block, build_at_most(builder, build_int(builder, 0), position));
-    append_assign(builder, inside, build_load(builder, buffer, build_add(builder, row_start, position)), value);
+    block = append_if(builder, block, build_at_most(builder, zero, position));
+    if (description->is_per_instance)
+        row = build_add(builder, build_multiply(builder, row, build_int(builder, lowering->model->batch)), instance);
+    else if (lowering->model->batch > 1)
+        block = append_if(builder, block, build_binary(builder, OPERATION_EQUAL, instance, zero));
+    Expression *first =
+        build_multiply(builder, row, build_int(builder, recording->is_global ? 1 : recording->slice.size));
+    append_assign(builder, block, build_load(builder, buffer, build_add(builder, first, position)), value);
 }
 
 /* A sample shows what stage 1 is about to do, without doing it. */
@@ -97,23 +119,16 @@ static Expression *look_ahead(const Neuron *neuron, Block *block, Expression *va
 static Section sample_periodically(Neuron *neuron, const Recording *recording, SnnRecordingDescription *description) {
     Lowering *lowering = neuron->lowering;
     Builder *builder = lowering->builder;
-    Array *buffer = new_array(builder, ARRAY_SAMPLES, "samples", recorded_type(lowering, recording), 0);
-    description->buffer = array_id(lowering, buffer);
-    description->mask = array_id(lowering, new_scalar(lowering, "sample_mask", TYPE_INT));
-    Expression *step = read_builtin(lowering, lowering->model->builtins.running_step);
-    Expression *first = read_scalar(lowering, description->first), *every = read_scalar(lowering, description->every);
-    Section section = {
-        .begin = build_whole(builder, TYPE_WORD, (int64_t)description->ranges[0]),
-        .end = build_whole(builder, TYPE_WORD, (int64_t)description->ranges[2 * description->range_count - 1]),
-        .is_due = build_call(builder, TYPE_BOOL, "snn_is_sampled",
-                             OPERANDS(step, first, every, read_scalar(lowering, description->last))),
-    };
-    open_step(neuron, &section.body, step);
-    Expression *value = look_ahead(neuron, &section.body, recording->value);
-    Expression *row = build_call(builder, TYPE_INT, "snn_sample_row",
-                                 OPERANDS(step, first, every, read_scalar(lowering, description->mask)));
-    store_sample(lowering, &section.body, recording, buffer,
-                 build_multiply(builder, row, build_int(builder, recording->slice.size)), value);
+    Sampling sampling = plan_sampling(lowering, recording, description);
+    int64_t before_last = description->is_per_instance ? neuron->element_count - neuron->population->size : 0;
+    Section section = {.begin =
+                           build_whole(builder, TYPE_WORD, recording->is_global ? 0 : (int64_t)description->ranges[0]),
+                       .end = build_whole(builder, TYPE_WORD,
+                                          before_last + (int64_t)description->ranges[2 * description->range_count - 1]),
+                       .is_due = sampling.is_due};
+    open_step(neuron, &section.body, read_builtin(lowering, lowering->model->builtins.running_step));
+    store_sample(lowering, &section.body, recording, sampling.buffer, sampling.row,
+                 look_ahead(neuron, &section.body, recording->value));
     return section;
 }
 
@@ -121,11 +136,8 @@ static Section sample_periodically(Neuron *neuron, const Recording *recording, S
 static void open_end(const Neuron *neuron, Block *block) {
     Lowering *lowering = neuron->lowering;
     Builder *builder = lowering->builder;
-    Expression *step =
-        append_temporary(builder, block, "now", build_effect(builder, TYPE_INT, "snn_present_step", true, 0, NULL));
-    append_declare(builder, block, lowering->model->builtins.running_step,
-                   build_subtract(builder, step, build_int(builder, 1)));
-    open_step(neuron, block, step);
+    open_between_steps(lowering, block);
+    open_step(neuron, block, end_stamp(lowering));
     for (size_t i = 0; i < neuron->population->members.count; i++) {
         const Member *member = neuron->population->members.items[i];
         Array *kept = inlet_of(lowering, member)->kept;
@@ -134,7 +146,7 @@ static void open_end(const Neuron *neuron, Block *block) {
     }
 }
 
-Block lower_neuron_recordings(Neuron *neuron, Task *advance) {
+void lower_neuron_recordings(Neuron *neuron, Task *advance) {
     Lowering *lowering = neuron->lowering;
     Builder *builder = lowering->builder;
     const RecordingList *recordings = recordings_of(lowering, neuron->population);
@@ -154,5 +166,7 @@ Block lower_neuron_recordings(Neuron *neuron, Task *advance) {
         description->buffer = array_id(lowering, buffer);
         store_sample(lowering, &at_end, recording, buffer, build_int(builder, 0), recording->value);
     }
-    return at_end;
+    add_task(lowering, neuron->hoister.owner, SNN_KERNEL_SAMPLE,
+             (Task){.count = build_int(builder, neuron->element_count),
+                    .body = hoist_neuron_code(neuron, CODE_STEP, at_end)});
 }

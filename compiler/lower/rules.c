@@ -1,6 +1,6 @@
 /* The connect rules, as code that visits synapses. It is a pure function of the seed, so it serves counting, filling
  * and recording alike, and a synapse's identity never depends on where it is stored. */
-#include "compiler/lower/lowering.h"
+#include "compiler/lower/synapses.h"
 #include "compiler/slice.h"
 
 #include <string.h>
@@ -12,6 +12,7 @@ typedef struct {
     const Projection *projection;
     const Rule *rule;
     Block body;
+    Walk walk; /* only its share counts */
 } Visitor;
 
 /* One end of the synapses. */
@@ -31,7 +32,12 @@ static Expression *key_for(const Visitor *visitor, const char *purpose) {
     return stream_key(visitor->lowering, hash_bytes(place, strlen(place)));
 }
 
-static bool bars_autapses(const Projection *projection) {
+bool is_identified_by_pair(const Projection *projection) {
+    RuleKind kind = projection->rule.kind;
+    return kind == RULE_ALL || kind == RULE_ONE_TO_ONE || kind == RULE_PROBABILITY;
+}
+
+bool bars_autapses(const Projection *projection) {
     return !projection->rule.has_autapses && projection->pre.population == projection->post.population;
 }
 
@@ -45,27 +51,52 @@ Expression *join_halves(Builder *builder, Expression *high, Expression *low) {
     return build_add(builder, build_multiply(builder, high, build_int(builder, INT64_C(1) << 32)), low);
 }
 
+Block *append_share(Builder *builder, Block *block, Variable *variable, Expression *begin, Expression *end, Walk walk) {
+    if (!walk.lanes)
+        return append_for(builder, block, variable, begin, end);
+    Statement *loop = append_statement(builder, block, STATEMENT_FOR,
+                                       OPERANDS(build_add(builder, begin, walk.lane), end, walk.lanes));
+    loop->variable = variable;
+    return &loop->body;
+}
+
+Expression *is_no_autapse(Builder *builder, const Projection *projection, Expression *pre, Expression *post) {
+    if (!bars_autapses(projection))
+        return build_bool(builder, true);
+    return build_binary(builder, OPERATION_NOT_EQUAL, slice_element(builder, &projection->pre, pre),
+                        slice_element(builder, &projection->post, post));
+}
+
 /* Gives the block in which to go on, if the pair is allowed. */
 static Block *unless_autapse(const Visitor *visitor, Block *block) {
     if (!bars_autapses(visitor->projection))
         return block;
-    Expression *own = own_position(visitor, pre_end(visitor), post_end(visitor));
     return append_if(visitor->builder, block,
-                     build_binary(visitor->builder, OPERATION_NOT_EQUAL, own, id_of(visitor, post_end(visitor))));
+                     is_no_autapse(visitor->builder, visitor->projection, id_of(visitor, pre_end(visitor)),
+                                   id_of(visitor, post_end(visitor))));
 }
 
 /* For rules without repeats, the pair is the identity. */
 static Block *open_pair(const Visitor *visitor, Block *block) {
+    Builder *builder = visitor->builder;
+    Expression *pre = id_of(visitor, pre_end(visitor)), *post = id_of(visitor, post_end(visitor));
     block = unless_autapse(visitor, block);
-    append_declare(visitor->builder, block, visitor->builtins->identity,
-                   join_halves(visitor->builder, id_of(visitor, pre_end(visitor)), id_of(visitor, post_end(visitor))));
+    append_declare(builder, block, visitor->builtins->identity, join_halves(builder, pre, post));
+    if (visitor->projection->shape.count > 0)
+        append_declare(builder, block, visitor->builtins->rank,
+                       build_add(builder, build_multiply(builder, pre, size_of(visitor, post_end(visitor))), post));
     return block;
 }
 
 static Block *open_all_pairs(const Visitor *visitor, Block *row) {
     End post = post_end(visitor);
-    return open_pair(
-        visitor, append_for(visitor->builder, row, post.id, build_int(visitor->builder, 0), size_of(visitor, post)));
+    return open_pair(visitor, append_share(visitor->builder, row, post.id, build_int(visitor->builder, 0),
+                                           size_of(visitor, post), visitor->walk));
+}
+
+static bool is_tossed(Builder *builder, const Builtins *builtins, const Rule *rule) {
+    return reads_variable(builder, rule->amount, builtins->post_id) ||
+           reads_variable(builder, rule->amount, builtins->identity);
 }
 
 static Block *open_tossed_pairs(const Visitor *visitor, Block *row) {
@@ -90,7 +121,8 @@ static Block *open_skipped_pairs(const Visitor *visitor, Block *row) {
                                          build_call(builder, TYPE_DOUBLE, "snn_gap_scale", OPERANDS(chance)));
     Expression *last_chunk = build_binary(builder, OPERATION_FLOOR_DIVIDE, build_subtract(builder, size, one), length);
     Variable *number = new_placeholder(builder, "chunk", TYPE_INT, LEVEL_STEP);
-    Block *chunk = append_for(builder, row, number, build_int(builder, 0), build_add(builder, last_chunk, one));
+    Block *chunk =
+        append_share(builder, row, number, build_int(builder, 0), build_add(builder, last_chunk, one), visitor->walk);
 
     Expression *next =
         append_temporary(builder, chunk, "next", build_multiply(builder, build_variable(builder, number), length));
@@ -125,7 +157,7 @@ static Block *open_picks(const Visitor *visitor, Block *block, End end, End othe
         has_repeats ? "a neuron cannot get {} synapses: it has nothing to connect to, or they are too many"
                     : "a neuron cannot get {} synapses without repeats: there are fewer neurons to connect it to");
     count = build_check(builder, site, build_at_most(builder, count, most), count, count);
-    Block *body = append_for(builder, block, visitor->builtins->ordinal, zero, count);
+    Block *body = append_share(builder, block, visitor->builtins->ordinal, zero, count, visitor->walk);
     Expression *ordinal = build_variable(builder, visitor->builtins->ordinal);
     Expression *pick = build_call(builder, TYPE_WORD, has_repeats ? "snn_pick" : "snn_pick_distinct",
                                   OPERANDS(key_for(visitor, "pick"), id_of(visitor, end), ordinal, candidates));
@@ -196,6 +228,44 @@ static Expression *share_of_total(const Visitor *visitor) {
                  build_int(builder, barred.first), build_int(builder, barred.count), build_bool(builder, has_repeats)));
 }
 
+/* ---- A user's rule, and convolutions ---- */
+
+typedef struct {
+    const Visitor *visitor;
+    End end, other;
+    Expression *count; /* of the synapses that this neuron has added */
+} Adder;
+
+static void lower_add(void *state, Block *block, const Statement *add) {
+    const Adder *adder = state;
+    const Visitor *visitor = adder->visitor;
+    Builder *builder = visitor->builder;
+    Block *scope = &append_statement(builder, block, STATEMENT_IF, OPERANDS(build_bool(builder, true)))->body;
+    append_declare(builder, scope, adder->other.id, add->operands[0]);
+    append_declare(builder, scope, visitor->builtins->identity,
+                   join_halves(builder, id_of(visitor, adder->end), adder->count));
+    append_assign(builder, scope, adder->count, build_add(builder, adder->count, build_int(builder, 1)));
+    append_block(builder, unless_autapse(visitor, scope), visitor->body);
+}
+
+static void run_own_rule(const Visitor *visitor, Block *block, End end, End other) {
+    Builder *builder = visitor->builder;
+    Adder adder = {visitor, end, other, append_temporary(builder, block, "added", build_int(builder, 0))};
+    append_block(builder, block,
+                 replace_statements(builder, visitor->rule->body, STATEMENT_CONNECT, lower_add, &adder));
+}
+
+static Block *open_convolution(const Visitor *visitor, Block *block) {
+    Builder *builder = visitor->builder;
+    Seat seat;
+    block = walk_convolution(builder, &visitor->rule->convolution, block,
+                             (Walk){.side = SIDE_PRE, .position = id_of(visitor, pre_end(visitor))}, &seat);
+    append_declare(builder, block, visitor->builtins->post_id, seat.post);
+    append_declare(builder, block, visitor->builtins->identity, seat.slot);
+    append_declare(builder, block, visitor->builtins->rank, seat.slot);
+    return unless_autapse(visitor, block);
+}
+
 /* ---- Choosing ---- */
 
 static Generator generate_list(const Visitor *visitor) {
@@ -209,6 +279,7 @@ static Generator generate_list(const Visitor *visitor) {
     return generate_in_runs(visitor->lowering, visitor->rule->amount, builtins->ordinal, entry);
 }
 
+/* Gives NULL if it has placed the body itself. */
 static Block *open_synapses_of(const Visitor *visitor, Block *block) {
     Builder *builder = visitor->builder;
     End pre = pre_end(visitor), post = post_end(visitor);
@@ -219,28 +290,60 @@ static Block *open_synapses_of(const Visitor *visitor, Block *block) {
         append_declare(builder, block, post.id, id_of(visitor, pre));
         return open_pair(visitor, block);
     case RULE_PROBABILITY:
-        return reads_variable(builder, amount, post.id) || reads_variable(builder, amount, visitor->builtins->identity)
-                   ? open_tossed_pairs(visitor, block)
-                   : open_skipped_pairs(visitor, block);
+        return is_tossed(builder, visitor->builtins, visitor->rule) ? open_tossed_pairs(visitor, block)
+                                                                    : open_skipped_pairs(visitor, block);
     case RULE_INDEGREE: return open_picks(visitor, block, post, pre, amount);
     case RULE_OUTDEGREE: return open_picks(visitor, block, pre, post, amount);
     case RULE_TOTAL: return open_picks(visitor, block, pre, post, share_of_total(visitor));
-    case RULE_ROW:
-    case RULE_COLUMN:
-    case RULE_CONVOLUTION:
+    case RULE_CONVOLUTION: return open_convolution(visitor, block);
+    case RULE_ROW: run_own_rule(visitor, block, pre, post); break;
+    case RULE_COLUMN: run_own_rule(visitor, block, post, pre); break;
     case RULE_LIST: break;
     }
-    return block;
+    return NULL;
+}
+
+static void visit_synapses_of(const Visitor *visitor, Block *block, End end, Expression *position) {
+    append_declare(visitor->builder, block, end.id, position);
+    block = open_synapses_of(visitor, block);
+    if (block)
+        append_block(visitor->builder, block, visitor->body);
 }
 
 Generator generate_by_rule(Lowering *lowering, const Projection *projection, Block body) {
-    Builder *builder = lowering->builder;
-    Visitor visitor = {lowering, builder, &lowering->model->builtins, projection, &projection->rule, body};
-    if (projection->rule.kind == RULE_LIST)
+    Visitor visitor = {lowering,   lowering->builder, &lowering->model->builtins,
+                       projection, &projection->rule, .body = body};
+    RuleKind kind = projection->rule.kind;
+    if (kind == RULE_LIST)
         return generate_list(&visitor);
-    End end = projection->rule.kind == RULE_INDEGREE ? post_end(&visitor) : pre_end(&visitor);
+    End end = kind == RULE_INDEGREE || kind == RULE_COLUMN ? post_end(&visitor) : pre_end(&visitor);
     Generator generator = {.piece_count = size_of(&visitor, end)};
-    append_declare(builder, &generator.code, end.id, element_number(lowering));
-    append_block(builder, open_synapses_of(&visitor, &generator.code), body);
+    visit_synapses_of(&visitor, &generator.code, end, element_number(lowering));
     return generator;
+}
+
+void walk_by_rule(Lowering *lowering, const Projection *projection, Block *block, Walk walk, Block body) {
+    Visitor visitor = {lowering, lowering->builder, &lowering->model->builtins, projection, &projection->rule, body,
+                       walk};
+    visit_synapses_of(&visitor, block, pre_end(&visitor), walk.position);
+}
+
+/* It must be 1 for the rules that cannot be shared. */
+Expression *lanes_of_rule(Lowering *lowering, const Projection *projection) {
+    enum { SHORTEST_CHUNK = 1024, USUAL_DEGREE = 32 };
+    Builder *builder = lowering->builder;
+    const Rule *rule = &projection->rule;
+    if (rule->kind == RULE_TOTAL)
+        return build_binary(builder, OPERATION_FLOOR_DIVIDE, rule->amount, build_int(builder, projection->pre.size));
+    if (rule->kind == RULE_OUTDEGREE)
+        return is_fixed_at(rule->amount, LEVEL_GROUP) ? rule->amount : build_int(builder, USUAL_DEGREE);
+    if (rule->kind != RULE_PROBABILITY)
+        return build_int(builder, 1);
+    Expression *size = build_int(builder, projection->post.size);
+    if (is_tossed(builder, &lowering->model->builtins, rule))
+        return size;
+    Expression *chunk = is_fixed_at(rule->amount, LEVEL_GROUP)
+                            ? build_call(builder, TYPE_INT, "snn_chunk_length", OPERANDS(rule->amount))
+                            : build_int(builder, SHORTEST_CHUNK);
+    return build_binary(builder, OPERATION_FLOOR_DIVIDE, size, chunk);
 }

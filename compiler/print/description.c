@@ -63,8 +63,9 @@ static void print_array(Describer *describer, size_t index) {
     uint64_t *bits = ARENA_ARRAY(describer->printer.arena, uint64_t, count);
     for (size_t i = 0; i < count; i++)
         bits[i] = literal_bits(array->type, array->values[i]);
-    print_line(&describer->printer, "{%s, %zu, %" PRId64 ", %s, %s},", spell_pool(array->kind), type_bytes(array->type),
-               array->length, numbers(describer, "uint64_t", bits, count), quoted(describer, planned->state_name));
+    print_line(&describer->printer, "{%s, %zu, %" PRId64 ", %s, %u, %s},", spell_pool(array->kind),
+               type_bytes(array->type), array->length, numbers(describer, "uint64_t", bits, count),
+               array->count ? array->count->id : 0, quoted(describer, planned->state_name));
 }
 
 static void print_site(Describer *describer, size_t index) {
@@ -124,15 +125,16 @@ static void print_sender(Describer *describer, size_t index) {
 
 static void print_list(Describer *describer, size_t index) {
     const SnnListDescription *row = &describer->plan->lists.items[index];
-    print_line(&describer->printer, "{%u, %s, %u, %u, %u, %u, %u},", row->group, quoted(describer, row->place),
-               row->count, row->room, row->unsorted, row->sorted, row->starts);
+    print_line(&describer->printer, "{%u, %s, %u, %u, %u, %u, %u, %u, %u},", row->group, quoted(describer, row->place),
+               row->count, row->room, row->unsorted, row->sorted, row->starts, row->origins, row->added);
 }
 
 static void print_recording(Describer *describer, size_t index) {
     const SnnRecordingDescription *row = &describer->plan->recordings.items[index];
-    print_line(&describer->printer, "{%s, %s, %u, %d, %d, %d, %u, %u, %s, %s, %d, %u, %u, %u, %u, %u, %u},",
+    print_line(&describer->printer, "{%s, %s, %u, %d, %d, %d, %d, %d, %u, %u, %s, %s, %d, %u, %u, %u, %u, %u, %u},",
                quoted(describer, row->name), quoted(describer, row->unit), row->group, row->kind, row->type,
-               row->is_at_end, row->rank, row->range_count, numbers(describer, "uint64_t", row->shape, row->rank),
+               row->is_at_end, row->is_per_instance, row->is_exported, row->rank, row->range_count,
+               numbers(describer, "uint64_t", row->shape, row->rank),
                numbers(describer, "uint64_t", row->ranges, 2 * (size_t)row->range_count), row->list, row->first_source,
                row->first, row->every, row->last, row->buffer, row->mask);
 }
@@ -152,19 +154,44 @@ static void print_merged_group(Describer *describer, const MergedGroup *merged) 
                numbers(describer, "uint64_t", merged->cells.items, merged->cells.count));
 }
 
-static void print_kernels(Describer *describer) {
-    for (SnnKernel kernel = 0; kernel < SNN_KERNEL_TOTAL; kernel++) {
-        const Kernel *groups = &describer->plan->program.kernels[kernel];
-        if (groups->count == 0)
-            continue;
-        print_blank_line(&describer->printer);
-        print_line(&describer->printer, "static const SnnMergedDescription %s_groups[] = {", kernel_name(kernel));
-        for (size_t i = 0; i < groups->count; i++)
-            print_merged_group(describer, groups->items[i]);
-        print_line(&describer->printer, "};");
-        text_format(&describer->members, "    .kernels[%d] = {%zu, %s_groups},\n", kernel, groups->count,
-                    kernel_name(kernel));
-    }
+static void print_merged_groups(Describer *describer, const Kernel *kernel) {
+    if (kernel->groups.count == 0)
+        return;
+    print_blank_line(&describer->printer);
+    print_line(&describer->printer, "static const SnnMergedDescription %s_groups[] = {", kernel->name);
+    for (size_t i = 0; i < kernel->groups.count; i++)
+        print_merged_group(describer, kernel->groups.items[i]);
+    print_line(&describer->printer, "};");
+}
+
+static void print_kernel(Describer *describer, size_t index) {
+    const Kernel *kernel = describer->plan->program.kernels.items[index];
+    const char *groups =
+        kernel->groups.count > 0 ? arena_format(describer->printer.arena, "%s_groups", kernel->name) : "NULL";
+    print_line(&describer->printer, "{\"snn_%s\", %d, %zu, %s},", kernel->name, kernel->steps_neurons,
+               kernel->groups.count, groups);
+}
+
+static void print_stage(Describer *describer, size_t index) {
+    print_line(&describer->printer, "%u,", describer->plan->stages.items[index]);
+}
+
+static void print_update(Describer *describer, size_t index) {
+    const SnnUpdateDescription *row = &describer->plan->updates.items[index];
+    print_line(&describer->printer, "{%s, %u, %u, %u, {%u, %u}, %d, %d},", quoted(describer, row->name), row->first,
+               row->every, row->last, row->stages.first, row->stages.end, row->restarts, row->rewiring);
+}
+
+static void print_rewiring(Describer *describer, size_t index) {
+    const SnnRewiringDescription *row = &describer->plan->rewirings.items[index];
+    print_line(&describer->printer, "{%u, %u, %u, %u, %u, %u, %u, %u, %u},", row->list, row->row_kernel,
+               row->birth_kernel, row->removed, row->room, row->wanted_room, row->added_counts, row->added_targets,
+               row->first_identity);
+}
+
+static void print_ordering(Describer *describer, size_t index) {
+    const SnnIndexDescription *row = &describer->plan->orderings.items[index];
+    print_line(&describer->printer, "{%u, %u, %u},", row->keys, row->entries, row->starts);
 }
 
 static void print_tables(Describer *describer) {
@@ -186,7 +213,13 @@ static void print_tables(Describer *describer) {
     print_table(describer, "SnnSenderDescription", "sender", plan->senders.count, print_sender);
     print_table(describer, "SnnListDescription", "list", plan->lists.count, print_list);
     print_table(describer, "SnnRecordingDescription", "recording", plan->recordings.count, print_recording);
-    print_kernels(describer);
+    print_table(describer, "SnnIndexDescription", "ordering", plan->orderings.count, print_ordering);
+    print_table(describer, "SnnUpdateDescription", "update", plan->updates.count, print_update);
+    print_table(describer, "SnnRewiringDescription", "rewiring", plan->rewirings.count, print_rewiring);
+    print_table(describer, "SnnKernel", "stage", plan->stages.count, print_stage);
+    for (size_t i = 0; i < plan->program.kernels.count; i++)
+        print_merged_groups(describer, plan->program.kernels.items[i]);
+    print_table(describer, "SnnKernelDescription", "kernel", plan->program.kernels.count, print_kernel);
 }
 
 static void print_real(Printer *printer, const char *member, double value) {
@@ -213,6 +246,11 @@ const char *print_description(Arena *arena, const Plan *plan) {
                plan->source_count, plan->recorded_source_count, plan->tally_count);
     print_line(printer, "    .seed = %u,\n    .longest_delay = %u,\n    .synapse_count = %u,", plan->seed->id,
                plan->longest_delay->id, plan->synapse_count->id);
+    print_line(printer, "    .hash = %u,\n    .batch = %" PRId64 ",", plan->hash->id, model->batch);
+    print_line(printer, "    .has_wiring = %d,\n    .has_restarts = %d,\n    .has_frequent_updates = %d,",
+               plan->has_wiring, plan->has_restarts, plan->has_frequent_updates);
+    print_line(printer, "    .step_stages = {%u, %u},\n    .opening_stages = {%u, %u},", plan->step_stages.first,
+               plan->step_stages.end, plan->opening_stages.first, plan->opening_stages.end);
     print_line(printer, "%s};", text_string(&describer.members));
     return text_string(&printer->text);
 }

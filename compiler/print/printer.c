@@ -161,8 +161,10 @@ static void print_branch(Printer *printer, const Statement *branch) {
 
 static void print_range_loop(Printer *printer, const Statement *loop) {
     const char *name = spell_variable(printer, loop->variable), *begin = spell(printer, loop->operands[0]);
-    open_brace(printer, "for (%s %s = %s; %s < %s; %s++)", spell_type(loop->variable->type), name, begin, name,
-               spell(printer, loop->operands[1]), name);
+    const char *advance =
+        loop->operand_count > 2 ? arena_format(printer->arena, " += %s", spell(printer, loop->operands[2])) : "++";
+    open_brace(printer, "for (%s %s = %s; %s < %s; %s%s)", spell_type(loop->variable->type), name, begin, name,
+               spell(printer, loop->operands[1]), name, advance);
     print_body(printer, loop->body);
 }
 
@@ -194,6 +196,7 @@ static void print_statement(Printer *printer, const Statement *statement) {
     case STATEMENT_RETURN:
     case STATEMENT_CONNECT:
     case STATEMENT_REMOVE:
+    case STATEMENT_VERBATIM:
     case STATEMENT_DELIVER: break;
     }
     abort(); /* flat code has neither */

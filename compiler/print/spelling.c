@@ -22,6 +22,7 @@ const char *spell_pool(ArrayKind kind) {
     case ARRAY_SCALAR: return "SNN_POOL_SCALARS";
     case ARRAY_DATA: return "SNN_POOL_DATA";
     case ARRAY_LIST: return "SNN_POOL_LISTS";
+    case ARRAY_SIZED: return "SNN_POOL_SIZED";
     case ARRAY_SAMPLES: return "SNN_POOL_SAMPLES";
     case ARRAY_SCRATCH: return "SNN_POOL_SCRATCH";
     case ARRAY_OWNED:

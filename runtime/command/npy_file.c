@@ -110,6 +110,16 @@ bool snn_create_npy_file(SnnNpyFile *file) {
     return file->stays_open || snn_close_npy_file(file);
 }
 
+bool snn_reshape_npy_file(SnnNpyFile *file, SnnRecordingInfo recording) {
+    file->recording = recording;
+    file->header.length = 0;
+    if (!format_header(&file->header, &recording))
+        return SNN_CONSOLE_FAIL(file->folder->console, "out of memory");
+    return snn_close_npy_file(file) &&
+           (unlinkat(file->folder->descriptor, file->name.bytes, 0) == 0 || fail(file, "replace")) &&
+           snn_create_npy_file(file);
+}
+
 static bool write_count(const SnnNpyFile *file, uint64_t count) {
     char digits[COUNT_DIGITS + 1];
     (void)snprintf(digits, sizeof digits, "%*" PRIu64, COUNT_DIGITS, count);

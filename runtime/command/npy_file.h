@@ -19,6 +19,8 @@ typedef struct {
 /* Names the file and prepares its header, without touching the disk. It must be freed after a failure too. */
 bool snn_plan_npy_file(SnnNpyFile *file, const SnnFolder *folder, SnnRecordingInfo recording);
 bool snn_create_npy_file(SnnNpyFile *file);
+/* Makes a file that has no rows yet anew, for rows of another shape. */
+bool snn_reshape_npy_file(SnnNpyFile *file, SnnRecordingInfo recording);
 bool snn_close_npy_file(SnnNpyFile *file);
 void snn_free_npy_file(SnnNpyFile *file);
 

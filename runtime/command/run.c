@@ -243,9 +243,20 @@ static void simulate(SnnRun *run) {
     snn_clear_progress(&run->console);
 }
 
+/* Rewiring changes the number of synapses that a last sample has. */
+static bool reshape_files(SnnRun *run) {
+    for (size_t i = 0; i < run->file_count; i++) {
+        SnnRecordingInfo recording = snn_recording(run->simulation, i);
+        if (recording.row_bytes != run->files[i].recording.row_bytes &&
+            !require(run, snn_reshape_npy_file(&run->files[i], recording)))
+            return false;
+    }
+    return true;
+}
+
 static void conclude(SnnRun *run) {
     run->has_state_hash = run->state != SNN_RUN_FAILED && check(run, snn_record_end(run->simulation)) &&
-                          drain(run, snn_write_last_rows) && close_files(run) &&
+                          reshape_files(run) && drain(run, snn_write_last_rows) && close_files(run) &&
                           check(run, snn_state_hash(run->simulation, &run->state_hash));
     SnnInfo info = snn_info(run->simulation);
     if (run->state != SNN_RUN_FAILED)

@@ -30,6 +30,7 @@ static void write_outcome(SnnJson *json, const SnnRun *run, const SnnInfo *info)
     snn_json_format(snn_json_key(json, "complete"), "%s", run->state == SNN_RUN_FINISHED ? "true" : "false");
     snn_json_string(snn_json_key(json, "status"), state_name(run->state));
     snn_json_format(snn_json_key(json, "seed"), "%" PRIu64, info->seed);
+    snn_json_format(snn_json_key(json, "batch"), "%" PRIu32, info->batch);
     snn_json_number(snn_json_key(json, "dt_ms"), info->dt);
     snn_json_format(snn_json_key(json, "steps"), "%" PRId64, info->step);
     snn_json_format(snn_json_key(json, "requested_steps"), "%" PRId64, run->steps);

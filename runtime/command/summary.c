@@ -38,24 +38,25 @@ static Table tabulate(const SnnSimulation *simulation) {
     return table;
 }
 
-static void print_row(const char *label, int width, const SnnPopulationInfo *row, double model_seconds) {
+/* `seconds` are those of all instances together. */
+static void print_row(const char *label, int width, const SnnPopulationInfo *row, double seconds) {
     printf("%-*s %10" PRIu64 " %13" PRIu64, width, label, row->size, row->spikes);
-    if (row->size > 0 && model_seconds > 0)
-        printf(" %10.3f\n", (double)row->spikes / (double)row->size / model_seconds);
+    if (row->size > 0 && seconds > 0)
+        printf(" %10.3f\n", (double)row->spikes / (double)row->size / seconds);
     else
         printf(" %10s\n", "-");
 }
 
-static void print_table(const Table *table, double model_seconds) {
+static void print_table(const Table *table, double seconds) {
     printf("%-*s %10s %13s %10s\n", table->label_width, "population", "neurons", "spikes", "rate (Hz)");
     for (size_t i = 0; i < table->count && i < MOST_ROWS; i++) {
         char others[32];
         (void)snprintf(others, sizeof others, "(%zu more)", table->count - i);
         bool sums_others = i == MOST_ROWS - 1 && table->count > MOST_ROWS;
-        print_row(sums_others ? others : table->rows[i].name, table->label_width, &table->rows[i], model_seconds);
+        print_row(sums_others ? others : table->rows[i].name, table->label_width, &table->rows[i], seconds);
     }
     if (table->count > 1)
-        print_row(table->total.name, table->label_width, &table->total, model_seconds);
+        print_row(table->total.name, table->label_width, &table->total, seconds);
     printf("\n");
 }
 
@@ -83,6 +84,6 @@ void snn_print_summary(const SnnRun *run) {
     double model_seconds = (double)info.step * info.dt / 1e3;
     Table table = tabulate(run->simulation);
     if (table.count > 0)
-        print_table(&table, model_seconds);
+        print_table(&table, model_seconds * info.batch);
     print_times(run, &info, table.label_width, model_seconds);
 }

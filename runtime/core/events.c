@@ -38,13 +38,12 @@ static uint32_t first_at_least(const uint32_t *keys, uint32_t low, uint32_t high
     return low;
 }
 
-/* `keys` are those of one moment, which begin at `base`. */
-static bool hand_out(SnnSimulation *simulation, size_t index, const uint32_t *keys, uint32_t count, uint32_t base,
-                     double time) {
+/* `keys` are those of one instance in one moment, in which neuron 0 has the key `origin`. */
+static bool hand_out_instance(SnnSimulation *simulation, size_t index, const uint32_t *keys, uint32_t count,
+                              uint32_t origin, SnnEvent model) {
     const SnnRecordingDescription *recording = &simulation->model->recordings[index];
-    uint32_t origin = base + recording->first_source, end = 0;
-    for (size_t range = 0; range < recording->range_count && end < count; range++) {
-        uint32_t begin = first_at_least(keys, end, count, origin + (uint32_t)recording->ranges[2 * range]);
+    for (size_t range = 0, end = 0; range < recording->range_count && end < count; range++) {
+        uint32_t begin = first_at_least(keys, (uint32_t)end, count, origin + (uint32_t)recording->ranges[2 * range]);
         end = first_at_least(keys, begin, count, origin + (uint32_t)recording->ranges[2 * range + 1]);
         if (begin == end)
             continue;
@@ -52,7 +51,25 @@ static bool hand_out(SnnSimulation *simulation, size_t index, const uint32_t *ke
         if (!events)
             return false;
         for (uint32_t event = begin; event < end; event++)
-            *events++ = (SnnEvent){.t = time, .id = keys[event] - origin};
+            *events++ = (SnnEvent){model.t, keys[event] - origin, model.instance};
+    }
+    return true;
+}
+
+/* `keys` are those of one moment, which begin at `base`. */
+static bool hand_out(SnnSimulation *simulation, size_t index, const uint32_t *keys, uint32_t count, uint32_t base,
+                     double time) {
+    const SnnModelDescription *model = simulation->model;
+    const SnnRecordingDescription *recording = &model->recordings[index];
+    uint32_t first = base + recording->first_source, total = model->populations[recording->group].size;
+    uint32_t size = total / model->batch;
+    for (uint32_t begin = first_at_least(keys, 0, count, first), end; begin < count && keys[begin] - first < total;
+         begin = end) {
+        uint32_t instance = (keys[begin] - first) / size, origin = first + instance * size;
+        end = first_at_least(keys, begin, count - begin > 2 * (uint64_t)size ? begin + 2 * size : count, origin + size);
+        if (!hand_out_instance(simulation, index, keys + begin, end - begin, origin,
+                               (SnnEvent){.t = time, .instance = instance}))
+            return false;
     }
     return true;
 }

@@ -19,7 +19,7 @@ static bool hash_array(SnnSimulation *simulation, SnnArrayId id, uint64_t *hash)
     if (!cells)
         return false;
     uint64_t name = hash_name(array->state_name);
-    for (uint64_t index = 0; index < array->length; index++) {
+    for (uint64_t index = 0; index < simulation->arrays[id].length; index++) {
         uint64_t bits = 0;
         memcpy(&bits, cells + index * array->cell_bytes, array->cell_bytes);
         if (bits != 0)
@@ -67,7 +67,10 @@ static bool hash_rings(SnnSimulation *simulation, uint64_t *hash) {
 SnnStatus snn_state_hash(SnnSimulation *simulation, uint64_t *hash) {
     if (!snn_require_built(simulation))
         return simulation->status;
-    *hash = snn_key(0, (uint64_t)simulation->step);
+    *snn_scalar(simulation, simulation->model->hash) = snn_key(0, (uint64_t)simulation->step);
+    if (!snn_run_kernel(simulation, SNN_KERNEL_HASH))
+        return simulation->status;
+    *hash = *snn_scalar(simulation, simulation->model->hash);
     for (SnnArrayId id = 1; id < simulation->model->array_count; id++)
         if (simulation->model->arrays[id].state_name && !hash_array(simulation, id, hash))
             return simulation->status;

@@ -13,13 +13,18 @@ static uint64_t *table_of(const SnnSimulation *simulation, SnnKernel kernel) {
     return simulation->tables + simulation->table_starts[kernel] / sizeof(uint64_t);
 }
 
+uint64_t snn_first_item(const SnnSimulation *simulation, SnnKernel kernel) { return table_of(simulation, kernel)[0]; }
+
 uint64_t snn_item_count(const SnnSimulation *simulation, SnnKernel kernel) {
-    return table_of(simulation, kernel)[snn_group_count(simulation, kernel)];
+    return table_of(simulation, kernel)[snn_group_count(simulation, kernel)] - snn_first_item(simulation, kernel);
 }
 
 bool snn_place_tables(SnnSimulation *simulation) {
+    simulation->table_starts = snn_allocate(simulation, simulation->model->kernel_count + 1, sizeof(uint64_t));
+    if (!simulation->table_starts)
+        return false;
     uint64_t length = 0;
-    for (SnnKernel kernel = 0; kernel < SNN_KERNEL_TOTAL; kernel++) {
+    for (SnnKernel kernel = 0; kernel < simulation->model->kernel_count; kernel++) {
         const SnnKernelDescription *description = &simulation->model->kernels[kernel];
         length += snn_group_count(simulation, kernel) + 1;
         for (size_t index = 0; index < description->merged_count; index++)
@@ -50,6 +55,10 @@ bool snn_load_table(SnnSimulation *simulation, SnnKernel kernel) {
             for (size_t column = 0; column < columns; column++)
                 row[column] = resolve_cell(simulation, (SnnColumn)merged->columns[column],
                                            merged->cells[group * columns + column]);
+            if (row[0] > UINT32_MAX)
+                return snn_fail(simulation, SNN_ERROR_MODEL,
+                                "'%s' is too large: a kernel needs over 2^32 threads for it",
+                                simulation->model->group_names[merged->groups[group]]);
             start[1] = start[0] + (row[0] + block - 1) / block * block;
         }
     }
@@ -58,6 +67,25 @@ bool snn_load_table(SnnSimulation *simulation, SnnKernel kernel) {
                         SNN_ITEM_BITS);
     return snn_device_write(simulation, SNN_POOL_TABLES, simulation->table_starts[kernel], table_of(simulation, kernel),
                             simulation->table_starts[kernel + 1] - simulation->table_starts[kernel]);
+}
+
+bool snn_load_stages(SnnSimulation *simulation) {
+    uint64_t item = 0;
+    for (size_t stage = 0; stage < simulation->model->stage_count; stage++) {
+        SnnKernel kernel = simulation->model->stages[stage];
+        table_of(simulation, kernel)[0] = item;
+        if (!snn_load_table(simulation, kernel))
+            return false;
+        item += snn_item_count(simulation, kernel);
+    }
+    return true;
+}
+
+SnnKernel snn_locate_stage(const SnnSimulation *simulation, uint64_t item) {
+    size_t stage = simulation->model->stage_count - 1;
+    while (stage > 0 && snn_first_item(simulation, simulation->model->stages[stage]) > item)
+        stage--;
+    return simulation->model->stages[stage];
 }
 
 uint32_t snn_locate_item(const SnnSimulation *simulation, SnnKernel kernel, uint64_t item, uint64_t *element) {
@@ -74,7 +102,7 @@ bool snn_run_kernel(SnnSimulation *simulation, SnnKernel kernel) {
     if (simulation->model->kernels[kernel].merged_count == 0)
         return true;
     uint64_t scalar_bytes = simulation->pool_bytes[SNN_POOL_SCALARS];
-    SnnChunkOrder order = {.kernel = kernel, .first_step = simulation->step};
+    SnnChunkOrder order = {.kind = SNN_CHUNK_KERNEL, .kernel = kernel, .first_step = simulation->step};
     SnnChunkHeader header = {.first_step = simulation->step};
     return snn_load_table(simulation, kernel) &&
            snn_device_write(simulation, SNN_POOL_SCALARS, 0, simulation->scalars, scalar_bytes) &&

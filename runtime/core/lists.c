@@ -26,8 +26,10 @@ static bool make_room(SnnSimulation *simulation) {
         *snn_scalar(simulation, list->count) = 0;
         simulation->arrays[list->unsorted].length = 2 * count;
         simulation->arrays[list->sorted].length = list->starts ? count : 2 * count;
+        if (list->origins)
+            simulation->arrays[list->origins].length = count;
         if (list->starts)
-            simulation->arrays[list->starts].length = model->populations[list->group].size + UINT64_C(1);
+            simulation->arrays[list->starts].length = model->populations[list->group].size / model->batch + UINT64_C(1);
     }
     return snn_place_pool(simulation, SNN_POOL_SCRATCH) && snn_place_pool(simulation, SNN_POOL_LISTS);
 }
@@ -76,13 +78,41 @@ static bool upload_timetable(SnnSimulation *simulation, const SnnListDescription
     return is_done;
 }
 
+/* Deals the pairs out by the high half of their first, then sorts each such row. Most rules leave rows sorted already.
+ */
+static Pair *sort_pairs(SnnSimulation *simulation, const Pair *pairs, uint64_t count) {
+    uint64_t rows = 1;
+    for (uint64_t index = 0; index < count; index++)
+        rows = (uint64_t)(pairs[index].first >> 32) < rows ? rows : (uint64_t)(pairs[index].first >> 32) + 1;
+    uint64_t *ends = snn_allocate(simulation, rows + 1, sizeof *ends);
+    Pair *sorted = ends ? snn_allocate(simulation, count, sizeof *sorted) : NULL;
+    for (uint64_t index = 0; sorted && index < count; index++)
+        ends[(pairs[index].first >> 32) + 1]++;
+    for (uint64_t row = 1; sorted && row < rows; row++)
+        ends[row] += ends[row - 1];
+    for (uint64_t index = 0; sorted && index < count; index++)
+        sorted[ends[pairs[index].first >> 32]++] = pairs[index];
+    for (uint64_t row = 0, begin = 0; sorted && row < rows; begin = ends[row++]) {
+        uint64_t next = begin + 1;
+        while (next < ends[row] && compare_pairs(&sorted[next - 1], &sorted[next]) <= 0)
+            next++;
+        if (next < ends[row])
+            qsort(sorted + begin, ends[row] - begin, sizeof *sorted, compare_pairs);
+    }
+    free(ends);
+    return sorted;
+}
+
 static bool sort_list(SnnSimulation *simulation, const SnnListDescription *list) {
-    Pair *pairs = snn_download(simulation, list->unsorted);
-    if (!pairs)
-        return false;
-    qsort(pairs, *snn_scalar(simulation, list->count), sizeof *pairs, compare_pairs);
-    bool is_done =
-        list->starts ? upload_timetable(simulation, list, pairs) : snn_upload(simulation, list->sorted, pairs);
+    Pair *unsorted = snn_download(simulation, list->unsorted);
+    Pair *pairs = unsorted ? sort_pairs(simulation, unsorted, *snn_scalar(simulation, list->count)) : NULL;
+    free(unsorted);
+    bool is_done = pairs && (list->starts ? upload_timetable(simulation, list, pairs)
+                                          : snn_upload(simulation, list->sorted, pairs));
+    int64_t *ranks = (int64_t *)pairs;
+    for (uint64_t rank = 0; is_done && list->origins && rank < *snn_scalar(simulation, list->count); rank++)
+        ranks[rank] = (int64_t)rank;
+    is_done = is_done && (!list->origins || snn_upload(simulation, list->origins, ranks));
     free(pairs);
     return is_done;
 }
@@ -95,5 +125,5 @@ bool snn_sort_lists(SnnSimulation *simulation) {
         if (!sort_list(simulation, &simulation->model->lists[index]))
             return false;
     snn_forget_pool(simulation, SNN_POOL_SCRATCH);
-    return snn_run_kernel(simulation, SNN_KERNEL_CHECK);
+    return snn_place_pool(simulation, SNN_POOL_SCRATCH) && snn_run_kernel(simulation, SNN_KERNEL_CHECK);
 }

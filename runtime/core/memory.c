@@ -15,7 +15,7 @@ bool snn_create_arrays(SnnSimulation *simulation) {
         return false;
     uint64_t scalar_count = 0;
     for (size_t id = 1; id < model->array_count; id++) {
-        simulation->arrays[id].length = model->arrays[id].length;
+        simulation->arrays[id].length = model->arrays[id].count ? 0 : model->arrays[id].length;
         if (model->arrays[id].pool == SNN_POOL_SCALARS)
             simulation->arrays[id].offset = scalar_count++ * sizeof(uint64_t);
     }
@@ -30,6 +30,7 @@ uint64_t *snn_scalar(const SnnSimulation *simulation, SnnArrayId scalar) {
 
 bool snn_allocate_pool(SnnSimulation *simulation, SnnPool pool, uint64_t bytes) {
     simulation->pool_bytes[pool] = bytes;
+    simulation->allocation_count++;
     uint64_t total = 0;
     for (int other = 0; other < SNN_POOL_COUNT; other++)
         total += simulation->pool_bytes[other];
@@ -50,6 +51,68 @@ bool snn_place_pool(SnnSimulation *simulation, SnnPool pool) {
     }
     return snn_allocate_pool(simulation, pool, bytes);
 }
+
+static uint64_t wanted_length(const SnnSimulation *simulation, SnnArrayId id) {
+    const SnnArrayDescription *array = &simulation->model->arrays[id];
+    uint64_t length = simulation->arrays[id].length;
+    /* No device has this much, and sums of such lengths do not wrap. */
+    return array->count && (__builtin_mul_overflow(array->length, *snn_scalar(simulation, array->count), &length) ||
+                            length >> 44)
+               ? UINT64_C(1) << 44
+               : length;
+}
+
+static bool refill_array(SnnSimulation *simulation, SnnArrayId id, const char *old_cells, uint64_t old_length,
+                         const SnnMover *mover) {
+    const SnnArrayDescription *array = &simulation->model->arrays[id];
+    uint64_t length = simulation->arrays[id].length;
+    char *cells = snn_allocate(simulation, length, array->cell_bytes);
+    if (cells && mover && mover->count == array->count)
+        mover->move(mover->state, id, old_cells, cells);
+    else if (cells)
+        memcpy(cells, old_cells, (length < old_length ? length : old_length) * array->cell_bytes);
+    bool is_done = cells && snn_upload(simulation, id, cells);
+    free(cells);
+    return is_done;
+}
+
+static bool set_lengths(SnnSimulation *simulation, SnnPool pool) {
+    bool has_changed = false;
+    for (SnnArrayId id = 1; id < simulation->model->array_count; id++) {
+        if (simulation->model->arrays[id].pool != pool)
+            continue;
+        has_changed |= simulation->arrays[id].length != wanted_length(simulation, id);
+        simulation->arrays[id].length = wanted_length(simulation, id);
+    }
+    return has_changed;
+}
+
+static bool refill_pool(SnnSimulation *simulation, SnnPool pool, const SnnPlacement *old_arrays,
+                        const SnnMover *mover) {
+    uint64_t bytes = simulation->pool_bytes[pool];
+    char *old = snn_allocate(simulation, bytes, 1);
+    bool is_working =
+        old && (bytes == 0 || snn_device_read(simulation, pool, 0, old, bytes)) && snn_place_pool(simulation, pool);
+    for (SnnArrayId id = 1; is_working && (bytes > 0 || mover) && id < simulation->model->array_count; id++)
+        if (simulation->model->arrays[id].pool == pool)
+            is_working = refill_array(simulation, id, old + old_arrays[id].offset, old_arrays[id].length, mover);
+    free(old);
+    return is_working;
+}
+
+bool snn_resize_pool(SnnSimulation *simulation, SnnPool pool, const SnnMover *mover) {
+    size_t count = simulation->model->array_count;
+    SnnPlacement *old_arrays = snn_allocate(simulation, count, sizeof *old_arrays);
+    if (!old_arrays)
+        return false;
+    memcpy(old_arrays, simulation->arrays, count * sizeof *old_arrays);
+    bool must_move = set_lengths(simulation, pool) || mover || simulation->pool_bytes[pool] == 0;
+    bool is_done = !must_move || refill_pool(simulation, pool, old_arrays, mover);
+    free(old_arrays);
+    return is_done;
+}
+
+bool snn_place_sized(SnnSimulation *simulation) { return snn_resize_pool(simulation, SNN_POOL_SIZED, NULL); }
 
 void snn_forget_pool(SnnSimulation *simulation, SnnPool pool) {
     for (size_t id = 1; id < simulation->model->array_count; id++)

@@ -35,7 +35,7 @@ static void make_nans_alike(SnnType type, void *values, uint64_t count) {
         doubles[index] = isnan(doubles[index]) ? NAN : doubles[index];
 }
 
-/* ---- Synapses, which never change, and so are read once ---- */
+/* ---- What is exported: synapses, and values of theirs that never change ---- */
 
 static SnnSynapse *join_synapses(SnnSimulation *simulation, const SnnRecordingDescription *recording, uint64_t count) {
     uint64_t *pairs = snn_download(simulation, simulation->model->lists[recording->list].sorted);
@@ -55,7 +55,7 @@ static bool run_sampler(SnnSimulation *simulation, SnnKernel kernel) {
     snn_forget_pool(simulation, SNN_POOL_SCRATCH);
     for (size_t index = 0; index < simulation->model->recording_count; index++) {
         const SnnRecordingDescription *recording = &simulation->model->recordings[index];
-        if (kernel == SNN_KERNEL_EXPORT ? recording->list >= 0 : recording->list < 0 && recording->is_at_end)
+        if (kernel == SNN_KERNEL_EXPORT ? recording->is_exported : !recording->is_exported && recording->is_at_end)
             simulation->arrays[recording->buffer].length = simulation->recorders[index].elements;
     }
     return snn_place_pool(simulation, SNN_POOL_SCRATCH) && snn_run_kernel(simulation, kernel);
@@ -67,8 +67,9 @@ static bool export_synapses(SnnSimulation *simulation) {
     for (size_t index = 0; index < simulation->model->recording_count; index++) {
         const SnnRecordingDescription *recording = &simulation->model->recordings[index];
         SnnRecorder *recorder = &simulation->recorders[index];
-        if (recording->list < 0)
+        if (!recording->is_exported)
             continue;
+        free(recorder->constant);
         bool is_values = recording->kind == SNN_RECORDING_SAMPLES;
         recorder->constant = is_values ? snn_download(simulation, recording->buffer)
                                        : join_synapses(simulation, recording, recorder->elements);
@@ -90,6 +91,24 @@ static bool add_constant(SnnSimulation *simulation, size_t index, size_t row_cou
 
 /* ---- Setting up ---- */
 
+static void shape_recorders(SnnSimulation *simulation) {
+    const SnnModelDescription *model = simulation->model;
+    for (size_t index = 0; index < model->recording_count; index++) {
+        const SnnRecordingDescription *recording = &model->recordings[index];
+        SnnRecorder *recorder = &simulation->recorders[index];
+        recorder->rank = 0;
+        if (recording->is_per_instance)
+            recorder->shape[recorder->rank++] = model->batch;
+        for (uint32_t axis = 0; axis < recording->rank; axis++)
+            recorder->shape[recorder->rank++] = recording->shape[axis];
+        if (recording->list >= 0)
+            recorder->shape[recorder->rank++] = *snn_scalar(simulation, model->lists[recording->list].count);
+        recorder->elements = 1;
+        for (size_t axis = 0; axis < recorder->rank; axis++)
+            recorder->elements *= recorder->shape[axis];
+    }
+}
+
 bool snn_prepare_recorders(SnnSimulation *simulation) {
     const SnnModelDescription *model = simulation->model;
     simulation->recorders = snn_allocate(simulation, model->recording_count, sizeof(SnnRecorder));
@@ -103,10 +122,8 @@ bool snn_prepare_recorders(SnnSimulation *simulation) {
             recorder->every = (int64_t)*snn_scalar(simulation, recording->every);
             recorder->last = (int64_t)*snn_scalar(simulation, recording->last);
         }
-        recorder->elements = recording->list >= 0 ? *snn_scalar(simulation, model->lists[recording->list].count) : 1;
-        for (uint32_t axis = 0; axis < recording->rank; axis++)
-            recorder->elements *= recording->shape[axis];
     }
+    shape_recorders(simulation);
     return export_synapses(simulation);
 }
 
@@ -187,14 +204,18 @@ bool snn_collect_samples(SnnSimulation *simulation, const SnnChunkOrder *order) 
 }
 
 SnnStatus snn_record_end(SnnSimulation *simulation) {
-    bool is_working = snn_require_built(simulation) && run_sampler(simulation, SNN_KERNEL_SAMPLE);
+    if (!snn_require_built(simulation))
+        return simulation->status;
+    shape_recorders(simulation);
+    bool is_working = (simulation->model->rewiring_count == 0 || export_synapses(simulation)) &&
+                      run_sampler(simulation, SNN_KERNEL_SAMPLE);
     for (size_t index = 0; is_working && index < simulation->model->recording_count; index++) {
         const SnnRecordingDescription *recording = &simulation->model->recordings[index];
         if (recording->kind == SNN_RECORDING_SYNAPSES)
             is_working = add_constant(simulation, index, simulation->recorders[index].elements);
         else if (recording->is_at_end)
             is_working =
-                recording->list >= 0 ? add_constant(simulation, index, 1) : fetch_rows(simulation, index, 0, 1);
+                recording->is_exported ? add_constant(simulation, index, 1) : fetch_rows(simulation, index, 0, 1);
     }
     return snn_outcome(simulation, is_working);
 }
@@ -219,8 +240,8 @@ SnnRecordingInfo snn_recording(const SnnSimulation *simulation, size_t index) {
         return info;
     const SnnRecorder *recorder = &simulation->recorders[index];
     info.row_bytes = row_bytes(simulation, index);
-    info.rank = recording->list >= 0 ? 1 : recording->rank;
-    info.shape = recording->list >= 0 ? &recorder->elements : recording->shape;
+    info.rank = recorder->rank;
+    info.shape = recorder->shape;
     info.first_step = recorder->first;
     info.step_gap = recorder->every;
     return info;

@@ -39,19 +39,35 @@ static long append_message(SnnBuffer *text, const char *message, const SnnPrinte
 
 /* ---- Failures ---- */
 
-static bool append_whereabouts(SnnSimulation *simulation, SnnBuffer *text, const SnnChunkOrder *order, uint64_t place) {
+static bool append_element(const SnnSimulation *simulation, SnnBuffer *text, SnnKernel kernel, uint64_t item) {
     const SnnModelDescription *model = simulation->model;
     uint64_t element;
-    uint32_t group = snn_locate_item(simulation, order->kernel, item_of(place), &element);
-    if (group >= model->population_count)
-        return snn_buffer_format(text, " (in projection '%s')", model->group_names[group]);
+    uint32_t group = snn_locate_item(simulation, kernel, item, &element);
     const char *name = model->group_names[group];
-    if (order->kernel == SNN_KERNEL_DERIVE || order->kernel == SNN_KERNEL_LIST)
-        return snn_buffer_format(text, " (in population '%s')", name);
-    if (order->kernel != SNN_KERNEL_ADVANCE)
-        return snn_buffer_format(text, " (in neuron %" PRIu64 " of '%s')", element, name);
-    return snn_buffer_format(text, " (in neuron %" PRIu64 " of '%s', in the step from %.15g ms)", element, name,
-                             snn_time_of(simulation, order->first_step + snn_moment_of(place)));
+    if (group >= model->population_count)
+        return snn_buffer_format(text, "projection '%s'", name);
+    if (!model->kernels[kernel].steps_neurons && kernel != SNN_KERNEL_INITIALISE && kernel != SNN_KERNEL_SAMPLE)
+        return snn_buffer_format(text, "population '%s'", name);
+    uint64_t size = model->populations[group].size / model->batch;
+    return snn_buffer_format(text, "neuron %" PRIu64 " of '%s'", element % size, name) &&
+           (model->batch == 1 || snn_buffer_format(text, ", instance %" PRIu64, element / size));
+}
+
+static bool is_step_stage(const SnnModelDescription *model, SnnKernel kernel) {
+    for (uint32_t stage = model->step_stages.first; stage < model->step_stages.end; stage++)
+        if (model->stages[stage] == kernel)
+            return true;
+    return false;
+}
+
+static bool append_whereabouts(SnnSimulation *simulation, SnnBuffer *text, const SnnChunkOrder *order, uint64_t place) {
+    bool is_stage = order->kind != SNN_CHUNK_KERNEL;
+    SnnKernel kernel = is_stage ? snn_locate_stage(simulation, item_of(place)) : order->kernel;
+    bool is_step = is_step_stage(simulation->model, kernel);
+    double time = snn_time_of(simulation, order->first_step + snn_moment_of(place) + !is_step);
+    return snn_buffer_format(text, " (in ") && append_element(simulation, text, kernel, item_of(place)) &&
+           (!is_stage || snn_buffer_format(text, ", %s %.15g ms", is_step ? "in the step from" : "at", time)) &&
+           snn_buffer_format(text, ")");
 }
 
 static bool fail_at(SnnSimulation *simulation, const SnnChunkOrder *order, uint64_t place) {

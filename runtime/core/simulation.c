@@ -24,6 +24,7 @@ void snn_destroy(SnnSimulation *simulation) {
         return;
     snn_device_close(simulation);
     snn_free_recorders(simulation);
+    snn_buffer_free(&simulation->turns);
     snn_buffer_free(&simulation->log);
     for (size_t index = 0; simulation->data_paths && index < simulation->model->file_count; index++)
         free(simulation->data_paths[index]);
@@ -31,6 +32,7 @@ void snn_destroy(SnnSimulation *simulation) {
     free(simulation->arrays);
     free(simulation->scalars);
     free(simulation->tables);
+    free(simulation->table_starts);
     free(simulation->run_cells);
     free(simulation->tallies);
     free(simulation);
@@ -48,8 +50,9 @@ static bool construct(SnnSimulation *simulation) {
     return snn_load_data(simulation) && snn_place_state(simulation) && snn_place_tables(simulation) &&
            snn_allocate_pool(simulation, SNN_POOL_SCALARS, simulation->pool_bytes[SNN_POOL_SCALARS]) &&
            snn_place_chunks(simulation, 0) && snn_deal_runs(simulation) &&
-           snn_run_kernel(simulation, SNN_KERNEL_DERIVE) && snn_run_kernel(simulation, SNN_KERNEL_INITIALISE) &&
-           snn_sort_lists(simulation) && snn_build_wiring(simulation) && snn_prepare_recorders(simulation) &&
+           snn_run_kernel(simulation, SNN_KERNEL_DERIVE) && snn_run_kernel(simulation, SNN_KERNEL_PRESET) &&
+           snn_run_kernel(simulation, SNN_KERNEL_INITIALISE) && snn_sort_lists(simulation) &&
+           snn_build_synapses(simulation) && snn_build_wiring(simulation) && snn_prepare_recorders(simulation) &&
            snn_prepare_steps(simulation);
 }
 
@@ -79,6 +82,7 @@ SnnInfo snn_info(const SnnSimulation *simulation) {
         .schedule_reason = simulation->schedule == SNN_SCHEDULE_ANY ? NULL : simulation->schedule_reason,
         .threads = simulation->threads,
         .seed = *snn_scalar(simulation, model->seed),
+        .batch = model->batch,
         .dt = model->dt,
         .duration = model->duration,
         .step = simulation->step,
@@ -96,8 +100,9 @@ SnnPopulationInfo snn_population(const SnnSimulation *simulation, size_t index) 
     if (index >= simulation->model->population_count)
         return (SnnPopulationInfo){0};
     const SnnPopulationDescription *population = &simulation->model->populations[index];
-    SnnPopulationInfo info = {
-        .name = simulation->model->group_names[index], .size = population->size, .can_spike = population->spike >= 0};
+    SnnPopulationInfo info = {.name = simulation->model->group_names[index],
+                              .size = population->size / simulation->model->batch,
+                              .can_spike = population->spike >= 0};
     for (uint64_t tile = 0; simulation->is_built && info.can_spike && tile < simulation->layout.tiles; tile++)
         info.spikes += simulation->tallies[tile * simulation->layout.tally_pitch + population->spike];
     return info;

@@ -11,22 +11,46 @@ typedef struct {
     uint64_t length, offset;
 } SnnPlacement;
 
+enum { SNN_MOST_AXES = 18 }; /* of a sample: the instances, a population's or a kernel's, and the synapses */
+
 typedef struct {
     SnnBuffer rows;
     size_t row_count;
     int64_t first, every, last; /* in steps */
     uint64_t elements;          /* in a sample */
-    void *constant;             /* of synapses: their values, or their SnnSynapse */
+    uint64_t shape[SNN_MOST_AXES];
+    size_t rank;
+    void *constant; /* of synapses: their values, or their SnnSynapse */
 } SnnRecorder;
 
-/* The steps that the device takes without the host. Two are under way at a time, one on each side. */
+typedef enum {
+    SNN_CHUNK_STEPS,
+    SNN_CHUNK_STAGES, /* some stages alone, at the end of the step that was last taken */
+    SNN_CHUNK_KERNEL, /* one kernel that is no stage */
+} SnnChunkKind;
+
+/* What the device does without the host. Two chunks are under way at a time, one on each side. */
 typedef struct {
+    SnnChunkKind kind;
+    SnnStageRange stages;
     SnnKernel kernel;
     int side;
     int64_t first_step;
     uint32_t steps;
     bool follows; /* it is begun before the one on the other side is known to have taken all its steps */
 } SnnChunkOrder;
+
+/* One launch of a kernel in a chunk, or the delivery of a round's events through the wiring. */
+#define SNN_TURN_DELIVER UINT32_MAX
+typedef struct {
+    SnnKernel kernel;
+    uint32_t round, first_moment, end_moment;
+} SnnTurn;
+
+typedef struct {
+    const SnnTurn *items;
+    size_t count;
+} SnnTurns;
 
 typedef enum { SNN_SCHEDULE_ANY, SNN_SCHEDULE_LAUNCHED, SNN_SCHEDULE_RESIDENT } SnnSchedule;
 typedef enum { SNN_KNOB_TILES, SNN_KNOB_BLOCK_SIZE, SNN_KNOB_LANES, SNN_KNOB_RUN_LENGTH, SNN_KNOB_TOTAL } SnnKnob;
@@ -56,16 +80,17 @@ struct SnnSimulation {
     uint64_t chunk_bytes; /* with its log */
 
     SnnPlacement *arrays;
-    uint64_t *scalars; /* the host's copy of their pool */
-    uint64_t *tables;  /* likewise */
-    uint64_t table_starts[SNN_KERNEL_TOTAL + 1];
+    uint64_t *scalars;      /* the host's copy of their pool */
+    uint64_t *tables;       /* likewise */
+    uint64_t *table_starts; /* of each kernel, and the end of the last */
     uint32_t *run_cells;
-    uint64_t pool_bytes[SNN_POOL_COUNT], peak_bytes;
+    uint64_t pool_bytes[SNN_POOL_COUNT], peak_bytes, allocation_count;
     uint64_t entry_count;
 
     int64_t step;
     uint64_t *tallies;
     SnnRecorder *recorders;
+    SnnBuffer turns;
     SnnBuffer log; /* room to sort a chunk's events in */
     double startup_seconds, construct_seconds;
 };
@@ -85,6 +110,16 @@ bool snn_require_built(SnnSimulation *simulation);
 bool snn_allocate_pool(SnnSimulation *simulation, SnnPool pool, uint64_t bytes);
 /* Makes the pool anew, zeroed, for the present lengths of its arrays. */
 bool snn_place_pool(SnnSimulation *simulation, SnnPool pool);
+/* Says where the cells of the arrays that one scalar counts go, when that changes. */
+typedef struct {
+    SnnArrayId count;
+    void (*move)(void *state, SnnArrayId array, const char *old_cells, char *cells);
+    void *state;
+} SnnMover;
+/* Gives the pool's arrays the lengths that their scalars now ask for. Cells keep their places, unless there is a mover.
+ */
+bool snn_resize_pool(SnnSimulation *simulation, SnnPool pool, const SnnMover *mover);
+bool snn_place_sized(SnnSimulation *simulation);
 /* Gives every array of the pool the length 0. */
 void snn_forget_pool(SnnSimulation *simulation, SnnPool pool);
 bool snn_upload(SnnSimulation *simulation, SnnArrayId array, const void *cells);
@@ -100,8 +135,12 @@ size_t snn_type_bytes(SnnType type);
 bool snn_place_tables(SnnSimulation *simulation);
 /* Brings the kernel's table up to date with the arrays and scalars. */
 bool snn_load_table(SnnSimulation *simulation, SnnKernel kernel);
+bool snn_load_stages(SnnSimulation *simulation);
 uint32_t snn_group_count(const SnnSimulation *simulation, SnnKernel kernel);
 uint64_t snn_item_count(const SnnSimulation *simulation, SnnKernel kernel);
+/* The kernel of the stage that has the item. */
+SnnKernel snn_locate_stage(const SnnSimulation *simulation, uint64_t item);
+uint64_t snn_first_item(const SnnSimulation *simulation, SnnKernel kernel);
 /* The group and the element that an item of a kernel stands for. */
 uint32_t snn_locate_item(const SnnSimulation *simulation, SnnKernel kernel, uint64_t item, uint64_t *element);
 /* Runs a kernel that takes no steps, and brings back the scalars and any failure. */
@@ -130,6 +169,12 @@ void snn_visit_strips(const SnnSimulation *simulation, void (*visit)(void *state
 /* lists.c */
 bool snn_sort_lists(SnnSimulation *simulation);
 
+/* synapses.c, rewiring.c */
+bool snn_build_synapses(SnnSimulation *simulation);
+bool snn_size_synapses(SnnSimulation *simulation);
+bool snn_arrange_synapses(SnnSimulation *simulation);
+bool snn_rewire(SnnSimulation *simulation, const SnnRewiringDescription *rewiring);
+
 /* wiring.c, sums.c */
 bool snn_build_wiring(SnnSimulation *simulation);
 bool snn_choose_units(SnnSimulation *simulation);
@@ -152,5 +197,13 @@ double snn_time_of(const SnnSimulation *simulation, int64_t step);
 bool snn_place_chunks(SnnSimulation *simulation, uint64_t log_length);
 bool snn_prepare_steps(SnnSimulation *simulation);
 SnnChunkHeader snn_chunk_header(const SnnSimulation *simulation, const SnnChunkOrder *order);
-/* Moves the layout on to a chunk's next round, or to its first if it is at none. False if there is no more. */
-bool snn_next_round(SnnLayout *layout, uint32_t window, uint32_t steps);
+
+/* turns.c */
+bool snn_is_update_due(const SnnSimulation *simulation, const SnnUpdateDescription *update, int64_t step);
+/* The next step after which the host itself must run the updates, or INT64_MAX. */
+int64_t snn_next_hosted_update(const SnnSimulation *simulation, int64_t after);
+/* An end for a chunk, no later than `end`, that makes the following chunks repeat it. */
+int64_t snn_align_with_updates(const SnnSimulation *simulation, int64_t first, int64_t end);
+/* They stay valid until the next call. */
+bool snn_plan_turns(SnnSimulation *simulation, const SnnChunkOrder *order, SnnTurns *turns);
+SnnLayout snn_layout_of_turn(const SnnSimulation *simulation, int side, SnnTurn turn);

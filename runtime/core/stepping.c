@@ -4,11 +4,12 @@
 #include <stdlib.h>
 
 enum {
-    LONGEST_WINDOW = 16,     /* a longer one saves little, and the queue of events grows with it */
-    CHUNK_BUDGET = 32 << 20, /* bytes of device memory for what a chunk may record */
-    GPU_CHUNK_BUDGET = 1 << 27,
-    QUEUE_BUDGET = 1 << 24, /* events that a round may hold, unless it is a single step */
-    CHUNK_WORK = 1 << 25,   /* neuron steps for each thread: the caller hears from us within a second */
+    LONGEST_WINDOW = 16,       /* a longer one saves little, and the queue of events grows with it */
+    CHUNK_BUDGET = 32 << 20,   /* bytes of device memory for what a chunk may record */
+    RESIDENT_BUDGET = 1 << 27, /* a resident launch is dear, so it should be long */
+    CHUNK_TURNS = 512,         /* a longer graph takes longer to make than it saves */
+    QUEUE_BUDGET = 1 << 24,    /* events that a round may hold, unless it is a single step */
+    CHUNK_WORK = 1 << 25,      /* neuron steps for each thread: the caller hears from us within a second */
 };
 
 double snn_time_of(const SnnSimulation *simulation, int64_t step) {
@@ -34,11 +35,14 @@ static void choose_lengths(SnnSimulation *simulation) {
     for (size_t index = 0; index < model->population_count; index++)
         neurons += model->populations[index].size;
     double bytes = model->recorded_source_count * 4.0 + snn_sample_bytes_per_step(simulation) + 1;
-    double budget = simulation->schedule == SNN_SCHEDULE_ANY ? CHUNK_BUDGET : GPU_CHUNK_BUDGET;
+    double budget = simulation->schedule == SNN_SCHEDULE_RESIDENT ? RESIDENT_BUDGET : CHUNK_BUDGET;
     simulation->window = (uint32_t)fmax(1, fmin(fmin(simulation->window, LONGEST_WINDOW), QUEUE_BUDGET / sources));
     snn_device_limit_window(simulation);
     double window = simulation->window, work = (double)CHUNK_WORK * simulation->parallelism;
     double steps = fmin(fmin(SNN_MOST_MOMENTS, budget / bytes), fmax(work / neurons, 4 * window));
+    uint32_t stages = model->step_stages.end - model->step_stages.first;
+    if (stages > 1)
+        steps = fmin(steps, fmax(window, (double)CHUNK_TURNS / stages));
     steps = fmax(1, fmin(steps, 0x1p32 / sources));
     simulation->window = (uint32_t)fmin(window, steps);
     simulation->chunk_steps = (uint32_t)steps / simulation->window * simulation->window;
@@ -49,13 +53,6 @@ SnnChunkHeader snn_chunk_header(const SnnSimulation *simulation, const SnnChunkO
     return (SnnChunkHeader){.first_step = order->first_step,
                             .end_step = order->first_step + order->steps,
                             .first_slot = (uint32_t)((order->first_step + slots) % slots)};
-}
-
-bool snn_next_round(SnnLayout *layout, uint32_t window, uint32_t steps) {
-    layout->first_moment = layout->end_moment;
-    layout->end_moment = steps - layout->first_moment < window ? steps : layout->first_moment + window;
-    layout->round += layout->first_moment > 0;
-    return layout->first_moment < steps;
 }
 
 /* What was recorded before a failure is kept. */
@@ -69,8 +66,8 @@ static bool finish_chunk(SnnSimulation *simulation, SnnChunkOrder order) {
     order.steps = (uint32_t)(header.end_step - header.first_step);
     bool has_succeeded = snn_read_reports(simulation, &order, &header);
     simulation->step = order.first_step + order.steps < 0 ? 0 : order.first_step + order.steps;
-    return snn_collect_events(simulation, &order, header.event_count) && snn_collect_samples(simulation, &order) &&
-           has_succeeded;
+    return snn_collect_events(simulation, &order, header.event_count) &&
+           (order.kind != SNN_CHUNK_STEPS || snn_collect_samples(simulation, &order)) && has_succeeded;
 }
 
 static bool read_tallies(SnnSimulation *simulation) {
@@ -78,12 +75,27 @@ static bool read_tallies(SnnSimulation *simulation) {
                            tally_bytes(simulation));
 }
 
-/* Events at time 0 end a step that runs from -dt. */
-static bool send_first_events(SnnSimulation *simulation) {
-    SnnChunkOrder order = {.kernel = SNN_KERNEL_START, .side = 1, .first_step = -1, .steps = 1};
-    return snn_group_count(simulation, SNN_KERNEL_START) == 0 ||
-           (snn_load_table(simulation, SNN_KERNEL_START) && snn_device_begin_chunk(simulation, &order) &&
-            finish_chunk(simulation, order) && read_tallies(simulation));
+/* At time 0, the step that was last taken is one from -dt. */
+static bool run_stages(SnnSimulation *simulation, SnnStageRange stages) {
+    SnnChunkOrder order = {
+        .kind = SNN_CHUNK_STAGES, .stages = stages, .side = 1, .first_step = simulation->step - 1, .steps = 1};
+    return stages.first == stages.end ||
+           (snn_device_begin_chunk(simulation, &order) && finish_chunk(simulation, order));
+}
+
+static bool run_due_updates(SnnSimulation *simulation) {
+    const SnnModelDescription *model = simulation->model;
+    bool restarts = simulation->step == 0;
+    for (size_t index = 0; index < model->update_count; index++) {
+        const SnnUpdateDescription *update = &model->updates[index];
+        if (!snn_is_update_due(simulation, update, simulation->step))
+            continue;
+        if (!run_stages(simulation, update->stages) ||
+            (update->rewiring >= 0 && !snn_rewire(simulation, &model->rewirings[update->rewiring])))
+            return false;
+        restarts |= update->restarts;
+    }
+    return !restarts || run_stages(simulation, model->opening_stages);
 }
 
 bool snn_prepare_steps(SnnSimulation *simulation) {
@@ -91,32 +103,32 @@ bool snn_prepare_steps(SnnSimulation *simulation) {
     if (!snn_place_chunks(simulation, (uint64_t)simulation->chunk_steps * simulation->model->recorded_source_count))
         return false;
     simulation->tallies = snn_allocate(simulation, tally_bytes(simulation), 1);
-    return simulation->tallies && snn_place_samples(simulation) && snn_load_table(simulation, SNN_KERNEL_ADVANCE) &&
-           snn_device_prepare_steps(simulation) && send_first_events(simulation);
+    return simulation->tallies && snn_place_samples(simulation) && snn_load_stages(simulation) &&
+           snn_device_prepare_steps(simulation) && run_due_updates(simulation) && read_tallies(simulation);
 }
 
 static SnnChunkOrder next_order(const SnnSimulation *simulation, SnnChunkOrder last, int64_t end) {
     int64_t first = last.first_step + last.steps;
-    uint32_t steps = end - first < simulation->chunk_steps ? (uint32_t)(end - first) : simulation->chunk_steps;
-    return (SnnChunkOrder){.kernel = SNN_KERNEL_ADVANCE,
-                           .side = !last.side,
-                           .first_step = first,
-                           .steps = steps,
-                           .follows = last.steps > 0};
+    if (end - first > simulation->chunk_steps)
+        end = snn_align_with_updates(simulation, first, first + simulation->chunk_steps);
+    return (SnnChunkOrder){
+        .side = !last.side, .first_step = first, .steps = (uint32_t)(end - first), .follows = last.steps > 0};
 }
 
-/* Returns when a chunk ends early too. The caller may have brought the end forward by then. */
-static bool run_chunks(SnnSimulation *simulation, int64_t *end) {
+/* Returns when a chunk ends early too. */
+static bool run_chunks(SnnSimulation *simulation, int64_t end, bool *is_stopped) {
     const SnnCallbacks *callbacks = &simulation->callbacks;
-    SnnChunkOrder order = next_order(simulation, (SnnChunkOrder){.side = 1, .first_step = simulation->step}, *end);
+    SnnChunkOrder order = next_order(simulation, (SnnChunkOrder){.side = 1, .first_step = simulation->step}, end);
     if (!snn_device_begin_chunk(simulation, &order))
         return false;
     while (order.steps > 0) {
-        SnnChunkOrder next = next_order(simulation, order, *end);
+        SnnChunkOrder next = next_order(simulation, order, end);
         if ((next.steps > 0 && !snn_device_begin_chunk(simulation, &next)) || !finish_chunk(simulation, order))
             return false;
-        if (callbacks->progress && !callbacks->progress(callbacks->context))
-            *end = simulation->step < next.first_step ? simulation->step : next.first_step + next.steps;
+        if (callbacks->progress && !callbacks->progress(callbacks->context)) {
+            *is_stopped = true;
+            end = next.first_step + next.steps;
+        }
         if (simulation->step < next.first_step)
             return next.steps == 0 || finish_chunk(simulation, next);
         order = next;
@@ -125,9 +137,15 @@ static bool run_chunks(SnnSimulation *simulation, int64_t *end) {
 }
 
 static bool run_until(SnnSimulation *simulation, int64_t end) {
-    while (simulation->step < end)
-        if (!run_chunks(simulation, &end))
+    while (simulation->step < end) {
+        int64_t update = snn_next_hosted_update(simulation, simulation->step);
+        bool is_stopped = false;
+        if (!run_chunks(simulation, update < end ? update : end, &is_stopped) ||
+            (simulation->step == update && !run_due_updates(simulation)))
             return false;
+        if (is_stopped)
+            break;
+    }
     return read_tallies(simulation);
 }
 

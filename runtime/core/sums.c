@@ -87,7 +87,7 @@ static bool pass_over_wiring(Chooser *chooser, SnnWiringPass pass) {
     snn_visit_strips(chooser->simulation, set_scale, chooser);
     char *survey = chooser->copy.pools[SNN_POOL_SCRATCH], *bounds = (char *)snn_survey_bounds(&chooser->copy, 0);
     return snn_device_write(chooser->simulation, SNN_POOL_SCRATCH, 0, survey, (uint64_t)(bounds - survey)) &&
-           snn_device_pass_over_wiring(chooser->simulation, pass);
+           (!chooser->simulation->model->has_wiring || snn_device_pass_over_wiring(chooser->simulation, pass));
 }
 
 /* The exponent of the finest unit in which the channel's largest sum fits so many words. */
@@ -132,7 +132,7 @@ static bool survey_and_quantise(Chooser *chooser) {
     SnnSimulation *simulation = chooser->simulation;
     const SnnSurvey *survey = snn_survey(&chooser->copy);
     if (!snn_allocate_pool(simulation, SNN_POOL_SCRATCH, chooser->bytes) ||
-        !pass_over_wiring(chooser, SNN_PASS_SURVEY) ||
+        !pass_over_wiring(chooser, SNN_PASS_SURVEY) || !snn_run_kernel(simulation, SNN_KERNEL_SURVEY) ||
         !snn_device_read(simulation, SNN_POOL_SCRATCH, 0, chooser->copy.pools[SNN_POOL_SCRATCH], chooser->bytes))
         return false;
     simulation->layout.slots = (uint32_t)(survey->farthest / simulation->layout.width) + 1;
@@ -148,7 +148,7 @@ bool snn_choose_units(SnnSimulation *simulation) {
     SnnLayout *layout = &simulation->layout;
     layout->words = layout->slots = 1;
     simulation->window = UINT32_MAX;
-    if (simulation->entry_count == 0)
+    if (simulation->model->sender_count == 0)
         return true;
     uint64_t cells = (uint64_t)layout->tiles * layout->width;
     Chooser chooser = {

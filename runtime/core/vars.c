@@ -1,4 +1,4 @@
-/* Lets the caller list, read and write the vars of populations. */
+/* Lets the caller list, read and write the vars of groups. */
 #include "runtime/core/simulation.h"
 
 #include <string.h>

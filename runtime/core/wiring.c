@@ -26,7 +26,8 @@ static bool scan_segments(SnnSimulation *simulation, uint64_t segment_count) {
 }
 
 static bool count_entries(SnnSimulation *simulation) {
-    uint64_t segment_count = (uint64_t)simulation->model->source_count * simulation->layout.tiles;
+    const SnnModelDescription *model = simulation->model;
+    uint64_t segment_count = model->has_wiring ? (uint64_t)model->source_count * simulation->layout.tiles : 0;
     return snn_allocate_pool(simulation, SNN_POOL_ROWS, (segment_count + 1) * sizeof(uint64_t)) &&
            snn_run_kernel(simulation, SNN_KERNEL_COUNT) && scan_segments(simulation, segment_count);
 }

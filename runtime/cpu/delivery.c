@@ -107,7 +107,8 @@ static const SnnEntry *add_wide(Ring ring, SnnParcel parcel, uint64_t limit, con
     const SnnEntry *entry = parcel.begin;
     for (; entry < parcel.end && entry->where < limit; entry++) {
         fetch_entries(next, (size_t)(entry - parcel.begin));
-        snn_add_wide(ring.cells, snn_wrap(parcel.base, entry->where, ring.cell_count), ring.words, entry->term.real);
+        snn_add_wide(ring.cells, snn_wrap(parcel.base, entry->where, ring.cell_count), ring.words, entry->term.real,
+                     true);
     }
     return entry;
 }

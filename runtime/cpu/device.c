@@ -15,6 +15,7 @@ enum {
     HUGE_PAGE = 2 << 20,
     COST_FOR_A_THREAD = 150000, /* in a step: some microseconds. With less, meeting costs what sharing saves. */
     RUNS_FOR_A_TILE = 8,        /* so that tiles get about equal work */
+    COST_OF_A_STAGE = 4,
     SHORTEST_RUN = 32,
     ELEMENTS_AT_A_TIME = 16,
 };
@@ -32,15 +33,18 @@ struct SnnDevice {
     bool is_sorted;       /* each segment, by delay */
 };
 
+/* How many synapses will be busy is not known yet, so each stage of theirs counts as several steps of all neurons. */
 static double cost_of_step(const SnnModelDescription *model) {
-    double cost = 0;
-    for (size_t index = 0; index < model->kernels[SNN_KERNEL_ADVANCE].merged_count; index++) {
-        const SnnMergedDescription *merged = &model->kernels[SNN_KERNEL_ADVANCE].merged[index];
-        for (const uint32_t *group = merged->groups; group < merged->groups + merged->group_count; group++)
-            if (*group < model->population_count)
-                cost += (double)model->populations[*group].size * snn_cpu_kernels[SNN_KERNEL_ADVANCE][index].cost;
+    double cost = 0, factor = 1;
+    for (uint32_t stage = model->step_stages.first; stage < model->step_stages.end; stage++) {
+        const SnnKernelDescription *kernel = &model->kernels[model->stages[stage]];
+        factor += kernel->steps_neurons ? 0 : COST_OF_A_STAGE;
+        for (size_t index = 0; kernel->steps_neurons && index < kernel->merged_count; index++)
+            for (uint32_t group = 0; group < kernel->merged[index].group_count; group++)
+                cost += (double)model->populations[kernel->merged[index].groups[group]].size *
+                        snn_cpu_kernels[model->stages[stage]][index].cost;
     }
-    return cost;
+    return cost * factor;
 }
 
 bool snn_device_open(SnnSimulation *simulation) {
@@ -55,7 +59,7 @@ bool snn_device_open(SnnSimulation *simulation) {
         simulation->threads =
             (int)fmax(1, fmin(omp_get_max_threads(), cost_of_step(simulation->model) / COST_FOR_A_THREAD));
     SnnLayout *layout = &simulation->layout;
-    layout->tiles = (uint32_t)simulation->threads;
+    layout->workers = layout->tiles = (uint32_t)simulation->threads;
     uint64_t share = layout->tiles == 1 ? SNN_LONGEST_RUN : neurons / layout->tiles / (RUNS_FOR_A_TILE / 2) + 1;
     uint32_t length = snn_turn_knob(simulation, SNN_KNOB_RUN_LENGTH, (uint32_t)fmin((double)share, SNN_LONGEST_RUN),
                                     SHORTEST_RUN, SNN_LONGEST_RUN);
@@ -212,45 +216,100 @@ bool snn_device_prepare_steps(SnnSimulation *simulation) {
     return true;
 }
 
-static void step_tile(const SnnContext *context, Cursor at, SnnQueue *queue) {
-    queue->count = 0;
-    for (; at.start < at.end; next_group(&at))
-        at.function->step(context, at.row, *at.start, queue);
-    snn_log_events(context, queue);
+/* ---- A chunk, as one thread takes it. OpenMP may grant fewer threads than there are tiles. ---- */
+
+typedef struct {
+    const SnnSimulation *simulation;
+    const SnnChunkOrder *order;
+    SnnContext context;
+    uint32_t thread;
+    SnnWaiter waiter;
+} Worker;
+
+static SnnQueue *queues_of_round(const Worker *worker) {
+    const SnnLayout *layout = &worker->context.layout;
+    return worker->simulation->device->queues + (size_t)(layout->round % 2) * layout->tiles;
 }
 
-/* OpenMP may grant fewer threads than there are tiles. */
-static void run_rounds(const SnnSimulation *simulation, SnnContext context, const SnnChunkOrder *order,
-                       SnnBarrier *barrier) {
-    Cursor groups = first_group(simulation, &context, order->kernel);
-    SnnLayout *layout = &context.layout;
-    uint32_t thread = (uint32_t)omp_get_thread_num(), threads = (uint32_t)omp_get_num_threads();
-    SnnWaiter waiter = {.barrier = barrier, .threads = threads};
-    while (snn_next_round(layout, simulation->window, order->steps)) {
-        SnnQueue *queues = simulation->device->queues + (size_t)(layout->round % 2) * layout->tiles;
-        for (uint32_t tile = thread; tile < layout->tiles; tile += threads)
-            step_tile(&context, groups, &queues[tile]);
-        if (simulation->entry_count == 0)
+static SnnQueue *open_queue(const Worker *worker, uint32_t tile) {
+    SnnQueue *queue = &queues_of_round(worker)[tile];
+    if (queue->round != worker->context.layout.round || !worker->simulation->model->has_wiring)
+        queue->count = queue->logged_count = 0;
+    queue->round = worker->context.layout.round;
+    return queue;
+}
+
+static void step_neurons(const Worker *worker, SnnKernel kernel) {
+    const SnnContext *context = &worker->context;
+    for (uint32_t tile = worker->thread; tile < context->layout.tiles; tile += worker->waiter.threads) {
+        SnnQueue *queue = open_queue(worker, tile);
+        for (Cursor at = first_group(worker->simulation, context, kernel); at.start < at.end; next_group(&at))
+            at.function->step(context, at.row, *at.start, queue);
+        snn_log_events(context, queue);
+    }
+}
+
+/* Each group starts with another thread, so that small ones do not all fall to the same. */
+static void run_stage(const Worker *worker, SnnKernel kernel) {
+    uint64_t threads = worker->waiter.threads, share = worker->thread;
+    for (Cursor at = first_group(worker->simulation, &worker->context, kernel); at.start < at.end; next_group(&at)) {
+        uint64_t begin = at.row[0] * share / threads, end = at.row[0] * (share + 1) / threads;
+        if (begin < end)
+            at.function->run(&worker->context, at.row, *at.start, (uint32_t)begin, (uint32_t)end);
+        share = share + 1 == threads ? 0 : share + 1;
+    }
+}
+
+/* A reset must find nothing in a backlog. */
+static void deliver(Worker *worker) {
+    const SnnSimulation *simulation = worker->simulation;
+    const SnnLayout *layout = &worker->context.layout;
+    for (uint32_t tile = worker->thread; tile < layout->tiles; tile += worker->waiter.threads)
+        open_queue(worker, tile);
+    snn_meet(&worker->waiter);
+    bool may_wait = simulation->device->is_sorted && layout->end_moment < worker->order->steps &&
+                    simulation->model->update_count == 0;
+    uint32_t horizon = may_wait ? layout->end_moment + simulation->window : SNN_NO_HORIZON;
+    for (uint32_t tile = worker->thread; tile < layout->tiles; tile += worker->waiter.threads)
+        snn_deliver_round(&worker->context, queues_of_round(worker), tile, &simulation->device->backlogs[tile],
+                          horizon);
+}
+
+/* A tile's neurons need wait for no other tile after their own last turn, or after their own delivery. */
+static void take_turns(Worker *worker, SnnTurns turns) {
+    for (const SnnTurn *turn = turns.items; turn < turns.items + turns.count; turn++) {
+        worker->context.layout = snn_layout_of_turn(worker->simulation, worker->order->side, *turn);
+        if (turn->kernel == SNN_TURN_DELIVER) {
+            deliver(worker);
             continue;
-        snn_meet(&waiter);
-        bool may_wait = simulation->device->is_sorted && layout->end_moment < order->steps;
-        uint32_t horizon = may_wait ? layout->end_moment + simulation->window : SNN_NO_HORIZON;
-        for (uint32_t tile = thread; tile < layout->tiles; tile += threads)
-            snn_deliver_round(&context, queues, tile, &simulation->device->backlogs[tile], horizon);
+        }
+        bool steps_neurons = worker->simulation->model->kernels[turn->kernel].steps_neurons;
+        if (turn > turns.items &&
+            !(steps_neurons && (turn[-1].kernel == SNN_TURN_DELIVER || turn[-1].kernel == turn->kernel)))
+            snn_meet(&worker->waiter);
+        (steps_neurons ? step_neurons : run_stage)(worker, turn->kernel);
     }
 }
 
 bool snn_device_begin_chunk(SnnSimulation *simulation, const SnnChunkOrder *order) {
-    SnnContext context = context_for(simulation, order->kernel);
+    SnnContext context = simulation->device->context;
     context.layout.chunk = !order->side * simulation->chunk_bytes;
     bool follows_failure = snn_chunk(&context)->header.fault != 0;
     context.layout.chunk = order->side * simulation->chunk_bytes;
     snn_chunk(&context)->header = snn_chunk_header(simulation, order);
-    if (!follows_failure) {
-        SnnBarrier barrier = SNN_NEW_BARRIER;
+    SnnTurns turns;
+    if (follows_failure || !snn_plan_turns(simulation, order, &turns))
+        return follows_failure;
+    for (uint32_t index = 0; index < 2 * simulation->layout.tiles; index++)
+        simulation->device->queues[index].round = UINT32_MAX;
+    SnnBarrier barrier = SNN_NEW_BARRIER;
 #pragma omp parallel num_threads(simulation->threads)
-        run_rounds(simulation, context, order, &barrier);
-    }
+    take_turns(&(Worker){simulation,
+                         order,
+                         context,
+                         (uint32_t)omp_get_thread_num(),
+                         {.barrier = &barrier, .threads = (uint32_t)omp_get_num_threads()}},
+               turns);
     return true;
 }
 

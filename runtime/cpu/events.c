@@ -39,15 +39,22 @@ void snn_emit_run(const SnnContext *context, SnnQueue *queue, SnnRun run, uint32
     [(uint64_t)queue->tile * layout->tally_pitch + tally] += count;
 }
 
-void snn_log_events(const SnnContext *context, const SnnQueue *queue) {
-    const SnnQueued *end = queue->events + queue->count;
+void snn_list_run(uint32_t *events, int64_t stamp, SnnRun run, const uint32_t *flags) {
+    for (uint32_t first = 0; first < run.count; first += 64)
+        for (uint64_t bits = gather_flags(flags + first); bits != 0; bits &= bits - 1)
+            snn_list_event(events, stamp, run.first + first + (uint32_t)__builtin_ctzll(bits));
+}
+
+void snn_log_events(const SnnContext *context, SnnQueue *queue) {
+    const SnnQueued *begin = queue->events + queue->logged_count, *end = queue->events + queue->count;
+    queue->logged_count = queue->count;
     uint32_t count = 0;
-    for (const SnnQueued *event = queue->events; event < end; event++)
+    for (const SnnQueued *event = begin; event < end; event++)
         count += (event->uses & SNN_EVENT_RECORDED) != 0;
     if (count == 0)
         return;
     uint32_t *log = snn_event_log(context) + snn_atomic_add_32(&snn_chunk(context)->header.event_count, count);
-    for (const SnnQueued *event = queue->events; event < end; event++)
+    for (const SnnQueued *event = begin; event < end; event++)
         if (event->uses & SNN_EVENT_RECORDED)
             *log++ = event->moment * context->layout.sources + event->source;
 }

@@ -18,7 +18,8 @@ typedef struct {
 /* The events of one tile in one round. */
 typedef struct {
     _Alignas(128) uint32_t tile;
-    uint32_t count;
+    uint32_t count, logged_count;
+    uint32_t round; /* whose events these are */
     SnnQueued *events;
 } SnnQueue;
 
@@ -29,7 +30,7 @@ typedef struct {
     uint32_t cost; /* of one element's step, roughly in instructions */
 } SnnCpuFunction;
 
-extern const SnnCpuFunction *const snn_cpu_kernels[SNN_KERNEL_TOTAL];
+extern const SnnCpuFunction *const snn_cpu_kernels[];
 
 typedef struct {
     uint32_t first, count; /* neurons; none once the tile has no more of this population */
@@ -81,8 +82,11 @@ SNN_FUNCTION void snn_take_sums(const SnnContext *context, uint32_t tile, SnnRun
 void snn_emit_run(const SnnContext *context, SnnQueue *queue, SnnRun run, uint32_t moment, uint32_t *flags,
                   uint32_t first_source, uint32_t uses, uint32_t tally);
 
-/* Copies the recorded events to the chunk's log. All tiles share that, so each comes only once in a round. */
-void snn_log_events(const SnnContext *context, const SnnQueue *queue);
+/* Adds the lanes whose flag is 1 to the lists that synapses read. It comes after snn_emit_run. */
+void snn_list_run(uint32_t *events, int64_t stamp, SnnRun run, const uint32_t *flags);
+
+/* Copies the newly recorded events to the chunk's log. All tiles share that, so each comes only once in a turn. */
+void snn_log_events(const SnnContext *context, SnnQueue *queue);
 
 /* Reports the faults of those lanes whose site is not 0. `details` may be NULL. */
 void snn_report_run(const SnnContext *context, SnnRun run, uint64_t first_place, const uint32_t *sites,

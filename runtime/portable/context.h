@@ -12,6 +12,7 @@ typedef enum {
     SNN_POOL_STATE,   /* arrays whose length the compiler knows */
     SNN_POOL_DATA,    /* data files */
     SNN_POOL_LISTS,   /* what the host has sorted */
+    SNN_POOL_SIZED,   /* arrays whose length depends on the synapses */
     SNN_POOL_SCRATCH, /* what one kernel hands to the host or to the next */
     SNN_POOL_RUNS,    /* the first cell of each run */
     SNN_POOL_ROWS,    /* where each segment of entries starts, as [source][tile] */
@@ -26,15 +27,17 @@ typedef enum {
 /* Each population is cut into runs of 2^run_shift neurons, and the runs of all are dealt to the tiles in turn. A run
  * has a cell in each slot of its tile's ring for each neuron and channel. None of this affects a bit of the results. */
 typedef struct {
-    uint64_t table;   /* where the running kernel's table starts */
-    uint64_t chunk;   /* where the present chunk starts */
-    uint64_t tallies; /* where the counts of events start, as [tile][event] */
+    uint64_t table;      /* where the running kernel's table starts */
+    uint64_t first_item; /* of that kernel */
+    uint64_t chunk;      /* where the present chunk starts */
+    uint64_t tallies;    /* where the counts of events start, as [tile][event] */
     uint32_t tiles, run_shift;
     uint32_t width;   /* cells in a slot */
     uint32_t slots;   /* the longest delay, plus one */
     uint32_t words;   /* of 32 bits, in a cell: 1, 2 or 4 */
     uint32_t sources; /* an event of a neuron that is delivered or recorded has a number below this */
     uint32_t tally_pitch;
+    uint32_t workers; /* the threads that keep the device busy */
     /* A round is the steps between two exchanges of events. A moment is a step, counted from its chunk's first. */
     uint32_t round, first_moment, end_moment;
 } SnnLayout;
@@ -47,7 +50,8 @@ typedef struct {
 #define SNN_AT(context, Type, pool, offset) ((SNN_GLOBAL Type *)((context)->pools[pool] + (offset)))
 
 /* A place is (moment, item, site) in one word, so that the lowest is the same on every backend. An item is an element's
- * number within a kernel, in which each group starts at a multiple of the block size. */
+ * number within a kernel, in which each group starts at a multiple of the block size. The kernels of a step number
+ * their items on from each other, in the order in which they run. */
 enum {
     SNN_SITE_BITS = 16,
     SNN_ITEM_BITS = 37,
@@ -96,10 +100,6 @@ SNN_FUNCTION uint32_t snn_moment_of(uint64_t place) { return (uint32_t)(place >>
 
 /* No site has the number 0, so this fault can stand for one in an earlier chunk. */
 #define SNN_EARLIER_FAULT (~SNN_U64(0))
-
-SNN_FUNCTION bool snn_failed_before(uint64_t fault, uint32_t moment) {
-    return fault == SNN_EARLIER_FAULT || (fault != 0 && snn_moment_of(~fault) < moment);
-}
 
 SNN_FUNCTION uint32_t snn_detail_index(uint64_t place) {
     return (uint32_t)(place * SNN_U64(0x9E3779B97F4A7C15) >> 32) % SNN_DETAILS;

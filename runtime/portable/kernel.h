@@ -9,4 +9,5 @@
 #include "runtime/portable/reports.h"
 #include "runtime/portable/samples.h"
 #include "runtime/portable/sampling.h"
+#include "runtime/portable/stages.h"
 #include "runtime/portable/wiring.h"

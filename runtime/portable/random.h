@@ -47,6 +47,11 @@ SNN_FUNCTION uint64_t snn_mix(uint64_t x) {
 /* A key can serve as the seed of further keys. */
 SNN_FUNCTION uint64_t snn_key(uint64_t seed, uint64_t place) { return snn_mix(snn_mix(seed) + place); }
 
+/* Instance 0 draws what a model without a batch would. */
+SNN_FUNCTION uint64_t snn_instance_key(uint64_t key, int64_t instance) {
+    return instance == 0 ? key : snn_key(key, (uint64_t)instance);
+}
+
 /* ---- One word for each element and step ----
  * Each 32 elements share 8 blocks. A vector of the 8 blocks' words `a` serves the first 8 elements, and so on. */
 

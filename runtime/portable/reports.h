@@ -14,6 +14,12 @@ SNN_COLD_FUNCTION void snn_report_fault(SNN_GLOBAL SnnChunk *chunk, uint64_t pla
     slot->place = place;
 }
 
+/* Whether an earlier kernel has failed. The running one's failures do not count, so that its lowest is always found. */
+SNN_FUNCTION bool snn_is_cancelled(const SnnContext *context) {
+    return ~snn_atomic_load_64(&snn_chunk(context)->header.fault) <
+           snn_place(context->layout.first_moment, context->layout.first_item) + 1;
+}
+
 /* Whether a long loop may give up, so that one that never ends is waited for once and not by every element. */
 SNN_FUNCTION bool snn_is_abandoned(const SnnContext *context) {
     return snn_atomic_load_64(&snn_chunk(context)->header.fault) != 0;

@@ -7,6 +7,7 @@
 #include "runtime/portable/atomics.h"
 #include "runtime/portable/context.h"
 #include "runtime/portable/maths.h"
+#include "runtime/portable/reports.h"
 #include "runtime/portable/survey.h"
 
 /* The model's precision. */
@@ -68,18 +69,21 @@ SNN_FUNCTION void snn_fill_entry(const SnnContext *context, bool is_exclusive, u
     snn_entries(context)[snn_add_to(snn_segment(context, source, seat.tile) + 1, 1, is_exclusive)] = entry;
 }
 
+SNN_FUNCTION void snn_bound_term(const SnnContext *context, uint32_t tile, uint32_t cell, SnnReal term,
+                                 bool is_exclusive) {
+    double scale = snn_survey_scales(context, tile)[cell >> context->layout.run_shift];
+    snn_add_to(&snn_survey_bounds(context, tile)[2 * (uint64_t)cell + (term < 0)],
+               (uint64_t)(int64_t)snn_ceil_f64(snn_abs_f64(term) * scale), is_exclusive);
+}
+
 /* `lanes` threads share the segment. */
 SNN_FUNCTION void snn_survey_segment(const SnnContext *context, uint32_t source, uint32_t tile, uint32_t lane,
                                      uint32_t lanes) {
     SNN_GLOBAL const uint64_t *segment = snn_segment(context, source, tile);
-    SNN_GLOBAL const double *scales = snn_survey_scales(context, tile);
-    SNN_GLOBAL uint64_t *bounds = snn_survey_bounds(context, tile);
-    uint32_t width = context->layout.width, shift = context->layout.run_shift, nearest = ~0U, farthest = 0;
+    uint32_t nearest = ~0U, farthest = 0;
     for (uint64_t index = segment[0] + lane, end = segment[1]; index < end; index += lanes) {
         SnnEntry entry = snn_entries(context)[index];
-        uint32_t cell = entry.where % width;
-        int64_t size = (int64_t)snn_ceil_f64(snn_abs_f64(entry.term.real) * scales[cell >> shift]);
-        snn_add_to(&bounds[2 * (uint64_t)cell + (entry.term.real < 0)], (uint64_t)size, true);
+        snn_bound_term(context, tile, entry.where % context->layout.width, entry.term.real, true);
         nearest = entry.where < nearest ? entry.where : nearest;
         farthest = entry.where > farthest ? entry.where : farthest;
     }
@@ -134,11 +138,10 @@ typedef struct {
 /* A round that follows a failure has no moments. */
 SNN_FUNCTION SnnRound snn_open_round(const SnnContext *context) {
     SNN_GLOBAL SnnChunkHeader *header = &snn_chunk(context)->header;
-    bool is_cancelled = snn_failed_before(snn_atomic_load_64(&header->fault), context->layout.first_moment);
     SnnRound round;
     round.first_step = header->first_step;
     round.slot = snn_slot_cell(context, header->first_slot, context->layout.first_moment);
-    round.end_moment = is_cancelled ? 0 : context->layout.end_moment;
+    round.end_moment = snn_is_cancelled(context) ? 0 : context->layout.end_moment;
     return round;
 }
 
@@ -151,11 +154,12 @@ SNN_FUNCTION uint32_t snn_wrap(uint32_t base, uint32_t where, uint32_t cells) {
     return where >= cells - base ? where - (cells - base) : where + base;
 }
 
-/* For cells of two or four words. A tile's ring has one CPU thread. */
-SNN_FUNCTION void snn_add_wide(SNN_GLOBAL uint32_t *ring, uint32_t cell, uint32_t words, double units) {
+/* For cells of two or four words. */
+SNN_FUNCTION void snn_add_wide(SNN_GLOBAL uint32_t *ring, uint32_t cell, uint32_t words, double units,
+                               bool is_exclusive) {
     SNN_GLOBAL uint64_t *sum = (SNN_GLOBAL uint64_t *)ring + (uint64_t)cell * (words / 2);
     if (words == 2) {
-        snn_add_to(sum, (uint64_t)(int64_t)units, true);
+        snn_add_to(sum, (uint64_t)(int64_t)units, is_exclusive);
         return;
     }
     double size = snn_abs_f64(units), upper = snn_floor_f64(size * 0x1p-64);
@@ -164,8 +168,8 @@ SNN_FUNCTION void snn_add_wide(SNN_GLOBAL uint32_t *ring, uint32_t cell, uint32_
         high = ~high + (low == 0);
         low = 0 - low;
     }
-    bool carries = snn_add_to(sum, low, true) + low < low;
-    snn_add_to(sum + 1, high + carries, true);
+    bool carries = snn_add_to(sum, low, is_exclusive) + low < low;
+    snn_add_to(sum + 1, high + carries, is_exclusive);
 }
 
 /* A sum that fits fewer words is rounded as it would be there, so one channel's width changes no other's bits. */

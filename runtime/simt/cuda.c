@@ -58,10 +58,10 @@ struct SnnDevice {
     CUdevice card;
     CUcontext context;
     CUmodule module;
-    CUfunction entries[SNN_ENTRY_TOTAL];
+    CUfunction *entries;
     CUstream launches, copies; /* apart, so that a chunk can be read while the next one runs */
     CUevent marks[2];
-    CUgraphExec graphs[2];
+    CUgraphExec graphs[SNN_REPLAYS];
     CUdeviceptr pools[SNN_POOL_COUNT];
     SnnDeviceFacts facts;
 };
@@ -116,9 +116,10 @@ static bool open_card(SnnSimulation *simulation) {
 
 static bool load_code(SnnSimulation *simulation) {
     SnnDevice *device = simulation->device;
-    if (!CALL(cuModuleLoadData, &device->module, snn_device_code))
+    device->entries = snn_allocate(simulation, snn_entry_count(simulation), sizeof *device->entries);
+    if (!device->entries || !CALL(cuModuleLoadData, &device->module, snn_device_code))
         return false;
-    for (int entry = 0; entry < SNN_ENTRY_TOTAL; entry++) {
+    for (uint32_t entry = 0; entry < snn_entry_count(simulation); entry++) {
         const char *name = snn_entry_name(simulation, entry);
         if (name && !CALL(cuModuleGetFunction, &device->entries[entry], device->module, name))
             return false;
@@ -157,17 +158,18 @@ static void release_card(SnnDevice *device) {
     }
     if (device->copies)
         device->cuStreamDestroy(device->copies);
-    for (int side = 0; side < 2; side++) {
-        if (device->graphs[side])
-            device->cuGraphExecDestroy(device->graphs[side]);
+    for (int replay = 0; replay < SNN_REPLAYS; replay++)
+        if (device->graphs[replay])
+            device->cuGraphExecDestroy(device->graphs[replay]);
+    for (int side = 0; side < 2; side++)
         if (device->marks[side])
             device->cuEventDestroy(device->marks[side]);
-    }
     for (int pool = 0; pool < SNN_POOL_COUNT; pool++)
         if (device->pools[pool])
             device->cuMemFree(device->pools[pool]);
     if (device->module)
         device->cuModuleUnload(device->module);
+    free(device->entries);
     device->cuDevicePrimaryCtxRelease(device->card);
 }
 
@@ -179,7 +181,7 @@ void snn_device_close(SnnSimulation *simulation) {
 
 SnnDeviceFacts *snn_driver_facts(const SnnSimulation *simulation) { return &simulation->device->facts; }
 
-bool snn_driver_occupancy(SnnSimulation *simulation, int entry, uint32_t block_size, uint32_t *blocks) {
+bool snn_driver_occupancy(SnnSimulation *simulation, uint32_t entry, uint32_t block_size, uint32_t *blocks) {
     int count = 0;
     bool is_known = enter(simulation) && CALL(cuOccupancyMaxActiveBlocksPerMultiprocessor, &count,
                                               simulation->device->entries[entry], (int)block_size, 0);
@@ -213,7 +215,7 @@ bool snn_device_read(SnnSimulation *simulation, SnnPool pool, uint64_t offset, v
            CALL(cuStreamSynchronize, device->copies);
 }
 
-bool snn_driver_launch(SnnSimulation *simulation, int entry, const SnnLayout *layout, const SnnLaunch *launch,
+bool snn_driver_launch(SnnSimulation *simulation, uint32_t entry, const SnnLayout *layout, const SnnLaunch *launch,
                        SnnGrid grid) {
     SnnDevice *device = simulation->device;
     SnnContext context = {.layout = *layout};
@@ -230,26 +232,28 @@ bool snn_driver_launch(SnnSimulation *simulation, int entry, const SnnLayout *la
                 arguments, NULL);
 }
 
-static bool capture(SnnSimulation *simulation, const SnnChunkOrder *order,
-                    bool (*launch_rounds)(SnnSimulation *, const SnnChunkOrder *)) {
+/* A graph that is still running is freed once it has finished. */
+static bool capture(SnnSimulation *simulation, CUgraphExec *replay, int side, SnnTurns turns) {
     SnnDevice *device = simulation->device;
+    if (*replay)
+        device->cuGraphExecDestroy(*replay);
+    *replay = NULL;
     if (!CALL(cuStreamBeginCapture, device->launches, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL))
         return false;
-    bool is_launched = launch_rounds(simulation, order);
+    bool is_launched = snn_launch_turns(simulation, side, turns);
     CUgraph graph = NULL;
     CUresult result = device->cuStreamEndCapture(device->launches, &graph);
     bool is_done = is_launched && check(simulation, "cuStreamEndCapture", result) &&
-                   CALL(cuGraphInstantiateWithFlags, &device->graphs[order->side], graph, 0);
+                   CALL(cuGraphInstantiateWithFlags, replay, graph, 0);
     if (graph)
         device->cuGraphDestroy(graph);
     return is_done;
 }
 
-bool snn_driver_replay(SnnSimulation *simulation, const SnnChunkOrder *order,
-                       bool (*launch_rounds)(SnnSimulation *, const SnnChunkOrder *)) {
+bool snn_driver_replay(SnnSimulation *simulation, uint32_t replay, bool is_known, int side, SnnTurns turns) {
     SnnDevice *device = simulation->device;
-    return (device->graphs[order->side] || capture(simulation, order, launch_rounds)) &&
-           CALL(cuGraphLaunch, device->graphs[order->side], device->launches);
+    return (is_known || capture(simulation, &device->graphs[replay], side, turns)) &&
+           CALL(cuGraphLaunch, device->graphs[replay], device->launches);
 }
 
 bool snn_driver_mark(SnnSimulation *simulation, int side) {

@@ -5,18 +5,21 @@
 #include "runtime/core/device.h"
 #include "runtime/simt/launch.h"
 
-/* The model's kernels come first, under their own numbers. */
-typedef enum {
-    SNN_ENTRY_BEGIN = SNN_KERNEL_TOTAL,
+/* The entry points that every model has come first. Entry SNN_ENTRY_KERNELS + k is the model's kernel k. */
+enum {
+    SNN_ENTRY_BEGIN,
     SNN_ENTRY_DELIVER,
     SNN_ENTRY_SURVEY,
     SNN_ENTRY_QUANTISE,
     SNN_ENTRY_RESIDE, /* CUDA only */
-    SNN_ENTRY_TOTAL
-} SnnEntryPoint;
+    SNN_ENTRY_KERNELS
+};
 
+enum { SNN_REPLAYS = 8 };
+
+uint32_t snn_entry_count(const SnnSimulation *simulation);
 /* NULL for a kernel that this model lacks. */
-const char *snn_entry_name(const SnnSimulation *simulation, int entry);
+const char *snn_entry_name(const SnnSimulation *simulation, uint32_t entry);
 
 /* A driver fills in the first three, and keeps the rest for the schedule. */
 typedef struct {
@@ -25,6 +28,9 @@ typedef struct {
     uint32_t resident_threads; /* likewise */
     uint32_t block_size;       /* of the kernel that takes steps */
     SnnLaunch launch;
+    uint64_t patterns[SNN_REPLAYS]; /* hashes of the chunks that were last launched */
+    bool is_replayed[SNN_REPLAYS];
+    uint32_t pattern_count;
 } SnnDeviceFacts;
 
 typedef struct {
@@ -37,13 +43,13 @@ typedef struct {
 bool snn_driver_open(SnnSimulation *simulation);
 SnnDeviceFacts *snn_driver_facts(const SnnSimulation *simulation);
 /* How many blocks of a kernel a multiprocessor holds at once, or 0 if the driver cannot tell. */
-bool snn_driver_occupancy(SnnSimulation *simulation, int entry, uint32_t block_size, uint32_t *blocks);
+bool snn_driver_occupancy(SnnSimulation *simulation, uint32_t entry, uint32_t block_size, uint32_t *blocks);
 
-bool snn_driver_launch(SnnSimulation *simulation, int entry, const SnnLayout *layout, const SnnLaunch *launch,
+bool snn_driver_launch(SnnSimulation *simulation, uint32_t entry, const SnnLayout *layout, const SnnLaunch *launch,
                        SnnGrid grid);
-/* Does what `launch_rounds` does. For each side that is the same every time, so the driver may replay it. */
-bool snn_driver_replay(SnnSimulation *simulation, const SnnChunkOrder *order,
-                       bool (*launch_rounds)(SnnSimulation *, const SnnChunkOrder *));
+/* Launches a chunk's turns, or replays what was launched for the same `replay` before. */
+bool snn_driver_replay(SnnSimulation *simulation, uint32_t replay, bool is_known, int side, SnnTurns turns);
+bool snn_launch_turns(SnnSimulation *simulation, int side, SnnTurns turns);
 
 /* Waiting for a side ends when all that was launched before it was marked is done. */
 bool snn_driver_mark(SnnSimulation *simulation, int side);

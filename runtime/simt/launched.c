@@ -1,28 +1,28 @@
 /* The host side of the launched schedule, and of every kernel that takes no steps. */
 #include "runtime/simt/schedule.h"
 
-enum { THREADS_FOR_A_MULTIPROCESSOR = 1024, FEWEST_LANES = 4 };
+#include "runtime/portable/random.h"
+
+enum { FEWEST_LANES = 4 };
 
 bool snn_launch_kernel(SnnSimulation *simulation, SnnKernel kernel, SnnLayout layout) {
+    bool is_chosen = kernel == SNN_KERNEL_ADVANCE && simulation->schedule == SNN_SCHEDULE_LAUNCHED;
     SnnGrid grid = {.threads = snn_item_count(simulation, kernel),
-                    .block_size =
-                        kernel == SNN_KERNEL_ADVANCE ? snn_driver_facts(simulation)->block_size : SNN_BLOCK_SIZE};
-    layout.table = simulation->table_starts[kernel];
-    return grid.threads == 0 || snn_driver_launch(simulation, (int)kernel, &layout, &(SnnLaunch){0}, grid);
+                    .block_size = is_chosen ? snn_driver_facts(simulation)->block_size : SNN_BLOCK_SIZE};
+    return grid.threads == 0 ||
+           snn_driver_launch(simulation, SNN_ENTRY_KERNELS + kernel, &layout, &(SnnLaunch){0}, grid);
 }
 
-/* Enough teams to fill the device. */
 static SnnLaunch teams_of(const SnnSimulation *simulation, uint32_t lanes) {
-    return (SnnLaunch){.lanes = lanes,
-                       .teams = snn_driver_facts(simulation)->multiprocessors * THREADS_FOR_A_MULTIPROCESSOR / lanes};
+    return (SnnLaunch){.lanes = lanes, .teams = simulation->layout.workers / lanes};
 }
 
-static bool launch_teams(SnnSimulation *simulation, SnnEntryPoint entry, const SnnLayout *layout, SnnLaunch launch) {
+static bool launch_teams(SnnSimulation *simulation, uint32_t entry, const SnnLayout *layout, SnnLaunch launch) {
     SnnGrid grid = {.threads = (uint64_t)launch.lanes * launch.teams, .block_size = SNN_LARGEST_BLOCK};
-    return snn_driver_launch(simulation, (int)entry, layout, &launch, grid);
+    return snn_driver_launch(simulation, entry, layout, &launch, grid);
 }
 
-bool snn_launch_over_segments(SnnSimulation *simulation, SnnEntryPoint entry) {
+bool snn_launch_over_segments(SnnSimulation *simulation, uint32_t entry) {
     return launch_teams(simulation, entry, &simulation->layout,
                         teams_of(simulation, snn_lanes_for_segments(simulation, 1)));
 }
@@ -33,7 +33,7 @@ static bool choose_block_size(SnnSimulation *simulation) {
     for (uint32_t size = 2 * SNN_WARP; snn_item_count(simulation, SNN_KERNEL_ADVANCE) > 0 && size <= SNN_LARGEST_BLOCK;
          size *= 2) {
         uint32_t blocks;
-        if (!snn_driver_occupancy(simulation, SNN_KERNEL_ADVANCE, size, &blocks))
+        if (!snn_driver_occupancy(simulation, SNN_ENTRY_KERNELS + SNN_KERNEL_ADVANCE, size, &blocks))
             return false;
         if (blocks * size > most_threads) {
             most_threads = blocks * size;
@@ -50,17 +50,50 @@ bool snn_prepare_launched(SnnSimulation *simulation) {
     *launch = teams_of(simulation, snn_turn_knob(simulation, SNN_KNOB_LANES, snn_lanes_for_segments(simulation, 1),
                                                  FEWEST_LANES, SNN_TILE_THREADS));
     launch->cleared_words = sizeof(SnnRowQueue) / sizeof(uint32_t);
-    uint64_t rows = (uint64_t)simulation->layout.sources * simulation->window + launch->teams;
+    uint64_t rows =
+        simulation->model->has_wiring ? (uint64_t)simulation->layout.sources * simulation->window + launch->teams : 0;
     return choose_block_size(simulation) &&
            snn_allocate_pool(simulation, SNN_POOL_WORK, sizeof(SnnRowQueue) + rows * sizeof(SnnQueuedRow));
 }
 
-bool snn_launch_rounds(SnnSimulation *simulation, const SnnChunkOrder *order) {
-    SnnLayout layout = snn_layout_of_side(simulation, order->side);
-    while (snn_next_round(&layout, simulation->window, order->steps))
-        if (!snn_launch_kernel(simulation, order->kernel, layout) ||
-            (simulation->model->sender_count > 0 &&
-             !launch_teams(simulation, SNN_ENTRY_DELIVER, &layout, snn_driver_facts(simulation)->launch)))
+/* Under the resident schedule only stages come here, whose events deliver themselves. */
+bool snn_launch_turns(SnnSimulation *simulation, int side, SnnTurns turns) {
+    for (const SnnTurn *turn = turns.items; turn < turns.items + turns.count; turn++) {
+        SnnLayout layout = snn_layout_of_turn(simulation, side, *turn);
+        bool is_launched = turn->kernel != SNN_TURN_DELIVER ? snn_launch_kernel(simulation, turn->kernel, layout)
+                                                            : simulation->schedule == SNN_SCHEDULE_RESIDENT ||
+                                                                  launch_teams(simulation, SNN_ENTRY_DELIVER, &layout,
+                                                                               snn_driver_facts(simulation)->launch);
+        if (!is_launched)
             return false;
+    }
     return true;
+}
+
+/* Rewiring moves the pools, whose addresses a replay holds, so it starts new patterns. */
+static uint64_t hash_turns(const SnnSimulation *simulation, int side, SnnTurns turns) {
+    uint64_t hash = snn_key(simulation->allocation_count, (uint64_t)side);
+    for (const SnnTurn *turn = turns.items; turn < turns.items + turns.count; turn++)
+        hash = snn_key(hash, (uint64_t)turn->kernel << 32 | turn->first_moment << 16 | turn->end_moment);
+    return hash;
+}
+
+/* Preparing a replay pays only for a pattern that comes back. */
+bool snn_launch_chunk(SnnSimulation *simulation, const SnnChunkOrder *order) {
+    SnnDeviceFacts *facts = snn_driver_facts(simulation);
+    SnnTurns turns;
+    if (!snn_plan_turns(simulation, order, &turns))
+        return false;
+    uint64_t pattern = hash_turns(simulation, order->side, turns);
+    for (uint32_t replay = 0; turns.count > 0 && replay < SNN_REPLAYS; replay++) {
+        if (facts->patterns[replay] == pattern) {
+            bool is_known = facts->is_replayed[replay];
+            facts->is_replayed[replay] = true;
+            return snn_driver_replay(simulation, replay, is_known, order->side, turns);
+        }
+    }
+    uint32_t replay = facts->pattern_count++ % SNN_REPLAYS;
+    facts->patterns[replay] = pattern;
+    facts->is_replayed[replay] = false;
+    return snn_launch_turns(simulation, order->side, turns);
 }

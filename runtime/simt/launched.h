@@ -44,7 +44,7 @@ SNN_FUNCTION void snn_add_entry(SNN_GLOBAL uint32_t *ring, uint32_t cell, uint32
     if (words == 1)
         snn_atomic_add_32(ring + cell, (uint32_t)entry.term.whole);
     else
-        snn_add_wide(ring, cell, words, entry.term.real);
+        snn_add_wide(ring, cell, words, entry.term.real, false);
 }
 
 SNN_FUNCTION void snn_deliver_row(const SnnContext *context, uint32_t tile, SnnQueuedRow row, uint32_t lane,

@@ -15,7 +15,8 @@ struct SnnDevice {
     cl_context context;
     cl_command_queue queue;
     cl_program program;
-    cl_kernel entries[SNN_ENTRY_TOTAL];
+    cl_kernel *entries;
+    uint32_t entry_count;
     cl_event marks[2];
     cl_mem pools[SNN_POOL_COUNT];
     SnnDeviceFacts facts;
@@ -112,8 +113,12 @@ static bool build_code(SnnSimulation *simulation) {
     const char *options = "-cl-std=CL1.2 -cl-fp32-correctly-rounded-divide-sqrt -w";
     if (clBuildProgram(device->program, 1, &device->card, options, NULL, NULL) != CL_SUCCESS)
         return fail_to_build(simulation);
-    for (int entry = 0; result == CL_SUCCESS && entry < SNN_ENTRY_RESIDE; entry++) {
-        const char *name = snn_entry_name(simulation, entry);
+    device->entries = snn_allocate(simulation, snn_entry_count(simulation), sizeof *device->entries);
+    if (!device->entries)
+        return false;
+    device->entry_count = snn_entry_count(simulation);
+    for (uint32_t entry = 0; result == CL_SUCCESS && entry < device->entry_count; entry++) {
+        const char *name = entry == SNN_ENTRY_RESIDE ? NULL : snn_entry_name(simulation, entry);
         device->entries[entry] = name ? clCreateKernel(device->program, name, &result) : NULL;
     }
     return check(simulation, "clCreateKernel", result);
@@ -135,9 +140,10 @@ static void release_card(SnnDevice *device) {
     for (int pool = 0; pool < SNN_POOL_COUNT; pool++)
         if (device->pools[pool])
             clReleaseMemObject(device->pools[pool]);
-    for (int entry = 0; entry < SNN_ENTRY_TOTAL; entry++)
+    for (uint32_t entry = 0; entry < device->entry_count; entry++)
         if (device->entries[entry])
             clReleaseKernel(device->entries[entry]);
+    free(device->entries);
     if (device->program)
         clReleaseProgram(device->program);
     clReleaseContext(device->context);
@@ -151,7 +157,7 @@ void snn_device_close(SnnSimulation *simulation) {
 
 SnnDeviceFacts *snn_driver_facts(const SnnSimulation *simulation) { return &simulation->device->facts; }
 
-bool snn_driver_occupancy(SnnSimulation *simulation, int entry, uint32_t block_size, uint32_t *blocks) {
+bool snn_driver_occupancy(SnnSimulation *simulation, uint32_t entry, uint32_t block_size, uint32_t *blocks) {
     (void)simulation, (void)entry, (void)block_size;
     *blocks = 0;
     return true;
@@ -192,9 +198,9 @@ bool snn_device_read(SnnSimulation *simulation, SnnPool pool, uint64_t offset, v
            CALL(clEnqueueReadBuffer, device->queue, device->pools[pool], CL_TRUE, offset, size, bytes, 0, NULL, NULL);
 }
 
-bool snn_driver_launch(SnnSimulation *simulation, int entry, const SnnLayout *layout, const SnnLaunch *launch,
+bool snn_driver_launch(SnnSimulation *simulation, uint32_t entry, const SnnLayout *layout, const SnnLaunch *launch,
                        SnnGrid grid) {
-    _Static_assert(SNN_POOL_COUNT == 13, "SNN_ENTRY has an argument for each pool");
+    _Static_assert(SNN_POOL_COUNT == 14, "SNN_ENTRY has an argument for each pool");
     SnnDevice *device = simulation->device;
     cl_kernel kernel = device->entries[entry];
     for (cl_uint pool = 0; pool < SNN_POOL_COUNT; pool++)
@@ -206,9 +212,9 @@ bool snn_driver_launch(SnnSimulation *simulation, int entry, const SnnLayout *la
            CALL(clEnqueueNDRangeKernel, device->queue, kernel, 1, NULL, &items, &block, 0, NULL, NULL);
 }
 
-bool snn_driver_replay(SnnSimulation *simulation, const SnnChunkOrder *order,
-                       bool (*launch_rounds)(SnnSimulation *, const SnnChunkOrder *)) {
-    return launch_rounds(simulation, order);
+bool snn_driver_replay(SnnSimulation *simulation, uint32_t replay, bool is_known, int side, SnnTurns turns) {
+    (void)replay, (void)is_known;
+    return snn_launch_turns(simulation, side, turns);
 }
 
 bool snn_driver_mark(SnnSimulation *simulation, int side) {

@@ -42,6 +42,10 @@ static uint64_t runs_that_fit(const SnnSimulation *simulation) {
 
 static const char *obstacle(const SnnSimulation *simulation) {
     const SnnModelDescription *model = simulation->model;
+    if (model->step_stages.end > 1)
+        return "its steps have phases, or synapses that are not in the wiring";
+    if (model->has_restarts || model->has_frequent_updates)
+        return model->has_restarts ? "it resets a timetable" : "its updates are too frequent";
     if (snn_driver_facts(simulation)->shared_bytes == 0)
         return "it needs a CUDA device that can launch cooperatively";
     if (model->population_count == 0)
@@ -138,9 +142,8 @@ bool snn_prepare_resident(SnnSimulation *simulation) {
 bool snn_launch_resident(SnnSimulation *simulation, const SnnChunkOrder *order) {
     const SnnDeviceFacts *facts = snn_driver_facts(simulation);
     const SnnLaunch *launch = &facts->launch;
-    SnnLayout layout = snn_layout_of_side(simulation, order->side);
-    layout.table = simulation->table_starts[SNN_KERNEL_ADVANCE];
-    layout.end_moment = order->steps;
+    SnnLayout layout = snn_layout_of_turn(simulation, order->side,
+                                          (SnnTurn){.kernel = SNN_KERNEL_ADVANCE, .end_moment = order->steps});
     SnnGrid grid = {.threads = (uint64_t)layout.tiles * facts->block_size,
                     .block_size = facts->block_size,
                     .shared_bytes = (uint32_t)(sizeof(SnnTileMemory) + launch->near_slots * slot_bytes(&layout) +

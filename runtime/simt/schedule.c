@@ -3,15 +3,20 @@
 
 #include <stdio.h>
 
-const char *snn_entry_name(const SnnSimulation *simulation, int entry) {
-    static const char *const names[SNN_ENTRY_TOTAL] = {
-#define X(enumerator, name) "snn_" #name,
-        SNN_KERNELS(X)
-#undef X
-            "snn_begin",
-        "snn_deliver", "snn_survey_wiring", "snn_quantise_wiring", "snn_reside"};
-    int kernel = entry == SNN_ENTRY_RESIDE ? SNN_KERNEL_ADVANCE : entry;
-    return kernel < SNN_KERNEL_TOTAL && simulation->model->kernels[kernel].merged_count == 0 ? NULL : names[entry];
+enum { THREADS_FOR_A_MULTIPROCESSOR = 1024 };
+
+uint32_t snn_entry_count(const SnnSimulation *simulation) {
+    return SNN_ENTRY_KERNELS + (uint32_t)simulation->model->kernel_count;
+}
+
+const char *snn_entry_name(const SnnSimulation *simulation, uint32_t entry) {
+    static const char *const names[] = {"snn_begin", "snn_deliver", "snn_survey_wiring", "snn_quantise_wiring",
+                                        "snn_reside"};
+    const SnnModelDescription *model = simulation->model;
+    if (entry < SNN_ENTRY_KERNELS)
+        return entry == SNN_ENTRY_RESIDE && model->step_stages.end != 1 ? NULL : names[entry];
+    const SnnKernelDescription *kernel = &model->kernels[entry - SNN_ENTRY_KERNELS];
+    return kernel->merged_count > 0 ? kernel->name : NULL;
 }
 
 static bool choose_schedule(SnnSimulation *simulation) {
@@ -35,6 +40,7 @@ bool snn_device_open(SnnSimulation *simulation) {
     if (!snn_driver_open(simulation))
         return false;
     simulation->parallelism = snn_driver_facts(simulation)->multiprocessors;
+    simulation->layout.workers = simulation->parallelism * THREADS_FOR_A_MULTIPROCESSOR;
     return choose_schedule(simulation);
 }
 
@@ -43,7 +49,8 @@ static bool finish(SnnSimulation *simulation) {
 }
 
 bool snn_device_run(SnnSimulation *simulation, SnnKernel kernel) {
-    return snn_launch_kernel(simulation, kernel, simulation->layout) && finish(simulation);
+    return snn_launch_kernel(simulation, kernel, snn_layout_of_turn(simulation, 0, (SnnTurn){.kernel = kernel})) &&
+           finish(simulation);
 }
 
 bool snn_device_pass_over_wiring(SnnSimulation *simulation, SnnWiringPass pass) {
@@ -70,30 +77,17 @@ bool snn_device_prepare_steps(SnnSimulation *simulation) {
                                                          : snn_prepare_launched(simulation);
 }
 
-SnnLayout snn_layout_of_side(const SnnSimulation *simulation, int side) {
-    SnnLayout layout = simulation->layout;
-    layout.chunk = side * simulation->chunk_bytes;
-    return layout;
-}
-
 static bool launch_chunk(SnnSimulation *simulation, const SnnChunkOrder *order) {
-    if (order->kernel != SNN_KERNEL_ADVANCE) {
-        SnnLayout layout = snn_layout_of_side(simulation, order->side);
-        layout.end_moment = order->steps;
-        return snn_launch_kernel(simulation, order->kernel, layout);
-    }
-    if (simulation->schedule == SNN_SCHEDULE_RESIDENT)
-        return snn_launch_resident(simulation, order);
-    return order->steps == simulation->chunk_steps ? snn_driver_replay(simulation, order, snn_launch_rounds)
-                                                   : snn_launch_rounds(simulation, order);
+    bool is_resident = simulation->schedule == SNN_SCHEDULE_RESIDENT && order->kind == SNN_CHUNK_STEPS;
+    return is_resident ? snn_launch_resident(simulation, order) : snn_launch_chunk(simulation, order);
 }
 
 /* Only the first kernel is told the time, so that the rest of a whole chunk never changes. */
 bool snn_device_begin_chunk(SnnSimulation *simulation, const SnnChunkOrder *order) {
-    SnnLayout layout = snn_layout_of_side(simulation, order->side);
+    SnnLayout layout = snn_layout_of_turn(simulation, order->side, (SnnTurn){0});
     SnnLaunch launch = snn_driver_facts(simulation)->launch;
     launch.header = snn_chunk_header(simulation, order);
-    launch.other_chunk = snn_layout_of_side(simulation, !order->side).chunk;
+    launch.other_chunk = !order->side * simulation->chunk_bytes;
     launch.follows = order->follows;
     SnnGrid grid = {.threads = launch.cleared_words, .block_size = SNN_BLOCK_SIZE};
     return snn_driver_launch(simulation, SNN_ENTRY_BEGIN, &layout, &launch, grid) && launch_chunk(simulation, order) &&

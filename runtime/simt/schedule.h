@@ -7,8 +7,8 @@
 
 bool snn_prepare_launched(SnnSimulation *simulation);
 bool snn_launch_kernel(SnnSimulation *simulation, SnnKernel kernel, SnnLayout layout);
-bool snn_launch_over_segments(SnnSimulation *simulation, SnnEntryPoint entry);
-bool snn_launch_rounds(SnnSimulation *simulation, const SnnChunkOrder *order);
+bool snn_launch_over_segments(SnnSimulation *simulation, uint32_t entry);
+bool snn_launch_chunk(SnnSimulation *simulation, const SnnChunkOrder *order);
 
 /* ---- resident.c ---- */
 
@@ -21,6 +21,5 @@ bool snn_launch_resident(SnnSimulation *simulation, const SnnChunkOrder *order);
 
 /* ---- schedule.c ---- */
 
-SnnLayout snn_layout_of_side(const SnnSimulation *simulation, int side);
 /* The fewest threads, a power of two, that read a segment of `stretch` times the mean length in one go. */
 uint32_t snn_lanes_for_segments(const SnnSimulation *simulation, double stretch);

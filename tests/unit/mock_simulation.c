@@ -60,7 +60,7 @@ SnnSimulation *snn_create(void) {
     if (simulation == NULL)
         return NULL;
     simulation->info =
-        (SnnInfo){.model = "mock", .backend = mock_backend, .version = "1.2.3", .dt = 0.1, .duration = 1};
+        (SnnInfo){.model = "mock", .backend = mock_backend, .version = "1.2.3", .batch = 1, .dt = 0.1, .duration = 1};
     simulation->parameters[BURST] = simulation->parameters[POPULATIONS] = 1;
     return simulation;
 }

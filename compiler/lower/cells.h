@@ -1,0 +1,72 @@
+/* Turns the model's reads and writes of state into loads and stores, for code that is not a neuron's own step. */
+#pragma once
+
+#include "compiler/lower/synapses.h"
+
+enum { VARIES_BY_ELEMENT = 1, VARIES_BY_INSTANCE = 2 };
+
+/* A reduction whose passes have run. An EXPRESSION_REDUCTION without operands reads it. */
+typedef struct {
+    Reduction reduction;
+    Expression *operand;
+    int variance; /* of the operand */
+    Array *result;
+} Reduced;
+
+typedef enum { STORES_NOTHING = 0, STORES_ALL = ~0 } Stores; /* or a set of 1 << Grain */
+
+/* How one piece of code sees state. */
+typedef struct {
+    Owner owner;
+    int stores;
+    bool flushes;
+    /* In a synapse's own code, the time as of which it reads its neurons. NULL for their present state. */
+    Expression *stamp;
+    int64_t phase; /* the neurons of later ones have not got that far */
+} View;
+
+/* The code at the cursor, between the loads of the cells that it mentions and the stores of those that it assigns. */
+Block with_cells(Lowering *lowering, View view, Block code);
+
+/* Of one instance: a literal or a scalar. */
+Expression *count_elements(const Lowering *lowering, Owner owner);
+/* The same, times a number. */
+Expression *count_elements_times(Lowering *lowering, Owner owner, int64_t factor);
+/* An array for the elements of a group, which with_cells takes for an owned one. */
+Array *new_cells(Lowering *lowering, Owner owner, const char *name, Type type, Grain grain);
+/* Gives such an array its kind and its length. */
+void place_cells(Lowering *lowering, Owner owner, Array *array);
+/* Where an index stands in the cursor's instance, if each has `count`. */
+Expression *in_instance(const Lowering *lowering, Expression *count, Expression *index);
+/* Gives a member's array its type and place, and lists it among the state. */
+void adopt_member(Lowering *lowering, Owner owner, const Member *member);
+/* Adds the task that gives global vars their first values. */
+void preset_globals(Hoister *hoister, MemberList members);
+/* The cell of an array for an element of the cursor's instance. */
+Expression *load_cell(const Lowering *lowering, Owner owner, Array *array, Expression *index);
+void declare_instance(Lowering *lowering, Block *block, Expression *instance);
+/* Gives a block that runs for each instance. */
+Block *for_instances(Lowering *lowering, Block *block);
+/* Declares the cursor and the builtins, and gives the block that runs if the element exists. */
+Block *open_element(Lowering *lowering, Owner owner, Block *block, Expression *index);
+/* Declares the instance of the kernel's element, where each has `count` elements, and gives its number in that. */
+Expression *split_element(Lowering *lowering, Block *block, Expression *count, int64_t instances);
+int64_t count_features(Owner owner);
+/* Whether a synapse reads its neuron from a history, and not from its cell. */
+bool needs_history(const Projection *projection, const Foreign *foreign);
+
+/* ---- variance.c ---- */
+
+typedef struct {
+    const Lowering *lowering;
+    Map locals; /* Variable -> int */
+    Map seen;
+} Variances;
+
+Variances new_variances(const Lowering *lowering);
+int variance_of(Variances *variances, Expression *expression);
+/* Finds how each local of the code varies. */
+void infer_variances(Variances *variances, Block block);
+/* What decides whether the body of a statement runs. */
+int variance_of_control(Variances *variances, const Statement *statement);
+bool varies_by_instance(const Lowering *lowering, Expression *expression);

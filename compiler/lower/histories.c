@@ -1,0 +1,158 @@
+/* What neurons keep for synapses that are not in the wiring: their recent values and events, and exact sums on their
+ * way. Each is a ring with a row for each step, whose number the synapses raise at start-up to what their delays need.
+ */
+#include "compiler/lower/cells.h"
+
+#include "runtime/portable/stages.h"
+
+History *history_of(Neuron *neuron, Expression *value) {
+    Lowering *lowering = neuron->lowering;
+    for (size_t i = 0; i < neuron->histories.count; i++) {
+        const Expression *known = neuron->histories.items[i]->value;
+        if (known == value ||
+            (known->kind == EXPRESSION_OWN && value->kind == EXPRESSION_OWN && known->array == value->array))
+            return neuron->histories.items[i];
+    }
+    History *history = ARENA_NEW(lowering->builder->arena, History);
+    *history = (History){.value = value, .rows = new_scalar(lowering, "past_rows", TYPE_INT)};
+    const char *name = value->kind == EXPRESSION_OWN ? value->array->name : "value";
+    history->ring =
+        new_sized(lowering, arena_format(lowering->builder->arena, "past_%s", name), stored_type(lowering, value),
+                  build_scalar(lowering->builder, history->rows), neuron->element_count);
+    declare_state(lowering, history->ring, neuron->population->name,
+                  arena_format(lowering->builder->arena, "history %zu", neuron->histories.count));
+    LIST_PUSH(lowering->builder->arena, &neuron->histories, history);
+    return history;
+}
+
+/* After a reset, a timetable may add its first events to the list of a step that had its last. */
+static int64_t pitch_of(const Neuron *neuron) {
+    return SNN_LIST_NEURONS +
+           neuron->population->size * (neuron->origin && neuron->population->timetables.count > 0 ? 2 : 1);
+}
+
+/* Each row has room for a header, though only the first has one. */
+Outlet *listed_outlet(Neuron *neuron, const Event *event) {
+    Lowering *lowering = neuron->lowering;
+    Outlet *outlet = outlet_of(lowering, event);
+    if (!outlet->events) {
+        outlet->event_rows = new_scalar(lowering, "event_rows", TYPE_INT);
+        outlet->events = new_sized(lowering, arena_format(lowering->builder->arena, "%s_events", event->name),
+                                   TYPE_WORD, build_scalar(lowering->builder, outlet->event_rows),
+                                   SNN_EVENTS_HEADER + lowering->model->batch * pitch_of(neuron));
+    }
+    return outlet;
+}
+
+Inlet *exact_inlet(Neuron *neuron, const Member *member, bool has_after) {
+    Lowering *lowering = neuron->lowering;
+    Inlet *inlet = inlet_of(lowering, member);
+    if (!inlet->sums) {
+        const char *name = arena_format(lowering->builder->arena, "%s sums", member->name);
+        inlet->sums = new_sized(lowering, name, TYPE_INT, build_int(lowering->builder, 1), 2 * neuron->element_count);
+        declare_state(lowering, inlet->sums, neuron->population->name, name);
+    }
+    if (has_after && !inlet->sum_rows)
+        inlet->sums->count = inlet->sum_rows = new_scalar(lowering, "sum_rows", TYPE_INT);
+    return inlet;
+}
+
+static Expression *in_ring(const Neuron *neuron, Array *rows, Expression *step, Expression *element) {
+    Builder *builder = neuron->lowering->builder;
+    Expression *row = build_call(builder, TYPE_INT, "snn_ring_row", OPERANDS(step, build_scalar(builder, rows)));
+    return build_add(builder, build_multiply(builder, row, build_int(builder, neuron->element_count)), element);
+}
+
+Expression *history_cell(const Neuron *neuron, const History *history, Expression *stamp, Expression *element) {
+    return build_load(neuron->lowering->builder, history->ring, in_ring(neuron, history->rows, stamp, element));
+}
+
+Expression *sum_number(const Neuron *neuron, const Inlet *inlet, Expression *step, Expression *element) {
+    return inlet->sum_rows ? in_ring(neuron, inlet->sum_rows, step, element) : element;
+}
+
+void append_history_writes(const Neuron *neuron, Block *block, Expression *stamp) {
+    for (size_t i = 0; i < neuron->histories.count; i++) {
+        const History *history = neuron->histories.items[i];
+        append_assign(neuron->lowering->builder, block,
+                      history_cell(neuron, history, stamp, element_number(neuron->lowering)), history->value);
+    }
+}
+
+/* Before time 0, everything had its initial value. */
+static void fill_histories(Neuron *neuron) {
+    Lowering *lowering = neuron->lowering;
+    Builder *builder = lowering->builder;
+    Block block = {0};
+    open_between_steps(lowering, &block);
+    open_step(neuron, &block, end_stamp(lowering));
+    for (size_t i = 0; i < neuron->population->members.count; i++)
+        if (neuron->population->members.items[i]->arrived)
+            append_declare(builder, &block, neuron->population->members.items[i]->arrived, build_real(builder, 0));
+    for (size_t i = 0; i < neuron->histories.count; i++) {
+        const History *history = neuron->histories.items[i];
+        Variable *row = new_counter(builder, "row");
+        append_assign(
+            builder, append_for(builder, &block, row, build_int(builder, 0), build_scalar(builder, history->rows)),
+            history_cell(neuron, history, build_variable(builder, row), element_number(lowering)), history->value);
+    }
+    add_task(lowering, neuron->hoister.owner, SNN_KERNEL_POPULATE,
+             (Task){.count = build_int(builder, neuron->element_count),
+                    .body = hoist_neuron_code(neuron, CODE_STEP, block)});
+}
+
+static void write_header(Neuron *neuron, const Outlet *outlet) {
+    Builder *builder = neuron->lowering->builder;
+    Expression *header[] = {[SNN_EVENTS_ROWS] = build_scalar(builder, outlet->event_rows),
+                            [SNN_EVENTS_SIZE] = build_int(builder, neuron->population->size),
+                            [SNN_EVENTS_BATCH] = build_int(builder, neuron->lowering->model->batch),
+                            [SNN_EVENTS_PITCH] = build_int(builder, pitch_of(neuron))};
+    Block block = {0};
+    for (int i = 0; i < SNN_EVENTS_HEADER; i++)
+        append_assign(builder, &block, build_load(builder, outlet->events, build_int(builder, i)),
+                      build_convert(builder, TYPE_WORD, header[i]));
+    add_task(neuron->lowering, neuron->hoister.owner, SNN_KERNEL_POPULATE,
+             (Task){.count = build_int(builder, 1), .body = block});
+}
+
+/* Opens the task of one instance's list for a stamp, and gives where its length and its mark are. */
+static Block *open_list(Lowering *lowering, const Outlet *outlet, Block *block, int64_t ahead, Expression *cells[2]) {
+    Builder *builder = lowering->builder;
+    block = open_stage(lowering, block);
+    Expression *stamp = build_add(builder, end_stamp(lowering), build_int(builder, ahead));
+    Expression *list = build_call(builder, TYPE_INT, "snn_find_list",
+                                  OPERANDS(build_address(builder, outlet->events), stamp, element_number(lowering)));
+    list = append_temporary(builder, block, "list", list);
+    for (int cell = SNN_LIST_LENGTH; cell <= SNN_LIST_MARK; cell++)
+        cells[cell] = build_load(builder, outlet->events, build_add(builder, list, build_int(builder, cell)));
+    return block;
+}
+
+/* The next step's list is emptied while the synapses of this one run. */
+static void tend_lists(Neuron *neuron, const Event *event, const Outlet *outlet) {
+    Lowering *lowering = neuron->lowering;
+    Builder *builder = lowering->builder;
+    Expression *cells[2], *instances = build_int(builder, lowering->model->batch);
+    Block emptying = {0}, marking = {0}, *block = open_list(lowering, outlet, &emptying, 1, cells);
+    append_assign(builder, block, cells[SNN_LIST_LENGTH], build_whole(builder, TYPE_WORD, 0));
+    append_assign(builder, block, cells[SNN_LIST_MARK], build_whole(builder, TYPE_WORD, 0));
+    add_setup_task(&neuron->hoister, step_stage(lowering, neuron->population->phase, 1), instances, emptying);
+    if (!is_timetabled(neuron->population, event))
+        return;
+    block = open_list(lowering, outlet, &marking, 0, cells);
+    append_assign(builder, block, cells[SNN_LIST_MARK], cells[SNN_LIST_LENGTH]);
+    add_setup_task(&neuron->hoister, opening_stage(lowering, OPENING_MARKS), instances, marking);
+}
+
+void lower_histories(Neuron *neuron) {
+    if (neuron->histories.count > 0)
+        fill_histories(neuron);
+    for (size_t i = 0; i < neuron->population->events.count; i++) {
+        const Event *event = neuron->population->events.items[i];
+        const Outlet *outlet = outlet_of(neuron->lowering, event);
+        if (outlet->events) {
+            write_header(neuron, outlet);
+            tend_lists(neuron, event, outlet);
+        }
+    }
+}

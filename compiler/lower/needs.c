@@ -1,0 +1,152 @@
+/* Looks through synapses, updates and recordings before any population is lowered, for what they need of it. */
+#include "compiler/lower/cells.h"
+
+/* ---- Updates ---- */
+
+static void note_updated(Lowering *lowering, Owner owner, SourceSpan span) {
+    if (!owner.projection)
+        return;
+    synapses_of(lowering, owner.projection)->is_updated = true;
+    if (owner.projection->storage == STORAGE_PROCEDURAL)
+        report_error(lowering->diagnostics, span,
+                     "an update cannot reach the synapses of '%s': procedural storage keeps none",
+                     owner.projection->name);
+}
+
+static Array *new_origin(Lowering *lowering, Owner owner, const char *group) {
+    Array *origin = new_cells(lowering, owner, "origin", TYPE_INT, GRAIN_GLOBAL);
+    declare_state(lowering, origin, group, "last reset");
+    return origin;
+}
+
+static void note_reset(Lowering *lowering, Reset reset) {
+    Owner owner = reset.owner;
+    if (reset.member)
+        return;
+    if (owner.projection && !synapses_of(lowering, owner.projection)->origin)
+        synapses_of(lowering, owner.projection)->origin = new_origin(lowering, owner, owner.projection->name);
+    if (owner.population && !neuron_of(lowering, owner.population)->origin)
+        neuron_of(lowering, owner.population)->origin = new_origin(lowering, owner, owner.population->name);
+}
+
+static void note_updates(Lowering *lowering) {
+    Mentions *mentions = &lowering->read_late;
+    for (size_t i = 0; i < lowering->model->updates.count; i++) {
+        const Update *update = lowering->model->updates.items[i];
+        note_block(mentions, update->body);
+        note_block(mentions, update->row);
+        note_updated(lowering, update->owner, update->span);
+        if (update->rewires)
+            synapses_of(lowering, update->owner.projection)->is_rewired = true;
+        for (size_t k = 0; k < update->resets.count; k++)
+            note_reset(lowering, update->resets.items[k]);
+    }
+    for (size_t i = 0; i < mentions->foreigns.count; i++) {
+        const Foreign *foreign = mentions->foreigns.items[i]->foreign;
+        note_expression(mentions, foreign->value);
+        note_updated(lowering, foreign->owner, foreign->span);
+    }
+    for (size_t i = 0; i < mentions->reductions.count; i++)
+        note_updated(lowering, mentions->reductions.items[i]->reduction->owner,
+                     mentions->reductions.items[i]->reduction->span);
+}
+
+/* ---- Storage ---- */
+
+static bool has_phases(const Lowering *lowering) {
+    for (size_t i = 0; i < lowering->model->populations.count; i++)
+        if (lowering->model->populations.items[i]->phase != lowering->first_phase)
+            return true;
+    return false;
+}
+
+static bool fits_wiring(const Synapses *synapses) {
+    const Projection *projection = synapses->projection;
+    for (size_t i = 0; i < projection->handlers.count; i++)
+        if (!is_early(synapses, &projection->handlers.items[i]))
+            return false;
+    return projection->members.count == 0 && projection->on_step.count == 0 && !synapses->is_updated;
+}
+
+/* The wiring knows nothing of instances, and delivers only at the end of a step. */
+static Layout choose_layout(const Synapses *synapses, bool has_wiring) {
+    const Projection *projection = synapses->projection;
+    if (projection->rule.kind == RULE_CONVOLUTION)
+        return LAYOUT_KERNEL;
+    switch (projection->storage) {
+    case STORAGE_DENSE: return LAYOUT_DENSE;
+    case STORAGE_BITMASK: return LAYOUT_BITMASK;
+    case STORAGE_PROCEDURAL: return LAYOUT_PROCEDURAL;
+    case STORAGE_SPARSE: break;
+    }
+    if (has_wiring && fits_wiring(synapses))
+        return LAYOUT_WIRED;
+    bool is_free = !projection->storage_span.source && !synapses->is_rewired;
+    return is_free && projection->shape.count > 0 ? LAYOUT_DENSE : LAYOUT_SPARSE;
+}
+
+/* ---- Synapses ---- */
+
+typedef struct {
+    Synapses *synapses;
+    bool is_early;
+} Sender;
+
+static void ask_for_inlet(void *state, Block *block, const Statement *delivery) {
+    (void)block;
+    const Sender *sender = state;
+    Lowering *lowering = sender->synapses->lowering;
+    const Destination *destination = delivery->destination;
+    if (sender->is_early)
+        inlet_of(lowering, destination->member)->has_channel = true;
+    else
+        exact_inlet(neuron_of(lowering, slice_at(sender->synapses->projection, destination->side)->population),
+                    destination->member, has_after(delivery));
+}
+
+static void note_projection(Synapses *synapses) {
+    Lowering *lowering = synapses->lowering;
+    const Projection *projection = synapses->projection;
+    replace_statements(lowering->builder, projection->on_step, STATEMENT_DELIVER, ask_for_inlet,
+                       &(Sender){synapses, false});
+    for (size_t i = 0; i < projection->handlers.count; i++) {
+        const Handler *handler = &projection->handlers.items[i];
+        if (synapses->layout == LAYOUT_WIRED) {
+            outlet_of(lowering, handler->event)->uses |= SNN_EVENT_DELIVERED;
+            lowering->plan->has_wiring = true;
+        } else {
+            listed_outlet(neuron_of(lowering, slice_at(projection, handler->side)->population), handler->event);
+        }
+        replace_statements(lowering->builder, handler->body, STATEMENT_DELIVER, ask_for_inlet,
+                           &(Sender){synapses, is_early(synapses, handler)});
+    }
+    Mentions mentions = mentions_of_synapses(synapses);
+    for (size_t i = 0; i < mentions.foreigns.count; i++) {
+        const Foreign *foreign = mentions.foreigns.items[i]->foreign;
+        if (needs_history(projection, foreign))
+            history_of(neuron_of(lowering, foreign->owner.population), foreign->value);
+    }
+}
+
+static void note_recordings(Lowering *lowering) {
+    for (size_t i = 0; i < lowering->model->recordings.count; i++) {
+        const Recording *recording = lowering->model->recordings.items[i];
+        const void *group = recording->projection ? (void *)recording->projection : recording->slice.population;
+        LIST_PUSH(lowering->builder->arena, recordings_of(lowering, group), recording);
+        if (recording->kind == RECORDING_EVENTS)
+            outlet_of(lowering, recording->event)->uses |= SNN_EVENT_RECORDED;
+        if (recording->kind == RECORDING_NEURONS && recording->is_at_end)
+            note_expression(&lowering->read_late, recording->value);
+    }
+}
+
+void find_needs(Lowering *lowering) {
+    note_updates(lowering);
+    note_recordings(lowering);
+    bool has_wiring = lowering->model->batch == 1 && !has_phases(lowering);
+    for (size_t i = 0; i < lowering->model->projections.count; i++) {
+        Synapses *synapses = &lowering->synapses[i];
+        lowering->plan->layouts[i] = synapses->layout = choose_layout(synapses, has_wiring);
+        note_projection(synapses);
+    }
+}

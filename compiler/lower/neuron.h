@@ -1,0 +1,79 @@
+/* A population while it is lowered. Its elements are the neurons of instance 0, then those of instance 1, and so on. */
+#pragma once
+
+#include "compiler/lower/hoist.h"
+
+/* The recent values of something that synapses read, as [row][element]. */
+typedef struct {
+    Expression *value;
+    Array *ring, *rows;
+} History;
+
+typedef struct Neuron {
+    Lowering *lowering;
+    const Population *population;
+    int64_t element_count;
+    Hoister hoister;
+    Array *first_run;
+    Array *countdown;  /* the steps for which it is still held, or NULL */
+    Array *is_blocked; /* by `refractory while`, or NULL */
+    Array *origin;     /* global: the step of its last reset, or NULL if it has none */
+    Expression *is_held;
+    Block lookups; /* of its timetables */
+    LIST(History *) histories;
+    Block refresh; /* hoisted: computes again what is fixed for each neuron */
+} Neuron;
+
+static inline Neuron *neuron_of(const Lowering *lowering, const Population *population) {
+    return &lowering->neurons[population->index];
+}
+
+/* ---- population.c ---- */
+
+void start_population(Lowering *lowering, const Population *population);
+void lower_population(Neuron *neuron);
+/* Declares the instance and the `id` of the kernel's element. */
+void open_neuron(const Neuron *neuron, Block *block);
+/* Turns reads of what the neuron shares with others into loads. Its own cells stay. */
+Rewriter *new_sharing_rewriter(const Neuron *neuron);
+Block hoist_neuron_code(Neuron *neuron, CodeKind kind, Block code);
+
+/* ---- neuron_step.c ---- */
+
+/* Also declares the time and refractoriness as of `step`. */
+void open_step(const Neuron *neuron, Block *block, Expression *step);
+/* What the coming stage 1 adds to a var or gives an input, or NULL if nothing is ever delivered to it. */
+Expression *arriving_amount(const Neuron *neuron, const Member *member, Block *block, bool is_taken);
+Expression *steps_since_reset(const Neuron *neuron);
+bool is_timetabled(const Population *population, const Event *event);
+Block lower_step(Neuron *neuron);
+/* The events that can happen at 0 ms and at a reset. */
+Block lower_start(Neuron *neuron);
+
+/* ---- histories.c: what neurons keep for synapses that are not in the wiring ---- */
+
+/* These make what they give if it is not there yet. */
+History *history_of(Neuron *neuron, Expression *value);
+Outlet *listed_outlet(Neuron *neuron, const Event *event);
+Inlet *exact_inlet(Neuron *neuron, const Member *member, bool has_after);
+/* The cell of a history for a stamp. */
+Expression *history_cell(const Neuron *neuron, const History *history, Expression *stamp, Expression *element);
+/* The number of the exact sum that is due at a step. */
+Expression *sum_number(const Neuron *neuron, const Inlet *inlet, Expression *step, Expression *element);
+void append_history_writes(const Neuron *neuron, Block *block, Expression *stamp);
+void lower_histories(Neuron *neuron);
+
+/* ---- recordings.c ---- */
+
+void describe_recordings(Lowering *lowering);
+/* Derives the recording's schedule, and returns its description. */
+SnnRecordingDescription *schedule_recording(Hoister *hoister, const Recording *recording);
+Type recorded_type(const Lowering *lowering, const Recording *recording);
+/* Whether a sample is due at the start of the running step, and which row of the buffer it goes to. */
+typedef struct {
+    Array *buffer;
+    Expression *is_due, *row;
+} Sampling;
+Sampling plan_sampling(Lowering *lowering, const Recording *recording, SnnRecordingDescription *description);
+/* Adds sections to `advance`, and a task for what is recorded at the end. */
+void lower_neuron_recordings(Neuron *neuron, Task *advance);

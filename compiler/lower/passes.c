@@ -1,0 +1,286 @@
+/* Splits the body of an update into passes.
+ *
+ * A reduction gets passes of its own, ahead of the statement that holds it. A statement runs once for each cell that it
+ * can assign: for each element and instance, for each element, or for each instance. Neighbours of one grain share a
+ * pass. What is read by index is copied first, if the update writes it. A local that outlives its pass becomes an
+ * array. */
+#include "compiler/lower/passes.h"
+
+typedef struct {
+    Rewriter rewriter;
+    Lowering *lowering;
+    const Update *update;
+    Variances variances;
+    Mentions whole;
+    Mentions dirty; /* what the statement at hand has declared or assigned so far */
+    Map outer;      /* the set of locals that the body itself has declared so far */
+    Map copies;     /* a foreign value -> the cell that holds its copy */
+    PassList passes;
+} Splitter;
+
+static Grain grain_of(const Splitter *splitter, int variance) {
+    if (!(variance & VARIES_BY_ELEMENT))
+        return GRAIN_GLOBAL;
+    return variance & VARIES_BY_INSTANCE || !splitter->lowering->model->has_batch ? GRAIN_EACH : GRAIN_SHARED;
+}
+
+/* ---- Copies ---- */
+
+static bool reads_what_is_written(const Splitter *splitter, Expression *value) {
+    Mentions mentions = mentions_of_expression(splitter->rewriter.builder->arena, value);
+    for (size_t i = 0; i < mentions.cells.count; i++)
+        if (is_assigned(&splitter->whole, mentions.cells.items[i]))
+            return true;
+    return false;
+}
+
+static Expression *read_from_copies(Rewriter *rewriter, Expression *expression) {
+    Splitter *splitter = (Splitter *)rewriter;
+    Builder *builder = rewriter->builder;
+    if (expression->level < LEVEL_STEP)
+        return expression;
+    expression = rewrite_operands(rewriter, expression);
+    const Foreign *foreign = expression->kind == EXPRESSION_FOREIGN ? expression->foreign : NULL;
+    if (!foreign || foreign->relation < RELATION_INDEXED || !reads_what_is_written(splitter, foreign->value))
+        return expression;
+    Expression *copy = map_get_pointer(&splitter->copies, foreign->value);
+    if (!copy) {
+        Pass pass = {.owner = foreign->owner,
+                     .grain =
+                         grain_of(splitter, variance_of(&splitter->variances, foreign->value) | VARIES_BY_ELEMENT)};
+        copy = build_own(builder, new_cells(splitter->lowering, foreign->owner, "before",
+                                            stored_type(splitter->lowering, foreign->value), pass.grain));
+        append_assign(builder, &pass.body, copy, foreign->value);
+        LIST_PUSH(builder->arena, &splitter->passes, pass);
+        map_put_pointer(&splitter->copies, foreign->value, copy);
+    }
+    Foreign *moved = arena_copy(builder->arena, foreign, sizeof *foreign);
+    moved->value = copy;
+    Expression shape = {.kind = EXPRESSION_FOREIGN, .type = expression->type, .foreign = moved};
+    return build_expression(builder, shape, expression->operand_count, expression->operands);
+}
+
+/* ---- Reductions ---- */
+
+static const char *find_obstacle(Splitter *splitter, const Reduction *reduction, Expression *operand) {
+    Mentions mentions = mentions_of_expression(splitter->rewriter.builder->arena, operand);
+    for (size_t i = 0; i < mentions.cells.count; i++)
+        if (is_assigned(&splitter->dirty, mentions.cells.items[i]))
+            return mentions.cells.items[i]->name;
+    for (size_t i = 0; i < mentions.locals.count; i++) {
+        Variable *local = mentions.locals.items[i];
+        bool is_elsewhere =
+            !is_same_owner(reduction->owner, splitter->update->owner) &&
+            variance_of(&splitter->variances, build_variable(splitter->rewriter.builder, local)) & VARIES_BY_ELEMENT;
+        if (!map_get_pointer(&mentions.declared, local) &&
+            (!map_get_pointer(&splitter->outer, local) || is_assigned(&splitter->dirty, local) || is_elsewhere))
+            return local->name;
+    }
+    return NULL;
+}
+
+static Expression *run_reductions_ahead(Rewriter *rewriter, Expression *expression) {
+    Splitter *splitter = (Splitter *)rewriter;
+    Lowering *lowering = splitter->lowering;
+    if (expression->level < LEVEL_STEP)
+        return expression;
+    expression = rewrite_operands(rewriter, expression);
+    if (expression->kind != EXPRESSION_REDUCTION)
+        return expression;
+    Reduced *reduced = ARENA_NEW(rewriter->builder->arena, Reduced);
+    *reduced = (Reduced){*expression->reduction, expression->operands[0],
+                         variance_of(&splitter->variances, expression->operands[0]), NULL};
+    const char *obstacle = find_obstacle(splitter, &reduced->reduction, reduced->operand);
+    if (obstacle) {
+        report_error(lowering->diagnostics, reduced->reduction.span,
+                     "this reduction needs '%s' of all elements, but that gets its value inside the same branch, loop "
+                     "or function",
+                     obstacle);
+        add_hint(lowering->diagnostics,
+                 "compute it in a statement of its own, outside any 'if' or loop, and reduce it after that");
+    }
+    reduced->result =
+        new_reduced_array(lowering, reduced, is_real(expression->type) ? lowering->model->real : expression->type);
+    LIST_PUSH(rewriter->builder->arena, &splitter->passes,
+              (Pass){.owner = reduced->reduction.owner, .reduced = reduced});
+    return build_expression(
+        rewriter->builder,
+        (Expression){.kind = EXPRESSION_REDUCTION, .type = expression->type, .reduction = &reduced->reduction}, 0,
+        NULL);
+}
+
+/* Goes through the statements in the order in which they run. In a loop, a later one comes earlier too. */
+static Block take_reductions(Splitter *splitter, Block block) {
+    Builder *builder = splitter->rewriter.builder;
+    Block result = {0};
+    for (size_t i = 0; i < block.count; i++) {
+        Statement *copy = arena_copy(builder->arena, block.items[i], sizeof *copy), bare = *copy;
+        bare.body = bare.otherwise = (Block){0};
+        splitter->rewriter = new_rewriter(builder, run_reductions_ahead);
+        copy->operands = rewrite_block(&splitter->rewriter, (Block){&(Statement *){&bare}, 1, 1}).items[0]->operands;
+        bool is_loop = copy->kind == STATEMENT_FOR || copy->kind == STATEMENT_LOOP;
+        note_block(&splitter->dirty, (Block){is_loop ? &block.items[i] : &(Statement *){&bare}, 1, 1});
+        copy->body = take_reductions(splitter, copy->body);
+        copy->otherwise = take_reductions(splitter, copy->otherwise);
+        LIST_PUSH(builder->arena, &result, copy);
+    }
+    return result;
+}
+
+/* ---- Grains ---- */
+
+/* How the cell that a statement gives a value varies, or -1 if it gives none that outlives it. */
+static int variance_of_target(Splitter *splitter, const Statement *statement) {
+    Builder *builder = splitter->rewriter.builder;
+    Expression *target = statement->kind == STATEMENT_DECLARE  ? build_variable(builder, statement->variable)
+                         : statement->kind == STATEMENT_ASSIGN ? statement->operands[0]
+                                                               : NULL;
+    if (!target || (target->kind == EXPRESSION_VARIABLE && !map_get_pointer(&splitter->outer, target->variable)))
+        return -1;
+    return variance_of(&splitter->variances, target);
+}
+
+static void refuse_assignment(const Splitter *splitter, const Statement *statement, int excess) {
+    Diagnostics *diagnostics = splitter->lowering->diagnostics;
+    const Expression *target = statement->operands[0];
+    const char *name = (target->kind == EXPRESSION_FOREIGN ? target->foreign->value : target)->array->name;
+    SourceSpan span =
+        statement->span.source && !statement->span.source->is_library ? statement->span : splitter->update->span;
+    if (excess & VARIES_BY_ELEMENT) {
+        report_error(diagnostics, span,
+                     "global var '%s' has one value for the group, but this differs between its elements", name);
+        add_hint(diagnostics, "reduce it first, as in sum(x) or mean(x)");
+    } else {
+        report_error(diagnostics, span, "'%s' is shared by the batch, but this differs between instances", name);
+        add_hint(diagnostics, "reduce it over the batch first, as in mean(x, batch)");
+    }
+}
+
+/* Gives the set of grains for which the statements must run, and checks their assignments. */
+static int find_grains(Splitter *splitter, Block block, int control) {
+    int grains = 0;
+    for (size_t i = 0; i < block.count; i++) {
+        const Statement *statement = block.items[i];
+        int variance = control | variance_of_control(&splitter->variances, statement),
+            target = variance_of_target(splitter, statement);
+        if (target >= 0 && (variance & ~target))
+            refuse_assignment(splitter, statement, variance & ~target);
+        if (target >= 0 || statement->kind == STATEMENT_PRINT || statement->kind == STATEMENT_EVALUATE)
+            grains |= 1 << grain_of(splitter, target >= 0 ? target : variance);
+        grains |=
+            find_grains(splitter, statement->body, variance) | find_grains(splitter, statement->otherwise, variance);
+    }
+    return grains;
+}
+
+/* What a pass of one grain needs of a statement that has several: all that does not vary more. Only its own cells are
+ * stored. */
+static Block keep_for_grain(Splitter *splitter, Block block, Grain grain, int control) {
+    static const int allowed[] = {
+        [GRAIN_EACH] = ~0, [GRAIN_SHARED] = VARIES_BY_ELEMENT, [GRAIN_GLOBAL] = VARIES_BY_INSTANCE};
+    Block kept = {0};
+    for (size_t i = 0; i < block.count; i++) {
+        const Statement *statement = block.items[i];
+        int variance = control | variance_of_control(&splitter->variances, statement);
+        if (statement->kind == STATEMENT_DECLARE)
+            variance |=
+                variance_of(&splitter->variances, build_variable(splitter->rewriter.builder, statement->variable));
+        bool is_told = statement->kind == STATEMENT_PRINT || statement->kind == STATEMENT_EVALUATE;
+        if ((variance & ~allowed[grain]) || (is_told && grain_of(splitter, variance) != grain))
+            continue;
+        Statement *copy = arena_copy(splitter->rewriter.builder->arena, statement, sizeof *copy);
+        copy->body = keep_for_grain(splitter, statement->body, grain, variance);
+        copy->otherwise = keep_for_grain(splitter, statement->otherwise, grain, variance);
+        LIST_PUSH(splitter->rewriter.builder->arena, &kept, copy);
+    }
+    return kept;
+}
+
+/* Finer grains go first, so that they still see what the statement is about to change in coarser ones. */
+static void add_statement(Splitter *splitter, Block statement, size_t first_open_pass) {
+    Arena *arena = splitter->rewriter.builder->arena;
+    PassList *passes = &splitter->passes;
+    int grains = find_grains(splitter, statement, 0);
+    for (Grain grain = GRAIN_EACH; grain <= GRAIN_GLOBAL; grain++) {
+        if (!(grains & 1 << grain))
+            continue;
+        const Pass *last = passes->count > first_open_pass ? &passes->items[passes->count - 1] : NULL;
+        if (!last || last->reduced || last->grain != grain)
+            LIST_PUSH(arena, passes, (Pass){.owner = splitter->update->owner, .grain = grain});
+        append_block(splitter->rewriter.builder, &passes->items[passes->count - 1].body,
+                     keep_for_grain(splitter, statement, grain, 0));
+    }
+}
+
+/* ---- Locals that outlive their pass ---- */
+
+static Expression *read_spilled(Rewriter *rewriter, Expression *expression) {
+    const Splitter *splitter = (Splitter *)rewriter;
+    if (expression->oldest_local == 0)
+        return expression;
+    Expression *cell =
+        expression->kind == EXPRESSION_VARIABLE ? map_get_pointer(&splitter->copies, expression->variable) : NULL;
+    return cell ? cell : rewrite_operands(rewriter, expression);
+}
+
+static void find_spilled(Splitter *splitter, const Pass *pass) {
+    Lowering *lowering = splitter->lowering;
+    Builder *builder = lowering->builder;
+    Mentions mentions = mentions_of_block(builder->arena, pass->body);
+    note_expression(&mentions, pass->reduced ? pass->reduced->operand : NULL);
+    for (size_t i = 0; i < mentions.locals.count; i++) {
+        Variable *local = mentions.locals.items[i];
+        if (map_get_pointer(&mentions.declared, local) || map_get_pointer(&splitter->copies, local))
+            continue;
+        Expression *value = build_variable(builder, local);
+        Grain grain = grain_of(splitter, variance_of(&splitter->variances, value));
+        map_put_pointer(&splitter->copies, local,
+                        build_own(builder, new_cells(lowering, splitter->update->owner, local->name,
+                                                     stored_type(lowering, value), grain)));
+    }
+}
+
+static void spill_locals(Splitter *splitter) {
+    Builder *builder = splitter->rewriter.builder;
+    for (size_t i = 0; i < splitter->passes.count; i++)
+        find_spilled(splitter, &splitter->passes.items[i]);
+    splitter->rewriter = new_rewriter(builder, read_spilled);
+    for (Pass *pass = splitter->passes.items; pass && pass < splitter->passes.items + splitter->passes.count; pass++) {
+        if (pass->reduced)
+            pass->reduced->operand = rewrite(&splitter->rewriter, pass->reduced->operand);
+        Block body = rewrite_block(&splitter->rewriter, pass->body);
+        pass->body = (Block){0};
+        for (size_t i = 0; i < body.count; i++) {
+            Expression *cell = body.items[i]->kind == STATEMENT_DECLARE
+                                   ? map_get_pointer(&splitter->copies, body.items[i]->variable)
+                                   : NULL;
+            if (cell)
+                append_assign(builder, &pass->body, cell, body.items[i]->operands[0]);
+            else
+                LIST_PUSH(builder->arena, &pass->body, body.items[i]);
+        }
+    }
+}
+
+PassList split_into_passes(Lowering *lowering, const Update *update, Block body) {
+    Arena *arena = lowering->builder->arena;
+    Splitter splitter = {.rewriter = new_rewriter(lowering->builder, read_from_copies),
+                         .lowering = lowering,
+                         .update = update,
+                         .variances = new_variances(lowering),
+                         .whole = mentions_of_block(arena, body),
+                         .outer.arena = arena,
+                         .copies.arena = arena};
+    body = rewrite_block(&splitter.rewriter, body);
+    infer_variances(&splitter.variances, body);
+    size_t copy_count = splitter.passes.count;
+    for (size_t i = 0; i < body.count; i++) {
+        splitter.dirty = new_mentions(arena);
+        Block statement = take_reductions(&splitter, (Block){&body.items[i], 1, 1});
+        if (body.items[i]->kind == STATEMENT_DECLARE)
+            map_put_pointer(&splitter.outer, body.items[i]->variable, body.items[i]);
+        add_statement(&splitter, statement, copy_count);
+    }
+    spill_locals(&splitter);
+    return splitter.passes;
+}

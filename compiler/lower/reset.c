@@ -1,0 +1,143 @@
+/* Lowers `reset`: vars get their first values again, and a whole group forgets its past and what is on its way to it.
+ */
+#include "compiler/lower/passes.h"
+
+/* What one reset does in one group, for each element and instance. */
+typedef struct {
+    Owner owner;
+    Block cells, rest; /* the first is in the model's terms */
+} Clearing;
+
+typedef struct {
+    Lowering *lowering;
+    LIST(Clearing *) clearings;
+    Map by_group;
+} Resetter;
+
+static Clearing *clearing_of(Resetter *resetter, Owner owner) {
+    Arena *arena = resetter->lowering->builder->arena;
+    const void *group = owner.population ? (void *)owner.population : owner.projection;
+    Clearing *clearing = map_get_pointer(&resetter->by_group, group);
+    if (!clearing) {
+        clearing = arena_copy(arena, &(Clearing){.owner = owner}, sizeof *clearing);
+        map_put_pointer(&resetter->by_group, group, clearing);
+        LIST_PUSH(arena, &resetter->clearings, clearing);
+    }
+    return clearing;
+}
+
+static void set_cell(Builder *builder, Clearing *clearing, Array *array, int64_t value) {
+    if (array)
+        append_assign(builder, &clearing->cells, build_own(builder, array),
+                      build_whole(builder, is_real(array->type) ? TYPE_DOUBLE : array->type, value));
+}
+
+static void reset_var(Resetter *resetter, Owner owner, const Member *member) {
+    Builder *builder = resetter->lowering->builder;
+    append_assign(builder, &clearing_of(resetter, owner)->cells, build_own(builder, member->state), member->initial);
+}
+
+/* With a projection, only the vars of its guests. */
+static void reset_vars(Resetter *resetter, Owner owner, MemberList members, const Projection *host) {
+    for (size_t i = 0; i < members.count; i++) {
+        const Member *member = members.items[i];
+        if (member->state && member->kind == MEMBER_VAR && member->state->grain == GRAIN_EACH &&
+            (!host || (member->guest && member->guest->projection == host)))
+            reset_var(resetter, owner, member);
+    }
+}
+
+static void empty_inlet(const Neuron *neuron, Clearing *clearing, const Inlet *inlet) {
+    Lowering *lowering = neuron->lowering;
+    Builder *builder = lowering->builder;
+    Expression *element = element_number(lowering), *zero = build_int(builder, 0);
+    set_cell(builder, clearing, inlet->pending, 0);
+    set_cell(builder, clearing, inlet->kept, 0);
+    if (inlet->has_channel)
+        append_evaluate(builder, &clearing->rest,
+                        build_effect(builder, TYPE_BOOL, "snn_drop_sums", true,
+                                     OPERANDS(build_scalar(builder, neuron->first_run), element,
+                                              build_whole(builder, TYPE_WORD, inlet->channel))));
+    if (!inlet->sums)
+        return;
+    Variable *row = new_counter(builder, "row");
+    Block *block = append_for(builder, &clearing->rest, row, zero,
+                              inlet->sum_rows ? build_scalar(builder, inlet->sum_rows) : build_int(builder, 1));
+    Expression *number = sum_number(neuron, inlet, build_variable(builder, row), element);
+    for (int word = 0; word < 2; word++)
+        append_assign(builder, block,
+                      build_load(builder, inlet->sums,
+                                 build_add(builder, build_add(builder, number, number), build_int(builder, word))),
+                      zero);
+}
+
+static void reset_population(Resetter *resetter, Owner owner) {
+    Lowering *lowering = resetter->lowering;
+    Builder *builder = lowering->builder;
+    const Population *population = owner.population;
+    const Neuron *neuron = neuron_of(lowering, population);
+    Clearing *clearing = clearing_of(resetter, owner);
+    reset_vars(resetter, owner, population->members, NULL);
+    set_cell(builder, clearing, neuron->countdown, 0);
+    set_cell(builder, clearing, neuron->is_blocked, false);
+    for (size_t i = 0; i < population->events.count; i++) {
+        set_cell(builder, clearing, population->events.items[i]->last, -1);
+        set_cell(builder, clearing, population->events.items[i]->previous, -1);
+    }
+    for (size_t i = 0; i < population->members.count; i++)
+        empty_inlet(neuron, clearing, inlet_of(lowering, population->members.items[i]));
+}
+
+static void reset_projection(Resetter *resetter, Owner owner) {
+    const Projection *projection = owner.projection;
+    reset_vars(resetter, owner, projection->members, NULL);
+    reset_vars(resetter, population_owner(projection->pre.population), projection->pre.population->members, projection);
+    reset_vars(resetter, population_owner(projection->post.population), projection->post.population->members,
+               projection);
+}
+
+/* Settings are computed in double, as they were at first. */
+static void add_clearing(Lowering *lowering, SnnKernel kernel, const Clearing *clearing, Grain grain) {
+    Builder *builder = lowering->builder;
+    Hoister hoister = new_hoister(lowering, clearing->owner, KEEP_NOTHING);
+    int64_t batch = lowering->model->batch;
+    Block task = {0}, *block = open_update_stage(lowering, &task);
+    append_declare(builder, block, lowering->model->builtins.setting_step, end_stamp(lowering));
+    if (grain == GRAIN_GLOBAL)
+        declare_instance(lowering, block, element_number(lowering));
+    else
+        block = open_element(lowering, clearing->owner, block,
+                             split_element(lowering, block, count_elements(lowering, clearing->owner), batch));
+    append_block(builder, block,
+                 with_cells(lowering, (View){.owner = clearing->owner, .stores = 1 << grain}, clearing->cells));
+    append_block(builder, block, clearing->rest);
+    add_setup_task(&hoister, kernel,
+                   grain == GRAIN_GLOBAL ? build_int(builder, batch)
+                                         : count_elements_times(lowering, clearing->owner, batch),
+                   task);
+    finish_hoisting(&hoister);
+}
+
+void lower_resets(Lowering *lowering, const Update *update) {
+    Builder *builder = lowering->builder;
+    Resetter resetter = {.lowering = lowering, .by_group.arena = builder->arena};
+    SnnKernel kernel = new_update_stage(lowering);
+    for (size_t i = 0; i < update->resets.count; i++) {
+        Reset reset = update->resets.items[i];
+        Clearing global = {.owner = reset.owner};
+        if (reset.member && reset.member->state->grain == GRAIN_GLOBAL) {
+            append_assign(builder, &global.cells, build_own(builder, reset.member->state), reset.member->initial);
+        } else if (reset.member) {
+            reset_var(&resetter, reset.owner, reset.member);
+            continue;
+        } else {
+            (reset.owner.population ? reset_population : reset_projection)(&resetter, reset.owner);
+            Array *origin = reset.owner.population ? neuron_of(lowering, reset.owner.population)->origin
+                                                   : synapses_of(lowering, reset.owner.projection)->origin;
+            append_assign(builder, &global.cells, build_own(builder, origin), end_stamp(lowering));
+        }
+        add_clearing(lowering, kernel, &global, GRAIN_GLOBAL);
+    }
+    for (size_t i = 0; i < resetter.clearings.count; i++)
+        add_clearing(lowering, kernel, resetter.clearings.items[i], GRAIN_EACH);
+}

@@ -1,0 +1,219 @@
+/* Lowers rewiring. The body marks what it removes, and each row notes what it adds; runtime/core/rewiring.c then moves
+ * the synapses, and a last kernel fills the slots of the new ones. */
+#include "compiler/lower/passes.h"
+
+/* What the rows of one update add. Each array but the first has a cell for each place of each row. */
+struct Birth {
+    Synapses *synapses;
+    const Update *update;
+    SnnKernel kernel;
+    Array *removed, *room, *wanted_room, *first_identity;
+    Array *counts, *targets, *makers; /* a maker is the number of the `add` that made it */
+    Block adds;
+    Map values;        /* a member's array -> what was assigned to it */
+    Expression *count; /* of this row, so far */
+};
+
+static Array *new_places(const Birth *birth, const char *name, Type type) {
+    Synapses *synapses = birth->synapses;
+    return new_sized(synapses->lowering, name, type, build_scalar(synapses->builder, birth->room),
+                     synapses->projection->pre.size);
+}
+
+static Expression *place_of_add(const Birth *birth, Expression *number) {
+    Builder *builder = birth->synapses->builder;
+    return build_add(
+        builder, build_multiply(builder, element_number(birth->synapses->lowering), build_scalar(builder, birth->room)),
+        number);
+}
+
+static void mark_removed(void *state, Block *block, const Statement *removal) {
+    const Birth *birth = state;
+    Builder *builder = birth->synapses->builder;
+    append_assign(builder, block, build_own(builder, birth->removed), build_bool(builder, true));
+    block->items[block->count - 1]->span = removal->span;
+}
+
+static void note_value(void *state, Block *block, const Statement *assignment) {
+    Birth *birth = state;
+    Builder *builder = birth->synapses->builder;
+    Expression *target = assignment->operands[0];
+    if (target->kind == EXPRESSION_OWN) {
+        if (!map_get_pointer(&birth->values, target->array))
+            map_put_pointer(&birth->values, target->array, new_places(birth, target->array->name, target->array->type));
+        target = build_load(builder, map_get_pointer(&birth->values, target->array), place_of_add(birth, birth->count));
+    }
+    append_assign(builder, block, target, assignment->operands[1]);
+}
+
+static void note_add(void *state, Block *block, const Statement *add) {
+    Birth *birth = state;
+    Builder *builder = birth->synapses->builder;
+    Expression *place = place_of_add(birth, birth->count);
+    Block *kept = append_if(builder, block, build_less(builder, birth->count, build_scalar(builder, birth->room)));
+    Expression *target = append_temporary(builder, kept, "target", add->operands[0]);
+    append_declare(builder, kept, birth->synapses->lowering->cursor.post, target);
+    append_declare(builder, kept, birth->synapses->builtins->post_id, target);
+    append_assign(builder, kept, build_load(builder, birth->targets, place), build_convert(builder, TYPE_WORD, target));
+    append_assign(builder, kept, build_load(builder, birth->makers, place),
+                  build_int(builder, (int64_t)birth->adds.count));
+    append_declare(builder, kept, birth->synapses->builtins->identity,
+                   join_halves(builder, element_number(birth->synapses->lowering), birth->count));
+    append_block(builder, kept, replace_statements(builder, add->body, STATEMENT_ASSIGN, note_value, birth));
+    append_assign(builder, block, birth->count, build_add(builder, birth->count, build_int(builder, 1)));
+    LIST_PUSH(builder->arena, &birth->adds, (Statement *)add);
+}
+
+typedef struct {
+    Rewriter rewriter;
+    const Birth *birth;
+} Asker;
+
+/* Sees the removals, and what this row has added so far. */
+static Expression *ask_whether_connected(Rewriter *rewriter, Expression *expression) {
+    const Birth *birth = ((Asker *)rewriter)->birth;
+    const Synapses *synapses = birth->synapses;
+    Builder *builder = rewriter->builder;
+    if (expression->level < LEVEL_STEP)
+        return expression;
+    expression = rewrite_operands(rewriter, expression);
+    if (expression->kind != EXPRESSION_CONNECTED)
+        return expression;
+    Expression *pair = join_halves(builder, element_number(synapses->lowering), expression->operands[0]);
+    Expression *is_kept = build_call(builder, TYPE_BOOL, "snn_is_kept",
+                                     OPERANDS(build_address(builder, synapses->list.sorted),
+                                              build_address(builder, birth->removed), synapses->slot_count, pair));
+    Expression *noted = build_binary(builder, OPERATION_MIN, birth->count, build_scalar(builder, birth->room));
+    Expression *is_added =
+        build_call(builder, TYPE_BOOL, "snn_is_added",
+                   OPERANDS(build_address(builder, birth->targets), place_of_add(birth, build_int(builder, 0)), noted,
+                            expression->operands[0]));
+    return build_binary(builder, OPERATION_OR, is_kept, is_added);
+}
+
+static void refuse_instances(Lowering *lowering, const Update *update, Block block) {
+    for (size_t i = 0; i < block.count; i++) {
+        for (int k = block.items[i]->kind == STATEMENT_ASSIGN; k < block.items[i]->operand_count; k++)
+            if (varies_by_instance(lowering, block.items[i]->operands[k]))
+                report_error(
+                    lowering->diagnostics, update->span,
+                    "the instances share their synapses, but this row reads something that differs between them");
+        refuse_instances(lowering, update, block.items[i]->body);
+        refuse_instances(lowering, update, block.items[i]->otherwise);
+    }
+}
+
+static SnnKernel lower_rows(Hoister *hoister, Birth *birth) {
+    Lowering *lowering = hoister->lowering;
+    Builder *builder = lowering->builder;
+    Expression *row = element_number(lowering);
+    Block task = {0};
+    refuse_instances(lowering, birth->update, birth->update->row);
+    if (mentions_of_block(builder->arena, birth->update->row).reductions.count > 0) {
+        report_error(lowering->diagnostics, birth->update->span, "a row cannot hold a reduction");
+        add_hint(lowering->diagnostics, "assign it to a global var first, and read that");
+        return 0;
+    }
+    open_between_steps(lowering, &task);
+    declare_time(lowering, &task, true);
+    declare_instance(lowering, &task, build_int(builder, 0));
+    append_declare(builder, &task, lowering->cursor.pre, row);
+    append_declare(builder, &task, lowering->model->builtins.pre_id, row);
+    append_declare(builder, &task, lowering->model->builtins.synapse_count, birth->synapses->slot_count);
+    birth->count = append_temporary(builder, &task, "added", build_int(builder, 0));
+    Asker asker = {new_rewriter(builder, ask_whether_connected), birth};
+    Block code = replace_statements(builder, rewrite_block(&asker.rewriter, birth->update->row), STATEMENT_CONNECT,
+                                    note_add, birth);
+    append_hoisted(hoister, CODE_STEP, &task, with_cells(lowering, (View){.owner = hoister->owner}, code));
+    append_assign(builder, &task, build_load(builder, birth->counts, row), birth->count);
+    append_evaluate(builder, &task,
+                    build_effect(builder, TYPE_BOOL, "snn_raise_count", false,
+                                 OPERANDS(build_address(builder, birth->wanted_room), birth->count)));
+    SnnKernel kernel = new_kernel(lowering, "rows", false);
+    add_setup_task(hoister, kernel, build_int(builder, birth->synapses->projection->pre.size), task);
+    return kernel;
+}
+
+int32_t lower_rewiring(Hoister *hoister, const Update *update, Block *body) {
+    Lowering *lowering = hoister->lowering;
+    Builder *builder = lowering->builder;
+    Synapses *synapses = synapses_of(lowering, update->owner.projection);
+    Birth *birth = ARENA_NEW(builder->arena, Birth);
+    *birth = (Birth){.synapses = synapses, .update = update, .values.arena = builder->arena};
+    birth->removed = new_cells(lowering, update->owner, "remove()", TYPE_BOOL, GRAIN_SHARED);
+    birth->room = new_scalar(lowering, "room", TYPE_INT);
+    birth->wanted_room = new_scalar(lowering, "wanted_room", TYPE_INT);
+    birth->first_identity = new_scalar(lowering, "first_identity", TYPE_INT);
+    birth->counts = new_sized(lowering, "added", TYPE_INT, build_int(builder, synapses->projection->pre.size), 1);
+    birth->targets = new_places(birth, "added_targets", TYPE_WORD);
+    birth->makers = new_places(birth, "makers", TYPE_INT);
+    *body = replace_statements(builder, *body, STATEMENT_REMOVE, mark_removed, birth);
+    SnnRewiringDescription description = {.list = (uint32_t)synapses->list.index,
+                                          .row_kernel = lower_rows(hoister, birth)};
+    description.birth_kernel = birth->kernel = new_kernel(lowering, "births", false);
+    description.removed = array_id(lowering, birth->removed);
+    description.room = array_id(lowering, birth->room);
+    description.wanted_room = array_id(lowering, birth->wanted_room);
+    description.added_counts = array_id(lowering, birth->counts);
+    description.added_targets = array_id(lowering, birth->targets);
+    description.first_identity = array_id(lowering, birth->first_identity);
+    LIST_PUSH(builder->arena, &synapses->births, birth);
+    LIST_PUSH(builder->arena, &lowering->plan->rewirings, description);
+    return (int32_t)lowering->plan->rewirings.count - 1;
+}
+
+/* ---- New synapses ---- */
+
+static void refuse_arrays(const Birth *birth, const Mentions *given) {
+    const Synapses *synapses = birth->synapses;
+    Mentions mentions = mentions_of_synapses(synapses);
+    note_block(&mentions, birth->update->body);
+    for (size_t i = 0; i < synapses->projection->members.count; i++)
+        if (!is_assigned(given, synapses->projection->members.items[i]->state))
+            note_expression(&mentions, synapses->projection->members.items[i]->initial);
+    if (is_mentioned(&mentions, synapses->builtins->rank) || is_mentioned(&mentions, synapses->builtins->ordinal)) {
+        report_error(synapses->lowering->diagnostics, birth->update->span,
+                     "a synapse that is added to '%s' has no 'id', and no value in a setting that is an array",
+                     synapses->projection->name);
+        add_hint(synapses->lowering->diagnostics,
+                 "make each such member a var, and give it its value in add(j) { ... }");
+    }
+}
+
+static void take_given_values(const Birth *birth, Block *block, const Mentions *given, Expression *place) {
+    Synapses *synapses = birth->synapses;
+    Builder *builder = synapses->builder;
+    Block code = {0};
+    for (size_t i = 0; i < given->cells.count; i++)
+        if (is_assigned(given, given->cells.items[i]))
+            append_assign(builder, &code, build_own(builder, given->cells.items[i]),
+                          build_load(builder, map_get_pointer(&birth->values, given->cells.items[i]), place));
+    append_block(builder, for_instances(synapses->lowering, block),
+                 with_cells(synapses->lowering, (View){.owner = synapses->hoister.owner, .stores = STORES_ALL}, code));
+}
+
+void lower_birth(Synapses *synapses, const Birth *birth) {
+    Lowering *lowering = synapses->lowering;
+    Builder *builder = synapses->builder;
+    if (birth->adds.count == 0)
+        return;
+    Block task = {0};
+    open_between_steps(lowering, &task);
+    append_declare(builder, &task, synapses->builtins->setting_step, end_stamp(lowering));
+    Block *block = open_slot(synapses, &task, element_number(lowering));
+    block = append_if(builder, block,
+                      build_at_most(builder, build_scalar(builder, birth->first_identity),
+                                    build_variable(builder, synapses->builtins->identity)));
+    Expression *place = build_subtract(builder, build_int(builder, -1),
+                                       build_load(builder, synapses->origins, element_number(lowering)));
+    for (size_t i = 0; i < birth->adds.count; i++) {
+        Mentions given = mentions_of_block(builder->arena, birth->adds.items[i]->body);
+        refuse_arrays(birth, &given);
+        Block *made = append_if(builder, block,
+                                build_binary(builder, OPERATION_EQUAL, build_load(builder, birth->makers, place),
+                                             build_int(builder, (int64_t)i)));
+        initialise_slot(synapses, made, &given);
+        take_given_values(birth, made, &given, place);
+    }
+    add_setup_task(&synapses->hoister, birth->kernel, synapses->slot_count, task);
+}

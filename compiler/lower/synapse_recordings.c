@@ -1,0 +1,129 @@
+/* Writes the code that samples synapses. What never changes is exported once, and the host repeats it. */
+#include "compiler/lower/cells.h"
+
+static bool is_by_slot(const Synapses *synapses, const Recording *recording) {
+    return recording->kind == RECORDING_SYNAPSE_VALUES && synapses->projection->shape.count > 0 &&
+           !synapses->is_rewired;
+}
+
+bool needs_list_to_record(const Synapses *synapses) {
+    const RecordingList *recordings = recordings_of(synapses->lowering, synapses->projection);
+    for (size_t i = 0; i < recordings->count; i++)
+        if (!is_by_slot(synapses, recordings->items[i]) && !recordings->items[i]->is_global)
+            return true;
+    return false;
+}
+
+typedef struct {
+    Synapses *synapses;
+    Hoister hoister; /* of its own, so that nothing is stored only to be recorded */
+    const Recording *recording;
+    SnnRecordingDescription *description;
+    Expression *count; /* in one instance */
+} Sampler;
+
+static void describe_shape(Sampler *sampler) {
+    Synapses *synapses = sampler->synapses;
+    SnnRecordingDescription *description = sampler->description;
+    const Shape *shape = &synapses->projection->shape;
+    description->group = group_number(synapses->lowering, synapses->hoister.owner);
+    if (sampler->recording->is_global) {
+        sampler->count = build_int(synapses->builder, 1);
+    } else if (is_by_slot(synapses, sampler->recording)) {
+        bool is_kernel = synapses->layout == LAYOUT_KERNEL;
+        uint64_t *axes = ARENA_ARRAY(synapses->builder->arena, uint64_t, shape->count);
+        axes[0] = 1;
+        for (size_t axis = 0; axis < shape->count; axis++)
+            axes[is_kernel ? axis : 0] = (uint64_t)shape->items[axis] * (is_kernel ? 1 : axes[0]);
+        description->shape = axes;
+        description->rank = is_kernel ? (uint32_t)shape->count : 1;
+        sampler->count = build_int(synapses->builder, (int64_t)axes[0]);
+        sampler->count = is_kernel ? synapses->slot_count : sampler->count;
+    } else {
+        description->list = synapses->list.index;
+        sampler->count = build_scalar(synapses->builder, synapses->list.room);
+    }
+}
+
+/* The code that stores one synapse's values in row `row` of the buffer. A sample does not store that equations caught
+ * up. */
+static Block store_values(Sampler *sampler, Array *buffer, Expression *row, Expression *rank) {
+    Synapses *synapses = sampler->synapses;
+    Lowering *lowering = synapses->lowering;
+    Builder *builder = synapses->builder;
+    bool is_per_instance = sampler->description->is_per_instance;
+    Expression *value = sampler->recording->value ? sampler->recording->value : synapses->projection->delay;
+    Block body = {0}, code = {0}, *block = &body;
+    if (is_per_instance)
+        block = for_instances(lowering, block);
+    else
+        declare_instance(lowering, block, build_int(builder, 0));
+    Expression *instance = build_variable(builder, lowering->cursor.instance);
+    row = build_add(builder,
+                    build_multiply(builder, row, build_int(builder, is_per_instance ? lowering->model->batch : 1)),
+                    instance);
+    if (value->level == LEVEL_STEP && !sampler->recording->is_global)
+        append_block(builder, &code, synapses->catch_up);
+    append_assign(builder, &code,
+                  build_load(builder, buffer, build_add(builder, build_multiply(builder, row, sampler->count), rank)),
+                  value);
+    View view = {.owner = synapses->hoister.owner,
+                 .stamp = build_variable(builder, synapses->builtins->step),
+                 .phase = INT64_MAX};
+    append_hoisted(&sampler->hoister, CODE_STEP, block, with_cells(lowering, view, code));
+    return body;
+}
+
+static void add_sampling_task(Sampler *sampler, SnnKernel kernel, Block *task, Block *block, Array *buffer,
+                              Expression *row) {
+    Synapses *synapses = sampler->synapses;
+    Lowering *lowering = synapses->lowering;
+    Builder *builder = synapses->builder;
+    Expression *threads = sampler->count;
+    if (sampler->description->list >= 0) {
+        Generator generator = generate_in_order(
+            synapses, store_values(sampler, buffer, row, build_variable(builder, lowering->cursor.rank)));
+        append_block(builder, block, generator.code);
+        threads = generator.piece_count;
+    } else {
+        if (!sampler->recording->is_global)
+            block = open_slot(synapses, block, element_number(lowering));
+        append_block(builder, block, store_values(sampler, buffer, row, element_number(lowering)));
+    }
+    add_setup_task(&sampler->hoister, kernel, threads, *task);
+}
+
+static void lower_recording(Sampler *sampler) {
+    Lowering *lowering = sampler->synapses->lowering;
+    Builder *builder = lowering->builder;
+    const Recording *recording = sampler->recording;
+    SnnRecordingDescription *description = sampler->description = schedule_recording(&sampler->hoister, recording);
+    describe_shape(sampler);
+    description->is_exported = !recording->value || recording->value->level < LEVEL_STEP;
+    Block task = {0};
+    if (description->is_exported || description->is_at_end) {
+        Array *buffer = new_array(builder, ARRAY_SCRATCH, "sample",
+                                  recording->value ? recorded_type(lowering, recording) : TYPE_INT, 0);
+        description->buffer = array_id(lowering, buffer);
+        open_between_steps(lowering, &task);
+        declare_time(lowering, &task, true);
+        add_sampling_task(sampler, description->is_exported ? SNN_KERNEL_EXPORT : SNN_KERNEL_SAMPLE, &task, &task,
+                          buffer, build_int(builder, 0));
+        return;
+    }
+    Sampling sampling = plan_sampling(lowering, recording, description);
+    Block *block = append_if(builder, open_stage(lowering, &task), sampling.is_due);
+    declare_time(lowering, block, false);
+    add_sampling_task(sampler, sampling_stage(lowering), &task, block, sampling.buffer, sampling.row);
+}
+
+void lower_synapse_recordings(Synapses *synapses) {
+    const RecordingList *recordings = recordings_of(synapses->lowering, synapses->projection);
+    Sampler sampler = {.synapses = synapses,
+                       .hoister = new_hoister(synapses->lowering, synapses->hoister.owner, KEEP_NOTHING)};
+    for (size_t i = 0; i < recordings->count; i++) {
+        sampler.recording = recordings->items[i];
+        lower_recording(&sampler);
+    }
+    finish_hoisting(&sampler.hoister);
+}

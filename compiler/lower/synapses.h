@@ -1,0 +1,181 @@
+/* A projection while it is lowered. */
+#pragma once
+
+#include "compiler/lower/neuron.h"
+
+/* ---- lists.c ---- */
+
+/* Code that visits many things, in pieces that are independent of each other. */
+typedef struct {
+    Expression *piece_count; /* at most LEVEL_GROUP */
+    Block code;              /* for the piece that is the kernel's element */
+} Generator;
+
+typedef struct {
+    Array *count, *room, *unsorted, *sorted, *starts;
+    int index;
+} SortedList;
+
+SortedList new_sorted_list(Lowering *lowering, Owner owner, SourceSpan span, bool has_starts);
+void append_pair(Builder *builder, Block *block, const SortedList *list, Expression *first, Expression *second);
+/* A generator whose pieces are runs of the numbers below `count`. `body` runs with `index` set to each. */
+Generator generate_in_runs(Lowering *lowering, Expression *count, Variable *index, Block body);
+/* Adds the task that runs a generator in a kernel, and returns the number of its pieces. */
+Array *add_generator(Hoister *hoister, SnnKernel kernel, Generator generator);
+
+/* ---- The projection ---- */
+
+/* Sparse synapses in the order of one end and, if it is delayed, of the delay at that end. An entry is the other end <<
+ * 32 | the slot. */
+typedef struct {
+    Array *keys, *entries, *starts;
+    Expression *shortest, *delay_count; /* scalars */
+} Ordering;
+
+/* Of the delay at one end, where it differs between synapses. */
+typedef struct {
+    Array *longest, *shortest_complement;
+} DelayRange;
+
+typedef struct Synapses {
+    Lowering *lowering;
+    Builder *builder;
+    const Builtins *builtins;
+    const Projection *projection;
+    Hoister hoister;
+    Layout layout;
+    bool is_updated, is_rewired;
+    SortedList list;                  /* if something needs the synapses in order */
+    Expression *slot_count;           /* a literal or a scalar */
+    Array *origins, *added;           /* if it is rewired: the first rank of each, and how many have been added */
+    Array *row_starts, *targets;      /* of sparse rows, once something walks them */
+    Array *mask, *identities, *ranks; /* of a grid, where its slots do not tell */
+    Ordering orderings[2][2];         /* by side, and by whether it is delayed */
+    DelayRange delays[2];
+    Array *origin;  /* global: the step of its last reset, or NULL if it has none */
+    Array *updated; /* the step up to which each synapse's equations are solved, if that is done only when needed */
+    Block catch_up; /* solves them up to `step` */
+    Block size;     /* computes the scalars that depend on the synapses */
+    LIST(struct Birth *) births; /* of the updates that rewire it */
+} Synapses;
+
+static inline Synapses *synapses_of(const Lowering *lowering, const Projection *projection) {
+    return &lowering->synapses[projection->index];
+}
+
+static inline const Slice *slice_at(const Projection *projection, Side side) {
+    return side == SIDE_PRE ? &projection->pre : &projection->post;
+}
+
+static inline Expression *delay_at(const Projection *projection, Side side) {
+    return side == SIDE_PRE ? projection->delay : projection->back_delay;
+}
+
+static inline Side other_side(Side side) { return side == SIDE_PRE ? SIDE_POST : SIDE_PRE; }
+
+/* A share of the synapses of one neuron. */
+typedef struct {
+    Side side;
+    Expression *position;     /* in that side's slice */
+    Expression *lane, *lanes; /* NULL for all */
+    Expression *delay;        /* for sparse storage: only those with this delay; or NULL */
+} Walk;
+
+/* Where a synapse is, as expressions of LEVEL_STEP. */
+typedef struct {
+    Expression *slot, *pre, *post;
+} Seat;
+
+/* ---- projection.c ---- */
+
+void start_projection(Lowering *lowering, const Projection *projection);
+/* Gives its members their arrays, once its layout is chosen. */
+void place_projection(Synapses *synapses);
+void lower_projection(Synapses *synapses);
+/* Comes once updates have asked for all that they need. */
+void finish_projection(Synapses *synapses);
+/* `body` runs for each synapse in the order of a recording, with the builtins and the cursor declared. */
+Generator generate_in_order(Synapses *synapses, Block body);
+/* Likewise, in the order that the model alone decides. */
+Generator generate_synapses(Synapses *synapses, Block body);
+/* Of all that its synapses do and that is recorded of them. */
+Mentions mentions_of_synapses(const Synapses *synapses);
+/* A scalar for an expression of others that are known once the synapses are, or the expression if it is a literal. */
+Expression *size_scalar(Synapses *synapses, const char *name, Expression *value);
+
+/* ---- rules.c, convolution.c ---- */
+
+/* `body` runs for each synapse, with its builtins declared but for `synapse_count` and, without a shape, `rank`. */
+Generator generate_by_rule(Lowering *lowering, const Projection *projection, Block body);
+/* Likewise for a share of the synapses of `pre_id`. */
+void walk_by_rule(Lowering *lowering, const Projection *projection, Block *block, Walk walk, Block body);
+/* About how many lanes could share such a walk. */
+Expression *lanes_of_rule(Lowering *lowering, const Projection *projection);
+bool bars_autapses(const Projection *projection);
+bool is_identified_by_pair(const Projection *projection);
+/* Whether the rule lets these two positions be connected. */
+Expression *is_no_autapse(Builder *builder, const Projection *projection, Expression *pre, Expression *post);
+/* high << 32 | low */
+Expression *join_halves(Builder *builder, Expression *high, Expression *low);
+/* Opens a loop over a walk's share of a range. */
+Block *append_share(Builder *builder, Block *block, Variable *variable, Expression *begin, Expression *end, Walk walk);
+
+Block *walk_convolution(Builder *builder, const Convolution *convolution, Block *block, Walk walk, Seat *seat);
+/* The ends are those of a synapse that uses the slot, or the nearest to that where it lies in the padding. */
+Seat seat_in_convolution(Builder *builder, const Convolution *convolution, Expression *slot);
+int64_t features_at(const Convolution *convolution, Side side);
+
+/* ---- storage.c ---- */
+
+void start_storage(Synapses *synapses);
+/* Whether slots are the ranks, so that all are in use. */
+bool is_packed(const Synapses *synapses);
+Seat seat_of_slot(const Synapses *synapses, Expression *slot);
+/* Its slot is -1 if there is no such synapse. */
+Seat seat_of_pair(Synapses *synapses, Expression *pre, Expression *post);
+/* What a builtin of synapses is at a seat, or NULL if it is no such builtin or has no value here. */
+Expression *builtin_at(const Synapses *synapses, const Variable *builtin, Seat seat);
+/* These declare the cursor and the builtins. The first gives the block that runs if the slot is in use. */
+Block *open_slot(Synapses *synapses, Block *block, Expression *slot);
+void walk_synapses(Synapses *synapses, Block *block, Walk walk, Block body);
+/* Declares the cursor from the builtins. A sparse slot is right only if the rank is given. */
+void declare_cursor(const Synapses *synapses, Block *block, Expression *rank);
+/* About how many lanes could share a walk from that side. */
+Expression *lanes_of_walk(const Synapses *synapses, Side side);
+/* These two read what measuring leaves, so they belong in a size_scalar. */
+Expression *shortest_delay(const Synapses *synapses, Side side);
+Expression *count_delays(const Synapses *synapses, Side side);
+Expression *complement_delay(Builder *builder, Expression *delay);
+/* The number of a pair in the mask. */
+Expression *bit_of(const Synapses *synapses, Expression *pre, Expression *post);
+/* Adds the tasks that fill in rows and orderings. */
+void arrange_storage(Synapses *synapses);
+
+/* ---- synapse_setup.c ---- */
+
+void measure_delays(Synapses *synapses);
+/* Gives the slot at the cursor what is fixed for it, and its first values but for the members that are `given`. */
+void initialise_slot(Synapses *synapses, Block *block, const Mentions *given);
+void populate_slots(Synapses *synapses);
+void hash_slots(Synapses *synapses);
+
+/* ---- terms.c ---- */
+
+/* Whether the handler does nothing but deliver terms that are made of params, so that it may run when the event leaves.
+ */
+bool is_early(const Synapses *synapses, const Handler *handler);
+/* Adds the tasks that count, weigh and bound those terms, and that put them into the wiring. */
+void lower_terms(Synapses *synapses);
+bool has_after(const Statement *delivery);
+/* The delay of an early delivery, with its `after`. */
+Expression *total_delay(const Synapses *synapses, const Statement *delivery);
+/* The element of the population that a delivery from the cursor reaches. */
+Expression *destination_element(const Synapses *synapses, const Statement *delivery);
+
+/* ---- synapse_step.c, synapse_recordings.c ---- */
+
+/* Decides whether equations are solved at every step or only when they are needed. */
+void plan_equations(Synapses *synapses);
+void lower_synapse_stages(Synapses *synapses);
+bool needs_list_to_record(const Synapses *synapses);
+void lower_synapse_recordings(Synapses *synapses);

@@ -1,0 +1,213 @@
+/* Terms that are made of params. The handlers that deliver them run at start-up, once for each synapse, to count and
+ * weigh them. In a wired projection they then become entries of the wiring, and nothing else of a synapse is stored. */
+#include "compiler/lower/cells.h"
+#include "compiler/slice.h"
+
+#include <float.h>
+
+typedef struct {
+    uint32_t channel;
+    Expression *magnitude, *terms; /* running totals of the piece */
+} Sender;
+
+typedef struct {
+    Synapses *synapses;
+    SnnKernel kernel;
+    const Handler *handler;
+    LIST(Sender) senders;
+} Weigher;
+
+bool is_early(const Synapses *synapses, const Handler *handler) {
+    Mentions mentions = mentions_of_block(synapses->builder->arena, handler->body);
+    return handler->side == SIDE_PRE && mentions.level <= LEVEL_ELEMENT && !mentions.prints && !synapses->is_rewired &&
+           !synapses->origin;
+}
+
+bool has_after(const Statement *delivery) {
+    return delivery->operand_count > 1 &&
+           (delivery->operands[1]->kind != EXPRESSION_LITERAL || delivery->operands[1]->literal.integer != 0);
+}
+
+Expression *total_delay(const Synapses *synapses, const Statement *delivery) {
+    Expression *delay = synapses->projection->delay;
+    return has_after(delivery) ? build_add(synapses->builder, delay, delivery->operands[1]) : delay;
+}
+
+static Expression *neuron_at(const Synapses *synapses, Side side) {
+    const Cursor *cursor = &synapses->lowering->cursor;
+    Variable *position = side == SIDE_PRE ? cursor->pre : cursor->post;
+    if (synapses->layout == LAYOUT_WIRED)
+        position = side == SIDE_PRE ? synapses->builtins->pre_id : synapses->builtins->post_id;
+    return slice_element(synapses->builder, slice_at(synapses->projection, side),
+                         build_variable(synapses->builder, position));
+}
+
+Expression *destination_element(const Synapses *synapses, const Statement *delivery) {
+    Side side = delivery->destination->side;
+    return in_instance(synapses->lowering,
+                       build_int(synapses->builder, slice_at(synapses->projection, side)->population->size),
+                       neuron_at(synapses, side));
+}
+
+static Expression *as_word(const Synapses *synapses, Expression *value) {
+    return build_convert(synapses->builder, TYPE_WORD, value);
+}
+
+static Expression *checked_delay(const Synapses *synapses, const Statement *delivery) {
+    Builder *builder = synapses->builder;
+    Lowering *lowering = synapses->lowering;
+    Expression *delay = total_delay(synapses, delivery);
+    const Site *site =
+        new_site(lowering, synapses->projection->span, "a delay of {} steps is too long for a network of this size");
+    Expression *fits = build_at_most(builder, delay, build_scalar(builder, lowering->plan->longest_delay));
+    return as_word(synapses, build_check(builder, site, fits, delay, delay));
+}
+
+static Expression *checked_term(const Synapses *synapses, const Statement *delivery) {
+    Builder *builder = synapses->builder;
+    const Destination *destination = delivery->destination;
+    Expression *term = delivery->operands[0];
+    Expression *largest = build_real(builder, synapses->lowering->model->real == TYPE_FLOAT ? FLT_MAX : DBL_MAX);
+    const Site *site = new_site(synapses->lowering, destination->span,
+                                "a synapse delivers {} to '%s', which is out of range", destination->member->name);
+    return build_check(builder, site, build_at_most(builder, build_unary(builder, OPERATION_ABS, term), largest), term,
+                       term);
+}
+
+static Expression *new_total(Builder *builder, const char *name, Type type) {
+    return build_variable(builder, new_placeholder(builder, name, type, LEVEL_STEP));
+}
+
+static void add_to_total(Builder *builder, Block *block, Expression *total, Expression *amount) {
+    append_assign(builder, block, total, build_add(builder, total, amount));
+}
+
+static void weigh_term(Weigher *weigher, Block *block, uint32_t channel, Expression *term) {
+    Builder *builder = weigher->synapses->builder;
+    Sender sender = {channel, new_total(builder, "magnitude", TYPE_DOUBLE), new_total(builder, "terms", TYPE_INT)};
+    add_to_total(builder, block, sender.magnitude, build_unary(builder, OPERATION_ABS, term));
+    add_to_total(builder, block, sender.terms, build_int(builder, 1));
+    LIST_PUSH(builder->arena, &weigher->senders, sender);
+}
+
+/* No two pieces have a source in common, unless they are targets or entries of a list. */
+static Expression *is_by_source(const Synapses *synapses) {
+    RuleKind rule = synapses->projection->rule.kind;
+    return build_bool(synapses->builder, synapses->projection->needs_order ||
+                                             (rule != RULE_LIST && rule != RULE_INDEGREE && rule != RULE_COLUMN));
+}
+
+static void lower_delivery(void *state, Block *block, const Statement *delivery) {
+    Weigher *weigher = state;
+    Synapses *synapses = weigher->synapses;
+    Lowering *lowering = synapses->lowering;
+    Builder *builder = synapses->builder;
+    const Population *population = slice_at(synapses->projection, delivery->destination->side)->population;
+    int number = inlet_of(lowering, delivery->destination->member)->channel;
+    Expression *first_source = build_int(builder, outlet_of(lowering, weigher->handler->event)->first_source);
+    Expression *operands[] = {is_by_source(synapses),
+                              as_word(synapses, build_add(builder, first_source, neuron_at(synapses, SIDE_PRE))),
+                              build_scalar(builder, neuron_of(lowering, population)->first_run),
+                              as_word(synapses, destination_element(synapses, delivery)),
+                              build_whole(builder, TYPE_WORD, number),
+                              checked_delay(synapses, delivery),
+                              checked_term(synapses, delivery)};
+    enum { FIRST_RUN = 2, CHANNEL = 4, TERM = 6, ALL };
+    if (weigher->kernel == SNN_KERNEL_FILL)
+        weigh_term(weigher, block,
+                   lowering->plan->populations.items[population->index].first_channel + (uint32_t)number,
+                   operands[TERM]);
+    if (weigher->kernel == SNN_KERNEL_SURVEY)
+        append_evaluate(
+            builder, block,
+            build_effect(builder, TYPE_BOOL, "snn_survey_term", true, ALL - FIRST_RUN, operands + FIRST_RUN));
+    else if (synapses->layout == LAYOUT_WIRED && weigher->kernel == SNN_KERNEL_FILL)
+        append_evaluate(builder, block, build_effect(builder, TYPE_BOOL, "snn_fill_entry", true, ALL, operands));
+    else if (synapses->layout == LAYOUT_WIRED)
+        append_evaluate(builder, block, build_effect(builder, TYPE_BOOL, "snn_count_entry", true, CHANNEL, operands));
+}
+
+/* Instances that deliver the same terms need not all be weighed. */
+static Block lower_handlers(Weigher *weigher, SnnKernel kernel) {
+    Synapses *synapses = weigher->synapses;
+    Builder *builder = synapses->builder;
+    Block handlers = {0}, body = {0};
+    Mentions mentions = new_mentions(builder->arena);
+    weigher->kernel = kernel;
+    for (size_t i = 0; i < synapses->projection->handlers.count; i++) {
+        weigher->handler = &synapses->projection->handlers.items[i];
+        if (synapses->layout != LAYOUT_WIRED && !is_early(synapses, weigher->handler))
+            continue;
+        if (synapses->lowering->model->has_batch)
+            note_block(&mentions, weigher->handler->body);
+        append_block(builder, &handlers,
+                     replace_statements(builder, weigher->handler->body, STATEMENT_DELIVER, lower_delivery, weigher));
+    }
+    if (handlers.count == 0 || !synapses->lowering->model->has_batch)
+        return handlers;
+    Block *inner = &body;
+    if (is_mentioned(&mentions, synapses->builtins->instance))
+        inner = for_instances(synapses->lowering, &body);
+    else
+        declare_instance(synapses->lowering, &body, build_int(builder, 0));
+    append_block(builder, inner, handlers);
+    return body;
+}
+
+static void append_to_count(Builder *builder, Block *block, Array *count, Expression *amount) {
+    append_evaluate(
+        builder, block,
+        build_effect(builder, TYPE_BOOL, "snn_add_to_count", false, OPERANDS(build_address(builder, count), amount)));
+}
+
+static void count_synapses(Weigher *weigher) {
+    Synapses *synapses = weigher->synapses;
+    Builder *builder = synapses->builder;
+    Expression *total = new_total(builder, "synapses", TYPE_INT);
+    Block body = synapses->layout == LAYOUT_WIRED ? lower_handlers(weigher, SNN_KERNEL_COUNT) : (Block){0}, code = {0};
+    add_to_total(builder, &body, total, build_int(builder, 1));
+    Generator generator = generate_synapses(synapses, body);
+    append_declare(builder, &code, total->variable, build_int(builder, 0));
+    append_block(builder, &code, generator.code);
+    append_to_count(builder, &code, synapses->lowering->plan->synapse_count, total);
+    generator.code = code;
+    add_generator(&synapses->hoister, SNN_KERNEL_COUNT, generator);
+}
+
+static void fill_entries(Weigher *weigher) {
+    Synapses *synapses = weigher->synapses;
+    Lowering *lowering = synapses->lowering;
+    Builder *builder = synapses->builder;
+    Generator generator = generate_synapses(synapses, lower_handlers(weigher, SNN_KERNEL_FILL));
+    if (weigher->senders.count == 0)
+        return;
+    Block before = {0}, after = {0};
+    size_t first = lowering->plan->senders.count;
+    for (size_t i = 0; i < weigher->senders.count; i++) {
+        const Sender *sender = &weigher->senders.items[i];
+        Array *magnitudes = new_array(builder, ARRAY_SCRATCH, "magnitudes", TYPE_DOUBLE, 0);
+        Array *term_count = new_scalar(lowering, "term_count", TYPE_INT);
+        append_declare(builder, &before, sender->magnitude->variable, build_real(builder, 0));
+        append_declare(builder, &before, sender->terms->variable, build_int(builder, 0));
+        append_assign(builder, &after, build_load(builder, magnitudes, element_number(lowering)), sender->magnitude);
+        append_to_count(builder, &after, term_count, sender->terms);
+        SnnSenderDescription description = {.channel = sender->channel, .magnitudes = array_id(lowering, magnitudes)};
+        description.term_count = array_id(lowering, term_count);
+        LIST_PUSH(builder->arena, &lowering->plan->senders, description);
+    }
+    append_block(builder, &before, generator.code);
+    append_block(builder, &before, after);
+    generator.code = before;
+    SnnArrayId pieces = array_id(lowering, add_generator(&synapses->hoister, SNN_KERNEL_FILL, generator));
+    for (size_t i = first; i < lowering->plan->senders.count; i++)
+        lowering->plan->senders.items[i].piece_count = pieces;
+}
+
+void lower_terms(Synapses *synapses) {
+    Weigher weigher = {.synapses = synapses};
+    count_synapses(&weigher);
+    fill_entries(&weigher);
+    if (synapses->layout != LAYOUT_WIRED && weigher.senders.count > 0)
+        add_generator(&synapses->hoister, SNN_KERNEL_SURVEY,
+                      generate_synapses(synapses, lower_handlers(&weigher, SNN_KERNEL_SURVEY)));
+}

@@ -1,0 +1,172 @@
+/* Lowers an update: its schedule, and a stage for each of its passes. */
+#include "compiler/lower/passes.h"
+
+enum { FREQUENT = 16 }; /* steps; updates that come more often than this cost a resident kernel more than it gains */
+
+Block *open_update_stage(Lowering *lowering, Block *task) {
+    Block *block = open_stage(lowering, task);
+    declare_time(lowering, block, true);
+    return block;
+}
+
+static void add_pass(Hoister *hoister, SnnKernel kernel, const Pass *pass) {
+    Lowering *lowering = hoister->lowering;
+    int64_t instances = pass->grain == GRAIN_SHARED ? 1 : lowering->model->batch;
+    Expression *threads = build_int(lowering->builder, instances);
+    Block task = {0}, *block = open_update_stage(lowering, &task);
+    if (pass->grain == GRAIN_GLOBAL) {
+        declare_instance(lowering, block, element_number(lowering));
+    } else {
+        threads = count_elements_times(lowering, pass->owner, instances);
+        block = open_element(lowering, pass->owner, block,
+                             split_element(lowering, block, count_elements(lowering, pass->owner), instances));
+    }
+    bool stores_shared = pass->grain == GRAIN_EACH && !lowering->model->has_batch;
+    View view = {.owner = pass->owner, .stores = 1 << pass->grain | stores_shared << GRAIN_SHARED};
+    append_hoisted(hoister, CODE_STEP, block, with_cells(lowering, view, pass->body));
+    add_setup_task(hoister, kernel, threads, task);
+}
+
+/* ---- The groups that an update reaches ---- */
+
+typedef LIST(Owner) OwnerList;
+
+static void add_owner(Arena *arena, OwnerList *owners, Owner owner) {
+    for (size_t i = 0; i < owners->count; i++)
+        if (is_same_owner(owners->items[i], owner))
+            return;
+    if (owner.population || owner.projection)
+        LIST_PUSH(arena, owners, owner);
+}
+
+static OwnerList find_owners(Arena *arena, const Update *update, const Mentions *mentions) {
+    OwnerList owners = {0};
+    add_owner(arena, &owners, update->owner);
+    for (size_t i = 0; i < mentions->foreigns.count; i++)
+        add_owner(arena, &owners, mentions->foreigns.items[i]->foreign->owner);
+    for (size_t i = 0; i < mentions->reductions.count; i++)
+        add_owner(arena, &owners, mentions->reductions.items[i]->reduction->owner);
+    for (size_t i = 0; i < update->resets.count; i++)
+        add_owner(arena, &owners, update->resets.items[i].owner);
+    return owners;
+}
+
+/* Equations that are solved only when needed are needed now. */
+static void catch_up(Lowering *lowering, OwnerList owners) {
+    SnnKernel kernel = 0;
+    for (size_t i = 0; i < owners.count; i++) {
+        Synapses *synapses = owners.items[i].projection ? synapses_of(lowering, owners.items[i].projection) : NULL;
+        if (!synapses || !synapses->updated)
+            continue;
+        kernel = kernel ? kernel : new_update_stage(lowering);
+        add_pass(&synapses->hoister, kernel,
+                 &(Pass){.owner = owners.items[i], .grain = GRAIN_EACH, .body = synapses->catch_up});
+    }
+}
+
+static bool writes_params(const Population *population, const Mentions *mentions) {
+    for (size_t i = 0; i < population->members.count; i++)
+        if (population->members.items[i]->kind == MEMBER_PARAM &&
+            is_assigned(mentions, population->members.items[i]->state))
+            return true;
+    return false;
+}
+
+/* What neurons have computed from a param follows it. */
+static void refresh_neurons(Lowering *lowering, OwnerList owners, const Mentions *mentions) {
+    for (size_t i = 0; i < owners.count; i++) {
+        const Population *population = owners.items[i].population;
+        if (!population || !writes_params(population, mentions) || neuron_of(lowering, population)->refresh.count == 0)
+            continue;
+        const Neuron *neuron = neuron_of(lowering, population);
+        add_task(lowering, owners.items[i], new_update_stage(lowering),
+                 (Task){.count = build_int(lowering->builder, neuron->element_count), .body = neuron->refresh});
+    }
+}
+
+static void check_by_rank(Lowering *lowering, const Update *update, const Foreign *foreign) {
+    Synapses *other = synapses_of(lowering, foreign->owner.projection);
+    const Synapses *own = foreign->relation == RELATION_SAME && update->owner.projection
+                              ? synapses_of(lowering, update->owner.projection)
+                              : other;
+    if (!is_packed(other) || !is_packed(own)) {
+        report_error(lowering->diagnostics, foreign->span,
+                     "the synapses of '%s' cannot be found by their number in its storage",
+                     (is_packed(other) ? own : other)->projection->name);
+        add_hint(lowering->diagnostics, "use 'storage = sparse'");
+    } else if (foreign->relation == RELATION_SAME) {
+        append_requirement(lowering, &other->size,
+                           build_binary(lowering->builder, OPERATION_EQUAL, other->slot_count,
+                                        count_elements(lowering, update->owner)),
+                           new_site(lowering, foreign->span,
+                                    "'%s' has {} synapses, and the update's own group has another number",
+                                    other->projection->name),
+                           other->slot_count);
+    }
+}
+
+static void check_foreigns(Lowering *lowering, const Update *update, const Mentions *mentions) {
+    for (size_t i = 0; i < mentions->foreigns.count; i++) {
+        const Foreign *foreign = mentions->foreigns.items[i]->foreign;
+        bool is_by_rank = foreign->relation == RELATION_INDEXED ||
+                          (foreign->relation == RELATION_SAME && !is_same_owner(foreign->owner, update->owner));
+        if (foreign->owner.projection && is_by_rank)
+            check_by_rank(lowering, update, foreign);
+    }
+}
+
+/* ---- The update ---- */
+
+static void schedule_update(Hoister *hoister, const Update *update, SnnUpdateDescription *description) {
+    Lowering *lowering = hoister->lowering;
+    if (!update->first)
+        return;
+    Expression *every = update->every ? update->every : build_int(lowering->builder, 1);
+    description->first = array_id(lowering, derive_scalar(hoister, "first_update", TYPE_INT, update->first));
+    description->every = array_id(lowering, derive_scalar(hoister, "update_gap", TYPE_INT, every));
+    description->last = array_id(lowering, derive_scalar(hoister, "last_update", TYPE_INT, update->last));
+    bool is_once = update->first->kind == EXPRESSION_LITERAL && update->last->kind == EXPRESSION_LITERAL &&
+                   update->first->literal.integer == update->last->literal.integer;
+    lowering->plan->has_frequent_updates |=
+        !is_once && every->kind == EXPRESSION_LITERAL && every->literal.integer < FREQUENT;
+}
+
+/* Every list must be marked at a reset, whichever group it is of, so any timetable brings the opening stages. */
+static bool restarts(const Lowering *lowering, const Update *update) {
+    for (size_t i = 0; lowering->opening_stages.count > 0 && i < update->resets.count; i++)
+        if (!update->resets.items[i].member)
+            return true;
+    return false;
+}
+
+void lower_update(Lowering *lowering, const Update *update) {
+    Arena *arena = lowering->builder->arena;
+    Mentions mentions = mentions_of_block(arena, update->body);
+    note_block(&mentions, update->row);
+    OwnerList owners = find_owners(arena, update, &mentions);
+    Hoister hoister = new_hoister(lowering, owners.items[0], KEEP_NOTHING);
+    SnnUpdateDescription description = {.name = update->name,
+                                        .stages.first = (uint32_t)lowering->update_stages.count,
+                                        .restarts = restarts(lowering, update),
+                                        .rewiring = -1};
+    schedule_update(&hoister, update, &description);
+    check_foreigns(lowering, update, &mentions);
+    catch_up(lowering, owners);
+    Block body = update->body;
+    if (update->rewires)
+        description.rewiring = lower_rewiring(&hoister, update, &body);
+    PassList passes = split_into_passes(lowering, update, body);
+    for (size_t i = 0; i < passes.count && !has_errors(lowering->diagnostics); i++) {
+        if (passes.items[i].reduced)
+            lower_reduction(&hoister, passes.items[i].reduced);
+        else
+            add_pass(&hoister, new_update_stage(lowering), &passes.items[i]);
+    }
+    refresh_neurons(lowering, owners, &mentions);
+    if (update->resets.count > 0)
+        lower_resets(lowering, update);
+    finish_hoisting(&hoister);
+    description.stages.end = (uint32_t)lowering->update_stages.count;
+    lowering->plan->has_restarts |= description.restarts;
+    LIST_PUSH(arena, &lowering->plan->updates, description);
+}

@@ -1,0 +1,133 @@
+/* Decides which kernels a chunk runs, and in what order, for every backend. */
+#include "runtime/core/simulation.h"
+
+static int64_t next_due(const SnnSimulation *simulation, const SnnUpdateDescription *update, int64_t after) {
+    if (!update->first)
+        return INT64_MAX;
+    int64_t first = (int64_t)*snn_scalar(simulation, update->first),
+            last = (int64_t)*snn_scalar(simulation, update->last);
+    int64_t every = (int64_t)*snn_scalar(simulation, update->every);
+    int64_t passed = after < first ? 0 : (after - first) / every + 1;
+    return first <= last && passed <= (last - first) / every ? first + passed * every : INT64_MAX;
+}
+
+bool snn_is_update_due(const SnnSimulation *simulation, const SnnUpdateDescription *update, int64_t step) {
+    return next_due(simulation, update, step - 1) == step;
+}
+
+static int64_t next_update(const SnnSimulation *simulation, int64_t after, bool is_hosted) {
+    int64_t soonest = INT64_MAX;
+    for (size_t index = 0; index < simulation->model->update_count; index++) {
+        const SnnUpdateDescription *update = &simulation->model->updates[index];
+        if (is_hosted && update->rewiring < 0 && simulation->schedule != SNN_SCHEDULE_RESIDENT)
+            continue;
+        int64_t step = next_due(simulation, update, after);
+        soonest = step < soonest ? step : soonest;
+    }
+    return soonest;
+}
+
+int64_t snn_next_hosted_update(const SnnSimulation *simulation, int64_t after) {
+    return next_update(simulation, after, true);
+}
+
+int64_t snn_align_with_updates(const SnnSimulation *simulation, int64_t first, int64_t end) {
+    int64_t aligned = end, rarest = 0;
+    for (size_t index = 0; index < simulation->model->update_count; index++) {
+        const SnnUpdateDescription *update = &simulation->model->updates[index];
+        int64_t step = next_due(simulation, update, first);
+        if (step > end || next_due(simulation, update, end) == INT64_MAX)
+            continue;
+        int64_t every = (int64_t)*snn_scalar(simulation, update->every);
+        if (every > rarest) {
+            rarest = every;
+            aligned = end - (end - step) % every;
+        }
+    }
+    return aligned;
+}
+
+typedef struct {
+    SnnSimulation *simulation;
+    SnnTurn turn;
+    bool has_room;
+} Planner;
+
+static void add_turn(Planner *planner, SnnKernel kernel) {
+    planner->turn.kernel = kernel;
+    planner->has_room &= snn_buffer_append(&planner->simulation->turns, &planner->turn, sizeof planner->turn);
+}
+
+static void add_stages(Planner *planner, SnnStageRange range) {
+    for (uint32_t stage = range.first; stage < range.end; stage++)
+        add_turn(planner, planner->simulation->model->stages[stage]);
+}
+
+static void end_round(Planner *planner) {
+    if (!planner->simulation->model->has_wiring)
+        return;
+    add_turn(planner, SNN_TURN_DELIVER);
+    planner->turn.round++;
+}
+
+static void add_updates(Planner *planner, int64_t step) {
+    const SnnModelDescription *model = planner->simulation->model;
+    planner->turn.first_moment = planner->turn.end_moment - 1;
+    bool restarts = false;
+    for (size_t index = 0; index < model->update_count; index++) {
+        if (snn_is_update_due(planner->simulation, &model->updates[index], step)) {
+            add_stages(planner, model->updates[index].stages);
+            restarts |= model->updates[index].restarts;
+        }
+    }
+    if (restarts) {
+        add_stages(planner, model->opening_stages);
+        end_round(planner);
+    }
+}
+
+/* Neurons take a whole round at once, unless other kernels come between their steps. An update ends a round. */
+static void add_steps(Planner *planner, const SnnChunkOrder *order) {
+    const SnnSimulation *simulation = planner->simulation;
+    SnnStageRange stages = simulation->model->step_stages;
+    for (uint32_t first = 0, end; first < order->steps; first = end) {
+        int64_t step = order->first_step + first, update = next_update(simulation, step, false);
+        uint32_t most = order->steps - first < simulation->window ? order->steps - first : simulation->window;
+        end = first + (update - step < most ? (uint32_t)(update - step) : most);
+        uint32_t stride = stages.end - stages.first == 1 ? end - first : 1;
+        for (uint32_t moment = first; moment < end; moment += stride) {
+            planner->turn.first_moment = moment;
+            planner->turn.end_moment = moment + stride;
+            add_stages(planner, stages);
+        }
+        end_round(planner);
+        if (update == order->first_step + end && snn_next_hosted_update(simulation, update - 1) != update)
+            add_updates(planner, update);
+    }
+}
+
+bool snn_plan_turns(SnnSimulation *simulation, const SnnChunkOrder *order, SnnTurns *turns) {
+    Planner planner = {.simulation = simulation, .turn.end_moment = 1, .has_room = true};
+    simulation->turns.length = 0;
+    if (order->kind == SNN_CHUNK_STEPS) {
+        add_steps(&planner, order);
+    } else {
+        add_stages(&planner, order->stages);
+        end_round(&planner);
+    }
+    *turns = (SnnTurns){(const SnnTurn *)simulation->turns.bytes, simulation->turns.length / sizeof(SnnTurn)};
+    return planner.has_room || snn_fail_for_memory(simulation);
+}
+
+SnnLayout snn_layout_of_turn(const SnnSimulation *simulation, int side, SnnTurn turn) {
+    SnnLayout layout = simulation->layout;
+    layout.chunk = side * simulation->chunk_bytes;
+    if (turn.kernel != SNN_TURN_DELIVER) {
+        layout.table = simulation->table_starts[turn.kernel];
+        layout.first_item = snn_first_item(simulation, turn.kernel);
+    }
+    layout.round = turn.round;
+    layout.first_moment = turn.first_moment;
+    layout.end_moment = turn.end_moment;
+    return layout;
+}
