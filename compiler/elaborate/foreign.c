@@ -80,7 +80,7 @@ static void ask_for_order(const Group *group) {
 
 /* Only the run knows whether projections without a shape have equally many synapses. */
 static bool check_shapes(const Context *context, const Group *own, const Group *other, SourceSpan span) {
-    if ((own->projection && !own->has_rule) || (other->projection && !other->has_rule))
+    if ((!own->population && !own->has_rule) || (!other->population && !other->has_rule))
         return false;
     Shape first = shape_of(own), second = shape_of(other);
     if (are_same_shape(first, second) || (own->projection && other->projection && (!first.count || !second.count)))
