@@ -54,6 +54,7 @@ snnc_sources += files(
 library_files = files(
   'library/mechanisms.snn',
   'library/neurons.snn',
+  'library/rules.snn',
   'library/sources.snn',
   'library/synapses.snn',
 )
