@@ -46,11 +46,15 @@ static void note_value(void *state, Block *block, const Statement *assignment) {
     append_assign(builder, block, target, assignment->operands[1]);
 }
 
+/* A row that is out of room ends, since `connected` would miss what it adds. */
 static void note_add(void *state, Block *block, const Statement *add) {
     Birth *birth = state;
     Builder *builder = birth->synapses->builder;
     Expression *place = place_of_add(birth, birth->count);
-    Block *kept = append_if(builder, block, build_less(builder, birth->count, build_scalar(builder, birth->room)));
+    Expression *next = build_add(builder, birth->count, build_int(builder, 1));
+    append_statement(builder, append_if(builder, block, build_less(builder, build_scalar(builder, birth->room), next)),
+                     STATEMENT_RETURN, OPERANDS(next));
+    Block *kept = append_if(builder, block, build_bool(builder, true));
     Expression *target = append_temporary(builder, kept, "target", add->operands[0]);
     append_declare(builder, kept, birth->synapses->lowering->cursor.post, target);
     append_declare(builder, kept, birth->synapses->builtins->post_id, target);
@@ -60,7 +64,7 @@ static void note_add(void *state, Block *block, const Statement *add) {
     append_declare(builder, kept, birth->synapses->builtins->identity,
                    join_halves(builder, element_number(birth->synapses->lowering), birth->count));
     append_block(builder, kept, replace_statements(builder, add->body, STATEMENT_ASSIGN, note_value, birth));
-    append_assign(builder, block, birth->count, build_add(builder, birth->count, build_int(builder, 1)));
+    append_assign(builder, block, birth->count, next);
     LIST_PUSH(builder->arena, &birth->adds, (Statement *)add);
 }
 
@@ -83,11 +87,10 @@ static Expression *ask_whether_connected(Rewriter *rewriter, Expression *express
     Expression *is_kept = build_call(builder, TYPE_BOOL, "snn_is_kept",
                                      OPERANDS(build_address(builder, synapses->list.sorted),
                                               build_address(builder, birth->removed), synapses->slot_count, pair));
-    Expression *noted = build_binary(builder, OPERATION_MIN, birth->count, build_scalar(builder, birth->room));
     Expression *is_added =
         build_call(builder, TYPE_BOOL, "snn_is_added",
-                   OPERANDS(build_address(builder, birth->targets), place_of_add(birth, build_int(builder, 0)), noted,
-                            expression->operands[0]));
+                   OPERANDS(build_address(builder, birth->targets), place_of_add(birth, build_int(builder, 0)),
+                            birth->count, expression->operands[0]));
     return build_binary(builder, OPERATION_OR, is_kept, is_added);
 }
 
@@ -107,7 +110,7 @@ static SnnKernel lower_rows(Hoister *hoister, Birth *birth) {
     Lowering *lowering = hoister->lowering;
     Builder *builder = lowering->builder;
     Expression *row = element_number(lowering);
-    Block task = {0};
+    Block task = {0}, call = {0};
     refuse_instances(lowering, birth->update, birth->update->row);
     if (mentions_of_block(builder->arena, birth->update->row).reductions.count > 0) {
         report_error(lowering->diagnostics, birth->update->span, "a row cannot hold a reduction");
@@ -124,7 +127,9 @@ static SnnKernel lower_rows(Hoister *hoister, Birth *birth) {
     Asker asker = {new_rewriter(builder, ask_whether_connected), birth};
     Block code = replace_statements(builder, rewrite_block(&asker.rewriter, birth->update->row), STATEMENT_CONNECT,
                                     note_add, birth);
-    append_hoisted(hoister, CODE_STEP, &task, with_cells(lowering, (View){.owner = hoister->owner}, code));
+    append_statement(builder, &code, STATEMENT_RETURN, OPERANDS(birth->count));
+    append_assign(builder, &call, birth->count, build_block(builder, TYPE_INT, code, 1));
+    append_hoisted(hoister, CODE_STEP, &task, with_cells(lowering, (View){.owner = hoister->owner}, call));
     append_assign(builder, &task, build_load(builder, birth->counts, row), birth->count);
     append_evaluate(builder, &task,
                     build_effect(builder, TYPE_BOOL, "snn_raise_count", false,

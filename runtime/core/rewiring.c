@@ -24,8 +24,8 @@ static int compare_synapses(const void *left, const void *right) {
                               : (a->identity > b->identity) - (a->identity < b->identity);
 }
 
-/* A row adds nothing beyond its room, but counts it, so the rows can run again with enough. */
-static bool run_rows(SnnSimulation *simulation, const SnnRewiringDescription *rewiring) {
+/* A row ends when it is out of room, so the rows run again with more. */
+static bool fit_rows(SnnSimulation *simulation, const SnnRewiringDescription *rewiring) {
     for (;;) {
         *snn_scalar(simulation, rewiring->wanted_room) = 0;
         if (!snn_run_kernel(simulation, rewiring->row_kernel))
@@ -33,10 +33,25 @@ static bool run_rows(SnnSimulation *simulation, const SnnRewiringDescription *re
         uint64_t wanted = *snn_scalar(simulation, rewiring->wanted_room);
         if (wanted <= *snn_scalar(simulation, rewiring->room))
             return true;
-        *snn_scalar(simulation, rewiring->room) = wanted;
+        *snn_scalar(simulation, rewiring->room) = 2 * wanted - 1;
         if (!snn_place_sized(simulation))
             return false;
     }
+}
+
+static void note_print(void *has_printed, const char *text) {
+    (void)text;
+    *(bool *)has_printed = true;
+}
+
+/* However often the rows run, they print once. */
+static bool run_rows(SnnSimulation *simulation, const SnnRewiringDescription *rewiring) {
+    SnnCallbacks callbacks = simulation->callbacks;
+    bool has_printed = false;
+    simulation->callbacks = (SnnCallbacks){.print = note_print, .context = &has_printed};
+    bool has_fitted = fit_rows(simulation, rewiring);
+    simulation->callbacks = callbacks;
+    return (!has_printed || snn_run_kernel(simulation, rewiring->row_kernel)) && has_fitted;
 }
 
 static void merge_rows(Rewirer *rewirer, const int64_t *pairs, const uint8_t *removed, const int64_t *counts,
