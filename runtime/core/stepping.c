@@ -28,13 +28,17 @@ bool snn_place_chunks(SnnSimulation *simulation, uint64_t log_length) {
     return snn_allocate_pool(simulation, SNN_POOL_CHUNKS, simulation->layout.tallies + tally_bytes(simulation));
 }
 
-/* There must be room for every neuron to fire in every step. */
+/* Every neuron may fire in every step, and once more after a reset. */
+static uint64_t most_logged_in_step(const SnnModelDescription *model) {
+    return (uint64_t)model->recorded_source_count * (model->has_restarts ? 2 : 1);
+}
+
 static void choose_lengths(SnnSimulation *simulation) {
     const SnnModelDescription *model = simulation->model;
     double neurons = 1, sources = model->source_count + 1.0;
     for (size_t index = 0; index < model->population_count; index++)
         neurons += model->populations[index].size;
-    double bytes = model->recorded_source_count * 4.0 + snn_sample_bytes_per_step(simulation) + 1;
+    double bytes = (double)most_logged_in_step(model) * 4 + snn_sample_bytes_per_step(simulation) + 1;
     double budget = simulation->schedule == SNN_SCHEDULE_RESIDENT ? RESIDENT_BUDGET : CHUNK_BUDGET;
     simulation->window = (uint32_t)fmax(1, fmin(fmin(simulation->window, LONGEST_WINDOW), QUEUE_BUDGET / sources));
     snn_device_limit_window(simulation);
@@ -100,7 +104,7 @@ static bool run_due_updates(SnnSimulation *simulation) {
 
 bool snn_prepare_steps(SnnSimulation *simulation) {
     choose_lengths(simulation);
-    if (!snn_place_chunks(simulation, (uint64_t)simulation->chunk_steps * simulation->model->recorded_source_count))
+    if (!snn_place_chunks(simulation, simulation->chunk_steps * most_logged_in_step(simulation->model)))
         return false;
     simulation->tallies = snn_allocate(simulation, tally_bytes(simulation), 1);
     return simulation->tallies && snn_place_samples(simulation) && snn_load_stages(simulation) &&

@@ -100,11 +100,20 @@ static int finest_exponent(const Channel *channel, uint32_t words) {
     }
 }
 
+/* The spikes with which a timetable opens may arrive together with those of a step, through the same synapses. */
+static void allow_for_openings(const SnnModelDescription *model, Channel *channel) {
+    if (model->opening_stages.first == model->opening_stages.end)
+        return;
+    channel->grain++;
+    channel->terms *= 2;
+}
+
 static bool choose_unit(Chooser *chooser, size_t index) {
     SnnSimulation *simulation = chooser->simulation;
     const SnnChannelDescription *description = &simulation->model->channels[index];
     Channel *channel = &chooser->channels[index];
     int lowest = lowest_exponent(simulation);
+    allow_for_openings(simulation->model, channel);
     channel->exponent = 0;
     if (channel->coarsest != INT_MAX && channel->peak > 0) {
         if (!simulation->model->is_double && ldexp((double)channel->peak, channel->grain) >= 0x1p127)
