@@ -337,6 +337,9 @@ void walk_synapses(Synapses *synapses, Block *block, Walk walk, Block body) {
     } else if (synapses->layout == LAYOUT_KERNEL) {
         Seat seat;
         block = walk_convolution(synapses->builder, &synapses->projection->rule.convolution, block, walk, &seat);
+        if (bars_autapses(synapses->projection))
+            block = append_if(synapses->builder, block,
+                              is_no_autapse(synapses->builder, synapses->projection, seat.pre, seat.post));
         enter_seat(synapses, block, seat);
     } else if (synapses->layout == LAYOUT_BITMASK && walk.side == SIDE_PRE) {
         block = walk_set_bits(synapses, block, walk);

@@ -182,15 +182,19 @@ void hash_slots(Synapses *synapses) {
     Lowering *lowering = synapses->lowering;
     Builder *builder = synapses->builder;
     const MemberList *members = &synapses->projection->members;
-    if (members->count == 0 && !synapses->is_rewired)
+    ArrayList arrays = {0};
+    for (size_t i = 0; i < members->count; i++)
+        if (members->items[i]->state->grain != GRAIN_GLOBAL)
+            LIST_PUSH(builder->arena, &arrays, members->items[i]->state);
+    if (arrays.count == 0 && !synapses->is_rewired)
         return;
     Block code = {0}, *slot = open_slot(synapses, &code, element_number(lowering));
     Expression *pair = join_halves(builder, build_variable(builder, lowering->cursor.pre),
                                    build_variable(builder, lowering->cursor.post));
     Expression *total = append_temporary(builder, slot, "total", pair);
     Block *instance = for_instances(lowering, slot);
-    for (size_t i = 0; i < members->count; i++)
-        hash_cells(synapses, instance, members->items[i]->state, total);
+    for (size_t i = 0; i < arrays.count; i++)
+        hash_cells(synapses, instance, arrays.items[i], total);
     if (synapses->updated)
         hash_cells(synapses, instance, synapses->updated, total);
     append_evaluate(builder, slot,

@@ -19,13 +19,40 @@ typedef struct {
 
 /* ---- Equations ---- */
 
-static Dynamics dynamics_of(const Projection *projection) {
-    return (Dynamics){.noun = "projection",
-                      .name = projection->name,
-                      .span = projection->span,
-                      .members = projection->members,
-                      .method = projection->method,
-                      .method_span = projection->method_span};
+/* To the integrator, a param that an update writes is as fixed as any other. `cells` turns it back into its cell. */
+static Dynamics dynamics_of(const Synapses *synapses, Replacer *cells) {
+    Builder *builder = synapses->builder;
+    const Projection *projection = synapses->projection;
+    Dynamics dynamics = {.noun = "projection",
+                         .name = projection->name,
+                         .span = projection->span,
+                         .method = projection->method,
+                         .method_span = projection->method_span};
+    Replacer params = new_replacer(builder);
+    *cells = new_replacer(builder);
+    for (size_t i = 0; i < projection->members.count; i++) {
+        const Member *member = projection->members.items[i];
+        if (member->kind != MEMBER_PARAM)
+            continue;
+        Expression *cell = build_own(builder, member->state);
+        Variable *param = new_placeholder(builder, member->name, cell->type, LEVEL_ELEMENT);
+        map_put_pointer(&params.values, member->state, build_variable(builder, param));
+        map_put_pointer(&cells->values, param, cell);
+    }
+    for (size_t i = 0; i < projection->members.count; i++) {
+        Member *member = arena_copy(builder->arena, projection->members.items[i], sizeof *member);
+        member->derivative = member->derivative ? rewrite(&params.rewriter, member->derivative) : NULL;
+        LIST_PUSH(builder->arena, &dynamics.members, member);
+    }
+    return dynamics;
+}
+
+static Block solve_equations(const Synapses *synapses, const Dynamics *dynamics, Replacer *cells) {
+    Lowering *lowering = synapses->lowering;
+    Block code = {0};
+    lowering->plan->integrators[group_number(lowering, synapses->hoister.owner)] =
+        integrate(synapses->builder, lowering->model, dynamics, &code, lowering->diagnostics);
+    return rewrite_block(&cells->rewriter, code);
 }
 
 static bool has_equations(const Projection *projection) {
@@ -51,7 +78,8 @@ static bool is_undisturbed(const Synapses *synapses) {
 void plan_equations(Synapses *synapses) {
     Lowering *lowering = synapses->lowering;
     Builder *builder = synapses->builder;
-    Dynamics dynamics = dynamics_of(synapses->projection);
+    Replacer cells;
+    Dynamics dynamics = dynamics_of(synapses, &cells);
     if (!has_equations(synapses->projection) || !is_undisturbed(synapses) ||
         !is_wholly_exact(builder, lowering->model, &dynamics))
         return;
@@ -63,8 +91,7 @@ void plan_equations(Synapses *synapses) {
     dynamics.interval =
         build_multiply(builder, build_convert(builder, TYPE_DOUBLE, build_convert(builder, TYPE_INT32, elapsed)),
                        build_real(builder, lowering->model->dt));
-    lowering->plan->integrators[group_number(lowering, synapses->hoister.owner)] =
-        integrate(builder, lowering->model, &dynamics, &synapses->catch_up, lowering->diagnostics);
+    synapses->catch_up = solve_equations(synapses, &dynamics, &cells);
     append_assign(builder, &synapses->catch_up, updated, step);
 }
 
@@ -261,10 +288,10 @@ static bool lower_every_step(Synapses *synapses, int position) {
     Builder *builder = synapses->builder;
     const Projection *projection = synapses->projection;
     Block code = {0}, task = {0};
-    Dynamics dynamics = dynamics_of(projection);
+    Replacer cells;
+    Dynamics dynamics = dynamics_of(synapses, &cells);
     if (!synapses->updated)
-        lowering->plan->integrators[group_number(lowering, synapses->hoister.owner)] =
-            integrate(builder, lowering->model, &dynamics, &code, lowering->diagnostics);
+        code = solve_equations(synapses, &dynamics, &cells);
     append_block(builder, &code, projection->on_step);
     if (code.count == 0)
         return false;
@@ -336,6 +363,17 @@ static Block *open_events(const Sending *sending, const Handler *handler, Block 
     return append_if(builder, block, build_at_most(builder, build_int(builder, 0), teams->walk.position));
 }
 
+/* The team of another delay may be at the same synapse, so its cells are not even stored back. */
+static Block if_delay_matches(Synapses *synapses, Expression *own_delay, Expression *delay, Block body) {
+    Builder *builder = synapses->builder;
+    Block test = {0}, block = {0};
+    Expression *matches =
+        append_temporary(builder, &test, "has_delay", build_binary(builder, OPERATION_EQUAL, own_delay, delay));
+    append_hoisted(&synapses->hoister, CODE_STEP, &block, test);
+    *append_if(builder, &block, matches) = body;
+    return block;
+}
+
 /* Where delays differ, there is a list for each of them, and only the synapses with that delay take its events. */
 static void lower_handler(Sending *sending, const Handler *handler, SnnKernel kernel) {
     Synapses *synapses = sending->synapses;
@@ -348,7 +386,7 @@ static void lower_handler(Sending *sending, const Handler *handler, SnnKernel ke
                *length = lanes_of_walk(synapses, handler->side);
     if (synapses->layout == LAYOUT_SPARSE)
         length = build_binary(builder, OPERATION_FLOOR_DIVIDE, length, delays);
-    Block task = {0}, code = {0}, *block = open_stage(lowering, &task), *synapse = &code;
+    Block task = {0}, code = {0}, *block = open_stage(lowering, &task);
     declare_time(lowering, block, true);
     Teams teams = form_teams(
         synapses, block, handler->side, build_multiply(builder, delays, build_int(builder, lowering->model->batch)),
@@ -362,15 +400,15 @@ static void lower_handler(Sending *sending, const Handler *handler, SnnKernel ke
                                  build_add(builder, build_remainder(builder, teams.list, delays), shortest));
         if (synapses->layout == LAYOUT_SPARSE)
             teams.walk.delay = delay;
-        else
-            synapse = append_if(builder, synapse, build_binary(builder, OPERATION_EQUAL, own_delay, delay));
     }
     if (sending->is_opening)
         block = append_if(builder, block, build_binary(builder, OPERATION_EQUAL, delay, build_int(builder, 0)));
     if (!sending->is_early)
-        append_block(builder, synapse, synapses->catch_up);
-    append_block(builder, synapse, handler->body);
+        append_block(builder, &code, synapses->catch_up);
+    append_block(builder, &code, handler->body);
     Block body = lower_code(sending, block, code);
+    if (delays_differ && !teams.walk.delay)
+        body = if_delay_matches(synapses, own_delay, delay, body);
     block = open_events(sending, handler, block, &teams, delay);
     walk_synapses(synapses, block, teams.walk, body);
     add_setup_task(&synapses->hoister, kernel, teams.thread_count, task);
