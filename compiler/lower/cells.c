@@ -1,5 +1,5 @@
-/* Where the cells of a group's elements are, and the rewriter that reaches them. An element's own cells are loaded into
- * variables once; those of others are loaded where they are read. */
+/* Where the cells of a group's elements are, and the rewriter that reaches them. The cells at the cursor are loaded
+ * into variables once; others are loaded where they are read. */
 #include "compiler/lower/cells.h"
 
 #include "compiler/slice.h"
@@ -60,6 +60,14 @@ void declare_instance(Lowering *lowering, Block *block, Expression *instance) {
                        read_builtin(lowering, lowering->cursor.instance));
 }
 
+void open_group(Lowering *lowering, Owner owner, Block *block) {
+    Variable *size = lowering->model->builtins.synapse_count;
+    Expression *value = owner.projection ? builtin_at(synapses_of(lowering, owner.projection), size, (Seat){0}) : NULL;
+    declare_instance(lowering, block, element_number(lowering));
+    if (value)
+        append_declare(lowering->builder, block, size, value);
+}
+
 Block *for_instances(Lowering *lowering, Block *block) {
     Builder *builder = lowering->builder;
     Variable *turn = new_counter(builder, "turn");
@@ -106,13 +114,27 @@ void preset_globals(Hoister *hoister, MemberList members) {
             append_assign(builder, &code, build_own(builder, members.items[i]->state), members.items[i]->initial);
     if (code.count == 0)
         return;
-    declare_instance(lowering, &task, element_number(lowering));
+    open_group(lowering, hoister->owner, &task);
     append_declare(builder, &task, lowering->model->builtins.setting_step, build_int(builder, 0));
     append_block(builder, &task, with_cells(lowering, (View){.owner = hoister->owner, .stores = STORES_ALL}, code));
-    add_setup_task(hoister, SNN_KERNEL_PRESET, build_int(builder, lowering->model->batch), task);
+    /* Those of a projection wait until its size is known. */
+    add_setup_task(hoister, hoister->owner.projection ? SNN_KERNEL_CHECK : SNN_KERNEL_PRESET,
+                   build_int(builder, lowering->model->batch), task);
 }
 
 /* ---- The rewriter ---- */
+
+/* A cell at the cursor, of the code's own group or of the matching element of another. */
+typedef struct {
+    Owner owner;
+    Array *array;
+    Variable *variable;
+} Cell;
+
+typedef struct {
+    LIST(Cell) list;
+    Map variables; /* Array -> Variable */
+} Cells;
 
 typedef struct {
     Rewriter rewriter;
@@ -120,26 +142,20 @@ typedef struct {
     View view;
     Seat seat; /* for a neuron, only the slot: its id */
     bool is_foreign;
-    Map variables; /* Array -> Variable */
-    ArrayList cells;
+    Cells *cells; /* or NULL, to load them where they are read */
 } Resolver;
 
 static Expression *resolve(Rewriter *rewriter, Expression *expression);
 
-static Resolver new_resolver(Lowering *lowering, View view, Seat seat, bool is_foreign) {
-    return (Resolver){new_rewriter(lowering->builder, resolve),   lowering, view, seat, is_foreign,
-                      .variables.arena = lowering->builder->arena};
-}
-
 static Expression *resolve_cell(Resolver *resolver, Array *array) {
     Builder *builder = resolver->rewriter.builder;
-    if (resolver->is_foreign)
+    if (!resolver->cells)
         return load_cell(resolver->lowering, resolver->view.owner, array, resolver->seat.slot);
-    Variable *variable = map_get_pointer(&resolver->variables, array);
+    Variable *variable = map_get_pointer(&resolver->cells->variables, array);
     if (!variable) {
         variable = new_placeholder(builder, array->name, is_real(array->type) ? TYPE_DOUBLE : array->type, LEVEL_STEP);
-        map_put_pointer(&resolver->variables, array, variable);
-        LIST_PUSH(builder->arena, &resolver->cells, array);
+        map_put_pointer(&resolver->cells->variables, array, variable);
+        LIST_PUSH(builder->arena, &resolver->cells->list, (Cell){resolver->view.owner, array, variable});
     }
     return build_variable(builder, variable);
 }
@@ -258,7 +274,12 @@ static Expression *resolve_foreign(Resolver *resolver, const Expression *express
         seat = foreign->relation == RELATION_TRANSPOSED ? find_transposed(resolver, foreign)
                                                         : find_by_rank(resolver, expression);
     }
-    Resolver other = new_resolver(resolver->lowering, (View){.owner = foreign->owner}, seat, true);
+    Resolver other = {new_rewriter(resolver->rewriter.builder, resolve),
+                      resolver->lowering,
+                      {.owner = foreign->owner},
+                      seat,
+                      true,
+                      foreign->relation == RELATION_SAME ? resolver->cells : NULL};
     return rewrite(&other.rewriter, foreign->value);
 }
 
@@ -298,16 +319,36 @@ static Expression *resolve(Rewriter *rewriter, Expression *expression) {
     return rewrite_operands(rewriter, expression);
 }
 
-static void store_cell(Resolver *resolver, Block *block, Array *array) {
+/* The runtime knows which thread failed, but not which element that was at. */
+static void check_for_nan(const Resolver *resolver, Block *block, Owner owner, const Member *member,
+                          Expression *value) {
+    Lowering *lowering = resolver->lowering;
+    if (member->state->grain == GRAIN_GLOBAL || !is_real(value->type)) {
+        append_nan_check(lowering, block, member, value);
+        return;
+    }
+    const Projection *projection = resolver->view.owner.projection;
+    bool has_source =
+        is_same_owner(owner, resolver->view.owner) && projection && projection->rule.kind != RULE_CONVOLUTION;
+    const Site *site = new_site(lowering, member->span, "%s '%s' of %s {} has become NaN",
+                                member->kind == MEMBER_PARAM ? "param" : "var", member->name,
+                                has_source         ? "a synapse from source"
+                                : owner.population ? "neuron"
+                                                   : "element");
+    append_requirement(lowering, block, build_binary(lowering->builder, OPERATION_EQUAL, value, value), site,
+                       has_source ? resolver->seat.pre : resolver->seat.slot);
+}
+
+static void store_cell(const Resolver *resolver, Block *block, Cell cell) {
     Lowering *lowering = resolver->lowering;
     Builder *builder = lowering->builder;
-    Expression *value = resolve_cell(resolver, array);
-    const Member *member = map_get_pointer(&lowering->members, array);
+    Expression *value = build_variable(builder, cell.variable);
+    const Member *member = map_get_pointer(&lowering->members, cell.array);
     if (member)
-        append_nan_check(lowering, block, member, value);
+        check_for_nan(resolver, block, cell.owner, member, value);
     if (member && member->derivative && resolver->view.flushes)
         value = build_unary(builder, OPERATION_FLUSH, value);
-    append_assign(builder, block, load_cell(lowering, resolver->view.owner, array, resolver->seat.slot), value);
+    append_assign(builder, block, load_cell(lowering, cell.owner, cell.array, resolver->seat.slot), value);
 }
 
 Block with_cells(Lowering *lowering, View view, Block code) {
@@ -315,15 +356,19 @@ Block with_cells(Lowering *lowering, View view, Block code) {
     const Cursor *cursor = &lowering->cursor;
     Seat seat = {build_variable(builder, cursor->index), build_variable(builder, cursor->pre),
                  build_variable(builder, cursor->post)};
-    Resolver resolver = new_resolver(lowering, view, seat, false);
+    Cells cells = {.variables.arena = builder->arena};
+    Resolver resolver = {new_rewriter(builder, resolve), lowering, view, seat, false, &cells};
     Block block = {0}, resolved = rewrite_block(&resolver.rewriter, code);
     Mentions mentions = mentions_of_block(builder->arena, code);
-    for (size_t i = 0; i < resolver.cells.count; i++)
-        append_declare(builder, &block, map_get_pointer(&resolver.variables, resolver.cells.items[i]),
-                       load_cell(lowering, view.owner, resolver.cells.items[i], seat.slot));
+    for (size_t i = 0; i < cells.list.count; i++) {
+        Cell cell = cells.list.items[i];
+        append_declare(builder, &block, cell.variable, load_cell(lowering, cell.owner, cell.array, seat.slot));
+    }
     append_block(builder, &block, resolved);
-    for (size_t i = 0; i < resolver.cells.count; i++)
-        if (is_assigned(&mentions, resolver.cells.items[i]) && (view.stores & 1 << resolver.cells.items[i]->grain))
-            store_cell(&resolver, &block, resolver.cells.items[i]);
+    for (size_t i = 0; i < cells.list.count; i++) {
+        Cell cell = cells.list.items[i];
+        if (is_assigned(&mentions, cell.array) && (view.stores & 1 << cell.array->grain))
+            store_cell(&resolver, &block, cell);
+    }
     return block;
 }

@@ -45,6 +45,8 @@ void preset_globals(Hoister *hoister, MemberList members);
 /* The cell of an array for an element of the cursor's instance. */
 Expression *load_cell(const Lowering *lowering, Owner owner, Array *array, Expression *index);
 void declare_instance(Lowering *lowering, Block *block, Expression *instance);
+/* Starts code that runs for the whole group, in the instance that is the kernel's element. */
+void open_group(Lowering *lowering, Owner owner, Block *block);
 /* Gives a block that runs for each instance. */
 Block *for_instances(Lowering *lowering, Block *block);
 /* Declares the cursor and the builtins, and gives the block that runs if the element exists. */

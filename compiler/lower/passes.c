@@ -64,6 +64,9 @@ static Expression *read_from_copies(Rewriter *rewriter, Expression *expression) 
 
 static const char *find_obstacle(Splitter *splitter, const Reduction *reduction, Expression *operand) {
     Mentions mentions = mentions_of_expression(splitter->rewriter.builder->arena, operand);
+    for (size_t i = 0; i < mentions.foreigns.count; i++)
+        if (mentions.foreigns.items[i]->foreign->relation == RELATION_SAME)
+            note_expression(&mentions, mentions.foreigns.items[i]->foreign->value);
     for (size_t i = 0; i < mentions.cells.count; i++)
         if (is_assigned(&splitter->dirty, mentions.cells.items[i]))
             return mentions.cells.items[i]->name;

@@ -170,7 +170,9 @@ static void reduce_batch(Reducer *reducer) {
     Builder *builder = reducer->builder;
     bool is_global = reducer->reduced->result->grain == GRAIN_GLOBAL;
     Block *block = open_total(reducer);
-    if (!is_global)
+    if (is_global)
+        open_group(lowering, reducer->owner, block);
+    else
         block = open_element(lowering, reducer->owner, block, element_number(lowering));
     append_block(builder, for_instances(lowering, block), add_operand(reducer));
     store_total(reducer, block, build_load(builder, reducer->reduced->result, element_number(lowering)));

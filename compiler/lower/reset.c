@@ -99,12 +99,14 @@ static void reset_projection(Resetter *resetter, Owner owner) {
 /* Settings are computed in double, as they were at first. */
 static void add_clearing(Lowering *lowering, SnnKernel kernel, const Clearing *clearing, Grain grain) {
     Builder *builder = lowering->builder;
+    if (clearing->cells.count + clearing->rest.count == 0)
+        return;
     Hoister hoister = new_hoister(lowering, clearing->owner, KEEP_NOTHING);
     int64_t batch = lowering->model->batch;
     Block task = {0}, *block = open_update_stage(lowering, &task);
     append_declare(builder, block, lowering->model->builtins.setting_step, end_stamp(lowering));
     if (grain == GRAIN_GLOBAL)
-        declare_instance(lowering, block, element_number(lowering));
+        open_group(lowering, clearing->owner, block);
     else
         block = open_element(lowering, clearing->owner, block,
                              split_element(lowering, block, count_elements(lowering, clearing->owner), batch));

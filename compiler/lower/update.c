@@ -15,7 +15,7 @@ static void add_pass(Hoister *hoister, SnnKernel kernel, const Pass *pass) {
     Expression *threads = build_int(lowering->builder, instances);
     Block task = {0}, *block = open_update_stage(lowering, &task);
     if (pass->grain == GRAIN_GLOBAL) {
-        declare_instance(lowering, block, element_number(lowering));
+        open_group(lowering, pass->owner, block);
     } else {
         threads = count_elements_times(lowering, pass->owner, instances);
         block = open_element(lowering, pass->owner, block,
