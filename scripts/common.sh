@@ -65,6 +65,7 @@ need_test_tools() {
     need pocl-opencl-icd compgen -G '/etc/OpenCL/vendors/pocl*.icd'
     need python3-numpy find_python 'numpy, pytest'
     need python3-pytest find_python 'numpy, pytest'
+    need python3-sklearn find_python 'numpy, pytest, sklearn'
 }
 
 # build FOLDER [MESON OPTION]...

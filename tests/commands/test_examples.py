@@ -1,0 +1,69 @@
+"""The examples that promise a result give it."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from commands import ROOT, Output, execute, make, simulate, snnc
+
+EXAMPLES = ROOT / "examples"
+
+
+def run(example: str, *options: str) -> Output:
+    snnc(EXAMPLES / f"{example}.snn", "-o", "gen")
+    return simulate(make(Path("gen"), "cpu"), "--threads", "1", *options)
+
+
+def test_competitive_stdp_drives_weights_to_both_bounds() -> None:
+    output = run("competitive_stdp")
+    g_max = 1e-4  # in uS
+    first, last = (
+        np.histogram(np.minimum(weights / g_max, 1), 10, (0, 1))[0] / weights.size
+        for weights in (output.load("weights_so_far")[0], output.load("feed.w")[0])
+    )
+    assert np.all(abs(first - 0.1) < 0.04)
+    assert last[0] > 0.2 and last[-1] > 0.14 and last[4:6].mean() < 0.07
+    assert 15 < len(output.load("cell.spike")) / 100 < 30
+
+
+def test_inhibitory_plasticity_brings_the_rate_to_its_target() -> None:
+    times = run("inhibitory_plasticity").load("cells.exc.spike")["t"]
+    assert np.sum(times < 200) / 800 / 0.2 > 80
+    assert np.sum(times > 5000) / 800 / 5 == pytest.approx(10, rel=0.1)
+
+
+def test_dopamine_strengthens_the_rewarded_cue() -> None:
+    output = run("dopamine_stdp")
+    cue_of_synapse, weights = output.load("ee.synapses")["pre"] // 20, output.load("ee.w")[0]
+    rewarded, *others = (weights[cue_of_synapse == cue].mean() for cue in range(10))
+    assert rewarded > 3 and max(others) < 2.4
+
+    spikes, cues = output.load("exc.spike")["t"], output.load("cues.spike")
+    cues = cues[cues["t"] > 120_000]
+    answers = np.searchsorted(spikes, cues["t"] + 20, "right") - np.searchsorted(spikes, cues["t"], "right")
+    assert answers[cues["id"] == 0].mean() > 1.5 * answers[cues["id"] != 0].mean()
+
+
+def test_fi_curve_follows_the_closed_form() -> None:
+    output = run("fi_curve")
+    plain, adapting, noisy = (
+        np.bincount(output.load(f"{name}.spike")["instance"], minlength=21) / size / 2
+        for name, size in [("plain", 1), ("adapting", 1), ("noisy", 100)]
+    )
+    current = np.arange(8, 21) / 10
+    assert not plain[:8].any()
+    assert plain[8:] == pytest.approx(1000 / (2 + 20 * np.log(current / (current - 0.75))), abs=1)
+    assert np.all(adapting[8:] < plain[8:]) and adapting[-1] == pytest.approx(50, abs=2)
+    assert noisy[7] == pytest.approx(12, abs=2)
+
+
+def test_eprop_learns_to_read_digits() -> None:
+    pytest.importorskip("sklearn")
+    execute(sys.executable, EXAMPLES / "digits" / "prepare.py", ".")
+    output = run("digits/digits", "--data", "images=images.npy", "--data", "labels=labels.npy")
+    # Scored here too, so that the model does not mark its own work.
+    evidence = output.load("classes.p").reshape(22, 20, 16, 10).sum(axis=1)
+    accuracy = np.mean(evidence.argmax(axis=-1).ravel() == np.load("labels.npy")[1440 : 1440 + 352])
+    assert accuracy > 0.93
+    assert output.load("classes.accuracy") == pytest.approx(accuracy, abs=1e-4)
