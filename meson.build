@@ -44,4 +44,7 @@ snnc = executable(
   install: true,
 )
 
+if get_option('wheel')
+  subdir('python')
+endif
 subdir('tests')

@@ -66,6 +66,14 @@ need_test_tools() {
     need python3-numpy find_python 'numpy, pytest'
     need python3-pytest find_python 'numpy, pytest'
     need python3-sklearn find_python 'numpy, pytest, sklearn'
+    need python3-venv find_python ensurepip
+    need git git --version
+}
+
+# install_from_pypi FOLDER ARGUMENT...: runs pip install in the virtual environment there, which it makes if need be.
+install_from_pypi() {
+    [[ -x $1/bin/pip ]] || "$(find_python ensurepip)" -m venv "$1"
+    "$1/bin/pip" install --quiet --disable-pip-version-check "${@:2}"
 }
 
 # build FOLDER [MESON OPTION]...

@@ -1,0 +1,7 @@
+"""Compiles and runs spiking neural networks. Numbers are in ms, mV, nA, nF, uS, Mohm, kHz, um and mM."""
+
+from .errors import Error
+
+__all__ = [
+    "Error",
+]
