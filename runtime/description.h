@@ -19,12 +19,12 @@
     X(ARRANGE, arrange)       /* the rows of stored synapses, and the keys of their other orderings */                 \
     X(COUNT, count)           /* the entries of the wiring */                                                          \
     X(FILL, fill)                                                                                                      \
-    X(SURVEY, survey)   /* terms made of params that are not in the wiring */                                          \
-    X(EXPORT, export)   /* recorded values of synapses that never change */                                            \
-    X(START, start)     /* events at time 0 */                                                                         \
-    X(ADVANCE, advance) /* the steps of one round, for the neurons of the first phase */                               \
-    X(SAMPLE, sample)   /* recordings `at end` */                                                                      \
-    X(HASH, hash)       /* the state of stored synapses */
+    X(SURVEY, survey_terms) /* terms made of params that are not in the wiring */                                      \
+    X(EXPORT, export)       /* recorded values of synapses that never change */                                        \
+    X(START, start)         /* events at time 0 */                                                                     \
+    X(ADVANCE, advance)     /* the steps of one round, for the neurons of the first phase */                           \
+    X(SAMPLE, sample)       /* recordings `at end` */                                                                  \
+    X(HASH, hash)           /* the state of stored synapses */
 
 enum {
 #define X(enumerator, name) SNN_KERNEL_##enumerator,
