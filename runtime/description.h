@@ -122,7 +122,7 @@ typedef struct {
     uint32_t group;
     const char *place;
     SnnArrayId count, room, unsorted, sorted, starts;
-    /* Of a projection that is rewired: each synapse's first rank, negative if it was added; how many have been. */
+    /* Of a projection that is rewired: each synapse's first rank, negative if it was added; the identities used. */
     SnnArrayId origins, added;
 } SnnListDescription;
 

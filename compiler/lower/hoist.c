@@ -121,12 +121,17 @@ static bool is_cheap(const Expression *expression) {
             (operation <= OPERATION_MULTIPLY || operation == OPERATION_CONVERT));
 }
 
-/* A synapse's cell costs more to fetch than a little arithmetic, and a kernel's element serves many pairs. */
+/* A synapse's cell costs more to fetch than a little arithmetic, and a kernel's element serves many pairs. Rewiring
+ * changes `id` and `size`. */
 static bool is_kept(const Hoister *hoister, Expression *expression) {
     Lowering *lowering = hoister->lowering;
     const Builtins *builtins = &lowering->model->builtins;
     if (hoister->keeping != KEEP_IN_SLOTS || is_fixed_at(expression, LEVEL_GROUP))
         return hoister->keeping == KEEP_OWNED || is_fixed_at(expression, LEVEL_GROUP);
+    if (synapses_of(lowering, hoister->owner.projection)->is_rewired &&
+        (reads_variable(lowering->builder, expression, builtins->rank) ||
+         reads_variable(lowering->builder, expression, builtins->synapse_count)))
+        return false;
     return !is_cheap(expression) && (hoister->owner.projection->rule.kind != RULE_CONVOLUTION ||
                                      (!reads_variable(lowering->builder, expression, builtins->pre_id) &&
                                       !reads_variable(lowering->builder, expression, builtins->post_id)));

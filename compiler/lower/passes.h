@@ -37,4 +37,4 @@ typedef struct Birth Birth;
 /* Puts a mark in place of each removal, and describes the rewiring. Gives its index. */
 int32_t lower_rewiring(Hoister *hoister, const Update *update, Block *body);
 /* Adds the task that fills the slots of new synapses, once all that a slot holds is known. */
-void lower_birth(Synapses *synapses, const Birth *birth);
+void lower_birth(Synapses *synapses, Birth *birth);

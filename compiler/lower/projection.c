@@ -60,10 +60,9 @@ Generator generate_in_order(Synapses *synapses, Block body) {
     append_declare(builder, synapse, builtins->identity,
                    build_load(builder, synapses->list.sorted, build_add(builder, index, build_int(builder, 1))));
     Expression *identity = build_variable(builder, builtins->identity);
-    append_declare(builder, synapse, builtins->rank,
-                   synapses->origins                   ? build_load(builder, synapses->origins, rank)
-                   : synapses->layout == LAYOUT_KERNEL ? identity
-                                                       : rank);
+    append_declare(builder, synapse, builtins->rank, synapses->layout == LAYOUT_KERNEL ? identity : rank);
+    if (synapses->first_rank)
+        append_declare(builder, synapse, synapses->first_rank, build_load(builder, synapses->origins, rank));
     if (synapses->projection->rule.kind == RULE_LIST)
         append_declare(builder, synapse, builtins->ordinal, identity);
     declare_cursor(synapses, synapse, rank);
@@ -113,11 +112,22 @@ static void check_projection(Synapses *synapses) {
     add_setup_task(&synapses->hoister, SNN_KERNEL_CHECK, build_int(builder, 1), late);
 }
 
+/* A delay that an array gave stays with its synapse as that moves. */
+static void pin_delays(Synapses *synapses) {
+    Builder *builder = synapses->builder;
+    Projection *projection = synapses->hoister.owner.projection;
+    synapses->first_rank = new_placeholder(builder, "first_rank", TYPE_INT, LEVEL_ELEMENT);
+    Expression *first_rank = build_variable(builder, synapses->first_rank);
+    projection->delay = substitute(builder, projection->delay, synapses->builtins->rank, first_rank);
+    projection->back_delay = substitute(builder, projection->back_delay, synapses->builtins->rank, first_rank);
+}
+
 static void start_list(Synapses *synapses) {
     Lowering *lowering = synapses->lowering;
     synapses->list = new_sorted_list(lowering, synapses->hoister.owner, synapses->projection->span, false);
     if (!synapses->is_rewired)
         return;
+    pin_delays(synapses);
     synapses->origins = new_array(synapses->builder, ARRAY_LIST, "origins", TYPE_INT, 1);
     synapses->added = new_scalar(lowering, "added", TYPE_INT);
     synapses->list.sorted->length = 2;

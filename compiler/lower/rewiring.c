@@ -14,10 +14,10 @@ struct Birth {
     Expression *count; /* of this row, so far */
 };
 
-static Array *new_places(const Birth *birth, const char *name, Type type) {
+static Array *new_places(const Birth *birth, const char *name, Type type, int64_t instances) {
     Synapses *synapses = birth->synapses;
     return new_sized(synapses->lowering, name, type, build_scalar(synapses->builder, birth->room),
-                     synapses->projection->pre.size);
+                     synapses->projection->pre.size * instances);
 }
 
 static Expression *place_of_add(const Birth *birth, Expression *number) {
@@ -34,16 +34,51 @@ static void mark_removed(void *state, Block *block, const Statement *removal) {
     block->items[block->count - 1]->span = removal->span;
 }
 
-static void note_value(void *state, Block *block, const Statement *assignment) {
-    Birth *birth = state;
-    Builder *builder = birth->synapses->builder;
-    Expression *target = assignment->operands[0];
-    if (target->kind == EXPRESSION_OWN) {
-        if (!map_get_pointer(&birth->values, target->array))
-            map_put_pointer(&birth->values, target->array, new_places(birth, target->array->name, target->array->type));
-        target = build_load(builder, map_get_pointer(&birth->values, target->array), place_of_add(birth, birth->count));
+/* What a member was given at a place, in the cursor's instance. */
+static Expression *given_value(Birth *birth, const Array *member, Expression *place) {
+    Lowering *lowering = birth->synapses->lowering;
+    Builder *builder = lowering->builder;
+    int64_t batch = lowering->model->batch;
+    if (!map_get_pointer(&birth->values, member))
+        map_put_pointer(&birth->values, member, new_places(birth, member->name, member->type, batch));
+    return build_load(builder, map_get_pointer(&birth->values, member),
+                      build_add(builder, build_multiply(builder, place, build_int(builder, batch)),
+                                read_builtin(lowering, lowering->cursor.instance)));
+}
+
+static void refuse_unset(const Birth *birth, const Statement *add, Expression *value, const Map *given) {
+    Lowering *lowering = birth->synapses->lowering;
+    Mentions mentions = mentions_of_expression(lowering->builder->arena, value);
+    for (size_t i = 0; i < mentions.cells.count; i++) {
+        const Array *cell = mentions.cells.items[i];
+        if (cell->grain != GRAIN_GLOBAL && !map_get_pointer(given, cell)) {
+            report_error(lowering->diagnostics, add->span, "'%s' of the new synapse has no value yet", cell->name);
+            add_hint(lowering->diagnostics, "set it earlier in these braces");
+        }
     }
-    append_assign(builder, block, target, assignment->operands[1]);
+}
+
+/* The settings of an `add`, with the members that they give kept at its place. */
+static Block note_values(Birth *birth, const Statement *add) {
+    Builder *builder = birth->synapses->builder;
+    Replacer given = new_replacer(builder);
+    for (size_t i = 0; i < add->body.count; i++) {
+        const Statement *setting = add->body.items[i];
+        refuse_unset(birth, add, setting->operands[setting->operand_count - 1], &given.values);
+        if (setting->kind == STATEMENT_ASSIGN && setting->operands[0]->kind == EXPRESSION_OWN)
+            map_put_pointer(&given.values, setting->operands[0]->array,
+                            given_value(birth, setting->operands[0]->array, place_of_add(birth, birth->count)));
+    }
+    return rewrite_block(&given.rewriter, add->body);
+}
+
+/* The runtime gives the same. It does not depend on the room. */
+static Expression *identity_of_add(const Birth *birth) {
+    Builder *builder = birth->synapses->builder;
+    Expression *earlier =
+        build_multiply(builder, birth->count, build_int(builder, birth->synapses->projection->pre.size));
+    return build_add(builder, build_add(builder, build_scalar(builder, birth->first_identity), earlier),
+                     element_number(birth->synapses->lowering));
 }
 
 /* A row that is out of room ends, since `connected` would miss what it adds. */
@@ -61,9 +96,9 @@ static void note_add(void *state, Block *block, const Statement *add) {
     append_assign(builder, kept, build_load(builder, birth->targets, place), build_convert(builder, TYPE_WORD, target));
     append_assign(builder, kept, build_load(builder, birth->makers, place),
                   build_int(builder, (int64_t)birth->adds.count));
-    append_declare(builder, kept, birth->synapses->builtins->identity,
-                   join_halves(builder, element_number(birth->synapses->lowering), birth->count));
-    append_block(builder, kept, replace_statements(builder, add->body, STATEMENT_ASSIGN, note_value, birth));
+    append_declare(builder, kept, birth->synapses->builtins->identity, identity_of_add(birth));
+    append_block(builder, for_instances(birth->synapses->lowering, kept),
+                 with_cells(birth->synapses->lowering, (View){.owner = birth->update->owner}, note_values(birth, add)));
     append_assign(builder, block, birth->count, next);
     LIST_PUSH(builder->arena, &birth->adds, (Statement *)add);
 }
@@ -94,16 +129,27 @@ static Expression *ask_whether_connected(Rewriter *rewriter, Expression *express
     return build_binary(builder, OPERATION_OR, is_kept, is_added);
 }
 
-static void refuse_instances(Lowering *lowering, const Update *update, Block block) {
+/* Only the vars of a new synapse, and the lets beside them, may differ between instances. */
+static bool has_instances(Variances *variances, Block block, bool is_in_add) {
     for (size_t i = 0; i < block.count; i++) {
-        for (int k = block.items[i]->kind == STATEMENT_ASSIGN; k < block.items[i]->operand_count; k++)
-            if (varies_by_instance(lowering, block.items[i]->operands[k]))
-                report_error(
-                    lowering->diagnostics, update->span,
-                    "the instances share their synapses, but this row reads something that differs between them");
-        refuse_instances(lowering, update, block.items[i]->body);
-        refuse_instances(lowering, update, block.items[i]->otherwise);
+        const Statement *statement = block.items[i];
+        bool may_differ =
+            is_in_add && (statement->kind != STATEMENT_ASSIGN || statement->operands[0]->kind != EXPRESSION_OWN ||
+                          statement->operands[0]->array->grain == GRAIN_EACH);
+        if ((!may_differ && variance_of_control(variances, statement) & VARIES_BY_INSTANCE) ||
+            has_instances(variances, statement->body, is_in_add || statement->kind == STATEMENT_CONNECT) ||
+            has_instances(variances, statement->otherwise, is_in_add))
+            return true;
     }
+    return false;
+}
+
+static void refuse_instances(Lowering *lowering, const Update *update) {
+    Variances variances = new_variances(lowering);
+    infer_variances(&variances, update->row);
+    if (has_instances(&variances, update->row, false))
+        report_error(lowering->diagnostics, update->span,
+                     "the instances share their synapses, but this row reads something that differs between them");
 }
 
 static SnnKernel lower_rows(Hoister *hoister, Birth *birth) {
@@ -111,7 +157,7 @@ static SnnKernel lower_rows(Hoister *hoister, Birth *birth) {
     Builder *builder = lowering->builder;
     Expression *row = element_number(lowering);
     Block task = {0}, call = {0};
-    refuse_instances(lowering, birth->update, birth->update->row);
+    refuse_instances(lowering, birth->update);
     if (mentions_of_block(builder->arena, birth->update->row).reductions.count > 0) {
         report_error(lowering->diagnostics, birth->update->span, "a row cannot hold a reduction");
         add_hint(lowering->diagnostics, "assign it to a global var first, and read that");
@@ -150,8 +196,8 @@ int32_t lower_rewiring(Hoister *hoister, const Update *update, Block *body) {
     birth->wanted_room = new_scalar(lowering, "wanted_room", TYPE_INT);
     birth->first_identity = new_scalar(lowering, "first_identity", TYPE_INT);
     birth->counts = new_sized(lowering, "added", TYPE_INT, build_int(builder, synapses->projection->pre.size), 1);
-    birth->targets = new_places(birth, "added_targets", TYPE_WORD);
-    birth->makers = new_places(birth, "makers", TYPE_INT);
+    birth->targets = new_places(birth, "added_targets", TYPE_WORD, 1);
+    birth->makers = new_places(birth, "makers", TYPE_INT, 1);
     *body = replace_statements(builder, *body, STATEMENT_REMOVE, mark_removed, birth);
     SnnRewiringDescription description = {.list = (uint32_t)synapses->list.index,
                                           .row_kernel = lower_rows(hoister, birth)};
@@ -176,28 +222,28 @@ static void refuse_arrays(const Birth *birth, const Mentions *given) {
     for (size_t i = 0; i < synapses->projection->members.count; i++)
         if (!is_assigned(given, synapses->projection->members.items[i]->state))
             note_expression(&mentions, synapses->projection->members.items[i]->initial);
-    if (is_mentioned(&mentions, synapses->builtins->rank) || is_mentioned(&mentions, synapses->builtins->ordinal)) {
+    if (is_mentioned(&mentions, synapses->first_rank) || is_mentioned(&mentions, synapses->builtins->ordinal)) {
         report_error(synapses->lowering->diagnostics, birth->update->span,
-                     "a synapse that is added to '%s' has no 'id', and no value in a setting that is an array",
+                     "a synapse that is added to '%s' has no value in a setting that is an array",
                      synapses->projection->name);
         add_hint(synapses->lowering->diagnostics,
                  "make each such member a var, and give it its value in add(j) { ... }");
     }
 }
 
-static void take_given_values(const Birth *birth, Block *block, const Mentions *given, Expression *place) {
+static void take_given_values(Birth *birth, Block *block, const Mentions *given, Expression *place) {
     Synapses *synapses = birth->synapses;
     Builder *builder = synapses->builder;
     Block code = {0};
     for (size_t i = 0; i < given->cells.count; i++)
         if (is_assigned(given, given->cells.items[i]))
             append_assign(builder, &code, build_own(builder, given->cells.items[i]),
-                          build_load(builder, map_get_pointer(&birth->values, given->cells.items[i]), place));
+                          given_value(birth, given->cells.items[i], place));
     append_block(builder, for_instances(synapses->lowering, block),
                  with_cells(synapses->lowering, (View){.owner = synapses->hoister.owner, .stores = STORES_ALL}, code));
 }
 
-void lower_birth(Synapses *synapses, const Birth *birth) {
+void lower_birth(Synapses *synapses, Birth *birth) {
     Lowering *lowering = synapses->lowering;
     Builder *builder = synapses->builder;
     if (birth->adds.count == 0)

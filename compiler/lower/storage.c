@@ -127,7 +127,9 @@ static Expression *identity_at(const Synapses *synapses, Seat seat) {
 
 Expression *builtin_at(const Synapses *synapses, const Variable *builtin, Seat seat) {
     const Builtins *builtins = synapses->builtins;
-    Array *ranks = synapses->origins ? synapses->origins : synapses->ranks;
+    Array *ranks = synapses->ranks;
+    if (builtin == synapses->first_rank)
+        return builtin ? build_load(synapses->builder, synapses->origins, seat.slot) : NULL;
     if (builtin == builtins->pre_id || builtin == builtins->post_id)
         return builtin == builtins->pre_id ? seat.pre : seat.post;
     if (builtin == builtins->identity || (builtin == builtins->ordinal && synapses->projection->rule.kind == RULE_LIST))
@@ -153,8 +155,8 @@ static Seat declare_seat(const Synapses *synapses, Block *block, Seat seat) {
 
 static void enter_seat(const Synapses *synapses, Block *block, Seat seat) {
     const Builtins *builtins = synapses->builtins;
-    Variable *const all[] = {builtins->pre_id,  builtins->post_id, builtins->identity,
-                             builtins->ordinal, builtins->rank,    builtins->synapse_count};
+    Variable *const all[] = {builtins->pre_id, builtins->post_id,       builtins->identity,  builtins->ordinal,
+                             builtins->rank,   builtins->synapse_count, synapses->first_rank};
     seat = declare_seat(synapses, block, seat);
     for (size_t i = 0; i < COUNT_OF(all); i++) {
         Expression *value = builtin_at(synapses, all[i], seat);

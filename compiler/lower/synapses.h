@@ -47,7 +47,8 @@ typedef struct Synapses {
     bool is_updated, is_rewired;
     SortedList list;                  /* if something needs the synapses in order */
     Expression *slot_count;           /* a literal or a scalar */
-    Array *origins, *added;           /* if it is rewired: the first rank of each, and how many have been added */
+    Array *origins, *added;           /* if it is rewired: the first rank of each, and the identities used since */
+    Variable *first_rank;             /* what its delays then read in place of the rank, which changes */
     Array *row_starts, *targets;      /* of sparse rows, once something walks them */
     Array *mask, *identities, *ranks; /* of a grid, where its slots do not tell */
     Ordering orderings[2][2];         /* by side, and by whether it is delayed */

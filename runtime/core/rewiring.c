@@ -58,15 +58,18 @@ static void merge_rows(Rewirer *rewirer, const int64_t *pairs, const uint8_t *re
                        const uint32_t *targets) {
     SnnSimulation *simulation = rewirer->simulation;
     uint64_t room = *snn_scalar(simulation, rewirer->rewiring->room), rank = 0;
-    for (uint64_t row = 0; row < simulation->arrays[rewirer->rewiring->added_counts].length; row++) {
+    uint64_t rows = simulation->arrays[rewirer->rewiring->added_counts].length;
+    uint64_t first_identity = *snn_scalar(simulation, rewirer->rewiring->first_identity);
+    *snn_scalar(simulation, rewirer->list->added) += rows * *snn_scalar(simulation, rewirer->rewiring->wanted_room);
+    for (uint64_t row = 0; row < rows; row++) {
         uint64_t first = rewirer->count;
         for (; rank < rewirer->old_count && (uint64_t)pairs[2 * rank] >> 32 == row; rank++)
             if (!removed[rank])
                 rewirer->synapses[rewirer->count++] = (Synapse){pairs[2 * rank], pairs[2 * rank + 1], (int64_t)rank};
-        for (uint64_t place = row * room; place < row * room + (uint64_t)counts[row]; place++)
-            rewirer->synapses[rewirer->count++] = (Synapse){
-                (int64_t)(row << 32 | targets[place]),
-                SNN_FIRST_ADDED_IDENTITY + (int64_t)(*snn_scalar(simulation, rewirer->list->added))++, ~(int64_t)place};
+        for (uint64_t number = 0, place = row * room; number < (uint64_t)counts[row]; number++, place++)
+            rewirer->synapses[rewirer->count++] =
+                (Synapse){(int64_t)(row << 32 | targets[place]), (int64_t)(first_identity + number * rows + row),
+                          ~(int64_t)place};
         if (counts[row] > 0)
             qsort(rewirer->synapses + first, rewirer->count - first, sizeof(Synapse), compare_synapses);
     }
