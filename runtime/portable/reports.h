@@ -16,7 +16,9 @@ SNN_COLD_FUNCTION void snn_report_fault(SNN_GLOBAL SnnChunk *chunk, uint64_t pla
 
 /* Whether an earlier kernel has failed. The running one's failures do not count, so that its lowest is always found. */
 SNN_FUNCTION bool snn_is_cancelled(const SnnContext *context) {
-    return ~snn_atomic_load_64(&snn_chunk(context)->header.fault) <
+    SNN_GLOBAL uint64_t *fault = &snn_chunk(context)->header.fault;
+    /* On a GPU every thread asks, and only a plain load is served by its own multiprocessor's cache. */
+    return ~(SNN_IS_SIMT ? *fault : snn_atomic_load_64(fault)) <
            snn_place(context->layout.first_moment, context->layout.first_item) + 1;
 }
 
