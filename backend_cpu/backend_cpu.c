@@ -131,11 +131,11 @@ static void print_lanes(CpuPrinter *cpu, Block body) {
     Primitives primitives = find_primitives(printer->arena, body);
     print_before_lanes(printer, &primitives);
     open_brace(printer, "for (size_t lane = 0; lane < run.count; lane++)");
-    print_line(printer, "const uint32_t element = run.first + (uint32_t)lane;");
+    print_line(printer, "const size_t element = run.first + lane;");
     set_lanes(cpu, &primitives);
-    print_owned_loads(printer, "run.first + lane");
+    print_owned_loads(printer, "element");
     print_block(printer, body);
-    print_owned_stores(printer, "run.first + lane");
+    print_owned_stores(printer, "element");
     set_lanes(cpu, NULL);
     close_brace(printer);
     print_after_lanes(printer, &primitives);
@@ -218,7 +218,7 @@ static void print_plain_function(CpuPrinter *cpu, SnnKernel kernel, const char *
     Printer *printer = &cpu->printer;
     printer->place = "snn_place(context->layout.first_moment, first_item + element)";
     /* Only the wiring's kernels and the stages run long enough to repay being compiled for each instruction set. */
-    bool draws_rows = kernel == SNN_KERNEL_COUNT || kernel == SNN_KERNEL_FILL,
+    bool draws_rows = kernel == SNN_KERNEL_COUNT || kernel == SNN_KERNEL_FILL || kernel == SNN_KERNEL_LIST,
          is_hot = draws_rows || kernel >= SNN_COMMON_KERNELS;
     open_brace(printer,
                "%sstatic void %s(const SnnContext *context, const uint64_t *row, uint64_t first_item, uint32_t begin, "

@@ -62,7 +62,7 @@ void print_launched_kernel(SimtPrinter *simt, SnnKernel number) {
     for (size_t i = 0; i < kernel->groups.count; i++)
         print_function(printer, kernel, i);
     print_blank_line(printer);
-    open_brace(printer, "SNN_ENTRY(snn_%s)", kernel->name);
+    open_brace(printer, "SNN_ENTRY(snn_kernel_%s)", kernel->name);
     print_line(printer, "item += context->layout.first_item;");
     print_dispatch(printer, number, kernel->name, "");
     close_brace(printer);

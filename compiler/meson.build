@@ -37,6 +37,7 @@ snnc_sources += files(
   'lower/reset.c',
   'lower/rewiring.c',
   'lower/rules.c',
+  'lower/sending.c',
   'lower/stages.c',
   'lower/storage.c',
   'lower/synapse_recordings.c',

@@ -83,6 +83,7 @@ runtime_files = files(
   'description.h',
   'portable/atomics.h',
   'portable/context.h',
+  'portable/deliveries.h',
   'portable/dialect.h',
   'portable/distributions.h',
   'portable/distributions_discrete.h',

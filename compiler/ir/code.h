@@ -21,6 +21,7 @@ typedef enum {
     TYPE_WORD,   /* 32 bits, unsigned */
     TYPE_KEY,    /* 64 bits, unsigned */
     TYPE_STREAM, /* of random words */
+    TYPE_WORDS,  /* four of them */
 } Type;
 
 /* How often a value can change. */

@@ -125,6 +125,7 @@ Literal fold_conversion(Type to, Type from, Literal operand) {
     case TYPE_WORD: return integer((uint32_t)to_integer(from, operand, 0, UINT32_MAX));
     case TYPE_KEY: return integer(to_integer(from, operand, 0, INT64_MAX));
     case TYPE_INT:
+    case TYPE_WORDS:
     case TYPE_STREAM: break;
     }
     return integer(to_integer(from, operand, INT64_MIN, INT64_MAX));

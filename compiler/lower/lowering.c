@@ -35,6 +35,7 @@ size_t type_bytes(Type type) {
     case TYPE_INT:
     case TYPE_DOUBLE:
     case TYPE_KEY:
+    case TYPE_WORDS:
     case TYPE_STREAM: break;
     }
     return 8;

@@ -129,12 +129,19 @@ static Block *open_skipped_pairs(const Visitor *visitor, Block *row) {
     Expression *end = append_temporary(builder, chunk, "chunk_end",
                                        build_binary(builder, OPERATION_MIN, build_add(builder, next, length), size));
     Block *loop = append_loop(builder, chunk);
-    Expression *gap = build_call(builder, TYPE_INT, "snn_gap",
-                                 OPERANDS(key_for(visitor, "gap"), id_of(visitor, pre_end(visitor)), next, scale));
+    append_statement(builder, append_if(builder, loop, build_at_most(builder, end, next)), STATEMENT_BREAK, 0, NULL);
+    Expression *words = build_call(builder, TYPE_WORDS, "snn_gap_words",
+                                   OPERANDS(key_for(visitor, "gap"), id_of(visitor, pre_end(visitor)), next));
+    words = append_temporary(builder, loop, "words", words);
+    Variable *turn = new_counter(builder, "turn");
+    loop = append_for(builder, loop, turn, build_int(builder, 0), build_int(builder, 4));
     Expression *target = id_of(visitor, post_end(visitor));
-    append_declare(builder, loop, visitor->builtins->post_id, build_add(builder, next, gap));
-    append_statement(builder, append_if(builder, loop, build_at_most(builder, end, target)), STATEMENT_BREAK, 0, NULL);
+    append_declare(
+        builder, loop, visitor->builtins->post_id,
+        build_add(builder, next,
+                  build_call(builder, TYPE_INT, "snn_gap", OPERANDS(words, build_variable(builder, turn), scale))));
     append_assign(builder, loop, next, build_add(builder, target, one));
+    append_statement(builder, append_if(builder, loop, build_at_most(builder, end, target)), STATEMENT_BREAK, 0, NULL);
     return open_pair(visitor, loop);
 }
 
@@ -328,6 +335,13 @@ void walk_by_rule(Lowering *lowering, const Projection *projection, Block *block
     visit_synapses_of(&visitor, block, pre_end(&visitor), walk.position);
 }
 
+Expression *chunk_length_of(Lowering *lowering, const Projection *projection) {
+    const Rule *rule = &projection->rule;
+    if (rule->kind != RULE_PROBABILITY || !is_fixed_at(rule->amount, LEVEL_GROUP))
+        return NULL;
+    return build_call(lowering->builder, TYPE_INT, "snn_chunk_length", OPERANDS(rule->amount));
+}
+
 /* It must be 1 for the rules that cannot be shared. */
 Expression *lanes_of_rule(Lowering *lowering, const Projection *projection) {
     enum { SHORTEST_CHUNK = 1024, USUAL_DEGREE = 32 };
@@ -342,8 +356,6 @@ Expression *lanes_of_rule(Lowering *lowering, const Projection *projection) {
     Expression *size = build_int(builder, projection->post.size);
     if (is_tossed(builder, &lowering->model->builtins, rule))
         return size;
-    Expression *chunk = is_fixed_at(rule->amount, LEVEL_GROUP)
-                            ? build_call(builder, TYPE_INT, "snn_chunk_length", OPERANDS(rule->amount))
-                            : build_int(builder, SHORTEST_CHUNK);
-    return build_binary(builder, OPERATION_FLOOR_DIVIDE, size, chunk);
+    Expression *chunk = chunk_length_of(lowering, projection);
+    return build_binary(builder, OPERATION_FLOOR_DIVIDE, size, chunk ? chunk : build_int(builder, SHORTEST_CHUNK));
 }

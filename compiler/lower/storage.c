@@ -189,6 +189,10 @@ Block *open_slot(Synapses *synapses, Block *block, Expression *slot) {
                            seat_of_slot(synapses, append_temporary(synapses->builder, block, "slot", slot)));
 }
 
+Block *open_pair_in_grid(const Synapses *synapses, Block *block, Expression *pre, Expression *post) {
+    return enter_if_in_use(synapses, block, seat_in_grid(synapses, pre, post));
+}
+
 /* ---- Walks ---- */
 
 Expression *shortest_delay(const Synapses *synapses, Side side) {
@@ -259,6 +263,19 @@ static Block *walk_segment(Builder *builder, Block *block, Array *starts, Expres
                         build_load(builder, starts, build_add(builder, key, build_int(builder, 1))), walk);
 }
 
+static void prefetch_cells(const Synapses *synapses, Block *block, const Ordering *ordering, Expression *entry,
+                           Array *cells) {
+    Builder *builder = synapses->builder;
+    if (!cells || cells->kind != ARRAY_SIZED || cells->grain == GRAIN_GLOBAL)
+        return;
+    Expression *zero = build_int(builder, 0);
+    Expression *first = cells->grain == GRAIN_EACH ? in_instance(synapses->lowering, synapses->slot_count, zero) : zero;
+    append_evaluate(builder, block,
+                    build_effect(builder, TYPE_BOOL, "SNN_PREFETCH_CELL", false,
+                                 OPERANDS(build_address(builder, cells), first,
+                                          build_address(builder, ordering->entries), entry, synapses->slot_count)));
+}
+
 static Block *walk_sparse(Synapses *synapses, Block *block, Walk walk) {
     Lowering *lowering = synapses->lowering;
     Builder *builder = synapses->builder;
@@ -278,6 +295,11 @@ static Block *walk_sparse(Synapses *synapses, Block *block, Walk walk) {
     const Ordering *ordering = ordering_for(synapses, walk.side, walk.delay);
     block = walk_segment(builder, block, ordering->starts, key_of(builder, ordering, walk.position, walk.delay), walk,
                          &entry);
+    MemberList members = synapses->projection->members;
+    for (size_t i = 0; walk.side == SIDE_POST && i < members.count; i++)
+        prefetch_cells(synapses, block, ordering, entry, members.items[i]->state);
+    if (walk.side == SIDE_POST)
+        prefetch_cells(synapses, block, ordering, entry, synapses->updated);
     entry = append_temporary(builder, block, "ordered", build_load(builder, ordering->entries, entry));
     Expression *slot = half_of(builder, "snn_low_half", entry), *other = half_of(builder, "snn_high_half", entry);
     enter_seat(synapses, block,

@@ -2,20 +2,11 @@
  *
  * A handler's threads form teams. A team takes an event from a list, and its lanes share that neuron's synapses. No
  * synapse is reached twice in one stage, and all that they send is added exactly, so the sharing affects no bit. */
-#include "compiler/lower/cells.h"
+#include "compiler/lower/sending.h"
 
 #include "runtime/portable/stages.h"
 
 enum { NEURONS_FOR_A_TEAM = 16 }; /* few neurons have an event in any one step */
-
-/* The code of one stage of one projection. */
-typedef struct {
-    Synapses *synapses;
-    int64_t phase;
-    bool is_early, is_opening;
-    bool gathers;        /* a thread has all synapses of one target, and adds up what they send it */
-    Block before, after; /* for each thread */
-} Sending;
 
 /* ---- Equations ---- */
 
@@ -95,127 +86,6 @@ void plan_equations(Synapses *synapses) {
     append_assign(builder, &synapses->catch_up, updated, step);
 }
 
-/* ---- Deliveries ---- */
-
-static Neuron *receiver_of(const Sending *sending, const Statement *delivery) {
-    return neuron_of(sending->synapses->lowering,
-                     slice_at(sending->synapses->projection, delivery->destination->side)->population);
-}
-
-static bool reaches_later_phase(const Sending *sending, const Statement *delivery) {
-    return receiver_of(sending, delivery)->population->phase > sending->phase;
-}
-
-/* A later phase has yet to take this step. At an opening no step is under way, so one step of the delay makes up for
- * it. */
-static Expression *lead_of(const Sending *sending, const Statement *delivery, Expression **delay) {
-    Builder *builder = sending->synapses->builder;
-    bool is_later = reaches_later_phase(sending, delivery);
-    if (is_later && sending->is_opening)
-        *delay = build_binary(builder, OPERATION_MAX, build_subtract(builder, *delay, build_int(builder, 1)),
-                              build_int(builder, 0));
-    return build_int(builder, !is_later || sending->is_opening);
-}
-
-static void deliver_early(Sending *sending, Block *block, const Statement *delivery) {
-    Synapses *synapses = sending->synapses;
-    Builder *builder = synapses->builder;
-    const Inlet *inlet = inlet_of(synapses->lowering, delivery->destination->member);
-    Expression *delay = total_delay(synapses, delivery), *lead = lead_of(sending, delivery, &delay);
-    Expression *base = append_temporary(builder, &sending->before, "base",
-                                        build_effect(builder, TYPE_WORD, "snn_slot_after", true, OPERANDS(lead)));
-    Expression *unit = build_scalar(builder, inlet->unit);
-    Expression *scale = append_temporary(builder, &sending->before, "scale",
-                                         build_effect(builder, TYPE_DOUBLE, "snn_scale_of", false, OPERANDS(unit)));
-    Expression *term = append_temporary(builder, block, "term", delivery->operands[0]);
-    append_evaluate(
-        builder, block,
-        build_effect(builder, TYPE_BOOL, "snn_deliver_term", true,
-                     OPERANDS(base, build_scalar(builder, receiver_of(sending, delivery)->first_run),
-                              destination_element(synapses, delivery), build_whole(builder, TYPE_WORD, inlet->channel),
-                              build_convert(builder, TYPE_WORD, delay), term, scale)));
-}
-
-static void deliver_exactly(const Sending *sending, Block *block, const Statement *delivery, Expression *term,
-                            Expression *element) {
-    Lowering *lowering = sending->synapses->lowering;
-    Builder *builder = lowering->builder;
-    const Destination *destination = delivery->destination;
-    const Inlet *inlet = inlet_of(lowering, destination->member);
-    Expression *after = has_after(delivery) ? delivery->operands[1] : build_int(builder, 0),
-               *lead = lead_of(sending, delivery, &after);
-    Expression *due = build_add(
-        builder, build_add(builder, read_builtin(lowering, lowering->model->builtins.running_step), lead), after);
-    term = append_temporary(builder, block, "term", term);
-    const Site *site = new_site(lowering, destination->span, "a synapse delivers {} to '%s', which is out of range",
-                                destination->member->name);
-    term = build_check(builder, site,
-                       build_less(builder, build_unary(builder, OPERATION_ABS, term), build_real(builder, 0x1p39)),
-                       term, term);
-    append_evaluate(builder, block,
-                    build_effect(builder, TYPE_BOOL, "snn_deliver_exactly", true,
-                                 OPERANDS(build_address(builder, inlet->sums),
-                                          sum_number(receiver_of(sending, delivery), inlet, due, element), term)));
-}
-
-static void lower_delivery(void *state, Block *block, const Statement *delivery) {
-    Sending *sending = state;
-    Synapses *synapses = sending->synapses;
-    Builder *builder = synapses->builder;
-    if (sending->is_early) {
-        deliver_early(sending, block, delivery);
-    } else if (sending->gathers && delivery->destination->side == SIDE_POST && !has_after(delivery)) {
-        Expression *sum = append_temporary(builder, &sending->before, "sum", build_real(builder, 0));
-        append_assign(builder, block, sum, build_add(builder, sum, delivery->operands[0]));
-        deliver_exactly(sending, &sending->after, delivery, sum, destination_element(synapses, delivery));
-    } else {
-        deliver_exactly(sending, block, delivery, delivery->operands[0], destination_element(synapses, delivery));
-    }
-}
-
-typedef struct {
-    Rewriter rewriter;
-    Expression *pair;
-} Redrawer;
-
-static Expression *draw_for_pair(Rewriter *rewriter, Expression *expression) {
-    if (expression->level < LEVEL_STEP)
-        return expression;
-    expression = rewrite_operands(rewriter, expression);
-    if (expression->kind != EXPRESSION_DRAW || expression->operands[DRAW_STEP]->level < LEVEL_STEP)
-        return expression;
-    Expression *copy =
-        build_expression(rewriter->builder, *expression, expression->operand_count, expression->operands);
-    copy->operands[DRAW_ELEMENT] = ((Redrawer *)rewriter)->pair;
-    return copy;
-}
-
-/* The synapses of a convolution share their identity, but not what they draw as they go. */
-static Block draw_for_pairs(const Lowering *lowering, Block code) {
-    Expression *pair = join_halves(lowering->builder, read_builtin(lowering, lowering->cursor.pre),
-                                   read_builtin(lowering, lowering->cursor.post));
-    Redrawer redrawer = {new_rewriter(lowering->builder, draw_for_pair), pair};
-    return rewrite_block(&redrawer.rewriter, code);
-}
-
-/* The code of one synapse, hoisted. An early handler with locals computes in double, as it would for the wiring. */
-static Block lower_code(Sending *sending, Block *prologue, Block code) {
-    Synapses *synapses = sending->synapses;
-    Lowering *lowering = synapses->lowering;
-    Builder *builder = synapses->builder;
-    CodeKind kind =
-        sending->is_early && mentions_of_block(builder->arena, code).locals.count > 0 ? CODE_SETUP : CODE_STEP;
-    if (synapses->layout == LAYOUT_KERNEL)
-        code = draw_for_pairs(lowering, code);
-    code = replace_statements(builder, code, STATEMENT_DELIVER, lower_delivery, sending);
-    View view = {synapses->hoister.owner, STORES_ALL, true, end_stamp(lowering),
-                 sending->is_opening ? INT64_MAX : sending->phase};
-    Block body = {0};
-    append_hoisted(&synapses->hoister, CODE_STEP, prologue, sending->before);
-    append_hoisted(&synapses->hoister, kind, &body, with_cells(lowering, view, code));
-    return body;
-}
-
 /* ---- Teams ---- */
 
 typedef struct {
@@ -249,11 +119,6 @@ static Block *for_team_share(Builder *builder, Block *block, const Teams *teams,
 
 /* ---- Equations and `on step` ---- */
 
-static void ask_whether_gathered(void *state, Block *block, const Statement *delivery) {
-    (void)block;
-    *(bool *)state |= delivery->destination->side == SIDE_POST && !has_after(delivery);
-}
-
 static Expression *step_by_target(Sending *sending, Block *block, Block code) {
     Synapses *synapses = sending->synapses;
     Lowering *lowering = synapses->lowering;
@@ -261,10 +126,10 @@ static Expression *step_by_target(Sending *sending, Block *block, Block code) {
     int64_t targets = synapses->projection->post.size;
     Expression *target = append_temporary(
         builder, block, "target", split_element(lowering, block, build_int(builder, targets), lowering->model->batch));
-    Block body = lower_code(sending, block, code);
+    Block body = lower_sending(sending, block, code);
     walk_synapses(synapses, block, (Walk){.side = SIDE_POST, .position = target}, body);
     append_declare(builder, block, lowering->cursor.post, target);
-    append_hoisted(&synapses->hoister, CODE_STEP, block, sending->after);
+    finish_sending(sending, block);
     return build_int(builder, targets * lowering->model->batch);
 }
 
@@ -275,7 +140,7 @@ static Expression *step_by_source(Sending *sending, Block *block, Block code) {
     Teams teams = form_teams(synapses, block, SIDE_PRE, build_int(builder, synapses->lowering->model->batch),
                              lanes_of_walk(synapses, SIDE_PRE), sources);
     declare_instance(synapses->lowering, block, teams.list);
-    Block body = lower_code(sending, block, code);
+    Block body = lower_sending(sending, block, code);
     Variable *source = new_counter(builder, "source");
     teams.walk.position = build_variable(builder, source);
     walk_synapses(synapses, for_team_share(builder, block, &teams, source, build_int(builder, 0), sources), teams.walk,
@@ -296,12 +161,13 @@ static bool lower_every_step(Synapses *synapses, int position) {
     if (code.count == 0)
         return false;
     Sending sending = {.synapses = synapses, .phase = projection->pre.population->phase};
-    if (projection->rule.kind == RULE_ALL || projection->rule.kind == RULE_CONVOLUTION)
-        replace_statements(builder, projection->on_step, STATEMENT_DELIVER, ask_whether_gathered, &sending.gathers);
+    if ((projection->rule.kind == RULE_ALL || projection->rule.kind == RULE_CONVOLUTION) &&
+        count_deliveries(&sending, projection->on_step).direct > 0)
+        sending.way = SEND_GATHERED;
     Block *block = open_stage(lowering, &task);
     declare_time(lowering, block, false);
     Expression *threads =
-        sending.gathers ? step_by_target(&sending, block, code) : step_by_source(&sending, block, code);
+        sending.way == SEND_GATHERED ? step_by_target(&sending, block, code) : step_by_source(&sending, block, code);
     add_setup_task(&synapses->hoister, step_stage(lowering, sending.phase, position), threads, task);
     return true;
 }
@@ -375,7 +241,7 @@ static Block if_delay_matches(Synapses *synapses, Expression *own_delay, Express
 }
 
 /* Where delays differ, there is a list for each of them, and only the synapses with that delay take its events. */
-static void lower_handler(Sending *sending, const Handler *handler, SnnKernel kernel) {
+static Expression *spread_events(Sending *sending, const Handler *handler, Block *block) {
     Synapses *synapses = sending->synapses;
     Lowering *lowering = synapses->lowering;
     Builder *builder = synapses->builder;
@@ -386,8 +252,7 @@ static void lower_handler(Sending *sending, const Handler *handler, SnnKernel ke
                *length = lanes_of_walk(synapses, handler->side);
     if (synapses->layout == LAYOUT_SPARSE)
         length = build_binary(builder, OPERATION_FLOOR_DIVIDE, length, delays);
-    Block task = {0}, code = {0}, *block = open_stage(lowering, &task);
-    declare_time(lowering, block, true);
+    Block code = {0};
     Teams teams = form_teams(
         synapses, block, handler->side, build_multiply(builder, delays, build_int(builder, lowering->model->batch)),
         length,
@@ -406,12 +271,85 @@ static void lower_handler(Sending *sending, const Handler *handler, SnnKernel ke
     if (!sending->is_early)
         append_block(builder, &code, synapses->catch_up);
     append_block(builder, &code, handler->body);
-    Block body = lower_code(sending, block, code);
+    Block body = lower_sending(sending, block, code);
     if (delays_differ && !teams.walk.delay)
         body = if_delay_matches(synapses, own_delay, delay, body);
     block = open_events(sending, handler, block, &teams, delay);
     walk_synapses(synapses, block, teams.walk, body);
-    add_setup_task(&synapses->hoister, kernel, teams.thread_count, task);
+    return teams.thread_count;
+}
+
+/* A thread has one target in one instance, and goes through all events. */
+static Expression *gather_events(Sending *sending, const Handler *handler, Block *block) {
+    Synapses *synapses = sending->synapses;
+    Lowering *lowering = synapses->lowering;
+    Builder *builder = synapses->builder;
+    int64_t targets = synapses->projection->post.size;
+    Expression *target = append_temporary(
+        builder, block, "target", split_element(lowering, block, build_int(builder, targets), lowering->model->batch));
+    Block body = lower_sending(sending, block, handler->body);
+    Teams alone = {0};
+    Block *event = open_events(sending, handler, block, &alone, build_int(builder, 0));
+    append_block(builder, open_pair_in_grid(synapses, event, alone.walk.position, target), body);
+    append_declare(builder, block, lowering->cursor.post, target);
+    finish_sending(sending, block);
+    return build_int(builder, targets * lowering->model->batch);
+}
+
+/* Threads that have the same chunk of every row share the events. */
+static Expression *count_events(Sending *sending, const Handler *handler, Block *block) {
+    Synapses *synapses = sending->synapses;
+    Lowering *lowering = synapses->lowering;
+    Builder *builder = synapses->builder;
+    Expression *targets = build_int(builder, synapses->projection->post.size), *one = build_int(builder, 1);
+    Expression *length = chunk_length_of(lowering, synapses->projection);
+    Expression *chunks = build_add(
+        builder, build_binary(builder, OPERATION_FLOOR_DIVIDE, build_subtract(builder, targets, one), length), one);
+    Expression *windows = build_multiply(builder, chunks, build_int(builder, lowering->model->batch));
+    Expression *sharers = build_effect(builder, TYPE_INT, "snn_choose_window_teams", true, OPERANDS(windows));
+    Teams teams = {.thread_count = size_scalar(synapses, "threads", build_multiply(builder, windows, sharers)),
+                   .team_count = size_scalar(synapses, "teams", sharers),
+                   .walk = {.side = SIDE_PRE, .lanes = size_scalar(synapses, "chunks", chunks)}};
+    Expression *window =
+        append_temporary(builder, block, "window", build_quotient(builder, element_number(lowering), teams.team_count));
+    teams.team = build_remainder(builder, element_number(lowering), teams.team_count);
+    teams.walk.lane = append_temporary(builder, block, "lane", build_remainder(builder, window, teams.walk.lanes));
+    declare_instance(lowering, block, build_quotient(builder, window, teams.walk.lanes));
+    sending->window_start =
+        append_temporary(builder, block, "window_start", build_multiply(builder, teams.walk.lane, length));
+    sending->window_length =
+        build_binary(builder, OPERATION_MIN, length, build_subtract(builder, targets, sending->window_start));
+    Block body = lower_sending(sending, block, handler->body);
+    Block *event = open_events(sending, handler, block, &teams, build_int(builder, 0));
+    walk_synapses(synapses, event, teams.walk, body);
+    finish_sending(sending, block);
+    return teams.thread_count;
+}
+
+/* Both other ways spare an atomic addition for each synapse, but need enough targets to keep a device busy. */
+static Way choose_way(const Sending *sending, const Handler *handler) {
+    enum { MANY_TARGETS = 1 << 14 };
+    const Synapses *synapses = sending->synapses;
+    const Projection *projection = synapses->projection;
+    if (!sending->is_early || projection->post.size * synapses->lowering->model->batch < MANY_TARGETS)
+        return SEND_EACH;
+    DeliveryCensus census = count_deliveries(sending, handler->body);
+    if (projection->rule.kind == RULE_ALL && synapses->layout != LAYOUT_SPARSE && census.direct > 0)
+        return SEND_GATHERED;
+    bool is_countable = synapses->layout == LAYOUT_PROCEDURAL && census.count == 1 && census.uniform == 1 &&
+                        chunk_length_of(synapses->lowering, projection) &&
+                        slice_runs(synapses->builder, &projection->post).count == 2;
+    return is_countable ? SEND_COUNTED : SEND_EACH;
+}
+
+static void lower_handler(Sending *sending, const Handler *handler, SnnKernel kernel) {
+    Block task = {0}, *block = open_stage(sending->synapses->lowering, &task);
+    declare_time(sending->synapses->lowering, block, true);
+    sending->way = choose_way(sending, handler);
+    Expression *threads = sending->way == SEND_GATHERED  ? gather_events(sending, handler, block)
+                          : sending->way == SEND_COUNTED ? count_events(sending, handler, block)
+                                                         : spread_events(sending, handler, block);
+    add_setup_task(&sending->synapses->hoister, kernel, threads, task);
 }
 
 /* The handlers of a target in a later phase wait for it. */

@@ -112,6 +112,8 @@ Generator generate_by_rule(Lowering *lowering, const Projection *projection, Blo
 void walk_by_rule(Lowering *lowering, const Projection *projection, Block *block, Walk walk, Block body);
 /* About how many lanes could share such a walk. */
 Expression *lanes_of_rule(Lowering *lowering, const Projection *projection);
+/* Where all rows are drawn in the same chunks of targets, which lanes share, their length; otherwise NULL. */
+Expression *chunk_length_of(Lowering *lowering, const Projection *projection);
 bool bars_autapses(const Projection *projection);
 bool is_identified_by_pair(const Projection *projection);
 /* Whether the rule lets these two positions be connected. */
@@ -136,8 +138,9 @@ Seat seat_of_slot(const Synapses *synapses, Expression *slot);
 Seat seat_of_pair(Synapses *synapses, Expression *pre, Expression *post);
 /* What a builtin of synapses is at a seat, or NULL if it is no such builtin or has no value here. */
 Expression *builtin_at(const Synapses *synapses, const Variable *builtin, Seat seat);
-/* These declare the cursor and the builtins. The first gives the block that runs if the slot is in use. */
+/* These declare the cursor and the builtins. The first two give the block that runs if the slot is in use. */
 Block *open_slot(Synapses *synapses, Block *block, Expression *slot);
+Block *open_pair_in_grid(const Synapses *synapses, Block *block, Expression *pre, Expression *post);
 void walk_synapses(Synapses *synapses, Block *block, Walk walk, Block body);
 /* Declares the cursor from the builtins. A sparse slot is right only if the rank is given. */
 void declare_cursor(const Synapses *synapses, Block *block, Expression *rank);

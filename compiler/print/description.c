@@ -168,7 +168,7 @@ static void print_kernel(Describer *describer, size_t index) {
     const Kernel *kernel = describer->plan->program.kernels.items[index];
     const char *groups =
         kernel->groups.count > 0 ? arena_format(describer->printer.arena, "%s_groups", kernel->name) : "NULL";
-    print_line(&describer->printer, "{\"snn_%s\", %d, %zu, %s},", kernel->name, kernel->steps_neurons,
+    print_line(&describer->printer, "{\"snn_kernel_%s\", %d, %zu, %s},", kernel->name, kernel->steps_neurons,
                kernel->groups.count, groups);
 }
 

@@ -9,8 +9,9 @@
 
 const char *spell_type(Type type) {
     static const char *const names[] = {
-        [TYPE_BOOL] = "bool",     [TYPE_INT] = "int64_t",   [TYPE_DOUBLE] = "double", [TYPE_FLOAT] = "float",
-        [TYPE_INT32] = "int32_t", [TYPE_WORD] = "uint32_t", [TYPE_KEY] = "uint64_t",  [TYPE_STREAM] = "SnnStream",
+        [TYPE_BOOL] = "bool",    [TYPE_INT] = "int64_t",      [TYPE_DOUBLE] = "double",
+        [TYPE_FLOAT] = "float",  [TYPE_INT32] = "int32_t",    [TYPE_WORD] = "uint32_t",
+        [TYPE_KEY] = "uint64_t", [TYPE_STREAM] = "SnnStream", [TYPE_WORDS] = "SnnBlock",
     };
     return names[type];
 }

@@ -103,7 +103,8 @@ SnnPopulationInfo snn_population(const SnnSimulation *simulation, size_t index) 
     SnnPopulationInfo info = {.name = simulation->model->group_names[index],
                               .size = population->size / simulation->model->batch,
                               .can_spike = population->spike >= 0};
-    for (uint64_t tile = 0; simulation->is_built && info.can_spike && tile < simulation->layout.tiles; tile++)
-        info.spikes += simulation->tallies[tile * simulation->layout.tally_pitch + population->spike];
+    for (uint64_t row = 0; simulation->is_built && info.can_spike && row < snn_tally_rows(simulation->layout.tiles);
+         row++)
+        info.spikes += simulation->tallies[row * simulation->layout.tally_pitch + population->spike];
     return info;
 }

@@ -17,7 +17,7 @@ double snn_time_of(const SnnSimulation *simulation, int64_t step) {
 }
 
 static uint64_t tally_bytes(const SnnSimulation *simulation) {
-    return (uint64_t)simulation->layout.tiles * simulation->layout.tally_pitch * sizeof(uint64_t);
+    return (uint64_t)snn_tally_rows(simulation->layout.tiles) * simulation->layout.tally_pitch * sizeof(uint64_t);
 }
 
 bool snn_place_chunks(SnnSimulation *simulation, uint64_t log_length) {

@@ -30,7 +30,7 @@ typedef struct {
     uint64_t table;      /* where the running kernel's table starts */
     uint64_t first_item; /* of that kernel */
     uint64_t chunk;      /* where the present chunk starts */
-    uint64_t tallies;    /* where the counts of events start, as [tile][event] */
+    uint64_t tallies;    /* where the counts of events start, as [row][event] */
     uint32_t tiles, run_shift;
     uint32_t width;   /* cells in a slot */
     uint32_t slots;   /* the longest delay, plus one */
@@ -60,6 +60,9 @@ enum {
     SNN_DETAILS = 256,
     SNN_MOST_PRINTED = 1 << 16,
 };
+
+/* Tallies have a row for each tile, and at least this many, so that the threads of a single tile can spread out. */
+enum { SNN_FEWEST_TALLY_ROWS = 32 };
 
 enum { SNN_EVENT_DELIVERED = 1, SNN_EVENT_RECORDED = 2 };
 enum { SNN_PRINTED_NOTHING, SNN_PRINTED_BOOL, SNN_PRINTED_INT, SNN_PRINTED_FLOAT, SNN_PRINTED_DOUBLE };
@@ -91,6 +94,10 @@ typedef struct {
     SnnDetail details[SNN_DETAILS];
     SnnPrinted printed[SNN_MOST_PRINTED];
 } SnnChunk;
+
+SNN_FUNCTION uint32_t snn_tally_rows(uint32_t tiles) {
+    return tiles > SNN_FEWEST_TALLY_ROWS ? tiles : SNN_FEWEST_TALLY_ROWS;
+}
 
 SNN_FUNCTION uint64_t snn_place(uint32_t moment, uint64_t item) {
     return ((uint64_t)moment << SNN_ITEM_BITS | item) << SNN_SITE_BITS;

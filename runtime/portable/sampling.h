@@ -97,13 +97,22 @@ SNN_FUNCTION double snn_gap_scale(double p) {
     return p > 0.0 ? -1.0 / snn_sampler_log1p(-p) : (double)SNN_INFINITY;
 }
 
-/* How many targets are skipped, from `position` on, before the next synapse. At most 2^40. For short gaps, a float has
- * digits to spare and is quicker. */
-SNN_FUNCTION int64_t snn_gap(uint64_t key, uint32_t row, int64_t position, double gap_scale) {
-    uint64_t element = snn_join_words(row, (uint32_t)position);
-    SnnBlock block = snn_stream_block(snn_stream(key, element, SNN_STREAM_GAP, (uint32_t)((uint64_t)position >> 32)));
-    if (gap_scale >= 0.0 && gap_scale <= 1024.0)
-        return (int32_t)(snn_exponential_f32(block.a) * (float)gap_scale);
-    double gap = snn_exponential_f64(block.a, block.b) * gap_scale;
+/* The words for the next four gaps of a row, from `position` on. */
+SNN_FUNCTION SnnBlock snn_gap_words(uint64_t key, uint32_t row, int64_t position) {
+    return snn_stream_block(snn_stream(key, snn_join_words(row, (uint32_t)position), SNN_STREAM_GAP, 0));
+}
+
+/* One word cannot resolve long gaps, so a mix of all four supplies more bits. */
+SNN_FUNCTION int64_t snn_long_gap(SnnBlock words, uint32_t word, double gap_scale) {
+    uint32_t low = (uint32_t)snn_mix(snn_join_words(words.a ^ words.b, words.c ^ words.d) + word);
+    double gap = snn_exponential_f64(word, low) * gap_scale;
     return fabs(gap) < 0x1p40 ? (int64_t)gap : SNN_I64(1) << 40;
+}
+
+/* How many targets are skipped before the next synapse. At most 2^40. For short gaps, a float has digits to spare. */
+SNN_FUNCTION int64_t snn_gap(SnnBlock words, int64_t turn, double gap_scale) {
+    uint32_t word = snn_block_word(words, (uint32_t)turn);
+    if (gap_scale >= 0.0 && gap_scale <= 1024.0)
+        return (int32_t)(snn_exponential_f32(word) * (float)gap_scale);
+    return snn_long_gap(words, word, gap_scale);
 }

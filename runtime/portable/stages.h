@@ -1,5 +1,4 @@
-/* What the kernels of synapses and updates call: the time, lists of events, and deliveries that are made as a run goes.
- */
+/* What the kernels of synapses and updates call, but for deliveries: the time, lists of events, and sets of pairs. */
 #pragma once
 
 #include "runtime/portable/lists.h"
@@ -60,6 +59,14 @@ SNN_FUNCTION int64_t snn_choose_teams(const SnnContext *context, int64_t lists, 
     return snn_max_i64(1, snn_min_i64(usual, (context->layout.workers + threads - 1) / threads));
 }
 
+/* A CPU cannot guess where a column's cells are, so it is told some entries ahead. */
+#if SNN_IS_SIMT
+#define SNN_PREFETCH_CELL(cells, first, entries, entry, count) ((void)0)
+#else
+#define SNN_PREFETCH_CELL(cells, first, entries, entry, count)                                                         \
+    __builtin_prefetch((cells) + (first) + (uint32_t)(entries)[snn_min_i64((entry) + 48, (count)-1)], 1)
+#endif
+
 /* ---- Sets of pairs, one bit for each ---- */
 
 /* Gives whether the bit was set already. */
@@ -92,80 +99,6 @@ SNN_FUNCTION int64_t snn_quotient(int64_t index, int64_t length) {
 
 SNN_FUNCTION int64_t snn_high_half(int64_t pair) { return pair >> 32; }
 SNN_FUNCTION int64_t snn_low_half(int64_t pair) { return (uint32_t)pair; }
-
-/* ---- Terms made of params, which go to the rings like those of the wiring ---- */
-
-SNN_FUNCTION void snn_survey_term(const SnnContext *context, uint32_t first_run, uint32_t element, uint32_t channel,
-                                  uint32_t delay, SnnReal term) {
-    SnnSeat seat = snn_find_seat(context, first_run, element);
-    uint32_t cell = snn_channel_cell(context, seat.cell, channel);
-    snn_bound_term(context, seat.tile, cell, term, context->layout.tiles == 1);
-    snn_raise_to(&snn_survey(context)->farthest, (uint64_t)delay * context->layout.width + cell);
-}
-
-/* The first cell of the slot that is due `lead` steps after the running one. */
-SNN_FUNCTION uint32_t snn_slot_after(const SnnContext *context, uint32_t lead) {
-    return snn_slot_cell(context, snn_chunk(context)->header.first_slot, context->layout.first_moment + lead);
-}
-
-SNN_FUNCTION SnnReal snn_scale_of(SnnReal unit) { return 1 / unit; }
-
-/* Rounds as snn_quantise_segment does: `scale`, the inverse of the unit, is a power of two. */
-SNN_FUNCTION void snn_deliver_term(const SnnContext *context, uint32_t base, uint32_t first_run, uint32_t element,
-                                   uint32_t channel, uint32_t delay, SnnReal term, SnnReal scale) {
-#ifdef SNN_DOUBLE
-    SnnReal units = snn_flip_sign_f64(snn_round_f64(snn_abs_f64(term) * scale), term);
-#else
-    SnnReal units = snn_flip_sign_f32(snn_round_f32(snn_abs_f32(term) * scale), term);
-#endif
-    SnnSeat seat = snn_find_seat(context, first_run, element);
-    uint32_t where = delay * context->layout.width + snn_channel_cell(context, seat.cell, channel);
-    uint32_t cell = snn_wrap(base, where, snn_ring_cells(context));
-    SNN_GLOBAL uint32_t *ring = snn_ring(context, seat.tile);
-    bool is_exclusive = context->layout.tiles == 1;
-    if (context->layout.words > 1)
-        snn_add_wide(ring, cell, context->layout.words, units, is_exclusive);
-    else if (SNN_IS_SIMT || !is_exclusive)
-        snn_atomic_add_32(ring + cell, (uint32_t)(int32_t)units);
-    else
-        ring[cell] += (uint32_t)(int32_t)units;
-}
-
-SNN_FUNCTION void snn_drop_sums(const SnnContext *context, uint32_t first_run, uint32_t element, uint32_t channel) {
-    SnnSeat seat = snn_find_seat(context, first_run, element);
-    for (uint32_t slot = 0; slot < context->layout.slots; slot++)
-        snn_read_sum(snn_ring(context, seat.tile),
-                     slot * context->layout.width + snn_channel_cell(context, seat.cell, channel),
-                     context->layout.words, true);
-}
-
-/* ---- Terms that read state, which are added as 128-bit multiples of 2^-64 ---- */
-
-/* The term must be below 2^39 in size. Most leave the high word as it is. */
-SNN_FUNCTION void snn_deliver_exactly(const SnnContext *context, SNN_GLOBAL int64_t *sums, int64_t cell, double term) {
-    double size = snn_abs_f64(term), whole = snn_floor_f64(size), upper = snn_floor_f64((size - whole) * 0x1p32);
-    double lower = snn_round_f64((size - whole) * 0x1p64 - upper * 0x1p32);
-    uint64_t high = (uint64_t)(int64_t)whole, low = ((uint64_t)(int64_t)upper << 32) + (uint64_t)(int64_t)lower;
-    high = term < 0 ? ~high + (low == 0) : high;
-    low = term < 0 ? 0 - low : low;
-    bool is_exclusive = context->layout.tiles == 1;
-    SNN_GLOBAL uint64_t *sum = (SNN_GLOBAL uint64_t *)sums + 2 * cell;
-    high += snn_add_to(sum, low, is_exclusive) + low < low;
-    if (high != 0)
-        snn_add_to(sum + 1, high, is_exclusive);
-}
-
-/* Goes through the bits of its halves, which vectorises where a conversion would not. */
-SNN_FUNCTION double snn_real_of_int(int64_t value) {
-    uint64_t bits = (uint64_t)value ^ SNN_U64(0x8000000000000000);
-    double high = snn_f64_from_bits(bits >> 32 | SNN_U64(0x4530000000000000)) - (0x1p84 + 0x1p63 + 0x1p52);
-    return high + snn_f64_from_bits((bits & 0xffffffffU) | SNN_U64(0x4330000000000000));
-}
-
-/* The low word is read as signed, so that a small negative sum keeps its digits. */
-SNN_FUNCTION double snn_exact_sum(int64_t low, int64_t high) {
-    return snn_real_of_int((int64_t)((uint64_t)high + ((uint64_t)low >> 63))) + snn_real_of_int(low) * 0x1p-64;
-}
 
 /* ---- Updates ---- */
 

@@ -100,8 +100,7 @@ SNN_FUNCTION void snn_quantise_segment(const SnnContext *context, uint32_t sourc
     uint32_t width = context->layout.width, shift = context->layout.run_shift, words = context->layout.words;
     for (uint64_t index = segment[0] + lane, end = segment[1]; index < end; index += lanes) {
         SNN_GLOBAL SnnEntry *entry = &snn_entries(context)[index];
-        double term = entry->term.real, size = snn_round_f64(snn_abs_f64(term) * scales[entry->where % width >> shift]);
-        double units = term < 0 ? -size : size;
+        double units = rint(entry->term.real * scales[entry->where % width >> shift]);
         if (words == 1)
             entry->term.whole = (int32_t)units;
         else

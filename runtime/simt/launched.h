@@ -66,8 +66,8 @@ SNN_FUNCTION SnnQueuedRow snn_row_of(const SnnContext *context, uint32_t source,
     return row;
 }
 
-SNN_FUNCTION void snn_tally(const SnnContext *context, uint32_t tile, uint32_t tally) {
-    uint64_t index = (uint64_t)tile * context->layout.tally_pitch + tally;
+SNN_FUNCTION void snn_tally(const SnnContext *context, uint32_t row, uint32_t tally) {
+    uint64_t index = (uint64_t)row * context->layout.tally_pitch + tally;
     snn_atomic_add_64(SNN_AT(context, uint64_t, SNN_POOL_CHUNKS, context->layout.tallies) + index, 1);
 }
 
@@ -90,7 +90,7 @@ SNN_FUNCTION void snn_emit(const SnnContext *context, uint32_t moment, uint32_t 
     }
     if (uses & SNN_EVENT_RECORDED)
         logged = snn_atomic_add_32(&snn_chunk(context)->header.event_count, 1);
-    snn_tally(context, 0, tally);
+    snn_tally(context, source / SNN_BLOCK_SIZE % SNN_FEWEST_TALLY_ROWS, tally);
     if (uses & SNN_EVENT_DELIVERED)
         snn_queued_rows(context)[queued] = row;
     if (uses & SNN_EVENT_RECORDED)

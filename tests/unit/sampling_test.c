@@ -89,7 +89,7 @@ START_TEST(gaps_are_geometric) {
     const double chances_of_synapse[] = {0.9, 0.1, 1e-3, 1e-4, 1e-12};
     double p = chances_of_synapse[_i], width = ceil(0.02 / p), counts[50] = {0}, chances[50];
     for (uint32_t i = 0; i < DRAWS; i++)
-        counts[(int)fmin((double)snn_gap(9, i % 7, i / 7, snn_gap_scale(p)) / width, 49)]++;
+        counts[(int)fmin((double)snn_gap(snn_gap_words(9, i % 7, i / 28), i / 7 % 4, snn_gap_scale(p)) / width, 49)]++;
     for (int i = 0; i < 50; i++)
         chances[i] = exp(i * width * log1p(-p)) - (i < 49 ? exp((i + 1) * width * log1p(-p)) : 0);
     assert_counts_fit("gaps", counts, chances, 50);
@@ -98,8 +98,8 @@ END_TEST
 
 START_TEST(certain_gaps_and_chunk_lengths) {
     for (int64_t position = 0; position < 100; position++) {
-        ck_assert_int_eq(snn_gap(9, 0, position, snn_gap_scale(1)), 0);
-        ck_assert_int_eq(snn_gap(9, 0, position, snn_gap_scale(0)), INT64_C(1) << 40);
+        ck_assert_int_eq(snn_gap(snn_gap_words(9, 0, position), position % 4, snn_gap_scale(1)), 0);
+        ck_assert_int_eq(snn_gap(snn_gap_words(9, 0, position), position % 4, snn_gap_scale(0)), INT64_C(1) << 40);
     }
     ck_assert_int_eq(snn_chunk_length(1), 1024);
     ck_assert_int_eq(snn_chunk_length(0.02), 4096);

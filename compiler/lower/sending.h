@@ -1,0 +1,31 @@
+/* The code of one synapse in one stage, and how what it delivers gets to its destination. */
+#pragma once
+
+#include "compiler/lower/cells.h"
+
+typedef enum {
+    SEND_EACH,     /* every term on its own */
+    SEND_GATHERED, /* a thread has synapses of one target, and adds up what they send it */
+    SEND_COUNTED,  /* threads share a window of targets, and count the synapses, whose terms are all the same */
+} Way;
+
+typedef struct {
+    Synapses *synapses;
+    int64_t phase;
+    bool is_early, is_opening;
+    Way way;
+    Expression *window_start, *window_length; /* in the target slice */
+    Block before, after;                      /* for each thread */
+} Sending;
+
+typedef struct {
+    int count;
+    int direct;  /* those to the target, at a time that is the same for all synapses */
+    int uniform; /* those of them whose term is the same too */
+} DeliveryCensus;
+
+DeliveryCensus count_deliveries(const Sending *sending, Block code);
+/* Gives the code of one synapse, hoisted, and appends what a thread does first to `prologue`. */
+Block lower_sending(Sending *sending, Block *prologue, Block code);
+/* Appends what a thread does last. */
+void finish_sending(const Sending *sending, Block *block);
