@@ -63,8 +63,9 @@ need_test_tools() {
     need ccache ccache --version
     need ocl-icd-opencl-dev has_header CL/cl.h
     need pocl-opencl-icd compgen -G '/etc/OpenCL/vendors/pocl*.icd'
-    need python3-numpy find_python 'numpy, pytest'
-    need python3-pytest find_python 'numpy, pytest'
+    # One Python must have all three, so they are installed together.
+    need python3-numpy find_python 'numpy, pytest, sklearn'
+    need python3-pytest find_python 'numpy, pytest, sklearn'
     need python3-sklearn find_python 'numpy, pytest, sklearn'
     need python3-venv find_python ensurepip
     need git git --version

@@ -1,4 +1,8 @@
-"""Writes the data files of digits.snn, from the handwritten digits that scikit-learn ships."""
+"""Writes the data files of digits.snn, from the handwritten digits that scikit-learn ships.
+
+They are from "Optical Recognition of Handwritten Digits", by E. Alpaydin and C. Kaynak (1998), in the UCI Machine
+Learning Repository.
+"""
 
 import argparse
 from pathlib import Path
