@@ -9,7 +9,8 @@ static uint64_t item_of(uint64_t place) { return place >> SNN_SITE_BITS & ((UINT
 static uint32_t site_of(uint64_t place) { return (uint32_t)place & ((1U << SNN_SITE_BITS) - 1); }
 
 static bool append_value(SnnBuffer *text, const SnnPrinted *value) {
-    double real = snn_f64_from_bits(value->bits);
+    double real =
+        value->kind == SNN_PRINTED_FLOAT ? snn_f32_from_bits((uint32_t)value->bits) : snn_f64_from_bits(value->bits);
     if (value->kind == SNN_PRINTED_BOOL)
         return snn_buffer_format(text, "%s", value->bits ? "true" : "false");
     if (value->kind == SNN_PRINTED_INT)
