@@ -7,6 +7,19 @@ Expression *steps_since_reset(const Neuron *neuron) {
     return neuron->origin ? build_subtract(builder, step, build_own(builder, neuron->origin)) : step;
 }
 
+static Expression *has_steps_to_hold(const Neuron *neuron) {
+    Builder *builder = neuron->lowering->builder;
+    return build_less(builder, build_whole(builder, TYPE_INT32, 0), build_own(builder, neuron->countdown));
+}
+
+/* Between two steps. */
+static Expression *is_refractory(const Neuron *neuron) {
+    Builder *builder = neuron->lowering->builder;
+    Expression *is_held = neuron->countdown ? has_steps_to_hold(neuron) : build_bool(builder, false);
+    return neuron->is_blocked ? build_binary(builder, OPERATION_OR, is_held, build_own(builder, neuron->is_blocked))
+                              : is_held;
+}
+
 void open_step(const Neuron *neuron, Block *block, Expression *step) {
     Lowering *lowering = neuron->lowering;
     Builder *builder = lowering->builder;
@@ -14,15 +27,9 @@ void open_step(const Neuron *neuron, Block *block, Expression *step) {
     open_neuron(neuron, block);
     append_declare(builder, block, builtins->step, step);
     append_declare(builder, block, builtins->time, time_of(lowering, read_builtin(lowering, builtins->step)));
-    Expression *is_refractory = build_bool(builder, false);
-    if (neuron->countdown) {
-        append_declare(builder, block, neuron->is_held->variable,
-                       build_less(builder, build_whole(builder, TYPE_INT32, 0), build_own(builder, neuron->countdown)));
-        is_refractory = neuron->is_held;
-    }
-    if (neuron->is_blocked)
-        is_refractory = build_binary(builder, OPERATION_OR, is_refractory, build_own(builder, neuron->is_blocked));
-    append_declare(builder, block, builtins->is_refractory, is_refractory);
+    if (neuron->countdown)
+        append_declare(builder, block, neuron->is_held->variable, has_steps_to_hold(neuron));
+    append_declare(builder, block, builtins->is_refractory, is_refractory(neuron));
 }
 
 /* ---- Stage 1 ---- */
@@ -274,6 +281,14 @@ static void close_step(const Neuron *neuron, Block *block) {
     comment_from(block, step.count, "Flush tiny values, and look for NaN.");
 }
 
+/* Synapses see a spike's refractoriness at once, as recordings and updates do. */
+static void write_histories(const Neuron *neuron, Block *block) {
+    Lowering *lowering = neuron->lowering;
+    append_assign(lowering->builder, block, read_builtin(lowering, lowering->model->builtins.is_refractory),
+                  is_refractory(neuron));
+    append_history_writes(neuron, block, end_stamp(lowering));
+}
+
 Block lower_step(Neuron *neuron) {
     Lowering *lowering = neuron->lowering;
     const Population *population = neuron->population;
@@ -298,7 +313,8 @@ Block lower_step(Neuron *neuron) {
     lower_events(neuron, &block, false);
     comment_from(&block, start, "Events, at the end of the step.");
     close_step(neuron, &block);
-    append_history_writes(neuron, &block, end_stamp(lowering));
+    if (neuron->histories.count > 0)
+        write_histories(neuron, &block);
     return block;
 }
 
@@ -313,6 +329,6 @@ Block lower_start(Neuron *neuron) {
     lower_events(neuron, &block, true);
     close_step(neuron, &block);
     if (neuron->histories.count > 0)
-        append_history_writes(neuron, append_if(builder, &block, is_at_reset(neuron)), end_stamp(neuron->lowering));
+        write_histories(neuron, append_if(builder, &block, is_at_reset(neuron)));
     return block;
 }

@@ -45,6 +45,15 @@ static void describe_shape(Sampler *sampler) {
     }
 }
 
+static void catch_up(const Synapses *synapses, Block *block) {
+    const MemberList *members = &synapses->projection->members;
+    append_block(synapses->builder, block, synapses->catch_up);
+    for (size_t i = 0; synapses->updated && i < members->count; i++)
+        if (members->items[i]->derivative)
+            append_nan_check(synapses->lowering, block, members->items[i],
+                             build_own(synapses->builder, members->items[i]->state));
+}
+
 /* The code that stores one synapse's values in row `row` of the buffer. A sample does not store that equations caught
  * up. */
 static Block store_values(Sampler *sampler, Array *buffer, Expression *row, Expression *rank) {
@@ -63,7 +72,7 @@ static Block store_values(Sampler *sampler, Array *buffer, Expression *row, Expr
                     build_multiply(builder, row, build_int(builder, is_per_instance ? lowering->model->batch : 1)),
                     instance);
     if (value->level == LEVEL_STEP && !sampler->recording->is_global)
-        append_block(builder, &code, synapses->catch_up);
+        catch_up(synapses, &code);
     append_assign(builder, &code,
                   build_load(builder, buffer, build_add(builder, build_multiply(builder, row, sampler->count), rank)),
                   value);
