@@ -193,6 +193,19 @@ static Expression *resolve_variable(Resolver *resolver, Expression *variable) {
     return value ? value : variable;
 }
 
+/* What was on its way at a reset of the target or of the projection is dropped, so they look back no further. */
+static Expression *not_before_reset(const Resolver *resolver, Expression *stamp) {
+    Lowering *lowering = resolver->lowering;
+    const Projection *projection = resolver->view.owner.projection;
+    Array *origins[] = {synapses_of(lowering, projection)->origin,
+                        neuron_of(lowering, projection->post.population)->origin};
+    for (size_t i = 0; i < COUNT_OF(origins); i++)
+        if (origins[i])
+            stamp = build_binary(lowering->builder, OPERATION_MAX, stamp,
+                                 load_cell(lowering, resolver->view.owner, origins[i], NULL));
+    return stamp;
+}
+
 static Expression *read_history(const Resolver *resolver, const Foreign *foreign, Side side, Expression *id) {
     Lowering *lowering = resolver->lowering;
     Builder *builder = lowering->builder;
@@ -201,7 +214,7 @@ static Expression *read_history(const Resolver *resolver, const Foreign *foreign
     if (neuron->population->phase > resolver->view.phase)
         delay = build_binary(builder, OPERATION_MAX, delay, build_int(builder, 1));
     return history_cell(neuron, history_of(neuron, foreign->value),
-                        build_subtract(builder, resolver->view.stamp, delay),
+                        not_before_reset(resolver, build_subtract(builder, resolver->view.stamp, delay)),
                         in_instance(lowering, build_int(builder, neuron->population->size), id));
 }
 

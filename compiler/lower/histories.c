@@ -79,16 +79,29 @@ void append_history_writes(const Neuron *neuron, Block *block, Expression *stamp
     }
 }
 
+/* Nothing has arrived yet. */
+static void open_beginning(const Neuron *neuron, Block *block) {
+    Builder *builder = neuron->lowering->builder;
+    open_step(neuron, block, end_stamp(neuron->lowering));
+    for (size_t i = 0; i < neuron->population->members.count; i++)
+        if (neuron->population->members.items[i]->arrived)
+            append_declare(builder, block, neuron->population->members.items[i]->arrived, build_real(builder, 0));
+}
+
+static void prepare_restart(Neuron *neuron) {
+    Block task = {0}, *block = open_stage(neuron->lowering, &task);
+    open_beginning(neuron, block);
+    append_history_writes(neuron, block, end_stamp(neuron->lowering));
+    neuron->restart = hoist_neuron_code(neuron, CODE_STEP, task);
+}
+
 /* Before time 0, everything had its initial value. */
 static void fill_histories(Neuron *neuron) {
     Lowering *lowering = neuron->lowering;
     Builder *builder = lowering->builder;
     Block block = {0};
     open_between_steps(lowering, &block);
-    open_step(neuron, &block, end_stamp(lowering));
-    for (size_t i = 0; i < neuron->population->members.count; i++)
-        if (neuron->population->members.items[i]->arrived)
-            append_declare(builder, &block, neuron->population->members.items[i]->arrived, build_real(builder, 0));
+    open_beginning(neuron, &block);
     for (size_t i = 0; i < neuron->histories.count; i++) {
         const History *history = neuron->histories.items[i];
         Variable *row = new_counter(builder, "row");
@@ -147,6 +160,8 @@ static void tend_lists(Neuron *neuron, const Event *event, const Outlet *outlet)
 void lower_histories(Neuron *neuron) {
     if (neuron->histories.count > 0)
         fill_histories(neuron);
+    if (neuron->histories.count > 0 && neuron->origin)
+        prepare_restart(neuron);
     for (size_t i = 0; i < neuron->population->events.count; i++) {
         const Event *event = neuron->population->events.items[i];
         const Outlet *outlet = outlet_of(neuron->lowering, event);

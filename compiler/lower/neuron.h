@@ -22,6 +22,7 @@ typedef struct Neuron {
     Block lookups; /* of its timetables */
     LIST(History *) histories;
     Block refresh; /* hoisted: computes again what is fixed for each neuron */
+    Block restart; /* hoisted: writes its histories as a reset leaves them */
 } Neuron;
 
 static inline Neuron *neuron_of(const Lowering *lowering, const Population *population) {

@@ -120,6 +120,19 @@ static void add_clearing(Lowering *lowering, SnnKernel kernel, const Clearing *c
     finish_hoisting(&hoister);
 }
 
+static void restart_histories(Lowering *lowering, const Update *update) {
+    SnnKernel kernel = 0;
+    for (size_t i = 0; i < update->resets.count; i++) {
+        Reset reset = update->resets.items[i];
+        const Neuron *neuron = reset.owner.population ? neuron_of(lowering, reset.owner.population) : NULL;
+        if (reset.member || !neuron || neuron->restart.count == 0)
+            continue;
+        kernel = kernel ? kernel : new_update_stage(lowering);
+        add_task(lowering, reset.owner, kernel,
+                 (Task){.count = build_int(lowering->builder, neuron->element_count), .body = neuron->restart});
+    }
+}
+
 void lower_resets(Lowering *lowering, const Update *update) {
     Builder *builder = lowering->builder;
     Resetter resetter = {.lowering = lowering, .by_group.arena = builder->arena};
@@ -142,4 +155,5 @@ void lower_resets(Lowering *lowering, const Update *update) {
     }
     for (size_t i = 0; i < resetter.clearings.count; i++)
         add_clearing(lowering, kernel, resetter.clearings.items[i], GRAIN_EACH);
+    restart_histories(lowering, update);
 }
