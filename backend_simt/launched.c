@@ -37,11 +37,13 @@ static void print_round(Printer *printer) {
 static void print_function(Printer *printer, const Kernel *kernel, size_t index) {
     begin_merged_group(printer, kernel->groups.items[index]);
     open_group_function(printer, kernel->name, index, "");
-    open_brace(printer, "if (offset >= row[0])");
+    print_line(printer, "const bool is_padding = offset >= row[0];");
+    print_fields(printer);
+    print_line(printer, "snn_await_turn();");
+    open_brace(printer, "if (is_padding)");
     print_line(printer, "return;");
     close_brace(printer);
     print_line(printer, "const uint32_t element = (uint32_t)offset;");
-    print_fields(printer);
     print_owned_loads(printer, "element");
     if (kernel->steps_neurons)
         print_round(printer);

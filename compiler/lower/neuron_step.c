@@ -46,7 +46,10 @@ static Expression *read_exact_sum(const Neuron *neuron, const Inlet *inlet, Bloc
     Expression *sum = append_temporary(builder, block, "exact_sum", build_real(builder, 0));
     append_assign(builder, block, sum, build_call(builder, TYPE_DOUBLE, "snn_exact_sum", 2, words));
     for (int word = 0; is_taken && word < 2; word++)
-        append_assign(builder, block, words[word], build_int(builder, 0));
+        append_assign(
+            builder,
+            append_if(builder, block, build_call(builder, TYPE_BOOL, "snn_needs_clearing", OPERANDS(words[word]))),
+            words[word], build_int(builder, 0));
     return sum;
 }
 

@@ -128,7 +128,8 @@ static Block *open_skipped_pairs(const Visitor *visitor, Block *row) {
         append_temporary(builder, chunk, "next", build_multiply(builder, build_variable(builder, number), length));
     Expression *end = append_temporary(builder, chunk, "chunk_end",
                                        build_binary(builder, OPERATION_MIN, build_add(builder, next, length), size));
-    Block *loop = append_loop(builder, chunk);
+    /* No gap is negative, so the bound is never reached. It spares the loop the guard of one that might not end. */
+    Block *loop = append_for(builder, chunk, new_counter(builder, "draws"), build_int(builder, 0), length);
     append_statement(builder, append_if(builder, loop, build_at_most(builder, end, next)), STATEMENT_BREAK, 0, NULL);
     Expression *words = build_call(builder, TYPE_WORDS, "snn_gap_words",
                                    OPERANDS(key_for(visitor, "gap"), id_of(visitor, pre_end(visitor)), next));
@@ -141,8 +142,7 @@ static Block *open_skipped_pairs(const Visitor *visitor, Block *row) {
         build_add(builder, next,
                   build_call(builder, TYPE_INT, "snn_gap", OPERANDS(words, build_variable(builder, turn), scale))));
     append_assign(builder, loop, next, build_add(builder, target, one));
-    append_statement(builder, append_if(builder, loop, build_at_most(builder, end, target)), STATEMENT_BREAK, 0, NULL);
-    return open_pair(visitor, loop);
+    return open_pair(visitor, append_if(builder, loop, build_less(builder, target, end)));
 }
 
 /* Draws `count` neurons at the other end for the neuron at this one. */

@@ -71,21 +71,18 @@ static Route plan_route(Sending *sending, const Statement *delivery) {
     return route;
 }
 
-/* These two give the block that runs where the device cannot do as they do. */
-static Block *gather_units(Sending *sending, Block *block, Route route, Expression *element, Expression *term) {
+static void gather_units(Sending *sending, Block *block, Route route, Expression *element, Expression *term) {
     Builder *builder = sending->synapses->builder;
     Expression *sum = append_temporary(builder, &sending->before, "units", build_int(builder, 0));
-    Statement *branch = append_statement(
-        builder, block, STATEMENT_IF, OPERANDS(build_effect(builder, TYPE_BOOL, "snn_are_sums_short", true, 0, NULL)));
-    append_assign(builder, &branch->body, sum,
+    append_assign(builder, block, sum,
                   build_add(builder, sum,
                             build_effect(builder, TYPE_INT, "snn_short_units_of", false, OPERANDS(term, route.scale))));
     append_evaluate(builder, &sending->after,
                     build_effect(builder, TYPE_BOOL, "snn_deliver_units", true,
                                  OPERANDS(route.base, route.first_run, element, route.channel, route.delay, sum)));
-    return &branch->otherwise;
 }
 
+/* Gives the block that runs where there is no window. */
 static Block *count_in_window(Sending *sending, Block *block, Route route, Expression *term) {
     Synapses *synapses = sending->synapses;
     Builder *builder = synapses->builder;
@@ -113,9 +110,11 @@ static void deliver_early(Sending *sending, Block *block, const Statement *deliv
     Route route = plan_route(sending, delivery);
     Expression *element = destination_element(sending->synapses, delivery);
     Expression *term = append_temporary(builder, block, "term", delivery->operands[0]);
-    if (sending->way == SEND_GATHERED && is_direct(sending, delivery))
-        block = gather_units(sending, block, route, element, term);
-    else if (sending->way == SEND_COUNTED)
+    if (sending->way == SEND_GATHERED && is_direct(sending, delivery)) {
+        gather_units(sending, block, route, element, term);
+        return;
+    }
+    if (sending->way == SEND_COUNTED)
         block = count_in_window(sending, block, route, delivery->operands[0]);
     append_evaluate(
         builder, block,

@@ -279,20 +279,30 @@ static Expression *spread_events(Sending *sending, const Handler *handler, Block
     return teams.thread_count;
 }
 
-/* A thread has one target in one instance, and goes through all events. */
-static Expression *gather_events(Sending *sending, const Handler *handler, Block *block) {
-    Synapses *synapses = sending->synapses;
-    Lowering *lowering = synapses->lowering;
+static void visit_target(Sending sending, const Handler *handler, Block *block, Expression *target) {
+    Synapses *synapses = sending.synapses;
     Builder *builder = synapses->builder;
-    int64_t targets = synapses->projection->post.size;
+    Block body = lower_sending(&sending, block, handler->body);
+    Teams alone = {0};
+    Block *event = open_events(&sending, handler, block, &alone, build_int(builder, 0));
+    append_block(builder, open_pair_in_grid(synapses, event, alone.walk.position, target), body);
+    append_declare(builder, block, synapses->lowering->cursor.post, target);
+    finish_sending(&sending, block);
+}
+
+/* A thread has one target in one instance, and goes through all events. It adds up what fits an int. */
+static Expression *gather_events(const Sending *sending, const Handler *handler, Block *block) {
+    Lowering *lowering = sending->synapses->lowering;
+    Builder *builder = lowering->builder;
+    int64_t targets = sending->synapses->projection->post.size;
     Expression *target = append_temporary(
         builder, block, "target", split_element(lowering, block, build_int(builder, targets), lowering->model->batch));
-    Block body = lower_sending(sending, block, handler->body);
-    Teams alone = {0};
-    Block *event = open_events(sending, handler, block, &alone, build_int(builder, 0));
-    append_block(builder, open_pair_in_grid(synapses, event, alone.walk.position, target), body);
-    append_declare(builder, block, lowering->cursor.post, target);
-    finish_sending(sending, block);
+    Statement *branch = append_statement(
+        builder, block, STATEMENT_IF, OPERANDS(build_effect(builder, TYPE_BOOL, "snn_are_sums_short", true, 0, NULL)));
+    Sending each = *sending;
+    each.way = SEND_EACH;
+    visit_target(*sending, handler, &branch->body, target);
+    visit_target(each, handler, &branch->otherwise, target);
     return build_int(builder, targets * lowering->model->batch);
 }
 

@@ -103,7 +103,7 @@ SNN_FUNCTION SnnBlock snn_gap_words(uint64_t key, uint32_t row, int64_t position
 }
 
 /* One word cannot resolve long gaps, so a mix of all four supplies more bits. */
-SNN_FUNCTION int64_t snn_long_gap(SnnBlock words, uint32_t word, double gap_scale) {
+SNN_COLD_FUNCTION int64_t snn_long_gap(SnnBlock words, uint32_t word, double gap_scale) {
     uint32_t low = (uint32_t)snn_mix(snn_join_words(words.a ^ words.b, words.c ^ words.d) + word);
     double gap = snn_exponential_f64(word, low) * gap_scale;
     return fabs(gap) < 0x1p40 ? (int64_t)gap : SNN_I64(1) << 40;

@@ -171,17 +171,20 @@ SNN_FUNCTION void snn_add_wide(SNN_GLOBAL uint32_t *ring, uint32_t cell, uint32_
     snn_add_to(sum + 1, high + carries, is_exclusive);
 }
 
+/* On a GPU, a store that does not wait for the load of its own cell makes that load several times as slow. */
+SNN_FUNCTION bool snn_needs_clearing(int64_t word) { return !SNN_IS_SIMT || word != 0; }
+
 /* A sum that fits fewer words is rounded as it would be there, so one channel's width changes no other's bits. */
 SNN_FUNCTION SnnReal snn_read_sum(SNN_GLOBAL uint32_t *ring, uint32_t cell, uint32_t words, bool is_taken) {
     if (__builtin_expect(words == 1, 1)) {
         int32_t whole = (int32_t)ring[cell];
-        if (is_taken)
+        if (is_taken && snn_needs_clearing(whole))
             ring[cell] = 0;
         return (SnnReal)whole;
     }
     SNN_GLOBAL int64_t *sum = (SNN_GLOBAL int64_t *)ring + (uint64_t)cell * (words / 2);
     int64_t low = sum[0], excess = words == 2 ? 0 : sum[1] + (low < 0);
-    if (is_taken)
+    if (is_taken && snn_needs_clearing(low | excess))
         sum[0] = sum[words / 2 - 1] = 0;
     return excess == 0 ? (SnnReal)low : (SnnReal)((double)excess * 0x1p64 + (double)low);
 }

@@ -12,6 +12,7 @@ const char snn_backend_name[] = "cuda";
 /* cuda.h defines many of these names as macros for their present versions, and so renames the members too. */
 #define FUNCTIONS(X)                                                                                                   \
     X(cuInit)                                                                                                          \
+    X(cuDriverGetVersion)                                                                                              \
     X(cuGetErrorString)                                                                                                \
     X(cuDeviceGetCount)                                                                                                \
     X(cuDeviceGet)                                                                                                     \
@@ -46,7 +47,7 @@ const char snn_backend_name[] = "cuda";
     X(cuFuncSetAttribute)                                                                                              \
     X(cuOccupancyMaxActiveBlocksPerMultiprocessor)                                                                     \
     X(cuLaunchCooperativeKernel)                                                                                       \
-    X(cuLaunchKernel)
+    X(cuLaunchKernelEx)
 
 #define QUOTED(text) #text
 #define NAME_OF(function) QUOTED(function)
@@ -63,6 +64,7 @@ struct SnnDevice {
     CUevent marks[2];
     CUgraphExec graphs[SNN_REPLAYS];
     CUdeviceptr pools[SNN_POOL_COUNT];
+    bool can_overlap; /* a launch with the one before it; see snn_await_turn */
     SnnDeviceFacts facts;
 };
 
@@ -144,10 +146,21 @@ static bool learn_facts(SnnSimulation *simulation) {
     return !reside || CALL(cuFuncSetAttribute, reside, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shared_bytes);
 }
 
+/* Code for older cards does not wait for its turn, and older drivers cannot overlap launches in a graph. */
+static bool learn_overlap(SnnSimulation *simulation) {
+    SnnDevice *device = simulation->device;
+    int driver, architecture;
+    if (!CALL(cuDriverGetVersion, &driver) ||
+        !CALL(cuFuncGetAttribute, &architecture, CU_FUNC_ATTRIBUTE_PTX_VERSION, device->entries[SNN_ENTRY_BEGIN]))
+        return false;
+    device->can_overlap = driver >= 12030 && architecture >= 90;
+    return true;
+}
+
 bool snn_driver_open(SnnSimulation *simulation) {
     simulation->device = snn_allocate(simulation, 1, sizeof(SnnDevice));
     return simulation->device && load_driver(simulation) && open_card(simulation) && load_code(simulation) &&
-           learn_facts(simulation);
+           learn_facts(simulation) && learn_overlap(simulation);
 }
 
 static void release_card(SnnDevice *device) {
@@ -228,8 +241,19 @@ bool snn_driver_launch(SnnSimulation *simulation, uint32_t entry, const SnnLayou
     if (grid.shared_bytes > 0)
         return CALL(cuLaunchCooperativeKernel, device->entries[entry], blocks, 1, 1, grid.block_size, 1, 1,
                     grid.shared_bytes, device->launches, arguments);
-    return CALL(cuLaunchKernel, device->entries[entry], blocks, 1, 1, grid.block_size, 1, 1, 0, device->launches,
-                arguments, NULL);
+    CUlaunchAttribute overlap = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                                 .value.programmaticStreamSerializationAllowed = 1};
+    CUlaunchConfig config = {blocks,
+                             1,
+                             1,
+                             grid.block_size,
+                             1,
+                             1,
+                             .hStream = device->launches,
+                             .attrs = &overlap,
+                             .numAttrs =
+                                 device->can_overlap && (entry == SNN_ENTRY_DELIVER || entry >= SNN_ENTRY_KERNELS)};
+    return CALL(cuLaunchKernelEx, &config, device->entries[entry], arguments, NULL);
 }
 
 /* A graph that is still running is freed once it has finished. */

@@ -6,6 +6,14 @@
 
 #define SNN_BODY(name) SNN_FUNCTION void name##_body(const SnnContext *context, SnnLaunch launch, uint64_t item)
 
+/* From Hopper on, a model's kernels and snn_deliver start while the launch before them still runs. Until it has called
+ * this, a thread may read nothing but tables. */
+SNN_FUNCTION void snn_await_turn(void) {
+#if defined __CUDA_ARCH__ && __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;\n\tgriddepcontrol.launch_dependents;" ::: "memory");
+#endif
+}
+
 #ifdef SNN_OPENCL
 
 /* An argument cannot be a struct of pointers, so each pool is one. */

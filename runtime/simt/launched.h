@@ -122,6 +122,7 @@ SNN_ENTRY(snn_begin) {
 /* A team reads its first row without waiting to hear that there is one; the queue has room for that. In a round with
  * more events than teams, teams split, down to a warp, so that fewer lanes idle at the ends of rows. */
 SNN_ENTRY(snn_deliver) {
+    snn_await_turn();
     uint32_t parity = context->layout.round % 2, lanes = launch.lanes, teams = launch.teams;
     SnnQueuedRow row = snn_queued_rows(context)[(uint32_t)item / lanes];
     uint32_t count = snn_row_queue(context)->counts[parity];
