@@ -145,7 +145,7 @@ def cobahh(model: Any, n: int = 4000) -> Network:
         random = np.random.default_rng(model.seed)
         for name, group in model.synapse_populations.items():
             mean, sd = (40.0, 15.0) if name.startswith("E") else (200.0, 120.0)
-            group.out_post.view[:] = random.normal(mean, sd, group.out_post.view.shape)
+            group.out_post.view[:] = random.normal(mean, sd, group.out_post.view.shape).clip(min=0)
             group.out_post.push_to_device()
 
     return Network(model, {"cells": cells}, draw_conductances)

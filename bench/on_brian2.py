@@ -51,8 +51,8 @@ def cuba(size: int) -> tuple[Any, list[Any]]:
 def cobahh(size: int) -> tuple[Any, list[Any]]:
     cells = brian2.NeuronGroup(size, COBAHH, "exponential_euler", threshold="v > -20*mV", refractory=3 * ms)
     cells.v = "-65*mV + 5*mV * randn()"
-    cells.ge = "40*nS + 15*nS * randn()"
-    cells.gi = "200*nS + 120*nS * randn()"
+    cells.ge = "clip(40 + 15 * randn(), 0, inf) * nS"
+    cells.gi = "clip(200 + 120 * randn(), 0, inf) * nS"
     return cells, connect(cells, "ge += 6*nS", "gi += 67*nS")
 
 
