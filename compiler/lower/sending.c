@@ -82,27 +82,21 @@ static void gather_units(Sending *sending, Block *block, Route route, Expression
                                  OPERANDS(route.base, route.first_run, element, route.channel, route.delay, sum)));
 }
 
-/* Gives the block that runs where there is no window. */
-static Block *count_in_window(Sending *sending, Block *block, Route route, Expression *term) {
+static void count_in_window(Sending *sending, Block *block, Route route, Expression *term) {
     Synapses *synapses = sending->synapses;
     Builder *builder = synapses->builder;
     const Slice *targets = &synapses->projection->post;
-    Expression *length =
-        append_temporary(builder, &sending->before, "window",
-                         build_effect(builder, TYPE_INT, "snn_open_window", true, OPERANDS(sending->window_length)));
-    Statement *branch =
-        append_statement(builder, block, STATEMENT_IF, OPERANDS(build_less(builder, build_int(builder, 0), length)));
     Expression *offset =
         build_subtract(builder, build_variable(builder, synapses->lowering->cursor.post), sending->window_start);
-    append_evaluate(builder, &branch->body,
-                    build_effect(builder, TYPE_BOOL, "snn_count_in_window", false, OPERANDS(offset)));
     Expression *first = in_instance(synapses->lowering, build_int(builder, targets->population->size),
                                     slice_element(builder, targets, sending->window_start));
+    append_evaluate(builder, &sending->before,
+                    build_effect(builder, TYPE_BOOL, "snn_open_window", false, OPERANDS(sending->window_length)));
+    append_evaluate(builder, block, build_effect(builder, TYPE_BOOL, "snn_count_in_window", false, OPERANDS(offset)));
     append_evaluate(builder, &sending->after,
                     build_effect(builder, TYPE_BOOL, "snn_close_window", true,
                                  OPERANDS(route.base, route.first_run, first, route.channel, route.delay, term,
-                                          route.scale, length)));
-    return &branch->otherwise;
+                                          route.scale, sending->window_length)));
 }
 
 static void deliver_early(Sending *sending, Block *block, const Statement *delivery) {
@@ -110,16 +104,15 @@ static void deliver_early(Sending *sending, Block *block, const Statement *deliv
     Route route = plan_route(sending, delivery);
     Expression *element = destination_element(sending->synapses, delivery);
     Expression *term = append_temporary(builder, block, "term", delivery->operands[0]);
-    if (sending->way == SEND_GATHERED && is_direct(sending, delivery)) {
+    if (sending->way == SEND_GATHERED && is_direct(sending, delivery))
         gather_units(sending, block, route, element, term);
-        return;
-    }
-    if (sending->way == SEND_COUNTED)
-        block = count_in_window(sending, block, route, delivery->operands[0]);
-    append_evaluate(
-        builder, block,
-        build_effect(builder, TYPE_BOOL, "snn_deliver_term", true,
-                     OPERANDS(route.base, route.first_run, element, route.channel, route.delay, term, route.scale)));
+    else if (sending->way == SEND_COUNTED)
+        count_in_window(sending, block, route, delivery->operands[0]);
+    else
+        append_evaluate(builder, block,
+                        build_effect(builder, TYPE_BOOL, "snn_deliver_term", true,
+                                     OPERANDS(route.base, route.first_run, element, route.channel, route.delay, term,
+                                              route.scale)));
 }
 
 /* ---- Terms that read state ---- */

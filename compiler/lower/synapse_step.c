@@ -202,6 +202,15 @@ static Expression *first_event(const Sending *sending, const Handler *handler, A
     return first;
 }
 
+/* Gives a block after which the threads that entered it together go on together. */
+static Block *open_in_company(Builder *builder, Block *block) {
+    Expression *companions = append_temporary(builder, block, "companions",
+                                              build_effect(builder, TYPE_WORD, "snn_companions", false, 0, NULL));
+    Block *inner = append_if(builder, block, build_bool(builder, true));
+    append_evaluate(builder, block, build_effect(builder, TYPE_BOOL, "snn_rejoin", false, OPERANDS(companions)));
+    return inner;
+}
+
 /* Opens the loop over the events of one list, and gives the walk its position. */
 static Block *open_events(const Sending *sending, const Handler *handler, Block *block, Teams *teams,
                           Expression *delay) {
@@ -217,6 +226,8 @@ static Block *open_events(const Sending *sending, const Handler *handler, Block 
     Variable *event = new_counter(builder, "event");
     block = for_team_share(builder, block, teams, event, first_event(sending, handler, events, list, stamp),
                            load_word(builder, events, list, build_int(builder, SNN_LIST_LENGTH)));
+    if (sending->way == SEND_COUNTED)
+        block = open_in_company(builder, block);
     Expression *neuron = append_temporary(
         builder, block, "neuron",
         load_word(builder, events, list,
@@ -279,30 +290,34 @@ static Expression *spread_events(Sending *sending, const Handler *handler, Block
     return teams.thread_count;
 }
 
-static void visit_target(Sending sending, const Handler *handler, Block *block, Expression *target) {
-    Synapses *synapses = sending.synapses;
-    Builder *builder = synapses->builder;
-    Block body = lower_sending(&sending, block, handler->body);
-    Teams alone = {0};
-    Block *event = open_events(&sending, handler, block, &alone, build_int(builder, 0));
-    append_block(builder, open_pair_in_grid(synapses, event, alone.walk.position, target), body);
-    append_declare(builder, block, synapses->lowering->cursor.post, target);
-    finish_sending(&sending, block);
+/* Opens the two branches of a thread that sends in its own way if it can, and otherwise each term on its own. */
+static void fork_ways(const Sending *sending, Block *block, Expression *is_possible, Sending *ways, Block **branches) {
+    Statement *fork = append_statement(sending->synapses->builder, block, STATEMENT_IF, OPERANDS(is_possible));
+    ways[0] = ways[1] = *sending;
+    ways[1].way = SEND_EACH;
+    branches[0] = &fork->body;
+    branches[1] = &fork->otherwise;
 }
 
-/* A thread has one target in one instance, and goes through all events. It adds up what fits an int. */
+/* A thread has one target in one instance, and goes through all events. */
 static Expression *gather_events(const Sending *sending, const Handler *handler, Block *block) {
-    Lowering *lowering = sending->synapses->lowering;
+    Synapses *synapses = sending->synapses;
+    Lowering *lowering = synapses->lowering;
     Builder *builder = lowering->builder;
-    int64_t targets = sending->synapses->projection->post.size;
+    int64_t targets = synapses->projection->post.size;
     Expression *target = append_temporary(
         builder, block, "target", split_element(lowering, block, build_int(builder, targets), lowering->model->batch));
-    Statement *branch = append_statement(
-        builder, block, STATEMENT_IF, OPERANDS(build_effect(builder, TYPE_BOOL, "snn_are_sums_short", true, 0, NULL)));
-    Sending each = *sending;
-    each.way = SEND_EACH;
-    visit_target(*sending, handler, &branch->body, target);
-    visit_target(each, handler, &branch->otherwise, target);
+    Sending ways[2];
+    Block *branches[2];
+    fork_ways(sending, block, build_effect(builder, TYPE_BOOL, "snn_are_sums_short", true, 0, NULL), ways, branches);
+    for (int i = 0; i < 2; i++) {
+        Block body = lower_sending(&ways[i], branches[i], handler->body);
+        Teams alone = {0};
+        Block *event = open_events(&ways[i], handler, branches[i], &alone, build_int(builder, 0));
+        append_block(builder, open_pair_in_grid(synapses, event, alone.walk.position, target), body);
+        append_declare(builder, branches[i], lowering->cursor.post, target);
+        finish_sending(&ways[i], branches[i]);
+    }
     return build_int(builder, targets * lowering->model->batch);
 }
 
@@ -329,10 +344,16 @@ static Expression *count_events(Sending *sending, const Handler *handler, Block 
         append_temporary(builder, block, "window_start", build_multiply(builder, teams.walk.lane, length));
     sending->window_length =
         build_binary(builder, OPERATION_MIN, length, build_subtract(builder, targets, sending->window_start));
-    Block body = lower_sending(sending, block, handler->body);
-    Block *event = open_events(sending, handler, block, &teams, build_int(builder, 0));
-    walk_synapses(synapses, event, teams.walk, body);
-    finish_sending(sending, block);
+    Sending ways[2];
+    Block *branches[2];
+    fork_ways(sending, block, build_effect(builder, TYPE_BOOL, "snn_fits_window", true, OPERANDS(length)), ways,
+              branches);
+    for (int i = 0; i < 2; i++) {
+        Block body = lower_sending(&ways[i], branches[i], handler->body);
+        Block *event = open_events(&ways[i], handler, branches[i], &teams, build_int(builder, 0));
+        walk_synapses(synapses, event, teams.walk, body);
+        finish_sending(&ways[i], branches[i]);
+    }
     return teams.thread_count;
 }
 

@@ -110,8 +110,7 @@ SNN_FUNCTION double snn_exact_sum(int64_t low, int64_t high) {
 
 /* ---- Windows ----
  * Where all synapses deliver the same term, a CUDA block can count them for a window of targets in its shared memory,
- * and deliver each product once. Elsewhere a window has no length. All threads of a block must open and close it
- * together. */
+ * and deliver each product once. All threads of a block must open and close it together. */
 
 enum { SNN_WINDOW_LENGTH = 4096, SNN_WINDOW_THREADS = 128 };
 
@@ -128,15 +127,21 @@ SNN_FUNCTION uint32_t *snn_window(void) {
     return counts;
 }
 
-SNN_FUNCTION uint32_t snn_open_window(const SnnContext *context, int64_t wanted_length) {
-    uint32_t length = snn_are_sums_short(context) && wanted_length <= SNN_WINDOW_LENGTH ? (uint32_t)wanted_length : 0;
+SNN_FUNCTION bool snn_fits_window(const SnnContext *context, int64_t length) {
+    return snn_are_sums_short(context) && length <= SNN_WINDOW_LENGTH;
+}
+
+SNN_FUNCTION void snn_open_window(uint32_t length) {
     for (uint32_t offset = threadIdx.x; offset < length; offset += SNN_WINDOW_THREADS)
         snn_window()[offset] = 0;
     __syncthreads();
-    return length;
 }
 
 SNN_FUNCTION void snn_count_in_window(uint32_t offset) { atomicAdd(&snn_window()[offset], 1); }
+
+/* In a loop with an atomic, threads that are done do not wait for the rest of their warp unless they are told to. */
+SNN_FUNCTION uint32_t snn_companions(void) { return __activemask(); }
+SNN_FUNCTION void snn_rejoin(uint32_t companions) { __syncwarp(companions); }
 
 SNN_FUNCTION void snn_close_window(const SnnContext *context, uint32_t base, uint32_t first_run, uint32_t first_element,
                                    uint32_t channel, uint32_t delay, SnnReal term, SnnReal scale, uint32_t length) {
@@ -148,8 +153,11 @@ SNN_FUNCTION void snn_close_window(const SnnContext *context, uint32_t base, uin
 
 #else
 
-#define snn_open_window(...) 0
+#define snn_fits_window(...) false
+#define snn_open_window(...) ((void)0)
 #define snn_count_in_window(...) ((void)0)
+#define snn_companions() 0
+#define snn_rejoin(...) ((void)0)
 #define snn_close_window(...) ((void)0)
 
 #endif
