@@ -25,14 +25,20 @@ static const char *find_stored(const Context *context, const Projection *project
 
 /* What the storage cannot hold, or NULL. */
 static const char *find_misfit(const Context *context, const Group *group, Storage storage) {
-    if (is_convolution(group))
-        return "a convolution, which is computed from its kernel";
     if (storage == STORAGE_SPARSE || !group->has_rule)
         return NULL;
-    if (group->is_rewired)
+    if (group->is_rewired && storage == STORAGE_PROCEDURAL)
         return "synapses that an update rewires";
     const char *stored = storage == STORAGE_DENSE ? NULL : find_stored(context, group->projection);
     return stored ? stored : find_rule_misfit(&group->projection->rule, storage);
+}
+
+/* A storage changes no bit, so one that the synapses have no use for can be set aside. */
+static void set_aside(const Context *context, const Group *group, SourceSpan span) {
+    group->projection->storage = STORAGE_SPARSE;
+    warning_at(context, span, "this storage has no effect: %s",
+               is_convolution(group) ? "a convolution is computed from its kernel"
+                                     : "synapses that are rewired are sparse");
 }
 
 void read_storage(const Context *context, Group *group) {
@@ -47,5 +53,7 @@ void read_storage(const Context *context, Group *group) {
     if (misfit) {
         error_at(context, syntax->span, "%s storage cannot hold %s", names[storage], misfit);
         hint(context, "leave 'storage' out, and the compiler chooses");
+    } else if (is_convolution(group) || (group->is_rewired && storage != STORAGE_SPARSE)) {
+        set_aside(context, group, syntax->span);
     }
 }

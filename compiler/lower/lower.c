@@ -106,7 +106,7 @@ static void start_lowering(Lowering *lowering) {
     Arena *arena = builder->arena;
     const Model *model = lowering->model;
     lowering->members = lowering->inlets = lowering->outlets = lowering->recordings = lowering->descriptions =
-        lowering->site_numbers = lowering->merged = (Map){.arena = arena};
+        lowering->growing_rings = lowering->site_numbers = lowering->merged = (Map){.arena = arena};
     lowering->read_late = new_mentions(arena);
     lowering->cursor = (Cursor){new_counter(builder, "in"), new_counter(builder, "at"), new_counter(builder, "pre"),
                                 new_counter(builder, "post"), new_counter(builder, "row_rank")};

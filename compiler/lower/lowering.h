@@ -57,6 +57,7 @@ typedef struct {
     Map outlets;               /* Event -> Outlet */
     Map recordings;            /* Population or Projection -> RecordingList */
     Map descriptions;          /* Recording -> SnnRecordingDescription */
+    Map growing_rings;         /* a set of arrays */
     Map site_numbers;
     Map merged; /* kernel and signature -> Merging */
     LIST(struct Merging *) mergings;

@@ -13,8 +13,9 @@ typedef struct {
 
 typedef LIST(Pass) PassList;
 
-/* ---- passes.c ---- */
+/* ---- unfold.c, passes.c ---- */
 
+Block unfold_around_reductions(Lowering *lowering, Block body);
 /* Reports what differs where it may not, and reductions that cannot run ahead of their statement. */
 PassList split_into_passes(Lowering *lowering, const Update *update, Block body);
 

@@ -22,23 +22,15 @@ static void raise_count(Measurer *measurer, Array *count, Expression *value) {
         build_effect(builder, TYPE_BOOL, "snn_raise_count", false, OPERANDS(build_address(builder, count), value)));
 }
 
-/* A ring keeps its length once it is in use, so a synapse that rewiring adds must fit it. */
-static void ask_for_rows(Measurer *measurer, Array *rows, Expression *delay, int64_t more) {
+static void ask_for_rows(Measurer *measurer, Ring ring, Expression *delay, int64_t more) {
     Synapses *synapses = measurer->synapses;
     Builder *builder = synapses->builder;
+    Array *rows = ring.cells->count;
     Expression *least = build_add(builder, delay, build_int(builder, more));
     if (!is_fixed_at(delay, LEVEL_GROUP))
         raise_count(measurer, rows, build_int(builder, more));
-    if (synapses->is_rewired && !is_fixed_at(delay, LEVEL_GROUP)) {
-        Expression *is_first = build_less(builder, build_variable(builder, synapses->builtins->identity),
-                                          build_int(builder, SNN_FIRST_ADDED_IDENTITY));
-        const Site *site = new_site(synapses->lowering, synapses->projection->span,
-                                    "a new synapse has a delay of {} steps, and none of the first had one as long");
-        least = build_check(
-            builder, site,
-            build_binary(builder, OPERATION_OR, is_first, build_at_most(builder, least, build_scalar(builder, rows))),
-            least, delay);
-    }
+    if (synapses->is_rewired && !is_fixed_at(delay, LEVEL_GROUP))
+        let_ring_grow(synapses, ring);
     raise_count(measurer, rows, build_call(builder, TYPE_INT, "snn_power_of_two_from", OPERANDS(least)));
 }
 
@@ -51,7 +43,7 @@ static void measure_after(void *state, Block *block, const Statement *delivery) 
     Expression *after = is_fixed_at(delivery->operands[1], LEVEL_ELEMENT) ? delivery->operands[1]
                                                                           : measurer->synapses->projection->max_after;
     if (after)
-        ask_for_rows(measurer, inlet_of(lowering, delivery->destination->member)->sum_rows, after, 1);
+        ask_for_rows(measurer, (Ring){RING_SUMS, inlet_of(lowering, delivery->destination->member)->sums}, after, 1);
     else
         report_error(lowering->diagnostics, delivery->destination->span,
                      "this 'after' can change, so projection '%s' must set 'max_after'",
@@ -65,7 +57,7 @@ static void measure_handler(Measurer *measurer, const Handler *handler) {
     Builder *builder = synapses->builder;
     Expression *delay =
         is_early(synapses, handler) ? build_int(builder, 0) : delay_at(synapses->projection, handler->side);
-    ask_for_rows(measurer, outlet_of(lowering, handler->event)->event_rows, delay, 2);
+    ask_for_rows(measurer, (Ring){RING_EVENTS, outlet_of(lowering, handler->event)->events}, delay, 2);
     if (!is_early(synapses, handler))
         replace_statements(builder, handler->body, STATEMENT_DELIVER, measure_after, measurer);
     DelayRange *range = &synapses->delays[handler->side - SIDE_PRE];
@@ -88,8 +80,10 @@ void measure_delays(Synapses *synapses) {
     for (size_t i = 0; i < mentions.foreigns.count; i++) {
         const Foreign *foreign = mentions.foreigns.items[i]->foreign;
         if (needs_history(projection, foreign))
-            ask_for_rows(&measurer, history_of(neuron_of(lowering, foreign->owner.population), foreign->value)->rows,
-                         delay_at(projection, foreign->relation == RELATION_PRE ? SIDE_PRE : SIDE_POST), 1);
+            ask_for_rows(
+                &measurer,
+                (Ring){RING_HISTORY, history_of(neuron_of(lowering, foreign->owner.population), foreign->value)->ring},
+                delay_at(projection, foreign->relation == RELATION_PRE ? SIDE_PRE : SIDE_POST), 1);
     }
     add_setup_task(&synapses->hoister, SNN_KERNEL_MEASURE, build_int(synapses->builder, 1), measurer.for_group);
     if (measurer.for_each.count > 0)

@@ -155,6 +155,16 @@ Expression *bit_of(const Synapses *synapses, Expression *pre, Expression *post);
 /* Adds the tasks that fill in rows and orderings. */
 void arrange_storage(Synapses *synapses);
 
+/* ---- rings.c ---- */
+
+/* An array of histories.c. Its count is the number of its rows. */
+typedef struct {
+    enum { RING_EVENTS, RING_HISTORY, RING_SUMS } kind;
+    Array *cells;
+} Ring;
+
+void let_ring_grow(Synapses *synapses, Ring ring);
+
 /* ---- synapse_setup.c ---- */
 
 void measure_delays(Synapses *synapses);

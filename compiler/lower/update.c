@@ -1,12 +1,40 @@
 /* Lowers an update: its schedule, and a stage for each of its passes. */
 #include "compiler/lower/passes.h"
 
+enum { TILE_ROWS = 8 }; /* so many floats are the least that a GPU fetches */
 enum { FREQUENT = 16 }; /* steps; updates that come more often than this cost a resident kernel more than it gains */
 
 Block *open_update_stage(Lowering *lowering, Block *task) {
     Block *block = open_stage(lowering, task);
     declare_time(lowering, block, true);
     return block;
+}
+
+static bool transposes_grid(const Lowering *lowering, const Pass *pass) {
+    Mentions mentions = mentions_of_block(lowering->builder->arena, pass->body);
+    for (size_t i = 0; i < mentions.foreigns.count; i++)
+        if (mentions.foreigns.items[i]->foreign->relation == RELATION_TRANSPOSED)
+            return synapses_of(lowering, pass->owner.projection)->layout == LAYOUT_DENSE;
+    return false;
+}
+
+/* A thread takes a short run of one column, which is a run of a row in the transpose. With its neighbours it covers a
+ * tile, and so uses all that it fetches of either grid. */
+static Block *open_tiled(Lowering *lowering, Owner owner, Block *block, int64_t instances, Expression **threads) {
+    Builder *builder = lowering->builder;
+    int64_t count = (owner.projection->pre.size + TILE_ROWS - 1) / TILE_ROWS * owner.projection->post.size;
+    Expression *height = build_int(builder, owner.projection->pre.size),
+               *width = build_int(builder, owner.projection->post.size), *rows = build_int(builder, TILE_ROWS);
+    Expression *thread = append_temporary(builder, block, "thread",
+                                          split_element(lowering, block, build_int(builder, count), instances));
+    Expression *column = append_temporary(builder, block, "column", build_remainder(builder, thread, width));
+    Expression *top =
+        append_temporary(builder, block, "top", build_multiply(builder, build_quotient(builder, thread, width), rows));
+    Variable *row = new_counter(builder, "row");
+    block = append_for(builder, block, row, top,
+                       build_binary(builder, OPERATION_MIN, build_add(builder, top, rows), height));
+    *threads = build_int(builder, count * instances);
+    return open_pair_in_grid(synapses_of(lowering, owner.projection), block, build_variable(builder, row), column);
 }
 
 static void add_pass(Hoister *hoister, SnnKernel kernel, const Pass *pass) {
@@ -16,6 +44,8 @@ static void add_pass(Hoister *hoister, SnnKernel kernel, const Pass *pass) {
     Block task = {0}, *block = open_update_stage(lowering, &task);
     if (pass->grain == GRAIN_GLOBAL) {
         open_group(lowering, pass->owner, block);
+    } else if (transposes_grid(lowering, pass)) {
+        block = open_tiled(lowering, pass->owner, block, instances, &threads);
     } else {
         threads = count_elements_times(lowering, pass->owner, instances);
         block = open_element(lowering, pass->owner, block,
@@ -155,7 +185,7 @@ void lower_update(Lowering *lowering, const Update *update) {
     Block body = update->body;
     if (update->rewires)
         description.rewiring = lower_rewiring(&hoister, update, &body);
-    PassList passes = split_into_passes(lowering, update, body);
+    PassList passes = split_into_passes(lowering, update, unfold_around_reductions(lowering, body));
     for (size_t i = 0; i < passes.count && !has_errors(lowering->diagnostics); i++) {
         if (passes.items[i].reduced)
             lower_reduction(&hoister, passes.items[i].reduced);

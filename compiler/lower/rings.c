@@ -1,0 +1,66 @@
+/* Rewiring may bring a longer delay than any before, and so add rows to a ring that is in use. The steps that it holds
+ * then move to their new rows. */
+#include "compiler/lower/cells.h"
+
+#include "runtime/portable/stages.h"
+
+/* Loops over `count` steps from `first`, and gives the step. */
+static Block *for_steps(Builder *builder, Block *block, Expression *first, Expression *count, Expression **step) {
+    Variable *counter = new_counter(builder, "moment");
+    *step = build_variable(builder, counter);
+    return append_for(builder, block, counter, first, build_add(builder, first, count));
+}
+
+static Expression *cell_in_row(const Lowering *lowering, Ring ring, Expression *step, Expression *rows) {
+    Builder *builder = lowering->builder;
+    int64_t header = ring.kind == RING_EVENTS ? SNN_EVENTS_HEADER : 0;
+    Expression *row = build_call(builder, TYPE_INT, "snn_ring_row", OPERANDS(step, rows));
+    Expression *first =
+        build_add(builder, build_multiply(builder, row, build_int(builder, ring.cells->length - header)),
+                  build_int(builder, header));
+    return build_load(builder, ring.cells, build_add(builder, first, element_number(lowering)));
+}
+
+/* For one column. The rows that it did not have are empty, or in a history hold the oldest value that is known. */
+static void spread_rows(const Lowering *lowering, Block *block, Ring ring, Expression *old_rows, Expression *rows) {
+    Builder *builder = lowering->builder;
+    Expression *step, *first = end_stamp(lowering);
+    if (ring.kind != RING_SUMS)
+        first = build_subtract(builder, build_add(builder, first, build_int(builder, 1)), old_rows);
+    Block *move = for_steps(builder, block, first, old_rows, &step);
+    append_assign(builder, move, cell_in_row(lowering, ring, step, rows), cell_in_row(lowering, ring, step, old_rows));
+    Block *fill =
+        for_steps(builder, block, build_add(builder, first, old_rows), build_subtract(builder, rows, old_rows), &step);
+    append_assign(builder, fill, cell_in_row(lowering, ring, step, rows),
+                  ring.kind == RING_HISTORY ? cell_in_row(lowering, ring, first, rows)
+                                            : build_whole(builder, ring.cells->type, 0));
+}
+
+void let_ring_grow(Synapses *synapses, Ring ring) {
+    Lowering *lowering = synapses->lowering;
+    Builder *builder = synapses->builder;
+    if (map_get_pointer(&lowering->growing_rings, ring.cells))
+        return;
+    map_put_pointer(&lowering->growing_rings, ring.cells, ring.cells);
+    Expression *rows = build_scalar(builder, ring.cells->count), *zero = build_int(builder, 0);
+    Array *seen_rows = new_scalar(lowering, "seen_rows", TYPE_INT);
+    Expression *old_rows = size_scalar(synapses, "old_rows", build_load(builder, seen_rows, zero));
+    append_assign(builder, &synapses->size, build_load(builder, seen_rows, zero), rows);
+
+    Block task = {0};
+    open_between_steps(lowering, &task);
+    /* Arithmetic on the scalars themselves would be done once, before they are known. */
+    old_rows = append_temporary(builder, &task, "old_rows", old_rows);
+    rows = append_temporary(builder, &task, "rows", rows);
+    Block *block = append_if(
+        builder, &task, build_and(builder, build_less(builder, zero, old_rows), build_less(builder, old_rows, rows)));
+    spread_rows(lowering, block, ring, old_rows, rows);
+    int64_t columns = ring.cells->length;
+    if (ring.kind == RING_EVENTS) {
+        columns -= SNN_EVENTS_HEADER;
+        block = append_if(builder, block, build_binary(builder, OPERATION_EQUAL, element_number(lowering), zero));
+        append_assign(builder, block, build_load(builder, ring.cells, build_int(builder, SNN_EVENTS_ROWS)),
+                      build_convert(builder, TYPE_WORD, rows));
+    }
+    add_setup_task(&synapses->hoister, SNN_KERNEL_ARRANGE, build_int(builder, columns), task);
+}
