@@ -141,6 +141,8 @@ typedef struct {
     const uint64_t *ranges;
     bool is_at_end;               /* only snn_record_end adds rows */
     int64_t first_step, step_gap; /* otherwise sample k is of step first_step + k * step_gap */
+    int64_t last_step;            /* no row is of a later step */
+    bool is_per_instance;         /* the first axis of a sample is the batch */
 } SnnRecordingInfo;
 
 /* Needs a built simulation. */

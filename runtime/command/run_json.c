@@ -96,6 +96,13 @@ static void write_times(SnnJson *json, const SnnNpyFile *file, const SnnInfo *in
                     (double)gap * info->dt, file->written_rows);
 }
 
+/* The time in which events were looked for, which a rate is divided by. */
+static void write_window(SnnJson *json, const SnnRecordingInfo *recording, const SnnInfo *info) {
+    int64_t last = recording->last_step < info->step ? recording->last_step : info->step;
+    int64_t first = recording->first_step < last ? recording->first_step : last;
+    snn_json_format(json, "[%.15g, %.15g]", (double)first * info->dt, (double)last * info->dt);
+}
+
 static void write_recording(SnnJson *json, const SnnNpyFile *file, const SnnInfo *info) {
     const SnnRecordingInfo *recording = &file->recording;
     snn_json_open(json);
@@ -105,8 +112,12 @@ static void write_recording(SnnJson *json, const SnnNpyFile *file, const SnnInfo
     snn_json_string(snn_json_key(json, "unit"), recording->unit);
     snn_json_format(snn_json_key(json, "rows"), "%" PRIu64, file->written_rows);
     write_ranges(snn_json_key(json, "ids"), recording);
-    if (recording->kind == SNN_RECORDING_SAMPLES)
+    if (recording->kind == SNN_RECORDING_EVENTS)
+        write_window(snn_json_key(json, "window_ms"), recording, info);
+    if (recording->kind == SNN_RECORDING_SAMPLES) {
         write_times(snn_json_key(json, "times_ms"), file, info);
+        snn_json_format(snn_json_key(json, "per_instance"), "%s", recording->is_per_instance ? "true" : "false");
+    }
     snn_json_close(json);
 }
 

@@ -235,6 +235,7 @@ SnnRecordingInfo snn_recording(const SnnSimulation *simulation, size_t index) {
         .range_count = recording->range_count,
         .ranges = recording->ranges,
         .is_at_end = recording->is_at_end,
+        .is_per_instance = recording->is_per_instance,
     };
     if (!simulation->is_built)
         return info;
@@ -244,6 +245,7 @@ SnnRecordingInfo snn_recording(const SnnSimulation *simulation, size_t index) {
     info.shape = recorder->shape;
     info.first_step = recorder->first;
     info.step_gap = recorder->every;
+    info.last_step = recorder->last;
     return info;
 }
 
