@@ -1,0 +1,78 @@
+"""One recording of a run: its file, and what run.json says about it."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .errors import Error
+
+
+@dataclass
+class Recording:
+    name: str
+    path: Path
+    info: dict[str, Any]
+    batch: int
+
+    @property
+    def kind(self) -> str:
+        """`events`, `samples` or `synapses`."""
+        return self.info["kind"]
+
+    @property
+    def group(self) -> str:
+        return self.info["group"]
+
+    @property
+    def unit(self) -> str:
+        return self.info["unit"]
+
+    @cached_property
+    def ids(self) -> np.ndarray:
+        """The row-major ids of the neurons that it covers, in rising order. Those of a projection have none."""
+        return np.concatenate([np.arange(0), *(np.arange(begin, end) for begin, end in self.info["ids"])])
+
+    @property
+    def times(self) -> np.ndarray:
+        """Of each sample or event, in ms."""
+        if self.kind == "events":
+            return self.values["t"]
+        if self.kind == "synapses":
+            raise Error(f"'{self.name}' is a recording of synapses, which have no times")
+        times = self.info["times_ms"]
+        return times["start"] + times["interval"] * np.arange(times["count"], dtype=float)
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        """The array in the file. It is mapped, so it may be larger than memory; writing to it leaves the file alone."""
+        try:
+            values = np.asarray(np.load(self.path, mmap_mode="c"))
+        except (OSError, ValueError, EOFError) as error:
+            raise Error(f"cannot read the recording '{self.name}' from {self.path}: {error}") from error
+        if values.shape[:1] != (self.info["rows"],):
+            raise Error(f"{self.path} has the shape {values.shape}, but run.json gives it {self.info['rows']} rows")
+        return values
+
+    @property
+    def is_per_instance(self) -> bool:
+        return self.kind == "events" or self.info.get("per_instance", False)
+
+    @property
+    def is_of_neurons(self) -> bool:
+        """Whether it has events or values for each of `ids`, and not for synapses or for a whole group."""
+        is_global = self.kind == "samples" and self.values.ndim == 1 + self.is_per_instance
+        return bool(self.info["ids"]) and not is_global
+
+    def events(self, instance: int | None = None) -> np.ndarray:
+        """Those of one instance, or of all."""
+        return self.values if instance is None or self.batch == 1 else self.values[self.values["instance"] == instance]
+
+    def samples(self, instance: int | None = None) -> np.ndarray:
+        """As [samples, instances, elements]. There is one instance if it is chosen, or if all share the values."""
+        values = self.values if self.is_per_instance else self.values[:, np.newaxis]
+        values = values.reshape(*values.shape[:2], math.prod(values.shape[2:]))
+        return values if instance is None or not self.is_per_instance else values[:, instance : instance + 1]
