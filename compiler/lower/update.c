@@ -1,6 +1,8 @@
 /* Lowers an update: its schedule, and a stage for each of its passes. */
 #include "compiler/lower/passes.h"
 
+#include <assert.h>
+
 enum { TILE_ROWS = 8 }; /* so many floats are the least that a GPU fetches */
 enum { FREQUENT = 16 }; /* steps; updates that come more often than this cost a resident kernel more than it gains */
 
@@ -174,6 +176,7 @@ void lower_update(Lowering *lowering, const Update *update) {
     Mentions mentions = mentions_of_block(arena, update->body);
     note_block(&mentions, update->row);
     OwnerList owners = find_owners(arena, update, &mentions);
+    assert(owners.count > 0);
     Hoister hoister = new_hoister(lowering, owners.items[0], KEEP_NOTHING);
     SnnUpdateDescription description = {.name = update->name,
                                         .stages.first = (uint32_t)lowering->update_stages.count,
