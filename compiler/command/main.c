@@ -8,6 +8,9 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 typedef struct {
     Arena arena;
@@ -72,6 +75,11 @@ static void run_on_large_stack(Job *job) {
 }
 
 int main(int count, char **arguments) {
+#ifdef __GLIBC__
+    /* Scratch memory is freed after each group, and fetching it from the system again would take most of the time. */
+    mallopt(M_TRIM_THRESHOLD, 64 << 20);
+    mallopt(M_ARENA_MAX, 1);
+#endif
     Job job = {0};
     if (!parse_options(&job.arena, count, arguments, &job.options))
         job.status = EXIT_USAGE;

@@ -134,17 +134,24 @@ static void lower_groups(Lowering *lowering) {
         place_projection(&lowering->synapses[i]);
     for (size_t i = 0; i < model->populations.count; i++)
         lower_population(&lowering->neurons[i]);
-    for (size_t i = 0; i < model->projections.count; i++)
-        lower_projection(&lowering->synapses[i]);
+    bool *is_alone = ARENA_ARRAY(lowering->arena, bool, model->projections.count);
+    for (size_t i = 0; i < model->projections.count; i++) {
+        is_alone[i] = stands_alone(&lowering->synapses[i]);
+        if (!is_alone[i])
+            lower_projection(&lowering->synapses[i]);
+    }
     for (size_t i = 0; i < model->updates.count; i++)
         lower_update(lowering, model->updates.items[i]);
     for (size_t i = 0; i < model->projections.count; i++)
-        finish_projection(&lowering->synapses[i]);
+        (is_alone[i] ? lower_alone : finish_projection)(&lowering->synapses[i]);
 }
 
 Plan *lower_model(Builder *builder, Model *model, Diagnostics *diagnostics) {
-    Lowering lowering = {
-        .builder = builder, .diagnostics = diagnostics, .model = model, .plan = start_plan(builder, model)};
+    Lowering lowering = {.builder = builder,
+                         .arena = builder->arena,
+                         .diagnostics = diagnostics,
+                         .model = model,
+                         .plan = start_plan(builder, model)};
     start_lowering(&lowering);
     number_settings(&lowering);
     find_needs(&lowering);

@@ -50,7 +50,7 @@ uint64_t literal_bits(Type type, Literal literal) {
 SnnArrayId array_id(Lowering *lowering, Array *array) {
     if (array && array->id == 0) {
         array->id = (uint32_t)lowering->plan->arrays.count;
-        LIST_PUSH(lowering->builder->arena, &lowering->plan->arrays, (PlannedArray){.array = array});
+        LIST_PUSH(lowering->arena, &lowering->plan->arrays, (PlannedArray){.array = array});
     }
     return array ? array->id : 0;
 }
@@ -65,10 +65,11 @@ uint32_t site_number(Lowering *lowering, const Site *site) {
     uint64_t key[] = {(uintptr_t)site->span.source, site->span.begin, hash_bytes(site->message, strlen(site->message))};
     uint32_t *number = map_get_bytes(&lowering->site_numbers, key, sizeof key);
     if (!number) {
-        number = ARENA_NEW(lowering->builder->arena, uint32_t);
+        number = ARENA_NEW(lowering->arena, uint32_t);
         *number = (uint32_t)lowering->plan->sites.count;
         map_put_bytes(&lowering->site_numbers, key, sizeof key, number);
-        LIST_PUSH(lowering->builder->arena, &lowering->plan->sites, *site);
+        LIST_PUSH(lowering->arena, &lowering->plan->sites,
+                  (Site){site->span, arena_format(lowering->arena, "%s", site->message)});
         if (*number == SNN_SITE_ABANDONED)
             report_error(lowering->diagnostics, site->span, "the model has more than %d places that can fail or print",
                          SNN_SITE_ABANDONED - 1);
@@ -125,7 +126,7 @@ Expression *element_number(const Lowering *lowering) {
 static void *entry_of(Lowering *lowering, Map *map, const void *key, size_t size) {
     void *entry = map_get_pointer(map, key);
     if (!entry) {
-        entry = arena_allocate(lowering->builder->arena, size);
+        entry = arena_allocate(lowering->arena, size);
         map_put_pointer(map, key, entry);
     }
     return entry;

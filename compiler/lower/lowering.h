@@ -45,6 +45,7 @@ typedef LIST(Stage) StageList;
 
 typedef struct {
     Builder *builder;
+    Arena *arena; /* for what must outlast a group, as the builder's may not */
     Diagnostics *diagnostics;
     Model *model;
     Plan *plan;

@@ -2,7 +2,6 @@
  * and variables numbered by first use. What is left out fills its row of the merged group's table, and in the end the
  * columns in which all rows agree go back into the code. */
 #include "compiler/lower/lowering.h"
-#include "compiler/support/text.h"
 
 /* A literal, or an array in one of its roles. */
 typedef struct {
@@ -15,22 +14,30 @@ typedef struct {
 typedef struct {
     Lowering *lowering;
     Arena *arena;
-    Text signature;
+    LIST(unsigned char) signature;
     LIST(Slot) slots;
     Map variables, arrays[2]; /* to their number, or their slot */
     size_t variable_count;
 } Signer;
 
+typedef LIST(uint64_t) Values;
+
 typedef struct Merging {
     MergedGroup merged;
     Signer first;
-    LIST(uint64_t) values; /* [group][slot] */
+    Values *values; /* of each slot, by group; the groups past the end have the first one's */
 } Merging;
 
 static void sign(Signer *signer, uint64_t number) {
     for (; number >= 0x80; number >>= 7)
-        text_append_bytes(&signer->signature, &(unsigned char){(unsigned char)(number | 0x80)}, 1);
-    text_append_bytes(&signer->signature, &(unsigned char){(unsigned char)number}, 1);
+        LIST_PUSH(signer->arena, &signer->signature, (unsigned char)(number | 0x80));
+    LIST_PUSH(signer->arena, &signer->signature, (unsigned char)number);
+}
+
+static void sign_name(Signer *signer, const char *name) {
+    do
+        sign(signer, (unsigned char)*name);
+    while (*name++);
 }
 
 static size_t *remember(Signer *signer, Map *map, const void *key, size_t next) {
@@ -81,7 +88,7 @@ static void sign_expression(Signer *signer, Expression *expression, bool is_targ
     case EXPRESSION_ADDRESS: sign_array(signer, expression->array, true); break;
     case EXPRESSION_OPERATION: sign(signer, expression->operation); break;
     case EXPRESSION_ENTRY: sign(signer, (uint64_t)expression->entry); break;
-    case EXPRESSION_CALL: text_format(&signer->signature, "%s;", expression->call.function); break;
+    case EXPRESSION_CALL: sign_name(signer, expression->call.function); break;
     case EXPRESSION_ARRIVAL:
         sign(signer, 2 * (uint64_t)expression->arrival.channel + expression->arrival.is_taken);
         break;
@@ -119,8 +126,7 @@ static void sign_block(Signer *signer, Block block) {
 /* The count comes first, so that it is the first slot. */
 static Signer sign_task(Lowering *lowering, Arena *arena, SnnKernel kernel, const Task *task) {
     Map empty = {.arena = arena};
-    Signer signer = {
-        .lowering = lowering, .arena = arena, .signature.arena = arena, .variables = empty, .arrays = {empty, empty}};
+    Signer signer = {.lowering = lowering, .arena = arena, .variables = empty, .arrays = {empty, empty}};
     sign(&signer, kernel);
     sign_expression(&signer, task->count, false);
     sign_variable(&signer, lowering->plan->program.element);
@@ -140,15 +146,28 @@ static Signer sign_task(Lowering *lowering, Arena *arena, SnnKernel kernel, cons
 }
 
 static Merging *start_merging(Lowering *lowering, SnnKernel kernel, const Task *task) {
-    Arena *arena = lowering->builder->arena;
+    Arena *arena = lowering->arena;
     Merging *merging = ARENA_NEW(arena, Merging);
     merging->merged.task = flatten_task(lowering, lowering->builder, task);
     merging->first = sign_task(lowering, arena, kernel, &merging->merged.task);
-    const Text *signature = &merging->first.signature;
-    map_put_bytes(&lowering->merged, signature->bytes, signature->length, merging);
+    merging->values = ARENA_ARRAY(arena, Values, merging->first.slots.count);
+    map_put_bytes(&lowering->merged, merging->first.signature.items, merging->first.signature.count, merging);
     LIST_PUSH(arena, &lowering->mergings, merging);
     LIST_PUSH(arena, &lowering->plan->program.kernels.items[kernel]->groups, &merging->merged);
     return merging;
+}
+
+/* Most slots are the same in all groups, and so take no memory. */
+static void add_row(Arena *arena, Merging *merging, uint32_t group, const Signer *signer) {
+    for (size_t i = 0; i < signer->slots.count; i++) {
+        uint64_t first = merging->first.slots.items[i].value;
+        if (signer->slots.items[i].value == first)
+            continue;
+        while (merging->values[i].count < merging->merged.groups.count)
+            LIST_PUSH(arena, &merging->values[i], first);
+        LIST_PUSH(arena, &merging->values[i], signer->slots.items[i].value);
+    }
+    LIST_PUSH(arena, &merging->merged.groups, group);
 }
 
 /* Only the first task of a merged group keeps its flat code, so memory follows the number of distinct models. */
@@ -160,12 +179,10 @@ void add_task(Lowering *lowering, Owner owner, SnnKernel kernel, Task task) {
     Arena scratch = {0};
     Task flat = flatten_task(lowering, &(Builder){.arena = &scratch}, &task);
     Signer signer = sign_task(lowering, &scratch, kernel, &flat);
-    Merging *merging = map_get_bytes(&lowering->merged, signer.signature.bytes, signer.signature.length);
+    Merging *merging = map_get_bytes(&lowering->merged, signer.signature.items, signer.signature.count);
     if (!merging)
         merging = start_merging(lowering, kernel, &task);
-    LIST_PUSH(lowering->builder->arena, &merging->merged.groups, task.group);
-    for (size_t i = 0; i < signer.slots.count; i++)
-        LIST_PUSH(lowering->builder->arena, &merging->values, signer.slots.items[i].value);
+    add_row(lowering->arena, merging, task.group, &signer);
     arena_free(&scratch);
 }
 
@@ -189,14 +206,13 @@ static Column *column_for(Tabulator *tabulator, size_t index) {
     Arena *arena = tabulator->builder->arena;
     Merging *merging = tabulator->merging;
     const Slot *slot = &merging->first.slots.items[index];
-    size_t groups = merging->merged.groups.count, slots = merging->first.slots.count, same = 0;
-    while (same < groups && merging->values.items[same * slots + index] == slot->value)
-        same++;
-    if (slot->literal && same == groups && index > 0)
+    size_t groups = merging->merged.groups.count;
+    Values values = merging->values[index];
+    if (slot->literal && values.count == 0 && index > 0)
         return NULL;
     uint64_t *key = ARENA_ARRAY(arena, uint64_t, groups + 2);
     for (size_t group = 0; group < groups; group++)
-        key[group] = merging->values.items[group * slots + index];
+        key[group] = group < values.count ? values.items[group] : slot->value;
     key[groups] = slot->column;
     key[groups + 1] = slot->literal ? slot->literal->type : 0;
     Column *column = map_get_bytes(&tabulator->known, key, (groups + 2) * sizeof *key);
@@ -229,9 +245,11 @@ static void make_table(Builder *builder, Merging *merging) {
         if (column)
             give_field(&tabulator, &merging->first.slots.items[i], column);
     }
-    for (size_t group = 0; group < merging->merged.groups.count; group++)
+    MergedGroup *merged = &merging->merged;
+    merged->cells.items = ARENA_ARRAY(builder->arena, uint64_t, merged->groups.count * tabulator.columns.count);
+    for (size_t group = 0; group < merged->groups.count; group++)
         for (size_t i = 0; i < tabulator.columns.count; i++)
-            LIST_PUSH(builder->arena, &merging->merged.cells, tabulator.columns.items[i]->values[group]);
+            merged->cells.items[merged->cells.count++] = tabulator.columns.items[i]->values[group];
 }
 
 void finish_merging(Lowering *lowering) {

@@ -1,6 +1,8 @@
 /* Lowers a projection: lists and checks its synapses, and has the other files do the rest in order. */
 #include "compiler/lower/passes.h"
 
+#include <string.h>
+
 void start_projection(Lowering *lowering, const Projection *projection) {
     *synapses_of(lowering, projection) =
         (Synapses){.lowering = lowering,
@@ -10,9 +12,9 @@ void start_projection(Lowering *lowering, const Projection *projection) {
                    .hoister = new_hoister(lowering, projection_owner(projection), KEEP_NOTHING)};
 }
 
-Mentions mentions_of_synapses(const Synapses *synapses) {
+static Mentions mention_synapses(Arena *arena, const Synapses *synapses) {
     const Projection *projection = synapses->projection;
-    Mentions mentions = mentions_of_block(synapses->builder->arena, projection->on_step);
+    Mentions mentions = mentions_of_block(arena, projection->on_step);
     note_expression(&mentions, projection->delay);
     note_expression(&mentions, projection->back_delay);
     for (size_t i = 0; i < projection->members.count; i++)
@@ -24,6 +26,8 @@ Mentions mentions_of_synapses(const Synapses *synapses) {
         note_expression(&mentions, recordings->items[i]->value);
     return mentions;
 }
+
+Mentions mentions_of_synapses(const Synapses *synapses) { return mention_synapses(synapses->builder->arena, synapses); }
 
 Expression *size_scalar(Synapses *synapses, const char *name, Expression *value) {
     if (value->kind == EXPRESSION_LITERAL)
@@ -176,4 +180,44 @@ void finish_projection(Synapses *synapses) {
         synapses->lowering, hoister->owner, SNN_KERNEL_SIZE,
         (Task){.count = build_int(synapses->builder, 1), .body = hoist_block(hoister, CODE_DERIVE, synapses->size)});
     finish_hoisting(hoister);
+}
+
+/* ---- Wired projections, of which a model may have very many ---- */
+
+bool stands_alone(const Synapses *synapses) {
+    const Projection *projection = synapses->projection;
+    if (synapses->layout != LAYOUT_WIRED || synapses->list.count ||
+        recordings_of(synapses->lowering, projection)->count > 0)
+        return false;
+    Arena scratch = {0};
+    bool reads_neurons = mention_synapses(&scratch, synapses).foreigns.count > 0;
+    arena_free(&scratch);
+    return !reads_neurons;
+}
+
+static Array *copy_array(Arena *arena, const Array *array) {
+    Array *copy = arena_copy(arena, array, sizeof *array);
+    copy->name = arena_copy(arena, array->name, strlen(array->name));
+    return copy;
+}
+
+/* Unless its code is new, all that remains of it is rows in tables and plain arrays, so the code's memory is reused. */
+void lower_alone(Synapses *synapses) {
+    Lowering *lowering = synapses->lowering;
+    Plan *plan = lowering->plan;
+    size_t first_array = plan->arrays.count, mergings = lowering->mergings.count;
+    Arena scratch = {0};
+    lowering->builder->arena = &scratch;
+    synapses->hoister = new_hoister(lowering, synapses->hoister.owner, KEEP_NOTHING);
+    lower_projection(synapses);
+    finish_projection(synapses);
+    lowering->builder->arena = lowering->arena;
+    bool is_needed = lowering->mergings.count > mergings;
+    for (size_t id = first_array; id < plan->arrays.count; id++)
+        is_needed |= plan->arrays.items[id].array->values || plan->arrays.items[id].array->count;
+    for (size_t id = first_array; !is_needed && id < plan->arrays.count; id++)
+        plan->arrays.items[id].array = copy_array(lowering->arena, plan->arrays.items[id].array);
+    if (is_needed)
+        arena_adopt(lowering->arena, &scratch);
+    arena_free(&scratch);
 }

@@ -95,6 +95,9 @@ void place_projection(Synapses *synapses);
 void lower_projection(Synapses *synapses);
 /* Comes once updates have asked for all that they need. */
 void finish_projection(Synapses *synapses);
+/* Whether nothing else has a part in its code. lower_alone then takes the place of the two above. */
+bool stands_alone(const Synapses *synapses);
+void lower_alone(Synapses *synapses);
 /* `body` runs for each synapse in the order of a recording, with the builtins and the cursor declared. */
 Generator generate_in_order(Synapses *synapses, Block body);
 /* Likewise, in the order that the model alone decides. */

@@ -193,7 +193,7 @@ static void fill_entries(Weigher *weigher) {
         append_to_count(builder, &after, term_count, sender->terms);
         SnnSenderDescription description = {.channel = sender->channel, .magnitudes = array_id(lowering, magnitudes)};
         description.term_count = array_id(lowering, term_count);
-        LIST_PUSH(builder->arena, &lowering->plan->senders, description);
+        LIST_PUSH(lowering->arena, &lowering->plan->senders, description);
     }
     append_block(builder, &before, generator.code);
     append_block(builder, &before, after);

@@ -20,10 +20,19 @@ static const char *placed(const Describer *describer, SourceSpan span) {
     return quoted(describer, place_of(describer->printer.arena, span));
 }
 
+/* Tables may hold millions of numbers, for which printf is slow. */
 static void append_number(Text *text, size_t index, uint64_t number) {
     enum { IN_A_LINE = 12 };
     text_append(text, index == 0 ? "" : index % IN_A_LINE == 0 ? ",\n        " : ", ");
-    text_format(text, number > UINT32_MAX ? "0x%" PRIx64 : "%" PRIu64, number);
+    bool is_bits = number > UINT32_MAX;
+    char digits[16], *end = digits + sizeof digits, *first = end;
+    do {
+        *--first = "0123456789abcdef"[is_bits ? number % 16 : number % 10];
+        number = is_bits ? number / 16 : number / 10;
+    } while (number > 0);
+    if (is_bits)
+        text_append(text, "0x");
+    text_append_bytes(text, first, (size_t)(end - first));
 }
 
 static const char *numbers(const Describer *describer, const char *type, const uint64_t *values, size_t count) {

@@ -64,12 +64,15 @@ void *arena_copy(Arena *arena, const void *bytes, size_t size) {
 }
 
 char *arena_format_list(Arena *arena, const char *format, va_list arguments) {
-    va_list measured;
-    va_copy(measured, arguments);
-    int length = vsnprintf(NULL, 0, format, measured);
-    va_end(measured);
+    char buffer[256];
+    va_list attempt;
+    va_copy(attempt, arguments);
+    int length = vsnprintf(buffer, sizeof buffer, format, attempt);
+    va_end(attempt);
     if (length < 0)
         fail_out_of_memory();
+    if ((size_t)length < sizeof buffer)
+        return arena_copy(arena, buffer, (size_t)length);
     char *string = arena_allocate(arena, (size_t)length + 1);
     vsnprintf(string, (size_t)length + 1, format, arguments);
     return string;
@@ -90,6 +93,15 @@ void *arena_grow(Arena *arena, const void *items, size_t *capacity, size_t item_
     if (count > 0)
         memcpy(grown, items, count * item_size);
     return grown;
+}
+
+void arena_adopt(Arena *arena, Arena *other) {
+    ArenaChunk **oldest = &other->chunks;
+    while (*oldest)
+        oldest = &(*oldest)->previous;
+    *oldest = arena->chunks;
+    arena->chunks = other->chunks;
+    *other = (Arena){0};
 }
 
 void arena_free(Arena *arena) {

@@ -27,6 +27,8 @@ NEVER_NULL void *arena_copy(Arena *arena, const void *bytes, size_t size);
 NEVER_NULL PRINTF_LIKE(2, 3) char *arena_format(Arena *arena, const char *format, ...);
 NEVER_NULL PRINTF_LIKE(2, 0) char *arena_format_list(Arena *arena, const char *format, va_list arguments);
 
+/* Takes over all that the other holds, and leaves it empty. */
+void arena_adopt(Arena *arena, Arena *other);
 /* Leaves the arena empty, and fit to be used again. */
 void arena_free(Arena *arena);
 

@@ -4,9 +4,9 @@
 #include <stdbool.h>
 #include <string.h>
 
-/* Two lengths that no byte string has. */
-#define EMPTY_SLOT SIZE_MAX
-#define ADDRESS_KEY (SIZE_MAX - 1)
+/* A length that no byte string has. */
+#define ADDRESS_KEY SIZE_MAX
+#define USED (UINT64_C(1) << 63)
 
 typedef struct {
     const void *bytes;
@@ -15,7 +15,7 @@ typedef struct {
 } Key;
 
 typedef struct MapEntry {
-    Key key;
+    Key key; /* its hash is never 0, which marks an empty slot */
     void *value;
 } MapEntry;
 
@@ -34,33 +34,32 @@ uint64_t hash_bytes(const void *bytes, size_t length) {
     return mix(hash);
 }
 
-static Key bytes_key(const void *bytes, size_t length) { return (Key){bytes, length, hash_bytes(bytes, length)}; }
-static Key address_key(const void *address) { return (Key){address, ADDRESS_KEY, mix((uintptr_t)address)}; }
+static Key bytes_key(const void *bytes, size_t length) {
+    return (Key){bytes, length, hash_bytes(bytes, length) | USED};
+}
+static Key address_key(const void *address) { return (Key){address, ADDRESS_KEY, mix((uintptr_t)address) | USED}; }
 
 static bool keys_equal(Key a, Key b) {
     if (a.hash != b.hash || a.length != b.length)
         return false;
-    /* Addresses have distinct hashes. */
-    return a.length == ADDRESS_KEY || a.length == 0 || memcmp(a.bytes, b.bytes, a.length) == 0;
+    return a.length == ADDRESS_KEY ? a.bytes == b.bytes : a.length == 0 || memcmp(a.bytes, b.bytes, a.length) == 0;
 }
 
 /* The entry that holds the key, or the empty slot where it belongs. */
 static MapEntry *find_slot(const Map *map, Key key) {
     for (uint64_t probe = key.hash;; probe++) {
         MapEntry *entry = &map->entries[probe & (map->capacity - 1)];
-        if (entry->key.length == EMPTY_SLOT || keys_equal(entry->key, key))
+        if (entry->key.hash == 0 || keys_equal(entry->key, key))
             return entry;
     }
 }
 
 static void grow(Map *map) {
     Map old = *map;
-    map->capacity = old.capacity == 0 ? 8 : 2 * old.capacity;
+    map->capacity = old.capacity == 0 ? 8 : (old.capacity < 512 ? 4 : 2) * old.capacity; /* most maps stay small */
     map->entries = ARENA_ARRAY(map->arena, MapEntry, map->capacity);
-    for (size_t i = 0; i < map->capacity; i++)
-        map->entries[i].key.length = EMPTY_SLOT;
     for (size_t i = 0; i < old.capacity; i++)
-        if (old.entries[i].key.length != EMPTY_SLOT)
+        if (old.entries[i].key.hash != 0)
             *find_slot(map, old.entries[i].key) = old.entries[i];
 }
 
@@ -70,7 +69,7 @@ static void put(Map *map, Key key, void *value) {
     if (2 * map->count >= map->capacity)
         grow(map);
     MapEntry *entry = find_slot(map, key);
-    if (entry->key.length == EMPTY_SLOT) {
+    if (entry->key.hash == 0) {
         if (key.length != ADDRESS_KEY)
             key.bytes = arena_copy(map->arena, key.bytes, key.length);
         entry->key = key;
