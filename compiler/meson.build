@@ -20,6 +20,7 @@ snnc_sources += files(
   'lower/convolution.c',
   'lower/draws.c',
   'lower/flatten.c',
+  'lower/gather.c',
   'lower/histories.c',
   'lower/hoist.c',
   'lower/lists.c',
@@ -37,6 +38,7 @@ snnc_sources += files(
   'lower/reset.c',
   'lower/rewiring.c',
   'lower/rings.c',
+  'lower/rows.c',
   'lower/rules.c',
   'lower/sending.c',
   'lower/stages.c',
@@ -55,9 +57,12 @@ snnc_sources += files(
 )
 
 library_files = files(
+  'library/bsim.snn',
   'library/mechanisms.snn',
   'library/neurons.snn',
   'library/rules.snn',
   'library/sources.snn',
+  'library/sparse_coding.snn',
+  'library/spike_by_spike.snn',
   'library/synapses.snn',
 )

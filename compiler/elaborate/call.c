@@ -3,6 +3,7 @@
 
 #include "compiler/elaborate/array.h"
 #include "compiler/elaborate/expression.h"
+#include "compiler/elaborate/foreign.h"
 #include "compiler/elaborate/function.h"
 #include "compiler/elaborate/header.h"
 #include "compiler/elaborate/name.h"
@@ -107,10 +108,17 @@ static Value call_steps(const Call *call) {
     return result;
 }
 
+/* In an update, a member of a group has the group's shape. */
+static Value read_measured(const Context *context, const SyntaxExpression *syntax) {
+    Value elements;
+    bool has_shape = read_for_index(context, syntax, false, &elements) && (is_error(elements) || elements.extent);
+    return has_shape ? elements : elaborate_array(context, syntax);
+}
+
 static Value call_size(const Call *call) {
     const Context *context = call->context;
     Builder *builder = context->builder;
-    Value array = elaborate_array(context, call->arguments[0].value);
+    Value array = read_measured(context, call->arguments[0].value);
     if (call->count == 1)
         return is_error(array) ? array : plain_value(array.extent->size);
     Value axis = elaborate_constant_int(context, call->arguments[1].value, "an axis");

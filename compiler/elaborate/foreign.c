@@ -204,9 +204,10 @@ static Extent *group_extent(const Context *context, Shape shape, bool is_flat) {
     return new_extent(context, is_flat ? 1 : (int)shape.count, axes);
 }
 
+/* A loop would compute what is fixed again and again, so there it is read like state, from a copy. */
 static Value read_elements(const Context *context, Reference reference, Value value, bool is_flat) {
     Expression *index = build_variable(context->builder, context->elaborator->array_index);
-    if (reference.group->population && is_fixed_at(value.code, LEVEL_ELEMENT)) {
+    if (reference.group->population && is_fixed_at(value.code, LEVEL_ELEMENT) && (!context->loop || context->row)) {
         value = compute_at(context, value, builtins_of(context)->id, index);
     } else {
         ask_for_order(reference.group);
@@ -217,8 +218,7 @@ static Value read_elements(const Context *context, Reference reference, Value va
     return value;
 }
 
-bool read_for_index(const Context *context, const SyntaxExpression *subscript, Value *elements) {
-    const SyntaxExpression *base = subscript->index.base;
+bool read_for_index(const Context *context, const SyntaxExpression *base, bool is_flat, Value *elements) {
     Reference reference;
     if (!context->update || !find_named_member(context, base, &reference))
         return false;
@@ -235,7 +235,6 @@ bool read_for_index(const Context *context, const SyntaxExpression *subscript, V
         return false;
     value.span = base->span;
     if (!is_error(value) && is_whole(context, reference, base->span))
-        *elements =
-            read_elements(context, reference, expect_scalar(context, value), subscript->index.indices.count == 1);
+        *elements = read_elements(context, reference, expect_scalar(context, value), is_flat);
     return true;
 }

@@ -22,6 +22,6 @@ Value read_for_guest(const Context *context, SourceSpan span, Value value);
 
 /* The member that a ref, the name of a member or a path stands for in an update. Tells whether it is any of these. */
 bool find_named_member(const Context *context, const SyntaxExpression *syntax, Reference *reference);
-/* Tells whether the subscript picks an element of a group. If so, gives all elements as an array, or as a scalar that
- * reads `array_index` where the run decides their number. */
-bool read_for_index(const Context *context, const SyntaxExpression *subscript, Value *elements);
+/* Tells whether an index after `base` would pick an element of a group. If so, gives all elements as an array, or as a
+ * scalar that reads `array_index` where the run decides their number. */
+bool read_for_index(const Context *context, const SyntaxExpression *base, bool is_flat, Value *elements);

@@ -92,9 +92,11 @@ static Leaving elaborate_for(const Context *context, const SyntaxStatement *synt
         end = is_error(array) ? NULL : axis_length(context, array.extent, 0);
     }
     Loop loop;
-    Context inner = enter_loop(&around, &loop, reach_of_turns(begin, end));
+    Reach reach = reach_of_turns(begin, end);
+    Context inner = enter_loop(&around, &loop, reach);
     Variable *index = new_local(builder, syntax->for_loop.name.text, TYPE_INT);
-    Block unused = {0}, *turn = begin && end ? append_for(builder, block, index, begin, end) : &unused;
+    Block unused = {0},
+          *turn = begin && end && reach != REACH_NEVER ? append_for(builder, block, index, begin, end) : &unused;
     Value item = begin && end ? plain_value(build_variable(builder, index)) : ERROR_VALUE;
     if (is_error(array))
         declare_symbol(context, around.scope, SYMBOL_VALUE, syntax->for_loop.name)->value = item;

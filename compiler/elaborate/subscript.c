@@ -239,7 +239,7 @@ Value elaborate_subscript(const Context *context, const SyntaxExpression *syntax
     Subscript *subscripts = ARENA_ARRAY(context->arena, Subscript, count);
     Value *indices = ARENA_ARRAY(context->arena, Value, count);
     Value array;
-    if (!read_for_index(context, syntax, &array))
+    if (!read_for_index(context, syntax->index.base, count == 1, &array))
         array = elaborate_array(context, syntax->index.base);
     bool is_valid = !is_error(array), is_gather = false;
     for (size_t i = 0; i < count; i++) {

@@ -56,6 +56,7 @@ typedef enum {
     ARRAY_SIZED,    /* sized by a scalar, once the synapses are known; filled by kernels */
     ARRAY_SAMPLES,  /* sized by the host, filled during steps, read back */
     ARRAY_SCRATCH,  /* sized by the host, filled by a kernel, read back */
+    ARRAY_PRIVATE,  /* of the code that reserves it, like a local; indexed by counters only */
 } ArrayKind;
 
 /* What an owned array has a cell for. Whichever it is, the model reads the cell that applies as EXPRESSION_OWN. */
@@ -236,6 +237,7 @@ typedef enum {
     STATEMENT_VERBATIM, /* body: already hoisted, and so left alone by that pass, which unwraps it */
     STATEMENT_SCOPE,    /* label; body */
     STATEMENT_LEAVE,    /* label: goes to the end of that scope */
+    STATEMENT_RESERVE,  /* array: a private one, filled with zeros */
     STATEMENT_FAULT,
     STATEMENT_EMIT,
 } StatementKind;
@@ -250,6 +252,7 @@ struct Statement {
     union {
         Variable *variable;
         const Site *site;
+        Array *array;
         const struct Destination *destination;
         int label;
     };

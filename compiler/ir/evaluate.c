@@ -215,6 +215,7 @@ static Flow run_statement(Interpreter *interpreter, const Statement *statement) 
     case STATEMENT_DELIVER:
     case STATEMENT_SCOPE:
     case STATEMENT_LEAVE:
+    case STATEMENT_RESERVE:
     case STATEMENT_FAULT:
     case STATEMENT_EMIT: stop(interpreter, EVALUATION_NOT_CONSTANT); break;
     }

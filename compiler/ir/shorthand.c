@@ -71,6 +71,12 @@ Expression *append_temporary(Builder *builder, Block *block, const char *name, E
     return build_variable(builder, variable);
 }
 
+Array *append_private(Builder *builder, Block *block, const char *name, Type type, int64_t length) {
+    Array *array = new_array(builder, ARRAY_PRIVATE, name, type, length);
+    append_statement(builder, block, STATEMENT_RESERVE, 0, NULL)->array = array;
+    return array;
+}
+
 void comment_from(Block *block, size_t count, const char *comment) {
     if (comment && block->count > count)
         block->items[count]->comment = comment;

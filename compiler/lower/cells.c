@@ -327,7 +327,7 @@ static Expression *resolve(Rewriter *rewriter, Expression *expression) {
         return resolve_variable(resolver, expression);
     if (expression->kind == EXPRESSION_FOREIGN)
         return resolve_foreign(resolver, expression);
-    if (expression->kind == EXPRESSION_REDUCTION)
+    if (expression->kind == EXPRESSION_REDUCTION && expression->operand_count == 0)
         return read_reduced(resolver, (const Reduced *)expression->reduction);
     return rewrite_operands(rewriter, expression);
 }

@@ -1,7 +1,7 @@
 /* The geometry of convolutions and pooling, whose synapses are found by arithmetic. */
 #include "compiler/lower/synapses.h"
 
-enum { FEATURES = 2 };
+enum { FEATURES = 2, FEW_FEATURES = 32 };
 
 static bool is_large(const Convolution *convolution, Side side) {
     return (side == SIDE_PRE) != convolution->is_transposed;
@@ -67,32 +67,55 @@ static Expression *clamp(Builder *builder, Expression *value, int64_t most) {
                         build_int(builder, most));
 }
 
-static Block *walk_axis(Builder *builder, const Convolution *convolution, Block *block, bool is_from_large,
-                        Coordinates *at, int axis) {
-    Variable *counter = new_counter(builder, axis == 0 ? "y" : "x");
+/* The coordinates of the other end that one neuron meets, along an axis. */
+typedef struct {
+    Expression *begin, *end;
+} Reach;
+
+static Reach reach_along(Builder *builder, const Convolution *convolution, bool is_from_large, const Coordinates *at,
+                         int axis) {
     Expression *kernel = build_int(builder, convolution->kernel[axis]),
                *stride = build_int(builder, convolution->stride[axis]);
-    Expression *begin, *end;
-    if (is_from_large) {
-        Expression *reach = build_add(builder, at->large[axis],
-                                      build_int(builder, convolution->padding[axis] + convolution->stride[axis]));
-        begin = build_quotient(
-            builder,
-            build_binary(builder, OPERATION_MAX, build_subtract(builder, reach, kernel), build_int(builder, 0)),
-            stride);
-        end = clamp(builder, build_quotient(builder, reach, stride), convolution->small[axis]);
-        at->small[axis] = build_variable(builder, counter);
-    } else {
+    if (!is_from_large) {
         Expression *corner = corner_of(builder, convolution, at, axis);
-        begin = clamp(builder, corner, convolution->large[axis]);
-        end = clamp(builder, build_add(builder, corner, kernel), convolution->large[axis]);
-        at->large[axis] = build_variable(builder, counter);
+        return (Reach){clamp(builder, corner, convolution->large[axis]),
+                       clamp(builder, build_add(builder, corner, kernel), convolution->large[axis])};
     }
-    at->tap[axis] = build_subtract(builder, at->large[axis], corner_of(builder, convolution, at, axis));
-    return append_for(builder, block, counter, begin, end);
+    Expression *last =
+        build_add(builder, at->large[axis], build_int(builder, convolution->padding[axis] + convolution->stride[axis]));
+    Expression *first =
+        build_binary(builder, OPERATION_MAX, build_subtract(builder, last, kernel), build_int(builder, 0));
+    return (Reach){build_quotient(builder, first, stride),
+                   clamp(builder, build_quotient(builder, last, stride), convolution->small[axis])};
 }
 
-/* Lanes share the features of the other end. */
+/* Lanes share the features of the other end. If those are few, they share a whole line of the patch. */
+static bool shares_line(const Convolution *convolution, Side side) {
+    return !convolution->is_pooling && features_at(convolution, other_side(side)) < FEW_FEATURES;
+}
+
+int64_t lanes_of_convolution(const Convolution *convolution, Side side) {
+    int64_t features = convolution->is_pooling ? 1 : features_at(convolution, other_side(side));
+    int64_t step = is_large(convolution, side) ? convolution->stride[1] : 1;
+    return shares_line(convolution, side) ? features * ((convolution->kernel[1] + step - 1) / step) : features;
+}
+
+static Block *walk_line(Builder *builder, Block *block, Walk walk, Reach reach, int64_t features, Expression **other) {
+    Variable *counter = new_counter(builder, "along");
+    Expression *length = build_int(builder, features), *index = build_variable(builder, counter);
+    block = append_share(builder, block, counter, build_multiply(builder, reach.begin, length),
+                         build_multiply(builder, reach.end, length), walk);
+    other[FEATURES] = unnest(builder, &index, features);
+    other[1] = index;
+    return block;
+}
+
+static Block *walk_axis(Builder *builder, Block *block, const char *name, Reach reach, Walk walk, Expression **other) {
+    Variable *counter = new_counter(builder, name);
+    *other = build_variable(builder, counter);
+    return append_share(builder, block, counter, reach.begin, reach.end, walk);
+}
+
 Block *walk_convolution(Builder *builder, const Convolution *convolution, Block *block, Walk walk, Seat *seat) {
     bool is_from_large = is_large(convolution, walk.side);
     Coordinates at = {0};
@@ -102,15 +125,21 @@ Block *walk_convolution(Builder *builder, const Convolution *convolution, Block 
         own[axis] =
             append_temporary(builder, block, "coordinate",
                              axis > 0 ? unnest(builder, &position, shape_at(convolution, walk.side)[axis]) : position);
-    for (int axis = 0; axis < FEATURES; axis++)
-        block = walk_axis(builder, convolution, block, is_from_large, &at, axis);
+    block =
+        walk_axis(builder, block, "y", reach_along(builder, convolution, is_from_large, &at, 0), (Walk){0}, &other[0]);
+    Reach line = reach_along(builder, convolution, is_from_large, &at, 1);
+    int64_t features = features_at(convolution, other_side(walk.side));
     other[FEATURES] = own[FEATURES];
-    if (!convolution->is_pooling) {
-        Variable *feature = new_counter(builder, "feature");
-        block = append_share(builder, block, feature, build_int(builder, 0),
-                             build_int(builder, features_at(convolution, other_side(walk.side))), walk);
-        other[FEATURES] = build_variable(builder, feature);
+    if (walk.lanes && shares_line(convolution, walk.side)) {
+        block = walk_line(builder, block, walk, line, features, other);
+    } else {
+        block = walk_axis(builder, block, "x", line, (Walk){0}, &other[1]);
+        if (!convolution->is_pooling)
+            block = walk_axis(builder, block, "feature", (Reach){build_int(builder, 0), build_int(builder, features)},
+                              walk, &other[FEATURES]);
     }
+    for (int axis = 0; axis < FEATURES; axis++)
+        at.tap[axis] = build_subtract(builder, at.large[axis], corner_of(builder, convolution, &at, axis));
     *seat = seat_at(builder, convolution, &at, slot_of(builder, convolution, &at));
     return block;
 }

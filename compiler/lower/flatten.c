@@ -296,6 +296,7 @@ static void flatten_plain(Flattener *flattener, const Statement *original) {
 
 static void flatten_statement(Flattener *flattener, const Statement *statement) {
     switch (statement->kind) {
+    case STATEMENT_RESERVE: emit(flattener, STATEMENT_RESERVE, 0, NULL)->array = statement->array; return;
     case STATEMENT_FOR:
     case STATEMENT_LOOP: flatten_loop(flattener, statement); return;
     case STATEMENT_PRINT: flatten_print(flattener, statement); return;

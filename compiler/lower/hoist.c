@@ -228,7 +228,6 @@ static Expression *lower_by_kind(Hoister *hoister, CodeKind kind, Expression *ex
     case EXPRESSION_SCALAR:
     case EXPRESSION_ADDRESS:
     case EXPRESSION_FOREIGN:
-    case EXPRESSION_REDUCTION:
     case EXPRESSION_CONNECTED:
     case EXPRESSION_RANDOM: break;
     case EXPRESSION_VARIABLE: return build_variable(builder, retyped(hoister, kind, expression->variable));
@@ -246,6 +245,12 @@ static Expression *lower_by_kind(Hoister *hoister, CodeKind kind, Expression *ex
         Expression shape = *expression;
         shape.type = real;
         return build_multiply(builder, build_expression(builder, shape, 0, NULL), expression->operands[0]);
+    }
+    case EXPRESSION_REDUCTION: {
+        Expression shape = *expression;
+        shape.type = is_real(shape.type) ? real : shape.type;
+        return build_expression(builder, shape,
+                                OPERANDS(lower_naturally(hoister, kind, shape.operands[0], is_guarded)));
     }
     case EXPRESSION_LOAD: {
         Expression *load = lower_operands(hoister, kind, expression, is_guarded);

@@ -6,6 +6,16 @@
 #include "compiler/ir/shorthand.h"
 #include "compiler/plan.h"
 
+/* What the `on step` of one projection has added up for a var or an input. Each step replaces it. */
+typedef struct {
+    const Destination *destination;
+    Array *sums; /* [element][part] */
+    int64_t parts;
+    Expression *running; /* where a thread keeps it meanwhile */
+} Gathered;
+
+typedef LIST(Gathered *) GatheredList;
+
 /* How deliveries reach a var or an input. */
 typedef struct {
     bool has_channel; /* for synapses' terms that are made of params */
@@ -15,6 +25,7 @@ typedef struct {
         *sum_rows;  /* for their other terms, as [row][element][2]; without `after` there is one row, and no scalar */
     Array *pending; /* from mechanisms; or NULL */
     Array *kept;    /* of an input: what last arrived, if it is read after the step */
+    GatheredList gathered;
 } Inlet;
 
 /* Where an event goes. */
@@ -98,6 +109,10 @@ static inline bool is_same_owner(Owner a, Owner b) {
     return a.population == b.population && a.projection == b.projection;
 }
 uint32_t group_number(const Lowering *lowering, Owner owner);
+
+/* ---- gather.c ---- */
+
+Expression *gathered_cell(Builder *builder, const Gathered *gathered, Expression *element, Expression *part);
 
 /* ---- needs.c ---- */
 

@@ -56,14 +56,22 @@ static void sign_variable(Signer *signer, const Variable *variable) {
     sign(signer, variable->type);
 }
 
+static void sign_private(Signer *signer, const Array *array) {
+    sign(signer, array->kind);
+    signer->variable_count +=
+        *remember(signer, &signer->variables, array, signer->variable_count) == signer->variable_count;
+    sign(signer, array->type);
+    sign(signer, (uint64_t)array->length);
+}
+
 static Field *sign_array(Signer *signer, Array *array, bool is_offset) {
+    sign(signer, array->kind);
     size_t slot = *remember(signer, &signer->arrays[is_offset], array, signer->slots.count);
     if (slot == signer->slots.count)
         LIST_PUSH(signer->arena, &signer->slots,
                   (Slot){.column = is_offset ? SNN_COLUMN_OFFSET : SNN_COLUMN_SCALAR,
                          .value = array_id(signer->lowering, array),
                          .field = {.array = array, .is_offset = is_offset}});
-    sign(signer, array->kind);
     sign(signer, array->type);
     return &signer->slots.items[slot].field;
 }
@@ -85,7 +93,12 @@ static void sign_expression(Signer *signer, Expression *expression, bool is_targ
         break;
     }
     case EXPRESSION_LOAD:
-    case EXPRESSION_ADDRESS: sign_array(signer, expression->array, true); break;
+    case EXPRESSION_ADDRESS:
+        if (expression->array->kind == ARRAY_PRIVATE)
+            sign_private(signer, expression->array);
+        else
+            sign_array(signer, expression->array, true);
+        break;
     case EXPRESSION_OPERATION: sign(signer, expression->operation); break;
     case EXPRESSION_ENTRY: sign(signer, (uint64_t)expression->entry); break;
     case EXPRESSION_CALL: sign_name(signer, expression->call.function); break;
@@ -113,6 +126,8 @@ static void sign_block(Signer *signer, Block block) {
         sign(signer, statement->kind);
         if (statement->kind == STATEMENT_DECLARE || statement->kind == STATEMENT_FOR)
             sign_variable(signer, statement->variable);
+        if (statement->kind == STATEMENT_RESERVE)
+            sign_private(signer, statement->array);
         if (statement->kind == STATEMENT_SCOPE || statement->kind == STATEMENT_LEAVE)
             sign(signer, (uint64_t)statement->label);
         sign(signer, (uint64_t)statement->operand_count);

@@ -1,5 +1,5 @@
 /* Looks through synapses, updates and recordings before any population is lowered, for what they need of it. */
-#include "compiler/lower/cells.h"
+#include "compiler/lower/sending.h"
 
 /* ---- Updates ---- */
 
@@ -89,7 +89,7 @@ static Layout choose_layout(const Synapses *synapses, bool has_wiring) {
 
 typedef struct {
     Synapses *synapses;
-    bool is_early;
+    bool is_early, is_every_step;
 } Sender;
 
 static void ask_for_inlet(void *state, Block *block, const Statement *delivery) {
@@ -99,6 +99,8 @@ static void ask_for_inlet(void *state, Block *block, const Statement *delivery) 
     const Destination *destination = delivery->destination;
     if (sender->is_early)
         inlet_of(lowering, destination->member)->has_channel = true;
+    else if (sender->is_every_step && gathers(sender->synapses->projection, delivery))
+        gathered_inlet(sender->synapses, destination);
     else
         exact_inlet(neuron_of(lowering, slice_at(sender->synapses->projection, destination->side)->population),
                     destination->member, has_after(delivery));
@@ -108,7 +110,7 @@ static void note_projection(Synapses *synapses) {
     Lowering *lowering = synapses->lowering;
     const Projection *projection = synapses->projection;
     replace_statements(lowering->builder, projection->on_step, STATEMENT_DELIVER, ask_for_inlet,
-                       &(Sender){synapses, false});
+                       &(Sender){synapses, false, true});
     for (size_t i = 0; i < projection->handlers.count; i++) {
         const Handler *handler = &projection->handlers.items[i];
         if (synapses->layout == LAYOUT_WIRED) {
@@ -118,7 +120,7 @@ static void note_projection(Synapses *synapses) {
             listed_outlet(neuron_of(lowering, slice_at(projection, handler->side)->population), handler->event);
         }
         replace_statements(lowering->builder, handler->body, STATEMENT_DELIVER, ask_for_inlet,
-                           &(Sender){synapses, is_early(synapses, handler)});
+                           &(Sender){synapses, is_early(synapses, handler), false});
     }
     Mentions mentions = mentions_of_synapses(synapses);
     for (size_t i = 0; i < mentions.foreigns.count; i++) {

@@ -53,6 +53,16 @@ static Expression *read_exact_sum(const Neuron *neuron, const Inlet *inlet, Bloc
     return sum;
 }
 
+static Expression *read_gathered(const Neuron *neuron, const Gathered *gathered) {
+    Builder *builder = neuron->lowering->builder;
+    Expression *element = element_number(neuron->lowering), *sum = NULL;
+    for (int64_t part = 0; part < gathered->parts; part++) {
+        Expression *cell = gathered_cell(builder, gathered, element, build_int(builder, part));
+        sum = sum ? build_add(builder, sum, cell) : cell;
+    }
+    return sum;
+}
+
 /* A held var still takes its sum, and drops it. */
 Expression *arriving_amount(const Neuron *neuron, const Member *member, Block *block, bool is_taken) {
     Builder *builder = neuron->lowering->builder;
@@ -71,6 +81,10 @@ Expression *arriving_amount(const Neuron *neuron, const Member *member, Block *b
     if (inlet->sums) {
         Expression *sum = read_exact_sum(neuron, inlet, block, is_taken);
         amount = amount ? build_add(builder, sum, amount) : sum;
+    }
+    for (size_t i = 0; i < inlet->gathered.count; i++) {
+        Expression *sum = read_gathered(neuron, inlet->gathered.items[i]);
+        amount = append_temporary(builder, block, "gathered", amount ? build_add(builder, sum, amount) : sum);
     }
     if (amount && member->is_held && neuron->is_held)
         return build_select(builder, neuron->is_held, build_real(builder, 0), amount);
@@ -103,7 +117,7 @@ static void drop_idle_inputs(const Neuron *neuron) {
     for (size_t i = 0; i < population->members.count; i++) {
         const Member *member = population->members.items[i];
         const Inlet *inlet = inlet_of(neuron->lowering, member);
-        if (member->arrived && !inlet->has_channel && !inlet->sums && !inlet->pending)
+        if (member->arrived && !inlet->has_channel && !inlet->sums && !inlet->pending && inlet->gathered.count == 0)
             map_put_pointer(&replacer.values, member->arrived, build_real(builder, 0));
     }
     for (size_t i = 0; i < population->members.count; i++) {

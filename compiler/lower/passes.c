@@ -1,9 +1,9 @@
 /* Splits the body of an update into passes.
  *
- * A reduction gets passes of its own, ahead of the statement that holds it. A statement runs once for each cell that it
- * can assign: for each element and instance, for each element, or for each instance. Neighbours of one grain share a
- * pass. What is read by index is copied first, if the update writes it. A local that outlives its pass becomes an
- * array. */
+ * A reduction gets passes of its own, ahead of the statement that holds it; one over `features` that needs what that
+ * statement computes stays in it, for rows.c. A statement runs once for each cell that it can assign: for each element
+ * and instance, for each element, or for each instance. Neighbours of one grain share a pass. What is read by index is
+ * copied first, if the update writes it or it has no cells. A local that outlives its pass becomes an array. */
 #include "compiler/lower/passes.h"
 
 typedef struct {
@@ -15,6 +15,7 @@ typedef struct {
     Mentions dirty; /* what the statement at hand has declared or assigned so far */
     Map outer;      /* the set of locals that the body itself has declared so far */
     Map copies;     /* a foreign value -> the cell that holds its copy */
+    int call_depth; /* of inlined functions, around the expression at hand */
     PassList passes;
 } Splitter;
 
@@ -34,6 +35,12 @@ static bool reads_what_is_written(const Splitter *splitter, Expression *value) {
     return false;
 }
 
+static bool needs_copy(const Splitter *splitter, const Foreign *foreign) {
+    return foreign->relation >= RELATION_INDEXED &&
+           ((foreign->owner.population && is_fixed_at(foreign->value, LEVEL_ELEMENT)) ||
+            reads_what_is_written(splitter, foreign->value));
+}
+
 static Expression *read_from_copies(Rewriter *rewriter, Expression *expression) {
     Splitter *splitter = (Splitter *)rewriter;
     Builder *builder = rewriter->builder;
@@ -41,7 +48,7 @@ static Expression *read_from_copies(Rewriter *rewriter, Expression *expression) 
         return expression;
     expression = rewrite_operands(rewriter, expression);
     const Foreign *foreign = expression->kind == EXPRESSION_FOREIGN ? expression->foreign : NULL;
-    if (!foreign || foreign->relation < RELATION_INDEXED || !reads_what_is_written(splitter, foreign->value))
+    if (!foreign || !needs_copy(splitter, foreign))
         return expression;
     Expression *copy = map_get_pointer(&splitter->copies, foreign->value);
     if (!copy) {
@@ -87,13 +94,18 @@ static Expression *run_reductions_ahead(Rewriter *rewriter, Expression *expressi
     Lowering *lowering = splitter->lowering;
     if (expression->level < LEVEL_STEP)
         return expression;
+    bool is_call = expression->kind == EXPRESSION_BLOCK;
+    splitter->call_depth += is_call;
     expression = rewrite_operands(rewriter, expression);
+    splitter->call_depth -= is_call;
     if (expression->kind != EXPRESSION_REDUCTION)
         return expression;
     Reduced *reduced = ARENA_NEW(rewriter->builder->arena, Reduced);
     *reduced = (Reduced){*expression->reduction, expression->operands[0],
                          variance_of(&splitter->variances, expression->operands[0]), NULL};
     const char *obstacle = find_obstacle(splitter, &reduced->reduction, reduced->operand);
+    if (obstacle && reduced->reduction.axis == AXIS_FEATURES && splitter->call_depth == 0)
+        return expression;
     if (obstacle) {
         report_error(lowering->diagnostics, reduced->reduction.span,
                      "this reduction needs '%s' of all elements, but that gets its value inside the same branch, loop "

@@ -21,10 +21,24 @@ PassList split_into_passes(Lowering *lowering, const Update *update, Block body)
 
 /* ---- reduction.c, reset.c ---- */
 
+/* The elements of a group that has a shape. */
+int64_t count_shaped(Owner owner);
 /* Gives the array for its result. */
 Array *new_reduced_array(Lowering *lowering, const Reduced *reduced, Type type);
 void lower_reduction(Hoister *hoister, const Reduced *reduced);
+Expression *empty_total(Builder *builder, const Reduction *reduction, Type type);
+Expression *add_term(Builder *builder, const Reduction *reduction, Expression *total, Expression *term);
+void require_finite(Lowering *lowering, Block *block, const Reduction *reduction, Expression *result);
 void lower_resets(Lowering *lowering, const Update *update);
+
+/* ---- rows.c ---- */
+
+/* Whether it holds a reduction that has not run ahead. */
+bool is_by_row(Arena *arena, const Pass *pass);
+/* Gives the block that runs if the thread has a row, the number of threads, and that of its row in its instance. */
+Block *open_row(Hoister *hoister, Owner owner, Block *block, int64_t instances, Expression **threads, Expression **row);
+/* Runs the hoisted code of such a pass for all elements of a row. */
+void append_row(Lowering *lowering, Owner owner, Block *block, Expression *number, Block code);
 
 /* ---- update.c ---- */
 

@@ -20,7 +20,7 @@ static int64_t count_instances(const Lowering *lowering, const Reduced *reduced)
     return reduced->reduction.axis != AXIS_BATCH && reduced->variance & VARIES_BY_INSTANCE ? lowering->model->batch : 1;
 }
 
-static int64_t count_shaped(Owner owner) {
+int64_t count_shaped(Owner owner) {
     const Shape *shape = owner.population ? &owner.population->shape : &owner.projection->shape;
     int64_t count = 1;
     for (size_t axis = 0; axis < shape->count; axis++)
@@ -51,29 +51,42 @@ Array *new_reduced_array(Lowering *lowering, const Reduced *reduced, Type type) 
 
 /* ---- One thread's total ---- */
 
+Expression *empty_total(Builder *builder, const Reduction *reduction, Type type) {
+    int sign = reduction->kind == REDUCTION_MAXIMUM ? -1 : reduction->kind == REDUCTION_MINIMUM;
+    return is_real(type) ? build_real(builder, sign ? sign * (double)INFINITY : 0)
+                         : build_int(builder, sign * INT64_MAX);
+}
+
+Expression *add_term(Builder *builder, const Reduction *reduction, Expression *total, Expression *term) {
+    Operation operation = reduction->kind == REDUCTION_MAXIMUM   ? OPERATION_MAX
+                          : reduction->kind == REDUCTION_MINIMUM ? OPERATION_MIN
+                                                                 : OPERATION_ADD;
+    return build_binary(builder, operation, total, term);
+}
+
+void require_finite(Lowering *lowering, Block *block, const Reduction *reduction, Expression *result) {
+    Builder *builder = lowering->builder;
+    if (is_real(result->type) && reduction->kind != REDUCTION_MAXIMUM && reduction->kind != REDUCTION_MINIMUM)
+        append_requirement(lowering, block,
+                           build_less(builder, build_unary(builder, OPERATION_ABS, result),
+                                      build_literal(builder, result->type, (Literal){.real = INFINITY})),
+                           new_site(lowering, reduction->span, "a sum is NaN or out of range"), NULL);
+}
+
 static Block *open_total(Reducer *reducer) {
     Builder *builder = reducer->builder;
     reducer->task = (Block){0};
     Block *block = open_update_stage(reducer->lowering, &reducer->task);
-    ReductionKind kind = reducer->reduced->reduction.kind;
-    Type type = reducer->reduced->operand->type;
-    int sign = kind == REDUCTION_MAXIMUM ? -1 : kind == REDUCTION_MINIMUM;
-    Variable *total = new_placeholder(builder, "total", type, LEVEL_STEP);
-    append_declare(builder, block, total,
-                   is_real(type) ? build_real(builder, sign ? sign * (double)INFINITY : 0)
-                                 : build_int(builder, sign * INT64_MAX));
-    reducer->total = build_variable(builder, total);
+    reducer->total = append_temporary(
+        builder, block, "total", empty_total(builder, &reducer->reduced->reduction, reducer->reduced->operand->type));
     reducer->count = append_temporary(builder, block, "count", build_int(builder, 0));
     return block;
 }
 
 static void add_to_total(const Reducer *reducer, Block *block, Expression *value, Expression *count) {
     Builder *builder = reducer->builder;
-    ReductionKind kind = reducer->reduced->reduction.kind;
-    Operation operation = kind == REDUCTION_MAXIMUM   ? OPERATION_MAX
-                          : kind == REDUCTION_MINIMUM ? OPERATION_MIN
-                                                      : OPERATION_ADD;
-    append_assign(builder, block, reducer->total, build_binary(builder, operation, reducer->total, value));
+    append_assign(builder, block, reducer->total,
+                  add_term(builder, &reducer->reduced->reduction, reducer->total, value));
     append_assign(builder, block, reducer->count, build_add(builder, reducer->count, count));
 }
 
@@ -100,11 +113,7 @@ static void store_total(const Reducer *reducer, Block *block, Expression *cell) 
                          build_convert(builder, TYPE_DOUBLE,
                                        build_binary(builder, OPERATION_MAX, reducer->count, build_int(builder, 1))));
     append_assign(builder, block, cell, value);
-    if (is_real(value->type) && reduction->kind != REDUCTION_MAXIMUM && reduction->kind != REDUCTION_MINIMUM)
-        append_requirement(
-            lowering, block,
-            build_less(builder, build_unary(builder, OPERATION_ABS, cell), build_real(builder, INFINITY)),
-            new_site(lowering, reduction->span, "a sum is NaN or out of range"), NULL);
+    require_finite(lowering, block, reduction, cell);
 }
 
 static void close_total(Reducer *reducer, Expression *threads) {

@@ -58,6 +58,11 @@ static void empty_inlet(const Neuron *neuron, Clearing *clearing, const Inlet *i
                         build_effect(builder, TYPE_BOOL, "snn_drop_sums", true,
                                      OPERANDS(build_scalar(builder, neuron->first_run), element,
                                               build_whole(builder, TYPE_WORD, inlet->channel))));
+    for (size_t i = 0; i < inlet->gathered.count; i++)
+        for (int64_t part = 0; part < inlet->gathered.items[i]->parts; part++)
+            append_assign(builder, &clearing->rest,
+                          gathered_cell(builder, inlet->gathered.items[i], element, build_int(builder, part)),
+                          build_real(builder, 0));
     if (!inlet->sums)
         return;
     Variable *row = new_counter(builder, "row");

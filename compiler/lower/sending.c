@@ -117,6 +117,15 @@ static void deliver_early(Sending *sending, Block *block, const Statement *deliv
 
 /* ---- Terms that read state ---- */
 
+Expression *check_term(Lowering *lowering, const Destination *destination, Expression *term) {
+    Builder *builder = lowering->builder;
+    const Site *site = new_site(lowering, destination->span, "a synapse delivers {} to '%s', which is out of range",
+                                destination->member->name);
+    return build_check(builder, site,
+                       build_less(builder, build_unary(builder, OPERATION_ABS, term), build_real(builder, 0x1p39)),
+                       term, term);
+}
+
 static void deliver_exactly(const Sending *sending, Block *block, const Statement *delivery, Expression *term,
                             Expression *element) {
     Lowering *lowering = sending->synapses->lowering;
@@ -127,12 +136,7 @@ static void deliver_exactly(const Sending *sending, Block *block, const Statemen
                *lead = lead_of(sending, delivery, &after);
     Expression *due = build_add(
         builder, build_add(builder, read_builtin(lowering, lowering->model->builtins.running_step), lead), after);
-    term = append_temporary(builder, block, "term", term);
-    const Site *site = new_site(lowering, destination->span, "a synapse delivers {} to '%s', which is out of range",
-                                destination->member->name);
-    term = build_check(builder, site,
-                       build_less(builder, build_unary(builder, OPERATION_ABS, term), build_real(builder, 0x1p39)),
-                       term, term);
+    term = check_term(lowering, destination, append_temporary(builder, block, "term", term));
     append_evaluate(builder, block,
                     build_effect(builder, TYPE_BOOL, "snn_deliver_exactly", true,
                                  OPERANDS(build_address(builder, inlet->sums),
@@ -144,13 +148,10 @@ static void deliver_exactly(const Sending *sending, Block *block, const Statemen
 static void lower_delivery(void *state, Block *block, const Statement *delivery) {
     Sending *sending = state;
     Synapses *synapses = sending->synapses;
-    Builder *builder = synapses->builder;
     if (sending->is_early) {
         deliver_early(sending, block, delivery);
-    } else if (sending->way == SEND_GATHERED && is_direct(sending, delivery)) {
-        Expression *sum = append_temporary(builder, &sending->before, "sum", build_real(builder, 0));
-        append_assign(builder, block, sum, build_add(builder, sum, delivery->operands[0]));
-        deliver_exactly(sending, &sending->after, delivery, sum, destination_element(synapses, delivery));
+    } else if (sending->way == SEND_TILED && gathers(synapses->projection, delivery)) {
+        add_to_gathered(synapses, block, delivery);
     } else {
         deliver_exactly(sending, block, delivery, delivery->operands[0], destination_element(synapses, delivery));
     }

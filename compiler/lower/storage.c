@@ -153,7 +153,7 @@ static Seat declare_seat(const Synapses *synapses, Block *block, Seat seat) {
                   build_variable(builder, cursor->post)};
 }
 
-static void enter_seat(const Synapses *synapses, Block *block, Seat seat) {
+void enter_seat(const Synapses *synapses, Block *block, Seat seat) {
     const Builtins *builtins = synapses->builtins;
     Variable *const all[] = {builtins->pre_id, builtins->post_id,       builtins->identity,  builtins->ordinal,
                              builtins->rank,   builtins->synapse_count, synapses->first_rank};
@@ -384,7 +384,7 @@ Expression *lanes_of_walk(const Synapses *synapses, Side side) {
         return build_binary(builder, OPERATION_FLOOR_DIVIDE, synapses->slot_count,
                             build_int(builder, slice_at(projection, side)->size));
     if (synapses->layout == LAYOUT_KERNEL)
-        return build_int(builder, convolution->is_pooling ? 1 : features_at(convolution, other_side(side)));
+        return build_int(builder, lanes_of_convolution(convolution, side));
     if (synapses->layout == LAYOUT_BITMASK && side == SIDE_PRE)
         return build_int(builder, words_in_row(synapses));
     if (is_grid(synapses) || side == SIDE_POST)

@@ -119,20 +119,6 @@ static Block *for_team_share(Builder *builder, Block *block, const Teams *teams,
 
 /* ---- Equations and `on step` ---- */
 
-static Expression *step_by_target(Sending *sending, Block *block, Block code) {
-    Synapses *synapses = sending->synapses;
-    Lowering *lowering = synapses->lowering;
-    Builder *builder = synapses->builder;
-    int64_t targets = synapses->projection->post.size;
-    Expression *target = append_temporary(
-        builder, block, "target", split_element(lowering, block, build_int(builder, targets), lowering->model->batch));
-    Block body = lower_sending(sending, block, code);
-    walk_synapses(synapses, block, (Walk){.side = SIDE_POST, .position = target}, body);
-    append_declare(builder, block, lowering->cursor.post, target);
-    finish_sending(sending, block);
-    return build_int(builder, targets * lowering->model->batch);
-}
-
 static Expression *step_by_source(Sending *sending, Block *block, Block code) {
     Synapses *synapses = sending->synapses;
     Builder *builder = synapses->builder;
@@ -161,13 +147,10 @@ static bool lower_every_step(Synapses *synapses, int position) {
     if (code.count == 0)
         return false;
     Sending sending = {.synapses = synapses, .phase = projection->pre.population->phase};
-    if ((projection->rule.kind == RULE_ALL || projection->rule.kind == RULE_CONVOLUTION) &&
-        count_deliveries(&sending, projection->on_step).direct > 0)
-        sending.way = SEND_GATHERED;
     Block *block = open_stage(lowering, &task);
     declare_time(lowering, block, false);
     Expression *threads =
-        sending.way == SEND_GATHERED ? step_by_target(&sending, block, code) : step_by_source(&sending, block, code);
+        synapses->gathered.count > 0 ? gather_every_step(&sending, block, code) : step_by_source(&sending, block, code);
     add_setup_task(&synapses->hoister, step_stage(lowering, sending.phase, position), threads, task);
     return true;
 }

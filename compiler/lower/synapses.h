@@ -58,6 +58,7 @@ typedef struct Synapses {
     Block catch_up; /* solves them up to `step` */
     Block size;     /* computes the scalars that depend on the synapses */
     LIST(struct Birth *) births; /* of the updates that rewire it */
+    GatheredList gathered;
 } Synapses;
 
 static inline Synapses *synapses_of(const Lowering *lowering, const Projection *projection) {
@@ -129,6 +130,7 @@ Block *append_share(Builder *builder, Block *block, Variable *variable, Expressi
 Block *walk_convolution(Builder *builder, const Convolution *convolution, Block *block, Walk walk, Seat *seat);
 /* The ends are those of a synapse that uses the slot, or the nearest to that where it lies in the padding. */
 Seat seat_in_convolution(Builder *builder, const Convolution *convolution, Expression *slot);
+int64_t lanes_of_convolution(const Convolution *convolution, Side side);
 int64_t features_at(const Convolution *convolution, Side side);
 
 /* ---- storage.c ---- */
@@ -144,6 +146,7 @@ Expression *builtin_at(const Synapses *synapses, const Variable *builtin, Seat s
 /* These declare the cursor and the builtins. The first two give the block that runs if the slot is in use. */
 Block *open_slot(Synapses *synapses, Block *block, Expression *slot);
 Block *open_pair_in_grid(const Synapses *synapses, Block *block, Expression *pre, Expression *post);
+void enter_seat(const Synapses *synapses, Block *block, Seat seat);
 void walk_synapses(Synapses *synapses, Block *block, Walk walk, Block body);
 /* Declares the cursor from the builtins. A sparse slot is right only if the rank is given. */
 void declare_cursor(const Synapses *synapses, Block *block, Expression *rank);

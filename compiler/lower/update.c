@@ -39,23 +39,35 @@ static Block *open_tiled(Lowering *lowering, Owner owner, Block *block, int64_t 
     return open_pair_in_grid(synapses_of(lowering, owner.projection), block, build_variable(builder, row), column);
 }
 
+static Block lower_pass(Hoister *hoister, const Pass *pass) {
+    Lowering *lowering = hoister->lowering;
+    bool stores_shared = pass->grain == GRAIN_EACH && !lowering->model->has_batch;
+    View view = {.owner = pass->owner, .stores = 1 << pass->grain | stores_shared << GRAIN_SHARED};
+    return hoist_block(hoister, CODE_STEP, with_cells(lowering, view, pass->body));
+}
+
 static void add_pass(Hoister *hoister, SnnKernel kernel, const Pass *pass) {
     Lowering *lowering = hoister->lowering;
     int64_t instances = pass->grain == GRAIN_SHARED ? 1 : lowering->model->batch;
-    Expression *threads = build_int(lowering->builder, instances);
+    Builder *builder = lowering->builder;
+    Expression *threads = build_int(builder, instances);
     Block task = {0}, *block = open_update_stage(lowering, &task);
     if (pass->grain == GRAIN_GLOBAL) {
         open_group(lowering, pass->owner, block);
+        append_verbatim(builder, block, lower_pass(hoister, pass));
+    } else if (is_by_row(builder->arena, pass)) {
+        Expression *row;
+        block = open_row(hoister, pass->owner, block, instances, &threads, &row);
+        append_row(lowering, pass->owner, block, row, lower_pass(hoister, pass));
     } else if (transposes_grid(lowering, pass)) {
         block = open_tiled(lowering, pass->owner, block, instances, &threads);
+        append_verbatim(builder, block, lower_pass(hoister, pass));
     } else {
         threads = count_elements_times(lowering, pass->owner, instances);
         block = open_element(lowering, pass->owner, block,
                              split_element(lowering, block, count_elements(lowering, pass->owner), instances));
+        append_verbatim(builder, block, lower_pass(hoister, pass));
     }
-    bool stores_shared = pass->grain == GRAIN_EACH && !lowering->model->has_batch;
-    View view = {.owner = pass->owner, .stores = 1 << pass->grain | stores_shared << GRAIN_SHARED};
-    append_hoisted(hoister, CODE_STEP, block, with_cells(lowering, view, pass->body));
     add_setup_task(hoister, kernel, threads, task);
 }
 

@@ -1,6 +1,7 @@
 /* Prints lines, the fields of a merged group, and statements. */
 #include "compiler/print/printer.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 static void start_line(Printer *printer, const char *format, va_list arguments) {
@@ -176,6 +177,10 @@ static void print_statement(Printer *printer, const Statement *statement) {
         print_line(printer, "%s = %s;", target, spell(printer, statement->operands[1]));
         return;
     }
+    case STATEMENT_RESERVE:
+        print_line(printer, "%s %s[%" PRId64 "] = {0};", spell_type(statement->array->type),
+                   spell_array(printer, statement->array, ROLE_ARRAY), statement->array->length);
+        return;
     case STATEMENT_IF: print_branch(printer, statement); return;
     case STATEMENT_FOR: print_range_loop(printer, statement); return;
     case STATEMENT_LOOP:

@@ -28,7 +28,8 @@ const char *spell_pool(ArrayKind kind) {
     case ARRAY_SCRATCH: return "SNN_POOL_SCRATCH";
     case ARRAY_OWNED:
     case ARRAY_CONSTANT:
-    case ARRAY_TABLE: break;
+    case ARRAY_TABLE:
+    case ARRAY_PRIVATE: break;
     }
     return "SNN_POOL_STATE";
 }

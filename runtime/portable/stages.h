@@ -67,6 +67,8 @@ SNN_FUNCTION int64_t snn_choose_teams(const SnnContext *context, int64_t lists, 
     __builtin_prefetch((cells) + (first) + (uint32_t)(entries)[snn_min_i64((entry) + 48, (count)-1)], 1)
 #endif
 
+SNN_FUNCTION int64_t snn_by_device(int64_t on_gpu, int64_t on_cpu) { return SNN_IS_SIMT ? on_gpu : on_cpu; }
+
 /* ---- Sets of pairs, one bit for each ---- */
 
 /* Gives whether the bit was set already. */

@@ -1,0 +1,223 @@
+/* `on step` over `all()` or a convolution, where each target adds up what its synapses send it, in floating point.
+ *
+ * It is a matrix product, which is fast only if a loaded value is used several times. So a thread takes a tile: a few
+ * features of one place, which read the same sources, in a few instances, which read the same params. Tiles affect no
+ * bit. Where targets have too few features to fill neighbouring threads, those share the features of the sources, and
+ * each leaves a part of the sum. The target adds the parts as it takes its step. */
+#include "compiler/lower/sending.h"
+
+enum {
+    MOST_PARTS = 16,
+    SHORTEST_PART = 8, /* in features of the source */
+    FEW_FEATURES = 32, /* fewer sources than this are not split, and nor are the sums of half as many targets */
+    FEWEST_GPU_THREADS = 16384, /* tiles shrink until there are this many */
+    FEWEST_CPU_TILES = 64,
+};
+
+bool gathers(const Projection *projection, const Statement *delivery) {
+    return (projection->rule.kind == RULE_ALL || projection->rule.kind == RULE_CONVOLUTION) &&
+           delivery->destination->side == SIDE_POST && !has_after(delivery);
+}
+
+/* Those that one neuron of the other end meets side by side. */
+static int64_t features_of(const Projection *projection, Side side) {
+    const Convolution *convolution = &projection->rule.convolution;
+    if (projection->rule.kind == RULE_CONVOLUTION)
+        return convolution->is_pooling ? 1 : features_at(convolution, side);
+    return projection->shape.count > 0 ? slice_at(projection, side)->size : 1;
+}
+
+/* This does affect bits, so it depends on neither the batch nor the storage. */
+static int64_t count_parts(const Projection *projection) {
+    int64_t sources = features_of(projection, SIDE_PRE), parts = 1;
+    if (sources < FEW_FEATURES || features_of(projection, SIDE_POST) >= FEW_FEATURES / 2)
+        return 1;
+    while (parts < MOST_PARTS && 2 * parts * SHORTEST_PART <= sources)
+        parts *= 2;
+    return parts;
+}
+
+Gathered *gathered_inlet(Synapses *synapses, const Destination *destination) {
+    Lowering *lowering = synapses->lowering;
+    Builder *builder = synapses->builder;
+    for (size_t i = 0; i < synapses->gathered.count; i++)
+        if (synapses->gathered.items[i]->destination->member == destination->member)
+            return synapses->gathered.items[i];
+    const Neuron *neuron = neuron_of(lowering, synapses->projection->post.population);
+    const char *name = arena_format(builder->arena, "%s gathered", destination->member->name);
+    Gathered *gathered = ARENA_NEW(builder->arena, Gathered);
+    *gathered = (Gathered){.destination = destination, .parts = count_parts(synapses->projection)};
+    gathered->sums =
+        new_sized(lowering, name, lowering->model->real, build_int(builder, gathered->parts), neuron->element_count);
+    declare_state(lowering, gathered->sums, synapses->projection->name, name);
+    LIST_PUSH(builder->arena, &synapses->gathered, gathered);
+    LIST_PUSH(builder->arena, &inlet_of(lowering, destination->member)->gathered, gathered);
+    return gathered;
+}
+
+Expression *gathered_cell(Builder *builder, const Gathered *gathered, Expression *element, Expression *part) {
+    return build_load(builder, gathered->sums,
+                      build_add(builder, build_multiply(builder, element, build_int(builder, gathered->parts)), part));
+}
+
+/* ---- Tiles ---- */
+
+typedef struct {
+    int64_t features, instances;
+} TileSize;
+
+static const TileSize GPU_TILE = {4, 8}, CPU_TILE = {16, 4};
+
+/* Its expressions are constants once the device is known. */
+typedef struct {
+    TileSize on_gpu, on_cpu;
+    Expression *features, *instances;
+    Expression *across; /* the tiles of one place */
+    Expression *count;  /* of one group of instances */
+    Variable *feature_turn, *instance_turn;
+    Expression *first_instance;
+} Tile;
+
+/* The largest that is at most both bounds, or 1. */
+static int64_t largest_divisor(int64_t number, int64_t most, int64_t room) {
+    most = room < most ? room : most;
+    while (most > 1 && number % most != 0)
+        most--;
+    return most < 1 ? 1 : most;
+}
+
+static TileSize fit_tile(TileSize whole, TileSize most, int64_t room) {
+    int64_t features = largest_divisor(whole.features, most.features, room);
+    return (TileSize){features, largest_divisor(whole.instances, most.instances, room / features)};
+}
+
+static Expression *by_device(Builder *builder, Expression *on_gpu, Expression *on_cpu) {
+    return build_effect(builder, TYPE_INT, "snn_by_device", false, OPERANDS(on_gpu, on_cpu));
+}
+
+static Tile choose_tile(const Synapses *synapses, int64_t parts) {
+    Builder *builder = synapses->builder;
+    const Projection *projection = synapses->projection;
+    bool is_grid = synapses->layout == LAYOUT_KERNEL || (synapses->layout == LAYOUT_DENSE && is_packed(synapses));
+    TileSize whole = {is_grid ? features_of(projection, SIDE_POST) : 1, synapses->lowering->model->batch};
+    int64_t sums = projection->post.size * whole.instances * parts;
+    Tile tile = {.on_gpu = fit_tile(whole, GPU_TILE, sums / FEWEST_GPU_THREADS),
+                 .on_cpu = fit_tile(whole, CPU_TILE, sums / FEWEST_CPU_TILES),
+                 .feature_turn = new_counter(builder, "tile_feature"),
+                 .instance_turn = new_counter(builder, "tile_instance")};
+    tile.features =
+        by_device(builder, build_int(builder, tile.on_gpu.features), build_int(builder, tile.on_cpu.features));
+    tile.instances =
+        by_device(builder, build_int(builder, tile.on_gpu.instances), build_int(builder, tile.on_cpu.instances));
+    tile.across = build_quotient(builder, build_int(builder, whole.features), tile.features);
+    tile.count = build_quotient(builder, build_int(builder, projection->post.size), tile.features);
+    return tile;
+}
+
+static int64_t count_sums(TileSize size) { return size.features * size.instances; }
+
+/* Gives the first target of the tile with this number. A tile's features are neighbours on a CPU, for its vectors. On a
+ * GPU, neighbouring threads have those. */
+static Expression *place_tile(Builder *builder, Block *block, Tile *tile, Expression *number) {
+    tile->first_instance =
+        append_temporary(builder, block, "first_instance",
+                         build_multiply(builder, build_quotient(builder, number, tile->count), tile->instances));
+    number = append_temporary(builder, block, "tile", build_remainder(builder, number, tile->count));
+    Expression *place = build_multiply(builder, build_quotient(builder, number, tile->across),
+                                       build_multiply(builder, tile->across, tile->features));
+    Expression *shift = build_multiply(builder, build_remainder(builder, number, tile->across),
+                                       by_device(builder, build_int(builder, 1), tile->features));
+    return append_temporary(builder, block, "target", build_add(builder, place, shift));
+}
+
+/* Gives the block that runs for each instance and feature, and how far that feature is from the first. */
+static Block *for_tile(Lowering *lowering, Block *block, const Tile *tile, Expression **offset) {
+    Builder *builder = lowering->builder;
+    Expression *zero = build_int(builder, 0);
+    block = append_for(builder, block, tile->instance_turn, zero, tile->instances);
+    declare_instance(lowering, block,
+                     build_add(builder, tile->first_instance, build_variable(builder, tile->instance_turn)));
+    block = append_for(builder, block, tile->feature_turn, zero, tile->features);
+    *offset = build_multiply(builder, build_variable(builder, tile->feature_turn),
+                             by_device(builder, tile->across, build_int(builder, 1)));
+    return block;
+}
+
+/* The target's feature is the last axis of a slot too. */
+static Block repeat_over_tile(Synapses *synapses, const Tile *tile, Block body) {
+    Lowering *lowering = synapses->lowering;
+    Builder *builder = synapses->builder;
+    Block block = {0};
+    Seat first = {append_temporary(builder, &block, "first_slot", read_builtin(lowering, lowering->cursor.index)),
+                  append_temporary(builder, &block, "source", read_builtin(lowering, lowering->cursor.pre)),
+                  append_temporary(builder, &block, "first_target", read_builtin(lowering, lowering->cursor.post))};
+    Expression *offset;
+    Block *inner = for_tile(lowering, &block, tile, &offset);
+    if (tile->on_gpu.features > 1 || tile->on_cpu.features > 1)
+        enter_seat(synapses, inner,
+                   (Seat){build_add(builder, first.slot, offset), first.pre, build_add(builder, first.post, offset)});
+    append_block(builder, inner, body);
+    return block;
+}
+
+/* ---- Sums ---- */
+
+void add_to_gathered(Synapses *synapses, Block *block, const Statement *delivery) {
+    Builder *builder = synapses->builder;
+    Expression *sum = gathered_inlet(synapses, delivery->destination)->running, *term = delivery->operands[0];
+    bool is_product =
+        term->kind == EXPRESSION_OPERATION && term->operation == OPERATION_MULTIPLY && term->level == LEVEL_STEP;
+    append_assign(builder, block, sum,
+                  is_product ? build_ternary(builder, OPERATION_FMA, term->operands[0], term->operands[1], sum)
+                             : build_add(builder, sum, term));
+}
+
+static void open_sums(Synapses *synapses, Block *block, const Tile *tile) {
+    Builder *builder = synapses->builder;
+    Expression *index =
+        build_add(builder, build_multiply(builder, build_variable(builder, tile->instance_turn), tile->features),
+                  build_variable(builder, tile->feature_turn));
+    int64_t on_gpu = count_sums(tile->on_gpu), on_cpu = count_sums(tile->on_cpu);
+    for (size_t i = 0; i < synapses->gathered.count; i++) {
+        Gathered *gathered = synapses->gathered.items[i];
+        gathered->running = build_load(
+            builder, append_private(builder, block, "sums", gathered->sums->type, on_gpu > on_cpu ? on_gpu : on_cpu),
+            index);
+    }
+}
+
+static void store_sums(Synapses *synapses, Block *block, const Tile *tile, Expression *target, Expression *part) {
+    Lowering *lowering = synapses->lowering;
+    Builder *builder = synapses->builder;
+    Expression *offset;
+    Block stores = {0};
+    block = for_tile(lowering, block, tile, &offset);
+    append_declare(builder, block, lowering->cursor.post, build_add(builder, target, offset));
+    for (size_t i = 0; i < synapses->gathered.count; i++) {
+        const Gathered *gathered = synapses->gathered.items[i];
+        Expression *element = destination_element(synapses, &(Statement){.destination = gathered->destination});
+        append_assign(builder, &stores, gathered_cell(builder, gathered, element, part),
+                      check_term(lowering, gathered->destination, gathered->running));
+    }
+    append_hoisted(&synapses->hoister, CODE_STEP, block, stores);
+}
+
+Expression *gather_every_step(Sending *sending, Block *block, Block code) {
+    Synapses *synapses = sending->synapses;
+    Lowering *lowering = synapses->lowering;
+    Builder *builder = synapses->builder;
+    int64_t parts = count_parts(synapses->projection);
+    Tile tile = choose_tile(synapses, parts);
+    Expression *thread = element_number(lowering), *lanes = build_int(builder, parts);
+    Expression *part = append_temporary(builder, block, "part", build_remainder(builder, thread, lanes));
+    Expression *target = place_tile(builder, block, &tile, build_quotient(builder, thread, lanes));
+    open_sums(synapses, block, &tile);
+    sending->way = SEND_TILED;
+    Block body = repeat_over_tile(synapses, &tile, lower_sending(sending, block, code));
+    walk_synapses(synapses, block, (Walk){SIDE_POST, target, part, parts > 1 ? lanes : NULL, NULL}, body);
+    store_sums(synapses, block, &tile, target, part);
+    int64_t sums = parts * synapses->projection->post.size * lowering->model->batch;
+    return size_scalar(synapses, "threads",
+                       by_device(builder, build_int(builder, sums / count_sums(tile.on_gpu)),
+                                 build_int(builder, sums / count_sums(tile.on_cpu))));
+}

@@ -1,0 +1,275 @@
+/* Lowers a pass that holds reductions over `features` which could not run ahead of it, as in a loop that normalises
+ * again and again. A thread takes a whole row: all elements that differ only in the last axis.
+ *
+ * What is the same along the row runs once. The rest runs in loops over the row, between which its variables wait in
+ * private arrays. A reduction is one more such loop, so the branches and loops around it must be of the first kind. */
+#include "compiler/lower/passes.h"
+
+#include <string.h>
+
+enum { LONGEST_ROW = 2048 }; /* a GPU sets memory aside for the private arrays of all threads that it could run */
+
+typedef struct {
+    Rewriter rewriter;
+    Lowering *lowering;
+    Builder *builder;
+    Owner owner;
+    int64_t length;
+    Expression *row, *feature;
+    LIST(Variable *) varying; /* along the row */
+    Map arrays;               /* Variable -> Array */
+    Block reserved;
+    Block *block, *loop; /* where code goes, and the loop at its end, if more may join that */
+} Row;
+
+/* ---- What varies along the row ---- */
+
+static bool divides_index(const Row *row, const Expression *division) {
+    const Expression *index = division->operands[0], *length = division->operands[1];
+    return index->kind == EXPRESSION_VARIABLE && length->kind == EXPRESSION_LITERAL &&
+           length->literal.integer == row->length &&
+           (index->variable == row->lowering->model->builtins.id || index->variable == row->lowering->cursor.index);
+}
+
+static Expression *split_index(Rewriter *rewriter, Expression *expression) {
+    const Row *row = (Row *)rewriter;
+    bool is_operation = expression->kind == EXPRESSION_OPERATION;
+    bool is_quotient =
+        is_operation ? expression->operation == OPERATION_FLOOR_DIVIDE
+                     : expression->kind == EXPRESSION_CALL && strcmp(expression->call.function, "snn_quotient") == 0;
+    if ((is_quotient || (is_operation && expression->operation == OPERATION_MODULO)) && divides_index(row, expression))
+        return is_quotient ? row->row : row->feature;
+    return rewrite_operands(rewriter, expression);
+}
+
+static bool is_varying(const Row *row, const Variable *variable) {
+    for (size_t i = 0; i < row->varying.count; i++)
+        if (row->varying.items[i] == variable)
+            return true;
+    return false;
+}
+
+static Expression *drop_totals(Rewriter *rewriter, Expression *expression) {
+    if (expression->kind == EXPRESSION_REDUCTION && expression->reduction->kind != REDUCTION_CUMSUM)
+        return build_variable(rewriter->builder, new_placeholder(rewriter->builder, "", expression->type, LEVEL_STEP));
+    return rewrite_operands(rewriter, expression);
+}
+
+/* Each element prints for itself. */
+static bool operands_vary(const Row *row, const Statement *statement) {
+    Rewriter rewriter = new_rewriter(row->builder, drop_totals);
+    Mentions mentions = new_mentions(row->builder->arena);
+    for (int i = 0; i < statement->operand_count; i++)
+        note_expression(&mentions, rewrite(&rewriter, statement->operands[i]));
+    bool varies = statement->kind == STATEMENT_PRINT || mentions.prints || mentions.reductions.count > 0;
+    for (size_t i = 0; i < row->varying.count; i++)
+        varies |= is_mentioned(&mentions, row->varying.items[i]);
+    return varies;
+}
+
+static bool breaks_vary(const Row *row, Block block, bool control_varies) {
+    bool varies = false;
+    for (size_t i = 0; i < block.count; i++) {
+        const Statement *statement = block.items[i];
+        varies |= statement->kind == STATEMENT_BREAK && control_varies;
+        if (statement->kind == STATEMENT_IF) {
+            bool inner = control_varies || operands_vary(row, statement);
+            varies |= breaks_vary(row, statement->body, inner) || breaks_vary(row, statement->otherwise, inner);
+        }
+    }
+    return varies;
+}
+
+static bool statement_varies(const Row *row, const Statement *statement) {
+    if (statement->kind == STATEMENT_DECLARE && is_varying(row, statement->variable))
+        return true;
+    bool is_loop = statement->kind == STATEMENT_FOR || statement->kind == STATEMENT_LOOP;
+    return operands_vary(row, statement) || (is_loop && breaks_vary(row, statement->body, false));
+}
+
+static void find_varying(Row *row, Block block, bool control_varies) {
+    for (size_t i = 0; i < block.count; i++) {
+        const Statement *statement = block.items[i];
+        bool varies = control_varies || statement_varies(row, statement);
+        Variable *variable = NULL;
+        if (statement->kind == STATEMENT_DECLARE || statement->kind == STATEMENT_FOR)
+            variable = statement->variable;
+        else if (statement->kind == STATEMENT_ASSIGN && statement->operands[0]->kind == EXPRESSION_VARIABLE)
+            variable = statement->operands[0]->variable;
+        if (variable && varies && !is_varying(row, variable))
+            LIST_PUSH(row->builder->arena, &row->varying, variable);
+        find_varying(row, statement->body, varies);
+        find_varying(row, statement->otherwise, varies);
+    }
+}
+
+/* ---- Loops over the row ---- */
+
+static Block *open_loop(Row *row) {
+    Builder *builder = row->builder;
+    Expression *length = build_int(builder, row->length);
+    if (!row->loop)
+        row->loop = open_element(row->lowering, row->owner,
+                                 append_for(builder, row->block, row->feature->variable, build_int(builder, 0), length),
+                                 build_add(builder, build_multiply(builder, row->row, length), row->feature));
+    return row->loop;
+}
+
+static Block *close_loop(Row *row) {
+    row->loop = NULL;
+    return row->block;
+}
+
+static Expression *cell_of(const Row *row, Array *array) {
+    Expression shape = {.kind = EXPRESSION_LOAD, .type = array->type, .array = array};
+    return build_expression(row->builder, shape, OPERANDS(row->feature));
+}
+
+static Array *reserve_row(Row *row, const char *name, Type type) {
+    return append_private(row->builder, &row->reserved, name, type, row->length);
+}
+
+/* In the order and the precision of a reduction that runs ahead. */
+static Expression *reduce_row(Row *row, const Expression *expression) {
+    Builder *builder = row->builder;
+    const Reduction *reduction = expression->reduction;
+    Type type = is_real(expression->type) ? TYPE_DOUBLE : expression->type;
+    Expression *total = append_temporary(builder, close_loop(row), "total", empty_total(builder, reduction, type));
+    Block *block = open_loop(row);
+    append_assign(builder, block, total,
+                  add_term(builder, reduction, total, build_convert(builder, type, expression->operands[0])));
+    if (reduction->kind == REDUCTION_MEAN)
+        total = build_binary(builder, OPERATION_DIVIDE, total, build_real(builder, (double)row->length));
+    Expression *result = build_convert(builder, expression->type, total);
+    if (reduction->kind == REDUCTION_CUMSUM) {
+        Expression *cell = cell_of(row, reserve_row(row, "running_sum", expression->type));
+        append_assign(builder, block, cell, result);
+        result = cell;
+    } else {
+        block = close_loop(row);
+        result = append_temporary(builder, block, "reduced", result);
+    }
+    require_finite(row->lowering, block, reduction, result);
+    return result;
+}
+
+static Expression *read_row(Rewriter *rewriter, Expression *expression) {
+    Row *row = (Row *)rewriter;
+    Array *array = expression->kind == EXPRESSION_VARIABLE ? map_get_pointer(&row->arrays, expression->variable) : NULL;
+    expression = array ? cell_of(row, array) : rewrite_operands(rewriter, expression);
+    return expression->kind == EXPRESSION_REDUCTION ? reduce_row(row, expression) : expression;
+}
+
+/* Its reductions are appended. */
+static Statement *rewrite_statement(Row *row, Statement statement) {
+    row->rewriter = new_rewriter(row->builder, read_row);
+    return rewrite_block(&row->rewriter, (Block){&(Statement *){&statement}, 1, 1}).items[0];
+}
+
+static void refuse_reductions(const Row *row, const Statement *statement) {
+    Mentions mentions = mentions_of_block(row->builder->arena, statement->body);
+    note_block(&mentions, statement->otherwise);
+    if (mentions.reductions.count == 0)
+        return;
+    report_error(row->lowering->diagnostics, mentions.reductions.items[0]->reduction->span,
+                 "this reduction needs all features, but a branch or loop around it may differ between them");
+    add_hint(
+        row->lowering->diagnostics,
+        "decide it from reductions over 'features' and the other coordinates, or choose with 'if c then a else b'");
+}
+
+static void add_varying(Row *row, const Statement *original) {
+    refuse_reductions(row, original);
+    Statement *statement = rewrite_statement(row, *original);
+    if (statement->kind != STATEMENT_DECLARE) {
+        Block *loop = open_loop(row);
+        LIST_PUSH(row->builder->arena, loop, statement);
+        return;
+    }
+    Array *array = reserve_row(row, statement->variable->name, statement->variable->type);
+    map_put_pointer(&row->arrays, statement->variable, array);
+    append_assign(row->builder, open_loop(row), cell_of(row, array), statement->operands[0]);
+}
+
+static void add_statements(Row *row, Block *block, Block code) {
+    row->loop = NULL;
+    for (size_t i = 0; i < code.count; i++) {
+        row->block = block;
+        if (statement_varies(row, code.items[i])) {
+            add_varying(row, code.items[i]);
+            continue;
+        }
+        Statement bare = *code.items[i];
+        bare.body = bare.otherwise = (Block){0};
+        Statement *statement = rewrite_statement(row, bare);
+        LIST_PUSH(row->builder->arena, block, statement);
+        add_statements(row, &statement->body, code.items[i]->body);
+        add_statements(row, &statement->otherwise, code.items[i]->otherwise);
+    }
+    row->loop = NULL;
+}
+
+/* ---- The pass ---- */
+
+static const Reduction *find_reduction(Arena *arena, Block code) {
+    Mentions mentions = mentions_of_block(arena, code);
+    for (size_t i = 0; i < mentions.reductions.count; i++)
+        if (mentions.reductions.items[i]->operand_count > 0)
+            return mentions.reductions.items[i]->reduction;
+    return NULL;
+}
+
+bool is_by_row(Arena *arena, const Pass *pass) { return find_reduction(arena, pass->body) != NULL; }
+
+/* Neighbouring threads of a GPU wait for each other's loads, so where rows are few, idle threads keep them apart. */
+Block *open_row(Hoister *hoister, Owner owner, Block *block, int64_t instances, Expression **threads,
+                Expression **row) {
+    enum { BUSY_THREADS = 16384, WIDEST_GAP = 32 };
+    Lowering *lowering = hoister->lowering;
+    Builder *builder = lowering->builder;
+    int64_t rows = count_shaped(owner) / count_features(owner), gap = 1;
+    while (gap < WIDEST_GAP && 2 * gap * rows * instances <= BUSY_THREADS)
+        gap *= 2;
+    Expression *spacing =
+        build_call(builder, TYPE_INT, "snn_by_device", OPERANDS(build_int(builder, gap), build_int(builder, 1)));
+    *threads =
+        build_scalar(builder, derive_scalar(hoister, "threads", TYPE_INT,
+                                            build_multiply(builder, spacing, build_int(builder, rows * instances))));
+    Expression *thread = element_number(lowering), *count = build_int(builder, rows);
+    block = append_if(
+        builder, block,
+        build_binary(builder, OPERATION_EQUAL, build_remainder(builder, thread, spacing), build_int(builder, 0)));
+    Expression *number = append_temporary(builder, block, "number", build_quotient(builder, thread, spacing));
+    declare_instance(lowering, block, build_quotient(builder, number, count));
+    *row = build_remainder(builder, number, count);
+    return block;
+}
+
+void append_row(Lowering *lowering, Owner owner, Block *block, Expression *number, Block code) {
+    Builder *builder = lowering->builder;
+    Row row = {.rewriter = new_rewriter(builder, split_index),
+               .lowering = lowering,
+               .builder = builder,
+               .owner = owner,
+               .length = count_features(owner),
+               .row = append_temporary(builder, block, "row", number),
+               .feature = build_variable(builder, new_counter(builder, "feature")),
+               .arrays.arena = builder->arena};
+    if (row.length > LONGEST_ROW)
+        report_error(lowering->diagnostics, find_reduction(builder->arena, code)->span,
+                     "this reduction needs what its own branch or loop computes, which is possible only for up to %d "
+                     "features",
+                     LONGEST_ROW);
+    code = rewrite_block(&row.rewriter, code);
+    Block opening = {0}, body = {0};
+    open_element(lowering, owner, &opening, row.feature);
+    LIST_PUSH(builder->arena, &row.varying, row.feature->variable);
+    find_varying(&row, opening, true);
+    for (size_t known = 0; known < row.varying.count;) {
+        known = row.varying.count;
+        find_varying(&row, code, false);
+    }
+    add_statements(&row, &body, code);
+    append_verbatim(builder, block, row.reserved);
+    append_verbatim(builder, block, body);
+}
