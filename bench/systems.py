@@ -151,7 +151,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--backend", choices=["cuda", "cpu"], default="cuda", help="for both snnc and PyTorch")
     parser.add_argument("--data", type=Path, help="holds mnist/ and sbs_mnist/; without it only LCA is timed")
     parser.add_argument("--lca-batch", type=int, default=64, help="images")
-    parser.add_argument("--thresholds", type=float, nargs="+", default=[0.05, 0.5], help="they set the activity")
+    parser.add_argument("--thresholds", type=float, nargs="+", default=[0.35, 1.5], help="they set the activity")
     parser.add_argument("--settle", type=int, default=400, help="iterations before the timed ones")
     parser.add_argument("--iterations", type=int, default=800, help="that are timed")
     parser.add_argument("--sbs-batch", type=int, nargs="+", default=[24, 200], help="digits")
