@@ -16,6 +16,7 @@ add_project_arguments(
 )
 repository_root = include_directories('.')
 libm = c_compiler.find_library('m', required: false)
+libdl = c_compiler.find_library('dl', required: false)
 
 # Each directory appends to snnc_sources. They make a library, so that unit tests can link all but main().
 snnc_sources = []
@@ -35,7 +36,7 @@ snnc_sources += custom_target(
 snnc_library = declare_dependency(
   link_with: static_library('snnc', snnc_sources, dependencies: libm),
   include_directories: repository_root,
-  dependencies: libm,
+  dependencies: [libm, libdl],
 )
 snnc = executable(
   'snnc',

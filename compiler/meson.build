@@ -2,9 +2,15 @@ subdir('support')
 subdir('elaborate')
 
 snnc_sources += files(
+  'command/build.c',
+  'command/cache.c',
   'command/explain.c',
   'command/folder.c',
+  'command/gpu.c',
   'command/options.c',
+  'command/process.c',
+  'command/run.c',
+  'command/toolchain.c',
   'integrate/divisions.c',
   'integrate/exact.c',
   'integrate/integrate.c',
@@ -19,6 +25,7 @@ snnc_sources += files(
   'lower/cells.c',
   'lower/convolution.c',
   'lower/draws.c',
+  'lower/embedding.c',
   'lower/flatten.c',
   'lower/gather.c',
   'lower/histories.c',

@@ -12,12 +12,13 @@ typedef struct Projection Projection;
 typedef struct {
     const char *name;
     SourceSpan span;
-    int exponents[5]; /* of ms, mV, nA, um and mM, in units of 1 / SNN_EXPONENT_SCALE */
-    const char *unit; /* for people: "nA", "mV/ms" or "" */
-    Array *value;     /* a scalar: bool, int or double */
-    Array *is_set;    /* a bool scalar */
-    bool is_required; /* it has no default */
-    Literal initial;  /* the default, if that is constant */
+    int exponents[5];             /* of ms, mV, nA, um and mM, in units of 1 / SNN_EXPONENT_SCALE */
+    const char *unit;             /* for people: "nA", "mV/ms" or "" */
+    Array *value;                 /* a scalar: bool, int or double */
+    Array *is_set;                /* a bool scalar */
+    bool is_required;             /* it has no default */
+    Literal initial;              /* the default, if that is constant */
+    Array *first_value, *was_set; /* as they were at start-up; lowering makes connectivity read these */
 } Parameter;
 
 /* The whole of a data file, or one of its columns. */
@@ -34,6 +35,7 @@ typedef struct {
     const char *path; /* absolute */
     SourceSpan span;
     LIST(DataView *) views;
+    bool decides_connectivity; /* lowering finds this out */
 } Data;
 
 typedef enum { METHOD_DEFAULT, METHOD_EXACT, METHOD_EXPONENTIAL_EULER, METHOD_EULER, METHOD_RK2, METHOD_RK4 } Method;
@@ -205,6 +207,12 @@ typedef struct {
 
 typedef enum { STORAGE_SPARSE, STORAGE_DENSE, STORAGE_BITMASK, STORAGE_PROCEDURAL } Storage;
 
+/* A param of a synapse that is no member. Code has it substituted; only a program that embeds the model asks for it. */
+typedef struct {
+    const char *name, *unit;
+    Expression *value; /* at most LEVEL_ELEMENT */
+} NamedFormula;
+
 struct Projection {
     const char *name;
     SourceSpan span;
@@ -228,6 +236,7 @@ struct Projection {
     Method method;
     SourceSpan method_span;
     Block on_step;
+    LIST(NamedFormula) formulas;
     LIST(Handler) handlers; /* those of the source first; one for each side and event */
     bool needs_order;       /* something reads `rank` or `synapse_count`, and there is no shape */
     ExpressionList checks;  /* evaluated once at start-up: at most LEVEL_GROUP, but for reading `synapse_count` */
@@ -317,3 +326,6 @@ typedef struct {
     LIST(Update *) updates; /* in the order of the file */
     LIST(Recording *) recordings;
 } Model;
+
+/* Whether there is anything that a program could set during a run. */
+static inline bool has_settings(const Model *model) { return model->parameters.count + model->data.count > 0; }

@@ -25,6 +25,7 @@ typedef struct {
     LIST(PlannedArray) arrays; /* by id; the first is unused */
     LIST(Site) sites;          /* likewise */
     LIST(SnnPopulationDescription) populations;
+    LIST(SnnProjectionDescription) projections;
     LIST(SnnVarDescription) vars;
     LIST(SnnChannelDescription) channels;
     LIST(SnnSenderDescription) senders;
@@ -37,7 +38,7 @@ typedef struct {
     SnnStageRange step_stages, opening_stages;
     bool has_wiring, has_restarts, has_frequent_updates;
     uint32_t source_count, recorded_source_count, tally_count;
-    Array *seed, *longest_delay, *synapse_count, *hash;
+    Array *seed, *longest_delay, *hash, *inspection;
     double dt_numerator, dt_denominator;
     IntegratorList *integrators; /* for each group */
     Layout *layouts;             /* for each projection */

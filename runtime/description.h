@@ -11,7 +11,8 @@
     X(DERIVE, derive)         /* what a group computes from params and data */                                         \
     X(PRESET, preset)         /* the params of neurons that updates write, and global vars */                          \
     X(INITIALISE, initialise) /* each neuron's vars, and what it computes once */                                      \
-    X(LIST, list)             /* what the host must sort: timetables, and synapses whose order matters */              \
+    X(LIST, list)             /* synapses whose order matters, for the host to sort */                                 \
+    X(TIMETABLE, timetable)   /* likewise */                                                                           \
     X(CHECK, check)           /* what depends on the number of a projection's synapses */                              \
     X(MEASURE, measure)       /* the range of delays */                                                                \
     X(SIZE, size)             /* the lengths of arrays, and of kernels, that depend on those */                        \
@@ -24,7 +25,11 @@
     X(START, start)         /* events at time 0 */                                                                     \
     X(ADVANCE, advance)     /* the steps of one round, for the neurons of the first phase */                           \
     X(SAMPLE, sample)       /* recordings `at end` */                                                                  \
-    X(HASH, hash)           /* the state of stored synapses */
+    X(HASH, hash)           /* the state of stored synapses */                                                         \
+    X(REFRESH, refresh)     /* what elements have computed once, after a param or data has changed */                  \
+    X(RECHECK, recheck)     /* likewise, the checks of the check kernel */                                             \
+    X(CATCH_UP, catch_up)   /* equations of synapses that are solved only when needed */                               \
+    X(INSPECT, inspect)     /* the synapses of one projection */
 
 enum {
 #define X(enumerator, name) SNN_KERNEL_##enumerator,
@@ -35,6 +40,17 @@ enum {
 
 /* A model's own kernels, for phases, synapses and updates, come after those. */
 typedef uint32_t SnnKernel;
+
+/* These are compiled only where SNN_LIBRARY is defined. Elsewhere they have no groups. */
+static inline bool snn_is_for_library(SnnKernel kernel) {
+    return kernel >= SNN_KERNEL_REFRESH && kernel < SNN_COMMON_KERNELS;
+}
+
+#ifdef SNN_LIBRARY
+#define SNN_IN_LIBRARY(value) value
+#else
+#define SNN_IN_LIBRARY(value) 0
+#endif
 
 typedef uint32_t SnnArrayId;
 
@@ -77,14 +93,16 @@ typedef struct {
     SnnArrayId value, is_set;
     bool is_required;
     uint64_t initial;
+    SnnArrayId first_value, was_set; /* as at start-up, for connectivity */
 } SnnParameterDescription;
 
 typedef struct {
     const char *name, *path, *place;
+    bool decides_connectivity;
 } SnnDataDescription;
 
 /* A shape array holds the size, the rank, then each axis. */
-enum { SNN_SHAPE_SIZE, SNN_SHAPE_RANK, SNN_SHAPE_AXES };
+enum { SNN_SHAPE_SIZE, SNN_SHAPE_RANK, SNN_SHAPE_AXES, SNN_SHAPE_LENGTH = SNN_SHAPE_AXES + 32 };
 typedef struct {
     uint32_t data;
     const char *column, *place;
@@ -96,12 +114,29 @@ typedef struct {
     SnnArrayId first_run;
     uint32_t first_channel, channel_count;
     int32_t spike; /* the index of its tally, or -1 */
+    SnnArrayId injections;
 } SnnPopulationDescription;
 
 typedef struct {
+    uint32_t pre, post, pre_size, post_size; /* its populations, and the sizes of their slices */
+    SnnArrayId count;
+    SnnArrayId inspected, pieces; /* the first is 0, or the second while the projection is inspected */
+    bool is_convolution, is_rewired;
+    bool has_gaps; /* its arrays have a cell for each pair, connected or not */
+    bool is_lazy;  /* its equations are solved only when needed */
+} SnnProjectionDescription;
+
+/* An array of the interface. */
+typedef struct {
     const char *name, *unit;
     SnnType type;
+    uint32_t group;
     SnnArrayId array;
+    uint32_t formula; /* its number in an inspection, if it has no array */
+    bool is_param, has_equation;
+    bool is_by_synapse; /* the synapses are one more axis */
+    uint32_t rank;
+    const uint64_t *shape;
 } SnnVarDescription;
 
 /* A var or input that synapses deliver to. */
@@ -186,7 +221,7 @@ typedef struct {
     bool has_frequent_updates;
     SnnStageRange step_stages, opening_stages;
     uint32_t source_count, recorded_source_count, tally_count;
-    SnnArrayId seed, longest_delay, synapse_count, hash;
+    SnnArrayId seed, longest_delay, hash, inspection;
     SNN_DESCRIBED(char *const, group_name); /* populations, then projections */
     SNN_DESCRIBED(SnnKernelDescription, kernel);
     SNN_DESCRIBED(SnnKernel, stage);
@@ -199,6 +234,7 @@ typedef struct {
     SNN_DESCRIBED(SnnDataDescription, file);
     SNN_DESCRIBED(SnnViewDescription, view);
     SNN_DESCRIBED(SnnPopulationDescription, population);
+    SNN_DESCRIBED(SnnProjectionDescription, projection);
     SNN_DESCRIBED(SnnVarDescription, var);
     SNN_DESCRIBED(SnnChannelDescription, channel);
     SNN_DESCRIBED(SnnSenderDescription, sender);

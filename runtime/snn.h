@@ -1,6 +1,9 @@
-/* The interface of a generated simulator. Calls on one simulation must not overlap; simulations are independent of each
- * other. The library never prints or exits: a call that fails returns a status and keeps a message.
- * Numbers are in ms, mV, nA, nF, uS, Mohm, kHz, um and mM. */
+/* The interface of a generated simulator, libsnn-cpu.so and its like. Calls on one simulation must not overlap;
+ * simulations are independent of each other. The library never prints or exits: a call that fails returns a status and
+ * keeps a message. Numbers are in ms, mV, nA, nF, uS, Mohm, kHz, um and mM.
+ *
+ * Later releases add functions, and members at the ends of SnnCallbacks and the *Info structs. These travel with their
+ * size, so a program need not be rebuilt. Members that a library does not know are zero. No other struct changes. */
 #pragma once
 
 #include <stdbool.h>
@@ -10,6 +13,13 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
+#ifdef __GNUC__
+#pragma GCC visibility push(default)
+#endif
+
+/* Rises whenever something is added. snn_api_version gives that of the library. */
+#define SNN_API_VERSION 1
+int snn_api_version(void);
 
 typedef struct SnnSimulation SnnSimulation;
 
@@ -34,10 +44,6 @@ const char *snn_message(const SnnSimulation *simulation);
 SnnStatus snn_set_seed(SnnSimulation *simulation, uint64_t seed);
 SnnStatus snn_set_threads(SnnSimulation *simulation, int threads);
 SnnStatus snn_set_device(SnnSimulation *simulation, int device);
-/* `value` is written as in a model, with its unit: "2", "0.5 nA", "true". */
-SnnStatus snn_set_parameter(SnnSimulation *simulation, const char *name, const char *value);
-SnnStatus snn_set_data_file(SnnSimulation *simulation, const char *name, const char *path);
-
 /* How a GPU takes steps: "resident" or "launched". Without this, resident where the model fits the device. */
 SnnStatus snn_set_schedule(SnnSimulation *simulation, const char *name);
 /* A knob affects speed, and no bit of the results. A value that does not suit the device gives way to one that does,
@@ -54,14 +60,47 @@ typedef struct {
 } SnnCallbacks;
 
 /* At any time. Each function may be NULL. */
-void snn_set_callbacks(SnnSimulation *simulation, SnnCallbacks callbacks);
+void snn_put_callbacks(SnnSimulation *simulation, const SnnCallbacks *callbacks, size_t size);
 
 /* Reads the data, opens the device and constructs the network. */
 SnnStatus snn_build(SnnSimulation *simulation);
-/* After a failure, what was recorded before the failing step can still be drained, but no more steps can be taken. */
+/* After a failure, arrays can still be read and earlier rows drained, but nothing can be changed. */
 SnnStatus snn_step(SnnSimulation *simulation, int64_t steps);
 
-/* ---- Facts ---- */
+/* ---- Params and data ----
+ * They may be set before the build or after it. Then all that was derived from them follows, but for initial values and
+ * connectivity; a call that fails changes nothing. */
+
+typedef struct {
+    const char *name;
+    const char *text; /* the value as in a model, with its unit: "2", "0.5 nA", "true" */
+    double number;    /* the value, if there is no text */
+} SnnSetting;
+
+/* Sets top-level params, all at once. */
+SnnStatus snn_set_parameters(SnnSimulation *simulation, const SnnSetting *settings, size_t count);
+SnnStatus snn_set_parameter(SnnSimulation *simulation, const char *name, const char *text);
+
+typedef struct {
+    const char *column;   /* NULL for the data as a whole */
+    const double *values; /* row-major */
+    size_t rank;
+    const uint64_t *shape;
+} SnnData;
+
+/* Copies the values. There must be an item for each column that the model reads, and for the whole if it reads that. */
+SnnStatus snn_set_data(SnnSimulation *simulation, const char *name, const SnnData *columns, size_t count);
+SnnStatus snn_set_data_file(SnnSimulation *simulation, const char *name, const char *path);
+
+/* ---- Acting on a simulation that is built ---- */
+
+/* These neurons spike in the next step, whatever their condition and refractoriness, and at most once each. In a batch,
+ * neuron i of instance k has the id k * size + i. */
+SnnStatus snn_inject(SnnSimulation *simulation, size_t population, const uint32_t *ids, size_t count);
+/* Runs an update now, whether or not it has a schedule. */
+SnnStatus snn_update(SnnSimulation *simulation, const char *name);
+
+/* ---- Facts. For an index past the last, the name is NULL. Strings last as long as the simulation. ---- */
 
 typedef struct {
     const char *model, *backend, *version;
@@ -76,10 +115,9 @@ typedef struct {
     uint64_t memory;          /* the most bytes that the network has held on the device at one time */
     double startup_seconds;   /* opening the device and loading its code */
     double construct_seconds; /* the rest of snn_build */
-    size_t population_count, recording_count, array_count;
+    size_t population_count, recording_count, array_count, projection_count, parameter_count;
+    double time; /* that the steps have reached */
 } SnnInfo;
-
-SnnInfo snn_info(const SnnSimulation *simulation);
 
 typedef struct {
     const char *name;
@@ -88,32 +126,67 @@ typedef struct {
     uint64_t spikes; /* in all instances, when snn_step last returned, recorded or not */
 } SnnPopulationInfo;
 
-SnnPopulationInfo snn_population(const SnnSimulation *simulation, size_t index);
-
 typedef struct {
-    const char *name; /* NULL past the last knob */
-    /* Once built: the value in use, and the bounds that it could have had. All 0 if nothing here uses the knob. */
-    uint32_t value, least, most;
-} SnnKnobInfo;
-
-SnnKnobInfo snn_knob(const SnnSimulation *simulation, size_t index);
-
-/* A hash of all state, the same on every backend. */
-SnnStatus snn_state_hash(SnnSimulation *simulation, uint64_t *hash);
-
-/* ---- Arrays: the vars of groups, named as in "cortex.L23E.syn.i" ---- */
+    const char *name, *pre, *post; /* the last two are populations */
+    uint64_t pre_size, post_size;  /* of the slices that it joins */
+    uint64_t synapses;             /* once built */
+} SnnProjectionInfo;
 
 typedef struct {
     const char *name, *unit;
     SnnType type;
-    size_t length;
+} SnnParameterInfo;
+
+typedef struct {
+    const char *name;
+    /* Once built: the value in use, and the bounds that it could have had. All 0 if nothing here uses the knob. */
+    uint32_t value, least, most;
+} SnnKnobInfo;
+
+void snn_get_info(const SnnSimulation *simulation, SnnInfo *info, size_t size);
+void snn_get_population(const SnnSimulation *simulation, size_t index, SnnPopulationInfo *info, size_t size);
+void snn_get_projection(const SnnSimulation *simulation, size_t index, SnnProjectionInfo *info, size_t size);
+void snn_get_parameter(const SnnSimulation *simulation, size_t index, SnnParameterInfo *info, size_t size);
+void snn_get_knob(const SnnSimulation *simulation, size_t index, SnnKnobInfo *info, size_t size);
+SnnStatus snn_find_population(SnnSimulation *simulation, const char *name, size_t *index);
+SnnStatus snn_find_projection(SnnSimulation *simulation, const char *name, size_t *index);
+
+/* A hash of all state, the same on every backend. */
+SnnStatus snn_state_hash(SnnSimulation *simulation, uint64_t *hash);
+
+/* ---- Arrays: the vars of groups and the params of synapses, named as in "cortex.L23E.syn.i" ---- */
+
+enum { SNN_MOST_AXES = 18 };
+
+typedef struct {
+    const char *name, *unit, *group;
+    SnnType type;
+    size_t length; /* of a projection's, once built */
+    size_t rank;
+    uint64_t shape[SNN_MOST_AXES]; /* that of one sample in a recording */
+    bool is_writable;
+    bool may_move; /* in the device's memory, whenever an update rewires */
 } SnnArrayInfo;
 
-SnnArrayInfo snn_array(const SnnSimulation *simulation, size_t index);
+void snn_get_array(const SnnSimulation *simulation, size_t index, SnnArrayInfo *info, size_t size);
 SnnStatus snn_find_array(SnnSimulation *simulation, const char *name, size_t *index);
-/* `bytes` must be the size of the whole array. */
+/* `bytes` must be the array's whole size. The values are those of a sample `at end`. */
 SnnStatus snn_read_array(SnnSimulation *simulation, size_t index, void *values, size_t bytes);
 SnnStatus snn_write_array(SnnSimulation *simulation, size_t index, const void *values, size_t bytes);
+/* Where the array is, to read or write between calls. On the CPU `memory` is a pointer and under CUDA a device pointer
+ * of the primary context, with an offset of 0; from now on, calls wait for all work in that context. Under OpenCL it is
+ * a cl_mem, and the caller finishes its own queues. A neuron's param must be written with snn_write_array. */
+SnnStatus snn_array_memory(SnnSimulation *simulation, size_t index, void **memory, size_t *offset);
+
+typedef struct {
+    uint32_t pre, post; /* from the starts of the slices */
+    double delay;
+} SnnSynapse;
+
+/* Gives all `count` synapses, sorted by source, then target. Unless `elements` is NULL, it gets the index of each in
+ * the projection's arrays, which differs from its own only in a convolution. */
+SnnStatus snn_read_synapses(SnnSimulation *simulation, size_t projection, SnnSynapse *synapses, uint64_t *elements,
+                            size_t count);
 
 /* ---- Recordings: rows that gather in memory until they are drained ---- */
 
@@ -123,11 +196,6 @@ typedef struct {
     double t;
     uint32_t id, instance;
 } SnnEvent;
-
-typedef struct {
-    uint32_t pre, post;
-    double delay;
-} SnnSynapse;
 
 typedef struct {
     const char *name, *group, *unit;
@@ -145,14 +213,44 @@ typedef struct {
     bool is_per_instance;         /* the first axis of a sample is the batch */
 } SnnRecordingInfo;
 
-/* Needs a built simulation. */
-SnnRecordingInfo snn_recording(const SnnSimulation *simulation, size_t index);
+/* Sizes and times need a built simulation. */
+void snn_get_recording(const SnnSimulation *simulation, size_t index, SnnRecordingInfo *info, size_t size);
+SnnStatus snn_find_recording(SnnSimulation *simulation, const char *name, size_t *index);
 /* Adds the present state to the recordings that are `at end`, and the synapses to those of synapses. After
  * rewiring, their shapes change with it. */
 SnnStatus snn_record_end(SnnSimulation *simulation);
 /* Hands over the rows since the last drain. They stay valid until the simulation next records. */
 SnnStatus snn_drain(SnnSimulation *simulation, size_t index, const void **rows, size_t *count);
 
+/* ---- The same, with structs by value ---- */
+
+static inline void snn_set_callbacks(SnnSimulation *simulation, SnnCallbacks callbacks) {
+    snn_put_callbacks(simulation, &callbacks, sizeof callbacks);
+}
+
+static inline SnnInfo snn_info(const SnnSimulation *simulation) {
+    SnnInfo info;
+    snn_get_info(simulation, &info, sizeof info);
+    return info;
+}
+
+#define SNN_BY_VALUE(Info, name)                                                                                       \
+    static inline Info snn_##name(const SnnSimulation *simulation, size_t index) {                                     \
+        Info info;                                                                                                     \
+        snn_get_##name(simulation, index, &info, sizeof info);                                                         \
+        return info;                                                                                                   \
+    }
+SNN_BY_VALUE(SnnPopulationInfo, population)
+SNN_BY_VALUE(SnnProjectionInfo, projection)
+SNN_BY_VALUE(SnnParameterInfo, parameter)
+SNN_BY_VALUE(SnnKnobInfo, knob)
+SNN_BY_VALUE(SnnArrayInfo, array)
+SNN_BY_VALUE(SnnRecordingInfo, recording)
+#undef SNN_BY_VALUE
+
+#ifdef __GNUC__
+#pragma GCC visibility pop
+#endif
 #ifdef __cplusplus
 }
 #endif

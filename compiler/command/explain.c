@@ -186,15 +186,13 @@ static void explain_memory(Text *text, const Plan *plan) {
         const Array *array = plan->arrays.items[i].array;
         const Projection *projection = array->count ? map_get_pointer(&counted, array->count) : NULL;
         double bytes = (double)array->length * (double)type_bytes(array->type);
-        *(array->kind == ARRAY_SIZED ? &synapses : &state) +=
+        *(array->kind == ARRAY_SIZED || projection ? &synapses : &state) +=
             projection ? bytes * fmax(0, expected_synapses(projection)) : bytes;
     }
     for (size_t i = 0; i < model->projections.count; i++) {
         double expected = expected_synapses(model->projections.items[i]);
-        double bytes = plan->layouts[i] == LAYOUT_WIRED    ? (double)entry_bytes
-                       : plan->layouts[i] == LAYOUT_SPARSE ? 2 * sizeof(int64_t)
-                                                           : 0;
-        is_complete &= expected >= 0 || bytes == 0;
+        double bytes = plan->layouts[i] == LAYOUT_WIRED ? (double)entry_bytes : 0;
+        is_complete &= expected >= 0 || (bytes == 0 && plan->layouts[i] != LAYOUT_SPARSE);
         synapses += fmax(0, expected) * bytes;
     }
     for (size_t i = 0; i < plan->populations.count; i++)

@@ -1,9 +1,31 @@
-/* Writes the folder of generated sources. */
+/* The folder of generated sources. */
 #pragma once
 
 #include "compiler/command/options.h"
+#include "compiler/embedded.h"
 #include "compiler/plan.h"
 
+/* All that depends on the model. */
+typedef struct {
+    const char *description;
+    const char *cpu_kernels, *simt_kernels; /* either may be NULL */
+    bool is_double;
+} Sources;
+
+typedef LIST(EmbeddedFile) FileList;
+
+Sources print_sources(Arena *arena, const Plan *plan, const bool backends[BACKEND_COUNT]);
+/* From a folder that this version wrote. Returns false after saying what is wrong, as do the other bools. */
+bool read_sources(Arena *arena, const char *folder, Sources *sources);
+
+FileList list_model_files(Arena *arena, const Sources *sources, const bool backends[BACKEND_COUNT]);
+/* With the Makefile and its settings. */
+FileList list_runtime_files(Arena *arena, const Sources *sources, const bool backends[BACKEND_COUNT]);
+
+/* Makes each folder whose name is followed by a slash. */
+bool make_parents(char *path);
+bool write_file(Arena *arena, const char *path, const char *text);
+bool write_files(Arena *arena, const char *folder, const FileList *files);
 /* Returns an exit status, after saying what is wrong. It refuses to replace a file in a folder that snnc did not make.
  */
-int write_folder(Arena *arena, const Plan *plan, const Options *options);
+int write_folder(Arena *arena, const Sources *sources, const Options *options);

@@ -1,13 +1,14 @@
 /* The snnc command: the passes in their order. */
 #include "compiler/command/explain.h"
-#include "compiler/command/folder.h"
+#include "compiler/command/run.h"
 #include "compiler/elaborate/elaborate.h"
-#include "compiler/embedded.h"
 
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 #ifdef __GLIBC__
 #include <malloc.h>
 #endif
@@ -32,8 +33,35 @@ static void add_library(Arena *arena, Program *program) {
     program->library_count = sources.count;
 }
 
+/* A model from standard input finds its imports and data in the current folder. */
+static const Source *read_model(Arena *arena, const char *path) {
+    if (strcmp(path, "-") != 0)
+        return read_source(arena, path);
+    FILE *input = fdopen(dup(STDIN_FILENO), "rb");
+    return input ? read_stream(arena, "source", input) : NULL;
+}
+
+static int use_sources(Arena *arena, const Sources *sources, const Options *options) {
+    return options->action == ACTION_RUN     ? run_model(arena, sources, options)
+           : options->action == ACTION_BUILD ? build_model(arena, sources, options)
+                                             : write_folder(arena, sources, options);
+}
+
+static bool is_given_folder(const Options *options) {
+    struct stat status;
+    return (options->action == ACTION_RUN || options->action == ACTION_BUILD) && stat(options->model, &status) == 0 &&
+           S_ISDIR(status.st_mode);
+}
+
+static int use_folder(Arena *arena, const Options *options) {
+    Sources sources;
+    bool is_read = (options->defines.count == 0 || complain("-D comes too late for a folder that is generated")) &&
+                   read_sources(arena, options->model, &sources);
+    return is_read ? use_sources(arena, &sources, options) : EXIT_USAGE;
+}
+
 static int compile(Arena *arena, const Options *options) {
-    Program program = {.source = read_source(arena, options->model),
+    Program program = {.source = read_model(arena, options->model),
                        .defines = options->defines.items,
                        .define_count = options->defines.count};
     if (!program.source) {
@@ -51,12 +79,15 @@ static int compile(Arena *arena, const Options *options) {
         return is_usage_error ? EXIT_USAGE : EXIT_MODEL;
     if (options->action == ACTION_EXPLAIN)
         fputs(explain_plan(arena, plan), stdout);
-    return options->action == ACTION_GENERATE ? write_folder(arena, plan, options) : EXIT_SUCCESS;
+    if (options->action == ACTION_EXPLAIN || options->action == ACTION_CHECK)
+        return EXIT_SUCCESS;
+    Sources sources = print_sources(arena, plan, options->backends);
+    return use_sources(arena, &sources, options);
 }
 
 static void *run_job(void *argument) {
     Job *job = argument;
-    job->status = compile(&job->arena, &job->options);
+    job->status = (is_given_folder(&job->options) ? use_folder : compile)(&job->arena, &job->options);
     return NULL;
 }
 

@@ -7,14 +7,29 @@
 
 enum { EXIT_MODEL = 1, EXIT_USAGE = 2 };
 
-typedef enum { ACTION_GENERATE, ACTION_CHECK, ACTION_EXPLAIN, ACTION_HELP, ACTION_VERSION } Action;
-typedef enum { BACKEND_CPU, BACKEND_CUDA, BACKEND_OPENCL, BACKEND_COUNT } Backend;
+typedef enum {
+    ACTION_GENERATE,
+    ACTION_RUN,
+    ACTION_BUILD,
+    ACTION_CHECK,
+    ACTION_EXPLAIN,
+    ACTION_HELP,
+    ACTION_VERSION,
+} Action;
+
+typedef enum { BACKEND_CPU, BACKEND_CUDA, BACKEND_OPENCL, BACKEND_COUNT, BACKEND_BEST = BACKEND_COUNT } Backend;
+typedef LIST(const char *) WordList;
 
 typedef struct {
     Action action;
     const char *model, *folder;
-    LIST(const char *) defines;
+    WordList defines;
     bool backends[BACKEND_COUNT];
+    /* For `run` and `build`: */
+    Backend backend;
+    int device;
+    bool wants_library, wants_plot, is_quiet;
+    WordList for_simulator;
 } Options;
 
 extern const char *const backend_names[BACKEND_COUNT];

@@ -260,6 +260,9 @@ void check_unread_slot(const Context *reader, Slot *slot) {
         if (is_error(value))
             return;
         check_at_start_up(&context, value.extent ? value.extent->size : value.code);
+        if (context.group->projection && !slot->member && !value.extent && !slot->instance->update)
+            LIST_PUSH(context.arena, &context.group->projection->formulas,
+                      (NamedFormula){slot->symbol->name, unit_text(context.arena, value.dimension), value.code});
         /* Rewiring moves synapses, so they must carry what they would have looked up by their place. */
         if (context.group->is_rewired && !value.extent && find_dependence(&context, value.code) & BY_ORDER)
             demand_cell(&context, slot);

@@ -100,9 +100,7 @@ void adopt_member(Lowering *lowering, Owner owner, const Member *member) {
     map_put_pointer(&lowering->members, array, (void *)member);
     if (array->kind == ARRAY_OWNED)
         declare_state(lowering, array, group, member->name);
-    SnnVarDescription var = {arena_format(lowering->builder->arena, "%s.%s", group, member->name), member->unit,
-                             public_type(array->type), array_id(lowering, array)};
-    LIST_PUSH(lowering->builder->arena, &lowering->plan->vars, var);
+    describe_member(lowering, owner, member);
 }
 
 void preset_globals(Hoister *hoister, MemberList members) {

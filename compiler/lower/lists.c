@@ -10,10 +10,11 @@ SortedList new_sorted_list(Lowering *lowering, Owner owner, SourceSpan span, boo
         .count = new_scalar(lowering, "listed", TYPE_INT),
         .room = new_scalar(lowering, "room", TYPE_INT),
         .unsorted = new_array(builder, ARRAY_SCRATCH, "pairs", TYPE_INT, 0),
-        .sorted = new_array(builder, ARRAY_LIST, "sorted", TYPE_INT, 0),
-        .starts = has_starts ? new_array(builder, ARRAY_LIST, "starts", TYPE_INT, 0) : NULL,
+        .sorted = new_array(builder, ARRAY_LIST, "sorted", TYPE_INT, has_starts ? 1 : 2),
+        .starts = has_starts ? new_array(builder, ARRAY_LIST, "starts", TYPE_INT, owner.population->size + 1) : NULL,
         .index = (int)lowering->plan->lists.count,
     };
+    list.sorted->count = list.room;
     SnnListDescription description = {.group = group_number(lowering, owner), .place = place_of(builder->arena, span)};
     description.count = array_id(lowering, list.count);
     description.room = array_id(lowering, list.room);

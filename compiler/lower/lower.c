@@ -55,7 +55,7 @@ static void number_sources(Lowering *lowering, const Population *population, Snn
 }
 
 static void describe_population(Lowering *lowering, const Population *population) {
-    const Neuron *neuron = neuron_of(lowering, population);
+    Neuron *neuron = neuron_of(lowering, population);
     SnnPopulationDescription description = {.size = (uint32_t)neuron->element_count,
                                             .first_run = array_id(lowering, neuron->first_run),
                                             .first_channel = (uint32_t)lowering->plan->channels.count,
@@ -63,6 +63,9 @@ static void describe_population(Lowering *lowering, const Population *population
     lowering->plan->program.neuron_count += neuron->element_count;
     number_channels(lowering, population, &description);
     number_sources(lowering, population, &description);
+    if (description.spike >= 0)
+        neuron->injections = new_cells(lowering, neuron->hoister.owner, "injections", TYPE_WORD, GRAIN_EACH);
+    description.injections = array_id(lowering, neuron->injections);
     LIST_PUSH(lowering->builder->arena, &lowering->plan->populations, description);
 }
 
@@ -72,8 +75,8 @@ static void number_settings(Lowering *lowering) {
     Plan *plan = lowering->plan;
     array_id(lowering, plan->seed = new_scalar(lowering, "seed", TYPE_KEY));
     array_id(lowering, plan->longest_delay = new_scalar(lowering, "longest_delay", TYPE_INT));
-    array_id(lowering, plan->synapse_count = new_scalar(lowering, "all_synapses", TYPE_INT));
     array_id(lowering, plan->hash = new_scalar(lowering, "hash", TYPE_INT));
+    array_id(lowering, plan->inspection = new_array(lowering->builder, ARRAY_SCRATCH, "inspection", TYPE_INT, 0));
     for (size_t i = 0; i < model->parameters.count; i++) {
         array_id(lowering, model->parameters.items[i]->value);
         array_id(lowering, model->parameters.items[i]->is_set);
@@ -154,6 +157,7 @@ Plan *lower_model(Builder *builder, Model *model, Diagnostics *diagnostics) {
                          .plan = start_plan(builder, model)};
     start_lowering(&lowering);
     number_settings(&lowering);
+    freeze_connectivity(&lowering);
     find_needs(&lowering);
     for (size_t i = 0; i < model->populations.count; i++)
         describe_population(&lowering, model->populations.items[i]);

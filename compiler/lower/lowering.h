@@ -114,6 +114,13 @@ uint32_t group_number(const Lowering *lowering, Owner owner);
 
 Expression *gathered_cell(Builder *builder, const Gathered *gathered, Expression *element, Expression *part);
 
+/* ---- embedding.c ---- */
+
+/* Comes before anything reads a connectivity rule. */
+void freeze_connectivity(Lowering *lowering);
+/* Lists a member that has its type and its place among the arrays of the interface. */
+void describe_member(Lowering *lowering, Owner owner, const Member *member);
+
 /* ---- needs.c ---- */
 
 /* Chooses each projection's storage, and notes what synapses and updates need of populations. */

@@ -183,7 +183,15 @@ static Expression *test_event(const Neuron *neuron, const Event *event, Block *b
         condition = build_and(builder, build_not(builder, build_own(builder, neuron->is_blocked)), condition);
     if (event->is_spike && neuron->countdown)
         condition = build_and(builder, build_not(builder, neuron->is_held), condition);
-    return append_temporary(builder, block, arena_format(builder->arena, "has_%s", event->name), condition);
+    Expression *has_happened =
+        append_temporary(builder, block, arena_format(builder->arena, "has_%s", event->name), condition);
+    if (event->is_spike && !is_at_start) {
+        Expression *step = read_builtin(neuron->lowering, neuron->lowering->model->builtins.running_step);
+        Expression *is_injected =
+            build_call(builder, TYPE_BOOL, "snn_is_injected", OPERANDS(build_own(builder, neuron->injections), step));
+        append_assign(builder, block, has_happened, build_binary(builder, OPERATION_OR, is_injected, has_happened));
+    }
+    return has_happened;
 }
 
 static void stamp_event(const Neuron *neuron, const Event *event, Expression *has_happened, Block *block) {

@@ -155,6 +155,13 @@ static void preset_members(Neuron *neuron, Grain grain) {
                    build_int(builder, grain == GRAIN_EACH ? neuron->element_count : neuron->population->size), task);
 }
 
+static bool has_written_params(const Population *population) {
+    for (size_t i = 0; i < population->members.count; i++)
+        if (population->members.items[i]->kind == MEMBER_PARAM)
+            return true;
+    return false;
+}
+
 /* What has been moved out of the steps comes first, with its checks. */
 static void add_initialising_task(Neuron *neuron, Block vars) {
     Lowering *lowering = neuron->lowering;
@@ -166,6 +173,9 @@ static void add_initialising_task(Neuron *neuron, Block vars) {
     opening = hoist_block(&neuron->hoister, CODE_SETUP, opening);
     if (neuron->hoister.initialise.count > 0)
         neuron->refresh = opening;
+    if (has_settings(lowering->model) || has_written_params(neuron->population))
+        add_task(lowering, neuron->hoister.owner, SNN_KERNEL_REFRESH,
+                 (Task){.count = build_int(builder, neuron->element_count), .body = neuron->refresh});
     append_block(builder, &task, opening);
     append_block(builder, &task, vars);
     if (neuron->hoister.initialise.count + vars.count > 0)
@@ -184,7 +194,7 @@ static void lower_timetable(Neuron *neuron, const Timetable *timetable, Block *l
     Block body = {0};
     append_pair(builder, &body, &list, timetable->id,
                 build_call(builder, TYPE_INT, "snn_timetable_key", OPERANDS(timetable->example, timetable->step)));
-    add_generator(&neuron->hoister, SNN_KERNEL_LIST,
+    add_generator(&neuron->hoister, SNN_KERNEL_TIMETABLE,
                   generate_in_runs(lowering, timetable->count, timetable->index, body));
     Expression *key =
         build_call(builder, TYPE_INT, "snn_timetable_key", OPERANDS(timetable->playing, steps_since_reset(neuron)));

@@ -114,6 +114,8 @@ static void check_projection(Synapses *synapses) {
         append_evaluate(builder, &late, check);
     }
     add_setup_task(&synapses->hoister, SNN_KERNEL_CHECK, build_int(builder, 1), late);
+    if (has_settings(synapses->lowering->model) && !synapses->is_rewired)
+        add_setup_task(&synapses->hoister, SNN_KERNEL_RECHECK, build_int(builder, 1), late);
 }
 
 /* A delay that an array gave stays with its synapse as that moves. */
@@ -134,8 +136,7 @@ static void start_list(Synapses *synapses) {
     pin_delays(synapses);
     synapses->origins = new_array(synapses->builder, ARRAY_LIST, "origins", TYPE_INT, 1);
     synapses->added = new_scalar(lowering, "added", TYPE_INT);
-    synapses->list.sorted->length = 2;
-    synapses->origins->count = synapses->list.sorted->count = synapses->list.room;
+    synapses->origins->count = synapses->list.room;
     SnnListDescription *description = &lowering->plan->lists.items[synapses->list.index];
     description->origins = array_id(lowering, synapses->origins);
     description->added = array_id(lowering, synapses->added);
@@ -168,6 +169,7 @@ void lower_projection(Synapses *synapses) {
 
 void finish_projection(Synapses *synapses) {
     Hoister *hoister = &synapses->hoister;
+    embed_projection(synapses);
     if (synapses->layout != LAYOUT_WIRED) {
         preset_globals(hoister, synapses->projection->members);
         populate_slots(synapses);

@@ -46,6 +46,7 @@ typedef struct Synapses {
     Layout layout;
     bool is_updated, is_rewired;
     SortedList list;                  /* if something needs the synapses in order */
+    Array *count, *pieces;            /* scalars: of its synapses, and of what generates them */
     Expression *slot_count;           /* a literal or a scalar */
     Array *origins, *added;           /* if it is rewired: the first rank of each, and the identities used since */
     Variable *first_rank;             /* what its delays then read in place of the rank, which changes */
@@ -178,6 +179,11 @@ void measure_delays(Synapses *synapses);
 void initialise_slot(Synapses *synapses, Block *block, const Mentions *given);
 void populate_slots(Synapses *synapses);
 void hash_slots(Synapses *synapses);
+
+/* ---- embedding.c ---- */
+
+/* Describes the projection, and adds its tasks in the kernels that only a library has. */
+void embed_projection(Synapses *synapses);
 
 /* ---- terms.c ---- */
 

@@ -169,9 +169,9 @@ static void count_synapses(Weigher *weigher) {
     Generator generator = generate_synapses(synapses, body);
     append_declare(builder, &code, total->variable, build_int(builder, 0));
     append_block(builder, &code, generator.code);
-    append_to_count(builder, &code, synapses->lowering->plan->synapse_count, total);
+    append_to_count(builder, &code, synapses->count = new_scalar(synapses->lowering, "synapses", TYPE_INT), total);
     generator.code = code;
-    add_generator(&synapses->hoister, SNN_KERNEL_COUNT, generator);
+    synapses->pieces = add_generator(&synapses->hoister, SNN_KERNEL_COUNT, generator);
 }
 
 static void fill_entries(Weigher *weigher) {

@@ -86,17 +86,17 @@ static void print_parameter(Describer *describer, size_t index) {
     const Parameter *parameter = describer->plan->model->parameters.items[index];
     const int *exponents = parameter->exponents;
     Type type = parameter->value->type;
-    print_line(&describer->printer, "{%s, %s, {%d, %d, %d, %d, %d}, %d, %u, %u, %d, 0x%" PRIx64 "},",
+    print_line(&describer->printer, "{%s, %s, {%d, %d, %d, %d, %d}, %d, %u, %u, %d, 0x%" PRIx64 ", %u, %u},",
                quoted(describer, parameter->name), quoted(describer, parameter->unit), exponents[0], exponents[1],
                exponents[2], exponents[3], exponents[4], public_type(type), parameter->value->id,
                parameter->is_set ? parameter->is_set->id : 0, parameter->is_required,
-               literal_bits(type, parameter->initial));
+               literal_bits(type, parameter->initial), parameter->first_value->id, parameter->was_set->id);
 }
 
 static void print_file(Describer *describer, size_t index) {
     const Data *data = describer->plan->model->data.items[index];
-    print_line(&describer->printer, "{%s, %s, %s},", quoted(describer, data->name), quoted(describer, data->path),
-               placed(describer, data->span));
+    print_line(&describer->printer, "{%s, %s, %s, %d},", quoted(describer, data->name), quoted(describer, data->path),
+               placed(describer, data->span), data->decides_connectivity);
 }
 
 static void print_view(Describer *describer, size_t index) {
@@ -111,14 +111,22 @@ static void print_view(Describer *describer, size_t index) {
 
 static void print_population(Describer *describer, size_t index) {
     const SnnPopulationDescription *row = &describer->plan->populations.items[index];
-    print_line(&describer->printer, "{%u, %u, %u, %u, %d},", row->size, row->first_run, row->first_channel,
-               row->channel_count, row->spike);
+    print_line(&describer->printer, "{%u, %u, %u, %u, %d, %u},", row->size, row->first_run, row->first_channel,
+               row->channel_count, row->spike, row->injections);
+}
+
+static void print_projection(Describer *describer, size_t index) {
+    const SnnProjectionDescription *row = &describer->plan->projections.items[index];
+    print_line(&describer->printer, "{%u, %u, %u, %u, %u, %u, %u, %d, %d, %d, %d},", row->pre, row->post, row->pre_size,
+               row->post_size, row->count, row->inspected, row->pieces, row->is_convolution, row->is_rewired,
+               row->has_gaps, row->is_lazy);
 }
 
 static void print_var(Describer *describer, size_t index) {
     const SnnVarDescription *row = &describer->plan->vars.items[index];
-    print_line(&describer->printer, "{%s, %s, %d, %u},", quoted(describer, row->name), quoted(describer, row->unit),
-               row->type, row->array);
+    print_line(&describer->printer, "{%s, %s, %d, %u, %u, %u, %d, %d, %d, %u, %s},", quoted(describer, row->name),
+               quoted(describer, row->unit), row->type, row->group, row->array, row->formula, row->is_param,
+               row->has_equation, row->is_by_synapse, row->rank, numbers(describer, "uint64_t", row->shape, row->rank));
 }
 
 static void print_channel(Describer *describer, size_t index) {
@@ -177,8 +185,10 @@ static void print_kernel(Describer *describer, size_t index) {
     const Kernel *kernel = describer->plan->program.kernels.items[index];
     const char *groups =
         kernel->groups.count > 0 ? arena_format(describer->printer.arena, "%s_groups", kernel->name) : "NULL";
-    print_line(&describer->printer, "{\"snn_kernel_%s\", %d, %zu, %s},", kernel->name, kernel->steps_neurons,
-               kernel->groups.count, groups);
+    print_line(&describer->printer,
+               snn_is_for_library((SnnKernel)index) ? "{\"snn_kernel_%s\", %d, SNN_IN_LIBRARY(%zu), %s},"
+                                                    : "{\"snn_kernel_%s\", %d, %zu, %s},",
+               kernel->name, kernel->steps_neurons, kernel->groups.count, groups);
 }
 
 static void print_stage(Describer *describer, size_t index) {
@@ -217,6 +227,7 @@ static void print_tables(Describer *describer) {
     print_table(describer, "SnnDataDescription", "file", model->data.count, print_file);
     print_table(describer, "SnnViewDescription", "view", view_count, print_view);
     print_table(describer, "SnnPopulationDescription", "population", plan->populations.count, print_population);
+    print_table(describer, "SnnProjectionDescription", "projection", plan->projections.count, print_projection);
     print_table(describer, "SnnVarDescription", "var", plan->vars.count, print_var);
     print_table(describer, "SnnChannelDescription", "channel", plan->channels.count, print_channel);
     print_table(describer, "SnnSenderDescription", "sender", plan->senders.count, print_sender);
@@ -253,8 +264,8 @@ const char *print_description(Arena *arena, const Plan *plan) {
                model->real == TYPE_DOUBLE);
     print_line(printer, "    .source_count = %u,\n    .recorded_source_count = %u,\n    .tally_count = %u,",
                plan->source_count, plan->recorded_source_count, plan->tally_count);
-    print_line(printer, "    .seed = %u,\n    .longest_delay = %u,\n    .synapse_count = %u,", plan->seed->id,
-               plan->longest_delay->id, plan->synapse_count->id);
+    print_line(printer, "    .seed = %u,\n    .longest_delay = %u,\n    .inspection = %u,", plan->seed->id,
+               plan->longest_delay->id, plan->inspection->id);
     print_line(printer, "    .hash = %u,\n    .batch = %" PRId64 ",", plan->hash->id, model->batch);
     print_line(printer, "    .has_wiring = %d,\n    .has_restarts = %d,\n    .has_frequent_updates = %d,",
                plan->has_wiring, plan->has_restarts, plan->has_frequent_updates);

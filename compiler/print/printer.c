@@ -214,3 +214,10 @@ void print_block(Printer *printer, Block block) {
         print_statement(printer, block.items[i]);
     }
 }
+
+void print_library_guard(Printer *printer, SnnKernel kernel, const char *line) {
+    if (!snn_is_for_library(kernel) || printer->program->kernels.items[kernel]->groups.count == 0)
+        return;
+    print_blank_line(printer);
+    print_line(printer, "%s", line);
+}

@@ -65,3 +65,6 @@ const char *spell_pool(ArrayKind kind);
 /* As a C string literal, which holds nothing that could end a comment either. NULL gives NULL's name. */
 const char *spell_string(Arena *arena, const char *string);
 const char *spell_real(Arena *arena, Type type, double value);
+
+/* Prints the line if the kernel has code that only a library needs. */
+void print_library_guard(Printer *printer, SnnKernel kernel, const char *line);

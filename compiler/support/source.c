@@ -58,10 +58,7 @@ static int read_to_end(FILE *file, Text *contents) {
     return 0;
 }
 
-Source *read_source(Arena *arena, const char *path) {
-    FILE *file = fopen(path, "rb");
-    if (!file)
-        return NULL;
+Source *read_stream(Arena *arena, const char *path, FILE *file) {
     Arena scratch = {0};
     Text contents = {.arena = &scratch};
     int failure = read_to_end(file, &contents); /* EISDIR for a directory */
@@ -70,6 +67,11 @@ Source *read_source(Arena *arena, const char *path) {
     arena_free(&scratch);
     errno = failure;
     return source;
+}
+
+Source *read_source(Arena *arena, const char *path) {
+    FILE *file = fopen(path, "rb");
+    return file ? read_stream(arena, path, file) : NULL;
 }
 
 static SourcePosition find_position(SourceSpan span) {

@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
 
 typedef struct Source {
     const char *path, *text;
@@ -24,6 +25,8 @@ NEVER_NULL Source *make_source(Arena *arena, const char *path, const char *text,
 
 /* Returns NULL and sets errno if the file cannot be read, is a directory, or is larger than any model. */
 Source *read_source(Arena *arena, const char *path);
+/* Likewise from a file that is open, which it closes. */
+Source *read_stream(Arena *arena, const char *path, FILE *file);
 
 /* Where the span begins, counting from 1, or 0 without a source. Columns count characters, and a tab is one. */
 int span_line(SourceSpan span);

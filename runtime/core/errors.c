@@ -48,4 +48,12 @@ bool snn_require_built(SnnSimulation *simulation) {
     return simulation->is_built || snn_fail(simulation, SNN_ERROR_USAGE, "the simulation has not been built");
 }
 
+bool snn_require_unbroken(SnnSimulation *simulation) {
+    return !simulation->is_broken || snn_fail(simulation, SNN_ERROR_USAGE, "the simulation has already failed");
+}
+
+bool snn_require_sound(SnnSimulation *simulation) {
+    return snn_require_built(simulation) && snn_require_unbroken(simulation);
+}
+
 const char *snn_message(const SnnSimulation *simulation) { return simulation->message; }

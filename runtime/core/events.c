@@ -3,7 +3,17 @@
 
 #include <string.h>
 
-enum { MOST_DIGIT_BITS = 11 };
+enum { MOST_DIGIT_BITS = 11, FEW_KEYS = 48 };
+
+static uint32_t *sort_by_insertion(uint32_t *keys, uint32_t count) {
+    for (uint32_t next = 1; next < count; next++) {
+        uint32_t key = keys[next], place = next;
+        for (; place > 0 && keys[place - 1] > key; place--)
+            keys[place] = keys[place - 1];
+        keys[place] = key;
+    }
+    return keys;
+}
 
 /* A radix sort, which moves the keys to and fro between two buffers. Returns the one that they end in. */
 static uint32_t *sort_keys(uint32_t *keys, uint32_t *spare, uint32_t count, uint64_t limit) {
@@ -95,10 +105,11 @@ bool snn_collect_events(SnnSimulation *simulation, const SnnChunkOrder *order, u
     if (!keys)
         return snn_fail_for_memory(simulation);
     uint64_t offset = order->side * simulation->chunk_bytes + sizeof(SnnChunk);
-    if (!snn_device_read(simulation, SNN_POOL_CHUNKS, offset, keys, bytes))
+    if (!snn_collect(simulation, SNN_POOL_CHUNKS, offset, keys, bytes))
         return false;
     uint32_t sources = simulation->layout.sources;
-    keys = sort_keys(keys, keys + count, count, (uint64_t)simulation->chunk_steps * sources);
+    keys = count <= FEW_KEYS ? sort_by_insertion(keys, count)
+                             : sort_keys(keys, keys + count, count, (uint64_t)simulation->chunk_steps * sources);
     for (uint32_t begin = 0, end; begin < count && keys[begin] / sources < order->steps; begin = end) {
         uint32_t moment = keys[begin] / sources;
         end = first_at_least(keys, begin, count, (moment + 1) * sources);

@@ -65,7 +65,7 @@ static bool hash_rings(SnnSimulation *simulation, uint64_t *hash) {
 }
 
 SnnStatus snn_state_hash(SnnSimulation *simulation, uint64_t *hash) {
-    if (!snn_require_built(simulation))
+    if (!snn_require_built(simulation) || !snn_settle(simulation))
         return simulation->status;
     *snn_scalar(simulation, simulation->model->hash) = snn_key(0, (uint64_t)simulation->step);
     if (!snn_run_kernel(simulation, SNN_KERNEL_HASH))

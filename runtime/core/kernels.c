@@ -104,11 +104,14 @@ bool snn_run_kernel(SnnSimulation *simulation, SnnKernel kernel) {
     uint64_t scalar_bytes = simulation->pool_bytes[SNN_POOL_SCALARS];
     SnnChunkOrder order = {.kind = SNN_CHUNK_KERNEL, .kernel = kernel, .first_step = simulation->step};
     SnnChunkHeader header = {.first_step = simulation->step};
-    return snn_load_table(simulation, kernel) &&
-           snn_device_write(simulation, SNN_POOL_SCALARS, 0, simulation->scalars, scalar_bytes) &&
-           snn_device_write(simulation, SNN_POOL_CHUNKS, 0, &header, sizeof header) &&
-           snn_device_run(simulation, kernel) &&
-           snn_device_read(simulation, SNN_POOL_SCALARS, 0, simulation->scalars, scalar_bytes) &&
-           snn_device_read(simulation, SNN_POOL_CHUNKS, 0, &header, sizeof header) &&
+    bool has_run = snn_load_table(simulation, kernel) &&
+                   snn_device_write(simulation, SNN_POOL_SCALARS, 0, simulation->scalars, scalar_bytes) &&
+                   snn_device_write(simulation, SNN_POOL_CHUNKS, 0, &header, sizeof header) &&
+                   snn_device_run(simulation, kernel) &&
+                   snn_device_read(simulation, SNN_POOL_SCALARS, 0, simulation->scalars, scalar_bytes) &&
+                   snn_device_read(simulation, SNN_POOL_CHUNKS, 0, &header, sizeof header);
+    /* The caller may recover from a fault, which must then not stop the next chunk. */
+    return has_run &&
+           (!header.fault || snn_device_write(simulation, SNN_POOL_CHUNKS, 0, &(SnnChunkHeader){0}, sizeof header)) &&
            snn_read_reports(simulation, &order, &header);
 }

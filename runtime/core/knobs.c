@@ -28,9 +28,7 @@ SnnStatus snn_set_knob(SnnSimulation *simulation, const char *name, uint32_t val
     return snn_outcome(simulation, snn_fail(simulation, SNN_ERROR_USAGE, "there is no knob '%s'", name));
 }
 
-SnnKnobInfo snn_knob(const SnnSimulation *simulation, size_t index) {
-    if (index >= SNN_KNOB_TOTAL)
-        return (SnnKnobInfo){0};
+SnnKnobInfo snn_describe_knob(const SnnSimulation *simulation, size_t index) {
     SnnKnobInfo info = simulation->knobs[index];
     info.name = knob_names[index];
     return info;

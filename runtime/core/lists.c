@@ -16,22 +16,21 @@ static int compare_pairs(const void *left, const void *right) {
     return (a->second > b->second) - (a->second < b->second);
 }
 
-/* Gives each list the room that the kernel's first run asked for. */
-static bool make_room(SnnSimulation *simulation) {
-    const SnnModelDescription *model = simulation->model;
-    for (size_t index = 0; index < model->list_count; index++) {
-        const SnnListDescription *list = &model->lists[index];
-        uint64_t count = *snn_scalar(simulation, list->count);
+/* Timetables are sorted again when their data changes, and other lists never. */
+static bool is_chosen(const SnnListDescription *list, bool only_timetables) { return list->starts || !only_timetables; }
+
+/* Gives each list the room that the last run of the kernels asked for, or none. */
+static void give_room(SnnSimulation *simulation, bool only_timetables, bool has_counted) {
+    snn_forget_pool(simulation, SNN_POOL_SCRATCH);
+    for (size_t index = 0; index < simulation->model->list_count; index++) {
+        const SnnListDescription *list = &simulation->model->lists[index];
+        if (!is_chosen(list, only_timetables))
+            continue;
+        uint64_t count = has_counted ? *snn_scalar(simulation, list->count) : 0;
         *snn_scalar(simulation, list->room) = count;
         *snn_scalar(simulation, list->count) = 0;
         simulation->arrays[list->unsorted].length = 2 * count;
-        simulation->arrays[list->sorted].length = list->starts ? count : 2 * count;
-        if (list->origins)
-            simulation->arrays[list->origins].length = count;
-        if (list->starts)
-            simulation->arrays[list->starts].length = model->populations[list->group].size / model->batch + UINT64_C(1);
     }
-    return snn_place_pool(simulation, SNN_POOL_SCRATCH) && snn_place_pool(simulation, SNN_POOL_LISTS);
 }
 
 static void warn_of_repeats(const SnnSimulation *simulation, const SnnListDescription *list, Pair first,
@@ -117,13 +116,28 @@ static bool sort_list(SnnSimulation *simulation, const SnnListDescription *list)
     return is_done;
 }
 
-bool snn_sort_lists(SnnSimulation *simulation) {
-    if (!snn_run_kernel(simulation, SNN_KERNEL_LIST) || !make_room(simulation) ||
-        !snn_run_kernel(simulation, SNN_KERNEL_LIST))
-        return false;
-    for (size_t index = 0; index < simulation->model->list_count; index++)
-        if (!sort_list(simulation, &simulation->model->lists[index]))
-            return false;
-    snn_forget_pool(simulation, SNN_POOL_SCRATCH);
-    return snn_place_pool(simulation, SNN_POOL_SCRATCH) && snn_run_kernel(simulation, SNN_KERNEL_CHECK);
+static bool write_pairs(SnnSimulation *simulation, bool only_timetables, bool has_counted) {
+    give_room(simulation, only_timetables, has_counted);
+    return (!has_counted || snn_place_pool(simulation, SNN_POOL_SCRATCH)) &&
+           (only_timetables || snn_run_kernel(simulation, SNN_KERNEL_LIST)) &&
+           snn_run_kernel(simulation, SNN_KERNEL_TIMETABLE);
 }
+
+static bool sort_lists(SnnSimulation *simulation, bool only_timetables) {
+    if (!write_pairs(simulation, only_timetables, false) || !write_pairs(simulation, only_timetables, true) ||
+        !snn_resize_pool(simulation, SNN_POOL_LISTS, NULL))
+        return false;
+    for (size_t index = 0; index < simulation->model->list_count; index++) {
+        const SnnListDescription *list = &simulation->model->lists[index];
+        if (is_chosen(list, only_timetables) && !sort_list(simulation, list))
+            return false;
+    }
+    snn_forget_pool(simulation, SNN_POOL_SCRATCH);
+    return snn_place_pool(simulation, SNN_POOL_SCRATCH);
+}
+
+bool snn_sort_lists(SnnSimulation *simulation) {
+    return sort_lists(simulation, false) && snn_run_kernel(simulation, SNN_KERNEL_CHECK);
+}
+
+bool snn_sort_timetables(SnnSimulation *simulation) { return sort_lists(simulation, true); }

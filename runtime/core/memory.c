@@ -100,16 +100,32 @@ static bool refill_pool(SnnSimulation *simulation, SnnPool pool, const SnnPlacem
     return is_working;
 }
 
+static SnnPlacement *copy_placements(SnnSimulation *simulation) {
+    SnnPlacement *copy = snn_allocate(simulation, simulation->model->array_count, sizeof *copy);
+    return copy ? memcpy(copy, simulation->arrays, simulation->model->array_count * sizeof *copy) : NULL;
+}
+
 bool snn_resize_pool(SnnSimulation *simulation, SnnPool pool, const SnnMover *mover) {
-    size_t count = simulation->model->array_count;
-    SnnPlacement *old_arrays = snn_allocate(simulation, count, sizeof *old_arrays);
+    SnnPlacement *old_arrays = copy_placements(simulation);
     if (!old_arrays)
         return false;
-    memcpy(old_arrays, simulation->arrays, count * sizeof *old_arrays);
     bool must_move = set_lengths(simulation, pool) || mover || simulation->pool_bytes[pool] == 0;
     bool is_done = !must_move || refill_pool(simulation, pool, old_arrays, mover);
     free(old_arrays);
     return is_done;
+}
+
+bool snn_replace_array(SnnSimulation *simulation, SnnArrayId array, const void *cells, uint64_t length) {
+    if (length == simulation->arrays[array].length)
+        return snn_upload(simulation, array, cells);
+    SnnPlacement *old_arrays = copy_placements(simulation);
+    if (!old_arrays)
+        return false;
+    simulation->arrays[array].length = length;
+    bool is_moved = refill_pool(simulation, simulation->model->arrays[array].pool, old_arrays, NULL);
+    free(old_arrays);
+    simulation->is_broken |= !is_moved;
+    return is_moved && snn_upload(simulation, array, cells);
 }
 
 bool snn_place_sized(SnnSimulation *simulation) { return snn_resize_pool(simulation, SNN_POOL_SIZED, NULL); }
@@ -130,7 +146,7 @@ bool snn_upload(SnnSimulation *simulation, SnnArrayId array, const void *cells) 
 bool snn_download_part(SnnSimulation *simulation, SnnArrayId array, uint64_t first, uint64_t count, void *cells) {
     const SnnArrayDescription *description = &simulation->model->arrays[array];
     uint64_t offset = simulation->arrays[array].offset + first * description->cell_bytes;
-    return count == 0 || snn_device_read(simulation, description->pool, offset, cells, count * description->cell_bytes);
+    return count == 0 || snn_collect(simulation, description->pool, offset, cells, count * description->cell_bytes);
 }
 
 void *snn_download(SnnSimulation *simulation, SnnArrayId array) {

@@ -109,6 +109,11 @@ static void shape_recorders(SnnSimulation *simulation) {
     }
 }
 
+bool snn_export_synapses(SnnSimulation *simulation) {
+    shape_recorders(simulation);
+    return export_synapses(simulation);
+}
+
 bool snn_prepare_recorders(SnnSimulation *simulation) {
     const SnnModelDescription *model = simulation->model;
     simulation->recorders = snn_allocate(simulation, model->recording_count, sizeof(SnnRecorder));
@@ -123,8 +128,7 @@ bool snn_prepare_recorders(SnnSimulation *simulation) {
             recorder->last = (int64_t)*snn_scalar(simulation, recording->last);
         }
     }
-    shape_recorders(simulation);
-    return export_synapses(simulation);
+    return snn_export_synapses(simulation);
 }
 
 static bool is_periodic(const SnnRecordingDescription *recording) {
@@ -179,32 +183,52 @@ static uint64_t samples_before(const SnnRecorder *recorder, int64_t step) {
     return last < recorder->first ? 0 : (uint64_t)((last - recorder->first) / recorder->every + 1);
 }
 
-static bool collect_recording(SnnSimulation *simulation, size_t index, const SnnChunkOrder *order) {
+/* Takes runs of rows of a recording's ring. */
+typedef bool RowTaker(SnnSimulation *simulation, size_t index, uint64_t first, uint64_t count);
+
+static bool take_recording(SnnSimulation *simulation, size_t index, const SnnChunkOrder *order, RowTaker *take) {
     const SnnRecorder *recorder = &simulation->recorders[index];
     uint64_t end = samples_before(recorder, order->first_step + order->steps);
-    for (uint64_t sample = samples_before(recorder, order->first_step), count = 1; sample < end; sample += count) {
-        if (recorder->constant) {
-            if (!add_constant(simulation, index, 1))
-                return false;
-            continue;
-        }
-        uint64_t mask = *snn_scalar(simulation, simulation->model->recordings[index].mask), row = sample & mask;
+    uint64_t mask = recorder->constant ? 0 : *snn_scalar(simulation, simulation->model->recordings[index].mask);
+    for (uint64_t sample = samples_before(recorder, order->first_step), count; sample < end; sample += count) {
+        uint64_t row = sample & mask;
         count = end - sample < mask + 1 - row ? end - sample : mask + 1 - row;
-        if (!fetch_rows(simulation, index, row, count))
+        if (!take(simulation, index, row, count))
             return false;
     }
     return true;
 }
 
-bool snn_collect_samples(SnnSimulation *simulation, const SnnChunkOrder *order) {
+static bool take_samples(SnnSimulation *simulation, const SnnChunkOrder *order, RowTaker *take) {
     for (size_t index = 0; index < simulation->model->recording_count; index++)
-        if (is_periodic(&simulation->model->recordings[index]) && !collect_recording(simulation, index, order))
+        if (is_periodic(&simulation->model->recordings[index]) && !take_recording(simulation, index, order, take))
             return false;
     return true;
 }
 
+static bool collect_rows(SnnSimulation *simulation, size_t index, uint64_t first, uint64_t count) {
+    return simulation->recorders[index].constant ? add_constant(simulation, index, count)
+                                                 : fetch_rows(simulation, index, first, count);
+}
+
+bool snn_collect_samples(SnnSimulation *simulation, const SnnChunkOrder *order) {
+    return take_samples(simulation, order, collect_rows);
+}
+
+static bool pack_rows(SnnSimulation *simulation, size_t index, uint64_t first, uint64_t count) {
+    uint64_t start = simulation->arrays[simulation->model->recordings[index].buffer].offset;
+    if (!simulation->recorders[index].constant)
+        snn_add_to_packet(simulation, SNN_POOL_SAMPLES, start + first * row_bytes(simulation, index),
+                          count * row_bytes(simulation, index));
+    return true;
+}
+
+void snn_add_samples_to_packet(SnnSimulation *simulation, const SnnChunkOrder *order) {
+    take_samples(simulation, order, pack_rows);
+}
+
 SnnStatus snn_record_end(SnnSimulation *simulation) {
-    if (!snn_require_built(simulation))
+    if (!snn_require_built(simulation) || !snn_settle(simulation))
         return simulation->status;
     shape_recorders(simulation);
     bool is_working = (simulation->model->rewiring_count == 0 || export_synapses(simulation)) &&
@@ -222,9 +246,7 @@ SnnStatus snn_record_end(SnnSimulation *simulation) {
 
 /* ---- Handing over ---- */
 
-SnnRecordingInfo snn_recording(const SnnSimulation *simulation, size_t index) {
-    if (index >= simulation->model->recording_count)
-        return (SnnRecordingInfo){0};
+SnnRecordingInfo snn_describe_recording(const SnnSimulation *simulation, size_t index) {
     const SnnRecordingDescription *recording = &simulation->model->recordings[index];
     SnnRecordingInfo info = {
         .name = recording->name,

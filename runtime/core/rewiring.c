@@ -116,7 +116,6 @@ static bool move_synapses(Rewirer *rewirer) {
     SnnSimulation *simulation = rewirer->simulation;
     const SnnListDescription *list = rewirer->list;
     *snn_scalar(simulation, list->count) = *snn_scalar(simulation, list->room) = rewirer->count;
-    *snn_scalar(simulation, simulation->model->synapse_count) += rewirer->count - rewirer->old_count;
     SnnMover mover = {list->room, move_cells, rewirer};
     return snn_resize_pool(simulation, SNN_POOL_LISTS, &mover) && snn_resize_pool(simulation, SNN_POOL_SIZED, &mover);
 }

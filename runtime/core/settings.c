@@ -1,8 +1,6 @@
-/* What a caller may choose before a simulation is built: the seed, the device, top-level params and data files. */
-#include "runtime/core/simulation.h"
-#include "runtime/data/data.h"
+/* What a caller may choose: the seed, the device and top-level params. */
+#include "runtime/core/changes.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -39,21 +37,6 @@ SnnStatus snn_set_device(SnnSimulation *simulation, int device) {
     return SNN_OK;
 }
 
-/* Searches descriptions that begin with their name. If none has this one, the message lists those that there are. */
-static bool find_name(SnnSimulation *simulation, const char *kind, const char *name, const void *descriptions,
-                      size_t count, size_t size, size_t *index) {
-    char known[sizeof simulation->message / 2] = "none";
-    size_t length = 0;
-    for (*index = 0; *index < count; ++*index) {
-        const char *candidate = *(const char *const *)((const char *)descriptions + *index * size);
-        if (strcmp(candidate, name) == 0)
-            return true;
-        if (length < sizeof known)
-            length += snprintf(known + length, sizeof known - length, "%s%s", length ? ", " : "", candidate);
-    }
-    return snn_fail(simulation, SNN_ERROR_USAGE, "the model has no %s '%s'; it has %s", kind, name, known);
-}
-
 /* ---- Params ---- */
 
 static bool parse_number(SnnSimulation *simulation, const SnnParameterDescription *parameter, const char *text,
@@ -87,95 +70,64 @@ static bool parse_bool(SnnSimulation *simulation, const char *name, const char *
     return true;
 }
 
-SnnStatus snn_set_parameter(SnnSimulation *simulation, const char *name, const char *value) {
+static bool convert_number(SnnSimulation *simulation, const SnnParameterDescription *parameter, double number,
+                           uint64_t *bits) {
+    bool is_whole = number == floor(number) && fabs(number) <= 0x1p53;
+    const char *wanted = parameter->type == SNN_FLOAT64 ? (isnan(number) ? "a number" : NULL)
+                         : parameter->type == SNN_INT64 ? (is_whole ? NULL : "an int")
+                                                        : (number == 0 || number == 1 ? NULL : "true or false");
+    if (wanted)
+        return snn_fail(simulation, SNN_ERROR_USAGE, "param '%s' is %s, but was given %.17g", parameter->name, wanted,
+                        number);
+    *bits = parameter->type == SNN_FLOAT64 ? snn_bits_f64(number) : (uint64_t)(int64_t)number;
+    return true;
+}
+
+/* Without `stores`, it only checks them. */
+static bool read_settings(SnnSimulation *simulation, const SnnSetting *settings, size_t count, bool stores) {
     const SnnModelDescription *model = simulation->model;
-    size_t index;
-    if (!snn_require_unbuilt(simulation, "a param") ||
-        !find_name(simulation, "top-level param", name, model->parameters, model->parameter_count,
-                   sizeof *model->parameters, &index))
+    for (const SnnSetting *setting = settings; count-- > 0; setting++) {
+        size_t index;
+        if (!SNN_FIND(simulation, "top-level param", setting->name, model->parameters, model->parameter_count, &index))
+            return false;
+        const SnnParameterDescription *parameter = &model->parameters[index];
+        uint64_t bits = 0;
+        if (!(!setting->text                ? convert_number(simulation, parameter, setting->number, &bits)
+              : parameter->type == SNN_BOOL ? parse_bool(simulation, parameter->name, setting->text, &bits)
+                                            : parse_number(simulation, parameter, setting->text, &bits)))
+            return false;
+        if (stores) {
+            *snn_scalar(simulation, parameter->value) = bits;
+            *snn_scalar(simulation, parameter->is_set) = true;
+        }
+    }
+    return true;
+}
+
+SnnStatus snn_set_parameters(SnnSimulation *simulation, const SnnSetting *settings, size_t count) {
+    if (!snn_require_unbroken(simulation) || !read_settings(simulation, settings, count, false))
         return simulation->status;
-    const SnnParameterDescription *parameter = &model->parameters[index];
-    uint64_t *bits = snn_scalar(simulation, parameter->value);
-    if (!(parameter->type == SNN_BOOL ? parse_bool(simulation, name, value, bits)
-                                      : parse_number(simulation, parameter, value, bits)))
-        return simulation->status;
-    *snn_scalar(simulation, parameter->is_set) = true;
-    return SNN_OK;
+    if (!simulation->is_built)
+        return snn_outcome(simulation, read_settings(simulation, settings, count, true));
+    SnnChange change;
+    bool is_made = snn_begin_change(simulation, &change) && read_settings(simulation, settings, count, true);
+    return snn_outcome(simulation, snn_end_change(&change, is_made));
+}
+
+SnnStatus snn_set_parameter(SnnSimulation *simulation, const char *name, const char *text) {
+    return snn_set_parameters(simulation, &(SnnSetting){.name = name, .text = text}, 1);
 }
 
 bool snn_check_parameters(SnnSimulation *simulation) {
     for (size_t index = 0; index < simulation->model->parameter_count; index++) {
         const SnnParameterDescription *parameter = &simulation->model->parameters[index];
-        if (*snn_scalar(simulation, parameter->is_set))
-            continue;
-        if (parameter->is_required)
+        uint64_t *value = snn_scalar(simulation, parameter->value), is_set = *snn_scalar(simulation, parameter->is_set);
+        if (!is_set && parameter->is_required)
             return snn_fail(simulation, SNN_ERROR_USAGE, "param '%s' has no default, so it must be set",
                             parameter->name);
-        *snn_scalar(simulation, parameter->value) = parameter->initial;
+        *value = is_set ? *value : parameter->initial;
+        *snn_scalar(simulation, parameter->first_value) = *value;
+        *snn_scalar(simulation, parameter->was_set) = is_set;
     }
     return true;
-}
-
-/* ---- Data ---- */
-
-SnnStatus snn_set_data_file(SnnSimulation *simulation, const char *name, const char *path) {
-    const SnnModelDescription *model = simulation->model;
-    size_t index;
-    if (!snn_require_unbuilt(simulation, "data") ||
-        !find_name(simulation, "data", name, model->files, model->file_count, sizeof *model->files, &index))
-        return simulation->status;
-    free(simulation->data_paths[index]);
-    simulation->data_paths[index] = strdup(path);
-    return snn_outcome(simulation, simulation->data_paths[index] || snn_fail_for_memory(simulation));
-}
-
-static bool open_files(SnnSimulation *simulation, SnnDataFile **files) {
-    char cause[sizeof simulation->message];
-    for (size_t index = 0; index < simulation->model->file_count; index++) {
-        const SnnDataDescription *data = &simulation->model->files[index];
-        const char *path = simulation->data_paths[index] ? simulation->data_paths[index] : data->path;
-        files[index] = snn_open_data(path, cause, sizeof cause);
-        if (!files[index])
-            return snn_fail(simulation, SNN_ERROR_MODEL, "%s: data '%s': %s", data->place, data->name, cause);
-    }
-    return true;
-}
-
-static bool read_views(SnnSimulation *simulation, SnnDataFile **files, SnnDataArray *arrays) {
-    const SnnModelDescription *model = simulation->model;
-    char cause[sizeof simulation->message];
-    for (size_t index = 0; index < model->view_count; index++) {
-        const SnnViewDescription *view = &model->views[index];
-        if (!snn_data_array(files[view->data], view->column, &arrays[index], cause, sizeof cause))
-            return snn_fail(simulation, SNN_ERROR_MODEL, "%s: data '%s': %s", view->place,
-                            model->files[view->data].name, cause);
-        simulation->arrays[view->values].length = (uint64_t)arrays[index].size;
-        simulation->arrays[view->shape].length = SNN_SHAPE_AXES + SNN_DATA_MAX_RANK;
-    }
-    return true;
-}
-
-static bool upload_views(SnnSimulation *simulation, const SnnDataArray *arrays) {
-    for (size_t index = 0; index < simulation->model->view_count; index++) {
-        const SnnViewDescription *view = &simulation->model->views[index];
-        const SnnDataArray *array = &arrays[index];
-        int64_t shape[SNN_SHAPE_AXES + SNN_DATA_MAX_RANK] = {array->size, array->rank};
-        memcpy(shape + SNN_SHAPE_AXES, array->shape, array->rank * sizeof *shape);
-        if (!snn_upload(simulation, view->values, array->values) || !snn_upload(simulation, view->shape, shape))
-            return false;
-    }
-    return true;
-}
-
-bool snn_load_data(SnnSimulation *simulation) {
-    const SnnModelDescription *model = simulation->model;
-    SnnDataFile **files = snn_allocate(simulation, model->file_count, sizeof(SnnDataFile *));
-    SnnDataArray *arrays = snn_allocate(simulation, model->view_count, sizeof *arrays);
-    bool is_done = files && arrays && open_files(simulation, files) && read_views(simulation, files, arrays) &&
-                   snn_place_pool(simulation, SNN_POOL_DATA) && upload_views(simulation, arrays);
-    for (size_t index = 0; files && index < model->file_count; index++)
-        snn_close_data(files[index]);
-    free(files);
-    free(arrays);
-    return is_done;
 }

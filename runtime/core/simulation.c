@@ -1,4 +1,4 @@
-/* Creates, builds and destroys a simulation, and tells the facts about it. */
+/* Creates, builds and destroys a simulation. */
 #include "runtime/core/device.h"
 
 #include <stdlib.h>
@@ -10,8 +10,10 @@ SnnSimulation *snn_create(void) {
         return NULL;
     simulation->model = &snn_model;
     simulation->layout.sources = snn_model.source_count;
-    simulation->data_paths = snn_allocate(simulation, snn_model.file_count, sizeof(char *));
-    if (!simulation->data_paths || !snn_create_arrays(simulation)) {
+    simulation->stamp_expiry = INT64_MAX;
+    simulation->data = snn_allocate(simulation, snn_model.file_count, sizeof(SnnDataChoice));
+    simulation->views = snn_allocate(simulation, snn_model.view_count, sizeof(SnnView));
+    if (!simulation->data || !simulation->views || !snn_create_arrays(simulation)) {
         snn_destroy(simulation);
         return NULL;
     }
@@ -26,9 +28,11 @@ void snn_destroy(SnnSimulation *simulation) {
     snn_free_recorders(simulation);
     snn_buffer_free(&simulation->turns);
     snn_buffer_free(&simulation->log);
-    for (size_t index = 0; simulation->data_paths && index < simulation->model->file_count; index++)
-        free(simulation->data_paths[index]);
-    free(simulation->data_paths);
+    snn_buffer_free(&simulation->injections);
+    for (size_t index = 0; simulation->data && index < simulation->model->file_count; index++)
+        free(simulation->data[index].path);
+    free(simulation->data);
+    snn_free_views(simulation, simulation->views);
     free(simulation->arrays);
     free(simulation->scalars);
     free(simulation->tables);
@@ -38,7 +42,9 @@ void snn_destroy(SnnSimulation *simulation) {
     free(simulation);
 }
 
-void snn_set_callbacks(SnnSimulation *simulation, SnnCallbacks callbacks) { simulation->callbacks = callbacks; }
+void snn_put_callbacks(SnnSimulation *simulation, const SnnCallbacks *callbacks, size_t size) {
+    snn_copy_struct(&simulation->callbacks, sizeof simulation->callbacks, callbacks, size);
+}
 
 static double seconds_now(void) {
     struct timespec now;
@@ -52,8 +58,8 @@ static bool construct(SnnSimulation *simulation) {
            snn_place_chunks(simulation, 0) && snn_deal_runs(simulation) &&
            snn_run_kernel(simulation, SNN_KERNEL_DERIVE) && snn_run_kernel(simulation, SNN_KERNEL_PRESET) &&
            snn_run_kernel(simulation, SNN_KERNEL_INITIALISE) && snn_sort_lists(simulation) &&
-           snn_build_synapses(simulation) && snn_build_wiring(simulation) && snn_prepare_recorders(simulation) &&
-           snn_prepare_steps(simulation);
+           snn_build_synapses(simulation) && snn_build_wiring(simulation, &(SnnCarried){0}) &&
+           snn_prepare_recorders(simulation) && snn_prepare_steps(simulation);
 }
 
 SnnStatus snn_build(SnnSimulation *simulation) {
@@ -68,43 +74,4 @@ SnnStatus snn_build(SnnSimulation *simulation) {
     simulation->is_broken = !simulation->is_built;
     simulation->construct_seconds = seconds_now() - start - simulation->startup_seconds;
     return snn_outcome(simulation, simulation->is_built);
-}
-
-SnnInfo snn_info(const SnnSimulation *simulation) {
-    static const char *const schedule_names[] = {NULL, "launched", "resident"};
-    const SnnModelDescription *model = simulation->model;
-    return (SnnInfo){
-        .model = model->name,
-        .backend = snn_backend_name,
-        .version = model->version,
-        .device = simulation->device_name,
-        .schedule = schedule_names[simulation->schedule],
-        .schedule_reason = simulation->schedule == SNN_SCHEDULE_ANY ? NULL : simulation->schedule_reason,
-        .threads = simulation->threads,
-        .seed = *snn_scalar(simulation, model->seed),
-        .batch = model->batch,
-        .dt = model->dt,
-        .duration = model->duration,
-        .step = simulation->step,
-        .synapses = *snn_scalar(simulation, model->synapse_count),
-        .memory = simulation->peak_bytes,
-        .startup_seconds = simulation->startup_seconds,
-        .construct_seconds = simulation->construct_seconds,
-        .population_count = model->population_count,
-        .recording_count = model->recording_count,
-        .array_count = model->var_count,
-    };
-}
-
-SnnPopulationInfo snn_population(const SnnSimulation *simulation, size_t index) {
-    if (index >= simulation->model->population_count)
-        return (SnnPopulationInfo){0};
-    const SnnPopulationDescription *population = &simulation->model->populations[index];
-    SnnPopulationInfo info = {.name = simulation->model->group_names[index],
-                              .size = population->size / simulation->model->batch,
-                              .can_spike = population->spike >= 0};
-    for (uint64_t row = 0; simulation->is_built && info.can_spike && row < snn_tally_rows(simulation->layout.tiles);
-         row++)
-        info.spikes += simulation->tallies[row * simulation->layout.tally_pitch + population->spike];
-    return info;
 }

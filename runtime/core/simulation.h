@@ -4,6 +4,8 @@
 
 #include "runtime/buffer.h"
 #include "runtime/description.h"
+#include "runtime/portable/embedding.h"
+#include "runtime/portable/post.h"
 
 typedef struct SnnDevice SnnDevice;
 
@@ -11,7 +13,23 @@ typedef struct {
     uint64_t length, offset;
 } SnnPlacement;
 
-enum { SNN_MOST_AXES = 18 }; /* of a sample: the instances, a population's or a kernel's, and the synapses */
+typedef struct {
+    char *path; /* NULL where the model's own holds */
+    bool is_in_memory;
+} SnnDataChoice;
+
+/* A view of data on its way to the device. */
+typedef struct {
+    double *values;
+    int64_t shape[SNN_SHAPE_LENGTH];
+} SnnView;
+
+/* The sums that were on their way when the wiring was taken down. */
+typedef struct {
+    uint32_t slots;
+    double *amounts; /* [delay][tile][cell] */
+    double *largest; /* in size, of each channel */
+} SnnCarried;
 
 typedef struct {
     SnnBuffer rows;
@@ -37,7 +55,8 @@ typedef struct {
     int side;
     int64_t first_step;
     uint32_t steps;
-    bool follows; /* it is begun before the one on the other side is known to have taken all its steps */
+    bool follows;  /* it is begun before the one on the other side is known to have taken all its steps */
+    bool is_alone; /* no other is under way, so the host is only waiting for it */
 } SnnChunkOrder;
 
 /* One launch of a kernel in a chunk, or the delivery of a round's events through the wiring. */
@@ -63,7 +82,8 @@ struct SnnSimulation {
     bool is_built, is_broken;
 
     int threads, device_index;
-    char **data_paths; /* NULL where the model's own holds */
+    SnnDataChoice *data;
+    SnnView *views; /* until the build */
     SnnSchedule wanted_schedule;
     uint32_t wanted_knobs[SNN_KNOB_TOTAL];
 
@@ -90,6 +110,10 @@ struct SnnSimulation {
     int64_t step;
     uint64_t *tallies;
     SnnRecorder *recorders;
+    SnnBuffer injections; /* a uint64_t each: where a cell to stamp is in the state pool */
+    int64_t stamp_expiry; /* the step at which to erase all stamps, or INT64_MAX */
+    SnnPacket packet;     /* of the last chunk; it may have no spans */
+    bool has_lent;        /* the caller knows where an array is */
     SnnBuffer turns;
     SnnBuffer log; /* room to sort a chunk's events in */
     double startup_seconds, construct_seconds;
@@ -105,6 +129,39 @@ void *snn_allocate(SnnSimulation *simulation, uint64_t count, size_t size);
 /* The status of a call that has succeeded or failed. */
 SnnStatus snn_outcome(const SnnSimulation *simulation, bool has_succeeded);
 bool snn_require_built(SnnSimulation *simulation);
+bool snn_require_unbroken(SnnSimulation *simulation);
+/* Built, and not broken. */
+bool snn_require_sound(SnnSimulation *simulation);
+
+/* facts.c */
+/* For a struct of the interface, which the other side may know in another size. */
+void snn_copy_struct(void *to, size_t room, const void *from, size_t size);
+/* Searches descriptions that begin with their name. If none has this one, the message lists those that there are. */
+bool snn_find_name(SnnSimulation *simulation, const char *kind, const char *name, const void *descriptions,
+                   size_t count, size_t size, size_t *index);
+#define SNN_FIND(simulation, kind, name, descriptions, count, index)                                                   \
+    snn_find_name(simulation, kind, name, descriptions, count, sizeof *(descriptions), index)
+
+/* vars.c */
+SnnArrayInfo snn_describe_array(const SnnSimulation *simulation, size_t index);
+/* Waits for what the caller may have begun on arrays that were lent. */
+bool snn_settle(SnnSimulation *simulation);
+
+/* projections.c */
+uint64_t snn_count_synapses(const SnnSimulation *simulation, size_t projection);
+/* All synapses in the order of a recording, which the caller frees. */
+SnnInspected *snn_inspect(SnnSimulation *simulation, size_t projection, uint32_t formula);
+
+/* injections.c */
+bool snn_erase_stamps(SnnSimulation *simulation);
+
+/* packet.c */
+void snn_forget_packet(SnnSimulation *simulation);
+void snn_plan_packet(SnnSimulation *simulation, const SnnChunkOrder *order);
+/* What does not fit is left out. */
+void snn_add_to_packet(SnnSimulation *simulation, SnnPool pool, uint64_t offset, uint64_t size);
+/* Reads from the packet if that has the bytes, and else from the device. */
+bool snn_collect(SnnSimulation *simulation, SnnPool pool, uint64_t offset, void *bytes, uint64_t size);
 
 /* memory.c */
 bool snn_allocate_pool(SnnSimulation *simulation, SnnPool pool, uint64_t bytes);
@@ -119,6 +176,8 @@ typedef struct {
 /* Gives the pool's arrays the lengths that their scalars now ask for. Cells keep their places, unless there is a mover.
  */
 bool snn_resize_pool(SnnSimulation *simulation, SnnPool pool, const SnnMover *mover);
+/* The other arrays of its pool keep their cells. */
+bool snn_replace_array(SnnSimulation *simulation, SnnArrayId array, const void *cells, uint64_t length);
 bool snn_place_sized(SnnSimulation *simulation);
 /* Gives every array of the pool the length 0. */
 void snn_forget_pool(SnnSimulation *simulation, SnnPool pool);
@@ -151,11 +210,15 @@ bool snn_read_reports(SnnSimulation *simulation, SnnChunkOrder *order, const Snn
 
 /* knobs.c: the value that a knob is to have, from what the caller wanted or else from what is usual. */
 uint32_t snn_turn_knob(SnnSimulation *simulation, SnnKnob knob, uint32_t usual, uint32_t least, uint32_t most);
+SnnKnobInfo snn_describe_knob(const SnnSimulation *simulation, size_t index);
 
 /* settings.c */
 bool snn_require_unbuilt(SnnSimulation *simulation, const char *what);
 bool snn_check_parameters(SnnSimulation *simulation);
+
+/* data.c */
 bool snn_load_data(SnnSimulation *simulation);
+void snn_free_views(const SnnSimulation *simulation, SnnView *views);
 
 /* tiles.c */
 bool snn_deal_runs(SnnSimulation *simulation);
@@ -168,6 +231,7 @@ void snn_visit_strips(const SnnSimulation *simulation, void (*visit)(void *state
 
 /* lists.c */
 bool snn_sort_lists(SnnSimulation *simulation);
+bool snn_sort_timetables(SnnSimulation *simulation);
 
 /* synapses.c, rewiring.c */
 bool snn_build_synapses(SnnSimulation *simulation);
@@ -175,9 +239,11 @@ bool snn_size_synapses(SnnSimulation *simulation);
 bool snn_arrange_synapses(SnnSimulation *simulation);
 bool snn_rewire(SnnSimulation *simulation, const SnnRewiringDescription *rewiring);
 
-/* wiring.c, sums.c */
-bool snn_build_wiring(SnnSimulation *simulation);
-bool snn_choose_units(SnnSimulation *simulation);
+/* wiring.c, sums.c, rings.c. At start-up, what is carried has no slots. */
+bool snn_build_wiring(SnnSimulation *simulation, const SnnCarried *carried);
+bool snn_choose_units(SnnSimulation *simulation, const SnnCarried *carried);
+bool snn_lift_rings(SnnSimulation *simulation, SnnCarried *carried);
+bool snn_lower_rings(SnnSimulation *simulation, const SnnCarried *carried);
 
 /* recording.c */
 bool snn_prepare_recorders(SnnSimulation *simulation);
@@ -185,6 +251,9 @@ bool snn_prepare_recorders(SnnSimulation *simulation);
 double snn_sample_bytes_per_step(const SnnSimulation *simulation);
 bool snn_place_samples(SnnSimulation *simulation);
 bool snn_collect_samples(SnnSimulation *simulation, const SnnChunkOrder *order);
+void snn_add_samples_to_packet(SnnSimulation *simulation, const SnnChunkOrder *order);
+bool snn_export_synapses(SnnSimulation *simulation);
+SnnRecordingInfo snn_describe_recording(const SnnSimulation *simulation, size_t index);
 void snn_free_recorders(SnnSimulation *simulation);
 void *snn_add_rows(SnnSimulation *simulation, size_t recording, size_t count);
 
@@ -195,6 +264,8 @@ bool snn_collect_events(SnnSimulation *simulation, const SnnChunkOrder *order, u
 double snn_time_of(const SnnSimulation *simulation, int64_t step);
 /* Construction needs chunks too, for its failures, but no log. */
 bool snn_place_chunks(SnnSimulation *simulation, uint64_t log_length);
+/* Fits chunks and the backend to the wiring. */
+bool snn_plan_steps(SnnSimulation *simulation);
 bool snn_prepare_steps(SnnSimulation *simulation);
 SnnChunkHeader snn_chunk_header(const SnnSimulation *simulation, const SnnChunkOrder *order);
 

@@ -22,6 +22,7 @@ static uint64_t tally_bytes(const SnnSimulation *simulation) {
 
 bool snn_place_chunks(SnnSimulation *simulation, uint64_t log_length) {
     enum { LINE = 128, TALLIES_IN_LINE = LINE / sizeof(uint64_t) };
+    snn_forget_packet(simulation);
     simulation->chunk_bytes = (sizeof(SnnChunk) + log_length * sizeof(uint32_t) + LINE - 1) / LINE * LINE;
     simulation->layout.tallies = 2 * simulation->chunk_bytes;
     simulation->layout.tally_pitch = (simulation->model->tally_count / TALLIES_IN_LINE + 1) * TALLIES_IN_LINE;
@@ -63,7 +64,7 @@ SnnChunkHeader snn_chunk_header(const SnnSimulation *simulation, const SnnChunkO
 static bool finish_chunk(SnnSimulation *simulation, SnnChunkOrder order) {
     SnnChunkHeader header;
     if (!snn_device_await_chunk(simulation, &order) ||
-        !snn_device_read(simulation, SNN_POOL_CHUNKS, order.side * simulation->chunk_bytes, &header, sizeof header))
+        !snn_collect(simulation, SNN_POOL_CHUNKS, order.side * simulation->chunk_bytes, &header, sizeof header))
         return false;
     if (header.is_void)
         return true;
@@ -75,16 +76,25 @@ static bool finish_chunk(SnnSimulation *simulation, SnnChunkOrder order) {
 }
 
 static bool read_tallies(SnnSimulation *simulation) {
-    return snn_device_read(simulation, SNN_POOL_CHUNKS, simulation->layout.tallies, simulation->tallies,
-                           tally_bytes(simulation));
+    return snn_collect(simulation, SNN_POOL_CHUNKS, simulation->layout.tallies, simulation->tallies,
+                       tally_bytes(simulation));
 }
 
 /* At time 0, the step that was last taken is one from -dt. */
 static bool run_stages(SnnSimulation *simulation, SnnStageRange stages) {
-    SnnChunkOrder order = {
-        .kind = SNN_CHUNK_STAGES, .stages = stages, .side = 1, .first_step = simulation->step - 1, .steps = 1};
+    SnnChunkOrder order = {.kind = SNN_CHUNK_STAGES,
+                           .stages = stages,
+                           .side = 1,
+                           .first_step = simulation->step - 1,
+                           .steps = 1,
+                           .is_alone = true};
     return stages.first == stages.end ||
            (snn_device_begin_chunk(simulation, &order) && finish_chunk(simulation, order));
+}
+
+static bool run_update(SnnSimulation *simulation, const SnnUpdateDescription *update) {
+    return run_stages(simulation, update->stages) &&
+           (update->rewiring < 0 || snn_rewire(simulation, &simulation->model->rewirings[update->rewiring]));
 }
 
 static bool run_due_updates(SnnSimulation *simulation) {
@@ -94,21 +104,24 @@ static bool run_due_updates(SnnSimulation *simulation) {
         const SnnUpdateDescription *update = &model->updates[index];
         if (!snn_is_update_due(simulation, update, simulation->step))
             continue;
-        if (!run_stages(simulation, update->stages) ||
-            (update->rewiring >= 0 && !snn_rewire(simulation, &model->rewirings[update->rewiring])))
+        if (!run_update(simulation, update))
             return false;
         restarts |= update->restarts;
     }
     return !restarts || run_stages(simulation, model->opening_stages);
 }
 
-bool snn_prepare_steps(SnnSimulation *simulation) {
+bool snn_plan_steps(SnnSimulation *simulation) {
     choose_lengths(simulation);
-    if (!snn_place_chunks(simulation, simulation->chunk_steps * most_logged_in_step(simulation->model)))
-        return false;
+    return snn_place_chunks(simulation, simulation->chunk_steps * most_logged_in_step(simulation->model)) &&
+           snn_device_write(simulation, SNN_POOL_CHUNKS, simulation->layout.tallies, simulation->tallies,
+                            tally_bytes(simulation)) &&
+           snn_place_samples(simulation) && snn_load_stages(simulation) && snn_device_prepare_steps(simulation);
+}
+
+bool snn_prepare_steps(SnnSimulation *simulation) {
     simulation->tallies = snn_allocate(simulation, tally_bytes(simulation), 1);
-    return simulation->tallies && snn_place_samples(simulation) && snn_load_stages(simulation) &&
-           snn_device_prepare_steps(simulation) && run_due_updates(simulation) && read_tallies(simulation);
+    return simulation->tallies && snn_plan_steps(simulation) && run_due_updates(simulation) && read_tallies(simulation);
 }
 
 static SnnChunkOrder next_order(const SnnSimulation *simulation, SnnChunkOrder last, int64_t end) {
@@ -123,6 +136,7 @@ static SnnChunkOrder next_order(const SnnSimulation *simulation, SnnChunkOrder l
 static bool run_chunks(SnnSimulation *simulation, int64_t end, bool *is_stopped) {
     const SnnCallbacks *callbacks = &simulation->callbacks;
     SnnChunkOrder order = next_order(simulation, (SnnChunkOrder){.side = 1, .first_step = simulation->step}, end);
+    order.is_alone = order.first_step + order.steps == end;
     if (!snn_device_begin_chunk(simulation, &order))
         return false;
     while (order.steps > 0) {
@@ -142,9 +156,10 @@ static bool run_chunks(SnnSimulation *simulation, int64_t end, bool *is_stopped)
 
 static bool run_until(SnnSimulation *simulation, int64_t end) {
     while (simulation->step < end) {
-        int64_t update = snn_next_hosted_update(simulation, simulation->step);
+        int64_t update = snn_next_hosted_update(simulation, simulation->step), pause = update < end ? update : end;
         bool is_stopped = false;
-        if (!run_chunks(simulation, update < end ? update : end, &is_stopped) ||
+        if (!run_chunks(simulation, pause < simulation->stamp_expiry ? pause : simulation->stamp_expiry, &is_stopped) ||
+            (simulation->step == simulation->stamp_expiry && !snn_erase_stamps(simulation)) ||
             (simulation->step == update && !run_due_updates(simulation)))
             return false;
         if (is_stopped)
@@ -154,12 +169,20 @@ static bool run_until(SnnSimulation *simulation, int64_t end) {
 }
 
 SnnStatus snn_step(SnnSimulation *simulation, int64_t steps) {
-    if (!snn_require_built(simulation))
+    if (!snn_require_sound(simulation) || !snn_settle(simulation))
         return simulation->status;
-    if (simulation->is_broken)
-        return snn_outcome(simulation, snn_fail(simulation, SNN_ERROR_USAGE, "the simulation has already failed"));
     if (steps < 0 || steps > INT64_MAX / 2 - simulation->step)
         return snn_outcome(simulation, snn_fail(simulation, SNN_ERROR_USAGE, "the number of steps is out of range"));
     simulation->is_broken = !run_until(simulation, simulation->step + steps);
+    return snn_outcome(simulation, !simulation->is_broken);
+}
+
+SnnStatus snn_update(SnnSimulation *simulation, const char *name) {
+    const SnnModelDescription *model = simulation->model;
+    size_t index;
+    if (!snn_require_sound(simulation) || !snn_settle(simulation) ||
+        !SNN_FIND(simulation, "update", name, model->updates, model->update_count, &index))
+        return simulation->status;
+    simulation->is_broken = !run_update(simulation, &model->updates[index]);
     return snn_outcome(simulation, !simulation->is_broken);
 }

@@ -14,15 +14,16 @@ enum { GRAIN_BITS = 30 };
 
 /* Exponents are of two. */
 typedef struct {
-    int coarsest;  /* the exponent of the coarsest unit that is accurate enough, or INT_MAX if all terms are zero */
-    int grain;     /* that of the unit in which the survey adds */
-    int exponent;  /* that of the unit that the next pass uses */
-    double terms;  /* how many there are in all */
-    uint64_t peak; /* the largest sum, in grains */
+    int coarsest; /* the exponent of the coarsest unit that is accurate enough, or INT_MAX if all terms are zero */
+    int grain;    /* that of the unit in which the survey adds */
+    int exponent; /* that of the unit that the next pass uses */
+    double terms; /* how many there are in all */
+    double peak;  /* the largest sum, in grains */
 } Channel;
 
 typedef struct {
     SnnSimulation *simulation;
+    const SnnCarried *carried;
     Channel *channels;
     SnnContext copy; /* its scratch pool is the host's copy of the survey */
     uint64_t bytes;
@@ -80,7 +81,7 @@ static void find_peak(void *state, SnnStrip strip) {
     Channel *channel = &chooser->channels[strip.channel];
     const uint64_t *bounds = snn_survey_bounds(&chooser->copy, strip.tile) + 2 * (uint64_t)strip.cell;
     for (uint32_t index = 0; index < 2 * strip.count; index++)
-        channel->peak = bounds[index] > channel->peak ? bounds[index] : channel->peak;
+        channel->peak = (double)bounds[index] > channel->peak ? (double)bounds[index] : channel->peak;
 }
 
 static bool pass_over_wiring(Chooser *chooser, SnnWiringPass pass) {
@@ -92,8 +93,8 @@ static bool pass_over_wiring(Chooser *chooser, SnnWiringPass pass) {
 
 /* The exponent of the finest unit in which the channel's largest sum fits so many words. */
 static int finest_exponent(const Channel *channel, uint32_t words) {
-    for (int exponent = channel->grain + ilogb((double)channel->peak) - 32 * (int)words;; exponent++) {
-        double units = ldexp((double)channel->peak, channel->grain - exponent) * (1 + 0x1p-40);
+    for (int exponent = channel->grain + ilogb(channel->peak) - 32 * (int)words;; exponent++) {
+        double units = ldexp(channel->peak, channel->grain - exponent) * (1 + 0x1p-40);
         /* Rounding adds at most half a unit to a term, and at most doubles it. */
         if (units + fmin(channel->terms / 2, units) < ldexp(1, 32 * (int)words - 1) - 1)
             return exponent;
@@ -108,15 +109,29 @@ static void allow_for_openings(const SnnModelDescription *model, Channel *channe
     channel->terms *= 2;
 }
 
+/* Sums that are already on their way must fit beside the new terms. The cap is beyond what any number of words holds.
+ */
+static void allow_for_carried(const SnnModelDescription *model, Channel *channel, double largest) {
+    if (largest == 0)
+        return;
+    if (channel->coarsest == INT_MAX) {
+        channel->grain = ilogb(largest) - GRAIN_BITS;
+        channel->coarsest = ilogb(largest) - (model->is_double ? 52 : 23);
+    }
+    channel->peak += fmin(ldexp(largest, -channel->grain), 0x1p200);
+    channel->terms++;
+}
+
 static bool choose_unit(Chooser *chooser, size_t index) {
     SnnSimulation *simulation = chooser->simulation;
     const SnnChannelDescription *description = &simulation->model->channels[index];
     Channel *channel = &chooser->channels[index];
     int lowest = lowest_exponent(simulation);
     allow_for_openings(simulation->model, channel);
+    allow_for_carried(simulation->model, channel, chooser->carried->largest ? chooser->carried->largest[index] : 0);
     channel->exponent = 0;
     if (channel->coarsest != INT_MAX && channel->peak > 0) {
-        if (!simulation->model->is_double && ldexp((double)channel->peak, channel->grain) >= 0x1p127)
+        if (!simulation->model->is_double && ldexp(channel->peak, channel->grain) >= 0x1p127)
             return snn_fail(simulation, SNN_ERROR_MODEL, "the sum of what is delivered to '%s' is out of range",
                             description->name);
         uint32_t words = 1;
@@ -145,6 +160,8 @@ static bool survey_and_quantise(Chooser *chooser) {
         !snn_device_read(simulation, SNN_POOL_SCRATCH, 0, chooser->copy.pools[SNN_POOL_SCRATCH], chooser->bytes))
         return false;
     simulation->layout.slots = (uint32_t)(survey->farthest / simulation->layout.width) + 1;
+    if (simulation->layout.slots < chooser->carried->slots)
+        simulation->layout.slots = chooser->carried->slots;
     simulation->window = (uint32_t)~survey->nearest_complement / simulation->layout.width + 1;
     snn_visit_strips(simulation, find_peak, chooser);
     for (size_t index = 0; index < simulation->model->channel_count; index++)
@@ -153,7 +170,7 @@ static bool survey_and_quantise(Chooser *chooser) {
     return pass_over_wiring(chooser, SNN_PASS_QUANTISE);
 }
 
-bool snn_choose_units(SnnSimulation *simulation) {
+bool snn_choose_units(SnnSimulation *simulation, const SnnCarried *carried) {
     SnnLayout *layout = &simulation->layout;
     layout->words = layout->slots = 1;
     simulation->window = UINT32_MAX;
@@ -162,6 +179,7 @@ bool snn_choose_units(SnnSimulation *simulation) {
     uint64_t cells = (uint64_t)layout->tiles * layout->width;
     Chooser chooser = {
         .simulation = simulation,
+        .carried = carried,
         .channels = snn_allocate(simulation, simulation->model->channel_count, sizeof(Channel)),
         .copy.layout = *layout,
         .bytes = sizeof(SnnSurvey) + (cells >> layout->run_shift) * sizeof(double) + 2 * cells * sizeof(uint64_t),

@@ -28,21 +28,28 @@ static bool scan_segments(SnnSimulation *simulation, uint64_t segment_count) {
 static bool count_entries(SnnSimulation *simulation) {
     const SnnModelDescription *model = simulation->model;
     uint64_t segment_count = model->has_wiring ? (uint64_t)model->source_count * simulation->layout.tiles : 0;
+    simulation->entry_count = 0;
+    for (size_t index = 0; index < model->projection_count; index++)
+        if (!model->projections[index].is_rewired)
+            *snn_scalar(simulation, model->projections[index].count) = 0;
     return snn_allocate_pool(simulation, SNN_POOL_ROWS, (segment_count + 1) * sizeof(uint64_t)) &&
            snn_run_kernel(simulation, SNN_KERNEL_COUNT) && scan_segments(simulation, segment_count);
 }
 
 static bool fill_entries(SnnSimulation *simulation) {
     const SnnModelDescription *model = simulation->model;
-    for (size_t index = 0; index < model->sender_count; index++)
-        simulation->arrays[model->senders[index].magnitudes].length =
-            *snn_scalar(simulation, model->senders[index].piece_count);
+    snn_forget_pool(simulation, SNN_POOL_SCRATCH);
+    for (size_t index = 0; index < model->sender_count; index++) {
+        const SnnSenderDescription *sender = &model->senders[index];
+        simulation->arrays[sender->magnitudes].length = *snn_scalar(simulation, sender->piece_count);
+        *snn_scalar(simulation, sender->term_count) = 0;
+    }
     return snn_allocate_pool(simulation, SNN_POOL_ENTRIES, simulation->entry_count * sizeof(SnnEntry)) &&
            snn_place_pool(simulation, SNN_POOL_SCRATCH) && snn_run_kernel(simulation, SNN_KERNEL_FILL);
 }
 
-bool snn_build_wiring(SnnSimulation *simulation) {
-    if (!count_entries(simulation) || !fill_entries(simulation) || !snn_choose_units(simulation))
+bool snn_build_wiring(SnnSimulation *simulation, const SnnCarried *carried) {
+    if (!count_entries(simulation) || !fill_entries(simulation) || !snn_choose_units(simulation, carried))
         return false;
     snn_forget_pool(simulation, SNN_POOL_SCRATCH);
     const SnnLayout *layout = &simulation->layout;

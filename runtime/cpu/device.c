@@ -125,6 +125,17 @@ bool snn_device_read(SnnSimulation *simulation, SnnPool pool, uint64_t offset, v
     return true;
 }
 
+void *snn_device_lend(SnnSimulation *simulation, SnnPool pool, size_t *offset) {
+    char *memory = simulation->device->context.pools[pool] + *offset;
+    *offset = 0;
+    return memory;
+}
+
+bool snn_device_settle(SnnSimulation *simulation) {
+    (void)simulation;
+    return true;
+}
+
 static SnnContext context_for(const SnnSimulation *simulation, SnnKernel kernel) {
     SnnContext context = simulation->device->context;
     context.layout = simulation->layout;
@@ -291,7 +302,16 @@ static void take_turns(Worker *worker, SnnTurns turns) {
     }
 }
 
+static void stamp_injections(SnnSimulation *simulation) {
+    const uint64_t *offsets = (const uint64_t *)simulation->injections.bytes;
+    for (size_t index = 0; index < simulation->injections.length / sizeof *offsets; index++)
+        *SNN_AT(&simulation->device->context, uint32_t, SNN_POOL_STATE, offsets[index]) =
+            snn_injection_stamp(simulation->step);
+    simulation->injections.length = 0;
+}
+
 bool snn_device_begin_chunk(SnnSimulation *simulation, const SnnChunkOrder *order) {
+    stamp_injections(simulation);
     SnnContext context = simulation->device->context;
     context.layout.chunk = !order->side * simulation->chunk_bytes;
     bool follows_failure = snn_chunk(&context)->header.fault != 0;

@@ -3,13 +3,26 @@
 
 #include "runtime/portable/maths.h"
 
-/* A program built on one x86-64 machine runs on any other, at the speed of each. */
+/* A program built on one x86-64 machine runs on any other, at the speed of each. With SNN_CPU_LEVEL it compiles in a
+ * third of the time, and runs only on those that have that level of the instruction set. */
+#if !defined __clang__ && __GNUC__ >= 12
+#define SNN_TARGET_4 "arch=x86-64-v4"
+#define SNN_TARGET_3 "arch=x86-64-v3"
+#else
+#define SNN_TARGET_4 "avx512f"
+#define SNN_TARGET_3 "fma"
+#endif
+
 #if !defined __x86_64__ || !defined __gnu_linux__ || (defined __clang__ && __clang_major__ < 14)
 #define SNN_CLONED
-#elif !defined __clang__ && __GNUC__ >= 12
-#define SNN_CLONED __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
+#elif !defined SNN_CPU_LEVEL
+#define SNN_CLONED __attribute__((target_clones(SNN_TARGET_4, SNN_TARGET_3, "default")))
+#elif SNN_CPU_LEVEL >= 4
+#define SNN_CLONED __attribute__((target(SNN_TARGET_4)))
+#elif SNN_CPU_LEVEL == 3
+#define SNN_CLONED __attribute__((target(SNN_TARGET_3)))
 #else
-#define SNN_CLONED __attribute__((target_clones("avx512f", "fma", "default")))
+#define SNN_CLONED
 #endif
 
 /* Goes before a loop in which no turn reads what another writes. Unlike `omp simd`, it keeps sums in registers. */

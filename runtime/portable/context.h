@@ -21,6 +21,7 @@ typedef enum {
     SNN_POOL_WORK,    /* the backend's own */
     SNN_POOL_CHUNKS,  /* two SnnChunk, each with its log of events, then the tallies */
     SNN_POOL_SAMPLES,
+    SNN_POOL_POST, /* see post.h */
     SNN_POOL_COUNT
 } SnnPool;
 

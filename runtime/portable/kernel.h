@@ -3,6 +3,7 @@
 
 #include "runtime/portable/deliveries.h"
 #include "runtime/portable/distributions.h"
+#include "runtime/portable/embedding.h"
 #include "runtime/portable/lists.h"
 #include "runtime/portable/maths.h"
 #include "runtime/portable/propagator.h"

@@ -22,11 +22,15 @@ const char snn_backend_name[] = "cuda";
     X(cuDevicePrimaryCtxRetain)                                                                                        \
     X(cuDevicePrimaryCtxRelease)                                                                                       \
     X(cuCtxSetCurrent)                                                                                                 \
+    X(cuCtxSynchronize)                                                                                                \
     X(cuModuleLoadData)                                                                                                \
     X(cuModuleUnload)                                                                                                  \
     X(cuModuleGetFunction)                                                                                             \
     X(cuMemAlloc)                                                                                                      \
     X(cuMemFree)                                                                                                       \
+    X(cuMemHostAlloc)                                                                                                  \
+    X(cuMemHostGetDevicePointer)                                                                                       \
+    X(cuMemFreeHost)                                                                                                   \
     X(cuMemsetD8Async)                                                                                                 \
     X(cuMemcpyHtoDAsync)                                                                                               \
     X(cuMemcpyDtoHAsync)                                                                                               \
@@ -65,6 +69,7 @@ struct SnnDevice {
     CUgraphExec graphs[SNN_REPLAYS];
     CUdeviceptr pools[SNN_POOL_COUNT];
     bool can_overlap; /* a launch with the one before it; see snn_await_turn */
+    char *post; /* that pool is in the host's memory, where the device reaches it too */
     SnnDeviceFacts facts;
 };
 
@@ -178,8 +183,10 @@ static void release_card(SnnDevice *device) {
         if (device->marks[side])
             device->cuEventDestroy(device->marks[side]);
     for (int pool = 0; pool < SNN_POOL_COUNT; pool++)
-        if (device->pools[pool])
+        if (device->pools[pool] && pool != SNN_POOL_POST)
             device->cuMemFree(device->pools[pool]);
+    if (device->post)
+        device->cuMemFreeHost(device->post);
     if (device->module)
         device->cuModuleUnload(device->module);
     free(device->entries);
@@ -202,8 +209,21 @@ bool snn_driver_occupancy(SnnSimulation *simulation, uint32_t entry, uint32_t bl
     return is_known;
 }
 
+static bool allocate_post(SnnSimulation *simulation, uint64_t bytes) {
+    SnnDevice *device = simulation->device;
+    if (!enter(simulation) || (device->post && !CALL(cuMemFreeHost, device->post)))
+        return false;
+    void *memory = device->post = NULL;
+    if (!CALL(cuMemHostAlloc, &memory, bytes, CU_MEMHOSTALLOC_DEVICEMAP))
+        return false;
+    device->post = memset(memory, 0, bytes);
+    return CALL(cuMemHostGetDevicePointer, &device->pools[SNN_POOL_POST], memory, 0);
+}
+
 bool snn_device_allocate(SnnSimulation *simulation, SnnPool pool, uint64_t bytes) {
     SnnDevice *device = simulation->device;
+    if (pool == SNN_POOL_POST)
+        return allocate_post(simulation, bytes);
     if (!enter(simulation) || (device->pools[pool] && !CALL(cuMemFree, device->pools[pool])))
         return false;
     device->pools[pool] = 0;
@@ -218,17 +238,33 @@ bool snn_device_allocate(SnnSimulation *simulation, SnnPool pool, uint64_t bytes
 
 bool snn_device_write(SnnSimulation *simulation, SnnPool pool, uint64_t offset, const void *bytes, uint64_t size) {
     SnnDevice *device = simulation->device;
+    if (pool == SNN_POOL_POST)
+        return memcpy(device->post + offset, bytes, size);
     return enter(simulation) && CALL(cuMemcpyHtoDAsync, device->pools[pool] + offset, bytes, size, device->copies) &&
            CALL(cuStreamSynchronize, device->copies);
 }
 
 bool snn_device_read(SnnSimulation *simulation, SnnPool pool, uint64_t offset, void *bytes, uint64_t size) {
     SnnDevice *device = simulation->device;
+    if (pool == SNN_POOL_POST)
+        return memcpy(bytes, device->post + offset, size);
     return enter(simulation) && CALL(cuMemcpyDtoHAsync, bytes, device->pools[pool] + offset, size, device->copies) &&
            CALL(cuStreamSynchronize, device->copies);
 }
 
-bool snn_driver_launch(SnnSimulation *simulation, uint32_t entry, const SnnLayout *layout, const SnnLaunch *launch,
+void *snn_device_lend(SnnSimulation *simulation, SnnPool pool, size_t *offset) {
+    void *memory;
+    CUdeviceptr address = simulation->device->pools[pool] + *offset;
+    memcpy((void *)&memory, &address, sizeof memory);
+    *offset = 0;
+    return memory;
+}
+
+bool snn_device_settle(SnnSimulation *simulation) {
+    return enter(simulation) && check(simulation, "cuCtxSynchronize", simulation->device->cuCtxSynchronize());
+}
+
+bool snn_driver_launch(SnnSimulation *simulation, uint32_t entry, const SnnLayout *layout, const void *launch,
                        SnnGrid grid) {
     SnnDevice *device = simulation->device;
     SnnContext context = {.layout = *layout};

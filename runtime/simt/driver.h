@@ -8,6 +8,7 @@
 /* The entry points that every model has come first. Entry SNN_ENTRY_KERNELS + k is the model's kernel k. */
 enum {
     SNN_ENTRY_BEGIN,
+    SNN_ENTRY_PACK,
     SNN_ENTRY_DELIVER,
     SNN_ENTRY_SURVEY,
     SNN_ENTRY_QUANTISE,
@@ -45,7 +46,12 @@ SnnDeviceFacts *snn_driver_facts(const SnnSimulation *simulation);
 /* How many blocks of a kernel a multiprocessor holds at once, or 0 if the driver cannot tell. */
 bool snn_driver_occupancy(SnnSimulation *simulation, uint32_t entry, uint32_t block_size, uint32_t *blocks);
 
-bool snn_driver_launch(SnnSimulation *simulation, uint32_t entry, const SnnLayout *layout, const SnnLaunch *launch,
+/* The size of the kernel's last argument, `launch`: an SnnLaunch, or for packing an SnnPacket. */
+static inline size_t snn_launch_bytes(uint32_t entry) {
+    return entry == SNN_ENTRY_PACK ? sizeof(SnnPacket) : sizeof(SnnLaunch);
+}
+
+bool snn_driver_launch(SnnSimulation *simulation, uint32_t entry, const SnnLayout *layout, const void *launch,
                        SnnGrid grid);
 /* Launches a chunk's turns, or replays what was launched for the same `replay` before. */
 bool snn_driver_replay(SnnSimulation *simulation, uint32_t replay, bool is_known, int side, SnnTurns turns);

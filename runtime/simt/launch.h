@@ -1,7 +1,7 @@
 /* What the host and the SIMT kernels agree on, beyond the context. */
 #pragma once
 
-#include "runtime/portable/context.h"
+#include "runtime/portable/post.h"
 
 enum {
     SNN_BLOCK_SIZE = 128,    /* groups' ranges of threads are padded to this */
@@ -17,6 +17,7 @@ typedef struct {
     uint64_t other_chunk;
     uint32_t follows;       /* whether the other chunk is the one before it, and may have ended early */
     uint32_t cleared_words; /* at the start of the work pool */
+    uint32_t injection_count, stamp;
     /* For delivery: */
     uint32_t lanes; /* threads that share a segment */
     uint32_t teams; /* of that many threads, in the launch */

@@ -110,6 +110,10 @@ SNN_FUNCTION void snn_emit_at_start(const SnnContext *context, uint32_t moment, 
 SNN_ENTRY(snn_begin) {
     if (item < launch.cleared_words)
         SNN_AT(context, uint32_t, SNN_POOL_WORK, 0)[item] = 0;
+    if (item < launch.injection_count) {
+        uint64_t offset = SNN_AT(context, uint64_t, SNN_POOL_POST, SNN_PACKET_BYTES)[item];
+        *SNN_AT(context, uint32_t, SNN_POOL_STATE, offset) = launch.stamp;
+    }
     if (item != 0)
         return;
     SNN_GLOBAL const SnnChunkHeader *other = &SNN_AT(context, SnnChunk, SNN_POOL_CHUNKS, launch.other_chunk)->header;
@@ -117,6 +121,23 @@ SNN_ENTRY(snn_begin) {
         launch.header.fault = SNN_EARLIER_FAULT;
     launch.header.is_void = launch.follows && other->end_step != launch.header.first_step;
     snn_chunk(context)->header = launch.header;
+}
+
+/* A thread copies one word. Indexing spans or pools by a variable would copy the arguments to local memory. */
+SNN_ENTRY_WITH(snn_pack, SnnPacket) {
+    uint32_t start = 0;
+    SNN_UNROLL
+    for (uint32_t index = 0; index < SNN_MOST_SPANS; index++) {
+        SnnSpan span = launch.spans[index];
+        if (index < launch.span_count && item >= start && item < span.end &&
+            (index != SNN_SPAN_LOG || item - start < snn_chunk(context)->header.event_count)) {
+            SNN_GLOBAL const uint32_t *words = span.pool == SNN_POOL_CHUNKS
+                                                   ? SNN_AT(context, uint32_t, SNN_POOL_CHUNKS, 0)
+                                                   : SNN_AT(context, uint32_t, SNN_POOL_SAMPLES, 0);
+            SNN_AT(context, uint32_t, SNN_POOL_POST, 0)[item] = words[span.first_word + (item - start)];
+        }
+        start = span.end;
+    }
 }
 
 /* A team reads its first row without waiting to hear that there is one; the queue has room for that. In a round with

@@ -198,9 +198,20 @@ bool snn_device_read(SnnSimulation *simulation, SnnPool pool, uint64_t offset, v
            CALL(clEnqueueReadBuffer, device->queue, device->pools[pool], CL_TRUE, offset, size, bytes, 0, NULL, NULL);
 }
 
-bool snn_driver_launch(SnnSimulation *simulation, uint32_t entry, const SnnLayout *layout, const SnnLaunch *launch,
+void *snn_device_lend(SnnSimulation *simulation, SnnPool pool,
+                      size_t *offset) { // NOLINT(readability-non-const-parameter)
+    (void)offset;
+    return simulation->device->pools[pool];
+}
+
+bool snn_device_settle(SnnSimulation *simulation) {
+    (void)simulation;
+    return true;
+}
+
+bool snn_driver_launch(SnnSimulation *simulation, uint32_t entry, const SnnLayout *layout, const void *launch,
                        SnnGrid grid) {
-    _Static_assert(SNN_POOL_COUNT == 14, "SNN_ENTRY has an argument for each pool");
+    _Static_assert(SNN_POOL_COUNT == 15, "SNN_ENTRY has an argument for each pool");
     SnnDevice *device = simulation->device;
     cl_kernel kernel = device->entries[entry];
     for (cl_uint pool = 0; pool < SNN_POOL_COUNT; pool++)
@@ -208,7 +219,7 @@ bool snn_driver_launch(SnnSimulation *simulation, uint32_t entry, const SnnLayou
             return false;
     size_t block = grid.block_size, items = (grid.threads + block - 1) / block * block;
     return CALL(clSetKernelArg, kernel, SNN_POOL_COUNT, sizeof *layout, layout) &&
-           CALL(clSetKernelArg, kernel, SNN_POOL_COUNT + 1, sizeof *launch, launch) &&
+           CALL(clSetKernelArg, kernel, SNN_POOL_COUNT + 1, snn_launch_bytes(entry), launch) &&
            CALL(clEnqueueNDRangeKernel, device->queue, kernel, 1, NULL, &items, &block, 0, NULL, NULL);
 }
 

@@ -10,8 +10,8 @@ uint32_t snn_entry_count(const SnnSimulation *simulation) {
 }
 
 const char *snn_entry_name(const SnnSimulation *simulation, uint32_t entry) {
-    static const char *const names[] = {"snn_begin", "snn_deliver", "snn_survey_wiring", "snn_quantise_wiring",
-                                        "snn_reside"};
+    static const char *const names[] = {"snn_begin",           "snn_pack",  "snn_deliver", "snn_survey_wiring",
+                                        "snn_quantise_wiring", "snn_reside"};
     const SnnModelDescription *model = simulation->model;
     if (entry < SNN_ENTRY_KERNELS)
         return entry == SNN_ENTRY_RESIDE && model->step_stages.end != 1 ? NULL : names[entry];
@@ -82,6 +82,30 @@ static bool launch_chunk(SnnSimulation *simulation, const SnnChunkOrder *order) 
     return is_resident ? snn_launch_resident(simulation, order) : snn_launch_chunk(simulation, order);
 }
 
+/* The pool is made when it is first needed. No earlier chunk is under way when there is something to post. */
+static bool make_post(SnnSimulation *simulation) {
+    uint64_t bytes = SNN_PACKET_BYTES + simulation->injections.length;
+    return simulation->pool_bytes[SNN_POOL_POST] >= bytes || snn_allocate_pool(simulation, SNN_POOL_POST, 2 * bytes);
+}
+
+static bool post_injections(SnnSimulation *simulation, SnnLaunch *launch) {
+    SnnBuffer *offsets = &simulation->injections;
+    if (offsets->length == 0)
+        return true;
+    launch->injection_count = (uint32_t)(offsets->length / sizeof(uint64_t));
+    launch->stamp = snn_injection_stamp(simulation->step);
+    bool is_posted = make_post(simulation) &&
+                     snn_device_write(simulation, SNN_POOL_POST, SNN_PACKET_BYTES, offsets->bytes, offsets->length);
+    offsets->length = 0;
+    return is_posted;
+}
+
+static bool pack_packet(SnnSimulation *simulation, const SnnChunkOrder *order, const SnnLayout *layout) {
+    snn_plan_packet(simulation, order);
+    SnnGrid grid = {.threads = simulation->packet.word_count, .block_size = SNN_LARGEST_BLOCK};
+    return snn_driver_launch(simulation, SNN_ENTRY_PACK, layout, &simulation->packet, grid);
+}
+
 /* Only the first kernel is told the time, so that the rest of a whole chunk never changes. */
 bool snn_device_begin_chunk(SnnSimulation *simulation, const SnnChunkOrder *order) {
     SnnLayout layout = snn_layout_of_turn(simulation, order->side, (SnnTurn){0});
@@ -89,9 +113,12 @@ bool snn_device_begin_chunk(SnnSimulation *simulation, const SnnChunkOrder *orde
     launch.header = snn_chunk_header(simulation, order);
     launch.other_chunk = !order->side * simulation->chunk_bytes;
     launch.follows = order->follows;
-    SnnGrid grid = {.threads = launch.cleared_words, .block_size = SNN_BLOCK_SIZE};
+    snn_forget_packet(simulation);
+    if ((order->is_alone && !make_post(simulation)) || !post_injections(simulation, &launch))
+        return false;
+    SnnGrid grid = {.threads = (uint64_t)launch.cleared_words + launch.injection_count, .block_size = SNN_BLOCK_SIZE};
     return snn_driver_launch(simulation, SNN_ENTRY_BEGIN, &layout, &launch, grid) && launch_chunk(simulation, order) &&
-           snn_driver_mark(simulation, order->side);
+           (!order->is_alone || pack_packet(simulation, order, &layout)) && snn_driver_mark(simulation, order->side);
 }
 
 bool snn_device_await_chunk(SnnSimulation *simulation, const SnnChunkOrder *order) {

@@ -72,8 +72,13 @@ void snn_destroy(SnnSimulation *simulation) {
 }
 
 const char *snn_message(const SnnSimulation *simulation) { return simulation->message; }
-SnnInfo snn_info(const SnnSimulation *simulation) { return simulation->info; }
-void snn_set_callbacks(SnnSimulation *simulation, SnnCallbacks callbacks) { simulation->callbacks = callbacks; }
+void snn_get_info(const SnnSimulation *simulation, SnnInfo *info, size_t size) {
+    memcpy(info, &simulation->info, size);
+}
+
+void snn_put_callbacks(SnnSimulation *simulation, const SnnCallbacks *callbacks, size_t size) {
+    memcpy(&simulation->callbacks, callbacks, size);
+}
 
 SnnStatus snn_set_seed(SnnSimulation *simulation, uint64_t seed) {
     simulation->info.seed = seed;
@@ -103,12 +108,17 @@ SnnStatus snn_set_knob(SnnSimulation *simulation, const char *name, uint32_t val
     return fail(simulation, SNN_ERROR_USAGE, "no such knob");
 }
 
-SnnKnobInfo snn_knob(const SnnSimulation *simulation, size_t index) {
+static SnnKnobInfo describe_knob(const SnnSimulation *simulation, size_t index) {
     if (index >= KNOB_COUNT)
         return (SnnKnobInfo){0};
     SnnKnobInfo knob = simulation->knobs[index];
     knob.name = knob_names[index];
     return knob;
+}
+
+void snn_get_knob(const SnnSimulation *simulation, size_t index, SnnKnobInfo *info, size_t size) {
+    SnnKnobInfo whole = describe_knob(simulation, index);
+    memcpy(info, &whole, size);
 }
 
 SnnStatus snn_set_parameter(SnnSimulation *simulation, const char *name, const char *value) {
@@ -195,9 +205,14 @@ SnnStatus snn_step(SnnSimulation *simulation, int64_t steps) {
     return SNN_OK;
 }
 
-SnnPopulationInfo snn_population(const SnnSimulation *simulation, size_t index) {
+static SnnPopulationInfo describe_population(const SnnSimulation *simulation, size_t index) {
     uint64_t spikes = (uint64_t)(simulation->info.step * simulation->parameters[BURST]);
     return (SnnPopulationInfo){index == 0 ? "cells" : simulation->extra_names[EXTRA + index], 4000, true, spikes};
+}
+
+void snn_get_population(const SnnSimulation *simulation, size_t index, SnnPopulationInfo *info, size_t size) {
+    SnnPopulationInfo whole = describe_population(simulation, index);
+    memcpy(info, &whole, size);
 }
 
 SnnStatus snn_state_hash(SnnSimulation *simulation, uint64_t *hash) {
@@ -205,7 +220,7 @@ SnnStatus snn_state_hash(SnnSimulation *simulation, uint64_t *hash) {
     return SNN_OK;
 }
 
-SnnRecordingInfo snn_recording(const SnnSimulation *simulation, size_t index) {
+static SnnRecordingInfo describe_recording(const SnnSimulation *simulation, size_t index) {
     static const uint64_t shape[] = {1, 2}, ranges[] = {0, 1, 5, 6};
     const SnnRecordingInfo recordings[] = {
         {"cells.spike", "cells", "", SNN_RECORDING_EVENTS, sizeof(SnnEvent), .range_count = 2, .ranges = ranges},
@@ -215,6 +230,11 @@ SnnRecordingInfo snn_recording(const SnnSimulation *simulation, size_t index) {
         {simulation->extra_names[index], "cells", "", SNN_RECORDING_SAMPLES, 1, SNN_BOOL, .step_gap = 1},
     };
     return recordings[index < EXTRA ? index : EXTRA];
+}
+
+void snn_get_recording(const SnnSimulation *simulation, size_t index, SnnRecordingInfo *info, size_t size) {
+    SnnRecordingInfo whole = describe_recording(simulation, index);
+    memcpy(info, &whole, size);
 }
 
 SnnStatus snn_record_end(SnnSimulation *simulation) {

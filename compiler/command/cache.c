@@ -1,0 +1,88 @@
+#include "compiler/command/cache.h"
+
+#include "compiler/command/folder.h"
+#include "compiler/support/map.h"
+#include "runtime/portable/random.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+/* Entries are in a folder that is named for their layout, so nothing else in $SNNC_CACHE is ever touched. */
+#define LAYOUT "builds-1"
+#define DRAFT "draft-"
+
+enum { DAY = 24 * 60 * 60, LIFE_OF_AN_ENTRY = 30 * DAY };
+
+uint64_t add_to_key(uint64_t key, const char *text) { return snn_key(key, text ? hash_bytes(text, strlen(text)) : 0); }
+
+static const char *setting(const char *name) {
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+const char *open_cache(Arena *arena) {
+    const char *root = setting("SNNC_CACHE")       ? setting("SNNC_CACHE")
+                       : setting("XDG_CACHE_HOME") ? arena_format(arena, "%s/snnc", setting("XDG_CACHE_HOME"))
+                       : setting("HOME")           ? arena_format(arena, "%s/.cache/snnc", setting("HOME"))
+                                                   : NULL;
+    char *folder = root ? arena_format(arena, "%s/" LAYOUT "/", root) : NULL, absolute[PATH_MAX];
+    if (folder && make_parents(folder) && realpath(folder, absolute))
+        return arena_format(arena, "%s", absolute);
+    complain("there is no place for the cache; set SNNC_CACHE to a folder that you can write to");
+    return NULL;
+}
+
+const char *entry_path(Arena *arena, const char *cache, const char *kind, uint64_t key) {
+    return arena_format(arena, "%s/%016" PRIx64 "-%s", cache, key, kind);
+}
+
+bool use_entry(const char *path) { return utimensat(AT_FDCWD, path, NULL, 0) == 0 || access(path, R_OK) == 0; }
+
+const char *make_draft(Arena *arena, const char *cache) {
+    const char *draft = mkdtemp(arena_format(arena, "%s/" DRAFT "XXXXXX", cache));
+    if (!draft)
+        complain("cannot write to '%s': %s; set SNNC_CACHE to another folder", cache, strerror(errno));
+    return draft;
+}
+
+static const char *next_name(DIR *folder) {
+    for (const struct dirent *item; (item = readdir(folder));)
+        if (strcmp(item->d_name, ".") != 0 && strcmp(item->d_name, "..") != 0)
+            return item->d_name;
+    return NULL;
+}
+
+void remove_tree(Arena *arena, const char *path) {
+    struct stat status;
+    DIR *folder = lstat(path, &status) == 0 && S_ISDIR(status.st_mode) ? opendir(path) : NULL;
+    for (const char *name; folder && (name = next_name(folder));)
+        remove_tree(arena, arena_format(arena, "%s/%s", path, name));
+    if (folder)
+        closedir(folder);
+    remove(path);
+}
+
+/* An entry loses its name first, so that nobody finds half of it. */
+void prune_cache(Arena *arena, const char *cache) {
+    DIR *folder = opendir(cache);
+    for (const char *name; folder && (name = next_name(folder));) {
+        const char *path = arena_format(arena, "%s/%s", cache, name);
+        bool is_draft = strncmp(name, DRAFT, strlen(DRAFT)) == 0;
+        struct stat status;
+        if (lstat(path, &status) != 0 || time(NULL) - status.st_mtime < (is_draft ? DAY : LIFE_OF_AN_ENTRY))
+            continue;
+        const char *doomed = is_draft ? path : arena_format(arena, "%s/" DRAFT "%s", cache, name);
+        if (rename(path, doomed) == 0)
+            remove_tree(arena, doomed);
+    }
+    if (folder)
+        closedir(folder);
+}

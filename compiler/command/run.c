@@ -1,0 +1,74 @@
+#include "compiler/command/run.h"
+
+#include "compiler/command/build.h"
+#include "compiler/command/process.h"
+#include "compiler/command/toolchain.h"
+
+#include <limits.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { EXIT_INTERRUPTED = 128 + SIGINT };
+
+int build_model(Arena *arena, const Sources *sources, const Options *options) {
+    Built built = build_in_cache(arena, sources, options);
+    return built.path && puts(built.path) != EOF ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+/* pip puts snnc beside the Python that has the package. */
+static const char *find_python(Arena *arena) {
+    char own[PATH_MAX];
+    if (realpath("/proc/self/exe", own)) {
+        *strrchr(own, '/') = '\0';
+        const char *neighbour = find_program(arena, arena_format(arena, "%s/python3", own));
+        if (neighbour)
+            return neighbour;
+    }
+    return find_program(arena, "python3");
+}
+
+static WordList list_words(Arena *arena, const char *const *words, size_t count) {
+    WordList list = {0};
+    for (size_t i = 0; i < count; i++)
+        LIST_PUSH(arena, &list, words[i]);
+    return list;
+}
+
+/* Before the run, which may be long. */
+static bool check_plotter(Arena *arena, const char *python) {
+    const char *words[] = {python, "-c", "import importlib.util as u; raise SystemExit(not u.find_spec('snnc'))"};
+    return (python && run_program(arena, python, list_words(arena, words, COUNT_OF(words)), true) == 0) ||
+           complain("--plot needs python3 with the package snnc; install that with pip");
+}
+
+static void let_pass(int signal_number) { (void)signal_number; }
+
+/* Ctrl-C reaches the simulator too, which keeps its recordings, so those are drawn. */
+static int run_and_plot(Arena *arena, const char *simulator, WordList arguments, const char *python,
+                        const char *folder) {
+    sigaction(SIGINT, &(struct sigaction){.sa_handler = let_pass, .sa_flags = SA_RESTART}, NULL);
+    int status = run_program(arena, simulator, arguments, false);
+    if (status != EXIT_SUCCESS && status != EXIT_INTERRUPTED)
+        return status;
+    const char *words[] = {python, "-m", "snnc", "plot", folder, "-o", arena_format(arena, "%s/run.png", folder)};
+    int plot_status = run_program(arena, python, list_words(arena, words, COUNT_OF(words)), false);
+    return status == EXIT_SUCCESS ? plot_status : status;
+}
+
+int run_model(Arena *arena, const Sources *sources, const Options *options) {
+    const char *python = options->wants_plot ? find_python(arena) : NULL;
+    if (options->wants_plot && !check_plotter(arena, python))
+        return EXIT_FAILURE;
+    Built built = build_in_cache(arena, sources, options);
+    if (!built.path)
+        return EXIT_FAILURE;
+    if (!options->is_quiet)
+        fprintf(stderr, "snnc: running on %s\n", backend_names[built.backend]);
+    WordList words = {0};
+    LIST_PUSH(arena, &words, "snnc run");
+    for (size_t i = 0; i < options->for_simulator.count; i++)
+        LIST_PUSH(arena, &words, options->for_simulator.items[i]);
+    return python ? run_and_plot(arena, built.path, words, python, options->folder)
+                  : become_program(arena, built.path, words);
+}

@@ -1,0 +1,167 @@
+/* What a program that embeds a simulation needs of its groups: their arrays and synapses, and a way to change params
+ * that leaves connectivity as it is. */
+#include "compiler/lower/cells.h"
+
+/* ---- Connectivity reads each param as it was at first ---- */
+
+typedef struct {
+    Rewriter rewriter;
+    Lowering *lowering;
+} Freezer;
+
+static Expression *freeze(Rewriter *rewriter, Expression *expression) {
+    Lowering *lowering = ((Freezer *)rewriter)->lowering;
+    const Model *model = lowering->model;
+    for (size_t i = 0; expression->kind == EXPRESSION_SCALAR && i < model->parameters.count; i++) {
+        const Parameter *parameter = model->parameters.items[i];
+        if (expression->array == parameter->value || expression->array == parameter->is_set)
+            return build_scalar(rewriter->builder,
+                                expression->array == parameter->value ? parameter->first_value : parameter->was_set);
+    }
+    for (size_t i = 0; expression->kind == EXPRESSION_LOAD && i < model->data.count; i++) {
+        Data *data = model->data.items[i];
+        for (size_t k = 0; k < data->views.count; k++)
+            data->decides_connectivity |=
+                expression->array == data->views.items[k]->values || expression->array == data->views.items[k]->shape;
+    }
+    return rewrite_operands(rewriter, expression);
+}
+
+void freeze_connectivity(Lowering *lowering) {
+    const Model *model = lowering->model;
+    for (size_t i = 0; i < model->parameters.count; i++) {
+        Parameter *parameter = model->parameters.items[i];
+        array_id(lowering, parameter->first_value = new_scalar(lowering, parameter->name, parameter->value->type));
+        array_id(lowering, parameter->was_set = new_scalar(lowering, "was_set", TYPE_BOOL));
+    }
+    Freezer freezer = {new_rewriter(lowering->builder, freeze), lowering};
+    for (size_t i = 0; has_settings(model) && i < model->projections.count; i++) {
+        Rule *rule = &model->projections.items[i]->rule;
+        Expression **parts[] = {&rule->amount, &rule->source, &rule->target};
+        for (size_t k = 0; k < COUNT_OF(parts); k++)
+            *parts[k] = *parts[k] ? rewrite(&freezer.rewriter, *parts[k]) : NULL;
+        rule->body = rewrite_block(&freezer.rewriter, rule->body);
+    }
+}
+
+/* ---- Arrays ---- */
+
+static SnnVarDescription describe_array(Lowering *lowering, Owner owner, const char *name, Grain grain) {
+    Arena *arena = lowering->builder->arena;
+    SnnVarDescription var = {.group = group_number(lowering, owner)};
+    var.name = arena_format(arena, "%s.%s", group_name(lowering->model, var.group), name);
+    var.is_by_synapse = grain != GRAIN_GLOBAL && owner.projection && owner.projection->rule.kind != RULE_CONVOLUTION;
+    const Shape *own = owner.population ? &owner.population->shape : &owner.projection->shape;
+    uint64_t *shape = ARENA_ARRAY(arena, uint64_t, own->count + 1);
+    if (lowering->model->has_batch && grain != GRAIN_SHARED)
+        shape[var.rank++] = (uint64_t)lowering->model->batch;
+    for (size_t axis = 0; grain != GRAIN_GLOBAL && !var.is_by_synapse && axis < own->count; axis++)
+        shape[var.rank++] = (uint64_t)own->items[axis];
+    var.shape = shape;
+    return var;
+}
+
+void describe_member(Lowering *lowering, Owner owner, const Member *member) {
+    SnnVarDescription var = describe_array(lowering, owner, member->name, member->state->grain);
+    var.unit = member->unit;
+    var.type = public_type(member->state->type);
+    var.array = array_id(lowering, member->state);
+    var.is_param = member->kind == MEMBER_PARAM;
+    var.has_equation = member->derivative != NULL;
+    LIST_PUSH(lowering->builder->arena, &lowering->plan->vars, var);
+}
+
+/* Gives the bits of the formula that the host has chosen. */
+static Expression *describe_formulas(Synapses *synapses) {
+    Lowering *lowering = synapses->lowering;
+    Builder *builder = synapses->builder;
+    Expression *chosen = build_int(builder, 0);
+    for (size_t i = 0; i < synapses->projection->formulas.count; i++) {
+        const NamedFormula *formula = &synapses->projection->formulas.items[i];
+        Expression *value = formula->value;
+        if (varies_by_instance(lowering, value))
+            continue;
+        SnnVarDescription var = describe_array(lowering, synapses->hoister.owner, formula->name, GRAIN_SHARED);
+        var.unit = formula->unit;
+        var.type = public_type(is_real(value->type) ? lowering->model->real : value->type);
+        var.formula = (uint32_t)i + 1;
+        var.is_param = true;
+        LIST_PUSH(builder->arena, &lowering->plan->vars, var);
+        Expression *number = build_effect(builder, TYPE_INT, "snn_chosen_formula", false,
+                                          OPERANDS(build_address(builder, lowering->plan->inspection)));
+        Expression *bits = is_real(value->type)
+                               ? build_effect(builder, TYPE_INT, "snn_bits_f64", false, OPERANDS(value))
+                               : build_convert(builder, TYPE_INT, value);
+        chosen = build_select(builder, build_binary(builder, OPERATION_EQUAL, number, build_int(builder, var.formula)),
+                              bits, chosen);
+    }
+    return chosen;
+}
+
+/* ---- Projections ---- */
+
+/* The task has no elements until the host asks for this projection. */
+static void add_inspection(Synapses *synapses, SnnProjectionDescription *description) {
+    Lowering *lowering = synapses->lowering;
+    Builder *builder = synapses->builder;
+    const Builtins *builtins = synapses->builtins;
+    Block body = {0};
+    Expression *pair =
+        join_halves(builder, build_variable(builder, builtins->pre_id), build_variable(builder, builtins->post_id));
+    Expression *operands[] = {build_address(builder, lowering->plan->inspection), pair,
+                              build_variable(builder, builtins->identity), synapses->projection->delay,
+                              describe_formulas(synapses)};
+    append_evaluate(builder, &body,
+                    build_effect(builder, TYPE_BOOL, "snn_inspect_synapse", false, COUNT_OF(operands), operands));
+    Generator generator = generate_synapses(synapses, body);
+    Array *inspected = new_scalar(lowering, "inspected", TYPE_INT);
+    description->inspected = array_id(lowering, inspected);
+    description->pieces = array_id(lowering, synapses->pieces);
+    add_setup_task(&synapses->hoister, SNN_KERNEL_INSPECT, build_scalar(builder, inspected), generator.code);
+}
+
+static void add_refresh(Synapses *synapses) {
+    Builder *builder = synapses->builder;
+    Hoister *hoister = &synapses->hoister;
+    if (!has_settings(synapses->lowering->model) ||
+        hoister->initialise.count + hoister->initialise_instances.count == 0)
+        return;
+    Block task = {0}, *slot = open_slot(synapses, &task, element_number(synapses->lowering));
+    append_verbatim(builder, slot, hoister->initialise);
+    if (hoister->initialise_instances.count > 0)
+        append_verbatim(builder, for_instances(synapses->lowering, slot), hoister->initialise_instances);
+    add_setup_task(hoister, SNN_KERNEL_REFRESH, synapses->slot_count, task);
+}
+
+static void add_catching_up(Synapses *synapses) {
+    Lowering *lowering = synapses->lowering;
+    Block task = {0};
+    open_between_steps(lowering, &task);
+    declare_time(lowering, &task, true);
+    Block *block = for_instances(lowering, open_slot(synapses, &task, element_number(lowering)));
+    View view = {.owner = synapses->hoister.owner, .stores = 1 << GRAIN_EACH};
+    append_hoisted(&synapses->hoister, CODE_STEP, block, with_cells(lowering, view, synapses->catch_up));
+    add_setup_task(&synapses->hoister, SNN_KERNEL_CATCH_UP, synapses->slot_count, task);
+}
+
+void embed_projection(Synapses *synapses) {
+    Lowering *lowering = synapses->lowering;
+    const Projection *projection = synapses->projection;
+    SnnProjectionDescription description = {
+        .pre = (uint32_t)projection->pre.population->index,
+        .post = (uint32_t)projection->post.population->index,
+        .pre_size = (uint32_t)projection->pre.size,
+        .post_size = (uint32_t)projection->post.size,
+        .count = array_id(lowering, synapses->is_rewired ? synapses->list.room : synapses->count),
+        .is_convolution = synapses->layout == LAYOUT_KERNEL,
+        .is_rewired = synapses->is_rewired,
+        .has_gaps = !is_packed(synapses),
+        .is_lazy = synapses->updated != NULL,
+    };
+    add_inspection(synapses, &description);
+    if (synapses->updated)
+        add_catching_up(synapses);
+    if (synapses->hoister.keeping == KEEP_IN_SLOTS)
+        add_refresh(synapses);
+    LIST_PUSH(synapses->builder->arena, &lowering->plan->projections, description);
+}
