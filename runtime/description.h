@@ -134,6 +134,7 @@ typedef struct {
     SnnArrayId array;
     uint32_t formula; /* its number in an inspection, if it has no array */
     bool is_param, has_equation;
+    bool is_per_instance;
     bool is_by_synapse; /* the synapses are one more axis */
     uint32_t rank;
     const uint64_t *shape;

@@ -164,6 +164,7 @@ typedef struct {
     size_t length; /* of a projection's, once built */
     size_t rank;
     uint64_t shape[SNN_MOST_AXES]; /* that of one sample in a recording */
+    bool is_per_instance;          /* its first axis is the batch */
     bool is_writable;
     bool may_move; /* in the device's memory, whenever an update rewires */
 } SnnArrayInfo;

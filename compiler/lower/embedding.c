@@ -53,7 +53,8 @@ static SnnVarDescription describe_array(Lowering *lowering, Owner owner, const c
     var.is_by_synapse = grain != GRAIN_GLOBAL && owner.projection && owner.projection->rule.kind != RULE_CONVOLUTION;
     const Shape *own = owner.population ? &owner.population->shape : &owner.projection->shape;
     uint64_t *shape = ARENA_ARRAY(arena, uint64_t, own->count + 1);
-    if (lowering->model->has_batch && grain != GRAIN_SHARED)
+    var.is_per_instance = lowering->model->has_batch && grain != GRAIN_SHARED;
+    if (var.is_per_instance)
         shape[var.rank++] = (uint64_t)lowering->model->batch;
     for (size_t axis = 0; grain != GRAIN_GLOBAL && !var.is_by_synapse && axis < own->count; axis++)
         shape[var.rank++] = (uint64_t)own->items[axis];

@@ -1,10 +1,31 @@
 """Compiles and runs spiking neural networks. Numbers are in ms, mV, nA, nF, uS, Mohm, kHz, um and mM."""
 
-from .errors import Error
+from .errors import (
+    CompileError,
+    Diagnostic,
+    Error,
+    ModelError,
+    ModelWarning,
+    ToolchainError,
+    UnknownNameError,
+    UsageError,
+)
+from .model import Model, compile
 from .results import Run, load
+from .simulation import Simulation
 
 __all__ = [
+    "CompileError",
+    "Diagnostic",
     "Error",
+    "Model",
+    "ModelError",
+    "ModelWarning",
     "Run",
+    "Simulation",
+    "ToolchainError",
+    "UnknownNameError",
+    "UsageError",
+    "compile",
     "load",
 ]

@@ -33,6 +33,7 @@ SnnArrayInfo snn_describe_array(const SnnSimulation *simulation, size_t index) {
                          .type = var->type,
                          .length = 1,
                          .group = model->group_names[var->group],
+                         .is_per_instance = var->is_per_instance,
                          .is_writable = !var->formula,
                          .may_move = model->rewiring_count > 0 && model->arrays[var->array].pool == SNN_POOL_SIZED};
     for (; info.rank < var->rank; info.rank++)

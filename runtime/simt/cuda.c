@@ -20,7 +20,6 @@ const char snn_backend_name[] = "cuda";
     X(cuDeviceGetAttribute)                                                                                            \
     X(cuDeviceTotalMem)                                                                                                \
     X(cuDevicePrimaryCtxRetain)                                                                                        \
-    X(cuDevicePrimaryCtxRelease)                                                                                       \
     X(cuCtxSetCurrent)                                                                                                 \
     X(cuCtxSynchronize)                                                                                                \
     X(cuModuleLoadData)                                                                                                \
@@ -69,7 +68,7 @@ struct SnnDevice {
     CUgraphExec graphs[SNN_REPLAYS];
     CUdeviceptr pools[SNN_POOL_COUNT];
     bool can_overlap; /* a launch with the one before it; see snn_await_turn */
-    char *post; /* that pool is in the host's memory, where the device reaches it too */
+    char *post;       /* that pool is in the host's memory, where the device reaches it too */
     SnnDeviceFacts facts;
 };
 
@@ -168,6 +167,7 @@ bool snn_driver_open(SnnSimulation *simulation) {
            learn_facts(simulation) && learn_overlap(simulation);
 }
 
+/* The context stays, as making it again would cost the next simulation a good part of a second. */
 static void release_card(SnnDevice *device) {
     device->cuCtxSetCurrent(device->context);
     if (device->launches) {
@@ -190,7 +190,6 @@ static void release_card(SnnDevice *device) {
     if (device->module)
         device->cuModuleUnload(device->module);
     free(device->entries);
-    device->cuDevicePrimaryCtxRelease(device->card);
 }
 
 void snn_device_close(SnnSimulation *simulation) {

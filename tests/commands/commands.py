@@ -14,6 +14,7 @@ NETWORK = Path(__file__).resolve().with_name("network.snn")
 SNNC = Path(os.environ.get("SNNC", ROOT / "build" / "snnc")).resolve()
 # There may be more threads than cores, and one that spins would hold up the one it waits for.
 ENVIRONMENT = {**os.environ, "OMP_WAIT_POLICY": "passive", "OMP_NUM_THREADS": "3"}
+ENVIRONMENT.setdefault("SNNC_CACHE", str(ROOT / "build" / "cache" / "snnc"))
 PATIENCE_SECONDS = 300
 
 

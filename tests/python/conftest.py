@@ -11,6 +11,7 @@ ROOT = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(ROOT / "python"))
 os.environ["PYTHONPATH"] = str(ROOT / "python")
 os.environ["SNNC"] = str(Path(os.environ.get("SNNC", ROOT / "build" / "snnc")).resolve())
+os.environ.setdefault("SNNC_CACHE", str(ROOT / "build" / "cache" / "snnc"))
 # There may be more threads than cores, and one that spins would hold up the one it waits for.
 os.environ["OMP_WAIT_POLICY"] = "passive"
 

@@ -1,0 +1,101 @@
+"""Compiles a model, and builds its library for a backend."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+import warnings
+import weakref
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import numpy as np
+
+from .errors import CompileError, ModelWarning, ToolchainError, UsageError
+from .library import Handle
+from .program import find_program
+from .settings import DataValue, ParamValue, whole_number
+from .simulation import Simulation
+
+Backend = Literal["cpu", "cuda", "opencl"]
+
+
+def run_snnc(words: list[str], failure: type[Exception], text: str = "") -> bytes:
+    """Gives its standard output. Warnings are blamed on the caller's caller."""
+    result = subprocess.run([find_program(), *words], input=text.encode(), capture_output=True)
+    report = result.stderr.decode(errors="replace").rstrip()
+    if result.returncode != 0:
+        raise (UsageError if result.returncode == 2 else failure)(report or f"snnc ended with {result.returncode}")
+    if report:
+        warnings.warn(report, ModelWarning, stacklevel=3)
+    return result.stdout
+
+
+def spell_constant(value: Any) -> str:
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(spell_constant, value))}]"
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def remove_folder(folder: str, owner: int) -> None:
+    if os.getpid() == owner:  # and not a fork of it
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+class Model:
+    """What `compile` gives. It keeps the generated sources, so later edits of the file do not reach it."""
+
+    def __init__(self) -> None:
+        self._folder = tempfile.mkdtemp(prefix="snnc-")
+        weakref.finalize(self, remove_folder, self._folder, os.getpid())
+
+    def simulation(
+        self,
+        backend: Backend | None = None,
+        *,
+        seed: int | None = None,
+        params: Mapping[str, ParamValue] | None = None,
+        data: Mapping[str, DataValue] | None = None,
+        threads: int | None = None,
+        device: int = 0,
+        schedule: Literal["resident", "launched"] | None = None,
+        knobs: Mapping[str, int] | None = None,
+    ) -> Simulation:
+        """Constructs the network. Without a backend: CUDA if that works and `threads` is not given, else the CPU."""
+        backend = backend or ("cpu" if threads is not None else None)
+        device = whole_number("device", device, 31)
+        choice = ["--backend", backend] if backend else []
+        path = run_snnc(["build", self._folder, "--library", "--device", str(device), *choice], ToolchainError)
+        handle = Handle(os.fsdecode(path.removesuffix(b"\n")))
+        handle.call("set_device", device)
+        if seed is not None:
+            handle.call("set_seed", whole_number("seed", seed, 64))
+        if threads is not None:
+            handle.call("set_threads", whole_number("threads", threads, 31))
+        if schedule is not None:
+            handle.call("set_schedule", schedule.encode())
+        for name, value in (knobs or {}).items():
+            handle.call("set_knob", name.encode(), whole_number(name, value, 32))
+        return Simulation(handle, params or {}, data or {})
+
+
+def compile(
+    path: str | os.PathLike[str] | None = None,
+    *,
+    source: str | None = None,
+    defines: Mapping[str, Any] | None = None,
+) -> Model:
+    """Compiles a file, or a text whose imports and data are in the current folder. `defines` override constants."""
+    if (path is None) == (source is None):
+        raise UsageError("give either a path or source=...")
+    name = "-" if path is None else os.fspath(path)
+    if path is not None and "\n" in name:
+        raise UsageError("a path was expected; give the text of a model as source=...")
+    if path is not None and name.startswith("-"):
+        name = os.path.join(os.curdir, name)
+    model = Model()
+    options = [f"-D{constant}={spell_constant(value)}" for constant, value in (defines or {}).items()]
+    run_snnc(["-o", model._folder, *options, name], CompileError, source or "")
+    return model

@@ -1,0 +1,342 @@
+"""A simulation that Python steps, reads and changes."""
+
+import ctypes
+import math
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from ctypes import byref, c_size_t, c_uint64, c_void_p
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import library, sparse
+from .errors import ModelWarning, UsageError
+from .library import ArrayInfo, Handle, ParameterInfo, PopulationInfo, ProjectionInfo, RecordingInfo, decode
+from .progress import DeferredInterrupt, ProgressBar
+from .settings import DataValue, ParamValue, convert, is_sparse, set_data, set_params, whole_number
+from .views import CudaArray, HostMemory
+
+
+class Listener:
+    """Takes the library's callbacks. It makes no cycle, so a simulation is freed as soon as it is dropped."""
+
+    def __init__(self, handle: Handle) -> None:
+        self.warnings: list[str] = []
+        self.progress: Callable[[], bool] | None = None
+        self.callbacks = library.Callbacks(
+            None,
+            library.TextCallback(lambda _, line: print(decode(line))),
+            library.TextCallback(lambda _, message: self.warnings.append(decode(message))),
+            library.ProgressCallback(lambda _: self.progress is None or self.progress()),
+        )
+        handle.functions["put_callbacks"](handle.address, byref(self.callbacks), ctypes.sizeof(self.callbacks))
+
+    def pass_on_warnings(self, stacklevel: int = 3) -> None:
+        while self.warnings:
+            warnings.warn(self.warnings.pop(0), ModelWarning, stacklevel=stacklevel)
+
+
+class Simulation:
+    """What `Model.simulation` gives. Numbers are in ms, mV, nA, nF, uS, Mohm, kHz, um and mM."""
+
+    def __init__(self, handle: Handle, params: Mapping[str, ParamValue], data: Mapping[str, DataValue]) -> None:
+        self._open: Handle | None = handle
+        self._listener = Listener(handle)
+        self._rows: dict[str, NDArray[Any]] = {}  # taken from the library, and not yet drained
+        self._drained: dict[str, int] = {}
+        set_params(handle, params)
+        for name, value in data.items():
+            set_data(handle, name, value)
+        with DeferredInterrupt():
+            handle.call("build")
+        self._listener.pass_on_warnings(stacklevel=4)
+
+    @property
+    def _handle(self) -> Handle:
+        if self._open is None:
+            raise UsageError("the simulation is closed")
+        return self._open
+
+    def close(self) -> None:
+        """Frees the network's memory, once no device array refers to it."""
+        self._open = None
+        self._rows.clear()
+
+    def __enter__(self) -> "Simulation":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        if self._open is None:
+            return "<snnc.Simulation, closed>"
+        return f"<snnc.Simulation of {decode(self._open.info().model)} on {self.backend}, at {self.t:g} ms>"
+
+    # ---- Facts ----
+
+    @property
+    def t(self) -> float:
+        return float(self._handle.info().time)
+
+    @property
+    def dt(self) -> float:
+        return float(self._handle.info().dt)
+
+    @property
+    def steps(self) -> int:
+        """How many have been taken."""
+        return int(self._handle.info().step)
+
+    @property
+    def backend(self) -> str:
+        return decode(self._handle.info().backend)
+
+    @property
+    def device(self) -> str:
+        return decode(self._handle.info().device)
+
+    def _list(self, kind: str, struct: type[ctypes.Structure]) -> dict[str, Any]:
+        count = getattr(self._handle.info(), f"{kind}_count")
+        return {decode(info.name): info for info in (self._handle.get(kind, struct, index) for index in range(count))}
+
+    @property
+    def populations(self) -> dict[str, int]:
+        """Their sizes."""
+        return {name: info.size for name, info in self._list("population", PopulationInfo).items()}
+
+    @property
+    def spike_counts(self) -> dict[str, int]:
+        """Of each population so far, recorded or not."""
+        return {name: info.spikes for name, info in self._list("population", PopulationInfo).items() if info.can_spike}
+
+    @property
+    def projections(self) -> dict[str, int]:
+        """Their numbers of synapses."""
+        return {name: info.synapses for name, info in self._list("projection", ProjectionInfo).items()}
+
+    @property
+    def params(self) -> dict[str, str]:
+        """The units of the top-level params."""
+        return {name: decode(info.unit) for name, info in self._list("parameter", ParameterInfo).items()}
+
+    @property
+    def arrays(self) -> dict[str, str]:
+        """Their units."""
+        return {name: decode(info.unit) for name, info in self._list("array", ArrayInfo).items()}
+
+    @property
+    def recordings(self) -> dict[str, str]:
+        """Their units."""
+        return {name: decode(info.unit) for name, info in self._list("recording", RecordingInfo).items()}
+
+    def state_hash(self) -> str:
+        """As in run.json."""
+        value = c_uint64()
+        self._handle.call("state_hash", byref(value))
+        return f"{value.value:016x}"
+
+    # ---- Stepping ----
+
+    def run(self, duration: float | None = None, *, progress: bool | None = None) -> None:
+        """Goes on for so many ms, by default for the model's duration. After Ctrl-C it can go on from `t`."""
+        info = self._handle.info()
+        duration = info.duration if duration is None else float(duration)
+        if not 0 <= duration / info.dt < 2**62:
+            raise UsageError(f"a duration must be finite and not negative, and {duration} ms is not")
+        steps = math.floor(duration / info.dt * (1 + 2**-50) + 0.5)
+        if not math.isclose(steps * info.dt, duration, rel_tol=1e-9):
+            message = f"{duration:.15g} ms is not a whole number of steps; running {steps * info.dt:.15g} ms"
+            warnings.warn(message, ModelWarning, stacklevel=2)
+        self._step(steps, ProgressBar(info.step, steps, info.dt, progress))
+
+    def step(self, count: int = 1) -> None:
+        self._step(whole_number("the number of steps", count, 62), None)
+
+    def _step(self, count: int, bar: ProgressBar | None) -> None:
+        handle, interrupt = self._handle, DeferredInterrupt()
+
+        def goes_on() -> bool:
+            if bar and bar.is_due():
+                bar.draw(handle.info().step)
+            return not interrupt.is_pending
+
+        try:
+            with handle.lock, interrupt:
+                self._listener.progress = goes_on
+                handle.call("step", count)
+        finally:
+            self._listener.progress = None
+            if bar and bar.is_shown:
+                bar.draw(handle.info().step, end="\n")
+        self._listener.pass_on_warnings(stacklevel=4)
+
+    # ---- Acting ----
+
+    def set(self, /, **params: ParamValue) -> None:
+        """Sets top-level params, all or none. A text has its unit: `w="0.5 nA"`."""
+        set_params(self._handle, params)
+        self._listener.pass_on_warnings()
+
+    def set_data(self, /, **data: DataValue) -> None:
+        for name, value in data.items():
+            set_data(self._handle, name, value)
+        self._listener.pass_on_warnings()
+
+    def update(self, name: str) -> None:
+        with DeferredInterrupt():
+            self._handle.call("update", name.encode())
+        self._listener.pass_on_warnings()
+
+    def inject(self, population: str, ids: ArrayLike, instance: ArrayLike | None = None) -> None:
+        """Makes neurons spike in the next step. `ids` may be a mask. In a batch, `instance` is one for all or one for
+        each id; by default it is every instance."""
+        handle = self._handle
+        index = handle.find("population", population)
+        size, batch = handle.get("population", PopulationInfo, index).size, handle.info().batch
+        given = np.asarray(ids)
+        if given.dtype == bool and given.size != size:
+            raise UsageError(f"'{population}' has {size} neurons, but the mask has {given.size}")
+        neurons = check_indices("neuron", np.flatnonzero(given) if given.dtype == bool else given, size, population)
+        if instance is not None:
+            instances = check_indices("instance", instance, batch, population)
+            if instances.size not in (1, neurons.size):
+                raise UsageError(f"there are {neurons.size} ids, but {instances.size} instances")
+            neurons = neurons + instances * np.uint32(size)
+        elif batch > 1:
+            neurons = np.add.outer(np.arange(batch, dtype=np.uint32) * np.uint32(size), neurons)
+        handle.call("inject", index, neurons.ctypes.data, neurons.size)
+
+    # ---- Arrays ----
+
+    def _array(self, name: str) -> tuple[int, ArrayInfo, tuple[int, ...]]:
+        index = self._handle.find("array", name)
+        info = self._handle.get("array", ArrayInfo, index)
+        return index, info, tuple(info.shape[: info.rank])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.arrays)
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        """A copy."""
+        index, info, shape = self._array(name)
+        values = np.empty(shape, library.TYPES[info.type])
+        self._handle.call("read_array", index, values.ctypes.data, values.nbytes)
+        return values
+
+    def __setitem__(self, name: str, values: Any) -> None:
+        """Takes what broadcasts to the array's shape or has its size, or for synapses a sparse matrix."""
+        index, info, shape = self._array(name)
+        if is_sparse(values):
+            synapses, elements, matrix_shape = self._synapses(decode(info.group))
+            if shape[-1:] != (len(synapses),) or np.any(elements != np.arange(len(elements))):
+                raise UsageError(f"'{name}' does not have one value for each synapse, so a matrix cannot set it")
+            values = sparse.from_matrix(name, values, synapses, matrix_shape)
+        dtype = library.TYPES[info.type]
+        given = convert(f"'{name}'", values, dtype, may_round=dtype.kind == "f")
+        try:
+            whole = given if given.shape == (info.length,) else np.array(np.broadcast_to(given, shape), order="C")
+        except ValueError:
+            raise UsageError(f"'{name}' has the shape {shape}, which {given.shape} does not fit") from None
+        self._handle.call("write_array", index, whole.ctypes.data, whole.nbytes)
+
+    def device_array(self, name: str) -> Any:
+        """The array itself, and no copy: a numpy array on the CPU, and under CUDA one with __cuda_array_interface__."""
+        index, info, shape = self._array(name)
+        if self.backend == "opencl":
+            raise UsageError(f"OpenCL's arrays can only be copied; use simulation['{name}']")
+        if info.may_move:
+            raise UsageError(f"'{name}' can only be copied: it moves whenever an update rewires")
+        address, offset = c_void_p(), c_size_t()
+        self._handle.call("array_memory", index, byref(address), byref(offset))
+        where = (self._handle, address.value or 0, shape, library.TYPES[info.type])
+        return CudaArray(*where) if self.backend == "cuda" else HostMemory(*where).as_array()
+
+    # ---- Projections ----
+
+    def _synapses(self, projection: str) -> tuple[NDArray[Any], NDArray[Any], tuple[int, int]]:
+        index = self._handle.find("projection", projection)
+        info = self._handle.get("projection", ProjectionInfo, index)
+        synapses, elements = np.empty(info.synapses, library.SYNAPSE), np.empty(info.synapses, np.uint64)
+        self._handle.call("read_synapses", index, synapses.ctypes.data, elements.ctypes.data, len(synapses))
+        return synapses, elements, (info.pre_size, info.post_size)
+
+    def synapses(self, projection: str) -> NDArray[Any]:
+        """With the fields `pre`, `post` and `delay`, in the order of the projection's arrays."""
+        return self._synapses(projection)[0]
+
+    def to_sparse(self, name: str, instance: int = 0) -> Any:
+        """A csr_array of [pre, post]: the values of an array such as "ee.w", or the counts of a projection."""
+        if name in self.projections:
+            synapses, _, shape = self._synapses(name)
+            return sparse.to_matrix(synapses, np.ones(len(synapses), np.int64), shape)
+        synapses, elements, shape = self._synapses(decode(self._array(name)[1].group))
+        batch = self._handle.info().batch
+        check_indices("instance", instance, batch, name)
+        values = self[name]
+        if self._array(name)[1].is_per_instance:
+            values = values[instance]
+        return sparse.to_matrix(
+            synapses, values.ravel()[elements] if values.ndim else values.repeat(len(elements)), shape
+        )
+
+    # ---- Recordings ----
+
+    def _take_rows(self, index: int) -> NDArray[Any]:
+        address, count = c_void_p(), c_size_t()
+        with self._handle.lock:
+            info = self._handle.get("recording", RecordingInfo, index)
+            self._handle.call("drain", index, byref(address), byref(count))
+            if info.kind == library.SAMPLES:
+                rows = np.empty((count.value, *info.shape[: info.rank]), library.TYPES[info.type])
+            else:
+                rows = np.empty(count.value, library.EVENT if info.kind == library.EVENTS else library.SYNAPSE)
+            if rows.nbytes:
+                ctypes.memmove(rows.ctypes.data, address, rows.nbytes)
+        return rows
+
+    def _record_end(self, name: str) -> NDArray[Any]:
+        self._handle.call("record_end")
+        infos = self._list("recording", RecordingInfo).items()
+        return {other: self._take_rows(index) for index, (other, info) in enumerate(infos) if info.is_at_end}[name]
+
+    def _gather(self, name: str) -> tuple[NDArray[Any], bool]:
+        """The rows, and whether they are of the past."""
+        index = self._handle.find("recording", name)
+        if self._handle.get("recording", RecordingInfo, index).is_at_end:
+            return self._record_end(name), False
+        rows = self._take_rows(index)
+        return np.concatenate([self._rows.pop(name), rows]) if name in self._rows else rows, True
+
+    def recording(self, name: str) -> NDArray[Any]:
+        """All that has not been drained, as in the recording's file. One that is `at end` holds the present state."""
+        rows, is_past = self._gather(name)
+        if is_past:
+            self._rows[name] = rows
+        return rows.copy()
+
+    def drain(self, name: str) -> NDArray[Any]:
+        """Like `recording`, and forgets the rows, so that a closed loop sees each once."""
+        rows = self._gather(name)[0]
+        self._drained[name] = self._drained.get(name, 0) + len(rows)
+        return rows
+
+    def times(self, name: str) -> NDArray[np.float64]:
+        """Of each row that `recording` gives."""
+        info = self._handle.get("recording", RecordingInfo, self._handle.find("recording", name))
+        rows = self.recording(name)
+        if info.is_at_end:
+            return np.full(len(rows), self.t)
+        if info.kind == library.EVENTS:
+            return np.array(rows["t"])
+        samples = self._drained.get(name, 0) + np.arange(len(rows))
+        return np.asarray((info.first_step + samples * info.step_gap) * self.dt, np.float64)
+
+
+def check_indices(kind: str, values: ArrayLike, count: int, owner: str) -> NDArray[np.uint32]:
+    indices = convert(f"an index into '{owner}'", values, np.int64).ravel()
+    outside = indices[(indices < 0) | (indices >= count)]
+    if outside.size:
+        raise UsageError(f"'{owner}' has no {kind} {outside[0]}: it has {count}")
+    return indices.astype(np.uint32)
