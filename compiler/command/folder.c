@@ -110,6 +110,8 @@ bool read_sources(Arena *arena, const char *folder, Sources *sources) {
 }
 
 static bool may_write(Arena *arena, const char *folder, const FileList *files) {
+    if (stat(arena_format(arena, "%s/", folder), &(struct stat){0}) != 0 && errno == ENOTDIR)
+        return complain("'%s' cannot be a folder: a file is in the way; choose another with -o", folder);
     if (file_starts_with(arena_format(arena, "%s/" SETTINGS_NAME, folder), SETTINGS_MARK, false))
         return true;
     for (size_t i = 0; i < files->count; i++) {

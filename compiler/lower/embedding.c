@@ -47,7 +47,7 @@ void freeze_connectivity(Lowering *lowering) {
 /* ---- Arrays ---- */
 
 static SnnVarDescription describe_array(Lowering *lowering, Owner owner, const char *name, Grain grain) {
-    Arena *arena = lowering->builder->arena;
+    Arena *arena = lowering->arena;
     SnnVarDescription var = {.group = group_number(lowering, owner)};
     var.name = arena_format(arena, "%s.%s", group_name(lowering->model, var.group), name);
     var.is_by_synapse = grain != GRAIN_GLOBAL && owner.projection && owner.projection->rule.kind != RULE_CONVOLUTION;
@@ -69,7 +69,7 @@ void describe_member(Lowering *lowering, Owner owner, const Member *member) {
     var.array = array_id(lowering, member->state);
     var.is_param = member->kind == MEMBER_PARAM;
     var.has_equation = member->derivative != NULL;
-    LIST_PUSH(lowering->builder->arena, &lowering->plan->vars, var);
+    LIST_PUSH(lowering->arena, &lowering->plan->vars, var);
 }
 
 /* Gives the bits of the formula that the host has chosen. */
@@ -87,7 +87,7 @@ static Expression *describe_formulas(Synapses *synapses) {
         var.type = public_type(is_real(value->type) ? lowering->model->real : value->type);
         var.formula = (uint32_t)i + 1;
         var.is_param = true;
-        LIST_PUSH(builder->arena, &lowering->plan->vars, var);
+        LIST_PUSH(lowering->arena, &lowering->plan->vars, var);
         Expression *number = build_effect(builder, TYPE_INT, "snn_chosen_formula", false,
                                           OPERANDS(build_address(builder, lowering->plan->inspection)));
         Expression *bits = is_real(value->type)
@@ -164,5 +164,5 @@ void embed_projection(Synapses *synapses) {
         add_catching_up(synapses);
     if (synapses->hoister.keeping == KEEP_IN_SLOTS)
         add_refresh(synapses);
-    LIST_PUSH(synapses->builder->arena, &lowering->plan->projections, description);
+    LIST_PUSH(lowering->arena, &lowering->plan->projections, description);
 }

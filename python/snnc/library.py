@@ -89,7 +89,8 @@ class RecordingInfo(ctypes.Structure):
         ("range_count", c_size_t),
         ("ranges", POINTER(c_uint64)),
         ("is_at_end", c_bool),
-        *members(c_int64, "first_step step_gap"),
+        *members(c_int64, "first_step step_gap last_step"),
+        ("is_per_instance", c_bool),
     ]
 
 

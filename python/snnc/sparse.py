@@ -6,13 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .errors import UsageError
+from .extras import require
 
 
 def to_matrix(synapses: NDArray[Any], values: NDArray[Any], shape: tuple[int, int]) -> Any:
     """The values of repeated synapses add up."""
-    import scipy.sparse
-
-    return scipy.sparse.csr_array((values, (synapses["pre"], synapses["post"])), shape=shape)
+    return require("scipy.sparse", "sparse").csr_array((values, (synapses["pre"], synapses["post"])), shape=shape)
 
 
 def from_matrix(name: str, matrix: Any, synapses: NDArray[Any], shape: tuple[int, int]) -> NDArray[Any]:
