@@ -47,5 +47,8 @@ snnc = executable(
 
 if get_option('wheel')
   subdir('python')
+else
+  install_headers('runtime/snn.h')
+  install_man(configure_file(input: 'docs/snnc.1.in', output: 'snnc.1', configuration: {'VERSION': meson.project_version()}))
 endif
 subdir('tests')

@@ -16,18 +16,6 @@ int build_model(Arena *arena, const Sources *sources, const Options *options) {
     return built.path && puts(built.path) != EOF ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-/* pip puts snnc beside the Python that has the package. */
-static const char *find_python(Arena *arena) {
-    char own[PATH_MAX];
-    if (realpath("/proc/self/exe", own)) {
-        *strrchr(own, '/') = '\0';
-        const char *neighbour = find_program(arena, arena_format(arena, "%s/python3", own));
-        if (neighbour)
-            return neighbour;
-    }
-    return find_program(arena, "python3");
-}
-
 static WordList list_words(Arena *arena, const char *const *words, size_t count) {
     WordList list = {0};
     for (size_t i = 0; i < count; i++)
@@ -35,11 +23,23 @@ static WordList list_words(Arena *arena, const char *const *words, size_t count)
     return list;
 }
 
-/* Before the run, which may be long. */
-static bool check_plotter(Arena *arena, const char *python) {
-    const char *words[] = {python, "-c", "import importlib.util as u; raise SystemExit(not u.find_spec('snnc'))"};
-    return (python && run_program(arena, python, list_words(arena, words, COUNT_OF(words)), true) == 0) ||
-           complain("--plot needs python3 with the package snnc; install that with pip");
+static bool can_plot(Arena *arena, const char *python) {
+    const char *words[] = {python, "-c",
+                           "from importlib.util import find_spec as f\n"
+                           "raise SystemExit(not (f('snnc') and f('snnc').origin and f('matplotlib')))"};
+    return python && run_program(arena, python, list_words(arena, words, COUNT_OF(words)), true) == 0;
+}
+
+/* pip puts snnc beside the Python that has the package. This comes before the run, which may be long. */
+static const char *find_python(Arena *arena) {
+    char own[PATH_MAX];
+    const char *python = NULL;
+    if (realpath("/proc/self/exe", own))
+        python = find_program(arena, arena_format(arena, "%.*s/python3", (int)(strrchr(own, '/') - own), own));
+    if (can_plot(arena, python) || can_plot(arena, python = find_program(arena, "python3")))
+        return python;
+    complain("--plot needs a python3 with the packages snnc and matplotlib; install them with pip");
+    return NULL;
 }
 
 static void let_pass(int signal_number) { (void)signal_number; }
@@ -58,7 +58,7 @@ static int run_and_plot(Arena *arena, const char *simulator, WordList arguments,
 
 int run_model(Arena *arena, const Sources *sources, const Options *options) {
     const char *python = options->wants_plot ? find_python(arena) : NULL;
-    if (options->wants_plot && !check_plotter(arena, python))
+    if (options->wants_plot && !python)
         return EXIT_FAILURE;
     Built built = build_in_cache(arena, sources, options);
     if (!built.path)
