@@ -47,6 +47,7 @@ snnc_sources += files(
   'lower/rings.c',
   'lower/rows.c',
   'lower/rules.c',
+  'lower/saving.c',
   'lower/sending.c',
   'lower/stages.c',
   'lower/storage.c',

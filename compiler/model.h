@@ -97,6 +97,7 @@ typedef struct Foreign {
     Owner owner;
     Expression *value; /* as that group's own code would read it, without locals; the same node for the same member */
     SourceSpan span;
+    const char *name; /* of the member */
 } Foreign;
 
 typedef struct {
@@ -314,7 +315,7 @@ typedef struct {
 typedef struct {
     const char *name;
     double dt, duration;
-    uint64_t seed;
+    uint64_t seed, fingerprint;
     Type real;     /* TYPE_FLOAT or TYPE_DOUBLE */
     int64_t batch; /* 1 if it is not set. Each population has fewer than 2^32 neurons in all instances. */
     bool has_batch;

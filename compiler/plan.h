@@ -34,6 +34,7 @@ typedef struct {
     LIST(SnnIndexDescription) orderings;
     LIST(SnnUpdateDescription) updates;
     LIST(SnnRewiringDescription) rewirings;
+    LIST(SnnSavedDescription) saved_arrays;
     LIST(SnnKernel) stages;
     SnnStageRange step_stages, opening_stages;
     bool has_wiring, has_restarts, has_frequent_updates;

@@ -30,7 +30,7 @@ HEADERS := $(wildcard runtime/*.h runtime/*/*.h) model.mk Makefile
 
 # SOURCES leaves out what an older snnc wrote here.
 objects = $(patsubst %.c,build/%.o,$(filter $(SOURCES),$(wildcard $(1))))
-CORE := $(call objects,runtime/*.c runtime/core/*.c runtime/data/*.c)
+CORE := $(call objects,runtime/*.c runtime/checkpoint/*.c runtime/core/*.c runtime/data/*.c)
 COMMAND := $(call objects,runtime/command/*.c)
 SIMT := $(call objects,runtime/simt/schedule.c runtime/simt/launched.c runtime/simt/resident.c)
 

@@ -25,6 +25,7 @@
     X(START, start)         /* events at time 0 */                                                                     \
     X(ADVANCE, advance)     /* the steps of one round, for the neurons of the first phase */                           \
     X(SAMPLE, sample)       /* recordings `at end` */                                                                  \
+    X(RESUME, resume)       /* what elements compute once, from what a checkpoint has restored */                      \
     X(HASH, hash)           /* the state of stored synapses */                                                         \
     X(REFRESH, refresh)     /* what elements have computed once, after a param or data has changed */                  \
     X(RECHECK, recheck)     /* likewise, the checks of the check kernel */                                             \
@@ -189,6 +190,7 @@ typedef struct {
     SnnKernel row_kernel, birth_kernel;
     SnnArrayId removed, room, wanted_room, added_counts, added_targets;
     SnnArrayId first_identity; /* of the synapses that are being born */
+    bool adds;
 } SnnRewiringDescription;
 
 typedef struct {
@@ -206,6 +208,25 @@ typedef struct {
     SnnArrayId buffer, mask; /* sample k of neurons goes to row k & mask */
 } SnnRecordingDescription;
 
+typedef enum {
+    SNN_SAVED_VALUES,
+    SNN_SAVED_STEPS,     /* at which something last happened, or -1 */
+    SNN_SAVED_COUNTDOWN, /* steps that are left */
+    /* Rings, whose `count` is the number of their rows: */
+    SNN_SAVED_PAST,
+    SNN_SAVED_EXACT_SUMS,
+    SNN_SAVED_EVENTS,
+} SnnSavedKind;
+
+/* An array that a checkpoint holds. */
+typedef struct {
+    const char *what, *subject; /* its name there */
+    SnnSavedKind kind;
+    char cell_kind; /* as numpy has it: b, i or f */
+    uint32_t group;
+    SnnArrayId array;
+} SnnSavedDescription;
+
 #define SNN_DESCRIBED(Type, name)                                                                                      \
     const Type *name##s;                                                                                               \
     size_t name##_count
@@ -214,7 +235,7 @@ typedef struct {
     const char *name, *version;
     double dt, duration;
     double dt_numerator, dt_denominator; /* whole numbers if dt is a short decimal, so that times read as decimals */
-    uint64_t default_seed;
+    uint64_t default_seed, fingerprint;
     bool is_double;
     uint32_t batch;
     bool has_wiring;   /* some events are delivered through it */
@@ -230,6 +251,7 @@ typedef struct {
     SNN_DESCRIBED(SnnRewiringDescription, rewiring);
     SNN_DESCRIBED(SnnIndexDescription, ordering);
     SNN_DESCRIBED(SnnArrayDescription, array);
+    SNN_DESCRIBED(SnnSavedDescription, saved_array);
     SNN_DESCRIBED(SnnSiteDescription, site);
     SNN_DESCRIBED(SnnParameterDescription, parameter);
     SNN_DESCRIBED(SnnDataDescription, file);

@@ -100,6 +100,17 @@ SnnStatus snn_inject(SnnSimulation *simulation, size_t population, const uint32_
 /* Runs an update now, whether or not it has a schedule. */
 SnnStatus snn_update(SnnSimulation *simulation, const char *name);
 
+/* ---- Checkpoints, which any backend and any later release can restore ---- */
+
+/* Replaces the file in one go, and only if it is a checkpoint. After a failure, the simulation can go on. */
+SnnStatus snn_save(SnnSimulation *simulation, const char *path);
+/* At any time: tries whether a checkpoint could be written there, and leaves the file as it is. */
+SnnStatus snn_check_save_path(SnnSimulation *simulation, const char *path);
+/* In place of snn_build, it builds with the checkpoint's seed and params; any that were set must agree. After
+ * snn_build, the simulation must have begun with those; rows that were not drained are dropped, and a checkpoint that
+ * is damaged or of another run changes nothing. The data must be as it was at the save. */
+SnnStatus snn_restore(SnnSimulation *simulation, const char *path);
+
 /* ---- Facts. For an index past the last, the name is NULL. Strings last as long as the simulation. ---- */
 
 typedef struct {
@@ -116,7 +127,8 @@ typedef struct {
     double startup_seconds;   /* opening the device and loading its code */
     double construct_seconds; /* the rest of snn_build */
     size_t population_count, recording_count, array_count, projection_count, parameter_count;
-    double time; /* that the steps have reached */
+    double time;          /* that the steps have reached */
+    int64_t resumed_step; /* of the checkpoint that was last restored, or 0 */
 } SnnInfo;
 
 typedef struct {

@@ -100,7 +100,7 @@ cache_generated_builds() {
 # Prints the cases that must pass, one to a line.
 list_cases() {
     local folder
-    for folder in tests/conformance/{core,errors,synapses,updates} tests/cases; do
+    for folder in tests/conformance/{core,errors,resume,synapses,updates} tests/cases; do
         [[ ! -d $folder ]] || find "$folder" -name '*.snn' -not -path '*/data/*'
     done | LC_ALL=C sort
 }

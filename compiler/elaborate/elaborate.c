@@ -5,6 +5,7 @@
 #include "compiler/elaborate/define.h"
 #include "compiler/elaborate/external.h"
 #include "compiler/elaborate/files.h"
+#include "compiler/elaborate/fingerprint.h"
 #include "compiler/elaborate/header.h"
 #include "compiler/elaborate/name.h"
 #include "compiler/elaborate/population.h"
@@ -128,6 +129,7 @@ Model *elaborate(Builder *builder, const Program *program, Diagnostics *diagnost
         reports = (Diagnostics){.arena = builder->arena};
         model = elaborate_once(new_elaborator(builder, &reports, &findings), program, library, declarations);
     } while (findings.has_news);
+    model->fingerprint = take_fingerprint(builder->arena, program, declarations);
     pass_reports_on(diagnostics, &reports);
     *is_usage_error = blames_define(diagnostics);
     return has_errors(diagnostics) ? NULL : model;

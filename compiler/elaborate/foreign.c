@@ -47,7 +47,8 @@ Value import_as(const Context *context, Relation relation, Reference reference, 
     value = expect_scalar(context, value);
     Group *group = reference.group;
     Foreign *foreign = ARENA_NEW(context->arena, Foreign);
-    *foreign = (Foreign){relation, owner_of(group), map_get_pointer(&group->exports, key), locate(context, value.span)};
+    *foreign = (Foreign){relation, owner_of(group), map_get_pointer(&group->exports, key), locate(context, value.span),
+                         reference.member ? reference.member->name : "value"};
     if (!foreign->value)
         map_put_pointer(&group->exports, key, foreign->value = value.code);
     Expression shape = {.kind = EXPRESSION_FOREIGN, .type = value.code->type, .foreign = foreign};

@@ -18,6 +18,7 @@ snnc_sources += files(
   'expression.c',
   'external.c',
   'files.c',
+  'fingerprint.c',
   'foreign.c',
   'function.c',
   'header.c',

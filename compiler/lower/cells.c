@@ -211,7 +211,7 @@ static Expression *read_history(const Resolver *resolver, const Foreign *foreign
     Expression *delay = delay_at(resolver->view.owner.projection, side);
     if (neuron->population->phase > resolver->view.phase)
         delay = build_binary(builder, OPERATION_MAX, delay, build_int(builder, 1));
-    return history_cell(neuron, history_of(neuron, foreign->value),
+    return history_cell(neuron, history_of(neuron, foreign),
                         not_before_reset(resolver, build_subtract(builder, resolver->view.stamp, delay)),
                         in_instance(lowering, build_int(builder, neuron->population->size), id));
 }

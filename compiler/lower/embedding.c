@@ -121,17 +121,16 @@ static void add_inspection(Synapses *synapses, SnnProjectionDescription *descrip
     add_setup_task(&synapses->hoister, SNN_KERNEL_INSPECT, build_scalar(builder, inspected), generator.code);
 }
 
-static void add_refresh(Synapses *synapses) {
+static void add_refresh(Synapses *synapses, SnnKernel kernel) {
     Builder *builder = synapses->builder;
     Hoister *hoister = &synapses->hoister;
-    if (!has_settings(synapses->lowering->model) ||
-        hoister->initialise.count + hoister->initialise_instances.count == 0)
+    if (hoister->initialise.count + hoister->initialise_instances.count == 0)
         return;
     Block task = {0}, *slot = open_slot(synapses, &task, element_number(synapses->lowering));
     append_verbatim(builder, slot, hoister->initialise);
     if (hoister->initialise_instances.count > 0)
         append_verbatim(builder, for_instances(synapses->lowering, slot), hoister->initialise_instances);
-    add_setup_task(hoister, SNN_KERNEL_REFRESH, synapses->slot_count, task);
+    add_setup_task(hoister, kernel, synapses->slot_count, task);
 }
 
 static void add_catching_up(Synapses *synapses) {
@@ -162,7 +161,9 @@ void embed_projection(Synapses *synapses) {
     add_inspection(synapses, &description);
     if (synapses->updated)
         add_catching_up(synapses);
-    if (synapses->hoister.keeping == KEEP_IN_SLOTS)
-        add_refresh(synapses);
+    if (synapses->hoister.keeping == KEEP_IN_SLOTS && has_settings(lowering->model))
+        add_refresh(synapses, SNN_KERNEL_REFRESH);
+    if (synapses->is_rewired)
+        add_refresh(synapses, SNN_KERNEL_RESUME);
     LIST_PUSH(lowering->arena, &lowering->plan->projections, description);
 }

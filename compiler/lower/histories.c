@@ -5,8 +5,9 @@
 
 #include "runtime/portable/stages.h"
 
-History *history_of(Neuron *neuron, Expression *value) {
+History *history_of(Neuron *neuron, const Foreign *foreign) {
     Lowering *lowering = neuron->lowering;
+    Expression *value = foreign->value;
     for (size_t i = 0; i < neuron->histories.count; i++) {
         const Expression *known = neuron->histories.items[i]->value;
         if (known == value ||
@@ -14,8 +15,8 @@ History *history_of(Neuron *neuron, Expression *value) {
             return neuron->histories.items[i];
     }
     History *history = ARENA_NEW(lowering->builder->arena, History);
-    *history = (History){.value = value, .rows = new_scalar(lowering, "past_rows", TYPE_INT)};
-    const char *name = value->kind == EXPRESSION_OWN ? value->array->name : "value";
+    const char *name = value->kind == EXPRESSION_OWN ? value->array->name : foreign->name;
+    *history = (History){.name = name, .value = value, .rows = new_scalar(lowering, "past_rows", TYPE_INT)};
     history->ring =
         new_sized(lowering, arena_format(lowering->builder->arena, "past_%s", name), stored_type(lowering, value),
                   build_scalar(lowering->builder, history->rows), neuron->element_count);

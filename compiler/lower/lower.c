@@ -165,6 +165,7 @@ Plan *lower_model(Builder *builder, Model *model, Diagnostics *diagnostics) {
         return NULL;
     describe_recordings(&lowering);
     lower_groups(&lowering);
+    list_saved_arrays(&lowering);
     order_stages(&lowering);
     finish_merging(&lowering);
     for (size_t id = 1; id < lowering.plan->arrays.count; id++)

@@ -164,6 +164,11 @@ Expression *slice_position(Builder *builder, const Slice *slice, Expression *id)
 typedef LIST(uint64_t) RangeList;
 RangeList slice_runs(Builder *builder, const Slice *slice);
 
+/* ---- saving.c ---- */
+
+/* Comes once every group has been lowered. */
+void list_saved_arrays(Lowering *lowering);
+
 /* ---- update.c ---- */
 
 void lower_update(Lowering *lowering, const Update *update);

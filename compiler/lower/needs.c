@@ -126,7 +126,7 @@ static void note_projection(Synapses *synapses) {
     for (size_t i = 0; i < mentions.foreigns.count; i++) {
         const Foreign *foreign = mentions.foreigns.items[i]->foreign;
         if (needs_history(projection, foreign))
-            history_of(neuron_of(lowering, foreign->owner.population), foreign->value);
+            history_of(neuron_of(lowering, foreign->owner.population), foreign);
     }
 }
 

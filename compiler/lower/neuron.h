@@ -5,6 +5,7 @@
 
 /* The recent values of something that synapses read, as [row][element]. */
 typedef struct {
+    const char *name;
     Expression *value;
     Array *ring, *rows;
 } History;
@@ -55,7 +56,7 @@ Block lower_start(Neuron *neuron);
 /* ---- histories.c: what neurons keep for synapses that are not in the wiring ---- */
 
 /* These make what they give if it is not there yet. */
-History *history_of(Neuron *neuron, Expression *value);
+History *history_of(Neuron *neuron, const Foreign *foreign);
 Outlet *listed_outlet(Neuron *neuron, const Event *event);
 Inlet *exact_inlet(Neuron *neuron, const Member *member, bool has_after);
 /* The cell of a history for a stamp. */

@@ -176,6 +176,9 @@ static void add_initialising_task(Neuron *neuron, Block vars) {
     if (has_settings(lowering->model) || has_written_params(neuron->population))
         add_task(lowering, neuron->hoister.owner, SNN_KERNEL_REFRESH,
                  (Task){.count = build_int(builder, neuron->element_count), .body = neuron->refresh});
+    if (has_written_params(neuron->population))
+        add_task(lowering, neuron->hoister.owner, SNN_KERNEL_RESUME,
+                 (Task){.count = build_int(builder, neuron->element_count), .body = neuron->refresh});
     append_block(builder, &task, opening);
     append_block(builder, &task, vars);
     if (neuron->hoister.initialise.count + vars.count > 0)

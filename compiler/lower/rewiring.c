@@ -202,6 +202,7 @@ int32_t lower_rewiring(Hoister *hoister, const Update *update, Block *body) {
     SnnRewiringDescription description = {.list = (uint32_t)synapses->list.index,
                                           .row_kernel = lower_rows(hoister, birth)};
     description.birth_kernel = birth->kernel = new_kernel(lowering, "births", false);
+    description.adds = birth->adds.count > 0;
     description.removed = array_id(lowering, birth->removed);
     description.room = array_id(lowering, birth->room);
     description.wanted_room = array_id(lowering, birth->wanted_room);

@@ -82,7 +82,7 @@ void measure_delays(Synapses *synapses) {
         if (needs_history(projection, foreign))
             ask_for_rows(
                 &measurer,
-                (Ring){RING_HISTORY, history_of(neuron_of(lowering, foreign->owner.population), foreign->value)->ring},
+                (Ring){RING_HISTORY, history_of(neuron_of(lowering, foreign->owner.population), foreign)->ring},
                 delay_at(projection, foreign->relation == RELATION_PRE ? SIDE_PRE : SIDE_POST), 1);
     }
     add_setup_task(&synapses->hoister, SNN_KERNEL_MEASURE, build_int(synapses->builder, 1), measurer.for_group);

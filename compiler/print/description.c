@@ -205,14 +205,20 @@ static void print_update(Describer *describer, size_t index) {
 
 static void print_rewiring(Describer *describer, size_t index) {
     const SnnRewiringDescription *row = &describer->plan->rewirings.items[index];
-    print_line(&describer->printer, "{%u, %u, %u, %u, %u, %u, %u, %u, %u},", row->list, row->row_kernel,
+    print_line(&describer->printer, "{%u, %u, %u, %u, %u, %u, %u, %u, %u, %d},", row->list, row->row_kernel,
                row->birth_kernel, row->removed, row->room, row->wanted_room, row->added_counts, row->added_targets,
-               row->first_identity);
+               row->first_identity, row->adds);
 }
 
 static void print_ordering(Describer *describer, size_t index) {
     const SnnIndexDescription *row = &describer->plan->orderings.items[index];
     print_line(&describer->printer, "{%u, %u, %u},", row->keys, row->entries, row->starts);
+}
+
+static void print_saved_array(Describer *describer, size_t index) {
+    const SnnSavedDescription *row = &describer->plan->saved_arrays.items[index];
+    print_line(&describer->printer, "{\"%s\", %s, %d, '%c', %u, %u},", row->what, quoted(describer, row->subject),
+               row->kind, row->cell_kind, row->group, row->array);
 }
 
 static void print_tables(Describer *describer) {
@@ -238,6 +244,7 @@ static void print_tables(Describer *describer) {
     print_table(describer, "SnnIndexDescription", "ordering", plan->orderings.count, print_ordering);
     print_table(describer, "SnnUpdateDescription", "update", plan->updates.count, print_update);
     print_table(describer, "SnnRewiringDescription", "rewiring", plan->rewirings.count, print_rewiring);
+    print_table(describer, "SnnSavedDescription", "saved_array", plan->saved_arrays.count, print_saved_array);
     print_table(describer, "SnnKernel", "stage", plan->stages.count, print_stage);
     for (size_t i = 0; i < plan->program.kernels.count; i++) {
         print_library_guard(&describer->printer, (SnnKernel)i, "#ifdef SNN_LIBRARY");
@@ -263,6 +270,7 @@ const char *print_description(Arena *arena, const Plan *plan) {
     print_blank_line(printer);
     print_line(printer, "const SnnModelDescription snn_model = {");
     print_line(printer, "    .name = %s,\n    .version = \"" SNNC_VERSION "\",", quoted(&describer, model->name));
+    print_line(printer, "    .fingerprint = 0x%" PRIx64 "U,", model->fingerprint);
     print_real(printer, "dt", model->dt);
     print_real(printer, "duration", model->duration);
     print_real(printer, "dt_numerator", plan->dt_numerator);

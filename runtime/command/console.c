@@ -50,15 +50,17 @@ SnnTimeText snn_time_text(double seconds) {
     return time;
 }
 
-void snn_start_progress(SnnConsole *console, double now) {
+void snn_start_progress(SnnConsole *console, int64_t step, double now) {
+    console->first_step = step;
     console->shows_progress = isatty(STDERR_FILENO);
     console->started = console->last_drawn = now;
 }
 
 void snn_show_progress(SnnConsole *console, int64_t step, int64_t steps, double dt, double now) {
-    if (!console->shows_progress || step == 0 || now - console->last_drawn < seconds_between_draws)
+    if (!console->shows_progress || step == console->first_step || now - console->last_drawn < seconds_between_draws)
         return;
-    double done = (double)step / (double)steps, left = (now - console->started) * (1 - done) / done;
+    double done = (double)step / (double)steps;
+    double left = (now - console->started) * (double)(steps - step) / (double)(step - console->first_step);
     char line[128];
     int width = snprintf(line, sizeof line, "%3.0f%%  %s of %s, %s left", floor(100 * done),
                          snn_time_text((double)step * dt / 1e3).text, snn_time_text((double)steps * dt / 1e3).text,

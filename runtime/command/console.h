@@ -8,6 +8,7 @@
 typedef struct {
     bool shows_progress;
     int line_width; /* of the progress line that is on the screen, or 0 */
+    int64_t first_step;
     double started, last_drawn;
 } SnnConsole;
 
@@ -18,7 +19,7 @@ void snn_console_warning(SnnConsole *console, const char *format, ...) SNN_PRINT
 void snn_console_print(SnnConsole *console, const char *line);
 
 /* Progress is shown only on a terminal, and redrawn a few times a second however often it is reported. */
-void snn_start_progress(SnnConsole *console, double now);
+void snn_start_progress(SnnConsole *console, int64_t step, double now);
 void snn_show_progress(SnnConsole *console, int64_t step, int64_t steps, double dt, double now);
 void snn_clear_progress(SnnConsole *console);
 

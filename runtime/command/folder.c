@@ -97,6 +97,9 @@ static bool list_earlier_files(SnnFolder *folder) {
         close(descriptor);
     if (!is_read)
         return false;
+    static const char resumed_key[] = "\"resumed_step\":";
+    const char *resumed = strstr(folder->earlier_json.bytes, resumed_key);
+    folder->earlier_resumed_step = resumed != NULL ? strtoll(resumed + strlen(resumed_key), NULL, 10) : 0;
     Listing listing = {.files = &folder->earlier_files};
     if (!snn_visit_json_strings(folder->earlier_json.bytes, list_file, &listing) || !listing.is_from_snnc)
         return refuse_to_replace(folder, run_json);
@@ -117,6 +120,37 @@ bool snn_remove_earlier_files(const SnnFolder *folder) {
         if (unlinkat(folder->descriptor, names[i], 0) != 0 && errno != ENOENT)
             return snn_file_failure(folder, "remove", names[i]);
     return true;
+}
+
+static int open_new_part(const SnnFolder *folder, char name[TEMPORARY_NAME_SIZE]) {
+    for (unsigned number = 1;; number++) {
+        (void)snprintf(name, TEMPORARY_NAME_SIZE, "part-%u", number);
+        if (mkdirat(folder->descriptor, name, 0777) == 0)
+            return openat(folder->descriptor, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        if (errno != EEXIST)
+            return -1;
+    }
+}
+
+static bool move_file(const SnnFolder *folder, const char *name, int part) {
+    return renameat(folder->descriptor, name, part, name) == 0 || errno == ENOENT ||
+           snn_file_failure(folder, "move", name);
+}
+
+/* run.json goes last, so that it lists what is left wherever the process is killed. */
+bool snn_shelve_earlier_run(const SnnFolder *folder) {
+    if (earlier_count(folder) == 0)
+        return true;
+    char name[TEMPORARY_NAME_SIZE];
+    int part = open_new_part(folder, name);
+    if (part < 0)
+        return snn_file_failure(folder, "create", name);
+    bool is_moved = true;
+    for (size_t i = 0; is_moved && i < earlier_count(folder); i++)
+        is_moved = move_file(folder, ((const char *const *)folder->earlier_files.bytes)[i], part);
+    is_moved = is_moved && move_file(folder, run_json, part);
+    close(part);
+    return is_moved;
 }
 
 /* ---- This run ---- */

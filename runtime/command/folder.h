@@ -11,6 +11,7 @@ typedef struct {
     SnnConsole *console;
     SnnBuffer earlier_json;
     SnnBuffer earlier_files; /* sorted pointers into earlier_json */
+    int64_t earlier_resumed_step;
 } SnnFolder;
 
 /* These report their own failures. */
@@ -22,6 +23,9 @@ void snn_close_folder(SnnFolder *folder);
 /* Fails if something of that name is there and the earlier run did not make it. */
 bool snn_check_file_is_free(const SnnFolder *folder, const char *name);
 bool snn_remove_earlier_files(const SnnFolder *folder);
+/* Moves its files and its run.json, if it has recordings, to the first of part-1/, part-2/ and so on that is not there.
+ */
+bool snn_shelve_earlier_run(const SnnFolder *folder);
 /* A reader sees the old run.json or the new one, never a part. */
 bool snn_replace_run_json(const SnnFolder *folder, const SnnBuffer *text);
 

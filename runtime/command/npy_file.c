@@ -96,6 +96,15 @@ static bool release_descriptor(SnnNpyFile *file) {
 
 bool snn_close_npy_file(SnnNpyFile *file) { return release_descriptor(file) || fail(file, "write"); }
 
+bool snn_sync_npy_file(SnnNpyFile *file) {
+    bool was_open = file->descriptor >= 0;
+    if (!was_open)
+        file->descriptor = openat(file->folder->descriptor, file->name.bytes, O_WRONLY | O_NOFOLLOW | O_CLOEXEC);
+    if (file->descriptor < 0 || (fsync(file->descriptor) != 0 && errno != EINVAL))
+        return fail(file, "write");
+    return was_open || snn_close_npy_file(file);
+}
+
 bool snn_create_npy_file(SnnNpyFile *file) {
     file->descriptor =
         openat(file->folder->descriptor, file->name.bytes, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);

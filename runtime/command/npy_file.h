@@ -21,6 +21,8 @@ bool snn_plan_npy_file(SnnNpyFile *file, const SnnFolder *folder, SnnRecordingIn
 bool snn_create_npy_file(SnnNpyFile *file);
 /* Makes a file that has no rows yet anew, for rows of another shape. */
 bool snn_reshape_npy_file(SnnNpyFile *file, SnnRecordingInfo recording);
+/* Returns once its rows would outlast a crash of the machine. */
+bool snn_sync_npy_file(SnnNpyFile *file);
 bool snn_close_npy_file(SnnNpyFile *file);
 void snn_free_npy_file(SnnNpyFile *file);
 

@@ -21,18 +21,20 @@ typedef enum {
     OPTION_DEVICE,
     OPTION_SCHEDULE,
     OPTION_KNOB,
+    OPTION_CHECKPOINT,
+    OPTION_CHECKPOINT_EVERY,
+    OPTION_RESUME,
     OPTION_TUNE,
     OPTION_TUNING,
     OPTION_QUIET,
     OPTION_VERSION,
     OPTION_HELP,
-    OPTION_CHECKPOINT,
 } OptionKind;
 
 typedef struct {
     OptionKind kind;
     char letter;
-    const char *name, *value, *help; /* `value` is NULL if it takes none, and `help` if it is not listed */
+    const char *name, *value, *help; /* `value` is NULL if it takes none */
 } Option;
 
 static const Option all_options[] = {
@@ -45,14 +47,14 @@ static const Option all_options[] = {
     {OPTION_DEVICE, 0, "--device", "N", "which CUDA or OpenCL device to use (default: 0)"},
     {OPTION_SCHEDULE, 0, "--schedule", "NAME", "how a GPU takes steps: resident or launched (default: what fits)"},
     {OPTION_KNOB, 0, "--knob", "NAME=VALUE", "sets a knob, which affects speed and no result: lanes=8"},
+    {OPTION_CHECKPOINT, 0, "--checkpoint", "FILE", "saves all state there at the end, and on SIGINT or SIGTERM"},
+    {OPTION_CHECKPOINT_EVERY, 0, "--checkpoint-every", "TIME", "also saves it at each multiple of this model time"},
+    {OPTION_RESUME, 0, "--resume", "FILE", "goes on from a checkpoint; --duration stays the time to reach"},
     {OPTION_TUNE, 0, "--tune", "FILE", "times schedules, threads and knobs, saves the fastest, and runs with them"},
     {OPTION_TUNING, 0, "--tuning", "FILE", "runs with what --tune saved"},
     {OPTION_QUIET, 'q', "--quiet", NULL, "shows neither progress nor tables"},
     {OPTION_VERSION, 0, "--version", NULL, "shows which snnc made this program"},
     {OPTION_HELP, 'h', "--help", NULL, "shows this text"},
-    {OPTION_CHECKPOINT, 0, "--checkpoint", NULL, NULL},
-    {OPTION_CHECKPOINT, 0, "--checkpoint-every", NULL, NULL},
-    {OPTION_CHECKPOINT, 0, "--resume", NULL, NULL},
 };
 
 enum { OPTION_COUNT = sizeof all_options / sizeof *all_options };
@@ -60,25 +62,24 @@ enum { OPTION_COUNT = sizeof all_options / sizeof *all_options };
 void snn_print_help(const char *program, const char *model, double duration) {
     printf("usage: %s [OPTION]...\n\nSimulates the model '%s', by default for %.15g ms.\n\n", program, model, duration);
     for (const Option *option = all_options; option < all_options + OPTION_COUNT; option++)
-        if (option->help != NULL)
-            printf("  %s %s %-*s %s\n", option->letter ? (char[]){'-', option->letter, ',', '\0'} : "   ", option->name,
-                   18 - (int)strlen(option->name), option->value ? option->value : "", option->help);
+        printf("  %s %s %-*s %s\n", option->letter ? (char[]){'-', option->letter, ',', '\0'} : "   ", option->name,
+               22 - (int)strlen(option->name), option->value ? option->value : "", option->help);
     printf("\nExit status: 0 done, 1 the model, its data or the system failed, 2 wrong usage.\n"
            "Ctrl-C ends the run at the step that it has reached, and keeps the recordings.\n");
 }
 
 /* ---- Values ---- */
 
-static bool parse_duration(const char *text, double *duration, SnnConsole *console) {
+static bool parse_time(const Option *option, const char *text, double *duration, SnnConsole *console) {
     static const int time[SNN_BASE_UNITS] = {SNN_EXPONENT_SCALE};
     SnnQuantity quantity;
     char cause[256];
     if (!snn_parse_quantity(text, &quantity, cause, sizeof cause))
-        return SNN_CONSOLE_FAIL(console, "--duration %s: %s", text, cause);
+        return SNN_CONSOLE_FAIL(console, "%s %s: %s", option->name, text, cause);
     if (memcmp(quantity.exponents, time, sizeof time) != 0 && (quantity.has_unit || quantity.value != 0))
-        return SNN_CONSOLE_FAIL(console, "--duration %s: it needs a unit of time, as in 10s or 500ms", text);
+        return SNN_CONSOLE_FAIL(console, "%s %s: it needs a unit of time, as in 10s or 500ms", option->name, text);
     if (quantity.value < 0 || isinf(quantity.value))
-        return SNN_CONSOLE_FAIL(console, "--duration %s: it must be finite and not negative", text);
+        return SNN_CONSOLE_FAIL(console, "%s %s: it must be finite and not negative", option->name, text);
     *duration = fabs(quantity.value);
     return true;
 }
@@ -149,7 +150,7 @@ static bool parse_knob(const Option *option, const char *text, SnnAssignments *l
 static bool apply(const Option *option, const char *value, SnnOptions *options, SnnConsole *console) {
     switch (option->kind) {
     case OPTION_OUTPUT: options->folder = value; break;
-    case OPTION_DURATION: options->has_duration = true; return parse_duration(value, &options->duration, console);
+    case OPTION_DURATION: options->has_duration = true; return parse_time(option, value, &options->duration, console);
     case OPTION_SEED:
         options->has_seed = true;
         return parse_whole(option, value, 0, UINT64_MAX, &options->seed, console);
@@ -159,12 +160,16 @@ static bool apply(const Option *option, const char *value, SnnOptions *options, 
     case OPTION_DEVICE: options->has_device = true; return parse_int(option, value, 0, &options->device, console);
     case OPTION_SCHEDULE: options->schedule = value; break;
     case OPTION_KNOB: return parse_knob(option, value, &options->knobs, console);
+    case OPTION_CHECKPOINT: options->checkpoint_path = value; break;
+    case OPTION_CHECKPOINT_EVERY:
+        options->has_checkpoint_gap = true;
+        return parse_time(option, value, &options->checkpoint_gap, console);
+    case OPTION_RESUME: options->resume_path = value; break;
     case OPTION_TUNE: options->tune_path = value; break;
     case OPTION_TUNING: options->tuning_path = value; break;
     case OPTION_QUIET: options->is_quiet = true; break;
     case OPTION_VERSION: options->wants_version = true; break;
     case OPTION_HELP: options->wants_help = true; break;
-    case OPTION_CHECKPOINT: return SNN_CONSOLE_FAIL(console, "%s: checkpoints are not supported", option->name);
     }
     return true;
 }
@@ -201,7 +206,7 @@ bool snn_parse_options(int argc, char *const argv[], SnnOptions *options, SnnCon
         const Option *option = find_option(word, &value);
         if (option == NULL)
             return refuse_word(word, console);
-        if (option->value == NULL && value != NULL && option->kind != OPTION_CHECKPOINT)
+        if (option->value == NULL && value != NULL)
             return SNN_CONSOLE_FAIL(console, "%s takes no value, but was written '%s'", option->name, word);
         if (value == NULL)
             value = option->value != NULL && i + 1 < argc && strncmp(argv[i + 1], "--", 2) != 0 ? argv[++i] : "";
@@ -210,6 +215,8 @@ bool snn_parse_options(int argc, char *const argv[], SnnOptions *options, SnnCon
         if (!apply(option, value, options, console))
             return false;
     }
+    if (options->has_checkpoint_gap && options->checkpoint_path == NULL)
+        return SNN_CONSOLE_FAIL(console, "--checkpoint-every needs --checkpoint FILE, to say where");
     return options->tune_path == NULL || options->tuning_path == NULL ||
            SNN_CONSOLE_FAIL(console, "--tune finds new choices and --tuning loads saved ones; give one of them");
 }

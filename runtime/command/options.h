@@ -16,12 +16,13 @@ typedef struct {
 
 typedef struct {
     const char *folder;
-    bool has_duration, has_seed, has_device;
-    double duration; /* in ms */
+    bool has_duration, has_seed, has_device, has_checkpoint_gap;
+    double duration, checkpoint_gap; /* in ms */
     uint64_t seed;
     int threads; /* 0 if not given */
     int device;
     const char *schedule, *tune_path, *tuning_path; /* NULL if not given */
+    const char *checkpoint_path, *resume_path;      /* likewise */
     SnnAssignments parameters, data, knobs;         /* a knob's value is a whole number of 32 bits */
     bool is_quiet, wants_help, wants_version;
 } SnnOptions;

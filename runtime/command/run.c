@@ -1,5 +1,6 @@
-/* Configures and builds the simulation, then takes all steps in one call and streams the recordings to disk from its
- * progress callback. A function that returns false has reported why, and has marked the run as failed. */
+/* Configures and builds the simulation, then takes all steps up to the next checkpoint in one call and streams the
+ * recordings to disk from its progress callback. A function that returns false has reported why, and has marked the run
+ * as failed. */
 #include "runtime/command/run.h"
 
 #include "runtime/command/machine.h"
@@ -61,7 +62,9 @@ static bool plan_files(SnnRun *run) {
 
 /* In this order, run.json lists every file of ours wherever the process is killed. */
 static bool replace_earlier_run(SnnRun *run) {
-    if (!plan_files(run) || !snn_remove_earlier_files(&run->folder) || !snn_write_run_json(run))
+    bool continues = run->folder.earlier_resumed_step < snn_info(run->simulation).resumed_step;
+    if (!plan_files(run) || !(continues ? snn_shelve_earlier_run : snn_remove_earlier_files)(&run->folder) ||
+        !snn_write_run_json(run))
         return false;
     for (size_t i = 0; i < run->file_count; i++)
         if (!snn_create_npy_file(&run->files[i]))
@@ -101,7 +104,7 @@ static void on_warning(void *context, const char *message) {
 static bool on_progress(void *context) {
     SnnRun *run = context;
     SnnInfo info = snn_info(run->simulation);
-    if (run->state == SNN_RUN_FAILED || info.step == run->steps)
+    if (run->state == SNN_RUN_FAILED || info.step == run->pause)
         return false;
     double now = snn_clock();
     bool flushes = now - run->last_flush >= seconds_between_flushes;
@@ -192,6 +195,15 @@ static bool count_steps(SnnRun *run) {
     return true;
 }
 
+static bool count_checkpoint_gap(SnnRun *run) {
+    double gap = run->options.checkpoint_gap, dt = snn_info(run->simulation).dt;
+    run->checkpoint_gap = run->options.has_checkpoint_gap && gap / dt < 0x1p62 ? snn_steps(gap, dt) : INT64_MAX / 2;
+    if (run->checkpoint_gap > 0)
+        return true;
+    snn_console_error(&run->console, "--checkpoint-every needs at least one step of %.15g ms", dt);
+    return fail(run, EXIT_USAGE);
+}
+
 static bool create(SnnRun *run) {
     run->simulation = snn_create();
     if (run->simulation == NULL)
@@ -204,13 +216,18 @@ static bool configure(SnnRun *run) {
     return check(run, snn_configure(run->simulation, &run->options, &run->tuning.choices));
 }
 
+static SnnStatus construct(SnnRun *run) {
+    const char *path = run->options.resume_path;
+    return path != NULL ? snn_restore(run->simulation, path) : snn_build(run->simulation);
+}
+
 /* The saved schedule is blamed only once the build has succeeded without it. */
 static bool build_without_tuning(SnnRun *run) {
     char cause[512];
     (void)snprintf(cause, sizeof cause, "%s", snn_message(run->simulation));
     snn_destroy(run->simulation);
     run->tuning.choices = (SnnChoices){0};
-    if (!create(run) || !configure(run) || !check(run, snn_build(run->simulation)))
+    if (!create(run) || !configure(run) || !check(run, construct(run)))
         return false;
     snn_console_warning(&run->console, "%s: %s; running with the default choices", run->options.tuning_path, cause);
     return true;
@@ -219,7 +236,7 @@ static bool build_without_tuning(SnnRun *run) {
 static bool build(SnnRun *run) {
     if (!configure(run))
         return false;
-    SnnStatus status = snn_build(run->simulation);
+    SnnStatus status = construct(run);
     if (run->options.tuning_path == NULL)
         return check(run, status);
     bool falls_back = status != SNN_OK && status != SNN_ERROR_MODEL && run->options.schedule == NULL &&
@@ -230,15 +247,47 @@ static bool build(SnnRun *run) {
     return true;
 }
 
-static void simulate(SnnRun *run) {
+static bool check_time_is_ahead(SnnRun *run) {
+    SnnInfo info = snn_info(run->simulation);
+    if (info.step <= run->steps)
+        return true;
+    snn_console_error(&run->console,
+                      "%s is at %.15g ms, past the duration of %.15g ms; --duration is the time to reach",
+                      run->options.resume_path, info.time, (double)run->steps * info.dt);
+    return fail(run, EXIT_USAGE);
+}
+
+/* Leaves all rows in their files. */
+static void step_to_pause(SnnRun *run) {
+    int64_t step = snn_info(run->simulation).step, due = step - step % run->checkpoint_gap + run->checkpoint_gap;
+    run->pause = due < run->steps ? due : run->steps;
     if (!require(run, snn_start_writer(&run->writer, run->files, run->file_count, &run->console)))
         return;
-    double started = run->last_flush = snn_clock();
-    if (!run->options.is_quiet)
-        snn_start_progress(&run->console, started);
-    check(run, snn_step(run->simulation, run->steps));
+    check(run, snn_step(run->simulation, run->pause - step));
     require(run, snn_stop_writer(&run->writer));
     drain(run, snn_write_last_rows);
+}
+
+/* Whatever happens next, the recordings on the disk reach as far as the checkpoint. */
+static bool save(SnnRun *run) {
+    for (size_t i = 0; i < run->file_count; i++)
+        if (!require(run, snn_sync_npy_file(&run->files[i])))
+            return false;
+    (void)fflush(stdout);
+    return check(run, snn_save(run->simulation, run->options.checkpoint_path));
+}
+
+static bool goes_on(const SnnRun *run) {
+    return run->state != SNN_RUN_FAILED && snn_stop_signal() == 0 && snn_info(run->simulation).step < run->steps;
+}
+
+static void simulate(SnnRun *run) {
+    double started = run->last_flush = snn_clock();
+    if (!run->options.is_quiet)
+        snn_start_progress(&run->console, snn_info(run->simulation).step, started);
+    do
+        step_to_pause(run);
+    while (goes_on(run) && save(run));
     run->simulate_seconds = snn_clock() - started;
     snn_clear_progress(&run->console);
 }
@@ -258,6 +307,8 @@ static void conclude(SnnRun *run) {
     run->has_state_hash = run->state != SNN_RUN_FAILED && check(run, snn_record_end(run->simulation)) &&
                           reshape_files(run) && drain(run, snn_write_last_rows) && close_files(run) &&
                           check(run, snn_state_hash(run->simulation, &run->state_hash));
+    if (run->has_state_hash && run->options.checkpoint_path != NULL)
+        save(run);
     SnnInfo info = snn_info(run->simulation);
     if (run->state != SNN_RUN_FAILED)
         run->state = info.step == run->steps ? SNN_RUN_FINISHED : SNN_RUN_INTERRUPTED;
@@ -274,8 +325,10 @@ static void conclude(SnnRun *run) {
 
 /* Until the build has succeeded no result is written, so a signal may simply end the process. */
 static void run_in_folder(SnnRun *run) {
+    const char *checkpoint = run->options.checkpoint_path;
     if (require(run, snn_open_folder(&run->folder, run->options.folder, &run->console)) &&
-        (run->options.tune_path == NULL || tune(run)) && build(run)) {
+        (checkpoint == NULL || check(run, snn_check_save_path(run->simulation, checkpoint))) &&
+        (run->options.tune_path == NULL || tune(run)) && build(run) && check_time_is_ahead(run)) {
         snn_catch_stop_signals();
         if (require(run, replace_earlier_run(run))) {
             simulate(run);
@@ -296,7 +349,8 @@ static void obey_options(SnnRun *run, const char *program) {
         snn_print_help(program, info.model, info.duration);
     else if (run->options.wants_version)
         printf("%s for %s, made by snnc %s\n", info.model, info.backend, info.version);
-    else if (configure(run) && count_steps(run) && (run->options.tuning_path == NULL || load_tuning(run)))
+    else if (configure(run) && count_steps(run) && count_checkpoint_gap(run) &&
+             (run->options.tuning_path == NULL || load_tuning(run)))
         run_in_folder(run);
     if (run->simulation != NULL)
         snn_destroy(run->simulation);

@@ -17,7 +17,8 @@ typedef struct {
     SnnWriter writer;
     SnnRunState state;
     int exit_status;
-    int64_t steps; /* that were asked for */
+    int64_t steps;                 /* that were asked for */
+    int64_t checkpoint_gap, pause; /* in steps: between checkpoints, and up to the next one or the end */
     double last_flush, simulate_seconds;
     bool has_state_hash;
     uint64_t state_hash;

@@ -33,6 +33,7 @@ static void write_outcome(SnnJson *json, const SnnRun *run, const SnnInfo *info)
     snn_json_format(snn_json_key(json, "batch"), "%" PRIu32, info->batch);
     snn_json_number(snn_json_key(json, "dt_ms"), info->dt);
     snn_json_format(snn_json_key(json, "steps"), "%" PRId64, info->step);
+    snn_json_format(snn_json_key(json, "resumed_step"), "%" PRId64, info->resumed_step);
     snn_json_format(snn_json_key(json, "requested_steps"), "%" PRId64, run->steps);
     if (run->has_state_hash)
         snn_json_format(snn_json_key(json, "state_hash"), "\"%016" PRIx64 "\"", run->state_hash);

@@ -60,7 +60,8 @@ static void print_table(const Table *table, double seconds) {
     printf("\n");
 }
 
-static void print_times(const SnnRun *run, const SnnInfo *info, int width, double model_seconds) {
+static void print_times(const SnnRun *run, const SnnInfo *info, int width) {
+    int64_t steps = info->step - info->resumed_step;
     printf("%-*s %s", width, "backend", info->backend);
     if (info->device != NULL && info->device[0] != '\0')
         printf(", %s", info->device);
@@ -70,11 +71,11 @@ static void print_times(const SnnRun *run, const SnnInfo *info, int width, doubl
         printf("\n%-*s %s: %s", width, "schedule", info->schedule, info->schedule_reason);
     printf("\n%-*s %s for %" PRIu64 " synapses, %.1f MB\n", width, "construction",
            snn_time_text(info->construct_seconds).text, info->synapses, (double)info->memory / 1e6);
-    if (info->step > 0) {
+    if (steps > 0) {
         printf("%-*s %s for %" PRId64 " steps, %.2f us a step\n", width, "simulation",
-               snn_time_text(run->simulate_seconds).text, info->step, 1e6 * run->simulate_seconds / (double)info->step);
+               snn_time_text(run->simulate_seconds).text, steps, 1e6 * run->simulate_seconds / (double)steps);
         printf("%-*s %.4g (seconds for each second of model time)\n", width, "real-time factor",
-               run->simulate_seconds / model_seconds);
+               run->simulate_seconds / ((double)steps * info->dt / 1e3));
     }
     printf("%-*s %zu in %s\n", width, "recordings", run->file_count, run->folder.path);
 }
@@ -85,5 +86,5 @@ void snn_print_summary(const SnnRun *run) {
     Table table = tabulate(run->simulation);
     if (table.count > 0)
         print_table(&table, model_seconds * info.batch);
-    print_times(run, &info, table.label_width, model_seconds);
+    print_times(run, &info, table.label_width);
 }

@@ -36,6 +36,7 @@ void snn_get_info(const SnnSimulation *simulation, SnnInfo *info, size_t size) {
         .projection_count = model->projection_count,
         .parameter_count = model->parameter_count,
         .time = snn_time_of(simulation, simulation->step),
+        .resumed_step = simulation->resumed_step,
     };
     for (size_t index = 0; index < model->projection_count; index++)
         whole.synapses += snn_count_synapses(simulation, index);

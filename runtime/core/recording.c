@@ -266,6 +266,8 @@ SnnRecordingInfo snn_describe_recording(const SnnSimulation *simulation, size_t 
     info.rank = recorder->rank;
     info.shape = recorder->shape;
     info.first_step = recorder->first;
+    if (is_periodic(recording))
+        info.first_step += (int64_t)samples_before(recorder, simulation->resumed_step) * recorder->every;
     info.step_gap = recorder->every;
     info.last_step = recorder->last;
     return info;

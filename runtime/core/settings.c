@@ -15,6 +15,7 @@ SnnStatus snn_set_seed(SnnSimulation *simulation, uint64_t seed) {
     if (!snn_require_unbuilt(simulation, "the seed"))
         return simulation->status;
     *snn_scalar(simulation, simulation->model->seed) = seed;
+    simulation->has_seed = true;
     return SNN_OK;
 }
 

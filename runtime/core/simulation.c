@@ -65,7 +65,7 @@ static bool construct(SnnSimulation *simulation) {
 SnnStatus snn_build(SnnSimulation *simulation) {
     if (simulation->is_built || simulation->is_broken)
         return snn_outcome(simulation, snn_fail(simulation, SNN_ERROR_USAGE, "a simulation is built only once"));
-    if (!snn_check_parameters(simulation))
+    if (!simulation->is_resuming && !snn_check_parameters(simulation))
         return simulation->status;
     double start = seconds_now();
     bool is_open = snn_device_open(simulation);

@@ -29,6 +29,9 @@ typedef struct {
     uint32_t slots;
     double *amounts; /* [delay][tile][cell] */
     double *largest; /* in size, of each channel */
+    /* A checkpoint has no amounts, but fixes each channel's unit and the fewest words in a cell. */
+    const int *exponents;
+    uint32_t words;
 } SnnCarried;
 
 typedef struct {
@@ -80,6 +83,8 @@ struct SnnSimulation {
     char message[1024];
     SnnCallbacks callbacks;
     bool is_built, is_broken;
+    bool has_seed;    /* from the caller */
+    bool is_resuming; /* a checkpoint gave the params, and gives all that happens at time 0 */
 
     int threads, device_index;
     SnnDataChoice *data;
@@ -107,7 +112,7 @@ struct SnnSimulation {
     uint64_t pool_bytes[SNN_POOL_COUNT], peak_bytes, allocation_count;
     uint64_t entry_count;
 
-    int64_t step;
+    int64_t step, resumed_step;
     uint64_t *tallies;
     SnnRecorder *recorders;
     SnnBuffer injections; /* a uint64_t each: where a cell to stamp is in the state pool */

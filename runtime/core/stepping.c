@@ -121,7 +121,8 @@ bool snn_plan_steps(SnnSimulation *simulation) {
 
 bool snn_prepare_steps(SnnSimulation *simulation) {
     simulation->tallies = snn_allocate(simulation, tally_bytes(simulation), 1);
-    return simulation->tallies && snn_plan_steps(simulation) && run_due_updates(simulation) && read_tallies(simulation);
+    return simulation->tallies && snn_plan_steps(simulation) &&
+           (simulation->is_resuming || (run_due_updates(simulation) && read_tallies(simulation)));
 }
 
 static SnnChunkOrder next_order(const SnnSimulation *simulation, SnnChunkOrder last, int64_t end) {

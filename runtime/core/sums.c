@@ -129,21 +129,23 @@ static bool choose_unit(Chooser *chooser, size_t index) {
     int lowest = lowest_exponent(simulation);
     allow_for_openings(simulation->model, channel);
     allow_for_carried(simulation->model, channel, chooser->carried->largest ? chooser->carried->largest[index] : 0);
-    channel->exponent = 0;
+    const int *fixed = chooser->carried->exponents;
+    channel->exponent = fixed ? fixed[index] : 0;
     if (channel->coarsest != INT_MAX && channel->peak > 0) {
         if (!simulation->model->is_double && ldexp(channel->peak, channel->grain) >= 0x1p127)
             return snn_fail(simulation, SNN_ERROR_MODEL, "the sum of what is delivered to '%s' is out of range",
                             description->name);
         uint32_t words = 1;
-        while (words <= 4 &&
-               finest_exponent(channel, words) > (channel->coarsest > lowest ? channel->coarsest : lowest))
+        int coarsest = channel->coarsest > lowest ? channel->coarsest : lowest;
+        while (words <= 4 && finest_exponent(channel, words) > (fixed ? fixed[index] : coarsest))
             words *= 2;
         if (words > 4)
             return snn_fail(simulation, SNN_ERROR_MODEL,
                             "the sum of what is delivered to '%s' is out of range: its projections' terms differ too "
                             "much in size to be added accurately",
                             description->name);
-        channel->exponent = finest_exponent(channel, words) > lowest ? finest_exponent(channel, words) : lowest;
+        if (!fixed)
+            channel->exponent = finest_exponent(channel, words) > lowest ? finest_exponent(channel, words) : lowest;
         simulation->layout.words = words > simulation->layout.words ? words : simulation->layout.words;
     }
     double unit = ldexp(1, channel->exponent);
@@ -172,7 +174,8 @@ static bool survey_and_quantise(Chooser *chooser) {
 
 bool snn_choose_units(SnnSimulation *simulation, const SnnCarried *carried) {
     SnnLayout *layout = &simulation->layout;
-    layout->words = layout->slots = 1;
+    layout->slots = 1;
+    layout->words = carried->exponents ? carried->words : 1;
     simulation->window = UINT32_MAX;
     if (simulation->model->sender_count == 0)
         return true;

@@ -1,0 +1,84 @@
+/* Lists the arrays that a checkpoint holds. Their names are part of its format (docs/checkpoints.md), so they come from
+ * the model alone. Whatever else keeps something from one step to the next must be computed again by the resume kernel.
+ */
+#include "compiler/lower/cells.h"
+
+typedef struct {
+    Lowering *lowering;
+    Owner owner;
+    Map names; /* that the group has used */
+} Lister;
+
+static char cell_kind(Type type) {
+    if (is_real(type))
+        return 'f';
+    return type == TYPE_BOOL ? 'b' : 'i';
+}
+
+/* Two lets of different mechanisms may have one name. */
+static const char *name_subject(Lister *lister, const char *what, const char *member) {
+    Arena *arena = lister->lowering->builder->arena;
+    const char *group = group_name(lister->lowering->model, group_number(lister->lowering, lister->owner));
+    const char *subject = member ? arena_format(arena, "%s.%s", group, member) : group;
+    while (map_get(&lister->names, arena_format(arena, "%s %s", what, subject)))
+        subject = arena_format(arena, "%s'", subject);
+    map_put(&lister->names, arena_format(arena, "%s %s", what, subject), lister);
+    return subject;
+}
+
+/* Both the array and the member may be NULL. */
+static void save(Lister *lister, SnnSavedKind kind, const char *what, const char *member, Array *array) {
+    Lowering *lowering = lister->lowering;
+    if (!array)
+        return;
+    SnnSavedDescription saved = {.what = what,
+                                 .subject = name_subject(lister, what, member),
+                                 .kind = kind,
+                                 .cell_kind = cell_kind(array->type),
+                                 .group = group_number(lowering, lister->owner),
+                                 .array = array_id(lowering, array)};
+    LIST_PUSH(lowering->builder->arena, &lowering->plan->saved_arrays, saved);
+}
+
+static void list_population(Lowering *lowering, const Neuron *neuron) {
+    const Population *population = neuron->population;
+    Lister lister = {lowering, population_owner(population), {.arena = lowering->builder->arena}};
+    for (size_t i = 0; i < population->members.count; i++) {
+        const Member *member = population->members.items[i];
+        const Inlet *inlet = inlet_of(lowering, member);
+        save(&lister, SNN_SAVED_VALUES, "var", member->name, member->state);
+        save(&lister, SNN_SAVED_VALUES, "pending", member->name, inlet->pending);
+        save(&lister, SNN_SAVED_VALUES, "arrived", member->name, inlet->kept);
+        save(&lister, SNN_SAVED_EXACT_SUMS, "exact", member->name, inlet->sums);
+    }
+    for (size_t i = 0; i < population->events.count; i++) {
+        const Event *event = population->events.items[i];
+        save(&lister, SNN_SAVED_STEPS, "last", event->name, event->last);
+        save(&lister, SNN_SAVED_STEPS, "previous", event->name, event->previous);
+        save(&lister, SNN_SAVED_EVENTS, "events", event->name, outlet_of(lowering, event)->events);
+    }
+    for (size_t i = 0; i < neuron->histories.count; i++)
+        save(&lister, SNN_SAVED_PAST, "past", neuron->histories.items[i]->name, neuron->histories.items[i]->ring);
+    save(&lister, SNN_SAVED_COUNTDOWN, "held", NULL, neuron->countdown);
+    save(&lister, SNN_SAVED_VALUES, "blocked", NULL, neuron->is_blocked);
+    save(&lister, SNN_SAVED_STEPS, "reset", NULL, neuron->origin);
+}
+
+static void list_projection(Lowering *lowering, const Synapses *synapses) {
+    const Projection *projection = synapses->projection;
+    Lister lister = {lowering, projection_owner(projection), {.arena = lowering->builder->arena}};
+    for (size_t i = 0; i < projection->members.count; i++) {
+        const Member *member = projection->members.items[i];
+        bool is_grid = !is_packed(synapses) && member->state->grain != GRAIN_GLOBAL;
+        save(&lister, SNN_SAVED_VALUES, is_grid ? "grid" : "var", member->name, member->state);
+    }
+    save(&lister, SNN_SAVED_STEPS, is_packed(synapses) ? "solved" : "solved-grid", NULL, synapses->updated);
+    save(&lister, SNN_SAVED_STEPS, "reset", NULL, synapses->origin);
+}
+
+void list_saved_arrays(Lowering *lowering) {
+    for (size_t i = 0; i < lowering->model->populations.count; i++)
+        list_population(lowering, &lowering->neurons[i]);
+    for (size_t i = 0; i < lowering->model->projections.count; i++)
+        list_projection(lowering, &lowering->synapses[i]);
+}

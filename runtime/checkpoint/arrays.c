@@ -1,0 +1,165 @@
+/* Saves and loads the arrays that hold state. Those that are rings are turned, so that their rows are in the order of
+ * time. */
+#include "runtime/checkpoint/parts.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static SnnTableName name_of(const SnnSavedDescription *saved) { return (SnnTableName){saved->what, saved->subject}; }
+
+static const SnnArrayDescription *array_of(const SnnSimulation *simulation, const SnnSavedDescription *saved) {
+    return &simulation->model->arrays[saved->array];
+}
+
+static bool is_ring(const SnnSavedDescription *saved) {
+    return saved->kind == SNN_SAVED_PAST || saved->kind == SNN_SAVED_EXACT_SUMS || saved->kind == SNN_SAVED_EVENTS;
+}
+
+/* The table that the array would make as it is now. The two words of an exact sum are one cell. */
+static SnnTable table_of(const SnnSimulation *simulation, const SnnSavedDescription *saved) {
+    const SnnArrayDescription *array = array_of(simulation, saved);
+    uint64_t length = simulation->arrays[saved->array].length, words = saved->kind == SNN_SAVED_EXACT_SUMS ? 2 : 1;
+    uint64_t rows = is_ring(saved) ? length / array->length : 1;
+    return (SnnTable){(uint16_t)saved->cell_kind, (uint16_t)(array->cell_bytes * words), rows,
+                      (is_ring(saved) ? array->length : length) / words, NULL};
+}
+
+/* Where in the array a row of the table is. The past runs backwards from now, and sums run forwards. */
+static uint64_t place_of_row(const SnnSimulation *simulation, const SnnSavedDescription *saved, uint64_t row,
+                             uint64_t rows) {
+    return ((uint64_t)simulation->step + (saved->kind == SNN_SAVED_PAST ? -row : row)) & (rows - 1);
+}
+
+/* ---- Saving ---- */
+
+static bool save_ring(SnnSaver *saver, const SnnSavedDescription *saved, SnnTable table) {
+    size_t row_bytes = table.columns * table.cell_bytes;
+    const char *ring = table.cells;
+    char *turned = snn_allocate(saver->simulation, table.rows, row_bytes);
+    for (uint64_t row = 0; turned && row < table.rows; row++)
+        memcpy(turned + row * row_bytes, ring + place_of_row(saver->simulation, saved, row, table.rows) * row_bytes,
+               row_bytes);
+    table.cells = turned;
+    bool is_done = turned && snn_write_table(saver, name_of(saved), table);
+    free(turned);
+    return is_done;
+}
+
+static bool save_array(SnnSaver *saver, const SnnSavedDescription *saved) {
+    SnnTable table = table_of(saver->simulation, saved);
+    void *cells = snn_download(saver->simulation, saved->array);
+    table.cells = cells;
+    bool is_done = cells && (saved->kind == SNN_SAVED_EVENTS ? snn_save_events(saver, saved, cells)
+                             : table.rows > 1                ? save_ring(saver, saved, table)
+                                                             : snn_write_table(saver, name_of(saved), table));
+    free(cells);
+    return is_done;
+}
+
+bool snn_save_arrays(SnnSaver *saver) {
+    const SnnModelDescription *model = saver->simulation->model;
+    bool is_working = true;
+    for (size_t index = 0; is_working && index < model->saved_array_count; index++)
+        is_working = save_array(saver, &model->saved_arrays[index]);
+    return is_working;
+}
+
+/* ---- Loading ---- */
+
+/* The number of its rows, and of a projection's cells, is checked once those are settled. */
+static bool find_array(SnnLoader *loader, const SnnSavedDescription *saved, SnnTable *table) {
+    SnnTable wanted = table_of(loader->simulation, saved);
+    wanted.rows = is_ring(saved) ? 0 : 1;
+    wanted.columns = is_ring(saved) ? wanted.columns : 0;
+    return snn_find_table(loader, name_of(saved), wanted, table);
+}
+
+static bool count_rows(SnnLoader *loader, const SnnSavedDescription *saved, uint64_t *rows) {
+    SnnTable table = {0};
+    bool is_found = saved->kind == SNN_SAVED_EVENTS ? snn_count_event_rows(loader, saved, &table.rows)
+                                                    : find_array(loader, saved, &table);
+    *rows = table.rows;
+    return is_found && ((*rows > 0 && (*rows & (*rows - 1)) == 0) || snn_refuse_table(loader, name_of(saved)));
+}
+
+bool snn_check_arrays(SnnLoader *loader) {
+    const SnnModelDescription *model = loader->simulation->model;
+    bool is_working = true;
+    for (size_t index = 0; is_working && index < model->saved_array_count; index++)
+        is_working = count_rows(loader, &model->saved_arrays[index], &(uint64_t){0});
+    return is_working;
+}
+
+static bool is_possible(const SnnSimulation *simulation, const SnnSavedDescription *saved, SnnTable table) {
+    uint64_t count = table.rows * table.columns;
+    bool is_possible = true;
+    for (uint64_t index = 0; saved->cell_kind == SNN_CELL_BOOL && index < count; index++)
+        is_possible &= ((const uint8_t *)table.cells)[index] <= 1;
+    for (uint64_t index = 0; saved->kind == SNN_SAVED_COUNTDOWN && index < count; index++)
+        is_possible &= ((const int32_t *)table.cells)[index] >= 0;
+    for (uint64_t index = 0; saved->kind == SNN_SAVED_STEPS && index < count; index++)
+        is_possible &= ((const uint64_t *)table.cells)[index] + 1 <= (uint64_t)simulation->step + 1;
+    return is_possible;
+}
+
+static bool read_array(SnnLoader *loader, const SnnSavedDescription *saved, SnnTable *table) {
+    SnnTable wanted = table_of(loader->simulation, saved);
+    return find_array(loader, saved, table) && ((table->rows == wanted.rows && table->columns == wanted.columns &&
+                                                 is_possible(loader->simulation, saved, *table)) ||
+                                                snn_refuse_table(loader, name_of(saved)));
+}
+
+static bool turn_ring(SnnLoader *loader, const SnnSavedDescription *saved, char *ring) {
+    SnnTable table;
+    if (!read_array(loader, saved, &table))
+        return false;
+    size_t row_bytes = table.columns * table.cell_bytes;
+    for (uint64_t row = 0; row < table.rows; row++)
+        memcpy(ring + place_of_row(loader->simulation, saved, row, table.rows) * row_bytes,
+               (const char *)table.cells + row * row_bytes, row_bytes);
+    return true;
+}
+
+static bool load_array(SnnLoader *loader, const SnnSavedDescription *saved) {
+    SnnSimulation *simulation = loader->simulation;
+    SnnTable table;
+    if (!is_ring(saved))
+        return read_array(loader, saved, &table) && snn_upload(simulation, saved->array, table.cells);
+    void *ring =
+        snn_allocate(simulation, simulation->arrays[saved->array].length, array_of(simulation, saved)->cell_bytes);
+    bool is_done =
+        ring &&
+        (saved->kind == SNN_SAVED_EVENTS ? snn_load_events(loader, saved, ring) : turn_ring(loader, saved, ring)) &&
+        snn_upload(simulation, saved->array, ring);
+    free(ring);
+    return is_done;
+}
+
+static bool load_chosen(SnnLoader *loader, bool are_rings) {
+    const SnnModelDescription *model = loader->simulation->model;
+    bool is_working = true;
+    for (size_t index = 0; is_working && index < model->saved_array_count; index++)
+        is_working =
+            is_ring(&model->saved_arrays[index]) != are_rings || load_array(loader, &model->saved_arrays[index]);
+    return is_working;
+}
+
+/* A ring may have more rows than the present delays need. Measuring gives it more if it has too few, and it then no
+ * longer fits its table. */
+static bool size_rings(SnnLoader *loader) {
+    SnnSimulation *simulation = loader->simulation;
+    for (size_t index = 0; index < simulation->model->saved_array_count; index++) {
+        const SnnSavedDescription *saved = &simulation->model->saved_arrays[index];
+        SnnArrayId rows = array_of(simulation, saved)->count;
+        if (is_ring(saved) && rows && !count_rows(loader, saved, snn_scalar(simulation, rows)))
+            return false;
+    }
+    return snn_size_synapses(simulation) && snn_place_sized(simulation);
+}
+
+/* Arranging synapses moves the rows of a ring that has grown, so rings come after it. */
+bool snn_load_arrays(SnnLoader *loader) {
+    SnnSimulation *simulation = loader->simulation;
+    return size_rings(loader) && load_chosen(loader, false) && snn_run_kernel(simulation, SNN_KERNEL_RESUME) &&
+           (simulation->model->rewiring_count == 0 || snn_arrange_synapses(simulation)) && load_chosen(loader, true);
+}

@@ -1,0 +1,202 @@
+/* What decides all that a checkpoint does not hold: the model, the seed, params and data. */
+#include "runtime/checkpoint/parts.h"
+#include "runtime/core/changes.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const SnnTableName model_name = {"model", "name"}, model_fingerprint = {"model", "fingerprint"},
+                          model_compiler = {"model", "compiler"}, run_seed = {"run", "seed"};
+
+/* Connectivity was drawn with the first value. One that is not set has its default. */
+enum { FIRST_VALUE, WAS_SET, VALUE, IS_SET, PARAMETER_WORDS };
+
+static SnnTable table_of_text(const char *text) { return (SnnTable){SNN_CELL_TEXT, 1, 1, strlen(text), text}; }
+
+/* ---- Params ---- */
+
+static uint64_t *parameter_word(const SnnSimulation *simulation, const SnnParameterDescription *parameter, int word) {
+    SnnArrayId scalars[] = {parameter->first_value, parameter->was_set, parameter->value, parameter->is_set};
+    return snn_scalar(simulation, scalars[word]);
+}
+
+static bool save_parameter(SnnSaver *saver, const SnnParameterDescription *parameter) {
+    uint64_t words[PARAMETER_WORDS];
+    for (int word = 0; word < PARAMETER_WORDS; word++)
+        words[word] = *parameter_word(saver->simulation, parameter, word);
+    return snn_write_table(saver, (SnnTableName){"param", parameter->name}, snn_row_of_words(words, PARAMETER_WORDS));
+}
+
+static bool read_parameter(SnnLoader *loader, const SnnParameterDescription *parameter, uint64_t *words) {
+    SnnTableName name = {"param", parameter->name};
+    if (!snn_read_words(loader, name, words, PARAMETER_WORDS))
+        return false;
+    uint64_t bools =
+        words[WAS_SET] | words[IS_SET] | (parameter->type == SNN_BOOL ? words[FIRST_VALUE] | words[VALUE] : 0);
+    return bools <= 1 || snn_refuse_table(loader, name);
+}
+
+/* A default that is computed from other params has the value 0 here, and so may differ from a 0 that was set. */
+static bool is_same_setting(uint64_t value, bool is_set, const uint64_t *saved) {
+    return value == saved[0] && (is_set == saved[1] || value != 0);
+}
+
+static bool refuse_parameter(SnnLoader *loader, const SnnParameterDescription *parameter, const uint64_t *words) {
+    char value[64];
+    if (!words[WAS_SET])
+        snprintf(value, sizeof value, "at its default");
+    else if (parameter->type == SNN_BOOL)
+        snprintf(value, sizeof value, "set to %s", words[FIRST_VALUE] ? "true" : "false");
+    else if (parameter->type == SNN_INT64)
+        snprintf(value, sizeof value, "set to %" PRId64, (int64_t)words[FIRST_VALUE]);
+    else
+        snprintf(value, sizeof value, "set to %.15g%s%s", snn_f64_from_bits(words[FIRST_VALUE]),
+                 *parameter->unit ? " " : "", parameter->unit);
+    return snn_refuse(loader, "its run began with param '%s' %s, which this one must too", parameter->name, value);
+}
+
+static bool check_parameter(SnnLoader *loader, const SnnParameterDescription *parameter) {
+    const SnnSimulation *simulation = loader->simulation;
+    uint64_t words[PARAMETER_WORDS];
+    if (!read_parameter(loader, parameter, words))
+        return false;
+    uint64_t value = *parameter_word(simulation, parameter, simulation->is_built ? FIRST_VALUE : VALUE);
+    bool is_set = *parameter_word(simulation, parameter, simulation->is_built ? WAS_SET : IS_SET);
+    return is_same_setting(value, is_set, words + FIRST_VALUE) ||
+           (!simulation->is_built && (!is_set || is_same_setting(value, is_set, words + VALUE))) ||
+           refuse_parameter(loader, parameter, words);
+}
+
+static bool load_parameters(SnnLoader *loader) {
+    const SnnModelDescription *model = loader->simulation->model;
+    for (size_t index = 0; index < model->parameter_count; index++) {
+        uint64_t words[PARAMETER_WORDS];
+        if (!read_parameter(loader, &model->parameters[index], words))
+            return false;
+        for (int word = 0; word < PARAMETER_WORDS; word++)
+            *parameter_word(loader->simulation, &model->parameters[index], word) = words[word];
+    }
+    return true;
+}
+
+bool snn_load_settings(SnnLoader *loader) {
+    SnnSimulation *simulation = loader->simulation;
+    if (!simulation->is_built)
+        return snn_read_words(loader, run_seed, snn_scalar(simulation, simulation->model->seed), 1) &&
+               load_parameters(loader);
+    SnnChange change;
+    bool is_made = snn_begin_change(simulation, &change) && load_parameters(loader);
+    return snn_end_change(&change, is_made);
+}
+
+/* ---- Data, of which only a checksum is kept ---- */
+
+static bool add_array_to_crc(SnnSimulation *simulation, SnnCrc *crc, SnnArrayId array, uint64_t first, uint64_t end) {
+    enum { PIECE = 1 << 17 };
+    uint64_t *cells = snn_allocate(simulation, end - first < PIECE ? end - first : PIECE, sizeof *cells);
+    bool is_working = cells != NULL;
+    for (uint64_t count; is_working && first < end; first += count) {
+        count = end - first < PIECE ? end - first : PIECE;
+        is_working = snn_download_part(simulation, array, first, count, cells);
+        snn_add_to_crc(crc, cells, count * sizeof *cells);
+    }
+    free(cells);
+    return is_working;
+}
+
+static bool sum_view(SnnSimulation *simulation, const SnnViewDescription *view, uint64_t *sum) {
+    SnnCrc crc;
+    snn_start_crc(&crc);
+    uint64_t rank = 0;
+    bool is_done = snn_download_part(simulation, view->shape, SNN_SHAPE_RANK, 1, &rank) &&
+                   add_array_to_crc(simulation, &crc, view->shape, SNN_SHAPE_AXES, SNN_SHAPE_AXES + rank) &&
+                   add_array_to_crc(simulation, &crc, view->values, 0, simulation->arrays[view->values].length);
+    *sum = crc.value;
+    return is_done;
+}
+
+static bool name_view(SnnSimulation *simulation, const SnnViewDescription *view, SnnBuffer *name) {
+    name->length = 0;
+    return snn_buffer_format(name, "%s%s%s", simulation->model->files[view->data].name, view->column ? "." : "",
+                             view->column ? view->column : "") ||
+           snn_fail_for_memory(simulation);
+}
+
+static bool save_data(SnnSaver *saver) {
+    SnnSimulation *simulation = saver->simulation;
+    SnnBuffer name = {0};
+    bool is_working = true;
+    for (size_t index = 0; is_working && index < simulation->model->view_count; index++) {
+        const SnnViewDescription *view = &simulation->model->views[index];
+        uint64_t sum;
+        is_working = name_view(simulation, view, &name) && sum_view(simulation, view, &sum) &&
+                     snn_write_table(saver, (SnnTableName){"data", name.bytes}, snn_row_of_words(&sum, 1));
+    }
+    snn_buffer_free(&name);
+    return is_working;
+}
+
+bool snn_check_data(SnnLoader *loader) {
+    SnnSimulation *simulation = loader->simulation;
+    SnnBuffer name = {0};
+    bool is_working = true;
+    for (size_t index = 0; is_working && index < simulation->model->view_count; index++) {
+        const SnnViewDescription *view = &simulation->model->views[index];
+        uint64_t sum, saved;
+        is_working = name_view(simulation, view, &name) && sum_view(simulation, view, &sum) &&
+                     snn_read_words(loader, (SnnTableName){"data", name.bytes}, &saved, 1) &&
+                     (sum == saved || snn_refuse(loader, "it was saved with other values in data '%s'", name.bytes));
+    }
+    snn_buffer_free(&name);
+    return is_working;
+}
+
+/* ---- All of them ---- */
+
+bool snn_save_settings(SnnSaver *saver) {
+    const SnnModelDescription *model = saver->simulation->model;
+    bool is_working = snn_write_table(saver, model_name, table_of_text(model->name)) &&
+                      snn_write_table(saver, model_compiler, table_of_text(model->version)) &&
+                      snn_write_table(saver, model_fingerprint, snn_row_of_words(&model->fingerprint, 1)) &&
+                      snn_write_table(saver, run_seed, snn_row_of_words(snn_scalar(saver->simulation, model->seed), 1));
+    for (size_t index = 0; is_working && index < model->parameter_count; index++)
+        is_working = save_parameter(saver, &model->parameters[index]);
+    return is_working && save_data(saver);
+}
+
+static bool check_model(SnnLoader *loader) {
+    enum { LONGEST_NAME = 200 };
+    const SnnModelDescription *model = loader->simulation->model;
+    uint64_t fingerprint;
+    SnnTable name;
+    if (!snn_read_words(loader, model_fingerprint, &fingerprint, 1) ||
+        !snn_find_table(loader, model_name, table_of_text(""), &name))
+        return false;
+    if (fingerprint == model->fingerprint)
+        return true;
+    if (name.columns == strlen(model->name) && memcmp(name.cells, model->name, name.columns) == 0)
+        return snn_refuse(loader,
+                          "it is of another model that is also called '%s': the text or a -D differs in more than "
+                          "comments, spaces, recordings and the duration",
+                          model->name);
+    return snn_refuse(loader, "it is of another model, '%.*s', not of '%s'",
+                      name.columns < LONGEST_NAME ? (int)name.columns : LONGEST_NAME, (const char *)name.cells,
+                      model->name);
+}
+
+static bool check_seed(SnnLoader *loader) {
+    const SnnSimulation *simulation = loader->simulation;
+    uint64_t seed = *snn_scalar(simulation, simulation->model->seed), saved;
+    return snn_read_words(loader, run_seed, &saved, 1) &&
+           (seed == saved || (!simulation->is_built && !simulation->has_seed) ||
+            snn_refuse(loader, "its run has the seed %" PRIu64 ", not %" PRIu64, saved, seed));
+}
+
+bool snn_check_settings(SnnLoader *loader) {
+    const SnnModelDescription *model = loader->simulation->model;
+    bool is_working = check_model(loader) && check_seed(loader);
+    for (size_t index = 0; is_working && index < model->parameter_count; index++)
+        is_working = check_parameter(loader, &model->parameters[index]);
+    return is_working;
+}

@@ -1,0 +1,159 @@
+/* The sums that are on their way, taken out of their tiles: a table for each channel, as [delay][neuron], and its
+ * unit. Between chunks every backend has all of them in the rings. */
+#include "runtime/checkpoint/parts.h"
+#include "runtime/core/device.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    SnnSimulation *simulation;
+    SnnTable *tables; /* of each channel */
+    char *rings;
+} Copier;
+
+static SnnTableName name_of(const char *what, const SnnSimulation *simulation, size_t channel) {
+    return (SnnTableName){what, simulation->model->channels[channel].name};
+}
+
+static size_t cell_bytes(const SnnLayout *layout) { return layout->words * sizeof(uint32_t); }
+
+static double unit_of(const SnnSimulation *simulation, size_t channel) {
+    uint64_t bits = *snn_scalar(simulation, simulation->model->channels[channel].unit);
+    return simulation->model->is_double ? snn_f64_from_bits(bits) : snn_f32_from_bits((uint32_t)bits);
+}
+
+static char *strip_in_ring(const Copier *copier, SnnStrip strip, uint64_t delay) {
+    const SnnLayout *layout = &copier->simulation->layout;
+    uint64_t slot = ((uint64_t)copier->simulation->step + delay) % layout->slots;
+    return copier->rings +
+           (((uint64_t)strip.tile * layout->slots + slot) * layout->width + strip.cell) * cell_bytes(layout);
+}
+
+static size_t strip_in_table(const SnnTable *table, SnnStrip strip, uint64_t delay) {
+    return (delay * table->columns + strip.first) * table->cell_bytes;
+}
+
+/* The tables that the channels would make as the rings are now, without their cells. */
+static SnnTable *describe_tables(SnnSimulation *simulation) {
+    const SnnModelDescription *model = simulation->model;
+    SnnTable *tables = snn_allocate(simulation, model->channel_count, sizeof *tables);
+    for (size_t index = 0; tables && index < model->population_count; index++)
+        for (uint32_t channel = 0; channel < model->populations[index].channel_count; channel++)
+            tables[model->populations[index].first_channel + channel] =
+                (SnnTable){SNN_CELL_INT, (uint16_t)cell_bytes(&simulation->layout), simulation->layout.slots,
+                           model->populations[index].size, NULL};
+    return tables;
+}
+
+/* ---- Saving ---- */
+
+static void save_strip(void *state, SnnStrip strip) {
+    const Copier *copier = state;
+    const SnnTable *table = &copier->tables[strip.channel];
+    for (uint64_t delay = 0; delay < table->rows; delay++)
+        memcpy((char *)table->cells + strip_in_table(table, strip, delay), strip_in_ring(copier, strip, delay),
+               (size_t)strip.count * table->cell_bytes);
+}
+
+/* The tables together are no larger than the rings. */
+static bool write_channels(SnnSaver *saver, Copier *copier, char *room) {
+    SnnSimulation *simulation = saver->simulation;
+    for (SnnTable *table = copier->tables; table < copier->tables + simulation->model->channel_count; table++) {
+        table->cells = room;
+        room += table->rows * table->columns * table->cell_bytes;
+    }
+    snn_visit_strips(simulation, save_strip, copier);
+    bool is_working = true;
+    for (size_t channel = 0; is_working && channel < simulation->model->channel_count; channel++) {
+        double unit = unit_of(simulation, channel);
+        is_working = snn_write_table(saver, name_of("unit", simulation, channel),
+                                     (SnnTable){SNN_CELL_REAL, sizeof unit, 1, 1, &unit}) &&
+                     snn_write_table(saver, name_of("sums", simulation, channel), copier->tables[channel]);
+    }
+    return is_working;
+}
+
+bool snn_save_sums(SnnSaver *saver) {
+    SnnSimulation *simulation = saver->simulation;
+    uint64_t bytes = simulation->pool_bytes[SNN_POOL_RINGS];
+    Copier copier = {simulation, describe_tables(simulation), snn_allocate(simulation, bytes, 2)};
+    bool is_done = copier.tables && copier.rings &&
+                   snn_device_read(simulation, SNN_POOL_RINGS, 0, copier.rings, bytes) &&
+                   write_channels(saver, &copier, copier.rings + bytes);
+    free(copier.tables);
+    free(copier.rings);
+    return is_done;
+}
+
+/* ---- Loading ---- */
+
+/* The ring's cells may be wider than the table's. */
+static void load_strip(void *state, SnnStrip strip) {
+    const Copier *copier = state;
+    const SnnTable *table = &copier->tables[strip.channel];
+    size_t narrow = table->cell_bytes, wide = cell_bytes(&copier->simulation->layout);
+    for (uint64_t delay = 0; delay < table->rows; delay++) {
+        const signed char *from = (const signed char *)table->cells + strip_in_table(table, strip, delay);
+        char *to = strip_in_ring(copier, strip, delay);
+        if (narrow == wide)
+            memcpy(to, from, strip.count * wide);
+        for (uint32_t lane = 0; narrow < wide && lane < strip.count; lane++, from += narrow, to += wide)
+            memcpy(memset(to, from[narrow - 1] < 0 ? 0xff : 0, wide), from, narrow);
+    }
+}
+
+static bool read_unit(SnnLoader *loader, size_t channel, int *exponent) {
+    const SnnSimulation *simulation = loader->simulation;
+    SnnTableName name = name_of("unit", simulation, channel);
+    SnnTable table;
+    if (!snn_find_table(loader, name, (SnnTable){SNN_CELL_REAL, sizeof(double), 1, 1, NULL}, &table))
+        return false;
+    double unit = *(const double *)table.cells;
+    bool is_usable = unit > 0 && (simulation->model->is_double ? isnormal(unit) : isnormal((float)unit));
+    *exponent = is_usable ? ilogb(unit) : 0;
+    return unit == ldexp(1, *exponent) || snn_refuse_table(loader, name);
+}
+
+static bool read_sums(SnnLoader *loader, size_t channel, SnnTable *table) {
+    const SnnSimulation *simulation = loader->simulation;
+    SnnTableName name = name_of("sums", simulation, channel);
+    return snn_find_table(loader, name, (SnnTable){SNN_CELL_INT, .columns = table->columns}, table) &&
+           (((table->cell_bytes == 4 || table->cell_bytes == 8 || table->cell_bytes == 16) &&
+             table->rows <= UINT32_MAX / simulation->layout.width) ||
+            snn_refuse_table(loader, name));
+}
+
+/* Params that changed during the saved run may have left it with other units than construction chooses. The bits of
+ * later sums depend on them, so the wiring is then built again. */
+static bool fit_wiring(SnnLoader *loader, SnnTable *tables, int *exponents) {
+    SnnSimulation *simulation = loader->simulation;
+    SnnCarried saved = {.exponents = exponents, .words = 1};
+    bool has_same_units = true;
+    for (size_t channel = 0; channel < simulation->model->channel_count; channel++) {
+        if (!read_unit(loader, channel, &exponents[channel]) || !read_sums(loader, channel, &tables[channel]))
+            return false;
+        uint32_t words = tables[channel].cell_bytes / sizeof(uint32_t);
+        saved.words = words > saved.words ? words : saved.words;
+        saved.slots = tables[channel].rows > saved.slots ? (uint32_t)tables[channel].rows : saved.slots;
+        has_same_units &= ldexp(1, exponents[channel]) == unit_of(simulation, channel);
+    }
+    return (has_same_units && saved.words == simulation->layout.words && saved.slots <= simulation->layout.slots) ||
+           snn_build_wiring(simulation, &saved);
+}
+
+bool snn_load_sums(SnnLoader *loader) {
+    SnnSimulation *simulation = loader->simulation;
+    Copier copier = {.simulation = simulation, .tables = describe_tables(simulation)};
+    int *exponents = snn_allocate(simulation, simulation->model->channel_count, sizeof *exponents);
+    if (copier.tables && exponents && fit_wiring(loader, copier.tables, exponents))
+        copier.rings = snn_allocate(simulation, simulation->pool_bytes[SNN_POOL_RINGS], 1);
+    if (copier.rings)
+        snn_visit_strips(simulation, load_strip, &copier);
+    bool is_done = copier.rings && snn_device_write(simulation, SNN_POOL_RINGS, 0, copier.rings,
+                                                    simulation->pool_bytes[SNN_POOL_RINGS]);
+    free(copier.tables);
+    free(copier.rings);
+    free(exponents);
+    return is_done;
+}
