@@ -27,6 +27,7 @@ snnc_sources += files(
   'lower/draws.c',
   'lower/embedding.c',
   'lower/flatten.c',
+  'lower/forecast.c',
   'lower/gather.c',
   'lower/histories.c',
   'lower/hoist.c',

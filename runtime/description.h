@@ -123,8 +123,10 @@ typedef struct {
     SnnArrayId count;
     SnnArrayId inspected, pieces; /* the first is 0, or the second while the projection is inspected */
     bool is_convolution, is_rewired;
-    bool has_gaps; /* its arrays have a cell for each pair, connected or not */
-    bool is_lazy;  /* its equations are solved only when needed */
+    bool has_gaps;               /* its arrays have a cell for each pair, connected or not */
+    bool is_lazy;                /* its equations are solved only when needed */
+    SnnArrayId expected;         /* about how many synapses it will have, as a double; or 0 */
+    uint32_t entries_of_synapse; /* the fewest that each has in the wiring */
 } SnnProjectionDescription;
 
 /* An array of the interface. */

@@ -46,6 +46,7 @@ runtime_files = files(
   'command/tuning_file.h',
   'command/writer.c',
   'command/writer.h',
+  'core/budget.c',
   'core/changes.c',
   'core/changes.h',
   'core/data.c',

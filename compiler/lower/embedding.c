@@ -158,6 +158,7 @@ void embed_projection(Synapses *synapses) {
         .has_gaps = !is_packed(synapses),
         .is_lazy = synapses->updated != NULL,
     };
+    forecast_synapses(synapses, &description);
     add_inspection(synapses, &description);
     if (synapses->updated)
         add_catching_up(synapses);

@@ -185,6 +185,10 @@ void hash_slots(Synapses *synapses);
 /* Describes the projection, and adds its tasks in the kernels that only a library has. */
 void embed_projection(Synapses *synapses);
 
+/* ---- forecast.c ---- */
+
+void forecast_synapses(Synapses *synapses, SnnProjectionDescription *description);
+
 /* ---- terms.c ---- */
 
 /* Whether the handler does nothing but deliver terms that are made of params, so that it may run when the event leaves.

@@ -117,9 +117,9 @@ static void print_population(Describer *describer, size_t index) {
 
 static void print_projection(Describer *describer, size_t index) {
     const SnnProjectionDescription *row = &describer->plan->projections.items[index];
-    print_line(&describer->printer, "{%u, %u, %u, %u, %u, %u, %u, %d, %d, %d, %d},", row->pre, row->post, row->pre_size,
-               row->post_size, row->count, row->inspected, row->pieces, row->is_convolution, row->is_rewired,
-               row->has_gaps, row->is_lazy);
+    print_line(&describer->printer, "{%u, %u, %u, %u, %u, %u, %u, %d, %d, %d, %d, %u, %u},", row->pre, row->post,
+               row->pre_size, row->post_size, row->count, row->inspected, row->pieces, row->is_convolution,
+               row->is_rewired, row->has_gaps, row->is_lazy, row->expected, row->entries_of_synapse);
 }
 
 static void print_var(Describer *describer, size_t index) {

@@ -17,10 +17,11 @@ bool snn_fail_for_memory(SnnSimulation *simulation) {
     return snn_fail(simulation, SNN_ERROR_SYSTEM, "the host has run out of memory");
 }
 
-bool snn_fail_for_device_memory(SnnSimulation *simulation, double installed_bytes) {
+bool snn_fail_for_device_memory(SnnSimulation *simulation, double needed_bytes) {
     return snn_fail(simulation, SNN_ERROR_SYSTEM,
-                    "too little memory is free: the network needs at least %.2f GB, and the %s has %.2f GB in all",
-                    (double)simulation->peak_bytes / 1e9, simulation->device_name, installed_bytes / 1e9);
+                    "too little memory: the network needs at least %.2f GB, and the %s has %.2f GB%s",
+                    needed_bytes / 1e9, simulation->device_name, simulation->capacity / 1e9,
+                    needed_bytes > simulation->capacity ? "" : ", of which too much is in use");
 }
 
 void snn_warn(const SnnSimulation *simulation, const char *format, ...) {

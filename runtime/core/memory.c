@@ -36,6 +36,9 @@ bool snn_allocate_pool(SnnSimulation *simulation, SnnPool pool, uint64_t bytes) 
         total += simulation->pool_bytes[other];
     if (total > simulation->peak_bytes)
         simulation->peak_bytes = total;
+    /* A system may promise more than it has, and end the process once that is used. */
+    if ((double)total > simulation->capacity)
+        return snn_fail_for_device_memory(simulation, (double)total);
     /* A failed check reads cell 0, even of an empty array. */
     return snn_device_allocate(simulation, pool, bytes + ALIGNMENT);
 }

@@ -53,13 +53,15 @@ static double seconds_now(void) {
 }
 
 static bool construct(SnnSimulation *simulation) {
-    return snn_load_data(simulation) && snn_place_state(simulation) && snn_place_tables(simulation) &&
+    return snn_load_data(simulation) && snn_check_budget(simulation) && snn_place_state(simulation) &&
+           snn_place_tables(simulation) &&
            snn_allocate_pool(simulation, SNN_POOL_SCALARS, simulation->pool_bytes[SNN_POOL_SCALARS]) &&
            snn_place_chunks(simulation, 0) && snn_deal_runs(simulation) &&
-           snn_run_kernel(simulation, SNN_KERNEL_DERIVE) && snn_run_kernel(simulation, SNN_KERNEL_PRESET) &&
-           snn_run_kernel(simulation, SNN_KERNEL_INITIALISE) && snn_sort_lists(simulation) &&
-           snn_build_synapses(simulation) && snn_build_wiring(simulation, &(SnnCarried){0}) &&
-           snn_prepare_recorders(simulation) && snn_prepare_steps(simulation);
+           snn_run_kernel(simulation, SNN_KERNEL_DERIVE) && snn_check_budget(simulation) &&
+           snn_run_kernel(simulation, SNN_KERNEL_PRESET) && snn_run_kernel(simulation, SNN_KERNEL_INITIALISE) &&
+           snn_sort_lists(simulation) && snn_build_synapses(simulation) &&
+           snn_build_wiring(simulation, &(SnnCarried){0}) && snn_prepare_recorders(simulation) &&
+           snn_prepare_steps(simulation);
 }
 
 SnnStatus snn_build(SnnSimulation *simulation) {

@@ -94,6 +94,7 @@ struct SnnSimulation {
 
     SnnDevice *device;
     char device_name[256];
+    double capacity;      /* the bytes that the device had for us when it was opened */
     uint32_t parallelism; /* the device's threads or multiprocessors */
     SnnSchedule schedule;
     char schedule_reason[128];
@@ -127,7 +128,7 @@ struct SnnSimulation {
 /* errors.c */
 bool snn_fail(SnnSimulation *simulation, SnnStatus status, const char *format, ...) SNN_PRINTF(3, 4);
 bool snn_fail_for_memory(SnnSimulation *simulation);
-bool snn_fail_for_device_memory(SnnSimulation *simulation, double installed_bytes);
+bool snn_fail_for_device_memory(SnnSimulation *simulation, double needed_bytes);
 void snn_warn(const SnnSimulation *simulation, const char *format, ...) SNN_PRINTF(2, 3);
 /* Zeroed, and not NULL for a count of 0. */
 void *snn_allocate(SnnSimulation *simulation, uint64_t count, size_t size);
@@ -167,6 +168,12 @@ void snn_plan_packet(SnnSimulation *simulation, const SnnChunkOrder *order);
 void snn_add_to_packet(SnnSimulation *simulation, SnnPool pool, uint64_t offset, uint64_t size);
 /* Reads from the packet if that has the bytes, and else from the device. */
 bool snn_collect(SnnSimulation *simulation, SnnPool pool, uint64_t offset, void *bytes, uint64_t size);
+
+/* budget.c */
+/* The bytes that this process may use. */
+double snn_host_memory(void);
+/* Counts synapses once the derive kernel has run. */
+bool snn_check_budget(SnnSimulation *simulation);
 
 /* memory.c */
 bool snn_allocate_pool(SnnSimulation *simulation, SnnPool pool, uint64_t bytes);

@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 const char snn_backend_name[] = "cpu";
 
@@ -64,6 +63,7 @@ bool snn_device_open(SnnSimulation *simulation) {
     uint32_t length = snn_turn_knob(simulation, SNN_KNOB_RUN_LENGTH, (uint32_t)fmin((double)share, SNN_LONGEST_RUN),
                                     SHORTEST_RUN, SNN_LONGEST_RUN);
     layout->run_shift = (uint32_t)__builtin_ctz(length);
+    simulation->capacity = snn_host_memory();
     simulation->parallelism = 1;
     simulation->block_size = 1;
     snprintf(simulation->device_name, sizeof simulation->device_name, "CPU");
@@ -102,17 +102,13 @@ static char *map_pool(Mapping *mapping, size_t bytes) {
 bool snn_device_allocate(SnnSimulation *simulation, SnnPool pool, uint64_t bytes) {
     SnnDevice *device = simulation->device;
     release(device, pool);
-    /* The system would promise the memory, and end the process once it was used. */
-    double installed = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
     void *memory = NULL;
-    if (installed <= 0 || (double)simulation->peak_bytes <= installed) {
-        if (bytes >= HUGE_PAGE)
-            memory = map_pool(&device->mappings[pool], bytes);
-        else if (posix_memalign(&memory, _Alignof(SnnQueue), bytes) == 0)
-            memset(memory, 0, bytes);
-    }
+    if (bytes >= HUGE_PAGE)
+        memory = map_pool(&device->mappings[pool], bytes);
+    else if (posix_memalign(&memory, _Alignof(SnnQueue), bytes) == 0)
+        memset(memory, 0, bytes);
     device->context.pools[pool] = memory;
-    return memory || snn_fail_for_device_memory(simulation, installed);
+    return memory || snn_fail_for_device_memory(simulation, (double)simulation->peak_bytes);
 }
 
 bool snn_device_write(SnnSimulation *simulation, SnnPool pool, uint64_t offset, const void *bytes, uint64_t size) {

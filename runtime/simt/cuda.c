@@ -18,7 +18,7 @@ const char snn_backend_name[] = "cuda";
     X(cuDeviceGet)                                                                                                     \
     X(cuDeviceGetName)                                                                                                 \
     X(cuDeviceGetAttribute)                                                                                            \
-    X(cuDeviceTotalMem)                                                                                                \
+    X(cuMemGetInfo)                                                                                                    \
     X(cuDevicePrimaryCtxRetain)                                                                                        \
     X(cuCtxSetCurrent)                                                                                                 \
     X(cuCtxSynchronize)                                                                                                \
@@ -72,13 +72,28 @@ struct SnnDevice {
     SnnDeviceFacts facts;
 };
 
+/* For the failures that a user can mend. */
+static const char *advice_for(CUresult result) {
+    switch (result) {
+    case CUDA_ERROR_NO_DEVICE:
+        return "; check nvidia-smi and CUDA_VISIBLE_DEVICES, or use sim-cpu, which gives the same results";
+    case CUDA_ERROR_NO_BINARY_FOR_GPU: return "; the card must have compute capability 7.5 or later";
+    case CUDA_ERROR_UNSUPPORTED_PTX_VERSION:
+    case CUDA_ERROR_JIT_COMPILER_NOT_FOUND:
+        return "; build with this card's ARCH, as in make ARCH=sm_90, or update the driver";
+    case CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE: return "; the card may be shared, so try the launched schedule";
+    case CUDA_ERROR_LAUNCH_TIMEOUT: return "; use a card that drives no display";
+    default: return "";
+    }
+}
+
 static bool check(SnnSimulation *simulation, const char *call, CUresult result) {
     const char *cause = NULL;
     if (result == CUDA_SUCCESS)
         return true;
     simulation->device->cuGetErrorString(result, &cause);
-    return snn_fail(simulation, SNN_ERROR_SYSTEM, "CUDA: %s (error %d from %s)", cause ? cause : "unknown error",
-                    (int)result, call);
+    return snn_fail(simulation, SNN_ERROR_SYSTEM, "CUDA: %s (error %d from %s)%s", cause ? cause : "unknown error",
+                    (int)result, call, advice_for(result));
 }
 
 #define CALL(function, ...) check(simulation, #function, simulation->device->function(__VA_ARGS__))
@@ -141,11 +156,13 @@ static bool learn_facts(SnnSimulation *simulation) {
         !CALL(cuDeviceGetAttribute, &shared_bytes, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, device->card))
         return false;
     device->facts.multiprocessors = (uint32_t)multiprocessors;
-    device->facts.shared_bytes = can_cooperate ? (uint32_t)shared_bytes : 0;
     CUfunction reside = device->entries[SNN_ENTRY_RESIDE];
-    int threads = 0;
-    if (reside && !CALL(cuFuncGetAttribute, &threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, reside))
+    int threads = 0, static_bytes = 0;
+    if (reside && (!CALL(cuFuncGetAttribute, &threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, reside) ||
+                   !CALL(cuFuncGetAttribute, &static_bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, reside)))
         return false;
+    shared_bytes -= static_bytes; /* the device's limit is on both kinds together */
+    device->facts.shared_bytes = can_cooperate ? (uint32_t)shared_bytes : 0;
     device->facts.resident_threads = (uint32_t)threads;
     return !reside || CALL(cuFuncSetAttribute, reside, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shared_bytes);
 }
@@ -161,10 +178,17 @@ static bool learn_overlap(SnnSimulation *simulation) {
     return true;
 }
 
+static bool learn_capacity(SnnSimulation *simulation) {
+    size_t unused = 0, total;
+    bool is_known = CALL(cuMemGetInfo, &unused, &total);
+    simulation->capacity = (double)unused;
+    return is_known;
+}
+
 bool snn_driver_open(SnnSimulation *simulation) {
     simulation->device = snn_allocate(simulation, 1, sizeof(SnnDevice));
     return simulation->device && load_driver(simulation) && open_card(simulation) && load_code(simulation) &&
-           learn_facts(simulation) && learn_overlap(simulation);
+           learn_facts(simulation) && learn_overlap(simulation) && learn_capacity(simulation);
 }
 
 /* The context stays, as making it again would cost the next simulation a good part of a second. */
@@ -227,9 +251,8 @@ bool snn_device_allocate(SnnSimulation *simulation, SnnPool pool, uint64_t bytes
         return false;
     device->pools[pool] = 0;
     CUresult result = device->cuMemAlloc(&device->pools[pool], bytes);
-    size_t installed = 0;
-    if (result == CUDA_ERROR_OUT_OF_MEMORY && CALL(cuDeviceTotalMem, &installed, device->card))
-        return snn_fail_for_device_memory(simulation, (double)installed);
+    if (result == CUDA_ERROR_OUT_OF_MEMORY)
+        return snn_fail_for_device_memory(simulation, (double)simulation->peak_bytes);
     return check(simulation, "cuMemAlloc", result) &&
            CALL(cuMemsetD8Async, device->pools[pool], 0, bytes, device->copies) &&
            CALL(cuStreamSynchronize, device->copies);
@@ -311,14 +334,14 @@ static bool capture(SnnSimulation *simulation, CUgraphExec *replay, int side, Sn
 
 bool snn_driver_replay(SnnSimulation *simulation, uint32_t replay, bool is_known, int side, SnnTurns turns) {
     SnnDevice *device = simulation->device;
-    return (is_known || capture(simulation, &device->graphs[replay], side, turns)) &&
+    return enter(simulation) && (is_known || capture(simulation, &device->graphs[replay], side, turns)) &&
            CALL(cuGraphLaunch, device->graphs[replay], device->launches);
 }
 
 bool snn_driver_mark(SnnSimulation *simulation, int side) {
-    return CALL(cuEventRecord, simulation->device->marks[side], simulation->device->launches);
+    return enter(simulation) && CALL(cuEventRecord, simulation->device->marks[side], simulation->device->launches);
 }
 
 bool snn_driver_wait(SnnSimulation *simulation, int side) {
-    return CALL(cuEventSynchronize, simulation->device->marks[side]);
+    return enter(simulation) && CALL(cuEventSynchronize, simulation->device->marks[side]);
 }

@@ -3,6 +3,7 @@
 
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,19 +17,47 @@ struct SnnDevice {
     cl_command_queue queue;
     cl_program program;
     cl_kernel *entries;
+    size_t *largest_groups; /* of work-items, for each entry */
     uint32_t entry_count;
+    cl_ulong largest_buffer;
     cl_event marks[2];
     cl_mem pools[SNN_POOL_COUNT];
     SnnDeviceFacts facts;
 };
 
+static const char *cause_of(cl_int result) {
+    switch (result) {
+    case CL_DEVICE_NOT_AVAILABLE: return "the device is not available";
+    case CL_COMPILER_NOT_AVAILABLE: return "the device has no compiler";
+    case CL_OUT_OF_RESOURCES: return "the device is out of resources, or was reset";
+    case CL_OUT_OF_HOST_MEMORY: return "the host has run out of memory";
+    case CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST: return "a kernel was ended by the driver";
+    case CL_INVALID_GLOBAL_WORK_SIZE: return "a kernel has more work-items than the device can count";
+    default: return "a call failed";
+    }
+}
+
+/* A driver may put off allocating a buffer until any later call. */
 static bool check(SnnSimulation *simulation, const char *call, cl_int result) {
+    if (result == CL_MEM_OBJECT_ALLOCATION_FAILURE)
+        return snn_fail_for_device_memory(simulation, (double)simulation->peak_bytes);
     return result == CL_SUCCESS ||
-           snn_fail(simulation, SNN_ERROR_SYSTEM, "OpenCL: error %d from %s", (int)result, call);
+           snn_fail(simulation, SNN_ERROR_SYSTEM, "OpenCL: %s (error %d from %s)", cause_of(result), (int)result, call);
 }
 
 #define CALL(function, ...) check(simulation, #function, function(__VA_ARGS__))
 #define QUERY(property, value) CALL(clGetDeviceInfo, simulation->device->card, property, sizeof(value), &(value), NULL)
+
+/* No string has a stated limit on its length. The caller frees it. */
+static char *query_text(SnnSimulation *simulation, cl_device_info property) {
+    cl_device_id card = simulation->device->card;
+    size_t size = 0;
+    char *text = CALL(clGetDeviceInfo, card, property, 0, NULL, &size) ? snn_allocate(simulation, size + 1, 1) : NULL;
+    if (text && CALL(clGetDeviceInfo, card, property, size, text, NULL))
+        return text;
+    free(text);
+    return NULL;
+}
 
 /* GPUs come first, so that device 0 is one wherever there is one. */
 static cl_uint list_cards(cl_device_id *cards) {
@@ -58,14 +87,39 @@ static const char *missing_ability(cl_device_fp_config floats, const char *exten
     return floats & CL_FP_DENORM ? NULL : "subnormal floats";
 }
 
+/* The version reads "OpenCL 1.2 ...". */
 static bool check_abilities(SnnSimulation *simulation) {
     cl_device_fp_config floats = 0;
-    char extensions[1 << 14];
-    if (!QUERY(CL_DEVICE_SINGLE_FP_CONFIG, floats) || !QUERY(CL_DEVICE_EXTENSIONS, extensions))
+    cl_bool is_little_endian = CL_FALSE;
+    char *version = query_text(simulation, CL_DEVICE_VERSION),
+         *extensions = query_text(simulation, CL_DEVICE_EXTENSIONS);
+    bool is_known = version && extensions && QUERY(CL_DEVICE_SINGLE_FP_CONFIG, floats) &&
+                    QUERY(CL_DEVICE_ENDIAN_LITTLE, is_little_endian);
+    const char *missing = NULL;
+    if (is_known && (strstr(version, "OpenCL 1.0") == version || strstr(version, "OpenCL 1.1") == version))
+        missing = "OpenCL 1.2";
+    else if (is_known)
+        missing = is_little_endian ? missing_ability(floats, extensions) : "the host's byte order";
+    free(version);
+    free(extensions);
+    return is_known &&
+           (!missing || snn_fail(simulation, SNN_ERROR_SYSTEM, "the OpenCL device '%s' lacks %s, which equal bits need",
+                                 simulation->device_name, missing));
+}
+
+static bool learn_facts(SnnSimulation *simulation) {
+    SnnDevice *device = simulation->device;
+    char *name = query_text(simulation, CL_DEVICE_NAME);
+    if (!name)
         return false;
-    const char *missing = missing_ability(floats, extensions);
-    return !missing || snn_fail(simulation, SNN_ERROR_SYSTEM, "the OpenCL device '%s' lacks %s, which equal bits need",
-                                simulation->device_name, missing);
+    snprintf(simulation->device_name, sizeof simulation->device_name, "%s", name);
+    free(name);
+    cl_ulong capacity = 0;
+    bool is_known = QUERY(CL_DEVICE_MAX_COMPUTE_UNITS, device->facts.multiprocessors) &&
+                    QUERY(CL_DEVICE_MAX_MEM_ALLOC_SIZE, device->largest_buffer) &&
+                    QUERY(CL_DEVICE_GLOBAL_MEM_SIZE, capacity);
+    simulation->capacity = (double)capacity;
+    return is_known;
 }
 
 static bool open_card(SnnSimulation *simulation) {
@@ -79,11 +133,13 @@ static bool open_card(SnnSimulation *simulation) {
         return snn_fail(simulation, SNN_ERROR_USAGE, "there is no OpenCL device %d: this machine has %u",
                         simulation->device_index, count);
     device->card = cards[simulation->device_index];
-    if (!QUERY(CL_DEVICE_NAME, simulation->device_name) ||
-        !QUERY(CL_DEVICE_MAX_COMPUTE_UNITS, device->facts.multiprocessors) || !check_abilities(simulation))
+    cl_platform_id platform;
+    if (!learn_facts(simulation) || !check_abilities(simulation) ||
+        !CALL(clGetDeviceInfo, device->card, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), (void *)&platform, NULL))
         return false;
     cl_int result;
-    device->context = clCreateContext(NULL, 1, &device->card, NULL, NULL, &result);
+    const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM, (cl_context_properties)platform, 0};
+    device->context = clCreateContext(properties, 1, &device->card, NULL, NULL, &result);
     if (!check(simulation, "clCreateContext", result))
         return false;
     device->queue = clCreateCommandQueue(device->context, device->card, 0, &result);
@@ -111,22 +167,35 @@ static bool build_code(SnnSimulation *simulation) {
     if (!check(simulation, "clCreateProgramWithSource", result))
         return false;
     const char *options = "-cl-std=CL1.2 -cl-fp32-correctly-rounded-divide-sqrt -w";
-    if (clBuildProgram(device->program, 1, &device->card, options, NULL, NULL) != CL_SUCCESS)
-        return fail_to_build(simulation);
-    device->entries = snn_allocate(simulation, snn_entry_count(simulation), sizeof *device->entries);
-    if (!device->entries)
-        return false;
-    device->entry_count = snn_entry_count(simulation);
-    for (uint32_t entry = 0; result == CL_SUCCESS && entry < device->entry_count; entry++) {
-        const char *name = entry == SNN_ENTRY_RESIDE ? NULL : snn_entry_name(simulation, entry);
-        device->entries[entry] = name ? clCreateKernel(device->program, name, &result) : NULL;
+    result = clBuildProgram(device->program, 1, &device->card, options, NULL, NULL);
+    return result == CL_BUILD_PROGRAM_FAILURE ? fail_to_build(simulation) : check(simulation, "clBuildProgram", result);
+}
+
+static bool create_kernel(SnnSimulation *simulation, uint32_t entry, const char *name) {
+    SnnDevice *device = simulation->device;
+    cl_int result;
+    device->entries[entry] = clCreateKernel(device->program, name, &result);
+    return check(simulation, "clCreateKernel", result) &&
+           CALL(clGetKernelWorkGroupInfo, device->entries[entry], device->card, CL_KERNEL_WORK_GROUP_SIZE,
+                sizeof(size_t), &device->largest_groups[entry], NULL);
+}
+
+static bool create_kernels(SnnSimulation *simulation) {
+    SnnDevice *device = simulation->device;
+    device->entries = snn_allocate(simulation, snn_entry_count(simulation), sizeof(cl_kernel));
+    device->largest_groups = snn_allocate(simulation, snn_entry_count(simulation), sizeof *device->largest_groups);
+    bool is_working = device->entries && device->largest_groups;
+    for (; is_working && device->entry_count < snn_entry_count(simulation); device->entry_count++) {
+        const char *name =
+            device->entry_count == SNN_ENTRY_RESIDE ? NULL : snn_entry_name(simulation, device->entry_count);
+        is_working = !name || create_kernel(simulation, device->entry_count, name);
     }
-    return check(simulation, "clCreateKernel", result);
+    return is_working;
 }
 
 bool snn_driver_open(SnnSimulation *simulation) {
     simulation->device = snn_allocate(simulation, 1, sizeof(SnnDevice));
-    return simulation->device && open_card(simulation) && build_code(simulation);
+    return simulation->device && open_card(simulation) && build_code(simulation) && create_kernels(simulation);
 }
 
 static void release_card(SnnDevice *device) {
@@ -144,6 +213,7 @@ static void release_card(SnnDevice *device) {
         if (device->entries[entry])
             clReleaseKernel(device->entries[entry]);
     free(device->entries);
+    free(device->largest_groups);
     if (device->program)
         clReleaseProgram(device->program);
     clReleaseContext(device->context);
@@ -165,15 +235,10 @@ bool snn_driver_occupancy(SnnSimulation *simulation, uint32_t entry, uint32_t bl
 
 bool snn_device_allocate(SnnSimulation *simulation, SnnPool pool, uint64_t bytes) {
     SnnDevice *device = simulation->device;
-    cl_ulong largest = 0, installed = 0;
-    if (!QUERY(CL_DEVICE_MAX_MEM_ALLOC_SIZE, largest) || !QUERY(CL_DEVICE_GLOBAL_MEM_SIZE, installed))
-        return false;
-    if (simulation->peak_bytes > installed)
-        return snn_fail_for_device_memory(simulation, (double)installed);
-    if (bytes > largest)
+    if (bytes > device->largest_buffer)
         return snn_fail(simulation, SNN_ERROR_SYSTEM,
                         "the network needs a buffer of %.2f GB, and the OpenCL device allows %.2f GB",
-                        (double)bytes / 1e9, (double)largest / 1e9);
+                        (double)bytes / 1e9, (double)device->largest_buffer / 1e9);
     if (device->pools[pool])
         clReleaseMemObject(device->pools[pool]);
     cl_int result;
@@ -181,8 +246,8 @@ bool snn_device_allocate(SnnSimulation *simulation, SnnPool pool, uint64_t bytes
     device->pools[pool] = clCreateBuffer(device->context, CL_MEM_READ_WRITE, bytes, NULL, &result);
     if (result == CL_SUCCESS)
         result = clEnqueueFillBuffer(device->queue, device->pools[pool], &zero, 1, 0, bytes, 0, NULL, NULL);
-    if (result == CL_MEM_OBJECT_ALLOCATION_FAILURE || result == CL_OUT_OF_RESOURCES)
-        return snn_fail_for_device_memory(simulation, (double)installed);
+    if (result == CL_OUT_OF_RESOURCES)
+        return snn_fail_for_device_memory(simulation, (double)simulation->peak_bytes);
     return check(simulation, "clCreateBuffer", result);
 }
 
@@ -218,6 +283,9 @@ bool snn_driver_launch(SnnSimulation *simulation, uint32_t entry, const SnnLayou
         if (!CALL(clSetKernelArg, kernel, pool, sizeof(cl_mem), &device->pools[pool]))
             return false;
     size_t block = grid.block_size, items = (grid.threads + block - 1) / block * block;
+    /* No work-item looks at its group, so a kernel that needs many registers may run in smaller ones. */
+    while (block > device->largest_groups[entry] && block > 1)
+        block = block % 2 == 0 ? block / 2 : 1;
     return CALL(clSetKernelArg, kernel, SNN_POOL_COUNT, sizeof *layout, layout) &&
            CALL(clSetKernelArg, kernel, SNN_POOL_COUNT + 1, snn_launch_bytes(entry), launch) &&
            CALL(clEnqueueNDRangeKernel, device->queue, kernel, 1, NULL, &items, &block, 0, NULL, NULL);

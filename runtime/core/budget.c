@@ -1,0 +1,119 @@
+/* Refuses a network that cannot fit before any time is spent on it. What cannot be foreseen counts as nothing here, and
+ * is checked as its pool is allocated: long delays, and rules whose chance or degree differs between neurons. */
+#include "runtime/core/device.h"
+#include "runtime/portable/maths.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+/* ---- What there is ---- */
+
+static double read_limit(const char *root, const char *group, const char *name) {
+    char path[PATH_MAX + 64], text[32];
+    snprintf(path, sizeof path, "%s%s/%s", root, group, name);
+    FILE *file = fopen(path, "re");
+    double limit = file && fgets(text, sizeof text, file) ? strtod(text, NULL) : 0;
+    if (file)
+        fclose(file);
+    return limit > 0 ? limit : INFINITY;
+}
+
+/* A line is "0::/path" in version 2, and "4:memory:/path" in version 1. Each group above may have a limit too. */
+static double limit_of_group(char *line) {
+    bool is_unified = strncmp(line, "0::", 3) == 0;
+    char *group = strchr(line, '/');
+    if (!group || (!is_unified && !strstr(line, ":memory:")))
+        return INFINITY;
+    double limit = INFINITY;
+    for (char *end = group + strcspn(group, "\n"); end; end = strrchr(group, '/')) {
+        *end = '\0';
+        limit = fmin(limit, is_unified ? read_limit("/sys/fs/cgroup", group, "memory.max")
+                                       : read_limit("/sys/fs/cgroup/memory", group, "memory.limit_in_bytes"));
+    }
+    return limit;
+}
+
+/* Containers and job schedulers set limits through control groups. */
+double snn_host_memory(void) {
+    double pages = (double)sysconf(_SC_PHYS_PAGES),
+           bytes = pages > 0 ? pages * (double)sysconf(_SC_PAGESIZE) : INFINITY;
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
+        bytes = fmin(bytes, (double)limit.rlim_cur);
+    FILE *groups = fopen("/proc/self/cgroup", "re");
+    for (char line[PATH_MAX]; groups && fgets(line, sizeof line, groups);)
+        bytes = fmin(bytes, limit_of_group(line));
+    if (groups)
+        fclose(groups);
+    return bytes;
+}
+
+/* ---- What it needs ---- */
+
+enum { PAIR_BYTES = 16 };
+
+static double expected_synapses(const SnnSimulation *simulation, size_t projection) {
+    SnnArrayId expected = simulation->model->projections[projection].expected;
+    return expected ? snn_f64_from_bits(*snn_scalar(simulation, expected)) : 0;
+}
+
+typedef struct {
+    double listing, running; /* on the device, while synapses are sorted and afterwards */
+    double sorting;          /* on the host */
+} Needs;
+
+/* `counts` are what the scalars that size arrays will be, where that is known; a ring has at least one row. */
+static void add_arrays(const SnnSimulation *simulation, const double *counts, Needs *needs) {
+    for (SnnArrayId id = 1; id < simulation->model->array_count; id++) {
+        const SnnArrayDescription *array = &simulation->model->arrays[id];
+        double length = array->count ? (double)array->length * fmax(1, counts[array->count])
+                                     : (double)simulation->arrays[id].length;
+        needs->running += length * array->cell_bytes;
+        needs->listing += array->pool == SNN_POOL_SIZED ? 0 : length * array->cell_bytes;
+    }
+}
+
+static void add_lists(const SnnSimulation *simulation, double *counts, Needs *needs) {
+    const SnnModelDescription *model = simulation->model;
+    for (const SnnListDescription *list = model->lists; list && list < model->lists + model->list_count; list++) {
+        if (list->group < model->population_count)
+            continue;
+        counts[list->room] = expected_synapses(simulation, list->group - model->population_count);
+        needs->listing += PAIR_BYTES * counts[list->room];
+        needs->sorting = fmax(needs->sorting, 2 * PAIR_BYTES * counts[list->room]);
+    }
+}
+
+static void add_wiring(const SnnSimulation *simulation, Needs *needs) {
+    const SnnModelDescription *model = simulation->model;
+    for (size_t index = 0; index < model->projection_count; index++)
+        needs->running += expected_synapses(simulation, index) * model->projections[index].entries_of_synapse *
+                          (model->is_double ? 16 : 8);
+    for (size_t index = 0; index < model->population_count; index++)
+        needs->running += (double)model->populations[index].size * model->populations[index].channel_count * 4;
+    if (model->has_wiring)
+        needs->running += (double)model->source_count * simulation->layout.tiles * 8;
+}
+
+bool snn_check_budget(SnnSimulation *simulation) {
+    double *counts = snn_allocate(simulation, simulation->model->array_count, sizeof *counts);
+    if (!counts)
+        return false;
+    Needs needs = {0};
+    add_lists(simulation, counts, &needs);
+    add_arrays(simulation, counts, &needs);
+    add_wiring(simulation, &needs);
+    free(counts);
+    bool is_host = strcmp(snn_backend_name, "cpu") == 0;
+    double needed = fmax(needs.running, needs.listing + (is_host ? needs.sorting : 0));
+    if (needed > simulation->capacity)
+        return snn_fail_for_device_memory(simulation, needed);
+    return needs.sorting == 0 || needs.sorting <= snn_host_memory() ||
+           snn_fail(simulation, SNN_ERROR_SYSTEM,
+                    "too little memory: sorting the synapses needs %.2f GB on the host, which has %.2f GB",
+                    needs.sorting / 1e9, snn_host_memory() / 1e9);
+}
