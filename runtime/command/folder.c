@@ -164,17 +164,17 @@ static int create_temporary(const SnnFolder *folder, char name[TEMPORARY_NAME_SI
     }
 }
 
-bool snn_replace_run_json(const SnnFolder *folder, const SnnBuffer *text) {
-    char name[TEMPORARY_NAME_SIZE];
-    int descriptor = create_temporary(folder, name);
+bool snn_replace_file(const SnnFolder *folder, const char *name, const SnnBuffer *text) {
+    char temporary[TEMPORARY_NAME_SIZE];
+    int descriptor = create_temporary(folder, temporary);
     if (descriptor < 0)
-        return snn_file_failure(folder, "write", run_json);
+        return snn_file_failure(folder, "write", name);
     bool is_written = snn_write_at(descriptor, text->bytes, text->length, 0);
     is_written &= close(descriptor) == 0;
-    if (is_written && renameat(folder->descriptor, name, folder->descriptor, run_json) == 0)
+    if (is_written && renameat(folder->descriptor, temporary, folder->descriptor, name) == 0)
         return true;
-    snn_file_failure(folder, "write", run_json);
-    unlinkat(folder->descriptor, name, 0);
+    snn_file_failure(folder, "write", name);
+    unlinkat(folder->descriptor, temporary, 0);
     return false;
 }
 

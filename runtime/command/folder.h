@@ -26,8 +26,8 @@ bool snn_remove_earlier_files(const SnnFolder *folder);
 /* Moves its files and its run.json, if it has recordings, to the first of part-1/, part-2/ and so on that is not there.
  */
 bool snn_shelve_earlier_run(const SnnFolder *folder);
-/* A reader sees the old run.json or the new one, never a part. */
-bool snn_replace_run_json(const SnnFolder *folder, const SnnBuffer *text);
+/* A reader sees the old file or the new one, never a part. */
+bool snn_replace_file(const SnnFolder *folder, const char *name, const SnnBuffer *text);
 
 /* Reports errno as the reason why `action` ("write") failed on a file, and returns false. */
 bool snn_file_failure(const SnnFolder *folder, const char *action, const char *name);

@@ -96,27 +96,22 @@ static bool release_descriptor(SnnNpyFile *file) {
 
 bool snn_close_npy_file(SnnNpyFile *file) { return release_descriptor(file) || fail(file, "write"); }
 
-bool snn_sync_npy_file(SnnNpyFile *file) {
-    bool was_open = file->descriptor >= 0;
-    if (!was_open)
+static bool open_for_writing(SnnNpyFile *file) {
+    if (file->descriptor < 0)
         file->descriptor = openat(file->folder->descriptor, file->name.bytes, O_WRONLY | O_NOFOLLOW | O_CLOEXEC);
-    if (file->descriptor < 0 || (fsync(file->descriptor) != 0 && errno != EINVAL))
-        return fail(file, "write");
-    return was_open || snn_close_npy_file(file);
+    return file->descriptor >= 0;
 }
 
-bool snn_create_npy_file(SnnNpyFile *file) {
-    file->descriptor =
-        openat(file->folder->descriptor, file->name.bytes, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (file->descriptor < 0)
-        return fail(file, "create");
-    if (!snn_write_at(file->descriptor, file->header.bytes, file->header.length, 0)) {
-        fail(file, "write");
-        unlinkat(file->folder->descriptor, file->name.bytes, 0);
-        return false;
-    }
-    file->is_writable = true;
+bool snn_sync_npy_file(SnnNpyFile *file) {
+    if (!open_for_writing(file) || (fsync(file->descriptor) != 0 && errno != EINVAL))
+        return fail(file, "write");
     return file->stays_open || snn_close_npy_file(file);
+}
+
+/* It gets its name only once it has its header. */
+bool snn_create_npy_file(SnnNpyFile *file) {
+    file->is_writable = snn_replace_file(file->folder, file->name.bytes, &file->header);
+    return file->is_writable && (!file->stays_open || open_for_writing(file) || fail(file, "open"));
 }
 
 bool snn_reshape_npy_file(SnnNpyFile *file, SnnRecordingInfo recording) {
@@ -124,9 +119,7 @@ bool snn_reshape_npy_file(SnnNpyFile *file, SnnRecordingInfo recording) {
     file->header.length = 0;
     if (!format_header(&file->header, &recording))
         return SNN_CONSOLE_FAIL(file->folder->console, "out of memory");
-    return snn_close_npy_file(file) &&
-           (unlinkat(file->folder->descriptor, file->name.bytes, 0) == 0 || fail(file, "replace")) &&
-           snn_create_npy_file(file);
+    return snn_close_npy_file(file) && snn_create_npy_file(file);
 }
 
 static bool write_count(const SnnNpyFile *file, uint64_t count) {
@@ -146,9 +139,7 @@ static void cut_back(const SnnNpyFile *file, off_t length) {
 bool snn_append_npy_rows(SnnNpyFile *file, const void *rows, uint64_t count) {
     if (count == 0 || !file->is_writable)
         return true;
-    if (file->descriptor < 0)
-        file->descriptor = openat(file->folder->descriptor, file->name.bytes, O_WRONLY | O_NOFOLLOW | O_CLOEXEC);
-    if (file->descriptor < 0)
+    if (!open_for_writing(file))
         return abandon(file);
     off_t end = (off_t)(file->header.length + file->written_rows * file->recording.row_bytes);
     if (!snn_write_at(file->descriptor, rows, count * file->recording.row_bytes, end) ||

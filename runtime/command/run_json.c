@@ -146,7 +146,7 @@ bool snn_write_run_json(SnnRun *run) {
     SnnJson json = {0};
     write_run(&json, run);
     bool is_written = json.lacks_memory ? SNN_CONSOLE_FAIL(&run->console, "out of memory")
-                                        : snn_replace_run_json(&run->folder, &json.text);
+                                        : snn_replace_file(&run->folder, "run.json", &json.text);
     snn_buffer_free(&json.text);
     return is_written;
 }

@@ -167,7 +167,7 @@ static char *const misuses[][3] = {
     {"--tuning", "absent", "cannot read absent: No such file"},
     {"--tuning", ".", "cannot read .: Is a directory"},
     {"-D", "n=2", "snnc"},
-    {"--resume=a.ck", "-q", "not supported"},
+    {"--checkpoint-every=1s", "-q", "needs --checkpoint"},
 };
 
 START_TEST(refuses_wrong_usage) {

@@ -80,6 +80,11 @@ void snn_put_callbacks(SnnSimulation *simulation, const SnnCallbacks *callbacks,
     memcpy(&simulation->callbacks, callbacks, size);
 }
 
+/* tests/commands has the tests of checkpoints. */
+SnnStatus snn_save(SnnSimulation *simulation, const char *path) { return fail(simulation, SNN_ERROR_SYSTEM, path); }
+SnnStatus snn_restore(SnnSimulation *simulation, const char *path) { return snn_save(simulation, path); }
+SnnStatus snn_check_save_path(SnnSimulation *simulation, const char *path) { return snn_save(simulation, path); }
+
 SnnStatus snn_set_seed(SnnSimulation *simulation, uint64_t seed) {
     simulation->info.seed = seed;
     return SNN_OK;
