@@ -67,6 +67,12 @@ static void print_primitive(Printer *printer, const Statement *primitive) {
     print_line(printer, "any_fault |= sites[lane] = %s;", first);
     if (primitive->operand_count > 1)
         print_line(printer, "details[lane] = %s;", spell(printer, primitive->operands[1]));
+    /* A loop that never ends is given up by the other lanes only once they can hear of this one. */
+    if (lanes->is_serial)
+        print_line(printer,
+                   "if (sites[lane]) snn_report_fault(snn_chunk(context), snn_place(moment, first_item + element), "
+                   "sites[lane], %s);",
+                   primitive->operand_count > 1 ? "details[lane]" : "0");
 }
 
 static void print_values(Printer *printer, size_t index, const Expression *value) {

@@ -3,6 +3,8 @@
  */
 #include "compiler/lower/cells.h"
 
+#include <assert.h>
+
 typedef struct {
     Lowering *lowering;
     Owner owner;
@@ -72,8 +74,23 @@ static void list_projection(Lowering *lowering, const Synapses *synapses) {
         bool is_grid = !is_packed(synapses) && member->state->grain != GRAIN_GLOBAL;
         save(&lister, SNN_SAVED_VALUES, is_grid ? "grid" : "var", member->name, member->state);
     }
+    for (size_t i = 0; i < synapses->gathered.count; i++) {
+        const Gathered *gathered = synapses->gathered.items[i];
+        save(&lister, SNN_SAVED_VALUES, "gathered", gathered->destination->member->name, gathered->sums);
+    }
     save(&lister, SNN_SAVED_STEPS, is_packed(synapses) ? "solved" : "solved-grid", NULL, synapses->updated);
     save(&lister, SNN_SAVED_STEPS, "reset", NULL, synapses->origin);
+}
+
+static bool is_all_state_listed(const Lowering *lowering) {
+    const Plan *plan = lowering->plan;
+    bool *is_listed = ARENA_ARRAY(lowering->arena, bool, plan->arrays.count);
+    for (size_t i = 0; i < plan->saved_arrays.count; i++)
+        is_listed[plan->saved_arrays.items[i].array] = true;
+    for (size_t id = 1; id < plan->arrays.count; id++)
+        if (plan->arrays.items[id].state_name && !is_listed[id])
+            return false;
+    return true;
 }
 
 void list_saved_arrays(Lowering *lowering) {
@@ -81,4 +98,5 @@ void list_saved_arrays(Lowering *lowering) {
         list_population(lowering, &lowering->neurons[i]);
     for (size_t i = 0; i < lowering->model->projections.count; i++)
         list_projection(lowering, &lowering->synapses[i]);
+    assert(is_all_state_listed(lowering));
 }

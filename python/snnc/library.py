@@ -53,6 +53,7 @@ class Info(ctypes.Structure):
         *members(c_double, "startup_seconds construct_seconds"),
         *members(c_size_t, "population_count recording_count array_count projection_count parameter_count"),
         ("time", c_double),
+        ("resumed_step", c_int64),
     ]
 
 
@@ -115,6 +116,8 @@ ARGUMENTS: dict[str, list[Any]] = {
     "step": [c_int64],
     "inject": [c_size_t, c_void_p, c_size_t],
     "update": [c_char_p],
+    "save": [c_char_p],
+    "restore": [c_char_p],
     "state_hash": [c_void_p],
     "read_array": [c_size_t, c_void_p, c_size_t],
     "write_array": [c_size_t, c_void_p, c_size_t],

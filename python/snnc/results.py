@@ -59,7 +59,7 @@ class Run(Mapping[str, np.ndarray]):
 
     @property
     def duration(self) -> float:
-        """The time that was simulated, in ms."""
+        """The time that was reached, in ms."""
         return self.info["steps"] * self.info["dt_ms"]
 
     def plot(

@@ -2,6 +2,7 @@
 
 import ctypes
 import math
+import os
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from ctypes import byref, c_size_t, c_uint64, c_void_p
@@ -207,6 +208,22 @@ class Simulation:
         elif batch > 1:
             neurons = np.add.outer(np.arange(batch, dtype=np.uint32) * np.uint32(size), neurons)
         handle.call("inject", index, neurons.ctypes.data, neurons.size)
+
+    # ---- Checkpoints ----
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes all state to a checkpoint, which any backend can restore. Recordings are not part of it."""
+        with DeferredInterrupt():
+            self._handle.call("save", os.fsencode(path))
+
+    def restore(self, path: str | os.PathLike[str]) -> None:
+        """Goes to the time and state of a checkpoint, and forgets what was recorded. This simulation must have been
+        created with the seed and params that the saved one was, and have the data that it had when it was saved."""
+        with DeferredInterrupt():
+            self._handle.call("restore", os.fsencode(path))
+            self._rows.clear()
+            self._drained.clear()
+        self._listener.pass_on_warnings()
 
     # ---- Arrays ----
 

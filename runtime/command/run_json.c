@@ -100,7 +100,8 @@ static void write_times(SnnJson *json, const SnnNpyFile *file, const SnnInfo *in
 /* The time in which events were looked for, which a rate is divided by. */
 static void write_window(SnnJson *json, const SnnRecordingInfo *recording, const SnnInfo *info) {
     int64_t last = recording->last_step < info->step ? recording->last_step : info->step;
-    int64_t first = recording->first_step < last ? recording->first_step : last;
+    int64_t first = recording->first_step > info->resumed_step ? recording->first_step : info->resumed_step;
+    first = first < last ? first : last;
     snn_json_format(json, "[%.15g, %.15g]", (double)first * info->dt, (double)last * info->dt);
 }
 

@@ -103,8 +103,10 @@ HUGE = """
 param wired = 0
 param plastic = 0
 param turns: int = 1
-neuron Cell { var v = 0; on step { let k = 0; while k != turns { k += 1 } }; spike when v > 1 }
+neuron Busy { var k: int = 0; on step { while k != turns { k += 1 } } }
+neuron Cell { var v = 0; spike when v > 1 }
 synapse Counting { var count = 0; on pre { count += 1 } }
+population busy: Busy[100000]
 population cells: Cell[3000000]
 projection fixed: cells -> cells.v { connect probability(wired); w = 1 }
 projection learning: cells -> cells via Counting { connect probability(plastic) }
@@ -113,7 +115,7 @@ projection learning: cells -> cells via Counting { connect probability(plastic) 
 
 @pytest.mark.parametrize("backend", ["cpu", "opencl"])
 def test_what_cannot_fit_or_end_is_refused(backend: str) -> None:
-    """Merely counting these synapses would take hours, as would the loop if each neuron took all its turns."""
+    """Merely counting these synapses would take hours, and so would the loop if each neuron took all its turns."""
     Path("huge.snn").write_text(HUGE)
     snnc("huge.snn", "-o", "gen", "--backend", backend)
     program = make(Path("gen"), backend)

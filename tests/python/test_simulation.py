@@ -319,3 +319,60 @@ def test_draining_and_times(make: Any) -> None:
     sim.run(0.4)
     assert_allclose(sim.times("cells.v"), [1, 1.2])
     assert_array_equal(sim.recording("feed.synapses"), sim.synapses("feed"))
+
+
+# ---- Checkpoints ----
+
+
+def stir(sim: snnc.Simulation) -> None:
+    """Leaves sums on their way that are larger and later than the present params could make."""
+    sim.inject("input", [0, 1])
+    sim.run(0.2)
+    if "feed" in sim.projections:
+        sim.set(lag=4.0, weight=1e9)
+        sim.inject("input", [2, 3])
+        sim.run(0.2)
+        sim.set(lag=0.5, weight=0.5, chance=0.9, tau=5.0)
+        sim.update("slow")
+    else:
+        sim.set(gain=2.0, tau=3.0)
+        sim.update("prune")
+    sim.run(0.1)
+
+
+def go_on(sim: snnc.Simulation) -> tuple[Any, ...]:
+    for name in sim.recordings:
+        sim.drain(name)
+    sim.inject("input", [3])
+    sim.run(6)
+    return (*bits(sim), sim.projections, {name: sim.times(name).tolist() for name in sim.recordings})
+
+
+@pytest.mark.parametrize("name", DATA)
+def test_a_checkpoint_holds_all_that_was_changed(make: Any, models: dict[str, snnc.Model], name: str) -> None:
+    sim = make(name)
+    sim.save("start.ck")
+    stir(sim)
+    sim.save(Path("stirred.ck"))
+    wanted = go_on(sim)
+    fresh = models[name].simulation("cpu", data=DATA[name], threads=1)
+    for other in (fresh, sim):
+        other.inject("input", [1])  # belongs to the run that is given up
+        other.restore("stirred.ck")
+        assert other.t == (0.5 if name == "wired" else 0.3)
+        assert len(other.recording("cells.spike")) == 0 and go_on(other) == wanted
+    sim.restore("start.ck")
+    assert go_on(sim) == go_on(make(name))
+
+
+def test_a_refused_checkpoint_changes_nothing(make: Any) -> None:
+    sim, untouched = make(), make()
+    make(weight=2.0).save("heavier.ck")
+    make(data={"rates": [1, 2, 4]}).save("faster.ck")
+    for path, message in [("heavier.ck", "'weight' set to 2 mV"), ("faster.ck", "data 'rates'"), ("no.ck", "No such")]:
+        with pytest.raises(snnc.Error, match=message):
+            sim.restore(path)
+    assert go_on(sim) == go_on(untouched)
+    sim.inject("input", [0])
+    with pytest.raises(snnc.Error, match="injected spikes are waiting"):
+        sim.save("early.ck")
