@@ -64,6 +64,9 @@ typedef struct {
     const char *state_name; /* of an array that is part of the state */
 } SnnArrayDescription;
 
+#define SNN_PLAIN_SCALAR                                                                                               \
+    { SNN_POOL_SCALARS, 8, 1, NULL, 0, NULL }
+
 /* What a cell of a group table stands for: itself, an array's offset, or a scalar's value. */
 typedef enum { SNN_COLUMN_CONSTANT = 'c', SNN_COLUMN_OFFSET = 'o', SNN_COLUMN_SCALAR = 's' } SnnColumn;
 

@@ -16,7 +16,8 @@ Hoister new_hoister(Lowering *lowering, Owner owner, Keeping keeping) {
     Hoister hoister = {.lowering = lowering, .owner = owner, .keeping = keeping, .hint = "value"};
     for (int kind = 0; kind < CODE_KINDS; kind++)
         hoister.lowered[kind][0] = hoister.lowered[kind][1] = empty;
-    hoister.hoisted[0] = hoister.hoisted[1] = hoister.variables = hoister.checked = hoister.keys = empty;
+    hoister.hoisted[0] = hoister.hoisted[1] = hoister.variables = hoister.checked = hoister.keys = hoister.rule_keys =
+        empty;
     return hoister;
 }
 

@@ -26,7 +26,7 @@ typedef struct {
     const char *hint;           /* names what is moved next */
     Map lowered[CODE_KINDS][2]; /* by whether a condition guards it */
     Map hoisted[2];             /* by whether it is a float */
-    Map variables, checked, keys;
+    Map variables, checked, keys, rule_keys;
 } Hoister;
 
 Hoister new_hoister(Lowering *lowering, Owner owner, Keeping keeping);

@@ -27,9 +27,15 @@ static End post_end(const Visitor *visitor) { return (End){&visitor->projection-
 static Expression *id_of(const Visitor *visitor, End end) { return build_variable(visitor->builder, end.id); }
 static Expression *size_of(const Visitor *visitor, End end) { return build_int(visitor->builder, end.slice->size); }
 
+/* A rule is visited for several kernels, which thus share one scalar. */
 static Expression *key_for(const Visitor *visitor, const char *purpose) {
-    const char *place = arena_format(visitor->builder->arena, "%s connect %s", visitor->projection->name, purpose);
-    return stream_key(visitor->lowering, hash_bytes(place, strlen(place)));
+    Map *keys = &synapses_of(visitor->lowering, visitor->projection)->hoister.rule_keys;
+    Expression *key = map_get(keys, purpose);
+    if (!key) {
+        const char *place = arena_format(visitor->builder->arena, "%s connect %s", visitor->projection->name, purpose);
+        map_put(keys, purpose, key = stream_key(visitor->lowering, hash_bytes(place, strlen(place))));
+    }
+    return key;
 }
 
 bool is_identified_by_pair(const Projection *projection) {

@@ -68,6 +68,10 @@ static void print_array(Describer *describer, size_t index) {
         print_line(&describer->printer, "{0},");
         return;
     }
+    if (array->kind == ARRAY_SCALAR && type_bytes(array->type) == 8 && !planned->state_name) {
+        text_append(&describer->printer.text, "    SNN_PLAIN_SCALAR,\n"); /* most rows, in a model of many groups */
+        return;
+    }
     size_t count = array->values ? (size_t)array->length : 0;
     uint64_t *bits = ARENA_ARRAY(describer->printer.arena, uint64_t, count);
     for (size_t i = 0; i < count; i++)

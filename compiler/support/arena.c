@@ -7,7 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { CHUNK_SIZE = 64 * 1024, ALIGNMENT = alignof(max_align_t) };
+/* Small, because many arenas are short-lived and all of a chunk is zeroed. */
+enum { CHUNK_SIZE = 16 * 1024, ALIGNMENT = alignof(max_align_t) };
 
 /* AddressSanitizer only sees an overrun that leaves the block which calloc returned. */
 #ifdef __SANITIZE_ADDRESS__

@@ -6,6 +6,7 @@
 
 /* A length that no byte string has. */
 #define ADDRESS_KEY SIZE_MAX
+#define SPREAD UINT64_C(0x9e3779b97f4a7c15)
 #define USED (UINT64_C(1) << 63)
 
 typedef struct {
@@ -34,19 +35,30 @@ uint64_t hash_bytes(const void *bytes, size_t length) {
     return mix(hash);
 }
 
+/* Keys may be whole columns of a table, so they are read a word at a time. */
 static Key bytes_key(const void *bytes, size_t length) {
-    return (Key){bytes, length, hash_bytes(bytes, length) | USED};
+    uint64_t hash = length;
+    size_t done = 0;
+    for (uint64_t word; length - done >= sizeof word; done += sizeof word) {
+        memcpy(&word, (const char *)bytes + done, sizeof word);
+        hash = (hash ^ word ^ hash >> 32) * SPREAD;
+    }
+    return (Key){bytes, length,
+                 mix(hash ^ hash_bytes(done ? (const char *)bytes + done : bytes, length - done)) | USED};
 }
-static Key address_key(const void *address) { return (Key){address, ADDRESS_KEY, mix((uintptr_t)address) | USED}; }
 
-static bool keys_equal(Key a, Key b) {
-    if (a.hash != b.hash || a.length != b.length)
-        return false;
-    return a.length == ADDRESS_KEY ? a.bytes == b.bytes : a.length == 0 || memcmp(a.bytes, b.bytes, a.length) == 0;
+static Key address_key(const void *address) {
+    return (Key){address, ADDRESS_KEY, (uintptr_t)address * SPREAD >> 32 | USED};
+}
+
+static inline bool keys_equal(Key a, Key b) {
+    if (b.length == ADDRESS_KEY)
+        return a.bytes == b.bytes && a.length == ADDRESS_KEY;
+    return a.hash == b.hash && a.length == b.length && (a.length == 0 || memcmp(a.bytes, b.bytes, a.length) == 0);
 }
 
 /* The entry that holds the key, or the empty slot where it belongs. */
-static MapEntry *find_slot(const Map *map, Key key) {
+static inline MapEntry *find_slot(const Map *map, Key key) {
     for (uint64_t probe = key.hash;; probe++) {
         MapEntry *entry = &map->entries[probe & (map->capacity - 1)];
         if (entry->key.hash == 0 || keys_equal(entry->key, key))
@@ -63,9 +75,9 @@ static void grow(Map *map) {
             *find_slot(map, old.entries[i].key) = old.entries[i];
 }
 
-static void *get(const Map *map, Key key) { return map->count > 0 ? find_slot(map, key)->value : NULL; }
+static inline void *get(const Map *map, Key key) { return map->count > 0 ? find_slot(map, key)->value : NULL; }
 
-static void put(Map *map, Key key, void *value) {
+static inline void put(Map *map, Key key, void *value) {
     if (2 * map->count >= map->capacity)
         grow(map);
     MapEntry *entry = find_slot(map, key);
