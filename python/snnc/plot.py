@@ -19,6 +19,7 @@ MAX_LABELS = 24
 MAX_PANELS = 12  # of traces, and of histograms
 HISTOGRAMS_PER_ROW = 3
 SMALLER_UNITS = {"nA": "pA", "uS": "nS", "nF": "pF", "mM": "uM", "kHz": "Hz"}
+DOT = {"marker": "s", "ms": 0.72, "mew": 0, "snap": True}  # one pixel
 LEGEND = {"fontsize": "small", "frameon": False, "loc": "upper left", "bbox_to_anchor": (1, 1), "handlelength": 1}
 
 
@@ -57,7 +58,8 @@ def draw_run(
 ) -> Any:
     view = View(*span, info["dt_ms"], instance, info["batch"] if instance is None else 1)
     events, traces, histograms = sort_recordings(recordings, view)
-    heights = ([3.6, 1.7] if events else []) + [1.7] * len(traces)
+    rows = sum(len(each.ids) for each in events) * view.instances
+    heights = ([min(3.6, 0.9 + 0.1 * rows), 1.7] if events else []) + [1.7] * len(traces)
     histogram_height = 2.3 * math.ceil(len(histograms) / HISTOGRAMS_PER_ROW)
     part_heights = [height for height in (sum(heights) and sum(heights) + 0.4, histogram_height) if height]
     if not part_heights:
@@ -117,7 +119,7 @@ def draw_over_time(
 ) -> None:
     panels = part.subplots(len(heights), 1, sharex=True, height_ratios=heights, squeeze=False)[:, 0]
     if events:
-        draw_raster(panels[0], events, view)
+        draw_raster(panels[0], 0.85 * heights[0], events, view)
         draw_rates(panels[1], events, view)
     for axes, recording in zip(panels[len(panels) - len(traces) :], traces):
         draw_traces(axes, recording, view)
@@ -128,7 +130,7 @@ def event_label(recording: Recording) -> str:
     return recording.name.removesuffix(".spike")
 
 
-def draw_raster(axes: Any, recordings: list[Recording], view: View) -> None:
+def draw_raster(axes: Any, inches: float, recordings: list[Recording], view: View) -> None:
     """Each recording has a band, the first on top, with a row for each neuron that is shown, instance by instance."""
     sizes = np.array([len(each.ids) * view.instances for each in recordings])
     heights = np.maximum(sizes, sizes.sum() / 25)
@@ -142,12 +144,8 @@ def draw_raster(axes: Any, recordings: list[Recording], view: View) -> None:
     for index, recording in enumerate(recordings):
         times, rows = place_events(recording, events[index], counts[index], view)
         row_height = heights[index] / counts[index]
-        points = 220 * row_height / heights.sum()
-        marker = (
-            {"marker": "|", "ms": min(0.8 * points, 14), "mew": 0.8}
-            if points > 2
-            else {"marker": "s", "ms": 0.9, "mew": 0}
-        )
+        points = 72 * inches * row_height / heights.sum()
+        marker = {"marker": "|", "ms": min(0.8 * points, 14), "mew": 0.8} if points > 2 else DOT
         y = bottoms[index] + (rows + 0.5) * row_height
         axes.plot(view.on_axis(times), y, linestyle="none", color=f"C{index}", rasterized=True, **marker)
 
@@ -201,7 +199,7 @@ def measure_rate(recording: Recording, view: View, most_bins: int) -> tuple[np.n
 
 def draw_rates(axes: Any, recordings: list[Recording], view: View) -> None:
     for index, recording in enumerate(recordings):
-        rates, edges = measure_rate(recording, view, 250 if len(recordings) <= 3 else 100)
+        rates, edges = measure_rate(recording, view, 250 if len(recordings) <= 3 else 50)
         if len(rates):
             mean = float(f"{np.average(rates, weights=np.diff(edges)):.3g}")
             label = f"{event_label(recording)}: {mean:g} Hz"
@@ -278,4 +276,6 @@ def draw_histogram(axes: Any, recording: Recording, view: View) -> None:
     axes.set(
         xlabel=label, ylabel="neurons" if recording.is_of_neurons else "count" if recording.info["ids"] else "synapses"
     )
+    # Weights often start out equal, and that one bar would flatten all others.
+    axes.set_ylim(0, min(axes.get_ylim()[1], 2 * max(1, axes.patches[-1].get_data().values.max())))
     axes.legend(fontsize="small", frameon=False, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, borderpad=0)
