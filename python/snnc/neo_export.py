@@ -16,12 +16,19 @@ def make_block(info: dict[str, Any], recordings: list[Recording]) -> Any:
         block.segments.append(segment)
         for recording in recordings:
             if recording.kind == "events":
-                segment.spiketrains.extend(make_trains(neo, recording, instance))
+                add_trains(segment, make_trains(neo, recording, instance))
             elif recording.kind == "samples" and recording.values.size > 0:
                 is_regular = len(recording.values) > 1
                 signals = segment.analogsignals if is_regular else segment.irregularlysampledsignals
                 signals.append(make_signal(neo, recording, instance, is_regular))
     return block
+
+
+def add_trains(segment: Any, trains: list[Any]) -> None:
+    """Neo's `extend` compares each train with all that it has, which takes many minutes for a large network."""
+    for train in trains:
+        train.segment = segment
+    segment.spiketrains += type(segment.spiketrains)(items=trains)
 
 
 def make_trains(neo: Any, recording: Recording, instance: int) -> list[Any]:

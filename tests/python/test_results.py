@@ -168,6 +168,7 @@ def test_elephant_computes_rates(run):
         assert [train.magnitude.tolist() for train in trains] == [spike_times(id, instance) for id in range(6)]
         rates = [mean_firing_rate(train).rescale("Hz").item() for train in trains]
         assert_allclose(rates, [1000 / (id + instance + 1) for id in range(5)] + [0])
+        assert all(train.segment is segment for train in trains)
         assert [train.annotations["neuron"] for train in part] == [1, 2, 4, 5]
         rate = mean_firing_rate(part[0]).rescale("Hz").item()
         assert rate == pytest.approx(len(spike_times(1, instance, 20, 80)) / 0.06)
