@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .errors import Error
+from .errors import Error, UnknownNameError
 from .neo_export import make_block
 from .plot import draw_run
 from .recordings import Recording
@@ -22,11 +22,6 @@ RECORDING_FIELDS = {"file", "kind", "group", "unit", "rows", "ids"}
 FIELDS_OF_KIND = {"events": {"window_ms"}, "samples": {"times_ms", "per_instance"}, "synapses": set()}
 
 Names = str | Iterable[str] | None
-
-
-class UnknownRecording(Error, KeyError):
-    def __str__(self) -> str:
-        return self.args[0]  # KeyError would put it in quotes
 
 
 class Run(Mapping[str, np.ndarray]):
@@ -89,8 +84,8 @@ class Run(Mapping[str, np.ndarray]):
             raise Error(f"a SONATA file holds one instance, and this run has {self.info['batch']}; give instance=")
         write_sonata(Path(path), self.info, self._choose(names), instance or 0)
 
-    def _unknown(self, name: str) -> UnknownRecording:
-        return UnknownRecording(f"{self.folder} has no recording '{name}'; it has {', '.join(self) or 'none'}")
+    def _unknown(self, name: str) -> UnknownNameError:
+        return UnknownNameError(f"{self.folder} has no recording '{name}'; it has {', '.join(self) or 'none'}")
 
     def _choose(self, names: Names) -> list[Recording]:
         if names is None:
