@@ -1,4 +1,4 @@
-"""Makes output folders as a user does, with the compiler and make."""
+"""Makes and reads output folders as a user does, by commands."""
 
 import os
 import subprocess
@@ -8,16 +8,10 @@ from pathlib import Path
 import snnc
 
 
-def build(model: Path) -> Path:
-    sources = model.with_name("gen")
-    subprocess.run([os.environ["SNNC"], model, "-o", sources, "--backend", "cpu"], check=True)
-    subprocess.run(["make", "-s", "-C", sources, "cpu"], check=True)
-    return sources.absolute() / "sim-cpu"
-
-
 def run_model(model: Path, *options: str | Path) -> snnc.Run:
-    subprocess.run([build(model), "-q", "--threads", "1", "-o", model.with_name("out"), *options], check=True)
-    return snnc.load(model.with_name("out"))
+    folder = model.with_name("out")
+    subprocess.run([os.environ["SNNC"], "run", model, "--backend", "cpu", "-q", "-o", folder, *options], check=True)
+    return snnc.load(folder)
 
 
 def command(*words: str | Path, status: int = 0) -> str:

@@ -223,7 +223,7 @@ def test_cycles_odd_names_and_the_reset_that_subtracts():
     check_against_numpy(nodes, edges, "subtract", {"0": "_0", 'a.b"\n': "a_b__", "if": "if_2"})
 
 
-def test_a_delay_in_a_cycle_is_its_whole_period_and_inner_graphs_open():
+def test_a_delay_in_a_cycle_is_its_whole_period_and_inner_graphs_open(capfd):
     one = np.ones(1)
     inner = {"in": source(1), "cell": nir.IF(1000 * one, one / 2), "wait": nir.Delay(3 * DT * one), "out": sink(1)}
     loop = nir.NIRGraph(inner, chain("in", "cell", "wait", "cell", "out"))
@@ -242,8 +242,9 @@ def test_a_delay_in_a_cycle_is_its_whole_period_and_inner_graphs_open():
     assert (run["output.value"].ravel() * 128).tolist() == [0, 64, 32, 16, 72, 36, 18, 73]
 
     np.save("wide.npy", np.zeros((5, 2)))
-    result = subprocess.run(["deep/gen/sim-cpu", "--data", "input=wide.npy"], capture_output=True, text=True)
-    assert result.returncode == 1 and "the input must have the shape [steps, 1]" in result.stderr
+    with pytest.raises(subprocess.CalledProcessError):
+        run_model(Path("deep/model.snn"), "--data", "input=wide.npy")
+    assert "the input must have the shape [steps, 1]" in capfd.readouterr().err
 
 
 @needs_paper
