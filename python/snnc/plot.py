@@ -145,7 +145,8 @@ def draw_raster(axes: Any, inches: float, recordings: list[Recording], view: Vie
         times, rows = place_events(recording, events[index], counts[index], view)
         row_height = heights[index] / counts[index]
         points = 72 * inches * row_height / heights.sum()
-        marker = {"marker": "|", "ms": min(0.8 * points, 14), "mew": 0.8} if points > 2 else DOT
+        dot = DOT if len(times) > 500 else DOT | {"ms": 2 * 0.72}
+        marker = {"marker": "|", "ms": min(0.8 * points, 14), "mew": 0.8} if points > 2 else dot
         y = bottoms[index] + (rows + 0.5) * row_height
         axes.plot(view.on_axis(times), y, linestyle="none", color=f"C{index}", rasterized=True, **marker)
 
