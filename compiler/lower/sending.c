@@ -195,7 +195,7 @@ Block lower_sending(Sending *sending, Block *prologue, Block code) {
     View view = {synapses->hoister.owner, STORES_ALL, true, end_stamp(lowering),
                  sending->is_opening ? INT64_MAX : sending->phase};
     Block body = {0};
-    append_hoisted(&synapses->hoister, CODE_STEP, prologue, sending->before);
+    append_hoisted(&synapses->hoister, kind, prologue, sending->before);
     append_hoisted(&synapses->hoister, kind, &body, with_cells(lowering, view, code));
     return body;
 }
