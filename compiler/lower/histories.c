@@ -72,12 +72,14 @@ Expression *sum_number(const Neuron *neuron, const Inlet *inlet, Expression *ste
     return inlet->sum_rows ? in_ring(neuron, inlet->sum_rows, step, element) : element;
 }
 
+static void write_history(const Neuron *neuron, const History *history, Block *block, Expression *stamp) {
+    append_assign(neuron->lowering->builder, block,
+                  history_cell(neuron, history, stamp, element_number(neuron->lowering)), history->value);
+}
+
 void append_history_writes(const Neuron *neuron, Block *block, Expression *stamp) {
-    for (size_t i = 0; i < neuron->histories.count; i++) {
-        const History *history = neuron->histories.items[i];
-        append_assign(neuron->lowering->builder, block,
-                      history_cell(neuron, history, stamp, element_number(neuron->lowering)), history->value);
-    }
+    for (size_t i = 0; i < neuron->histories.count; i++)
+        write_history(neuron, neuron->histories.items[i], block, stamp);
 }
 
 /* Nothing has arrived yet. */
@@ -94,6 +96,23 @@ static void prepare_restart(Neuron *neuron) {
     open_beginning(neuron, block);
     append_history_writes(neuron, block, end_stamp(neuron->lowering));
     neuron->restart = hoist_neuron_code(neuron, CODE_STEP, task);
+}
+
+static void prepare_guest_restart(Neuron *neuron, History *history) {
+    Lowering *lowering = neuron->lowering;
+    Mentions mentions = mentions_of_expression(lowering->builder->arena, history->value);
+    for (size_t i = 0; i < neuron->population->members.count; i++) {
+        const Member *member = neuron->population->members.items[i];
+        if (member->guest && synapses_of(lowering, member->guest->projection)->origin &&
+            is_mentioned(&mentions, member->state))
+            history->restarter = member->guest->projection;
+    }
+    if (!history->restarter)
+        return;
+    Block task = {0}, *block = open_stage(lowering, &task);
+    open_beginning(neuron, block);
+    write_history(neuron, history, block, end_stamp(lowering));
+    history->restart = hoist_neuron_code(neuron, CODE_STEP, task);
 }
 
 /* Before time 0, everything had its initial value. */
@@ -163,6 +182,8 @@ void lower_histories(Neuron *neuron) {
         fill_histories(neuron);
     if (neuron->histories.count > 0 && neuron->origin)
         prepare_restart(neuron);
+    for (size_t i = 0; i < neuron->histories.count; i++)
+        prepare_guest_restart(neuron, neuron->histories.items[i]);
     for (size_t i = 0; i < neuron->population->events.count; i++) {
         const Event *event = neuron->population->events.items[i];
         const Outlet *outlet = outlet_of(neuron->lowering, event);

@@ -8,6 +8,8 @@ typedef struct {
     const char *name;
     Expression *value;
     Array *ring, *rows;
+    const Projection *restarter; /* the one, if any, whose reset changes the value through its `pre` or `post` block */
+    Block restart;               /* hoisted: writes the value as that reset leaves it */
 } History;
 
 typedef struct Neuron {

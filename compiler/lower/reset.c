@@ -125,16 +125,35 @@ static void add_clearing(Lowering *lowering, SnnKernel kernel, const Clearing *c
     finish_hoisting(&hoister);
 }
 
+static void add_restart(const Neuron *neuron, SnnKernel *kernel, Block restart) {
+    Lowering *lowering = neuron->lowering;
+    if (restart.count == 0)
+        return;
+    *kernel = *kernel ? *kernel : new_update_stage(lowering);
+    add_task(lowering, population_owner(neuron->population), *kernel,
+             (Task){.count = build_int(lowering->builder, neuron->element_count), .body = restart});
+}
+
+static void restart_guests(const Neuron *neuron, SnnKernel *kernel, const Projection *projection) {
+    for (size_t i = 0; i < neuron->histories.count; i++)
+        if (neuron->histories.items[i]->restarter == projection)
+            add_restart(neuron, kernel, neuron->histories.items[i]->restart);
+}
+
+/* Two tasks may write one history, but they write the same values. */
 static void restart_histories(Lowering *lowering, const Update *update) {
     SnnKernel kernel = 0;
     for (size_t i = 0; i < update->resets.count; i++) {
-        Reset reset = update->resets.items[i];
-        const Neuron *neuron = reset.owner.population ? neuron_of(lowering, reset.owner.population) : NULL;
-        if (reset.member || !neuron || neuron->restart.count == 0)
+        Owner owner = update->resets.items[i].owner;
+        if (update->resets.items[i].member)
             continue;
-        kernel = kernel ? kernel : new_update_stage(lowering);
-        add_task(lowering, reset.owner, kernel,
-                 (Task){.count = build_int(lowering->builder, neuron->element_count), .body = neuron->restart});
+        if (owner.population) {
+            add_restart(neuron_of(lowering, owner.population), &kernel, neuron_of(lowering, owner.population)->restart);
+            continue;
+        }
+        restart_guests(neuron_of(lowering, owner.projection->pre.population), &kernel, owner.projection);
+        if (owner.projection->post.population != owner.projection->pre.population)
+            restart_guests(neuron_of(lowering, owner.projection->post.population), &kernel, owner.projection);
     }
 }
 
