@@ -137,7 +137,7 @@ static void gather_part(Part *part, size_t i, bool *is_taken) {
             gather_part(part, j, is_taken);
 }
 
-void integrate_exactly(System *system) {
+bool integrate_exactly(System *system) {
     bool *is_taken = ARENA_ARRAY(system->builder->arena, bool, system->count);
     for (size_t i = 0; i < system->count; i++)
         is_taken[i] = system->equations[i].method != METHOD_EXACT;
@@ -146,6 +146,9 @@ void integrate_exactly(System *system) {
             continue;
         Part part = {.system = system};
         gather_part(&part, i, is_taken);
+        if (part.members.count > MOST_COUPLED_EQUATIONS)
+            return false;
         integrate_part(system, &part);
     }
+    return true;
 }

@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+enum { MOST_EQUATIONS = 1000 };
 enum { LONGEST_TIME_CONSTANT = 100000 }; /* in steps; beyond it, float loses most digits of each change */
 
 const char *method_name(Method method) {
@@ -18,13 +19,28 @@ const char *method_name(Method method) {
     return "default";
 }
 
-static void gather_equations(System *system, const Dynamics *dynamics) {
+static bool has_equation(const Dynamics *dynamics, const Member *member) {
+    return member->derivative && member->guest == dynamics->guest;
+}
+
+static size_t count_equations(const Dynamics *dynamics) {
+    size_t count = 0;
+    for (size_t i = 0; i < dynamics->members.count; i++)
+        count += has_equation(dynamics, dynamics->members.items[i]);
+    return count;
+}
+
+/* Gathers none if there are too many. */
+static bool gather_equations(System *system, const Dynamics *dynamics) {
+    size_t count = count_equations(dynamics);
+    if (count > MOST_EQUATIONS)
+        return false;
     Builder *builder = system->builder;
-    system->equations = ARENA_ARRAY(builder->arena, Equation, dynamics->members.count);
-    Array **unknowns = ARENA_ARRAY(builder->arena, Array *, dynamics->members.count);
+    system->equations = ARENA_ARRAY(builder->arena, Equation, count);
+    Array **unknowns = ARENA_ARRAY(builder->arena, Array *, count);
     for (size_t i = 0; i < dynamics->members.count; i++) {
         const Member *member = dynamics->members.items[i];
-        if (!member->derivative || member->guest != dynamics->guest)
+        if (!has_equation(dynamics, member))
             continue;
         unknowns[system->count] = member->state;
         system->equations[system->count++] = (Equation){.member = member,
@@ -36,6 +52,7 @@ static void gather_equations(System *system, const Dynamics *dynamics) {
     Linearizer linearizer = new_linearizer(builder, system->count, unknowns);
     for (size_t i = 0; i < system->count; i++)
         system->equations[i].form = linear_form(&linearizer, system->equations[i].derivative);
+    return true;
 }
 
 static bool can_stay_exact(const System *system, const Equation *equation) {
@@ -175,7 +192,8 @@ static void assign_changes(const System *system, Block *block) {
 
 bool is_wholly_exact(Builder *builder, const Model *model, const Dynamics *dynamics) {
     System system = {.builder = builder, .model = model};
-    gather_equations(&system, dynamics);
+    if (!gather_equations(&system, dynamics))
+        return false;
     choose_exact_part(&system);
     for (size_t i = 0; i < system.count; i++)
         if (system.equations[i].method != METHOD_EXACT)
@@ -189,7 +207,9 @@ IntegratorList integrate(Builder *builder, const Model *model, const Dynamics *d
                      .model = model,
                      .dt = dynamics->interval ? dynamics->interval : build_real(builder, model->dt),
                      .is_held = dynamics->is_held};
-    gather_equations(&system, dynamics);
+    if (!gather_equations(&system, dynamics))
+        report_error(diagnostics, dynamics->span, "%s '%s' has more than %d equations", dynamics->noun, dynamics->name,
+                     MOST_EQUATIONS);
     if (dynamics->method == METHOD_DEFAULT)
         choose_exact_part(&system);
     IntegratorList integrators = {0};
@@ -199,7 +219,11 @@ IntegratorList integrate(Builder *builder, const Model *model, const Dynamics *d
     }
     if (dynamics->method == METHOD_RK2 || dynamics->method == METHOD_RK4)
         integrate_in_stages(&system, dynamics->method);
-    integrate_exactly(&system);
+    if (!integrate_exactly(&system)) {
+        report_error(diagnostics, dynamics->span, "%s '%s' has more than %d coupled equations to integrate exactly",
+                     dynamics->noun, dynamics->name, MOST_COUPLED_EQUATIONS);
+        add_hint(diagnostics, "set 'method' to exponential_euler, euler, rk2 or rk4");
+    }
     assign_changes(&system, block);
     return integrators;
 }

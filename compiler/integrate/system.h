@@ -22,8 +22,11 @@ typedef struct {
     size_t count;
 } System;
 
-/* Sets the change of every equation whose method is exact. */
-void integrate_exactly(System *system);
+/* A propagator of n equations takes n^4 operations. */
+enum { MOST_COUPLED_EQUATIONS = 100 };
+
+/* Sets the change of every equation whose method is exact. Gives false if too many of them are coupled. */
+bool integrate_exactly(System *system);
 
 /* Makes the arithmetic of equations cheaper: products in place of divisions by params, and fused multiply-adds. Code
  * that users write as statements is left as they wrote it. */
