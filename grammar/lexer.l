@@ -18,9 +18,10 @@
 TAIL        [\x80-\xBF]
 CHARACTER   [\x00-\x7F]|[\xC0-\xFF]{TAIL}*
 
-/* U+00A0, U+2000 to U+200B, U+202F and U+3000 come with text that is pasted from a paper. */
-SPACE       [ \t\f\v]|\xC2\xA0|\xE2\x80[\x80-\x8B\xAF]|\xE3\x80\x80
-MINUS       "-"|\xE2\x88\x92
+/* U+00A0, U+2000 to U+200B, U+202F and U+3000 come with text that is pasted from a paper, and U+FEFF, the
+ * byte order mark, with files that were joined. U+2010 and U+2011 are hyphens, and U+2212 is the minus sign. */
+SPACE       [ \t\f\v]|\xC2\xA0|\xE2\x80[\x80-\x8B\xAF]|\xE3\x80\x80|\xEF\xBB\xBF
+MINUS       "-"|\xE2\x80[\x90\x91]|\xE2\x88\x92
 
 /* The micro sign and U+00C0 to U+1FFF, less the signs for times and divide; subscripts and letter-like symbols; the
  * scripts of East Asia; and mathematical letters. */

@@ -131,6 +131,8 @@ Model *elaborate(Builder *builder, const Program *program, Diagnostics *diagnost
     } while (findings.has_news);
     model->fingerprint = take_fingerprint(builder->arena, program, declarations);
     pass_reports_on(diagnostics, &reports);
+    if (declarations.count == 0)
+        report_warning(diagnostics, (SourceSpan){program->source, 0, 0}, "the model is empty");
     *is_usage_error = blames_define(diagnostics);
     return has_errors(diagnostics) ? NULL : model;
 }

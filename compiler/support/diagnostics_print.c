@@ -55,7 +55,9 @@ static void append_message(Text *out, const char *message) {
     text_append(out, length > MAX_MESSAGE ? "...\n" : "\n");
 }
 
-static bool starts_line(const Source *source, size_t offset) { return offset == 0 || source->text[offset - 1] == '\n'; }
+static bool starts_line(const Source *source, size_t offset) {
+    return offset == 0 || is_line_break(source->text + offset - 1);
+}
 
 static bool ends_line(const Source *source, size_t offset) {
     return offset == source->length || source->text[offset] == '\n' || source->text[offset] == '\r';

@@ -9,15 +9,17 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MARK_DISTANCE = 64, MAX_SOURCE_LENGTH = 256 * 1024 * 1024 };
+enum { MARK_DISTANCE = 64, MAX_SOURCE_LENGTH = 16 * 1024 * 1024 };
 
 typedef struct SourcePosition {
     int line, column;
 } SourcePosition;
 
+bool is_line_break(const char *byte) { return byte[0] == '\n' || (byte[0] == '\r' && byte[1] != '\n'); }
+
 static SourcePosition advance(SourcePosition position, const char *text, size_t length) {
     for (size_t i = 0; i < length; i++) {
-        if (text[i] == '\n')
+        if (is_line_break(text + i))
             position = (SourcePosition){position.line + 1, 1};
         else if (!utf8_is_continuation(text[i]))
             position.column++;

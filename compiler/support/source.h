@@ -28,6 +28,9 @@ Source *read_source(Arena *arena, const char *path);
 /* Likewise from a file that is open, which it closes. */
 Source *read_stream(Arena *arena, const char *path, FILE *file);
 
+/* Whether a line begins after this byte of a source: it is an LF, or a CR alone. */
+bool is_line_break(const char *byte);
+
 /* Where the span begins, counting from 1, or 0 without a source. Columns count characters, and a tab is one. */
 int span_line(SourceSpan span);
 int span_column(SourceSpan span);
