@@ -1,0 +1,167 @@
+"""Checks random models: against the interpreter, and between backends for equal bits.
+
+python3 tests/random/campaign.py --snnc build/snnc --seeds 0..100 --backend cpu --backend opencl
+"""
+
+import argparse
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from copy import deepcopy
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from random import Random
+from typing import Any
+
+import numpy as np
+from elements import World
+from generator import generate
+from interpreter import Disagreement, Interpreter
+from spelling import spell_model
+from structure import Model, Network
+
+# Of a value, relative to 1 + its size. The language lets a delivery be off by 2^-16, or 2^-40 in double.
+TOLERANCES = {"float": 1e-3, "double": 1e-8}
+PATIENCE_SECONDS = 1800
+QUICK_BUILDS = {
+    "CFLAGS": "-O0 -w -Dalways_inline=unused '-Dtarget_clones(...)=unused'",
+    "POCL_EXTRA_BUILD_FLAGS": "-cl-opt-disable",
+    "POCL_WORK_GROUP_METHOD": "loops",
+    "POCL_WORK_GROUP_SPECIALIZATION": "0",
+}
+
+
+def execute(*words: str | Path) -> None:
+    result = subprocess.run(words, capture_output=True, text=True, timeout=PATIENCE_SECONDS)
+    if result.returncode != 0:
+        raise Disagreement(f"status {result.returncode} from {Path(words[0]).name}:\n{result.stderr[:2000]}")
+
+
+def write_model(model: Model, folder: Path) -> Path:
+    folder.mkdir(parents=True, exist_ok=True)
+    for table in (table for network in model.networks for table in network.tables if table.is_data):
+        np.save(folder / f"{table.name}.npy", table.values)
+    (folder / "random.snn").write_text(spell_model(model))
+    return folder / "random.snn"
+
+
+def variations(backend: str, seed: int) -> list[list[str]]:
+    """Options that must change no bit."""
+    choose = Random(seed)
+    if backend == "cpu":
+        return [["--threads", "1"], ["--threads", str(choose.randint(2, 5))]]
+    return [[], ["--schedule", "launched", "--knob", f"tiles={choose.randint(1, 5)}"]] if backend == "cuda" else [[]]
+
+
+def simulate(model: Model, backends: list[str], options: argparse.Namespace) -> dict[str, Any]:
+    # A folder is used again and again, so that its runtime is compiled once.
+    folder = options.scratch / f"{os.getpid()}-{model.precision}"
+    execute(options.snnc, write_model(model, folder), "-o", folder / "gen")
+    first: dict[str, bytes] = {}
+    for backend in backends:
+        execute("make", "-j1", "-C", folder / "gen", backend)
+        for words in variations(backend, model.seed):
+            execute(
+                folder / "gen" / f"sim-{backend}", "-q", "-o", folder / "out", "--set", f"gain={model.gain}", *words
+            )
+            bits = {path.name: path.read_bytes() for path in (folder / "out").glob("*.npy")}
+            bits["state_hash"] = json.loads((folder / "out" / "run.json").read_text())["state_hash"].encode()
+            first = first or bits
+            if bits != first:
+                names = sorted(name for name in first if first[name] != bits.get(name))
+                raise Disagreement(f"{' '.join([backend, *words])} gives other bits in {', '.join(names)}")
+    return {path.stem.removesuffix(".synapses"): np.load(path) for path in (folder / "out").glob("*.npy")}
+
+
+def check_storages(model: Model, observed: dict[str, Any], options: argparse.Namespace) -> None:
+    """No storage may change a bit."""
+    plain = deepcopy(model)
+    for projection in (projection for network in plain.networks for projection in network.projections):
+        projection.storage = "sparse" if projection.storage not in ("", "sparse") else ""
+    other = simulate(plain, options.backend[:1], options)
+    names = [name for name in observed if observed[name].tobytes() != other[name].tobytes()]
+    if names:
+        raise Disagreement(f"other storages give other bits in {', '.join(sorted(names))}")
+
+
+def differences(network: Network, found: dict[str, Any], wanted: dict[str, Any], tolerance: float) -> list[str]:
+    lines = []
+    for name in (recording.name for recording in network.recordings):
+        got: Any = np.array(found[name].tolist() if isinstance(found[name], np.ndarray) else found[name], float).ravel()
+        right = np.array(wanted[name], float)
+        if got.size != right.size:
+            lines.append(f"{name} has {got.size} numbers, not {right.size}")
+            continue
+        got = got.reshape(right.shape)
+        for index in map(tuple, np.argwhere(~(abs(got - right) <= tolerance * (1 + abs(right))))[:1].tolist()):
+            lines.append(f"{name}{list(index)} is {got[index]}, not {right[index]}")
+    return lines
+
+
+def judge(model: Model, network: Network, observed: dict[str, Any]) -> str:
+    """A difference proves nothing if rounding could explain it: after a close decision, or where errors grow."""
+    tolerance, world = TOLERANCES[model.precision], World(model, observed, 0)
+    wanted = Interpreter(network, world).run()
+    lines = differences(network, observed, wanted, tolerance)
+    if not lines:
+        return "agree"
+    disturbed = Interpreter(network, World(model, observed, tolerance / 50, disturbance=Random(0))).run()
+    if world.least_margin < tolerance / 10 or differences(network, disturbed, wanted, tolerance):
+        return "undecided"
+    raise Disagreement("\n".join(lines))
+
+
+def check_seed(options: argparse.Namespace, seed: int) -> Counter[str]:
+    if time.time() > options.deadline:
+        return Counter()
+    model = generate(seed, options.networks)
+    if options.only is not None:
+        model = replace(model, networks=[model.networks[options.only]])
+    try:
+        observed = simulate(model, options.backend, options)
+        if seed % 4 == 0:
+            check_storages(model, observed, options)
+        return Counter(["models", *(judge(model, network, observed) for network in model.networks)])
+    except Disagreement as error:
+        print(f"FAIL {write_model(model, options.keep / str(seed))} --set gain={model.gain}\n{error}", flush=True)
+        return Counter(["models", "failed"])
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--snnc", type=Path, default=Path("build/snnc"))
+    parser.add_argument("--backend", action="append", choices=("cpu", "opencl", "cuda"), help="default: cpu")
+    parser.add_argument("--seeds", default="0..10", help="a half-open range, one seed for each model")
+    parser.add_argument("--networks", type=int, default=4, help="how many separate networks a model has")
+    parser.add_argument("--only", type=int, help="leave out all networks but this one")
+    parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    parser.add_argument("--seconds", type=float, default=float("inf"), help="start no model after so long")
+    parser.add_argument("--quick", action="store_true", help="build the simulators without optimisation")
+    parser.add_argument("--keep", type=Path, default=Path("build/random"), help="where models that fail are left")
+    options = parser.parse_args()
+    options.backend, options.deadline = options.backend or ["cpu"], time.time() + options.seconds
+    return options
+
+
+def main() -> int:
+    options = parse_options()
+    os.environ.update({"OMP_WAIT_POLICY": "passive", **(QUICK_BUILDS if options.quick else {})})
+    first, last = map(int, options.seeds.split(".."))
+    with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor(options.jobs) as pool:
+        options.scratch = Path(scratch)
+        options.snnc = shutil.copy(options.snnc, scratch)  # a long run outlasts a rebuild
+        counts: Counter[str] = sum(pool.map(partial(check_seed, options), range(first, last)), Counter())
+    print(f"{counts['models']} models on {' and '.join(options.backend)}, of which {counts['failed']} failed.")
+    print(f"In the rest, {counts['agree']} networks agree with the interpreter; {counts['undecided']} are undecided.")
+    return 1 if counts["failed"] or counts["undecided"] > 1 + counts["agree"] / 20 else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
