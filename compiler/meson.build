@@ -7,6 +7,7 @@ snnc_sources += files(
   'command/explain.c',
   'command/folder.c',
   'command/gpu.c',
+  'command/library.c',
   'command/options.c',
   'command/process.c',
   'command/run.c',

@@ -1,9 +1,3 @@
-check = dependency('check', required: get_option('unit_tests'))
-if not check.found()
-  subdir_done()
-endif
-openmp = dependency('openmp')
-
 data_sources = files(
   '../runtime/buffer.c',
   '../runtime/data/content.c',
@@ -15,6 +9,17 @@ data_sources = files(
   '../runtime/data/npy_header.c',
   '../runtime/data/report.c',
 )
+
+if get_option('fuzzers')
+  subdir('fuzz')
+endif
+
+check = dependency('check', required: get_option('unit_tests'))
+if not check.found()
+  subdir_done()
+endif
+openmp = dependency('openmp')
+
 command_sources = files(
   '../runtime/command/choices.c',
   '../runtime/command/console.c',

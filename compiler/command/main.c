@@ -1,7 +1,7 @@
 /* The snnc command: the passes in their order. */
 #include "compiler/command/explain.h"
+#include "compiler/command/library.h"
 #include "compiler/command/run.h"
-#include "compiler/elaborate/elaborate.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -18,20 +18,6 @@ typedef struct {
     Options options;
     int status;
 } Job;
-
-static void add_library(Arena *arena, Program *program) {
-    static const char folder[] = "compiler/library/";
-    LIST(const Source *) sources = {0};
-    for (const EmbeddedFile *file = embedded_files; file->path; file++) {
-        if (strncmp(file->path, folder, strlen(folder)) != 0)
-            continue;
-        Source *source = make_source(arena, file->path + strlen("compiler/"), file->text, strlen(file->text));
-        source->is_library = true;
-        LIST_PUSH(arena, &sources, source);
-    }
-    program->library = sources.items;
-    program->library_count = sources.count;
-}
 
 /* A model from standard input finds its imports and data in the current folder. */
 static const Source *read_model(Arena *arena, const char *path) {

@@ -1,0 +1,35 @@
+/* Takes any bytes as a model through every pass of the compiler. */
+#include "backend_cpu/backend_cpu.h"
+#include "backend_simt/backend_simt.h"
+#include "compiler/command/explain.h"
+#include "compiler/command/library.h"
+#include "compiler/print/description.h"
+
+#include <stdlib.h>
+
+static void print_everything(Arena *arena, const Plan *plan) {
+    explain_plan(arena, plan);
+    print_description(arena, plan);
+    print_cpu_kernels(arena, &plan->program);
+    print_simt_kernels(arena, &plan->program);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
+    static FILE *nowhere;
+    nowhere = nowhere ? nowhere : fopen("/dev/null", "w");
+    Arena arena = {0};
+    Program program = {.source = make_source(&arena, "fuzzed.snn", (const char *)bytes, size)};
+    add_library(&arena, &program);
+    Builder builder = {.arena = &arena};
+    Diagnostics diagnostics = {.arena = &arena};
+    bool is_usage_error = false;
+    Model *model = elaborate(&builder, &program, &diagnostics, &is_usage_error);
+    Plan *plan = model ? lower_model(&builder, model, &diagnostics) : NULL;
+    if (!plan != has_errors(&diagnostics))
+        abort(); /* a refusal without a reason, or the reverse */
+    print_diagnostics(&diagnostics, nowhere);
+    if (plan)
+        print_everything(&arena, plan);
+    arena_free(&arena);
+    return 0;
+}
