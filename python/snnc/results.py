@@ -69,9 +69,13 @@ class Run(Mapping[str, np.ndarray]):
         """Returns a matplotlib Figure of the time from `start` to `stop`, in ms, and saves it if there is a path."""
         self._check_instance(instance)
         end = self.duration if stop is None else min(stop, self.duration)
-        if not 0 <= start < end and (start, stop) != (0, None):
-            raise Error(f"there is no time from {start:g} to {end:g} ms in this run of {self.duration:g} ms")
-        return draw_run(self.info, self._choose(names), (start, end), instance, path)
+        first = self.info.get("resumed_step", 0) * self.info["dt_ms"]
+        begin = max(start, first)
+        if not begin < end and (start, stop) != (0, None):
+            raise Error(
+                f"there is no time from {start:g} to {end:g} ms in a run from {first:g} to {self.duration:g} ms"
+            )
+        return draw_run(self.info, self._choose(names), (begin, end), instance, path)
 
     def to_neo(self, *, names: Names = None) -> Any:
         """Returns a neo.Block with a Segment for each instance."""
