@@ -79,7 +79,7 @@ typedef struct {
 
 /* Sets top-level params, all at once. */
 SnnStatus snn_set_parameters(SnnSimulation *simulation, const SnnSetting *settings, size_t count);
-SnnStatus snn_set_parameter(SnnSimulation *simulation, const char *name, const char *text);
+SnnStatus snn_set_parameter(SnnSimulation *simulation, const char *name, const char *value); /* as text */
 
 typedef struct {
     const char *column;   /* NULL for the data as a whole */

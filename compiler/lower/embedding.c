@@ -51,7 +51,8 @@ static SnnVarDescription describe_array(Lowering *lowering, Owner owner, const c
     SnnVarDescription var = {.group = group_number(lowering, owner)};
     var.name = arena_format(arena, "%s.%s", group_name(lowering->model, var.group), name);
     var.is_by_synapse = grain != GRAIN_GLOBAL && owner.projection && owner.projection->rule.kind != RULE_CONVOLUTION;
-    const Shape *own = owner.population ? &owner.population->shape : &owner.projection->shape;
+    const Model *model = lowering->model;
+    const Shape *own = owner.projection ? &owner.projection->shape : &model->populations.items[var.group]->shape;
     uint64_t *shape = ARENA_ARRAY(arena, uint64_t, own->count + 1);
     var.is_per_instance = lowering->model->has_batch && grain != GRAIN_SHARED;
     if (var.is_per_instance)

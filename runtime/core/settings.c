@@ -115,8 +115,8 @@ SnnStatus snn_set_parameters(SnnSimulation *simulation, const SnnSetting *settin
     return snn_outcome(simulation, snn_end_change(&change, is_made));
 }
 
-SnnStatus snn_set_parameter(SnnSimulation *simulation, const char *name, const char *text) {
-    return snn_set_parameters(simulation, &(SnnSetting){.name = name, .text = text}, 1);
+SnnStatus snn_set_parameter(SnnSimulation *simulation, const char *name, const char *value) {
+    return snn_set_parameters(simulation, &(SnnSetting){.name = name, .text = value}, 1);
 }
 
 bool snn_check_parameters(SnnSimulation *simulation) {

@@ -22,7 +22,7 @@ static bool is_lazy(const SnnProjectionDescription *projection, const SnnVarDesc
 }
 
 static bool has_gaps(const SnnProjectionDescription *projection, const SnnVarDescription *var) {
-    return var->is_by_synapse && projection->has_gaps;
+    return projection && var->is_by_synapse && projection->has_gaps;
 }
 
 SnnArrayInfo snn_describe_array(const SnnSimulation *simulation, size_t index) {
@@ -96,7 +96,7 @@ static bool read_formula(const Access *access, char *values) {
         uint64_t bits = (uint64_t)synapses[rank].bits;
         if (access->var->type == SNN_FLOAT32)
             bits = snn_bits_f32((float)snn_f64_from_bits(bits));
-        uint64_t element = access->projection->is_convolution ? (uint64_t)synapses[rank].identity : rank;
+        uint64_t element = access->var->is_by_synapse ? rank : (uint64_t)synapses[rank].identity;
         memcpy(values + element * access->cell_bytes, &bits, access->cell_bytes);
     }
     free(synapses);
