@@ -109,6 +109,11 @@ def test_one_instance_and_a_stretch_of_time_can_be_chosen(run):
     assert_array_equal(shown, voltages([1, 2, 4, 5], 1, np.arange(300, 601, 10)))
 
 
+def test_a_resumed_run_is_drawn_from_its_checkpoint(run):
+    figure = snnc.load(changed(run, resumed_step=200)).plot("run.png", names="part")
+    assert figure.axes[0].get_xlim() == (20, 120)
+
+
 def test_histograms_show_weights_and_delays(run):
     axes = panels(run.plot("run.png", names=["links.*", "cells.g"]))
     first, last = (patch.get_data() for patch in axes["links.w (nA)", "synapses"].patches)
