@@ -66,7 +66,7 @@ typedef struct {
     int64_t features, instances;
 } TileSize;
 
-static const TileSize GPU_TILE = {4, 8}, CPU_TILE = {16, 4};
+static const TileSize GPU_TILE = {4, 8}, CPU_TILE = {32, 4};
 
 /* Its expressions are constants once the device is known. */
 typedef struct {
@@ -174,9 +174,9 @@ void add_to_gathered(Synapses *synapses, Block *block, const Statement *delivery
 
 static void open_sums(Synapses *synapses, Block *block, const Tile *tile) {
     Builder *builder = synapses->builder;
-    Expression *index =
-        build_add(builder, build_multiply(builder, build_variable(builder, tile->instance_turn), tile->features),
-                  build_variable(builder, tile->feature_turn));
+    Expression *index = build_call(builder, TYPE_INT, "snn_tile_cell",
+                                   OPERANDS(build_variable(builder, tile->instance_turn), tile->features,
+                                            build_variable(builder, tile->feature_turn)));
     int64_t on_gpu = count_sums(tile->on_gpu), on_cpu = count_sums(tile->on_cpu);
     for (size_t i = 0; i < synapses->gathered.count; i++) {
         Gathered *gathered = synapses->gathered.items[i];

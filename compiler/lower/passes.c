@@ -219,8 +219,8 @@ static void add_statement(Splitter *splitter, Block statement, size_t first_open
     for (Grain grain = GRAIN_EACH; grain <= GRAIN_GLOBAL; grain++) {
         if (!(grains & 1 << grain))
             continue;
-        const Pass *last = passes->count > first_open_pass ? &passes->items[passes->count - 1] : NULL;
-        if (!last || last->reduced || last->grain != grain)
+        size_t last = passes->count - 1;
+        if (passes->count <= first_open_pass || passes->items[last].reduced || passes->items[last].grain != grain)
             LIST_PUSH(arena, passes, (Pass){.owner = splitter->update->owner, .grain = grain});
         append_block(splitter->rewriter.builder, &passes->items[passes->count - 1].body,
                      keep_for_grain(splitter, statement, grain, 0));

@@ -146,7 +146,7 @@ static void reduce_group(Reducer *reducer) {
     Lowering *lowering = reducer->lowering;
     Builder *builder = reducer->builder;
     const Projection *projection = reducer->owner.projection;
-    bool is_by_source = projection && projection->rule.kind != RULE_CONVOLUTION;
+    bool is_by_source = !reducer->owner.population && projection->rule.kind != RULE_CONVOLUTION;
     int64_t parts = is_by_source ? projection->pre.size : (int64_t)sqrt((double)count_shaped(reducer->owner));
     Expression *threads = build_int(builder, parts * reducer->instances), *thread = element_number(lowering);
     Array *totals = new_sized(lowering, "totals", reducer->reduced->operand->type, threads, 1),
