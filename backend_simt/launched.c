@@ -38,7 +38,9 @@ static void print_function(Printer *printer, const Kernel *kernel, size_t index)
     begin_merged_group(printer, kernel->groups.items[index]);
     open_group_function(printer, kernel->name, index, "");
     print_line(printer, "const bool is_padding = offset >= row[0];");
+    printer->tells_alignment = true;
     print_fields(printer);
+    printer->tells_alignment = false;
     print_line(printer, "snn_await_turn();");
     open_brace(printer, "if (is_padding)");
     print_line(printer, "return;");

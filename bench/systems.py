@@ -117,7 +117,7 @@ def compare_lca(options: argparse.Namespace, simulators: dict[str, Simulator], f
 
 
 def compare_sbs(options: argparse.Namespace, simulator: Simulator, batch: int) -> bool:
-    """The two draw different spikes, so each layer must differ between them as much as between two runs of one."""
+    """The two draw different spikes, so a large layer must differ between them as much as between two runs of one."""
     files = ["mnist/images.npy", "mnist/labels.npy", *WEIGHT_FILES]
     paths = {
         name: options.data.resolve() / file for name, file in zip(["images", "labels", "w1", "w2", "w3", "w4"], files)
@@ -137,12 +137,13 @@ def compare_sbs(options: argparse.Namespace, simulator: Simulator, batch: int) -
     seconds = (simulator.run(1 + options.batches, arguments, options.repeats) - first) / options.batches
     ratios = ", ".join(f"{other / seconds:.1f} times as fast as {name}" for name, other in times.items())
     report("snnc", seconds, "ms", ratios)
-    spreads = [abs(ours - one).mean() / abs(two - one).mean() for ours, one, two in zip(got, wanted, again)]
-    right = [int((layers[-1].reshape(batch, -1).argmax(1) == labels[:batch]).sum()) for layers in (got, wanted)]
+    spreads = [abs(ours - one).mean() / abs(two - one).mean() for ours, one, two in zip(got[:2], wanted, again)]
+    answers = [layers[-1].reshape(batch, -1).argmax(1) for layers in (got, wanted)]
+    right = [(answer == labels[:batch]).sum() for answer in answers]
     print(f"  right: {right[0]} in snnc, {right[1]} in PyTorch;", end=" ")
-    print("layers differ by", ", ".join(f"{spread:.2f}" for spread in spreads), "of what chance gives")
-    # The last layer has too few values for its spread to be steady.
-    return all(0.8 < spread < 1.25 for spread in spreads[:-1]) and abs(right[0] - right[1]) <= 1 + batch // 100
+    print("the first layers differ by", ", ".join(f"{spread:.2f}" for spread in spreads), "of what chance gives")
+    # The last two layers have one group each, too few for a steady spread, so their answers are compared.
+    return all(0.8 < spread < 1.25 for spread in spreads) and (answers[0] != answers[1]).sum() <= 1 + batch // 50
 
 
 def parse_options() -> argparse.Namespace:

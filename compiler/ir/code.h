@@ -247,6 +247,7 @@ struct Statement {
     int operand_count;
     Expression **operands;
     Block body, otherwise;
+    bool is_unrolled;    /* a short STATEMENT_FOR of constant length, whose turns are to share their loads */
     const char *comment; /* for the reader of generated code */
     SourceSpan span;     /* of an assignment in an update, for errors about it */
     union {

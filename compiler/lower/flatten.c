@@ -251,6 +251,7 @@ static void flatten_loop(Flattener *flattener, const Statement *original) {
         loop = emit(flattener, STATEMENT_FOR, original->operand_count,
                     (Expression *[]){begin, read_variable(flattener, end), stride});
         loop->variable = original->variable;
+        loop->is_unrolled = original->is_unrolled;
     } else {
         turns = declare(flattener, "turns", build_int(flattener->builder, 0));
         loop = emit(flattener, STATEMENT_LOOP, 0, NULL);

@@ -12,6 +12,7 @@ enum {
     FEW_FEATURES = 32, /* fewer sources than this are not split, and nor are the sums of half as many targets */
     FEWEST_GPU_THREADS = 16384, /* tiles shrink until there are this many */
     FEWEST_CPU_TILES = 64,
+    RUN = 4, /* neighbouring floats that a GPU's thread gets in one load */
 };
 
 bool gathers(const Projection *projection, const Statement *delivery) {
@@ -27,7 +28,9 @@ static int64_t features_of(const Projection *projection, Side side) {
     return projection->shape.count > 0 ? slice_at(projection, side)->size : 1;
 }
 
-/* This does affect bits, so it depends on neither the batch nor the storage. */
+static int64_t run_within(int64_t features) { return features % RUN == 0 ? RUN : 1; }
+
+/* Parts and their runs do affect bits, so they depend on neither the batch nor the storage. */
 static int64_t count_parts(const Projection *projection) {
     int64_t sources = features_of(projection, SIDE_PRE), parts = 1;
     if (sources < FEW_FEATURES || features_of(projection, SIDE_POST) >= FEW_FEATURES / 2)
@@ -66,7 +69,7 @@ typedef struct {
     int64_t features, instances;
 } TileSize;
 
-static const TileSize GPU_TILE = {4, 8}, CPU_TILE = {32, 4};
+static const TileSize GPU_TILE = {8, 8}, CPU_TILE = {32, 4};
 
 /* Its expressions are constants once the device is known. */
 typedef struct {
@@ -95,11 +98,15 @@ static Expression *by_device(Builder *builder, Expression *on_gpu, Expression *o
     return build_effect(builder, TYPE_INT, "snn_by_device", false, OPERANDS(on_gpu, on_cpu));
 }
 
+static bool is_full_grid(const Synapses *synapses) {
+    return synapses->layout == LAYOUT_KERNEL || (synapses->layout == LAYOUT_DENSE && is_packed(synapses));
+}
+
 static Tile choose_tile(const Synapses *synapses, int64_t parts) {
     Builder *builder = synapses->builder;
     const Projection *projection = synapses->projection;
-    bool is_grid = synapses->layout == LAYOUT_KERNEL || (synapses->layout == LAYOUT_DENSE && is_packed(synapses));
-    TileSize whole = {is_grid ? features_of(projection, SIDE_POST) : 1, synapses->lowering->model->batch};
+    TileSize whole = {is_full_grid(synapses) ? features_of(projection, SIDE_POST) : 1,
+                      synapses->lowering->model->batch};
     int64_t sums = projection->post.size * whole.instances * parts;
     Tile tile = {.on_gpu = fit_tile(whole, GPU_TILE, sums / FEWEST_GPU_THREADS),
                  .on_cpu = fit_tile(whole, CPU_TILE, sums / FEWEST_CPU_TILES),
@@ -117,7 +124,7 @@ static Tile choose_tile(const Synapses *synapses, int64_t parts) {
 static int64_t count_sums(TileSize size) { return size.features * size.instances; }
 
 /* Gives the first target of the tile with this number. A tile's features are neighbours on a CPU, for its vectors. On a
- * GPU, neighbouring threads have those. */
+ * GPU they come in short runs, and neighbouring threads have neighbouring runs. */
 static Expression *place_tile(Builder *builder, Block *block, Tile *tile, Expression *number) {
     tile->first_instance =
         append_temporary(builder, block, "first_instance",
@@ -125,8 +132,9 @@ static Expression *place_tile(Builder *builder, Block *block, Tile *tile, Expres
     number = append_temporary(builder, block, "tile", build_remainder(builder, number, tile->count));
     Expression *place = build_multiply(builder, build_quotient(builder, number, tile->across),
                                        build_multiply(builder, tile->across, tile->features));
-    Expression *shift = build_multiply(builder, build_remainder(builder, number, tile->across),
-                                       by_device(builder, build_int(builder, 1), tile->features));
+    Expression *shift =
+        build_multiply(builder, build_remainder(builder, number, tile->across),
+                       by_device(builder, build_int(builder, run_within(tile->on_gpu.features)), tile->features));
     return append_temporary(builder, block, "target", build_add(builder, place, shift));
 }
 
@@ -138,22 +146,37 @@ static Block *for_tile(Lowering *lowering, Block *block, const Tile *tile, Expre
     declare_instance(lowering, block,
                      build_add(builder, tile->first_instance, build_variable(builder, tile->instance_turn)));
     block = append_for(builder, block, tile->feature_turn, zero, tile->features);
-    *offset = build_multiply(builder, build_variable(builder, tile->feature_turn),
-                             by_device(builder, tile->across, build_int(builder, 1)));
+    Expression *turn = build_variable(builder, tile->feature_turn),
+               *run = build_int(builder, run_within(tile->on_gpu.features));
+    Expression *start =
+        build_multiply(builder, build_quotient(builder, turn, run), build_multiply(builder, tile->across, run));
+    *offset = by_device(builder, build_add(builder, start, build_remainder(builder, turn, run)), turn);
     return block;
 }
 
-/* The target's feature is the last axis of a slot too. */
-static Block repeat_over_tile(Synapses *synapses, const Tile *tile, Block body) {
+/* The same index, in a form which shows a compiler that its run can be loaded at once. */
+static Expression *show_run(Builder *builder, Expression *index, Walk walk, int64_t stride) {
+    Expression *offset = build_multiply(builder, build_variable(builder, walk.turn), build_int(builder, stride));
+    Expression *start = build_call(builder, TYPE_INT, "snn_as_multiple",
+                                   OPERANDS(build_subtract(builder, index, offset), build_int(builder, walk.run)));
+    return build_add(builder, start, offset);
+}
+
+/* In a grid, the target's feature is the last axis of a slot too, and the source's comes before it. */
+static Block repeat_over_tile(Synapses *synapses, const Tile *tile, Walk walk, Block body) {
     Lowering *lowering = synapses->lowering;
     Builder *builder = synapses->builder;
+    Seat first = {read_builtin(lowering, lowering->cursor.index), read_builtin(lowering, lowering->cursor.pre),
+                  read_builtin(lowering, lowering->cursor.post)};
+    if (walk.run > 1 && is_full_grid(synapses) && tile->on_gpu.features == features_of(synapses->projection, SIDE_POST))
+        first.slot = show_run(builder, first.slot, walk, tile->on_gpu.features);
     Block block = {0};
-    Seat first = {append_temporary(builder, &block, "first_slot", read_builtin(lowering, lowering->cursor.index)),
-                  append_temporary(builder, &block, "source", read_builtin(lowering, lowering->cursor.pre)),
-                  append_temporary(builder, &block, "first_target", read_builtin(lowering, lowering->cursor.post))};
+    first.slot = append_temporary(builder, &block, "first_slot", first.slot);
+    first.pre = append_temporary(builder, &block, "source", first.pre);
+    first.post = append_temporary(builder, &block, "first_target", first.post);
     Expression *offset;
     Block *inner = for_tile(lowering, &block, tile, &offset);
-    if (tile->on_gpu.features > 1 || tile->on_cpu.features > 1)
+    if (is_full_grid(synapses))
         enter_seat(synapses, inner,
                    (Seat){build_add(builder, first.slot, offset), first.pre, build_add(builder, first.post, offset)});
     append_block(builder, inner, body);
@@ -213,8 +236,15 @@ Expression *gather_every_step(Sending *sending, Block *block, Block code) {
     Expression *target = place_tile(builder, block, &tile, build_quotient(builder, thread, lanes));
     open_sums(synapses, block, &tile);
     sending->way = SEND_TILED;
-    Block body = repeat_over_tile(synapses, &tile, lower_sending(sending, block, code));
-    walk_synapses(synapses, block, (Walk){SIDE_POST, target, part, parts > 1 ? lanes : NULL, NULL}, body);
+    Walk walk = {.side = SIDE_POST, .position = target};
+    if (parts > 1)
+        walk = (Walk){SIDE_POST,
+                      target,
+                      part,
+                      lanes,
+                      .run = run_within(features_of(synapses->projection, SIDE_PRE)),
+                      .turn = new_counter(builder, "turn")};
+    walk_synapses(synapses, block, walk, repeat_over_tile(synapses, &tile, walk, lower_sending(sending, block, code)));
     store_sums(synapses, block, &tile, target, part);
     int64_t sums = parts * synapses->projection->post.size * lowering->model->batch;
     return size_scalar(synapses, "threads",

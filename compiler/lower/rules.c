@@ -57,9 +57,26 @@ Expression *join_halves(Builder *builder, Expression *high, Expression *low) {
     return build_add(builder, build_multiply(builder, high, build_int(builder, INT64_C(1) << 32)), low);
 }
 
+static Block *append_runs(Builder *builder, Block *block, Variable *variable, Expression *begin, Expression *end,
+                          Walk walk) {
+    Variable *number = new_counter(builder, "run"), *turn = walk.turn;
+    Expression *run = build_int(builder, walk.run), *zero = build_int(builder, 0);
+    block = append_share(builder, block, number, zero,
+                         build_binary(builder, OPERATION_FLOOR_DIVIDE, build_subtract(builder, end, begin), run),
+                         (Walk){.lane = walk.lane, .lanes = walk.lanes});
+    Expression *start = build_add(builder, begin, build_multiply(builder, build_variable(builder, number), run));
+    Block *outer = block;
+    block = append_for(builder, outer, turn, zero, run);
+    outer->items[outer->count - 1]->is_unrolled = true;
+    append_declare(builder, block, variable, build_add(builder, start, build_variable(builder, turn)));
+    return block;
+}
+
 Block *append_share(Builder *builder, Block *block, Variable *variable, Expression *begin, Expression *end, Walk walk) {
     if (!walk.lanes)
         return append_for(builder, block, variable, begin, end);
+    if (walk.run > 1)
+        return append_runs(builder, block, variable, begin, end, walk);
     Statement *loop = append_statement(builder, block, STATEMENT_FOR,
                                        OPERANDS(build_add(builder, begin, walk.lane), end, walk.lanes));
     loop->variable = variable;

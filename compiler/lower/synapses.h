@@ -82,6 +82,8 @@ typedef struct {
     Expression *position;     /* in that side's slice */
     Expression *lane, *lanes; /* NULL for all */
     Expression *delay;        /* for sparse storage: only those with this delay; or NULL */
+    int64_t run;              /* if above 1, lanes take turns with this many, which must divide the whole */
+    Variable *turn;           /* counts through such a run */
 } Walk;
 
 /* Where a synapse is, as expressions of LEVEL_STEP. */

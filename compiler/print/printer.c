@@ -55,6 +55,11 @@ static const char *spell_cell(Printer *printer, Type type, size_t column) {
     return arena_format(printer->arena, is_real(type) ? "%s(row[%zu])" : "%srow[%zu]", decoder, column);
 }
 
+static const char *spell_finder(const Printer *printer, const Array *array) {
+    bool is_aligned = array->kind == ARRAY_OWNED || array->kind == ARRAY_SIZED;
+    return printer->tells_alignment && is_aligned ? "SNN_ALIGNED_AT" : "SNN_AT";
+}
+
 void print_fields(Printer *printer) {
     for (size_t i = 0; i < printer->merged->fields.count; i++) {
         const Field *field = &printer->merged->fields.items[i];
@@ -65,9 +70,9 @@ void print_fields(Printer *printer) {
                                        : spell_array(printer, field->array, ROLE_VALUE),
                        spell_cell(printer, type, field->column));
         else
-            print_line(printer, "SNN_GLOBAL %s *const %s = SNN_AT(context, %s, %s, row[%zu]);", spell_cell_type(type),
-                       spell_array(printer, field->array, ROLE_ARRAY), spell_cell_type(type),
-                       spell_pool(field->array->kind), field->column);
+            print_line(printer, "SNN_GLOBAL %s *const %s = %s(context, %s, %s, row[%zu]);", spell_cell_type(type),
+                       spell_array(printer, field->array, ROLE_ARRAY), spell_finder(printer, field->array),
+                       spell_cell_type(type), spell_pool(field->array->kind), field->column);
     }
 }
 
@@ -164,6 +169,8 @@ static void print_range_loop(Printer *printer, const Statement *loop) {
     const char *name = spell_variable(printer, loop->variable), *begin = spell(printer, loop->operands[0]);
     const char *advance =
         loop->operand_count > 2 ? arena_format(printer->arena, " += %s", spell(printer, loop->operands[2])) : "++";
+    if (loop->is_unrolled)
+        print_line(printer, "SNN_UNROLL");
     open_brace(printer, "for (%s %s = %s; %s < %s; %s%s)", spell_type(loop->variable->type), name, begin, name,
                spell(printer, loop->operands[1]), name, advance);
     print_body(printer, loop->body);

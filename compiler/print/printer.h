@@ -25,6 +25,7 @@ struct Printer {
     /* If not NULL, a backend's own form of any expression, or NULL for the usual one; and its type for a bool local. */
     const char *(*respell)(Printer *printer, const Expression *expression);
     const char *bool_type;
+    bool tells_alignment; /* of the arrays that have one */
     Map names[3], name_counts;
 };
 

@@ -69,6 +69,9 @@ SNN_FUNCTION int64_t snn_choose_teams(const SnnContext *context, int64_t lists, 
 
 SNN_FUNCTION int64_t snn_by_device(int64_t on_gpu, int64_t on_cpu) { return SNN_IS_SIMT ? on_gpu : on_cpu; }
 
+/* Of a power of two, which on a GPU the index is already. */
+SNN_FUNCTION int64_t snn_as_multiple(int64_t index, int64_t power) { return SNN_IS_SIMT ? index & -power : index; }
+
 /* Unlike the language's arithmetic this cannot wrap, which a compiler must know to vectorise a loop over a tile. */
 SNN_FUNCTION int64_t snn_tile_cell(int64_t row, int64_t length, int64_t column) { return row * length + column; }
 

@@ -73,6 +73,14 @@ SNN_FUNCTION void snn_tally(const SnnContext *context, uint32_t row, uint32_t ta
 
 /* ---- For generated code ---- */
 
+/* Lets neighbouring cells of an array be loaded at once. */
+#ifdef SNN_OPENCL
+#define SNN_ALIGNED_AT SNN_AT
+#else
+#define SNN_ALIGNED_AT(context, Type, pool, offset)                                                                    \
+    ((Type *)__builtin_assume_aligned(SNN_AT(context, Type, pool, offset), 16))
+#endif
+
 SNN_FUNCTION SnnReal snn_arrival(const SnnContext *context, SnnSeat seat, uint32_t slot, uint32_t channel,
                                  bool is_taken) {
     uint32_t cell = slot + snn_channel_cell(context, seat.cell, channel);
