@@ -17,10 +17,27 @@ typedef struct {
     LIST(Sender) senders;
 } Weigher;
 
+static bool delivers_to_source(Block block) {
+    for (size_t i = 0; i < block.count; i++) {
+        const Statement *statement = block.items[i];
+        if ((statement->kind == STATEMENT_DELIVER && statement->destination->side == SIDE_PRE) ||
+            delivers_to_source(statement->body) || delivers_to_source(statement->otherwise))
+            return true;
+    }
+    return false;
+}
+
+/* A spike is on its way to the target, but what it gives back would at once be on its way to the source. */
+static bool is_misread_by_reset(const Synapses *synapses, const Handler *handler) {
+    const Neuron *source = neuron_of(synapses->lowering, synapses->projection->pre.population),
+                 *target = neuron_of(synapses->lowering, synapses->projection->post.population);
+    return source != target && (source->origin || target->origin) && delivers_to_source(handler->body);
+}
+
 bool is_early(const Synapses *synapses, const Handler *handler) {
     Mentions mentions = mentions_of_block(synapses->builder->arena, handler->body);
     return handler->side == SIDE_PRE && mentions.level <= LEVEL_ELEMENT && !mentions.prints && !synapses->is_rewired &&
-           !synapses->origin;
+           !synapses->origin && !is_misread_by_reset(synapses, handler);
 }
 
 bool has_after(const Statement *delivery) {
