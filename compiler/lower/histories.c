@@ -8,13 +8,12 @@
 History *history_of(Neuron *neuron, const Foreign *foreign) {
     Lowering *lowering = neuron->lowering;
     Expression *value = foreign->value;
-    for (size_t i = 0; i < neuron->histories.count; i++) {
-        const Expression *known = neuron->histories.items[i]->value;
-        if (known == value ||
-            (known->kind == EXPRESSION_OWN && value->kind == EXPRESSION_OWN && known->array == value->array))
-            return neuron->histories.items[i];
-    }
-    History *history = ARENA_NEW(lowering->builder->arena, History);
+    const void *key = value->kind == EXPRESSION_OWN ? (void *)value->array : value;
+    History *history = map_get_pointer(&neuron->histories_by_value, key);
+    if (history)
+        return history;
+    history = ARENA_NEW(lowering->builder->arena, History);
+    map_put_pointer(&neuron->histories_by_value, key, history);
     const char *name = value->kind == EXPRESSION_OWN ? value->array->name : foreign->name;
     *history = (History){.name = name, .value = value, .rows = new_scalar(lowering, "past_rows", TYPE_INT)};
     history->ring =
@@ -98,15 +97,22 @@ static void prepare_restart(Neuron *neuron) {
     neuron->restart = hoist_neuron_code(neuron, CODE_STEP, task);
 }
 
-static void prepare_guest_restart(Neuron *neuron, History *history) {
-    Lowering *lowering = neuron->lowering;
-    Mentions mentions = mentions_of_expression(lowering->builder->arena, history->value);
+/* Gives, by the array of each guest's var, the projection whose reset writes it. */
+static Map find_restarters(const Neuron *neuron) {
+    Map restarters = {.arena = neuron->lowering->builder->arena};
     for (size_t i = 0; i < neuron->population->members.count; i++) {
         const Member *member = neuron->population->members.items[i];
-        if (member->guest && synapses_of(lowering, member->guest->projection)->origin &&
-            is_mentioned(&mentions, member->state))
-            history->restarter = member->guest->projection;
+        if (member->guest && synapses_of(neuron->lowering, member->guest->projection)->origin)
+            map_put_pointer(&restarters, member->state, (void *)member->guest->projection);
     }
+    return restarters;
+}
+
+static void prepare_guest_restart(Neuron *neuron, History *history, const Map *restarters) {
+    Lowering *lowering = neuron->lowering;
+    ArrayList cells = mentions_of_expression(lowering->builder->arena, history->value).cells;
+    for (size_t i = 0; !history->restarter && i < cells.count; i++)
+        history->restarter = map_get_pointer(restarters, cells.items[i]);
     if (!history->restarter)
         return;
     Block task = {0}, *block = open_stage(lowering, &task);
@@ -182,8 +188,9 @@ void lower_histories(Neuron *neuron) {
         fill_histories(neuron);
     if (neuron->histories.count > 0 && neuron->origin)
         prepare_restart(neuron);
-    for (size_t i = 0; i < neuron->histories.count; i++)
-        prepare_guest_restart(neuron, neuron->histories.items[i]);
+    Map restarters = find_restarters(neuron);
+    for (size_t i = 0; restarters.count > 0 && i < neuron->histories.count; i++)
+        prepare_guest_restart(neuron, neuron->histories.items[i], &restarters);
     for (size_t i = 0; i < neuron->population->events.count; i++) {
         const Event *event = neuron->population->events.items[i];
         const Outlet *outlet = outlet_of(neuron->lowering, event);

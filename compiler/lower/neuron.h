@@ -25,6 +25,7 @@ typedef struct Neuron {
     Expression *is_held;
     Block lookups; /* of its timetables */
     LIST(History *) histories;
+    Map histories_by_value;
     Block refresh; /* hoisted: computes again what is fixed for each neuron */
     Block restart; /* hoisted: writes its histories as a reset leaves them */
 } Neuron;

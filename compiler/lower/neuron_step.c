@@ -127,6 +127,18 @@ static void drop_idle_inputs(const Neuron *neuron) {
     }
 }
 
+static Map members_by_guest(Arena *arena, const Population *population) {
+    Map guests = {.arena = arena};
+    for (size_t i = 0; i < population->members.count; i++) {
+        Member *member = population->members.items[i];
+        if (member->guest && !map_get_pointer(&guests, member->guest))
+            map_put_pointer(&guests, member->guest, ARENA_NEW(arena, MemberList));
+        if (member->guest)
+            LIST_PUSH(arena, (MemberList *)map_get_pointer(&guests, member->guest), member);
+    }
+    return guests;
+}
+
 /* Guests go first, as they may read the neuron's vars, and it never reads theirs. */
 static void advance_equations(const Neuron *neuron, Block *block) {
     Lowering *lowering = neuron->lowering;
@@ -134,16 +146,15 @@ static void advance_equations(const Neuron *neuron, Block *block) {
     Dynamics own = {"population", population->name,   population->span,        population->members,
                     NULL,         population->method, population->method_span, neuron->is_held,
                     NULL};
-    Map is_done = {.arena = lowering->builder->arena};
+    Map guests = members_by_guest(lowering->builder->arena, population);
     drop_idle_inputs(neuron);
     for (size_t i = 0; i < population->members.count; i++) {
         const Guest *guest = population->members.items[i]->guest;
-        if (!guest || map_get_pointer(&is_done, guest))
+        const MemberList *members = guest ? map_get_pointer(&guests, guest) : NULL;
+        if (!members || members->items[0] != population->members.items[i])
             continue;
-        map_put_pointer(&is_done, guest, (void *)guest);
-        Dynamics dynamics = {"projection", guest->projection->name, guest->projection->span, population->members,
-                             guest,        guest->method,           guest->method_span,      neuron->is_held,
-                             NULL};
+        Dynamics dynamics = {"projection",  guest->projection->name, guest->projection->span, *members, guest,
+                             guest->method, guest->method_span,      neuron->is_held,         NULL};
         integrate(lowering->builder, lowering->model, &dynamics, block, lowering->diagnostics);
     }
     lowering->plan->integrators[population->index] =
@@ -271,22 +282,12 @@ static void move_time_on(const Neuron *neuron, Block *block) {
 
 /* ---- After the step ---- */
 
-static bool writes(Block block, const Array *array) {
-    for (size_t i = 0; i < block.count; i++) {
-        const Statement *statement = block.items[i];
-        if ((statement->kind == STATEMENT_ASSIGN && statement->operands[0]->kind == EXPRESSION_OWN &&
-             statement->operands[0]->array == array) ||
-            writes(statement->body, array) || writes(statement->otherwise, array))
-            return true;
-    }
-    return false;
-}
-
 /* Tiny values become zero, so that no backend crawls through subnormals. */
 static void close_step(const Neuron *neuron, Block *block) {
     Lowering *lowering = neuron->lowering;
     Builder *builder = lowering->builder;
     Block step = *block;
+    Mentions mentions = mentions_of_block(builder->arena, step);
     for (size_t i = 0; i < neuron->population->members.count; i++) {
         const Member *member = neuron->population->members.items[i];
         Array *pending = inlet_of(lowering, member)->pending;
@@ -297,7 +298,7 @@ static void close_step(const Neuron *neuron, Block *block) {
                                         "the sum of what is delivered to '%s' is NaN or out of range", member->name),
                                NULL);
         }
-        if (member->state && is_real(member->state->type) && writes(step, member->state)) {
+        if (member->state && is_real(member->state->type) && is_assigned(&mentions, member->state)) {
             Expression *cell = build_own(builder, member->state);
             append_assign(builder, block, cell, build_unary(builder, OPERATION_FLUSH, cell));
             append_nan_check(lowering, block, member, cell);
