@@ -167,7 +167,7 @@ class Synapse(Element):
         super().__init__(pre.world, projection.definition, projection.settings, pre.instance, place)
         self.projection, self.group_name, self.terminals = projection, projection.name, terminals
         self.values |= {
-            f"{side}.id": terminals[side].neuron.place - end.ids.start for side, end in projection.ends.items()
+            f"{side}.id": end.ids.index(terminals[side].neuron.place) for side, end in projection.ends.items()
         }
         self.delays = {"pre": 0, "post": 0}
         self.order, self.reads_present = order, True

@@ -126,7 +126,7 @@ class Generator:
         connect = Connect(self.code.choice(RULES))
         if connect.rule == "one_to_one" or sources * targets > 500 and connect.rule in ("all", "where"):
             for end in ends.values():
-                end.ids = self.part_of(end.population.size, min(sources, targets, 12))
+                end.ranges = (self.part_of(end.population.size, min(sources, targets, 12)),)
         if connect.rule == "where":
             connect.arguments = (call("!=", call("%", call("+", "pre.id", call("*", 2, "post.id")), 3), 1),)
         elif connect.rule == "list":
@@ -178,13 +178,16 @@ class Generator:
             projection.settings["back_delay"] = self.random_delay(False)
         projection.settings["max_after"] = in_steps(3)
 
+    def random_end(self, population: Population) -> End:
+        if self.code.chance(0.6):
+            return End(population, (range(population.size),))
+        lengths = population.shape if self.code.chance(0.7) else (population.size,)
+        return End(population, tuple(map(self.part_of, lengths)))
+
     def add_projection(self) -> None:
         pre = self.code.choice(self.network.populations)
         post = self.code.choice([population for population in self.network.populations if inlets(population)])
-        ends = {
-            side: End(population, self.part_of(population.size) if self.code.chance(0.3) else range(population.size))
-            for side, population in (("pre", pre), ("post", post))
-        }
+        ends = {"pre": self.random_end(pre), "post": self.random_end(post)}
         is_rewired, has_vars = self.code.chance(0.15), self.code.chance(0.5)
         is_learned = is_rewired or self.code.chance(0.2)
         has_clocks = not is_rewired and not self.has_resets and self.code.chance(0.25)
@@ -224,7 +227,7 @@ class Generator:
         if rule != "pool2d" and self.code.chance(0.3):
             connect.options["share"] = False
             count *= math.prod(small)
-        ends = {"pre": End(pre, range(pre.size)), "post": End(post, range(post.size))}
+        ends = {"pre": End(pre, (range(pre.size),)), "post": End(post, (range(post.size),))}
         has_vars = "share" in connect.options and self.code.chance(0.5)
         projection = self.new_projection(ends, connect, SynapseNeeds(pre, post, has_vars, False, False))
         projection.settings = self.settings(projection.definition, [], count) | {"p": self.numbers(count)}
@@ -251,7 +254,7 @@ class Generator:
 
     def update_words(self, group: Group) -> Vocabulary:
         words = own_words(group.definition).plus([TIME], ["step", "instance"])
-        words.reals = [name for name in words.reals if name not in ("noise", "total")]
+        words.reals = [name for name in words.reals if name not in ("noise", "total", "effect")]
         if isinstance(group, Projection):
             for side, end in group.ends.items():
                 words = words.plus([f"{side}.{name}" for name in outlets(end.population)[:3]], [f"{side}.id"])

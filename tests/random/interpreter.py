@@ -44,7 +44,8 @@ def expressions_in(block: Block) -> Iterator[Expression]:
 
 def names_read(definition: Definition, side: str) -> set[str]:
     found = [part for block in definition.handlers.values() for part in expressions_in(block)]
-    found += [part for slope in definition.equations.values() for part in walk(slope)]
+    values = [*definition.equations.values(), *(member.value for member in definition.members.values())]
+    found += [part for value in values for part in walk(value)]
     names = {name.removeprefix(f"{side}.") for name in found if isinstance(name, str) and name.startswith(f"{side}.")}
     return names - {"id", "spike"}
 
@@ -145,6 +146,7 @@ class Interpreter:
             if is_drawn(delay):
                 delay = float(self.world.observed[f"{projection.name}_synapses"]["delay"][order])
             synapse.delays[side] = self.world.to_steps(synapse.value(delay))
+        synapse.values["delay"] = synapse.delays["pre"] * self.world.model.dt
         return synapse
 
     def integrate(self, parts: Sequence[Element]) -> list[tuple[Element, str, float]]:

@@ -112,7 +112,9 @@ def inlets(population: Population) -> list[str]:
 
 def outlets(population: Population) -> list[str]:
     """What other groups may read."""
-    names = population.definition.names("var", "param", "let") + [f"{name}.g" for name in population.mechanisms]
+    names = population.definition.names("var", "param", "let", "input") + [
+        f"{name}.g" for name in population.mechanisms
+    ]
     return [name for name in names if name != "noise"]
 
 
@@ -148,12 +150,19 @@ def random_synapse(code: Coder, needs: SynapseNeeds) -> Definition:
         ends = [name for name in words.reals if isinstance(name, str) and "." in name]
         add_equations(code, synapse, ["e", "w"] if code.chance(0.2) else ["e"], ends[:1])
         synapse.method = code.choice(METHODS) if code.chance(0.15) else ""
-    # The contract does not say when a synapse hears from a target in another phase.
+    if code.chance(0.2):
+        synapse.members["effect"] = Member("let", code.bounded(words))
+        words = words.plus(["effect"] * 3)
+    # The language does not say when a synapse hears from a target in another phase.
     sides = {"pre": needs.pre, "post": needs.post} if needs.pre.phase == needs.post.phase else {"pre": needs.pre}
     for side, population in sides.items():
         if code.chance(0.4 if needs.has_vars else 0.1):
             synapse.traces[side] = random_follower(code, population.definition, "x")
+            if code.chance(0.2):
+                synapse.traces[side].handlers["step"] = code.block(own_words(synapse.traces[side]), 1)
             words = words.plus([f"{side}.x"] * 3)
+    if code.chance(0.15):
+        words = words.plus([call("/", "delay", "ms")] * 2)
     if code.chance(0.2):
         synapse.handlers["step"] = code.block(words, 1)
     if needs.has_clocks:

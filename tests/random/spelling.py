@@ -113,7 +113,8 @@ def spell_population(population: Population) -> list[str]:
 
 
 def spell_end(end: End) -> str:
-    return end.population.name + ("" if len(end.ids) == end.population.size else f"[{end.ids.start}..{end.ids.stop}]")
+    ranges = ", ".join(f"{part.start}..{part.stop}" for part in end.ranges)
+    return end.population.name + ("" if len(end.ids) == end.population.size else f"[{ranges}]")
 
 
 def spell_connect(connect: Connect) -> str:

@@ -110,7 +110,14 @@ class Population:
 @dataclass
 class End:
     population: Population
-    ids: range
+    ranges: tuple[range, ...]  # one for each axis, or one over the row-major ids
+
+    @property
+    def ids(self) -> list[int]:
+        ids = [0]
+        for length, part in zip(self.population.shape, self.ranges):
+            ids = [outer * length + inner for outer in ids for inner in part]
+        return ids
 
 
 @dataclass
