@@ -98,18 +98,13 @@ static bool restore_built(SnnLoader *loader) {
     return !simulation->is_broken;
 }
 
-bool snn_restore_bytes(SnnSimulation *simulation, const char *path, const char *bytes, size_t size) {
-    SnnLoader loader = {.simulation = simulation, .path = path};
-    bool is_done = snn_require_unbroken(simulation) && snn_index_tables(&loader, bytes, size) &&
-                   snn_check_settings(&loader) && (simulation->is_built ? restore_built : restore_unbuilt)(&loader);
-    snn_buffer_free(&loader.index);
-    return is_done;
-}
-
 SnnStatus snn_restore(SnnSimulation *simulation, const char *path) {
+    SnnLoader loader = {.simulation = simulation, .path = path};
     SnnBuffer bytes = {0};
-    bool is_done = snn_read_checkpoint(&(SnnLoader){.simulation = simulation, .path = path}, &bytes) &&
-                   snn_restore_bytes(simulation, path, bytes.bytes, bytes.length);
+    bool is_done = snn_require_unbroken(simulation) && snn_read_checkpoint(&loader, &bytes) &&
+                   snn_index_tables(&loader, bytes.bytes, bytes.length) && snn_check_settings(&loader) &&
+                   (simulation->is_built ? restore_built : restore_unbuilt)(&loader);
+    snn_buffer_free(&loader.index);
     snn_buffer_free(&bytes);
     return snn_outcome(simulation, is_done);
 }

@@ -43,8 +43,3 @@ bool snn_load_sums(SnnLoader *loader);
 /* Has `write` fill a new file, which then takes the place of the path. Without `write`, only tries whether it could. */
 bool snn_replace_checkpoint(SnnSimulation *simulation, const char *path, bool (*write)(SnnSaver *saver));
 bool snn_read_checkpoint(SnnLoader *loader, SnnBuffer *bytes);
-
-/* ---- checkpoint.c ---- */
-
-/* snn_restore, once the file has been read. `path` is only for messages. */
-bool snn_restore_bytes(SnnSimulation *simulation, const char *path, const char *bytes, size_t size);

@@ -118,7 +118,7 @@ static bool sort_list(SnnSimulation *simulation, const SnnListDescription *list)
 
 static bool write_pairs(SnnSimulation *simulation, bool only_timetables, bool has_counted) {
     give_room(simulation, only_timetables, has_counted);
-    return (!has_counted || snn_place_pool(simulation, SNN_POOL_SCRATCH)) &&
+    return snn_place_pool(simulation, SNN_POOL_SCRATCH) &&
            (only_timetables || snn_run_kernel(simulation, SNN_KERNEL_LIST)) &&
            snn_run_kernel(simulation, SNN_KERNEL_TIMETABLE);
 }
