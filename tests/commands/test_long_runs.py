@@ -26,13 +26,23 @@ def saved_step() -> int:
     return int(read_tables("run.ck")["run step"].item()) if Path("run.ck").exists() else 0
 
 
+def await_file(process: subprocess.Popen[bytes], path: str) -> None:
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not Path(path).exists():
+        assert process.poll() is None and time.monotonic() < deadline
+        time.sleep(0.001)
+
+
 def test_kills_lose_no_checkpoint_and_spoil_no_recording(cpu: Path) -> None:
-    """Each run goes on from the last, and saves so often that many kills fall within a save."""
+    """Each run goes on from the last, and saves so often that many kills fall within a save. Some fall in its start."""
     chance, ends, voltages = random.Random(1), [0], []
     for number in range(KILLS):
         with start(cpu, "--checkpoint-every", "1ms", "-o", f"out{number}") as process:
-            time.sleep(0.15 * chance.random() ** 2)
-            process.kill()
+            try:
+                await_file(process, f"out{number}/run.json" if number % 4 else ".")
+                time.sleep(0.1 * chance.random() ** 2)
+            finally:
+                process.kill()
         assert process.returncode == -signal.SIGKILL and saved_step() >= ends[-1]
         ends.append(saved_step())
         recordings = {path.stem: np.load(path) for path in Path(f"out{number}").glob("*.npy")}
@@ -48,12 +58,9 @@ def test_kills_lose_no_checkpoint_and_spoil_no_recording(cpu: Path) -> None:
 
 
 def test_a_signal_saves_the_step_that_was_reached(cpu: Path) -> None:
-    deadline = time.monotonic() + PATIENCE_SECONDS
     with start(cpu) as process:
         try:
-            while not Path("out/cells.v.npy").exists():
-                assert process.poll() is None and time.monotonic() < deadline
-                time.sleep(0.01)
+            await_file(process, "out/cells.v.npy")
             process.terminate()
             assert process.wait(PATIENCE_SECONDS) == 128 + signal.SIGTERM
         finally:
@@ -88,10 +95,15 @@ def test_step_2_to_the_32(backend: str) -> None:
 
 
 def peak_kilobytes(cpu: Path, duration: str) -> int:
+    """The peak that `wait4` gives would be that of this process, from before the exec."""
+    peak = 0
     with subprocess.Popen([cpu, "--threads", "1", "--duration", duration], stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    return usage.ru_maxrss
+        while process.poll() is None:
+            found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
+            peak = int(found[1]) if found else peak
+            time.sleep(0.005)
+    assert process.returncode == 0
+    return peak
 
 
 def test_memory_does_not_grow_with_what_is_recorded(cpu: Path) -> None:

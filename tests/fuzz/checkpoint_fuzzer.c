@@ -24,6 +24,17 @@ static const char *save(const uint8_t *bytes, size_t size) {
     return path;
 }
 
+size_t LLVMFuzzerMutate(uint8_t *bytes, size_t size, size_t room);
+
+/* Bytes that are added or taken out spoil every table after them, so most mutations only change a few in place. */
+size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t room, unsigned seed) {
+    enum { WORD = 8, CHOICES = 16 };
+    if (seed % CHOICES == 0 || size < WORD)
+        return LLVMFuzzerMutate(bytes, size, room);
+    LLVMFuzzerMutate(bytes + seed / CHOICES % (size / WORD) * WORD, WORD, WORD);
+    return size;
+}
+
 /* What is accepted must run, or fail with a reason. Half the inputs go to a simulation that is under way. */
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     SnnSimulation *simulation = snn_create();

@@ -34,7 +34,11 @@ def tables() -> Iterator[bytes]:
     yield "\tweight\n0\t\N{MINUS SIGN}1.0\n1\t1\N{NO-BREAK SPACE}000\n".encode("utf-16")
 
 
+def checkpoints() -> Iterator[bytes]:
+    yield (ROOT / "tests" / "checkpoints" / "version1.ck").read_bytes()
+
+
 if __name__ == "__main__":
-    contents = list({"model": models, "npy": arrays, "csv": tables}[sys.argv[1]]())
+    contents = list({"model": models, "npy": arrays, "csv": tables, "checkpoint": checkpoints}[sys.argv[1]]())
     for number, content in enumerate(contents[:: len(contents) // int(sys.argv[3]) + 1]):
         Path(sys.argv[2], f"first-{number}").write_bytes(content)
