@@ -69,7 +69,8 @@ typedef struct {
     int64_t features, instances;
 } TileSize;
 
-static const TileSize GPU_TILE = {8, 8}, CPU_TILE = {32, 4};
+/* The fastest of those tried on an H100. A sum that is split into parts has few features. */
+static const TileSize GPU_TILE = {16, 4}, SPLIT_GPU_TILE = {4, 16}, CPU_TILE = {32, 4};
 
 /* Its expressions are constants once the device is known. */
 typedef struct {
@@ -108,7 +109,7 @@ static Tile choose_tile(const Synapses *synapses, int64_t parts) {
     TileSize whole = {is_full_grid(synapses) ? features_of(projection, SIDE_POST) : 1,
                       synapses->lowering->model->batch};
     int64_t sums = projection->post.size * whole.instances * parts;
-    Tile tile = {.on_gpu = fit_tile(whole, GPU_TILE, sums / FEWEST_GPU_THREADS),
+    Tile tile = {.on_gpu = fit_tile(whole, parts > 1 ? SPLIT_GPU_TILE : GPU_TILE, sums / FEWEST_GPU_THREADS),
                  .on_cpu = fit_tile(whole, CPU_TILE, sums / FEWEST_CPU_TILES),
                  .feature_turn = new_counter(builder, "tile_feature"),
                  .instance_turn = new_counter(builder, "tile_instance")};
