@@ -4,7 +4,7 @@
 
 missing_packages=()
 
-heading() { printf '\n== %s\n' "$*"; }
+heading() { printf '\n== %s (at %s)\n' "$*" "$(date +%T)"; }
 
 fail() {
     echo "error: $*" >&2
@@ -95,6 +95,13 @@ cache_generated_builds() {
     export CCACHE_SLOPPINESS=include_file_mtime,include_file_ctime # the sources are always freshly written
     export POCL_CACHE_DIR=$PWD/build/cache/pocl
     mkdir -p "$CCACHE_DIR" "$POCL_CACHE_DIR"
+}
+
+# Most of a case's time is compiling. With these, C is compiled for this processor alone, and PoCL does not optimise.
+hasten_generated_builds() {
+    CPU_LEVEL=1
+    if grep -qsw avx512vl /proc/cpuinfo; then CPU_LEVEL=4; elif grep -qsw avx2 /proc/cpuinfo; then CPU_LEVEL=3; fi
+    export CPU_LEVEL POCL_EXTRA_BUILD_FLAGS=-cl-opt-disable POCL_WORK_GROUP_METHOD=loops POCL_WORK_GROUP_SPECIALIZATION=0
 }
 
 # Prints the cases that must pass, one to a line.

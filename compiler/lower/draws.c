@@ -3,6 +3,8 @@
 #include "compiler/lower/hoist.h"
 #include "runtime/portable/distributions_discrete.h"
 
+#include <assert.h>
+
 Expression *stream_key(const Lowering *lowering, uint64_t place) {
     Builder *builder = lowering->builder;
     return build_call(
@@ -77,6 +79,7 @@ static Expression *draw_from_stream(Hoister *hoister, CodeKind kind, const Expre
     Builder *builder = hoister->lowering->builder;
     Type real = hoister->lowering->model->real;
     Expression *operands[MOST_OPERANDS] = {0}, *arguments[MOST_OPERANDS];
+    assert(draw->operand_count >= DRAW_ARGUMENTS && draw->operand_count <= MOST_OPERANDS);
     for (int i = 0; i < draw->operand_count; i++)
         operands[i] = hoist_expression(hoister, kind, draw->operands[i], draw->operands[i]->type, is_guarded);
     Expression *key = key_of(hoister, draw);

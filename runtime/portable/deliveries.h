@@ -116,8 +116,9 @@ enum { SNN_WINDOW_LENGTH = 4096, SNN_WINDOW_THREADS = 128 };
 
 /* How many threads share the events for one window. */
 SNN_FUNCTION int64_t snn_choose_window_teams(const SnnContext *context, int64_t windows) {
-    int64_t blocks = 2 * (int64_t)context->layout.workers / SNN_WINDOW_THREADS / windows + 1;
-    return SNN_IS_SIMT ? snn_min_i64(blocks, 8) * SNN_WINDOW_THREADS : 1;
+    if (!SNN_IS_SIMT)
+        return 1;
+    return snn_min_i64(2 * (int64_t)context->layout.workers / SNN_WINDOW_THREADS / windows + 1, 8) * SNN_WINDOW_THREADS;
 }
 
 #ifdef __CUDACC__
