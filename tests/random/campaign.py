@@ -32,7 +32,7 @@ TOLERANCES = {"float": 1e-3, "double": 1e-8}
 PATIENCE_SECONDS = 1800
 QUICK_BUILDS = {
     "CFLAGS": "-O0 -w -Dalways_inline=unused '-Dtarget_clones(...)=unused'",
-    "POCL_EXTRA_BUILD_FLAGS": "-cl-opt-disable",
+    "POCL_EXTRA_BUILD_FLAGS": "-cl-opt-disable -Dalways_inline=unused",
     "POCL_WORK_GROUP_METHOD": "loops",
     "POCL_WORK_GROUP_SPECIALIZATION": "0",
 }
