@@ -38,6 +38,7 @@ snnc_sources += files(
   'lower/merge.c',
   'lower/needs.c',
   'lower/neuron_step.c',
+  'lower/outline.c',
   'lower/passes.c',
   'lower/population.c',
   'lower/positions.c',

@@ -109,7 +109,7 @@ static void start_lowering(Lowering *lowering) {
     Arena *arena = builder->arena;
     const Model *model = lowering->model;
     lowering->members = lowering->inlets = lowering->outlets = lowering->recordings = lowering->descriptions =
-        lowering->growing_rings = lowering->site_numbers = lowering->merged = (Map){.arena = arena};
+        lowering->growing_rings = lowering->site_numbers = lowering->merged = lowering->recipes = (Map){.arena = arena};
     lowering->read_late = new_mentions(arena);
     lowering->cursor = (Cursor){new_counter(builder, "in"), new_counter(builder, "at"), new_counter(builder, "pre"),
                                 new_counter(builder, "post"), new_counter(builder, "row_rank")};
@@ -137,16 +137,15 @@ static void lower_groups(Lowering *lowering) {
         place_projection(&lowering->synapses[i]);
     for (size_t i = 0; i < model->populations.count; i++)
         lower_population(&lowering->neurons[i]);
-    bool *is_alone = ARENA_ARRAY(lowering->arena, bool, model->projections.count);
     for (size_t i = 0; i < model->projections.count; i++) {
-        is_alone[i] = stands_alone(&lowering->synapses[i]);
-        if (!is_alone[i])
+        lowering->synapses[i].is_alone = stands_alone(&lowering->synapses[i]);
+        if (!lowering->synapses[i].is_alone)
             lower_projection(&lowering->synapses[i]);
     }
     for (size_t i = 0; i < model->updates.count; i++)
         lower_update(lowering, model->updates.items[i]);
     for (size_t i = 0; i < model->projections.count; i++)
-        (is_alone[i] ? lower_alone : finish_projection)(&lowering->synapses[i]);
+        (lowering->synapses[i].is_alone ? lower_alone : finish_projection)(&lowering->synapses[i]);
 }
 
 Plan *lower_model(Builder *builder, Model *model, Diagnostics *diagnostics) {

@@ -1,7 +1,7 @@
 /* Lets tasks with the same code share it. A task's signature is its flat code without its literals, and with its arrays
  * and variables numbered by first use. What is left out fills its row of the merged group's table, and in the end the
  * columns in which all rows agree go back into the code. */
-#include "compiler/lower/lowering.h"
+#include "compiler/lower/outline.h"
 
 /* A literal, or an array in one of its roles. */
 typedef struct {
@@ -172,32 +172,79 @@ static Merging *start_merging(Lowering *lowering, SnnKernel kernel, const Task *
     return merging;
 }
 
-/* Most slots are the same in all groups, and so take no memory. */
-static void add_row(Arena *arena, Merging *merging, uint32_t group, const Signer *signer) {
-    for (size_t i = 0; i < signer->slots.count; i++) {
-        uint64_t first = merging->first.slots.items[i].value;
-        if (signer->slots.items[i].value == first)
-            continue;
-        while (merging->values[i].count < merging->merged.groups.count)
-            LIST_PUSH(arena, &merging->values[i], first);
-        LIST_PUSH(arena, &merging->values[i], signer->slots.items[i].value);
-    }
-    LIST_PUSH(arena, &merging->merged.groups, group);
-}
+/* Where the row of a task comes from, for all tasks of one outline. */
+typedef struct {
+    int64_t node;   /* of the outline, or -1 */
+    uint64_t value; /* if there is no node */
+} Ingredient;
+
+typedef struct {
+    Merging *merging;
+    Ingredient *ingredients; /* for each slot */
+} Recipe;
 
 /* Only the first task of a merged group keeps its flat code, so memory follows the number of distinct models. */
+static Recipe find_recipe(Lowering *lowering, SnnKernel kernel, const Task *task, const Outline *outline) {
+    Task flat = flatten_task(lowering, &(Builder){.arena = outline->arena}, task);
+    Signer signer = sign_task(lowering, outline->arena, kernel, &flat);
+    Recipe recipe = {map_get_bytes(&lowering->merged, signer.signature.items, signer.signature.count),
+                     ARENA_ARRAY(outline->arena, Ingredient, signer.slots.count)};
+    if (!recipe.merging)
+        recipe.merging = start_merging(lowering, kernel, task);
+    for (size_t i = 0; i < signer.slots.count; i++) {
+        const Slot *slot = &signer.slots.items[i];
+        int64_t node = !outline->is_complete ? -1
+                       : slot->literal       ? origin_of_literal(outline, slot->literal)
+                                             : origin_of_array(outline, slot->field.array);
+        recipe.ingredients[i] = (Ingredient){node, slot->value};
+    }
+    return recipe;
+}
+
+static void keep_recipe(Lowering *lowering, const Outline *outline, Recipe recipe) {
+    recipe.ingredients =
+        arena_copy(lowering->arena, recipe.ingredients, recipe.merging->first.slots.count * sizeof(Ingredient));
+    map_put_bytes(&lowering->recipes, outline->words.items, outline->words.count * sizeof(uint32_t),
+                  arena_copy(lowering->arena, &recipe, sizeof recipe));
+}
+
+static uint64_t value_of(Lowering *lowering, const Outline *outline, Ingredient ingredient) {
+    if (ingredient.node < 0)
+        return ingredient.value;
+    const Expression *node = outline->nodes.items[ingredient.node];
+    return node->kind == EXPRESSION_LITERAL ? literal_bits(node->type, node->literal) : array_id(lowering, node->array);
+}
+
+/* Most slots are the same in all groups, and so take no memory. */
+static void add_row(Lowering *lowering, uint32_t group, const Outline *outline, Recipe recipe) {
+    Merging *merging = recipe.merging;
+    for (size_t i = 0; i < merging->first.slots.count; i++) {
+        uint64_t first = merging->first.slots.items[i].value,
+                 value = value_of(lowering, outline, recipe.ingredients[i]);
+        if (value == first)
+            continue;
+        while (merging->values[i].count < merging->merged.groups.count)
+            LIST_PUSH(lowering->arena, &merging->values[i], first);
+        LIST_PUSH(lowering->arena, &merging->values[i], value);
+    }
+    LIST_PUSH(lowering->arena, &merging->merged.groups, group);
+}
+
 void add_task(Lowering *lowering, Owner owner, SnnKernel kernel, Task task) {
+    enum { MOST_RECIPES = 1 << 12 }; /* outlines that never recur would only fill the memory */
     if (task.body.count == 0)
         return;
     task.group = group_number(lowering, owner);
     task.name = group_name(lowering->model, task.group);
     Arena scratch = {0};
-    Task flat = flatten_task(lowering, &(Builder){.arena = &scratch}, &task);
-    Signer signer = sign_task(lowering, &scratch, kernel, &flat);
-    Merging *merging = map_get_bytes(&lowering->merged, signer.signature.items, signer.signature.count);
-    if (!merging)
-        merging = start_merging(lowering, kernel, &task);
-    add_row(lowering->arena, merging, task.group, &signer);
+    Outline outline = outline_task(lowering, &scratch, kernel, &task);
+    const Recipe *known = outline.is_complete ? map_get_bytes(&lowering->recipes, outline.words.items,
+                                                              outline.words.count * sizeof(uint32_t))
+                                              : NULL;
+    Recipe recipe = known ? *known : find_recipe(lowering, kernel, &task, &outline);
+    if (!known && outline.is_complete && lowering->recipes.count < MOST_RECIPES)
+        keep_recipe(lowering, &outline, recipe);
+    add_row(lowering, task.group, &outline, recipe);
     arena_free(&scratch);
 }
 

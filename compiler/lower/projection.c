@@ -161,7 +161,7 @@ void lower_projection(Synapses *synapses) {
         plan_equations(synapses);
         measure_delays(synapses);
         lower_synapse_stages(synapses);
-    } else if (mentions_of_synapses(synapses).foreigns.count > 0) {
+    } else if (!synapses->is_alone && mentions_of_synapses(synapses).foreigns.count > 0) {
         measure_delays(synapses);
     }
     lower_synapse_recordings(synapses);

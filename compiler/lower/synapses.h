@@ -44,7 +44,7 @@ typedef struct Synapses {
     const Projection *projection;
     Hoister hoister;
     Layout layout;
-    bool is_updated, is_rewired;
+    bool is_updated, is_rewired, is_alone;
     SortedList list;                  /* if something needs the synapses in order */
     Array *count, *pieces;            /* scalars: of its synapses, and of what generates them */
     Expression *slot_count;           /* a literal or a scalar */
