@@ -39,8 +39,10 @@ def test_neuron_loops_vectorise_for_avx2_and_avx512(model: Path, precision: str)
     assert len(starts) >= (9 if model == NEURONS else 1)
     for start in starts:
         end = lines.index(lines[start - 1].replace("SNN_INDEPENDENT", "}"), start) + 1
+        loop = "\n".join(lines[start:end])
         widths = {int(width) for line, width in found if start <= int(line) <= end}
-        assert widths >= {32, 64}, "\n".join(lines[start:end])
+        # A loop that stores nothing, as for a population that only updates change, is compiled to nothing.
+        assert widths >= {32, 64} or not re.search(r"\] \S?= ", loop), loop
 
 
 def test_vector_loops_round_large_ints_once() -> None:
