@@ -14,6 +14,7 @@ enum { DEEPEST_NESTING = 16 };
 typedef struct {
     const char *at, *end;
     bool has_objects, is_too_deep, lacks_memory;
+    SnnDataText odd_type;
 } Parser;
 
 static bool multiply(int64_t a, int64_t b, int64_t *product) {
@@ -24,7 +25,7 @@ static bool multiply(int64_t a, int64_t b, int64_t *product) {
 }
 
 static bool accept(Parser *parser, const char *token) {
-    while (parser->at < parser->end && (*parser->at == ' ' || *parser->at == '\n' || *parser->at == '\t'))
+    while (parser->at < parser->end && *parser->at != '\0' && strchr(" \t\r\n", *parser->at))
         parser->at++;
     size_t length = strlen(token);
     if ((size_t)(parser->end - parser->at) < length || memcmp(parser->at, token, length) != 0)
@@ -80,17 +81,32 @@ static bool parse_shape(Parser *parser, SnnNpyShape *shape) {
     return true;
 }
 
-/* A type such as '<f8': byte order, kind and size. */
+/* A type such as '<f8': byte order, kind and size. Without '<' or '>', the order is the machine's. */
+static bool split_type(SnnDataText text, SnnNpyField *field) {
+    Parser type = {.at = text.start, .end = text.start + text.length};
+    field->is_big_endian = accept(&type, ">");
+    if (!field->is_big_endian && !accept(&type, "<")) {
+        (void)(accept(&type, "|") || accept(&type, "="));
+        field->is_big_endian = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__;
+    }
+    if (type.at == type.end)
+        return false;
+    field->kind = *type.at++;
+    bool has_unit = field->kind == 'M' || field->kind == 'm';
+    return parse_count(&type, &field->value_bytes) && (type.at == type.end || has_unit) &&
+           multiply(field->value_bytes, field->kind == 'U' ? 4 : 1, &field->value_bytes);
+}
+
+/* The format allows all that numpy.dtype takes, such as 'double' or '<f8,<i4', but NumPy writes nothing of the kind. */
 static bool parse_simple_type(Parser *parser, SnnNpyField *field) {
     SnnDataText text;
-    if (!parse_string(parser, &text) || text.length < 2 || strchr("<>|", text.start[0]) == NULL)
+    if (!parse_string(parser, &text))
         return false;
-    field->is_big_endian = text.start[0] == '>';
-    field->kind = text.start[1];
+    bool is_usual = split_type(text, field);
     parser->has_objects |= field->kind == 'O';
-    Parser size = {.at = text.start + 2, .end = text.start + text.length};
-    return parse_count(&size, &field->value_bytes) &&
-           multiply(field->value_bytes, field->kind == 'U' ? 4 : 1, &field->value_bytes);
+    if (!is_usual)
+        parser->odd_type = text;
+    return is_usual;
 }
 
 /* A name may come with a title: ('title', 'name'). */
@@ -174,8 +190,9 @@ static bool find_header(const SnnBuffer *content, Parser *parser, const SnnDataR
     const unsigned char *bytes = (const unsigned char *)content->bytes;
     size_t start = bytes[6] == 1 ? 10 : 12, length = 0;
     if (content->length >= start) {
-        if (bytes[6] < 1 || bytes[6] > 3)
-            return SNN_DATA_FAIL(report, 0, "it has NPY version %d; versions 1 to 3 can be read", bytes[6]);
+        if (bytes[6] < 1 || bytes[6] > 3 || bytes[7] != 0)
+            return SNN_DATA_FAIL(report, 0, "it has NPY version %d.%d; 1.0, 2.0 and 3.0 can be read", bytes[6],
+                                 bytes[7]);
         for (size_t i = start; i > 8; i--)
             length = length << 8 | bytes[i - 1];
     }
@@ -192,6 +209,9 @@ static bool explain_bad_header(const Parser *parser, const SnnDataReport *report
         return SNN_DATA_FAIL(report, 0, "it holds Python objects; save an array of numbers, with rows of equal length");
     if (parser->is_too_deep)
         return SNN_DATA_FAIL(report, 0, "it has more than %d axes", SNN_DATA_MAX_RANK);
+    if (parser->odd_type.length > 0)
+        return SNN_DATA_FAIL(report, 0, "its type '%s' is not spelled like '<f8'; load it and save it again with NumPy",
+                             snn_data_excerpt(parser->odd_type).text);
     SnnDataText rest = {parser->at, (size_t)(parser->end - parser->at)};
     while (rest.length > 0 && (unsigned char)rest.start[rest.length - 1] <= ' ')
         rest.length--;

@@ -192,6 +192,10 @@ static const NpyCase npy_cases[] = {
     {PLAIN(">i2", "(1,)"), BYTES("\xff\xfe"), NULL, "[1] -2"},
     {PLAIN("<u4", "(1,)"), BYTES("\xff\xff\xff\xff"), NULL, "[1] 4294967295"},
     {PLAIN("<i8", "(1,)"), BYTES("\0\0\0\0\0\0\0\x80"), NULL, "[1] -9.223372036854776e+18"},
+    {PLAIN("=u2", "(1,)"), BYTES("\1\1"), NULL, "[1] 257"},
+    {PLAIN("i1", "(1,\r\n)"), BYTES("\xff"), NULL, "[1] -1"},
+    {PLAIN("|u1,|u1", "(1,)"), BYTES("\1\2"), NULL, "its type '|u1,|u1' is not spelled like"},
+    {PLAIN("double", "(1,)"), BYTES("12345678"), NULL, "its type 'double' is not spelled like"},
     {PLAIN("<f4", "(0, 3)"), BYTES(""), NULL, "[0 3]"},
     {"{'shape': (2, 3, 2), 'fortran_order': True, 'descr': '|u1'}", BYTES("\0\6\2\10\4\12\1\7\3\11\5\13"), NULL,
      "[2 3 2] 0 1 2 3 4 5 6 7 8 9 10 11"},
@@ -230,6 +234,13 @@ START_TEST(reads_npy_or_names_the_cause) {
     }
 }
 
+START_TEST(refuses_a_later_minor_version) {
+    SnnBuffer file = make_npy(&npy_cases[0], 1);
+    file.bytes[7] = 1;
+    expect(file.bytes, file.length, NULL, "version 1.1");
+    snn_buffer_free(&file);
+}
+
 START_TEST(notices_truncation_anywhere) {
     SnnBuffer file = make_npy(&npy_cases[0], 2);
     for (size_t length = strlen("\x93NUMPY"); length < file.length; length++)
@@ -246,6 +257,7 @@ Suite *test_suite(void) {
     tcase_add_test(tests, decodes_utf16);
     tcase_add_test(tests, reports_what_is_not_a_file);
     tcase_add_loop_test(tests, reads_npy_or_names_the_cause, 0, COUNT(npy_cases));
+    tcase_add_test(tests, refuses_a_later_minor_version);
     tcase_add_test(tests, notices_truncation_anywhere);
     suite_add_tcase(suite, tests);
     return suite;
