@@ -187,8 +187,9 @@ SnnStatus snn_find_array(SnnSimulation *simulation, const char *name, size_t *in
 SnnStatus snn_read_array(SnnSimulation *simulation, size_t index, void *values, size_t bytes);
 SnnStatus snn_write_array(SnnSimulation *simulation, size_t index, const void *values, size_t bytes);
 /* Where the array is, to read or write between calls. On the CPU `memory` is a pointer and under CUDA a device pointer
- * of the primary context, with an offset of 0; from now on, calls wait for all work in that context. Under OpenCL it is
- * a cl_mem, and the caller finishes its own queues. A neuron's param must be written with snn_write_array. */
+ * of the primary context, with an offset of 0. Calls leave that context current, and from now on wait for all work in
+ * it. Under OpenCL it is a cl_mem, and the caller finishes its own queues. A neuron's param must be written with
+ * snn_write_array. */
 SnnStatus snn_array_memory(SnnSimulation *simulation, size_t index, void **memory, size_t *offset);
 
 typedef struct {

@@ -33,6 +33,7 @@ typedef ulong uint64_t;
 #define SNN_U64(literal) literal##UL
 #define SNN_I64(literal) literal##L
 #define SNN_F32_MATH(name) name
+#define __builtin_expect(value, usual) (value) /* OpenCL C has none */
 
 SNN_FUNCTION uint32_t snn_bits_f32(float x) { return as_uint(x); }
 SNN_FUNCTION uint64_t snn_bits_f64(double x) { return as_ulong(x); }

@@ -77,8 +77,14 @@ static const char *advice_for(CUresult result) {
     switch (result) {
     case CUDA_ERROR_NO_DEVICE:
         return "; check nvidia-smi and CUDA_VISIBLE_DEVICES, or use sim-cpu, which gives the same results";
-    case CUDA_ERROR_NO_BINARY_FOR_GPU: return "; the card must have compute capability 7.5 or later";
+    case CUDA_ERROR_STUB_LIBRARY:
+        return "; libcuda.so.1 is the toolkit's stub, so take its folder out of LD_LIBRARY_PATH";
+    case CUDA_ERROR_SYSTEM_DRIVER_MISMATCH: return "; if the driver was updated, restart the machine";
+    case CUDA_ERROR_DEVICE_UNAVAILABLE: return "; the card's compute mode may keep it for another process";
+    case CUDA_ERROR_INVALID_IMAGE: return "; the driver may be older than the toolkit, so update it";
+    case CUDA_ERROR_NO_BINARY_FOR_GPU: return "; build with this card's ARCH, which must be sm_75 or later";
     case CUDA_ERROR_UNSUPPORTED_PTX_VERSION:
+    case CUDA_ERROR_JIT_COMPILATION_DISABLED:
     case CUDA_ERROR_JIT_COMPILER_NOT_FOUND:
         return "; build with this card's ARCH, as in make ARCH=sm_90, or update the driver";
     case CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE: return "; the card may be shared, so try the launched schedule";
@@ -126,8 +132,9 @@ static bool open_card(SnnSimulation *simulation) {
     if (simulation->device_index >= count)
         return snn_fail(simulation, SNN_ERROR_USAGE, "there is no CUDA device %d: this machine has %d",
                         simulation->device_index, count);
+    /* A name that is cut short is not promised a NUL. */
     return CALL(cuDeviceGet, &device->card, simulation->device_index) &&
-           CALL(cuDeviceGetName, simulation->device_name, sizeof simulation->device_name, device->card) &&
+           CALL(cuDeviceGetName, simulation->device_name, sizeof simulation->device_name - 1, device->card) &&
            CALL(cuDevicePrimaryCtxRetain, &device->context, device->card) && enter(simulation) &&
            CALL(cuStreamCreate, &device->launches, CU_STREAM_NON_BLOCKING) &&
            CALL(cuStreamCreate, &device->copies, CU_STREAM_NON_BLOCKING) &&
@@ -234,7 +241,7 @@ bool snn_driver_occupancy(SnnSimulation *simulation, uint32_t entry, uint32_t bl
 
 static bool allocate_post(SnnSimulation *simulation, uint64_t bytes) {
     SnnDevice *device = simulation->device;
-    if (!enter(simulation) || (device->post && !CALL(cuMemFreeHost, device->post)))
+    if (device->post && !CALL(cuMemFreeHost, device->post))
         return false;
     void *memory = device->post = NULL;
     if (!CALL(cuMemHostAlloc, &memory, bytes, CU_MEMHOSTALLOC_DEVICEMAP))
@@ -245,9 +252,12 @@ static bool allocate_post(SnnSimulation *simulation, uint64_t bytes) {
 
 bool snn_device_allocate(SnnSimulation *simulation, SnnPool pool, uint64_t bytes) {
     SnnDevice *device = simulation->device;
+    /* Freeing is not promised to wait for the kernels that use the memory. */
+    if (!enter(simulation) || (device->pools[pool] && !CALL(cuStreamSynchronize, device->launches)))
+        return false;
     if (pool == SNN_POOL_POST)
         return allocate_post(simulation, bytes);
-    if (!enter(simulation) || (device->pools[pool] && !CALL(cuMemFree, device->pools[pool])))
+    if (device->pools[pool] && !CALL(cuMemFree, device->pools[pool]))
         return false;
     device->pools[pool] = 0;
     CUresult result = device->cuMemAlloc(&device->pools[pool], bytes);

@@ -9,7 +9,7 @@
 
 const char snn_backend_name[] = "opencl";
 
-enum { MOST_PLATFORMS = 16, MOST_DEVICES = 64 };
+enum { MOST_PLATFORMS = 16, MOST_DEVICES = 64, MOST_DIMENSIONS = 64 };
 
 struct SnnDevice {
     cl_device_id card;
@@ -17,7 +17,8 @@ struct SnnDevice {
     cl_command_queue queue;
     cl_program program;
     cl_kernel *entries;
-    size_t *largest_groups; /* of work-items, for each entry */
+    size_t *largest_groups;         /* of work-items, for each entry */
+    size_t widths[MOST_DIMENSIONS]; /* that any group may have, along each dimension */
     uint32_t entry_count;
     cl_ulong largest_buffer;
     cl_event marks[2];
@@ -82,6 +83,10 @@ static const char *missing_ability(cl_device_fp_config floats, const char *exten
     for (size_t index = 0; index < sizeof needed / sizeof *needed; index++)
         if (!strstr(extensions, needed[index]))
             return needed[index];
+    if (!(floats & CL_FP_ROUND_TO_NEAREST)) /* an embedded device need not have this, nor the next */
+        return "rounding to nearest";
+    if (!(floats & CL_FP_INF_NAN))
+        return "infinities and NaN";
     if (!(floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT))
         return "correctly rounded division";
     return floats & CL_FP_DENORM ? NULL : "subnormal floats";
@@ -99,7 +104,8 @@ static bool check_abilities(SnnSimulation *simulation) {
     if (is_known && (strstr(version, "OpenCL 1.0") == version || strstr(version, "OpenCL 1.1") == version))
         missing = "OpenCL 1.2";
     else if (is_known)
-        missing = is_little_endian ? missing_ability(floats, extensions) : "the host's byte order";
+        missing = is_little_endian == (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__) ? missing_ability(floats, extensions)
+                                                                                  : "the host's byte order";
     free(version);
     free(extensions);
     return is_known &&
@@ -116,6 +122,7 @@ static bool learn_facts(SnnSimulation *simulation) {
     free(name);
     cl_ulong capacity = 0;
     bool is_known = QUERY(CL_DEVICE_MAX_COMPUTE_UNITS, device->facts.multiprocessors) &&
+                    QUERY(CL_DEVICE_MAX_WORK_ITEM_SIZES, device->widths) &&
                     QUERY(CL_DEVICE_MAX_MEM_ALLOC_SIZE, device->largest_buffer) &&
                     QUERY(CL_DEVICE_GLOBAL_MEM_SIZE, capacity);
     simulation->capacity = (double)capacity;
@@ -244,11 +251,12 @@ bool snn_device_allocate(SnnSimulation *simulation, SnnPool pool, uint64_t bytes
     cl_int result;
     const cl_uchar zero = 0;
     device->pools[pool] = clCreateBuffer(device->context, CL_MEM_READ_WRITE, bytes, NULL, &result);
+    const char *call = result == CL_SUCCESS ? "clEnqueueFillBuffer" : "clCreateBuffer";
     if (result == CL_SUCCESS)
         result = clEnqueueFillBuffer(device->queue, device->pools[pool], &zero, 1, 0, bytes, 0, NULL, NULL);
     if (result == CL_OUT_OF_RESOURCES)
         return snn_fail_for_device_memory(simulation, (double)simulation->peak_bytes);
-    return check(simulation, "clCreateBuffer", result);
+    return check(simulation, call, result);
 }
 
 bool snn_device_write(SnnSimulation *simulation, SnnPool pool, uint64_t offset, const void *bytes, uint64_t size) {
@@ -284,7 +292,7 @@ bool snn_driver_launch(SnnSimulation *simulation, uint32_t entry, const SnnLayou
             return false;
     size_t block = grid.block_size, items = (grid.threads + block - 1) / block * block;
     /* No work-item looks at its group, so a kernel that needs many registers may run in smaller ones. */
-    while (block > device->largest_groups[entry] && block > 1)
+    while ((block > device->largest_groups[entry] || block > device->widths[0]) && block > 1)
         block = block % 2 == 0 ? block / 2 : 1;
     return CALL(clSetKernelArg, kernel, SNN_POOL_COUNT, sizeof *layout, layout) &&
            CALL(clSetKernelArg, kernel, SNN_POOL_COUNT + 1, snn_launch_bytes(entry), launch) &&
