@@ -3,6 +3,7 @@
 #include "compiler/command/build.h"
 
 #include "compiler/command/cache.h"
+#include "compiler/command/disk.h"
 #include "compiler/command/process.h"
 #include "compiler/command/toolchain.h"
 
@@ -44,10 +45,9 @@ static bool run_make(const Build *build, const char *draft) {
         "OpenCL's headers and loader (on Debian or Ubuntu: apt install ocl-icd-opencl-dev)"};
     const Toolchain *toolchain = build->toolchain;
     const char *first[] = {toolchain->make, "--silent", "-C", draft, build->target};
-    WordList words = {0};
-    for (size_t i = 0; i < COUNT_OF(first) + toolchain->variables.count; i++)
-        LIST_PUSH(build->arena, &words,
-                  i < COUNT_OF(first) ? first[i] : toolchain->variables.items[i - COUNT_OF(first)]);
+    WordList words = list_words(build->arena, first, COUNT_OF(first));
+    for (size_t i = 0; i < toolchain->variables.count; i++)
+        LIST_PUSH(build->arena, &words, toolchain->variables.items[i]);
     unsetenv("MAKEFLAGS");
     return run_program(build->arena, toolchain->make, words, true) == 0 ||
            complain("%s could not be built; it needs %s", build->target, needs[toolchain->backend]);

@@ -1,14 +1,15 @@
 #include "compiler/command/cache.h"
 
-#include "compiler/command/folder.h"
+#include "compiler/command/disk.h"
+#include "compiler/command/process.h"
 #include "compiler/support/map.h"
 #include "runtime/portable/random.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -23,16 +24,10 @@ enum { DAY = 24 * 60 * 60, LIFE_OF_AN_ENTRY = 30 * DAY };
 
 uint64_t add_to_key(uint64_t key, const char *text) { return snn_key(key, text ? hash_bytes(text, strlen(text)) : 0); }
 
-static const char *setting(const char *name) {
-    const char *value = getenv(name);
-    return value && *value ? value : NULL;
-}
-
 const char *open_cache(Arena *arena) {
-    const char *root = setting("SNNC_CACHE")       ? setting("SNNC_CACHE")
-                       : setting("XDG_CACHE_HOME") ? arena_format(arena, "%s/snnc", setting("XDG_CACHE_HOME"))
-                       : setting("HOME")           ? arena_format(arena, "%s/.cache/snnc", setting("HOME"))
-                                                   : NULL;
+    const char *home = setting_or("HOME", NULL);
+    const char *caches = setting_or("XDG_CACHE_HOME", home ? arena_format(arena, "%s/.cache", home) : NULL);
+    const char *root = setting_or("SNNC_CACHE", caches ? arena_format(arena, "%s/snnc", caches) : NULL);
     char *folder = root ? arena_format(arena, "%s/" LAYOUT "/", root) : NULL, absolute[PATH_MAX];
     if (folder && make_parents(folder) && realpath(folder, absolute))
         return arena_format(arena, "%s", absolute);
@@ -51,23 +46,6 @@ const char *make_draft(Arena *arena, const char *cache) {
     if (!draft)
         complain("cannot write to '%s': %s; set SNNC_CACHE to another folder", cache, strerror(errno));
     return draft;
-}
-
-static const char *next_name(DIR *folder) {
-    for (const struct dirent *item; (item = readdir(folder));)
-        if (strcmp(item->d_name, ".") != 0 && strcmp(item->d_name, "..") != 0)
-            return item->d_name;
-    return NULL;
-}
-
-void remove_tree(Arena *arena, const char *path) {
-    struct stat status;
-    DIR *folder = lstat(path, &status) == 0 && S_ISDIR(status.st_mode) ? opendir(path) : NULL;
-    for (const char *name; folder && (name = next_name(folder));)
-        remove_tree(arena, arena_format(arena, "%s/%s", path, name));
-    if (folder)
-        closedir(folder);
-    remove(path);
 }
 
 /* An entry loses its name first, so that nobody finds half of it. */

@@ -1,4 +1,3 @@
-/* The report of `snnc explain`. */
 #include "compiler/command/explain.h"
 
 #include "compiler/support/text.h"

@@ -1,4 +1,4 @@
-/* Tells what the compiler has made of a model: merged groups, integrators, storage, thread ranges and memory. */
+/* The report of `snnc explain`: merged groups, integrators, storage, thread ranges and memory. */
 #pragma once
 
 #include "compiler/plan.h"

@@ -15,17 +15,13 @@ typedef struct {
 typedef LIST(EmbeddedFile) FileList;
 
 Sources print_sources(Arena *arena, const Plan *plan, const bool backends[BACKEND_COUNT]);
-/* From a folder that this version wrote. Returns false after saying what is wrong, as do the other bools. */
+/* From a folder that this version wrote. Returns false after saying what is wrong, as does write_files. */
 bool read_sources(Arena *arena, const char *folder, Sources *sources);
 
 FileList list_model_files(Arena *arena, const Sources *sources, const bool backends[BACKEND_COUNT]);
 /* With the Makefile and its settings. */
 FileList list_runtime_files(Arena *arena, const Sources *sources, const bool backends[BACKEND_COUNT]);
 
-/* Makes each folder whose name is followed by a slash. */
-bool make_parents(char *path);
-bool write_file(Arena *arena, const char *path, const char *text);
 bool write_files(Arena *arena, const char *folder, const FileList *files);
-/* Returns an exit status, after saying what is wrong. It refuses to replace a file in a folder that snnc did not make.
- */
+/* Returns an exit status. It refuses to replace a file in a folder that snnc did not make. */
 int write_folder(Arena *arena, const Sources *sources, const Options *options);

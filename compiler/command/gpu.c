@@ -2,7 +2,7 @@
 #include "compiler/command/gpu.h"
 
 #include "compiler/command/cache.h"
-#include "compiler/command/folder.h"
+#include "compiler/command/disk.h"
 #include "compiler/support/source.h"
 
 #include <dlfcn.h>

@@ -35,8 +35,7 @@ static int use_sources(Arena *arena, const Sources *sources, const Options *opti
 
 static bool is_given_folder(const Options *options) {
     struct stat status;
-    return (options->action == ACTION_RUN || options->action == ACTION_BUILD) && stat(options->model, &status) == 0 &&
-           S_ISDIR(status.st_mode);
+    return is_building(options) && stat(options->model, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
 static int use_folder(Arena *arena, const Options *options) {

@@ -1,4 +1,3 @@
-/* Reads the command line of snnc. */
 #include "compiler/command/options.h"
 
 #include <limits.h>
@@ -57,10 +56,6 @@ static bool set_folder(Reader *reader, const char *value) {
 static bool add_define(Reader *reader, const char *value) {
     LIST_PUSH(reader->arena, &reader->options->defines, value);
     return (strchr(value, '=') && *value != '=') || complain("-D wants NAME=VALUE, not '%s'", value);
-}
-
-static bool is_building(const Options *options) {
-    return options->action == ACTION_RUN || options->action == ACTION_BUILD;
 }
 
 static bool add_backend(Reader *reader, const char *value) {

@@ -32,6 +32,10 @@ typedef struct {
     WordList for_simulator;
 } Options;
 
+static inline bool is_building(const Options *options) {
+    return options->action == ACTION_RUN || options->action == ACTION_BUILD;
+}
+
 extern const char *const backend_names[BACKEND_COUNT];
 extern const char usage[];
 

@@ -5,10 +5,39 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { EXIT_SIGNAL_BASE = 128 };
+const char *setting_or(const char *name, const char *usual) {
+    const char *value = getenv(name);
+    return value && *value ? value : usual;
+}
+
+static bool is_program(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
+}
+
+const char *find_program(Arena *arena, const char *name) {
+    if (strchr(name, '/'))
+        return is_program(name) ? name : NULL;
+    const char *folders = getenv("PATH");
+    for (size_t length; folders && *folders; folders += length + (folders[length] == ':')) {
+        length = strcspn(folders, ":");
+        const char *path = arena_format(arena, "%.*s/%s", length ? (int)length : 1, length ? folders : ".", name);
+        if (is_program(path))
+            return path;
+    }
+    return NULL;
+}
+
+WordList list_words(Arena *arena, const char *const *words, size_t count) {
+    WordList list = {0};
+    for (size_t i = 0; i < count; i++)
+        LIST_PUSH(arena, &list, words[i]);
+    return list;
+}
 
 int become_program(Arena *arena, const char *path, WordList words) {
     LIST_PUSH(arena, &words, NULL);

@@ -2,25 +2,15 @@
 
 #include "compiler/command/build.h"
 #include "compiler/command/process.h"
-#include "compiler/command/toolchain.h"
 
 #include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { EXIT_INTERRUPTED = 128 + SIGINT };
-
 int build_model(Arena *arena, const Sources *sources, const Options *options) {
     Built built = build_in_cache(arena, sources, options);
     return built.path && puts(built.path) != EOF ? EXIT_SUCCESS : EXIT_FAILURE;
-}
-
-static WordList list_words(Arena *arena, const char *const *words, size_t count) {
-    WordList list = {0};
-    for (size_t i = 0; i < count; i++)
-        LIST_PUSH(arena, &list, words[i]);
-    return list;
 }
 
 static bool can_plot(Arena *arena, const char *python) {
@@ -49,7 +39,7 @@ static int run_and_plot(Arena *arena, const char *simulator, WordList arguments,
                         const char *folder) {
     sigaction(SIGINT, &(struct sigaction){.sa_handler = let_pass, .sa_flags = SA_RESTART}, NULL);
     int status = run_program(arena, simulator, arguments, false);
-    if (status != EXIT_SUCCESS && status != EXIT_INTERRUPTED)
+    if (status != EXIT_SUCCESS && status != EXIT_SIGNAL_BASE + SIGINT)
         return status;
     const char *words[] = {python, "-m", "snnc", "plot", folder, "-o", arena_format(arena, "%s/run.png", folder)};
     int plot_status = run_program(arena, python, list_words(arena, words, COUNT_OF(words)), false);

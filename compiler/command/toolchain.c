@@ -3,30 +3,12 @@
 
 #include "compiler/command/cache.h"
 #include "compiler/command/gpu.h"
+#include "compiler/command/process.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
-#include <unistd.h>
-
-static bool is_program(const char *path) {
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
-}
-
-const char *find_program(Arena *arena, const char *name) {
-    if (strchr(name, '/'))
-        return is_program(name) ? name : NULL;
-    const char *folders = getenv("PATH");
-    for (size_t length; folders && *folders; folders += length + (folders[length] == ':')) {
-        length = strcspn(folders, ":");
-        const char *path = arena_format(arena, "%.*s/%s", length ? (int)length : 1, length ? folders : ".", name);
-        if (is_program(path))
-            return path;
-    }
-    return NULL;
-}
 
 /* Any word may name a program, as in "ccache gcc". Gives whether the first does. */
 static bool note_command(Arena *arena, Toolchain *toolchain, const char *command) {
@@ -61,11 +43,6 @@ static int cpu_level(void) {
 #else
     return 1;
 #endif
-}
-
-static const char *setting_or(const char *name, const char *usual) {
-    const char *value = getenv(name);
-    return value && *value ? value : usual;
 }
 
 static const char *find_cuda(Arena *arena, Toolchain *toolchain, const char *cache, int device) {

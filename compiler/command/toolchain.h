@@ -10,10 +10,8 @@ typedef struct {
     const char *obstacle; /* what is missing and how to get it, or NULL */
     bool has_device;      /* even if there is an obstacle */
     const char *make;
-    LIST(const char *) variables; /* for make, as NAME=VALUE */
-    uint64_t key;                 /* of all that affects what is built */
+    WordList variables; /* for make, as NAME=VALUE */
+    uint64_t key;       /* of all that affects what is built */
 } Toolchain;
 
-/* The path of the program that a shell would run, or NULL. */
-const char *find_program(Arena *arena, const char *name);
 Toolchain find_toolchain(Arena *arena, Backend backend, const char *cache, int device);

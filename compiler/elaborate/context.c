@@ -38,8 +38,6 @@ Context under_condition(const Context *context, const Expression *condition, boo
     return with_reach(context, (condition->literal.integer != 0) == wanted ? REACH_ALWAYS : REACH_NEVER);
 }
 
-bool is_users(SourceSpan span) { return span.source && !span.source->is_library; }
-
 SourceSpan locate(const Context *context, SourceSpan span) {
     return is_users(span) || !context->blame.source ? span : context->blame;
 }

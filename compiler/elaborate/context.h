@@ -104,7 +104,6 @@ Context with_reach(const Context *context, Reach reach);
 /* For code that runs only where the condition has this value. */
 Context under_condition(const Context *context, const Expression *condition, bool wanted);
 
-bool is_users(SourceSpan span);
 /* The span if the user wrote it, or else the line that brought the library's text in. */
 SourceSpan locate(const Context *context, SourceSpan span);
 /* "line 3", or "line 3 of cells.snn" if `from` is in another file. */

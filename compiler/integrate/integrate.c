@@ -64,7 +64,7 @@ static bool can_stay_exact(const System *system, const Equation *equation) {
     return equation->form->is_linear;
 }
 
-/* Starts from all equations and drops those that do not qualify, until none does not. */
+/* Starts from all equations and drops those that do not qualify, until all that are left do. */
 static void choose_exact_part(System *system) {
     for (size_t i = 0; i < system->count; i++)
         system->equations[i].method = METHOD_EXACT;
@@ -80,15 +80,11 @@ static void choose_exact_part(System *system) {
     }
 }
 
-/* An equation of the library is blamed on the group that uses it. */
-static SourceSpan span_of(const Dynamics *dynamics, const Equation *equation) {
-    SourceSpan span = equation->member->equation_span;
-    return span.source && !span.source->is_library ? span : dynamics->span;
-}
+/* Text of the library is blamed on the group that uses it. */
+static SourceSpan blame(const Dynamics *dynamics, SourceSpan span) { return is_users(span) ? span : dynamics->span; }
 
 static void refuse_method(const Dynamics *dynamics, const Equation *equation, Diagnostics *diagnostics) {
-    SourceSpan span = dynamics->method_span;
-    report_error(diagnostics, span.source && !span.source->is_library ? span : dynamics->span,
+    report_error(diagnostics, blame(dynamics, dynamics->method_span),
                  "method '%s' cannot integrate '%s' of %s '%s': its equation is not linear in %s",
                  method_name(equation->method), equation->member->name, dynamics->noun, dynamics->name,
                  equation->method == METHOD_EXACT ? "the system's variables" : "its own variable");
@@ -104,7 +100,7 @@ static void warn_if_slow(const System *system, const Dynamics *dynamics, const E
     double steps = 1 / (fabs(slope->literal.real) * system->model->dt);
     if (steps <= LONGEST_TIME_CONSTANT * (1 + 1e-9))
         return;
-    report_warning(diagnostics, span_of(dynamics, equation),
+    report_warning(diagnostics, blame(dynamics, equation->member->equation_span),
                    "the time constant of '%s' is %.6g steps, too long to integrate accurately in float",
                    equation->member->name, steps);
     add_hint(diagnostics, "set 'precision = double' in the model, or use a longer dt");

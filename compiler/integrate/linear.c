@@ -1,4 +1,3 @@
-/* Takes right-hand sides apart into a sum of unknowns times slopes, and a rest. */
 #include "compiler/integrate/linear.h"
 
 Linearizer new_linearizer(Builder *builder, size_t count, Array *const *unknowns) {

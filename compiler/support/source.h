@@ -20,6 +20,9 @@ typedef struct SourceSpan {
     uint32_t begin, end;
 } SourceSpan;
 
+/* Whether the user wrote it: it is somewhere, and not in the library. */
+static inline bool is_users(SourceSpan span) { return span.source && !span.source->is_library; }
+
 /* Copies the path and the text, less a byte order mark. The copy is NUL-terminated. */
 NEVER_NULL Source *make_source(Arena *arena, const char *path, const char *text, size_t length);
 
