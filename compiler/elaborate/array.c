@@ -10,17 +10,13 @@
 
 enum { MAX_ARRAY_SIZE = 1 << 22 };
 
-static Expression *array_index(const Context *context) {
-    return build_variable(context->builder, context->elaborator->array_index);
-}
-
 Extent *new_extent(const Context *context, int axis_count, Expression *const *axes) {
     Extent *extent = ARENA_NEW(context->arena, Extent);
     extent->axis_count = axis_count;
     extent->axes = arena_copy(context->arena, (const void *)axes, (size_t)axis_count * sizeof(Expression *));
     extent->size = axis_count > 0 ? axes[0] : build_int(context->builder, 1);
     for (int i = 1; i < axis_count; i++)
-        extent->size = build_binary(context->builder, OPERATION_MULTIPLY, extent->size, axes[i]);
+        extent->size = build_multiply(context->builder, extent->size, axes[i]);
     return extent;
 }
 
@@ -34,7 +30,7 @@ Expression *array_rank(const Context *context, const Extent *extent) {
     Expression *known = build_int(context->builder, extent->axis_count - extent->first_view_axis);
     if (!extent->view)
         return known;
-    return build_binary(context->builder, OPERATION_ADD, shape_entry(context, extent->view, SHAPE_RANK), known);
+    return build_add(context->builder, shape_entry(context, extent->view, SHAPE_RANK), known);
 }
 
 Expression *axis_length(const Context *context, const Extent *extent, int axis) {
@@ -68,7 +64,7 @@ static Expression *choose_element(const Context *context, Expression *const *ele
         return elements[begin];
     Builder *builder = context->builder;
     int64_t middle = begin + (end - begin) / 2;
-    Expression *is_early = build_binary(builder, OPERATION_LESS, array_index(context), build_int(builder, middle));
+    Expression *is_early = build_less(builder, array_index(context), build_int(builder, middle));
     Expression *early = choose_element(context, elements, begin, middle);
     return build_select(builder, is_early, early, choose_element(context, elements, middle, end));
 }
@@ -137,7 +133,7 @@ static bool have_same_shape(const Extent *first, const Extent *second) {
     return is_same;
 }
 
-/* Checks an item of a literal against those before it, which `common` sums up. */
+/* Checks an item of a literal against those before it. `common` has the type, dimension and shape they share. */
 static bool admit_item(const Context *context, Value *common, Value item) {
     if (item.extent && !has_constant_shape(item.extent)) {
         error_at(context, item.span, "the rows of an array must have a constant shape, which data has not");
@@ -212,12 +208,12 @@ static Expression *or_scalar(const Context *context, const Extent *extent, Expre
 static const Extent *join_at_run_time(const Context *context, SourceSpan span, const Extent *first,
                                       const Extent *second) {
     Builder *builder = context->builder;
-    Expression *match = both(builder, are_equal(context, first->size, second->size),
-                             are_equal(context, axis_length(context, first, 0), axis_length(context, second, 0)));
+    Expression *match = build_and(builder, are_equal(context, first->size, second->size),
+                                  are_equal(context, axis_length(context, first, 0), axis_length(context, second, 0)));
     bool prefers_second = !second->is_scalar && (first->is_scalar || (first->view && !second->view));
     Extent *joined = arena_copy(context->arena, prefers_second ? second : first, sizeof(Extent));
     if (first->is_scalar && second->is_scalar) {
-        joined->is_scalar = both(builder, first->is_scalar, second->is_scalar);
+        joined->is_scalar = build_and(builder, first->is_scalar, second->is_scalar);
         joined->size = build_select(builder, first->is_scalar, second->size, first->size);
     }
     match = or_scalar(context, first, or_scalar(context, second, match));

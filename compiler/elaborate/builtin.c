@@ -74,13 +74,12 @@ static Value read_delay(const Context *context, SourceSpan span) {
     Value steps = projection_delay(context), time = model_dt(context);
     if (is_error(steps) || is_error(time))
         return ERROR_VALUE;
-    time.code = build_binary(context->builder, OPERATION_MULTIPLY,
-                             build_convert(context->builder, TYPE_DOUBLE, steps.code), time.code);
+    time.code = build_multiply(context->builder, build_convert(context->builder, TYPE_DOUBLE, steps.code), time.code);
     return time;
 }
 
 Value read_builtin_name(const Context *context, const Symbol *symbol, SourceSpan span) {
-    const Builtins *builtins = &context->elaborator->model->builtins;
+    const Builtins *builtins = builtins_of(context);
     BuiltinName name = symbol->builtin;
     if (name >= BUILTIN_ID && !belongs_to(context->group, name)) {
         const char *owner = name == BUILTIN_DELAY        ? "synapse"

@@ -33,6 +33,18 @@ Value draw_poisson(const Call *call);
 Value draw_binomial(const Call *call);
 Value draw_randint(const Call *call);
 
+/* maths.c */
+Value call_real_function(const Call *call);
+Value call_abs(const Call *call);
+Value call_sqrt(const Call *call);
+Value call_sign(const Call *call);
+Value call_rounding(const Call *call);
+Value call_extreme(const Call *call);
+Value call_clip(const Call *call);
+Value call_ratio(const Call *call);
+Value call_steps(const Call *call);
+Value call_size(const Call *call);
+
 /* interpolate.c */
 Value call_interpolate(const Call *call);
 

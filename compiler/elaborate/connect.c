@@ -105,8 +105,7 @@ static bool read_flag(const Context *context, const SyntaxExpression *syntax, co
 }
 
 static Value expect_one_for_all(const Context *context, Value value, const char *what) {
-    if (is_error(value) ||
-        (is_fixed_at(value.code, LEVEL_GROUP) && (!value.extent || is_fixed_at(value.extent->size, LEVEL_GROUP))))
+    if (is_error(value) || is_for_all(value))
         return value;
     error_at(context, value.span, "%s must be one for the whole projection, so it cannot draw or read 'pre' or 'post'",
              what);
@@ -129,7 +128,7 @@ static Value read_chance(const Context *context, const SyntaxExpression *syntax)
 /* A degree belongs to a neuron, so that is what it draws for. */
 static Value read_degree(const Context *outer, const SyntaxExpression *syntax, bool is_incoming) {
     Builder *builder = outer->builder;
-    const Builtins *builtins = &outer->elaborator->model->builtins;
+    const Builtins *builtins = builtins_of(outer);
     const Projection *projection = outer->group->projection;
     const char *what = is_incoming ? "an indegree" : "an outdegree";
     Context context = *outer;
@@ -166,7 +165,7 @@ static Value read_list(const Context *context, const SyntaxExpression *const *ar
     Value targets = read_ids(context, arguments[1], &projection->post, "the id of a target");
     if (is_error(sources) || is_error(targets))
         return ERROR_VALUE;
-    Expression *ordinal = build_variable(builder, context->elaborator->model->builtins.ordinal);
+    Expression *ordinal = build_variable(builder, builtins_of(context)->ordinal);
     rule->source = element_at(context, sources, ordinal);
     rule->target = element_at(context, targets, ordinal);
     Expression *is_paired = build_binary(builder, OPERATION_EQUAL, sources.extent->size, targets.extent->size);

@@ -1,7 +1,4 @@
-/* Where the elaborator is, and how it reports what it finds there.
- *
- * A function that fails has reported why, or has met something whose failure was reported before. So whoever gets an
- * error value says nothing more, and one mistake gives one message. */
+/* Where the elaborator is: what it knows of the whole program, and of the text at hand. */
 #pragma once
 
 #include "compiler/ir/build.h"
@@ -99,47 +96,16 @@ typedef struct {
 } Context;
 
 Context top_level_context(Elaborator *elaborator, Scope *scope);
-Place *new_place(Arena *arena, const char *name);
 Context with_reach(const Context *context, Reach reach);
 /* For code that runs only where the condition has this value. */
 Context under_condition(const Context *context, const Expression *condition, bool wanted);
 
-/* The span if the user wrote it, or else the line that brought the library's text in. */
-SourceSpan locate(const Context *context, SourceSpan span);
-/* "line 3", or "line 3 of cells.snn" if `from` is in another file. */
-const char *describe_line(const Context *context, SourceSpan span, SourceSpan from);
+static inline const Builtins *builtins_of(const Context *context) { return &context->elaborator->model->builtins; }
+/* Reads the placeholder in the code of an array. */
+static inline Expression *array_index(const Context *context) {
+    return build_variable(context->builder, context->elaborator->array_index);
+}
 
-PRINTF_LIKE(3, 4) void error_at(const Context *context, SourceSpan span, const char *format, ...);
-/* Says nothing about code that never runs. */
-PRINTF_LIKE(3, 4) void warning_at(const Context *context, SourceSpan span, const char *format, ...);
-PRINTF_LIKE(2, 3) void hint(const Context *context, const char *format, ...);
-void pass_reports_on(Diagnostics *diagnostics, const Diagnostics *trial);
-/* Adds "did you mean" from a list that ends with NULL, or else names them all after `introduction`. */
-void hint_choices(const Context *context, const char *written, const char *introduction, const char *const *choices);
-
-/* The position of the name in a list that ends with NULL, or -1. */
-int find_choice(const char *name, const char *const *choices);
-/* The same for an expression that must be one of these bare words. Reports any other. */
-int read_choice(const Context *context, const SyntaxExpression *syntax, const char *noun, const char *const *choices);
-/* Tells whether nothing else of this kind has the name, and reports it otherwise. */
-bool take_name(const Context *context, const char *kind, const char *name, SourceSpan span);
-
+/* These ask and tell the Findings. */
 bool is_written(const Context *context, const char *key);
 void note_written(const Context *context, const char *key);
-
-/* Gives `value` behind a check of `condition`. The message may hold one `{}`, for `detail`. A failure that is known
- * now gives zero. */
-PRINTF_LIKE(6, 7)
-Expression *require(const Context *context, SourceSpan span, Expression *condition, Expression *value,
-                    Expression *detail, const char *format, ...);
-void report_failed_check(const Context *context, const Expression *check, Literal detail);
-const char *format_literal(Arena *arena, Type type, Literal literal);
-
-/* For loops that do little with each item. */
-enum { ITEMS_PER_UNIT_OF_WORK = 8 };
-
-/* These keep the time and the memory of a compilation bounded. They give false once it is exhausted. */
-bool spend_work(const Context *context, SourceSpan span, int64_t amount);
-bool enter_nesting(const Context *context, SourceSpan span);
-void leave_nesting(const Context *context);
-void exhaust(const Context *context, SourceSpan span, const char *message);

@@ -2,7 +2,6 @@
 #include "compiler/elaborate/expression.h"
 #include "compiler/elaborate/slot.h"
 #include "compiler/elaborate/statement.h"
-#include "compiler/ir/shorthand.h"
 
 static Expression *delivery_delay(const Context *context, const SyntaxExpression *after) {
     const Projection *projection = context->group->projection;

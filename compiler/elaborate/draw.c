@@ -34,7 +34,7 @@ static uint64_t next_place(const Context *context) {
 }
 
 static Expression *drawn_element(const Context *context) {
-    const Builtins *builtins = &context->elaborator->model->builtins;
+    const Builtins *builtins = builtins_of(context);
     switch (context->drawn_for) {
     case FOR_ELEMENT:
         return build_variable(context->builder, context->group->projection ? builtins->identity : builtins->id);
@@ -47,7 +47,7 @@ static Expression *drawn_element(const Context *context) {
 }
 
 static Expression *drawn_step(const Context *context) {
-    const Builtins *builtins = &context->elaborator->model->builtins;
+    const Builtins *builtins = builtins_of(context);
     if (context->drawing == DRAWS_ONCE)
         return build_int(context->builder, 0);
     return build_variable(context->builder,
@@ -63,8 +63,8 @@ static Expression *drawn_instance(const Context *context) {
 
 Value as_drawn_for(const Context *reader, Value value) {
     if (!is_error(value) && reader->drawing != DRAWS_AT_RESET && !is_fixed_at(value.code, LEVEL_GROUP))
-        value.code = substitute(reader->builder, value.code, reader->elaborator->model->builtins.setting_step,
-                                build_int(reader->builder, 0));
+        value.code =
+            substitute(reader->builder, value.code, builtins_of(reader)->setting_step, build_int(reader->builder, 0));
     return value;
 }
 
@@ -81,8 +81,7 @@ static Value draw(const Call *call, Value result, Distribution distribution, con
         [DRAW_INSTANCE] = drawn_instance(context),
     };
     if (is_array(result))
-        operands[DRAW_REPEAT] =
-            nest_repeats(builder, operands[DRAW_REPEAT], build_variable(builder, context->elaborator->array_index));
+        operands[DRAW_REPEAT] = nest_repeats(builder, operands[DRAW_REPEAT], array_index(context));
     for (int i = 0; i < count; i++)
         operands[DRAW_ARGUMENTS + i] = arguments[i].code;
     bool is_count = distribution == DISTRIBUTION_POISSON || distribution == DISTRIBUTION_BINOMIAL ||
@@ -102,13 +101,12 @@ static Value real_arguments(const Call *call, Value *arguments) {
 }
 
 static Expression *is_finite(Builder *builder, Expression *real) {
-    return build_binary(builder, OPERATION_LESS, build_unary(builder, OPERATION_ABS, real),
-                        build_real(builder, INFINITY));
+    return build_less(builder, build_unary(builder, OPERATION_ABS, real), build_real(builder, INFINITY));
 }
 
 static Expression *checked_scale(const Call *call, Value scale, const char *noun) {
     Builder *builder = call->context->builder;
-    Expression *is_valid = both(builder, is_at_least(builder, scale.code, 0), is_finite(builder, scale.code));
+    Expression *is_valid = build_and(builder, is_at_least(builder, scale.code, 0), is_finite(builder, scale.code));
     return require(call->context, scale.span, is_valid, scale.code, scale.code,
                    "the %s of '%s' must be finite and not negative, but is {}", noun, call->name);
 }
@@ -116,9 +114,9 @@ static Expression *checked_scale(const Call *call, Value scale, const char *noun
 static Value scale_draw(const Call *call, Value standard, Expression *scale, Expression *offset) {
     if (is_error(standard))
         return standard;
-    standard.code = build_binary(call->context->builder, OPERATION_MULTIPLY, scale, standard.code);
+    standard.code = build_multiply(call->context->builder, scale, standard.code);
     if (offset)
-        standard.code = build_binary(call->context->builder, OPERATION_ADD, offset, standard.code);
+        standard.code = build_add(call->context->builder, offset, standard.code);
     return standard;
 }
 
@@ -128,19 +126,19 @@ Value draw_uniform(const Call *call) {
     Value result = draw(call, real_arguments(call, bounds), DISTRIBUTION_UNIFORM, NULL, 0);
     if (is_error(result) || call->count == 0)
         return result;
-    Expression *width = build_binary(builder, OPERATION_SUBTRACT, bounds[1].code, bounds[0].code);
-    width =
-        require(call->context, result.span, both(builder, is_at_least(builder, width, 0), is_finite(builder, width)),
-                width, NULL, "the bounds of 'uniform' must be finite, and the lower one must come first");
+    Expression *width = build_subtract(builder, bounds[1].code, bounds[0].code);
+    width = require(call->context, result.span,
+                    build_and(builder, is_at_least(builder, width, 0), is_finite(builder, width)), width, NULL,
+                    "the bounds of 'uniform' must be finite, and the lower one must come first");
     return scale_draw(call, result, width, bounds[0].code);
 }
 
 static Value draw_truncated_normal(const Call *call, Value result, Value *arguments) {
     Builder *builder = call->context->builder;
     Expression *low = arguments[2].code, *high = arguments[3].code;
-    Expression *is_reachable = both(builder, build_binary(builder, OPERATION_LESS, low, build_real(builder, INFINITY)),
-                                    build_binary(builder, OPERATION_LESS, build_real(builder, -INFINITY), high));
-    Expression *is_valid = both(builder, build_binary(builder, OPERATION_LESS_EQUAL, low, high), is_reachable);
+    Expression *is_reachable = build_and(builder, build_less(builder, low, build_real(builder, INFINITY)),
+                                         build_less(builder, build_real(builder, -INFINITY), high));
+    Expression *is_valid = build_and(builder, build_at_most(builder, low, high), is_reachable);
     arguments[1].code = checked_scale(call, arguments[1], "standard deviation");
     arguments[2].code = require(call->context, result.span, is_valid, low, NULL,
                                 "the bounds of 'normal' hold no number; the lower one must come first");
@@ -185,8 +183,8 @@ Value draw_gamma(const Call *call) {
     if (is_error(result))
         return result;
     Expression *shape = arguments[0].code;
-    Expression *is_positive = build_binary(builder, OPERATION_LESS, build_real(builder, 0), shape);
-    arguments[0].code = require(context, arguments[0].span, both(builder, is_positive, is_finite(builder, shape)),
+    Expression *is_positive = build_less(builder, build_real(builder, 0), shape);
+    arguments[0].code = require(context, arguments[0].span, build_and(builder, is_positive, is_finite(builder, shape)),
                                 shape, shape, "the shape of 'gamma' must be finite and above 0, but is {}");
     result.dimension = arguments[1].dimension;
     result = draw(call, result, DISTRIBUTION_GAMMA, arguments, 1);
@@ -219,7 +217,7 @@ Value draw_randint(const Call *call) {
     Value result = combine(context, call->span, bounds, 2);
     if (is_error(result))
         return result;
-    Expression *is_valid = build_binary(context->builder, OPERATION_LESS, bounds[0].code, bounds[1].code);
+    Expression *is_valid = build_less(context->builder, bounds[0].code, bounds[1].code);
     bounds[0].code = require(context, result.span, is_valid, bounds[0].code, NULL,
                              "the bounds of 'randint' hold no number; the upper one is excluded");
     return draw(call, result, DISTRIBUTION_INTEGER, bounds, 2);

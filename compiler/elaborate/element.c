@@ -12,8 +12,6 @@ typedef struct {
     Expression *index, *count;
 } Numbering;
 
-static const Builtins *builtins_of(const Context *context) { return &context->elaborator->model->builtins; }
-
 void check_at_start_up(const Context *context, Expression *code) {
     Group *group = context->group;
     if (!code->may_fail || group->update || !is_fixed_at(code, group->population ? LEVEL_ELEMENT : LEVEL_GROUP))
@@ -23,9 +21,9 @@ void check_at_start_up(const Context *context, Expression *code) {
 
 Expression *pair_index(const Context *context) {
     Builder *builder = context->builder;
-    Expression *row = build_binary(builder, OPERATION_MULTIPLY, build_variable(builder, builtins_of(context)->pre_id),
-                                   build_int(builder, context->group->projection->post.size));
-    return build_binary(builder, OPERATION_ADD, row, build_variable(builder, builtins_of(context)->post_id));
+    Expression *row = build_multiply(builder, build_variable(builder, builtins_of(context)->pre_id),
+                                     build_int(builder, context->group->projection->post.size));
+    return build_add(builder, row, build_variable(builder, builtins_of(context)->post_id));
 }
 
 static bool has_elements(const Context *context, SourceSpan span) {

@@ -11,12 +11,6 @@
 #include "compiler/ir/rewrite.h"
 #include "compiler/slice.h"
 
-static const Builtins *builtins_of(const Context *context) { return &context->elaborator->model->builtins; }
-
-static bool is_for_all(Value value) {
-    return is_fixed_at(value.code, LEVEL_GROUP) && (!value.extent || is_fixed_at(value.extent->size, LEVEL_GROUP));
-}
-
 static bool is_global(Value value) {
     return value.code->kind == EXPRESSION_OWN && value.code->array->grain == GRAIN_GLOBAL;
 }
@@ -207,7 +201,7 @@ static Extent *group_extent(const Context *context, Shape shape, bool is_flat) {
 
 /* A loop would compute what is fixed again and again, so there it is read like state, from a copy. */
 static Value read_elements(const Context *context, Reference reference, Value value, bool is_flat) {
-    Expression *index = build_variable(context->builder, context->elaborator->array_index);
+    Expression *index = array_index(context);
     if (reference.group->population && is_fixed_at(value.code, LEVEL_ELEMENT) && (!context->loop || context->row)) {
         value = compute_at(context, value, builtins_of(context)->id, index);
     } else {

@@ -23,7 +23,7 @@ Expression *close_block(const Context *context, Type type, Block body, uint32_t 
     return build_literal(context->builder, type, (Literal){0});
 }
 
-/* Widens the sum of the returned values by one more. */
+/* The function has the widest type of all that it returns, and their one dimension. */
 static void note_returned(const Context *context, Value value) {
     Value *returned = &context->body->trial.returned;
     if (is_error(*returned))
@@ -90,17 +90,8 @@ static Value close_body(const Context *context, struct BodyTrial *trial, Value r
                    .dimension = result.dimension};
 }
 
-static bool has_bare_return(SyntaxStatements statements) {
-    for (size_t i = 0; i < statements.count; i++) {
-        const SyntaxStatement *statement = statements.items[i];
-        if ((statement->kind == SYNTAX_STATEMENT_RETURN && !statement->returned) ||
-            (statement->kind == SYNTAX_STATEMENT_FOR && has_bare_return(statement->for_loop.body)) ||
-            (statement->kind == SYNTAX_STATEMENT_WHILE && has_bare_return(statement->while_loop.body)) ||
-            (statement->kind == SYNTAX_STATEMENT_IF &&
-             (has_bare_return(statement->branch.then) || has_bare_return(statement->branch.otherwise))))
-            return true;
-    }
-    return false;
+static bool is_bare_return(const SyntaxStatement *statement) {
+    return statement->kind == SYNTAX_STATEMENT_RETURN && !statement->returned;
 }
 
 static bool may_call(const Context *context, const SyntaxExpression *call, const SyntaxFunction *function) {
@@ -151,7 +142,7 @@ Value inline_function(const Context *context, const SyntaxExpression *call, cons
                           is_error(body.trial.returned) ? plain_value(build_bool(context->builder, false))
                                                         : body.trial.returned);
     }
-    if (body.trial.falls_through || has_bare_return(syntax->body)) {
+    if (body.trial.falls_through || any_statement(syntax->body, is_bare_return)) {
         error_at(context, syntax->name.span, "'%s' can end without returning a value", function->name);
         return ERROR_VALUE;
     }

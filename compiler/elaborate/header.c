@@ -9,7 +9,6 @@
 
 #define DEFAULT_DT 0.1
 #define DEFAULT_DURATION 1000.0
-#define MAX_STEPS (INT64_C(1) << 53)
 
 enum { KEY_DT, KEY_DURATION, KEY_SEED, KEY_PRECISION, KEY_BATCH, KEY_COUNT };
 static const char *const keys[] = {"dt", "duration", "seed", "precision", "batch", NULL};

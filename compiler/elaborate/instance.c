@@ -44,7 +44,7 @@ const char *side_name(Side side) {
     return (const char *[]){[SIDE_HOST] = "host", [SIDE_PRE] = "pre", [SIDE_POST] = "post"}[side];
 }
 
-const char *group_noun(const Group *group) {
+static const char *group_noun(const Group *group) {
     return group->population ? "population" : group->projection ? "projection" : "update";
 }
 

@@ -28,7 +28,7 @@ struct Instance {
     Scope *members;     /* inside the scope of the definition */
     Scope *scope;       /* of a mechanism: the one that its `with` stands in */
     Symbols lets;       /* among its settings */
-    Map misdeclared;    /* the names of `name = value` members, which have been reported */
+    Map misdeclared;    /* names that were reported as wrongly declared, so that reading one says nothing more */
     Formula options[OPTION_COUNT];
     const SyntaxExpression *arrow, *output;
     Slot *target;        /* what the arrow names, unless that was in error */
@@ -91,7 +91,6 @@ static inline bool shares_kernel(const Group *group) {
 }
 
 const char *side_name(Side side);
-const char *group_noun(const Group *group);
 const char *definition_noun(SyntaxDefinitionKind kind);
 /* "neuron 'LIF'", or "the 'pre' block of synapse 'STDP'". */
 const char *describe_definition(const Context *context, const Instance *instance);

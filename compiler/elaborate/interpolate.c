@@ -9,7 +9,7 @@ static void append_return(Builder *builder, Block *block, Expression *value) {
 }
 
 static Expression *plus(Builder *builder, Expression *index, int64_t amount) {
-    return build_binary(builder, OPERATION_ADD, index, build_int(builder, amount));
+    return build_add(builder, index, build_int(builder, amount));
 }
 
 /* The index of the last point, behind the checks that do not depend on x. */
@@ -27,11 +27,10 @@ static Expression *last_index(const Context *context, Value xs, Value ys) {
     Variable *point = new_local(builder, "point", TYPE_INT);
     Block *turn = append_for(builder, &body, point, build_int(builder, 0), last);
     Expression *index = build_variable(builder, point), *next = plus(builder, index, 1);
-    Expression *rises =
-        build_binary(builder, OPERATION_LESS, element_at(context, xs, index), element_at(context, xs, next));
+    Expression *rises = build_less(builder, element_at(context, xs, index), element_at(context, xs, next));
     Expression *check = require(context, xs.span, rises, rises, next,
                                 "the xs of 'interpolate' must rise, but the one at index {} does not");
-    append_statement(builder, turn, STATEMENT_EVALUATE, 1, &check);
+    append_evaluate(builder, turn, check);
     append_return(builder, &body, last);
     return close_block(context, TYPE_INT, body, first_serial);
 }
@@ -41,13 +40,13 @@ static void append_bisection(const Context *context, Block *body, Value xs, Expr
                              Expression *high) {
     Builder *builder = context->builder;
     Block *turn = append_loop(builder, body);
-    Expression *is_done = build_binary(builder, OPERATION_LESS_EQUAL, high, plus(builder, low, 1));
+    Expression *is_done = build_at_most(builder, high, plus(builder, low, 1));
     append_statement(builder, append_if(builder, turn, is_done), STATEMENT_BREAK, 0, NULL);
     Variable *middle = new_local(builder, "middle", TYPE_INT);
-    Expression *sum = build_binary(builder, OPERATION_ADD, low, high);
+    Expression *sum = build_add(builder, low, high);
     append_declare(builder, turn, middle, build_binary(builder, OPERATION_FLOOR_DIVIDE, sum, build_int(builder, 2)));
     Expression *index = build_variable(builder, middle);
-    Expression *is_beyond = build_binary(builder, OPERATION_LESS_EQUAL, element_at(context, xs, index), x);
+    Expression *is_beyond = build_at_most(builder, element_at(context, xs, index), x);
     Statement *choice = append_statement(builder, turn, STATEMENT_IF, 1, &is_beyond);
     append_assign(builder, &choice->body, low, index);
     append_assign(builder, &choice->otherwise, high, index);
@@ -57,11 +56,10 @@ static Expression *line_between(const Context *context, Value xs, Value ys, Expr
                                 Expression *high) {
     Builder *builder = context->builder;
     Expression *x_low = element_at(context, xs, low), *y_low = element_at(context, ys, low);
-    Expression *run = build_binary(builder, OPERATION_SUBTRACT, element_at(context, xs, high), x_low);
-    Expression *rise = build_binary(builder, OPERATION_SUBTRACT, element_at(context, ys, high), y_low);
-    Expression *share =
-        build_binary(builder, OPERATION_DIVIDE, build_binary(builder, OPERATION_SUBTRACT, x, x_low), run);
-    return build_binary(builder, OPERATION_ADD, y_low, build_binary(builder, OPERATION_MULTIPLY, rise, share));
+    Expression *run = build_subtract(builder, element_at(context, xs, high), x_low);
+    Expression *rise = build_subtract(builder, element_at(context, ys, high), y_low);
+    Expression *share = build_binary(builder, OPERATION_DIVIDE, build_subtract(builder, x, x_low), run);
+    return build_add(builder, y_low, build_multiply(builder, rise, share));
 }
 
 static Expression *declare_local(Builder *builder, Block *body, const char *name, Expression *value) {
@@ -78,9 +76,9 @@ static Expression *interpolation(const Context *context, Expression *argument, V
     Expression *x = declare_local(builder, &body, "x", argument);
     Expression *low = declare_local(builder, &body, "low", build_int(builder, 0));
     Expression *high = declare_local(builder, &body, "high", last);
-    Expression *is_before = build_binary(builder, OPERATION_LESS_EQUAL, x, element_at(context, xs, low));
+    Expression *is_before = build_at_most(builder, x, element_at(context, xs, low));
     append_return(builder, append_if(builder, &body, is_before), element_at(context, ys, low));
-    Expression *is_after = build_binary(builder, OPERATION_LESS_EQUAL, element_at(context, xs, high), x);
+    Expression *is_after = build_at_most(builder, element_at(context, xs, high), x);
     append_return(builder, append_if(builder, &body, is_after), element_at(context, ys, high));
     append_bisection(context, &body, xs, x, low, high);
     append_return(builder, &body, line_between(context, xs, ys, x, low, high));

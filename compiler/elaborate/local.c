@@ -59,7 +59,7 @@ static Value hold_value(const Context *context, Block *block, const SyntaxName *
     bool is_assigned = map_get_pointer(&context->elaborator->assigned_locals, name) != NULL;
     if (!is_assigned && is_stable(context, value.code, is_argument)) {
         if (value.code->may_fail && !value.extent && !context->body->function)
-            append_statement(context->builder, block, STATEMENT_EVALUATE, 1, &value.code);
+            append_evaluate(context->builder, block, value.code);
         return value;
     }
     if (is_array(value))

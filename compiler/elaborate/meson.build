@@ -26,6 +26,7 @@ snnc_sources += files(
   'interpolate.c',
   'label.c',
   'local.c',
+  'maths.c',
   'name.c',
   'operator.c',
   'population.c',
@@ -34,6 +35,7 @@ snnc_sources += files(
   'recording.c',
   'reduction.c',
   'reference.c',
+  'report.c',
   'reset.c',
   'schedule.c',
   'scope.c',
@@ -50,4 +52,5 @@ snnc_sources += files(
   'update.c',
   'value.c',
   'wiring.c',
+  'work.c',
 )

@@ -104,8 +104,8 @@ static Expression *multiply_out(Builder *builder, Expression *base, int power) {
     if (power == 1)
         return base;
     Expression *root = multiply_out(builder, base, power / 2);
-    Expression *square = build_binary(builder, OPERATION_MULTIPLY, root, root);
-    return power % 2 ? build_binary(builder, OPERATION_MULTIPLY, square, base) : square;
+    Expression *square = build_multiply(builder, root, root);
+    return power % 2 ? build_multiply(builder, square, base) : square;
 }
 
 static Expression *power_code(Builder *builder, Expression *base, Expression *exponent) {

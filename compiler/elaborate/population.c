@@ -8,7 +8,6 @@
 #include "compiler/elaborate/settings.h"
 #include "compiler/elaborate/shape.h"
 #include "compiler/elaborate/slot.h"
-#include "compiler/ir/shorthand.h"
 
 #include <inttypes.h>
 

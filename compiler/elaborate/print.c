@@ -58,8 +58,8 @@ void elaborate_print(const Context *context, const SyntaxExpression *call, Block
     }
     /* Reading the step keeps a function that prints only constants from being computed once. */
     if (context->body->function) {
-        Expression *step = build_variable(context->builder, context->elaborator->model->builtins.running_step);
-        append_statement(context->builder, block, STATEMENT_EVALUATE, 1, &step);
+        Expression *step = build_variable(context->builder, builtins_of(context)->running_step);
+        append_evaluate(context->builder, block, step);
     }
     Site *site = ARENA_NEW(context->arena, Site);
     *site = (Site){locate(context, call->span), text_string(&message)};
@@ -94,5 +94,5 @@ void elaborate_assert(const Context *context, const SyntaxExpression *call, Bloc
     Expression *check = require(context, call->span, condition.code, build_bool(context->builder, true), NULL,
                                 "assertion failed: %s", quote(context, text));
     if (check->may_fail)
-        append_statement(context->builder, block, STATEMENT_EVALUATE, 1, &check);
+        append_evaluate(context->builder, block, check);
 }

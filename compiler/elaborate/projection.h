@@ -1,4 +1,4 @@
-/* Projections. Each step needs the same step to be done for the populations. */
+/* Projections. They are instantiated after all populations are, and likewise elaborated. */
 #pragma once
 
 #include "compiler/elaborate/instance.h"

@@ -21,8 +21,9 @@ const char *describe_symbol(const Symbol *symbol);
 bool starts_reference(const Context *context, const char *name);
 /* For a path that must end at a group or a mechanism. */
 Reference resolve_holder(const Context *context, const SyntaxExpression *path);
+/* For one whose last name, if it follows a dot, is a member. */
 Reference resolve(const Context *context, const SyntaxExpression *path);
-/* Either of those. */
+/* For one that may end either way. */
 Reference resolve_part(const Context *context, const SyntaxExpression *path);
 /* Goes on from a reference to an instance. */
 Reference resolve_member(const Context *context, Reference holder, SyntaxName name);

@@ -2,15 +2,12 @@
 #include "compiler/elaborate/schedule.h"
 
 #include "compiler/elaborate/expression.h"
-#include "compiler/ir/shorthand.h"
-
-#define MAX_STEP (INT64_C(1) << 53)
 
 static Expression *read_steps(const Context *context, const SyntaxExpression *syntax, int64_t standard,
                               const char *what) {
     if (!syntax)
         return build_int(context->builder, standard);
-    return to_steps(context, elaborate_scalar(context, syntax), MAX_STEP, what).code;
+    return to_steps(context, elaborate_scalar(context, syntax), MAX_STEPS, what).code;
 }
 
 static Schedule read_window(const Context *context, const SyntaxSchedule *syntax, const char *noun,

@@ -40,7 +40,7 @@ typedef struct {
     Map views; /* from the name of a column, or "" for the whole */
 } DataSource;
 
-/* The param, var or input of one instance. */
+/* A param, var, input or ref of one instance. */
 typedef struct Slot Slot;
 
 /* A let or an argument in code. It is a variable if need be, and otherwise just stands for its value. */

@@ -2,7 +2,6 @@
 #include "compiler/elaborate/shape.h"
 
 #include "compiler/elaborate/expression.h"
-#include "compiler/ir/shorthand.h"
 #include "compiler/support/text.h"
 
 #include <inttypes.h>
@@ -109,7 +108,7 @@ bool cut_slice(const Context *context, const SyntaxExpression *subscript, Slice 
 
 Expression *position_in_slice(const Context *context, const Slice *slice) {
     Builder *builder = context->builder;
-    Expression *rest = build_variable(builder, context->elaborator->model->builtins.id);
+    Expression *rest = build_variable(builder, builtins_of(context)->id);
     if (slice->size == slice->population->size)
         return rest;
     Expression *position = build_int(builder, 0);

@@ -203,7 +203,7 @@ static Value read_input(const Context *context, Slot *slot) {
     for (size_t i = 0; i < slot->outputs.count; i++) {
         Value output = elaborate_output(context, slot->outputs.items[i]);
         if (!is_error(output) && !is_error(sum))
-            sum.code = build_binary(context->builder, OPERATION_ADD, sum.code, output.code);
+            sum.code = build_add(context->builder, sum.code, output.code);
     }
     finish_memo(&slot->sum, sum);
     return sum;

@@ -31,7 +31,7 @@ void join_group(const Context *context, Slot *slot);
 /* Tells whether a param has a cell. If not, it will have one when the program is elaborated again. */
 bool demand_cell(const Context *context, const Slot *slot);
 Value read_slot(const Context *context, Slot *slot, bool wants_array);
-/* A value with its type and its dimension. */
+/* A value of which only the type and the dimension count. */
 Value slot_type(const Context *context, Slot *slot);
 
 void complete_slot(const Context *reader, Slot *slot);

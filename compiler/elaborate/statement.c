@@ -26,10 +26,23 @@ typedef enum { LEAVES_NEVER, LEAVES_MAYBE, LEAVES_ALWAYS } Leaving;
 
 static Leaving elaborate_statements(const Context *context, SyntaxStatements statements, Block *block);
 
+bool any_statement(SyntaxStatements statements, bool (*test)(const SyntaxStatement *)) {
+    for (size_t i = 0; i < statements.count; i++) {
+        const SyntaxStatement *statement = statements.items[i];
+        if (test(statement) ||
+            (statement->kind == SYNTAX_STATEMENT_FOR && any_statement(statement->for_loop.body, test)) ||
+            (statement->kind == SYNTAX_STATEMENT_WHILE && any_statement(statement->while_loop.body, test)) ||
+            (statement->kind == SYNTAX_STATEMENT_IF &&
+             (any_statement(statement->branch.then, test) || any_statement(statement->branch.otherwise, test))))
+            return true;
+    }
+    return false;
+}
+
 /* Multiples of 2^32 over the golden ratio stay as far apart, modulo 2^32, as any can. */
 Expression *nest_repeats(Builder *builder, Expression *outer, Expression *inner) {
-    Expression *start = build_binary(builder, OPERATION_MULTIPLY, outer, build_int(builder, 0x9e3779b1));
-    return build_binary(builder, OPERATION_ADD, start, inner);
+    Expression *start = build_multiply(builder, outer, build_int(builder, 0x9e3779b1));
+    return build_add(builder, start, inner);
 }
 
 /* The count of a function's loop starts again with each call, so it goes with the count of the caller's loop. */
@@ -44,11 +57,6 @@ static Expression *count_turns(Builder *builder, Loop *loop) {
 
 Expression *count_repeats(const Context *context) {
     return context->loop ? count_turns(context->builder, context->loop) : build_int(context->builder, 0);
-}
-
-static void append_all(const Context *context, Block *block, Block statements) {
-    for (size_t i = 0; i < statements.count; i++)
-        LIST_PUSH(context->arena, block, statements.items[i]);
 }
 
 static Context enter_loop(const Context *context, Loop *loop, Reach reach) {
@@ -67,8 +75,8 @@ static void leave_loop(const Context *context, const Loop *loop, Block *turn) {
     append_declare(builder, &context->body->trial.counters, loop->turns, build_int(builder, 0));
     Expression *turns = build_variable(builder, loop->turns);
     Block counted = {0};
-    append_assign(builder, &counted, turns, build_binary(builder, OPERATION_ADD, turns, build_int(builder, 1)));
-    append_all(context, &counted, *turn);
+    append_assign(builder, &counted, turns, build_add(builder, turns, build_int(builder, 1)));
+    append_block(context->builder, &counted, *turn);
     *turn = counted;
 }
 
@@ -109,7 +117,7 @@ static Leaving elaborate_for(const Context *context, const SyntaxStatement *synt
 }
 
 static void append_break_unless(Builder *builder, Block *block, Expression *condition) {
-    Block *exit = append_if(builder, block, build_unary(builder, OPERATION_NOT, condition));
+    Block *exit = append_if(builder, block, build_not(builder, condition));
     append_statement(builder, exit, STATEMENT_BREAK, 0, NULL);
 }
 
@@ -179,7 +187,7 @@ static void elaborate_call_statement(const Context *context, const SyntaxStateme
     } else if (function) {
         Value value = inline_function(context, call, function, false);
         if (!is_error(value) && !value.extent && value.code->may_fail)
-            append_statement(context->builder, block, STATEMENT_EVALUATE, 1, &value.code);
+            append_evaluate(context->builder, block, value.code);
     } else if (strcmp(name, "print") == 0) {
         elaborate_print(context, call, block);
     } else if (strcmp(name, "assert") == 0) {
@@ -250,7 +258,7 @@ bool elaborate_body(const Context *context, Body *body, SyntaxStatements stateme
         return false;
     pass_reports_on(context->diagnostics, &reports);
     if (body->trial.counters.count > 0) {
-        append_all(context, &body->trial.counters, body->trial.statements);
+        append_block(context->builder, &body->trial.counters, body->trial.statements);
         body->trial.statements = body->trial.counters;
     }
     return !has_errors(&reports);
@@ -259,5 +267,5 @@ bool elaborate_body(const Context *context, Body *body, SyntaxStatements stateme
 void elaborate_handler(const Context *context, SyntaxStatements statements, Block *block) {
     Body body = {0};
     if (elaborate_body(context, &body, statements, NULL))
-        append_all(context, block, body.trial.statements);
+        append_block(context->builder, block, body.trial.statements);
 }

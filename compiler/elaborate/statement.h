@@ -14,8 +14,8 @@ typedef struct Body {
         bool has_locals, falls_through;
         uint32_t first_serial;
         Block counters, statements;
-        Block returns;    /* the statements that do */
-        Value returned;   /* sums up their values */
+        Block returns;    /* its return statements */
+        Value returned;   /* has the type and the dimension that their values share */
         Value only_value; /* of a function that returns before it does anything else */
     } trial;
 } Body;
@@ -24,6 +24,9 @@ typedef struct Body {
 bool elaborate_body(const Context *context, Body *body, SyntaxStatements statements, const Value *arguments);
 /* Appends the code of a handler to the block. */
 void elaborate_handler(const Context *context, SyntaxStatements statements, Block *block);
+
+/* Whether the test holds for any of the statements, or of those in their branches and loops. */
+bool any_statement(SyntaxStatements statements, bool (*test)(const SyntaxStatement *));
 
 /* Tells apart the times that this place runs within one step. Only its low 32 bits count. */
 Expression *count_repeats(const Context *context);

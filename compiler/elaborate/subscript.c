@@ -52,12 +52,13 @@ static Expression *check_subscript(const Access *access, int axis, Expression *v
     Expression *begin = access->subscripts[axis].begin, *end = access->subscripts[axis].end;
     Expression *length = axis_length(access->context, access->array.extent, axis);
     if (end) {
-        Expression *fits = both(builder, arithmetic(access, OPERATION_LESS_EQUAL, begin, end),
-                                arithmetic(access, OPERATION_LESS_EQUAL, end, length));
+        Expression *fits = build_and(builder, arithmetic(access, OPERATION_LESS_EQUAL, begin, end),
+                                     arithmetic(access, OPERATION_LESS_EQUAL, end, length));
         value = check_bound(access, axis, end, fits, value);
         return check_bound(access, axis, begin, is_at_least(builder, begin, 0), value);
     }
-    Expression *fits = both(builder, is_at_least(builder, begin, 0), arithmetic(access, OPERATION_LESS, begin, length));
+    Expression *fits =
+        build_and(builder, is_at_least(builder, begin, 0), arithmetic(access, OPERATION_LESS, begin, length));
     return check_bound(access, axis, begin, fits, value);
 }
 
@@ -140,7 +141,7 @@ static Extent *part_extent(const Access *access, Expression *tail) {
 
 static Value part_of_array(const Access *access) {
     const Context *context = access->context;
-    Expression *tail = tail_size(access), *index = build_variable(context->builder, context->elaborator->array_index);
+    Expression *tail = tail_size(access), *index = array_index(context);
     Expression *leading = leading_index(access, access->count, arithmetic(access, OPERATION_FLOOR_DIVIDE, index, tail));
     Expression *flat = arithmetic(access, OPERATION_ADD, arithmetic(access, OPERATION_MULTIPLY, leading, tail),
                                   arithmetic(access, OPERATION_MODULO, index, tail));

@@ -10,7 +10,6 @@
 #include <math.h>
 
 enum { MAX_EXAMPLE = (1 << 23) - 1 };
-#define MAX_LISTED_STEP (INT64_C(1) << 53)
 
 static Reference read_event(const Call *call) {
     const Context *context = call->context;
@@ -33,10 +32,9 @@ static Value time_between(const Context *context, Expression *earlier, Expressio
     Value time = model_dt(context);
     if (is_error(time))
         return time;
-    Expression *steps = build_convert(builder, TYPE_DOUBLE, build_binary(builder, OPERATION_SUBTRACT, later, earlier));
-    time.code =
-        build_select(builder, is_at_least(builder, earlier, 0),
-                     build_binary(builder, OPERATION_MULTIPLY, steps, time.code), build_real(builder, INFINITY));
+    Expression *steps = build_convert(builder, TYPE_DOUBLE, build_subtract(builder, later, earlier));
+    time.code = build_select(builder, is_at_least(builder, earlier, 0), build_multiply(builder, steps, time.code),
+                             build_real(builder, INFINITY));
     return time;
 }
 
@@ -47,7 +45,7 @@ Value call_since(const Call *call) {
         return ERROR_VALUE;
     Event *event = reference.member->event;
     Value time = time_between(context, read_stamp(context, reference, &event->last, "last"),
-                              build_variable(context->builder, context->elaborator->model->builtins.step));
+                              build_variable(context->builder, builtins_of(context)->step));
     return import_value(context, reference, event->last, time, call->span);
 }
 
@@ -65,7 +63,7 @@ Value call_interval(const Call *call) {
 static Value read_column(const Call *call, int position) {
     const Context *context = call->context;
     Value column = elaborate_array(context, call->arguments[position].value);
-    if (is_error(column) || (is_fixed_at(column.code, LEVEL_GROUP) && is_fixed_at(column.extent->size, LEVEL_GROUP)))
+    if (is_error(column) || is_for_all(column))
         return column;
     error_at(context, column.span, "a timetable is one for all neurons, so it cannot read 'id', draws or vars");
     return ERROR_VALUE;
@@ -106,7 +104,7 @@ Value call_listed(const Call *call) {
     }
     Population *population = context->group->population;
     Value ids = read_numbers(call, 0, population->size - 1, "the id of a neuron");
-    Value steps = to_steps(context, read_column(call, 1), MAX_LISTED_STEP, "a spike time");
+    Value steps = to_steps(context, read_column(call, 1), MAX_STEPS, "a spike time");
     if (is_error(ids) || is_error(steps))
         return ERROR_VALUE;
     Timetable *timetable = ARENA_NEW(context->arena, Timetable);

@@ -1,5 +1,4 @@
-/* The declarations of a file. A block's names are all declared before anything in it is read, so their order is free.
- */
+/* The declarations of a file. A block's names are all declared before any is read, so their order is free. */
 #pragma once
 
 #include "compiler/elaborate/instance.h"

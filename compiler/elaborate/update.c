@@ -99,18 +99,9 @@ void complete_rule(const Context *context, Group *update) {
     }
 }
 
-static bool removes(SyntaxStatements statements) {
-    for (size_t i = 0; i < statements.count; i++) {
-        const SyntaxStatement *statement = statements.items[i];
-        if ((statement->kind == SYNTAX_STATEMENT_CALL &&
-             strcmp(statement->call.expression->call.function.text, "remove") == 0) ||
-            (statement->kind == SYNTAX_STATEMENT_FOR && removes(statement->for_loop.body)) ||
-            (statement->kind == SYNTAX_STATEMENT_WHILE && removes(statement->while_loop.body)) ||
-            (statement->kind == SYNTAX_STATEMENT_IF &&
-             (removes(statement->branch.then) || removes(statement->branch.otherwise))))
-            return true;
-    }
-    return false;
+static bool calls_remove(const SyntaxStatement *statement) {
+    return statement->kind == SYNTAX_STATEMENT_CALL &&
+           strcmp(statement->call.expression->call.function.text, "remove") == 0;
 }
 
 static Context body_context(const Context *outer, Instance *instance, Scope *scope, Update *update) {
@@ -131,7 +122,7 @@ static void elaborate_code(Context *context, SyntaxStatements statements) {
         if (statements.items[i]->kind != SYNTAX_STATEMENT_ROW)
             LIST_PUSH(context->arena, &body, statements.items[i]);
     /* All instances have the same synapses, so they must agree on which to remove. */
-    context->shares_draws = removes(body);
+    context->shares_draws = any_statement(body, calls_remove);
     elaborate_handler(context, body, &context->update->body);
     for (size_t i = 0; i < statements.count; i++)
         if (statements.items[i]->kind == SYNTAX_STATEMENT_ROW)

@@ -1,4 +1,4 @@
-/* Updates and resets. Each step needs the same step to be done for the groups. */
+/* Updates and resets. Rules are instantiated after all groups are, and the rest follows all code of the groups. */
 #pragma once
 
 #include "compiler/elaborate/instance.h"

@@ -8,20 +8,12 @@
 #include <inttypes.h>
 #include <math.h>
 
-static Expression *bound_like(Builder *builder, const Expression *operand, int64_t bound) {
-    return build_convert(builder, operand->type, build_int(builder, bound));
-}
-
 Expression *is_at_least(Builder *builder, Expression *operand, int64_t bound) {
-    return build_binary(builder, OPERATION_LESS_EQUAL, bound_like(builder, operand, bound), operand);
+    return build_at_most(builder, build_whole(builder, operand->type, bound), operand);
 }
 
 Expression *is_at_most(Builder *builder, Expression *operand, int64_t bound) {
-    return build_binary(builder, OPERATION_LESS_EQUAL, operand, bound_like(builder, operand, bound));
-}
-
-Expression *both(Builder *builder, Expression *first, Expression *second) {
-    return build_binary(builder, OPERATION_AND, first, second);
+    return build_at_most(builder, operand, build_whole(builder, operand->type, bound));
 }
 
 Value expect_dimension(const Context *context, Value value, Dimension dimension, const char *what) {
@@ -39,8 +31,7 @@ Value expect_dimension(const Context *context, Value value, Dimension dimension,
 }
 
 static Expression *fits_int(Builder *builder, Expression *real) {
-    return build_binary(builder, OPERATION_LESS, build_unary(builder, OPERATION_ABS, real),
-                        build_real(builder, 0x1p63));
+    return build_less(builder, build_unary(builder, OPERATION_ABS, real), build_real(builder, 0x1p63));
 }
 
 Expression *truncate_real(const Context *context, SourceSpan span, Expression *real, const char *what) {
@@ -53,7 +44,7 @@ static Expression *whole_real(const Context *context, Value value, const char *w
     Builder *builder = context->builder;
     Expression *real = value.code;
     Expression *is_whole = build_binary(builder, OPERATION_EQUAL, build_unary(builder, OPERATION_FLOOR, real), real);
-    return require(context, value.span, both(builder, is_whole, fits_int(builder, real)),
+    return require(context, value.span, build_and(builder, is_whole, fits_int(builder, real)),
                    build_convert(builder, TYPE_INT, real), real, "%s must be a whole number, but is {}", what);
 }
 
@@ -109,8 +100,8 @@ Value expect_between(const Context *context, Value value, int64_t low, int64_t h
                              "%s must be at least %" PRId64 ", but is {}", what, low);
     else
         value.code = require(context, value.span,
-                             both(context->builder, is_high_enough, is_at_most(context->builder, code, high)), code,
-                             code, "%s must be between %" PRId64 " and %" PRId64 ", but is {}", what, low, high);
+                             build_and(context->builder, is_high_enough, is_at_most(context->builder, code, high)),
+                             code, code, "%s must be between %" PRId64 " and %" PRId64 ", but is {}", what, low, high);
     return checked(context, value, error_count);
 }
 
@@ -144,8 +135,8 @@ Value to_steps(const Context *context, Value time, int64_t limit, const char *wh
     Builder *builder = context->builder;
     size_t error_count = context->diagnostics->error_count;
     Expression *longest = build_real(builder, (double)limit * dt.code->literal.real);
-    Expression *fits = both(builder, is_at_least(builder, time.code, 0),
-                            build_binary(builder, OPERATION_LESS_EQUAL, time.code, longest));
+    Expression *fits =
+        build_and(builder, is_at_least(builder, time.code, 0), build_at_most(builder, time.code, longest));
     Value steps = {.extent = time.extent, .span = time.span};
     steps.code = require(context, time.span, fits, build_binary(builder, OPERATION_STEPS, time.code, dt.code),
                          time.code, "%s must be between 0 and %.6g ms, but is {} ms", what, longest->literal.real);

@@ -4,8 +4,10 @@
  * operation is that of the same operation on scalars, and no array but a constant table or data reaches the model. */
 #pragma once
 
-#include "compiler/elaborate/context.h"
 #include "compiler/elaborate/dimension.h"
+#include "compiler/elaborate/report.h"
+#include "compiler/elaborate/work.h"
+#include "compiler/ir/shorthand.h"
 
 typedef struct {
     Expression *size;
@@ -32,6 +34,10 @@ typedef struct {
 static inline bool is_error(Value value) { return !value.code; }
 static inline bool is_literal(const Expression *code) { return code->kind == EXPRESSION_LITERAL; }
 static inline Value plain_value(Expression *code) { return (Value){.code = code}; }
+/* Whether it is the same for all elements and steps, in its size too. */
+static inline bool is_for_all(Value value) {
+    return is_fixed_at(value.code, LEVEL_GROUP) && (!value.extent || is_fixed_at(value.extent->size, LEVEL_GROUP));
+}
 
 /* Bool, int and real each widen to the next. */
 static inline Type wider_type(Type first, Type second) { return first > second ? first : second; }
@@ -48,6 +54,7 @@ Value expect_constant(const Context *context, Value value, const char *what);
 /* Checks at run time, if need be, that low <= value <= high. */
 Value expect_between(const Context *context, Value value, int64_t low, int64_t high, const char *what);
 
+#define MAX_STEPS (INT64_C(1) << 53) /* a double holds every count up to here */
 /* A time as the nearest number of steps, of at most `limit`. */
 Value to_steps(const Context *context, Value time, int64_t limit, const char *what);
 /* An int from a real that is whole, NaN or infinite. */
@@ -56,4 +63,3 @@ Expression *truncate_real(const Context *context, SourceSpan span, Expression *r
 /* Comparisons with a constant of the operand's type. They fail for NaN. */
 Expression *is_at_least(Builder *builder, Expression *operand, int64_t bound);
 Expression *is_at_most(Builder *builder, Expression *operand, int64_t bound);
-Expression *both(Builder *builder, Expression *first, Expression *second);
