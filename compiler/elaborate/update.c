@@ -2,6 +2,7 @@
  * first ref. */
 #include "compiler/elaborate/update.h"
 
+#include "compiler/elaborate/call.h"
 #include "compiler/elaborate/dependence.h"
 #include "compiler/elaborate/expression.h"
 #include "compiler/elaborate/schedule.h"
@@ -122,7 +123,7 @@ static void elaborate_code(Context *context, SyntaxStatements statements) {
         if (statements.items[i]->kind != SYNTAX_STATEMENT_ROW)
             LIST_PUSH(context->arena, &body, statements.items[i]);
     /* All instances have the same synapses, so they must agree on which to remove. */
-    context->shares_draws = any_statement(body, calls_remove);
+    context->shares_draws = !find_function(context, "remove") && any_statement(body, calls_remove);
     elaborate_handler(context, body, &context->update->body);
     for (size_t i = 0; i < statements.count; i++)
         if (statements.items[i]->kind == SYNTAX_STATEMENT_ROW)
