@@ -1,4 +1,5 @@
-"""Draws the time per step as SVG bars: python3 bench/chart.py results.json... -o chart.svg"""
+#!/usr/bin/env python3
+"""Draws the time per step as SVG bars, from the results of one or more runs of run.py."""
 
 import argparse
 from html import escape

@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Runs the same models on snnc and on each peer that is installed, checks that the rates agree, and compares times.
 
 Every simulator starts at time 0, runs for the same duration and records every spike. All programs are compiled first,

@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Compares the activity of runs of the microcircuit, population by population.
 
 Each folder holds one run's cortex.*.spike.npy. For the cells' rates, the coefficients of variation of their

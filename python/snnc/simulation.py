@@ -288,12 +288,10 @@ class Simulation:
         if name in self.projections:
             synapses, _, shape = self._synapses(name)
             return sparse.to_matrix(synapses, np.ones(len(synapses), np.int64), shape)
-        synapses, elements, shape = self._synapses(decode(self._array(name)[1].group))
-        batch = self._handle.info().batch
-        check_indices("instance", instance, batch, name)
-        values = self[name]
-        if self._array(name)[1].is_per_instance:
-            values = values[instance]
+        _, info, _ = self._array(name)
+        synapses, elements, shape = self._synapses(decode(info.group))
+        check_indices("instance", instance, self._handle.info().batch, name)
+        values = self[name][instance] if info.is_per_instance else self[name]
         return sparse.to_matrix(
             synapses, values.ravel()[elements] if values.ndim else values.repeat(len(elements)), shape
         )
