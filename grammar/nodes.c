@@ -112,7 +112,7 @@ SyntaxUnit make_annotation(Parser *parser, const SyntaxExpression *expression) {
                      "expected int, bool, real, array or a unit such as mV/ms after ':'");
         add_hint(parser->diagnostics, "a value comes after '='");
     } else if (unit.count == 0) { /* `: 1` is how Brian says that there is no unit */
-        LIST_PUSH(parser->arena, &unit, (SyntaxUnitFactor){{"real", expression->span}, 1});
+        LIST_PUSH(parser->arena, &unit, (SyntaxUnitFactor){{"1", expression->span}, 1});
     }
     return unit;
 }

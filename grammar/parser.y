@@ -225,7 +225,7 @@ member
 variable
     : variable_kind name annotation default { $$ = (SyntaxVariable){$1, $2, $3, $4}; }
     | "input" name annotation               { $$ = (SyntaxVariable){SYNTAX_VARIABLE_INPUT, $2, $3, NULL}; }
-    | "ref" name annotation                 { $$ = (SyntaxVariable){SYNTAX_VARIABLE_REF, $2, $3, NULL}; }
+    | "ref" name                            { $$ = (SyntaxVariable){.kind = SYNTAX_VARIABLE_REF, .name = $2}; }
     ;
 
 variable_kind

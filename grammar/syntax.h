@@ -202,7 +202,7 @@ typedef enum {
 typedef struct {
     SyntaxVariableKind kind;
     SyntaxName name;
-    /* What follows ':', unchecked: a unit, or one of int, bool, real and array as a lone factor. `1/ms` is (ms, -1). */
+    /* What follows ':', unchecked: a unit, or int, bool, real, array or 1 as a lone factor. `1/ms` is (ms, -1). */
     SyntaxUnit annotation;
     SyntaxExpression *value; /* optional; an input and a ref have none */
 } SyntaxVariable;

@@ -95,6 +95,8 @@ static const char *explain_habit(const Mistake *mistake) {
         return "to compare, write '=='";
     if (found->kind == TOKEN_ASSIGN && expected[TOKEN_SEMICOLON] && mistake->start->kind == TOKEN_INPUT)
         return "an input has a unit but no default, as in 'input I: nA'";
+    if (found->kind == TOKEN_COLON && expected[TOKEN_SEMICOLON] && mistake->start->kind == TOKEN_REF)
+        return "a ref has the type and the unit of what it stands for";
     if (found->kind == TOKEN_SLASH && expected[TOKEN_PRIME])
         return "an equation is written v' = ...";
     if (found->kind == TOKEN_PRIME && expected[TOKEN_PLUS_ASSIGN])

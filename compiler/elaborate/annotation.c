@@ -4,12 +4,13 @@
 #include "compiler/elaborate/expression.h"
 
 bool read_annotation(const Context *context, SyntaxUnit syntax, Annotation *annotation) {
-    static const char *const names[] = {"real", "int", "bool", "array", NULL};
+    static const char *const names[] = {"real", "int", "bool", "array", "1", NULL};
     static const Annotation types[] = {
         {.type = TYPE_DOUBLE, .dimension.is_free = true},
         {.type = TYPE_INT},
         {.type = TYPE_BOOL},
         {.type = TYPE_DOUBLE, .dimension.is_free = true, .is_array = true},
+        {.type = TYPE_DOUBLE},
     };
     int choice = syntax.count == 0 ? 0 : -1;
     if (syntax.count == 1 && syntax.items[0].exponent == 1)

@@ -191,7 +191,7 @@ START_TEST(annotations_become_factors) {
     ck_assert_str_eq(show_unit(parse_first("param x: array")->param.annotation), "<array 1>");
     ck_assert_str_eq(show_unit(parse_first("param x: 1/s = 0")->param.annotation), "<s -1>");
     ck_assert_str_eq(show_unit(parse_first("param x: V / (A * m^-1)^2")->param.annotation), "<V 1><A -2><m 2>");
-    ck_assert_str_eq(show_unit(parse_first("param x: 1")->param.annotation), "<real 1>");
+    ck_assert_str_eq(show_unit(parse_first("param x: 1")->param.annotation), "<1 1>");
 }
 END_TEST
 

@@ -64,6 +64,7 @@ static const struct {
     {"neuron A { v += 1 }", "1:14", "'on step { ... }'"},
     {"neuron A { var v: 5 mV }", "1:19", "after ':'"},
     {"neuron A { input I: nA = 0 }", "1:24", "no default"},
+    {"rule A { ref w: mV }", "1:15", "what it stands for"},
     {"neuron A { spike when v = 1 { v = 0 } }", "1:25", "write '=='"},
     {"fn f() { if a = 1 { b = 1 } else { b = 2 } }", "1:15", "write '=='"},
     {"fn f() { if a { } elif b { } }", "1:19", "write 'else if'"},
