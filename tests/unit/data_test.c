@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#define COUNT(array) ((int)(sizeof(array) / sizeof((array)[0])))
 #define BYTES(literal) literal, sizeof(literal) - 1
 
 static void describe(const SnnDataArray *array, SnnBuffer *text) {

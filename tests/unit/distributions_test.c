@@ -2,8 +2,6 @@
 #include "runtime/portable/distributions.h"
 #include "tests/unit/statistics.h"
 
-#define COUNT(array) ((int)(sizeof(array) / sizeof *(array)))
-
 enum { DRAWS = 100000, BINS = 100, MAX_COUNT = 2000 };
 
 static SnnStream stream_of(uint32_t i) { return snn_stream(snn_key(1, 2), i, 3, 0); }
@@ -200,7 +198,6 @@ END_TEST
 Suite *test_suite(void) {
     Suite *suite = suite_create("distributions");
     TCase *tests = tcase_create("distributions");
-    tcase_set_timeout(tests, 120);
     tcase_add_loop_test(tests, uniform_normal_and_exponential, 0, 2);
     tcase_add_loop_test(tests, truncated_normal, 0, 2 * COUNT(intervals));
     tcase_add_loop_test(tests, gamma_variates, 0, COUNT(shapes));

@@ -5,8 +5,6 @@
 
 #include <float.h>
 
-#define COUNT(array) ((int)(sizeof(array) / sizeof *(array)))
-
 enum { SAMPLES = 60000 };
 
 typedef struct {
@@ -281,7 +279,6 @@ END_TEST
 Suite *test_suite(void) {
     Suite *suite = suite_create("maths");
     TCase *tests = tcase_create("maths");
-    tcase_set_timeout(tests, 120);
     tcase_add_loop_test(tests, functions_of_one_argument_are_accurate, 0, COUNT(unaries));
     tcase_add_test(tests, functions_of_two_arguments_are_accurate);
     tcase_add_test(tests, whole_powers_and_their_logarithms_are_exact);

@@ -128,7 +128,6 @@ END_TEST
 Suite *test_suite(void) {
     Suite *suite = suite_create("random");
     TCase *tests = tcase_create("random");
-    tcase_set_timeout(tests, 120);
     tcase_add_loop_test(tests, neighbouring_draws_are_independent, 1, NEIGHBOURS);
     tcase_add_loop_test(tests, runs_of_counts_equal_single_counts, 0, 7);
     tcase_add_test(tests, philox_gives_the_published_answers);

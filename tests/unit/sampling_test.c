@@ -110,7 +110,6 @@ END_TEST
 Suite *test_suite(void) {
     Suite *suite = suite_create("sampling");
     TCase *tests = tcase_create("sampling");
-    tcase_set_timeout(tests, 120);
     tcase_add_loop_test(tests, distinct_picks_are_a_permutation, 0, 8);
     tcase_add_loop_test(tests, shares_add_up, 0, 2);
     tcase_add_loop_test(tests, a_row_without_pairs_gets_nothing, 0, 2);

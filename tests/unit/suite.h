@@ -3,4 +3,7 @@
 
 #include <check.h>
 
+/* An int, as the bounds of a loop test are. */
+#define COUNT(array) ((int)(sizeof(array) / sizeof((array)[0])))
+
 Suite *test_suite(void);

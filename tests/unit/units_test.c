@@ -5,8 +5,6 @@
 #include <math.h>
 #include <string.h>
 
-#define COUNT(array) ((int)(sizeof(array) / sizeof((array)[0])))
-
 static SnnQuantity parse(const char *text) {
     SnnQuantity quantity;
     char message[256] = "";
