@@ -84,6 +84,7 @@ def test_a_session_has_the_bits_of_one_thread(make: Any, models: dict[str, snnc.
 
 
 def test_ctrl_c_leaves_it_usable(make: Any) -> None:
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell has its background jobs ignore it
     sim, other = make(), make()
     threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):
