@@ -169,10 +169,11 @@ static void print_stepping_function(CpuPrinter *cpu, const char *name, const Tas
                name);
     print_fields(printer);
     const char *first_run = spell(printer, task->first_run);
+    print_line(printer, "const uint32_t end_element = (uint32_t)snn_end_element(context, row);");
     print_line(printer, "const SnnRound round = snn_open_round(context);");
     open_brace(printer,
-               "for (SnnRun run = snn_first_run(context, queue->tile, %s, row[0]); run.count > 0; run = "
-               "snn_next_run(context, run, %s, row[0]))",
+               "for (SnnRun run = snn_first_run(context, queue->tile, %s, end_element); run.count > 0; run = "
+               "snn_next_run(context, run, %s, end_element))",
                first_run, first_run);
     open_brace(printer, "SNN_FOR_MOMENTS(context, round)");
     print_line(printer, "const int64_t running_step = round.first_step + moment;");

@@ -37,6 +37,7 @@ void print_dispatch(Printer *printer, SnnKernel kernel, const char *name, const 
         group_count += groups->items[i]->groups.count;
     print_line(printer, "SNN_GLOBAL const uint64_t *table = snn_table(context);");
     print_line(printer, "const uint64_t group = snn_find_group(table, %zu, item);", group_count);
+    print_line(printer, "const uint64_t offset = item - table[group] + snn_first_element(context, group);");
     size_t first_group = 0, first_cell = group_count + 1;
     for (size_t i = 0; i < groups->count; i++) {
         const MergedGroup *merged = groups->items[i];
@@ -44,7 +45,7 @@ void print_dispatch(Printer *printer, SnnKernel kernel, const char *name, const 
             print_line(printer, "%sif (group < %zu)", i > 0 ? "else " : "", first_group + merged->groups.count);
         else if (i > 0)
             print_line(printer, "else");
-        print_line(printer, "%s%s_%zu(context, table + %zu + (group - %zu) * %zu, item, item - table[group]%s);",
+        print_line(printer, "%s%s_%zu(context, table + %zu + (group - %zu) * %zu, item, offset%s);",
                    groups->count > 1 ? "    " : "", name, i, first_cell, first_group, merged->columns.count, rest);
         first_group += merged->groups.count;
         first_cell += merged->cells.count;

@@ -37,7 +37,7 @@ static void print_round(Printer *printer) {
 static void print_function(Printer *printer, const Kernel *kernel, size_t index) {
     begin_merged_group(printer, kernel->groups.items[index]);
     open_group_function(printer, kernel->name, index, "");
-    print_line(printer, "const bool is_padding = offset >= row[0];");
+    print_line(printer, "const bool is_padding = offset >= snn_end_element(context, row);");
     printer->tells_alignment = true;
     print_fields(printer);
     printer->tells_alignment = false;

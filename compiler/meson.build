@@ -44,6 +44,7 @@ snnc_sources += files(
   'lower/population.c',
   'lower/positions.c',
   'lower/projection.c',
+  'lower/ranks.c',
   'lower/recordings.c',
   'lower/reduction.c',
   'lower/reset.c',

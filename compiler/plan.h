@@ -40,6 +40,9 @@ typedef struct {
     bool has_wiring, has_restarts, has_frequent_updates;
     uint32_t source_count, recorded_source_count, tally_count;
     Array *seed, *longest_delay, *hash, *inspection;
+    Array *lag_complement; /* see SnnModelDescription, as for the next two */
+    int64_t instance_step;
+    const char *unsplittable;
     double dt_numerator, dt_denominator;
     IntegratorList *integrators; /* for each group */
     Layout *layouts;             /* for each projection */
@@ -50,7 +53,6 @@ typedef struct {
 Plan *lower_model(Builder *builder, Model *model, Diagnostics *diagnostics);
 
 const char *group_name(const Model *model, size_t group);
-SourceSpan group_span(const Model *model, size_t group);
 /* "file:line" */
 const char *place_of(Arena *arena, SourceSpan span);
 SnnType public_type(Type type);

@@ -4,9 +4,9 @@
 #   make cpu|cuda|opencl  one of them
 #   make lib              libsnn-cpu.so, and libsnn-cuda.so likewise, behind runtime/snn.h; also lib-cpu and so on
 #
-# ARCH names the GPU to compile for, such as sm_90; by default, the first one of this machine. An empty PTX leaves out
-# the code for other GPUs, and CPU_LEVEL=3 or 4 that for other levels of x86-64. CC, CFLAGS, LDFLAGS and NVCC are
-# honoured.
+# MPI=1 builds the programs for mpirun. ARCH names the GPU to compile for, such as sm_90; by default, the first one of
+# this machine. An empty PTX leaves out the code for other GPUs, and CPU_LEVEL=3 or 4 that for other levels of x86-64.
+# CC, CFLAGS, LDFLAGS, MPICC and NVCC are honoured.
 
 include model.mk
 
@@ -18,23 +18,30 @@ NVCC ?= $(or $(shell command -v nvcc),$(wildcard /usr/local/cuda/bin/nvcc))
 CUDA_INCLUDE ?= $(dir $(realpath $(shell command -v $(NVCC))))../include
 ARCH ?= $(shell nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | sed -n '1s/^\([0-9]*\)\.\([0-9]\)$$/sm_\1\2/p')
 PTX ?= compute_75
+MPICC ?= mpicc
+# Not from the environment, where clusters may use the name for something else.
+MPI =
+WITH_MPI := $(filter-out 0,$(MPI))
 
 # Equal bits depend on these. They come last, so that CFLAGS cannot undo them.
 EXACT = -ffp-contract=off -fno-fast-math -fno-math-errno -fno-trapping-math
 EXACT_CUDA = -fmad=false -prec-div=true -prec-sqrt=true -ftz=false
 
 COMPILE = $(CC) -std=c17 -D_DEFAULT_SOURCE $(DEFINES) -I. -fPIC -fvisibility=hidden $(OWN_FLAGS) $(CFLAGS) $(EXACT)
-DEFINES = $(PRECISION) $(CPU_LEVEL:%=-DSNN_CPU_LEVEL=%) $(if $(filter build/library/%,$@),-DSNN_LIBRARY)
+DEFINES = $(PRECISION) $(CPU_LEVEL:%=-DSNN_CPU_LEVEL=%) $(if $(filter build/library/%,$@),-DSNN_LIBRARY) \
+	$(if $(filter build/mpi/%,$@),-DSNN_MPI)
 OWN_FLAGS = -O2
 HEADERS := $(wildcard runtime/*.h runtime/*/*.h) model.mk Makefile
 
 # SOURCES leaves out what an older snnc wrote here.
 objects = $(patsubst %.c,build/%.o,$(filter $(SOURCES),$(wildcard $(1))))
-CORE := $(call objects,runtime/*.c runtime/checkpoint/*.c runtime/core/*.c runtime/data/*.c)
+CORE := $(call objects,runtime/*.c runtime/checkpoint/*.c runtime/core/*.c runtime/data/*.c) \
+	$(filter-out %/alone.o %/mpi.o,$(call objects,runtime/ranks/*.c))
 COMMAND := $(call objects,runtime/command/*.c)
 SIMT := $(call objects,runtime/simt/schedule.c runtime/simt/launched.c runtime/simt/resident.c)
 
-# A library has its own build of the model, in build/library, with code that a program has no use for.
+# A library has its own build of the model, in build/library, with code that a program has no use for. So has a program
+# with MPI, in build/mpi.
 cpu_OBJECTS := $(call objects,runtime/cpu/*.c)
 cpu_MODEL = model.o kernels_cpu.o
 cpu_LIBRARIES = -fopenmp
@@ -44,7 +51,9 @@ cuda_LIBRARIES = -ldl
 opencl_OBJECTS := $(SIMT) build/runtime/simt/opencl.o
 opencl_MODEL = model.o kernels.cl.o
 opencl_LIBRARIES = -lOpenCL
-both = build/$(1) build/library/$(1)
+builds = build/$(1) build/library/$(1) build/mpi/$(1)
+PROGRAM_BUILD = $(if $(WITH_MPI),build/mpi/,build/)
+TRANSPORT = $(if $(WITH_MPI),mpi,alone)
 
 DEFAULT := $(or $(filter cpu $(if $(NVCC),cuda),$(BACKENDS)),$(firstword $(BACKENDS)))
 ABSENT := $(filter-out $(BACKENDS),cpu cuda opencl)
@@ -63,11 +72,18 @@ $(ABSENT):
 	$(error snnc was not asked for the $@ backend; run it again with --backend $@)
 endif
 
-$(BACKENDS:%=sim-%): sim-%: $$(addprefix build/,$$($$*_MODEL)) $$($$*_OBJECTS) $(CORE) $(COMMAND)
+$(BACKENDS:%=sim-%): sim-%: $$(addprefix $(PROGRAM_BUILD),$$($$*_MODEL)) $$($$*_OBJECTS) $(CORE) $(COMMAND) \
+		build/runtime/ranks/$(TRANSPORT).o build/linked-$(TRANSPORT)
 	@echo "link $@"
-	@$(CC) $(CFLAGS) $(LDFLAGS) $^ -o $@ $($*_LIBRARIES) -pthread -lm
+	@$(if $(WITH_MPI),$(MPICC),$(CC)) $(CFLAGS) $(LDFLAGS) $(filter %.o,$^) -o $@ $($*_LIBRARIES) -pthread -lm
 
-$(BACKENDS:%=libsnn-%.so): libsnn-%.so: $$(addprefix build/library/,$$($$*_MODEL)) $$($$*_OBJECTS) $(CORE)
+# Only one of these exists, so that a change of MPI links the programs again.
+build/linked-alone build/linked-mpi:
+	@mkdir -p build; rm -f build/linked-*; touch $@
+
+$(BACKENDS:%=libsnn-%.so): libsnn-%.so: $$(addprefix build/library/,$$($$*_MODEL)) $$($$*_OBJECTS) $(CORE) \
+		build/runtime/ranks/alone.o
+	$(if $(WITH_MPI),$(error MPI=1 builds programs, not libraries))
 	@echo "link $@"
 	@$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-Bsymbolic,-soname,$@ $^ -o $@ $($*_LIBRARIES) -lm
 
@@ -79,6 +95,15 @@ build/library/%.o: %.c $(HEADERS)
 	@mkdir -p $(@D)
 	@$(COMPILE) -c $< -o $@
 
+build/mpi/%.o: %.c $(HEADERS)
+	@mkdir -p $(@D)
+	@$(COMPILE) -c $< -o $@
+
+build/runtime/ranks/mpi.o: runtime/ranks/mpi.c $(HEADERS)
+	$(if $(shell command -v $(MPICC)),,$(error $(MPICC) was not found; install MPI, on Debian libopenmpi-dev, or set MPICC))
+	@mkdir -p $(@D)
+	@$(MPICC) -std=c17 -I. -O2 $(CFLAGS) -c $< -o $@
+
 # GCC's passes that copy or move code across branches, or narrow an int to a bool, leave loops that it can no longer
 # vectorise. Scheduling overlaps the long chains of exp and its like. Other compilers refuse these flags.
 GCC_FLAGS = -fno-thread-jumps -fno-tree-pre -fno-tree-vrp -fno-tree-sink -fno-split-paths -fno-split-loops \
@@ -86,12 +111,12 @@ GCC_FLAGS = -fno-thread-jumps -fno-tree-pre -fno-tree-vrp -fno-tree-sink -fno-sp
 	-fschedule-insns -fsched-pressure
 VECTOR_FLAGS := $(shell $(CC) -Werror $(GCC_FLAGS) -E -x c /dev/null >/dev/null 2>&1 && echo $(GCC_FLAGS))
 
-$(cpu_OBJECTS) $(call both,kernels_cpu.o): OWN_FLAGS = -O3 -fopenmp $(VECTOR_FLAGS)
-$(call both,model.o): OWN_FLAGS = -O0
+$(cpu_OBJECTS) $(call builds,kernels_cpu.o): OWN_FLAGS = -O3 -fopenmp $(VECTOR_FLAGS)
+$(call builds,model.o): OWN_FLAGS = -O0
 build/runtime/simt/cuda.o: OWN_FLAGS = -O2 -isystem $(CUDA_INCLUDE)
 build/runtime/simt/cuda.o: | build/nvcc-flags
 
-$(call both,kernels.fatbin.o) $(call both,kernels.cl.o): %.o: % runtime/simt/device_code.S
+$(call builds,kernels.fatbin.o) $(call builds,kernels.cl.o): %.o: % runtime/simt/device_code.S
 	@$(CC) -DSNN_DEVICE_CODE='"$<"' -c runtime/simt/device_code.S -o $@
 
 # PTX for the oldest card serves any newer one, which compiles it at start-up.
@@ -106,12 +131,12 @@ build/nvcc-flags: FORCE
 	@echo '$(CUDA_FLAGS)' > $@.new; cmp -s $@.new $@ && rm $@.new || mv $@.new $@
 FORCE:
 
-$(call both,kernels.fatbin): kernels_simt.cu build/nvcc-flags $(HEADERS)
+$(call builds,kernels.fatbin): kernels_simt.cu build/nvcc-flags $(HEADERS)
 	@mkdir -p $(@D)
 	@$(NVCC) $(CUDA_FLAGS) -fatbin $< -o $@
 
 # OpenCL takes one text, so the preprocessor puts the headers into it.
-$(call both,kernels.cl): kernels_simt.cu $(HEADERS)
+$(call builds,kernels.cl): kernels_simt.cu $(HEADERS)
 	@mkdir -p $(@D)
 	@$(CC) -E -P -undef -nostdinc -x c -DSNN_OPENCL $(DEFINES) -I. $< -o $@
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "runtime/portable/context.h"
+#include "runtime/sharing.h"
 #include "runtime/snn.h"
 #include "runtime/units.h"
 
@@ -62,10 +63,13 @@ typedef struct {
     const uint64_t *values; /* the bits of a constant array */
     SnnArrayId count;       /* a scalar by which the length is multiplied, or 0 */
     const char *state_name; /* of an array that is part of the state */
+    SnnSharing sharing;
 } SnnArrayDescription;
 
 #define SNN_PLAIN_SCALAR                                                                                               \
-    { SNN_POOL_SCALARS, 8, 1, NULL, 0, NULL }
+    {                                                                                                                  \
+        SNN_POOL_SCALARS, 8, 1, NULL, 0, NULL, { SNN_SPREAD_NONE, 0, 0, 0 }                                            \
+    }
 
 /* What a cell of a group table stands for: itself, an array's offset, or a scalar's value. */
 typedef enum { SNN_COLUMN_CONSTANT = 'c', SNN_COLUMN_OFFSET = 'o', SNN_COLUMN_SCALAR = 's' } SnnColumn;
@@ -73,16 +77,22 @@ typedef enum { SNN_COLUMN_CONSTANT = 'c', SNN_COLUMN_OFFSET = 'o', SNN_COLUMN_SC
 /* Groups that share code. */
 typedef struct {
     uint32_t group_count, column_count;
+    SnnReach reach;
     const char *columns; /* an SnnColumn each; the first is the number of elements */
     const uint32_t *groups;
     const uint64_t *cells;
 } SnnMergedDescription;
+
+enum { SNN_MOST_RELAYED = 2 };
 
 typedef struct {
     const char *name;
     bool steps_neurons;
     size_t merged_count;
     const SnnMergedDescription *merged;
+    /* Ranks run it in turn, each with the totals of the one before. The last one leaves these arrays complete. */
+    bool is_relayed;
+    SnnArrayId relayed[SNN_MOST_RELAYED];
 } SnnKernelDescription;
 
 /* The place and the message of a check or a print. In the message `{}` stands for a value, and `{{` for a brace. */
@@ -121,15 +131,25 @@ typedef struct {
     SnnArrayId injections;
 } SnnPopulationDescription;
 
+/* How a rank tells its own synapses. */
+typedef struct {
+    SnnArrayId first, end; /* of its targets, counted from the slice's start */
+    int32_t list;          /* of sparse storage; or -1 */
+    bool is_cut;           /* that list has no others */
+    uint32_t range_count;
+    const uint64_t *ranges; /* of the slice */
+} SnnTargetsDescription;
+
 typedef struct {
     uint32_t pre, post, pre_size, post_size; /* its populations, and the sizes of their slices */
     SnnArrayId count;
     SnnArrayId inspected, pieces; /* the first is 0, or the second while the projection is inspected */
     bool is_convolution, is_rewired;
-    bool has_gaps;               /* its arrays have a cell for each pair, connected or not */
-    bool is_lazy;                /* its equations are solved only when needed */
-    SnnArrayId expected;         /* about how many synapses it will have, as a double; or 0 */
-    uint32_t entries_of_synapse; /* the fewest that each has in the wiring */
+    bool has_gaps;                        /* its arrays have a cell for each pair, connected or not */
+    bool is_lazy;                         /* its equations are solved only when needed */
+    SnnArrayId expected;                  /* about how many synapses it will have, as a double; or 0 */
+    uint32_t entries_of_synapse;          /* the fewest that each has in the wiring */
+    const SnnTargetsDescription *targets; /* or NULL */
 } SnnProjectionDescription;
 
 /* An array of the interface. */
@@ -232,6 +252,9 @@ typedef struct {
     SnnArrayId array;
 } SnnSavedDescription;
 
+/* The shortest of some delays is kept as this minus it, since atomics only raise. */
+#define SNN_NO_DELAY INT32_MAX
+
 #define SNN_DESCRIBED(Type, name)                                                                                      \
     const Type *name##s;                                                                                               \
     size_t name##_count
@@ -249,6 +272,9 @@ typedef struct {
     SnnStageRange step_stages, opening_stages;
     uint32_t source_count, recorded_source_count, tally_count;
     SnnArrayId seed, longest_delay, hash, inspection;
+    SnnArrayId lag_complement;              /* of the steps until a stage needs what another rank's neurons have done */
+    uint32_t instance_step;                 /* ranks split the batch at multiples of this */
+    const char *unsplittable;               /* the place and the name of what keeps the model on one rank; or NULL */
     SNN_DESCRIBED(char *const, group_name); /* populations, then projections */
     SNN_DESCRIBED(SnnKernelDescription, kernel);
     SNN_DESCRIBED(SnnKernel, stage);

@@ -40,7 +40,8 @@ void snn_destroy(SnnSimulation *simulation);
 /* Why the last call that failed did so. */
 const char *snn_message(const SnnSimulation *simulation);
 
-/* These come before snn_build. Without them: the model's seed, a thread count that suits it, device 0. */
+/* These come before snn_build. Without them: the model's seed, a thread count that suits it, device 0, or
+ * under MPI one for each local rank in turn. */
 SnnStatus snn_set_seed(SnnSimulation *simulation, uint64_t seed);
 SnnStatus snn_set_threads(SnnSimulation *simulation, int threads);
 SnnStatus snn_set_device(SnnSimulation *simulation, int device);
@@ -66,6 +67,16 @@ void snn_put_callbacks(SnnSimulation *simulation, const SnnCallbacks *callbacks,
 SnnStatus snn_build(SnnSimulation *simulation);
 /* After a failure, arrays can still be read and earlier rows drained, but nothing can be changed. */
 SnnStatus snn_step(SnnSimulation *simulation, int64_t steps);
+
+/* ---- MPI, for the programs that `make MPI=1` builds. In a library there is one rank. ----
+ * All ranks make the same calls, and those that build, step, hash, record, save or restore fail on all or on none. Only
+ * rank 0 has recordings. */
+
+void snn_get_ranks(uint32_t *rank, uint32_t *count);
+/* Waits for every rank's number. */
+int snn_highest_of_ranks(int number);
+/* Before snn_build: "batch" for a model that has one, and else "neurons". Without this, the one that fits. */
+SnnStatus snn_set_split(SnnSimulation *simulation, const char *name);
 
 /* ---- Params and data ----
  * They may be set before the build or after it. Then all that was derived from them follows, but for initial values and
@@ -123,7 +134,7 @@ typedef struct {
     double dt, duration; /* the duration that the model states */
     int64_t step;        /* how many have been taken */
     uint64_t synapses;
-    uint64_t memory;          /* the most bytes that the network has held on the device at one time */
+    uint64_t memory;          /* the most bytes that the network has held on the device at one time; of this rank */
     double startup_seconds;   /* opening the device and loading its code */
     double construct_seconds; /* the rest of snn_build */
     size_t population_count, recording_count, array_count, projection_count, parameter_count;

@@ -68,6 +68,8 @@ need_test_tools() {
     need python3-pytest find_python 'numpy, pytest, sklearn'
     need python3-sklearn find_python 'numpy, pytest, sklearn'
     need python3-venv find_python ensurepip
+    need openmpi-bin mpirun --version
+    need libopenmpi-dev mpicc -E -x c -include mpi.h /dev/null
     need git git --version
 }
 
@@ -104,23 +106,21 @@ hasten_generated_builds() {
     export CPU_LEVEL POCL_EXTRA_BUILD_FLAGS=-cl-opt-disable POCL_WORK_GROUP_METHOD=loops POCL_WORK_GROUP_SPECIALIZATION=0
 }
 
-# Prints the cases that must pass, one to a line.
-list_cases() {
-    local folder
-    for folder in tests/conformance/{core,errors,resume,synapses,updates} tests/cases; do
-        [[ ! -d $folder ]] || find "$folder" -name '*.snn' -not -path '*/data/*'
-    done | LC_ALL=C sort
-}
+# list_cases FOLDER...: prints the cases there, one to a line.
+list_cases() { find "$@" -name '*.snn' -not -path '*/data/*' | LC_ALL=C sort; }
 
-# sample_cases N: prints every Nth of the cases that must run to their end.
+# sample_cases N [FOLDER]...: prints every Nth of the cases that must run to their end.
 sample_cases() {
-    list_cases | xargs -d '\n' grep -LE '# (error|fails|refusable):' | sed -n "1~$1p"
+    (($# > 1)) || set -- "$1" tests/conformance tests/cases
+    list_cases "${@:2}" | xargs -d '\n' grep -LE '# (error|fails|refusable):' | sed -n "1~$1p"
 }
 
 # run_cases OPTION...: runs the cases that standard input names.
 run_cases() {
-    # There are more threads than cores, and a thread that spins would hold up the one it waits for.
-    OMP_WAIT_POLICY=passive xargs -d '\n' "$(find_python numpy)" tests/conformance/run.py --jobs "$(nproc)" "$@"
+    # There are more threads and ranks than cores, and one that spins would hold up the one it waits for.
+    OMP_WAIT_POLICY=passive OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_hwloc_base_binding_policy=none \
+        OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_pml=ob1 OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 \
+        xargs -d '\n' "$(find_python numpy)" tests/conformance/run.py --jobs "$(nproc)" "$@"
 }
 
 # Succeeds if there is an nvcc, and puts it on PATH.

@@ -32,7 +32,6 @@ typedef struct {
 #define ERROR_VALUE ((Value){0})
 
 static inline bool is_error(Value value) { return !value.code; }
-static inline bool is_literal(const Expression *code) { return code->kind == EXPRESSION_LITERAL; }
 static inline Value plain_value(Expression *code) { return (Value){.code = code}; }
 /* Whether it is the same for all elements and steps, in its size too. */
 static inline bool is_for_all(Value value) {

@@ -114,8 +114,6 @@ static void note_kind(Expression *expression, Expression shape) {
     expression->is_timed &= is_real(expression->type);
 }
 
-static bool is_literal(const Expression *expression) { return expression->kind == EXPRESSION_LITERAL; }
-
 static Expression *fold_operands(Builder *builder, Expression shape, int count, Expression *const *operands) {
     Operation operation = shape.operation;
     if (!is_literal(operands[0]))

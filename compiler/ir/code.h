@@ -7,6 +7,7 @@
 
 #include "compiler/support/arena.h"
 #include "compiler/support/source.h"
+#include "runtime/sharing.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -75,6 +76,7 @@ typedef struct Array {
     uint32_t id;           /* given by lowering, from 1 */
     Grain grain;
     struct Array *count; /* a scalar by which the length is multiplied, or NULL */
+    SnnSharing sharing;
 } Array;
 
 /* A place in the model that can fail or print at run time. In the message, `{}` stands for the next value. */
@@ -262,6 +264,7 @@ struct Statement {
 
 const char *operation_name(Operation operation);
 
+static inline bool is_literal(const Expression *expression) { return expression->kind == EXPRESSION_LITERAL; }
 static inline bool is_real(Type type) { return type == TYPE_DOUBLE || type == TYPE_FLOAT; }
 
 /* Whether the expression has one value wherever it stands, and changes no more often than `level`. */

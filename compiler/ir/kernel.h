@@ -35,6 +35,7 @@ typedef struct {
     uint32_t group;        /* populations, then projections */
     Expression *count;     /* of elements: a literal or a scalar */
     Expression *first_run; /* a scalar, in kernels that step neurons */
+    SnnReach reach;
     LIST(Section) sections;
     Block body;
 } Task;
@@ -62,6 +63,8 @@ typedef struct {
     const char *name;
     bool steps_neurons;
     MergedGroupList groups;
+    SnnArrayId relayed[SNN_MOST_RELAYED]; /* see SnnKernelDescription */
+    bool is_relayed;
 } Kernel;
 
 typedef struct {

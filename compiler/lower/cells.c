@@ -29,6 +29,7 @@ void place_cells(Lowering *lowering, Owner owner, Array *array) {
     array->kind = owner.projection && array->grain != GRAIN_GLOBAL ? ARRAY_SIZED : ARRAY_OWNED;
     array->count = count->kind == EXPRESSION_SCALAR ? count->array : NULL;
     array->length = array->count ? instances : instances * count->literal.integer;
+    array->sharing = sharing_of(lowering, owner, array->grain);
 }
 
 Array *new_cells(Lowering *lowering, Owner owner, const char *name, Type type, Grain grain) {
@@ -68,12 +69,21 @@ void open_group(Lowering *lowering, Owner owner, Block *block) {
         append_declare(lowering->builder, block, size, value);
 }
 
-Block *for_instances(Lowering *lowering, Block *block) {
+Block *for_instances_in(Lowering *lowering, Block *block, Expression *first, Expression *end) {
     Builder *builder = lowering->builder;
     Variable *turn = new_counter(builder, "turn");
-    block = append_for(builder, block, turn, build_int(builder, 0), build_int(builder, lowering->model->batch));
+    block = append_for(builder, block, turn, first, end);
     declare_instance(lowering, block, build_variable(builder, turn));
     return block;
+}
+
+Block *for_instances(Lowering *lowering, Block *block) {
+    return for_own_instances(lowering, block, lowering->model->batch);
+}
+
+Block *for_all_instances(Lowering *lowering, Block *block) {
+    return for_instances_in(lowering, block, build_int(lowering->builder, 0),
+                            build_int(lowering->builder, lowering->model->batch));
 }
 
 Expression *split_element(Lowering *lowering, Block *block, Expression *count, int64_t instances) {
@@ -140,13 +150,15 @@ typedef struct {
     View view;
     Seat seat; /* for a neuron, only the slot: its id */
     bool is_foreign;
-    Cells *cells; /* or NULL, to load them where they are read */
+    Cells *cells;      /* or NULL, to load them where they are read */
+    uint32_t visitors; /* see SnnSharing; 0 if the cells are the rank's own */
 } Resolver;
 
 static Expression *resolve(Rewriter *rewriter, Expression *expression);
 
 static Expression *resolve_cell(Resolver *resolver, Array *array) {
     Builder *builder = resolver->rewriter.builder;
+    array->sharing.visitors |= array->sharing.spread == SNN_SPREAD_NONE ? 0 : resolver->visitors;
     if (!resolver->cells)
         return load_cell(resolver->lowering, resolver->view.owner, array, resolver->seat.slot);
     Variable *variable = map_get_pointer(&resolver->cells->variables, array);
@@ -290,7 +302,10 @@ static Expression *resolve_foreign(Resolver *resolver, const Expression *express
                       {.owner = foreign->owner},
                       seat,
                       true,
-                      foreign->relation == RELATION_SAME ? resolver->cells : NULL};
+                      foreign->relation == RELATION_SAME ? resolver->cells : NULL,
+                      resolver->visitors};
+    if (is_remote(resolver->lowering, resolver->view.owner, foreign))
+        other.visitors |= resolver->view.stamp ? SNN_READ_IN_STEPS : SNN_READ_BETWEEN_STEPS;
     return rewrite(&other.rewriter, foreign->value);
 }
 
@@ -368,7 +383,7 @@ Block with_cells(Lowering *lowering, View view, Block code) {
     Seat seat = {build_variable(builder, cursor->index), build_variable(builder, cursor->pre),
                  build_variable(builder, cursor->post)};
     Cells cells = {.variables.arena = builder->arena};
-    Resolver resolver = {new_rewriter(builder, resolve), lowering, view, seat, false, &cells};
+    Resolver resolver = {new_rewriter(builder, resolve), lowering, view, seat, false, &cells, 0};
     Block block = {0}, resolved = rewrite_block(&resolver.rewriter, code);
     Mentions mentions = mentions_of_block(builder->arena, code);
     for (size_t i = 0; i < cells.list.count; i++) {

@@ -1,7 +1,7 @@
 /* Turns the model's reads and writes of state into loads and stores, for code that is not a neuron's own step. */
 #pragma once
 
-#include "compiler/lower/synapses.h"
+#include "compiler/lower/ranks.h"
 
 enum { VARIES_BY_ELEMENT = 1, VARIES_BY_INSTANCE = 2 };
 
@@ -47,8 +47,10 @@ Expression *load_cell(const Lowering *lowering, Owner owner, Array *array, Expre
 void declare_instance(Lowering *lowering, Block *block, Expression *instance);
 /* Starts code that runs for the whole group, in the instance that is the kernel's element. */
 void open_group(Lowering *lowering, Owner owner, Block *block);
-/* Gives a block that runs for each instance. */
+/* These give a block that runs for each instance: in a range, of the rank, or of the whole batch. */
+Block *for_instances_in(Lowering *lowering, Block *block, Expression *first, Expression *end);
 Block *for_instances(Lowering *lowering, Block *block);
+Block *for_all_instances(Lowering *lowering, Block *block);
 /* Declares the cursor and the builtins, and gives the block that runs if the element exists. */
 Block *open_element(Lowering *lowering, Owner owner, Block *block, Expression *index);
 /* Declares the instance of the kernel's element, where each has `count` elements, and gives its number in that. */

@@ -159,6 +159,7 @@ void embed_projection(Synapses *synapses) {
         .has_gaps = !is_packed(synapses),
         .is_lazy = synapses->updated != NULL,
     };
+    describe_targets(synapses, &description);
     forecast_synapses(synapses, &description);
     add_inspection(synapses, &description);
     if (synapses->updated)

@@ -373,7 +373,8 @@ Task flatten_task(Lowering *lowering, Builder *builder, const Task *task) {
     Task flat = {.name = task->name,
                  .group = task->group,
                  .count = copy_tree(builder, task->count),
-                 .first_run = copy_tree(builder, task->first_run)};
+                 .first_run = copy_tree(builder, task->first_run),
+                 .reach = task->reach};
     for (size_t i = 0; i < task->sections.count; i++) {
         const Section *section = &task->sections.items[i];
         LIST_PUSH(builder->arena, &flat.sections,

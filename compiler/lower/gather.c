@@ -52,6 +52,7 @@ Gathered *gathered_inlet(Synapses *synapses, const Destination *destination) {
     *gathered = (Gathered){.destination = destination, .parts = count_parts(synapses->projection)};
     gathered->sums =
         new_sized(lowering, name, lowering->model->real, build_int(builder, gathered->parts), neuron->element_count);
+    gathered->sums->sharing = (SnnSharing){SNN_SPREAD_SHARE, .width = (uint32_t)gathered->parts};
     declare_state(lowering, gathered->sums, synapses->projection->name, name);
     LIST_PUSH(builder->arena, &synapses->gathered, gathered);
     LIST_PUSH(builder->arena, &inlet_of(lowering, destination->member)->gathered, gathered);
@@ -177,9 +178,11 @@ static Block repeat_over_tile(Synapses *synapses, const Tile *tile, Walk walk, B
     first.post = append_temporary(builder, &block, "first_target", first.post);
     Expression *offset;
     Block *inner = for_tile(lowering, &block, tile, &offset);
-    if (is_full_grid(synapses))
+    if (is_full_grid(synapses)) {
         enter_seat(synapses, inner,
                    (Seat){build_add(builder, first.slot, offset), first.pre, build_add(builder, first.post, offset)});
+        inner = if_own_synapse(synapses, inner);
+    }
     append_block(builder, inner, body);
     return block;
 }
@@ -223,7 +226,7 @@ static void store_sums(Synapses *synapses, Block *block, const Tile *tile, Expre
         append_assign(builder, &stores, gathered_cell(builder, gathered, element, part),
                       check_term(lowering, gathered->destination, gathered->running));
     }
-    append_hoisted(&synapses->hoister, CODE_STEP, block, stores);
+    append_hoisted(&synapses->hoister, CODE_STEP, if_own_synapse(synapses, block), stores);
 }
 
 Expression *gather_every_step(Sending *sending, Block *block, Block code) {
@@ -235,6 +238,10 @@ Expression *gather_every_step(Sending *sending, Block *block, Block code) {
     Expression *thread = element_number(lowering), *lanes = build_int(builder, parts);
     Expression *part = append_temporary(builder, block, "part", build_remainder(builder, thread, lanes));
     Expression *target = place_tile(builder, block, &tile, build_quotient(builder, thread, lanes));
+    keep_instances_together(lowering, tile.on_gpu.instances);
+    keep_instances_together(lowering, tile.on_cpu.instances);
+    block = if_own_targets(synapses, block, target,
+                           by_device(builder, build_multiply(builder, tile.across, tile.features), tile.features));
     open_sums(synapses, block, &tile);
     sending->way = SEND_TILED;
     Walk walk = {.side = SIDE_POST, .position = target};
@@ -245,6 +252,7 @@ Expression *gather_every_step(Sending *sending, Block *block, Block code) {
                       lanes,
                       .run = run_within(features_of(synapses->projection, SIDE_PRE)),
                       .turn = new_counter(builder, "turn")};
+    walk.leaves_ranks = true;
     walk_synapses(synapses, block, walk, repeat_over_tile(synapses, &tile, walk, lower_sending(sending, block, code)));
     store_sums(synapses, block, &tile, target, part);
     int64_t sums = parts * synapses->projection->post.size * lowering->model->batch;

@@ -19,6 +19,7 @@ History *history_of(Neuron *neuron, const Foreign *foreign) {
     history->ring =
         new_sized(lowering, arena_format(lowering->builder->arena, "past_%s", name), stored_type(lowering, value),
                   build_scalar(lowering->builder, history->rows), neuron->element_count);
+    history->ring->sharing = (SnnSharing){SNN_SPREAD_ROWS, .width = 1};
     declare_state(lowering, history->ring, neuron->population->name,
                   arena_format(lowering->builder->arena, "history %zu", neuron->histories.count));
     LIST_PUSH(lowering->builder->arena, &neuron->histories, history);
@@ -40,6 +41,7 @@ Outlet *listed_outlet(Neuron *neuron, const Event *event) {
         outlet->events = new_sized(lowering, arena_format(lowering->builder->arena, "%s_events", event->name),
                                    TYPE_WORD, build_scalar(lowering->builder, outlet->event_rows),
                                    SNN_EVENTS_HEADER + lowering->model->batch * pitch_of(neuron));
+        outlet->events->sharing = (SnnSharing){SNN_SPREAD_LISTS, .width = (uint32_t)neuron->population->size};
     }
     return outlet;
 }
@@ -50,10 +52,13 @@ Inlet *exact_inlet(Neuron *neuron, const Member *member, bool has_after) {
     if (!inlet->sums) {
         const char *name = arena_format(lowering->builder->arena, "%s sums", member->name);
         inlet->sums = new_sized(lowering, name, TYPE_INT, build_int(lowering->builder, 1), 2 * neuron->element_count);
+        inlet->sums->sharing = (SnnSharing){SNN_SPREAD_SHARE, .width = 2};
         declare_state(lowering, inlet->sums, neuron->population->name, name);
     }
-    if (has_after && !inlet->sum_rows)
+    if (has_after && !inlet->sum_rows) {
         inlet->sums->count = inlet->sum_rows = new_scalar(lowering, "sum_rows", TYPE_INT);
+        inlet->sums->sharing.spread = SNN_SPREAD_ROWS;
+    }
     return inlet;
 }
 
@@ -135,9 +140,7 @@ static void fill_histories(Neuron *neuron) {
             builder, append_for(builder, &block, row, build_int(builder, 0), build_scalar(builder, history->rows)),
             history_cell(neuron, history, build_variable(builder, row), element_number(lowering)), history->value);
     }
-    add_task(lowering, neuron->hoister.owner, SNN_KERNEL_POPULATE,
-             (Task){.count = build_int(builder, neuron->element_count),
-                    .body = hoist_neuron_code(neuron, CODE_STEP, block)});
+    add_neuron_task(neuron, SNN_KERNEL_POPULATE, hoist_neuron_code(neuron, CODE_STEP, block));
 }
 
 static void write_header(Neuron *neuron, const Outlet *outlet) {
@@ -175,12 +178,13 @@ static void tend_lists(Neuron *neuron, const Event *event, const Outlet *outlet)
     Block emptying = {0}, marking = {0}, *block = open_list(lowering, outlet, &emptying, 1, cells);
     append_assign(builder, block, cells[SNN_LIST_LENGTH], build_whole(builder, TYPE_WORD, 0));
     append_assign(builder, block, cells[SNN_LIST_MARK], build_whole(builder, TYPE_WORD, 0));
-    add_setup_task(&neuron->hoister, step_stage(lowering, neuron->population->phase, 1), instances, emptying);
+    SnnReach reach = reach_of(lowering, neuron->hoister.owner, GRAIN_GLOBAL);
+    add_split_task(&neuron->hoister, step_stage(lowering, neuron->population->phase, 1), reach, instances, emptying);
     if (!is_timetabled(neuron->population, event))
         return;
     block = open_list(lowering, outlet, &marking, 0, cells);
     append_assign(builder, block, cells[SNN_LIST_MARK], cells[SNN_LIST_LENGTH]);
-    add_setup_task(&neuron->hoister, opening_stage(lowering, OPENING_MARKS), instances, marking);
+    add_split_task(&neuron->hoister, opening_stage(lowering, OPENING_MARKS), reach, instances, marking);
 }
 
 void lower_histories(Neuron *neuron) {

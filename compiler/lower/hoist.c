@@ -336,9 +336,13 @@ void append_hoisted(Hoister *hoister, CodeKind kind, Block *block, Block code) {
     append_verbatim(hoister->lowering->builder, block, hoist_block(hoister, kind, code));
 }
 
-void add_setup_task(Hoister *hoister, SnnKernel kernel, Expression *count, Block code) {
+void add_split_task(Hoister *hoister, SnnKernel kernel, SnnReach reach, Expression *count, Block code) {
     add_task(hoister->lowering, hoister->owner, kernel,
-             (Task){.count = count, .body = hoist_block(hoister, CODE_SETUP, code)});
+             (Task){.count = count, .reach = reach, .body = hoist_block(hoister, CODE_SETUP, code)});
+}
+
+void add_setup_task(Hoister *hoister, SnnKernel kernel, Expression *count, Block code) {
+    add_split_task(hoister, kernel, SNN_REACH_ALL, count, code);
 }
 
 void finish_hoisting(Hoister *hoister) {

@@ -40,6 +40,8 @@ void check_at_start(Hoister *hoister, Expression *expression);
 Array *derive_scalar(Hoister *hoister, const char *name, Type type, Expression *expression);
 /* Hoists a task as CODE_SETUP, and adds it. `count` is a literal or a scalar. */
 void add_setup_task(Hoister *hoister, SnnKernel kernel, Expression *count, Block code);
+/* Likewise for a task that is not the same on every rank. */
+void add_split_task(Hoister *hoister, SnnKernel kernel, SnnReach reach, Expression *count, Block code);
 /* Adds the task for what has been moved out for the whole group. */
 void finish_hoisting(Hoister *hoister);
 

@@ -75,6 +75,7 @@ static void number_settings(Lowering *lowering) {
     Plan *plan = lowering->plan;
     array_id(lowering, plan->seed = new_scalar(lowering, "seed", TYPE_KEY));
     array_id(lowering, plan->longest_delay = new_scalar(lowering, "longest_delay", TYPE_INT));
+    array_id(lowering, plan->lag_complement = new_scalar(lowering, "lag_complement", TYPE_INT));
     array_id(lowering, plan->hash = new_scalar(lowering, "hash", TYPE_INT));
     array_id(lowering, plan->inspection = new_array(lowering->builder, ARRAY_SCRATCH, "inspection", TYPE_INT, 0));
     for (size_t i = 0; i < model->parameters.count; i++) {
@@ -93,6 +94,7 @@ static Plan *start_plan(Builder *builder, const Model *model) {
     Arena *arena = builder->arena;
     Plan *plan = ARENA_NEW(arena, Plan);
     plan->model = model;
+    plan->instance_step = 1;
     plan->program.name = model->name;
     plan->program.element = new_placeholder(builder, "element", TYPE_WORD, LEVEL_STEP);
     plan->program.step = model->builtins.running_step;
@@ -158,6 +160,7 @@ Plan *lower_model(Builder *builder, Model *model, Diagnostics *diagnostics) {
     number_settings(&lowering);
     freeze_connectivity(&lowering);
     find_needs(&lowering);
+    plan_split(&lowering);
     for (size_t i = 0; i < model->populations.count; i++)
         describe_population(&lowering, model->populations.items[i]);
     if (has_errors(diagnostics))

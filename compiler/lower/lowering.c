@@ -9,12 +9,6 @@ const char *group_name(const Model *model, size_t group) {
                                : model->projections.items[group - populations]->name;
 }
 
-SourceSpan group_span(const Model *model, size_t group) {
-    size_t populations = model->populations.count;
-    return group < populations ? model->populations.items[group]->span
-                               : model->projections.items[group - populations]->span;
-}
-
 const char *place_of(Arena *arena, SourceSpan span) {
     return span.source ? arena_format(arena, "%s:%d", span.source->path, span_line(span)) : "model";
 }

@@ -143,6 +143,7 @@ static Signer sign_task(Lowering *lowering, Arena *arena, SnnKernel kernel, cons
     Map empty = {.arena = arena};
     Signer signer = {.lowering = lowering, .arena = arena, .variables = empty, .arrays = {empty, empty}};
     sign(&signer, kernel);
+    sign(&signer, task->reach);
     sign_expression(&signer, task->count, false);
     sign_variable(&signer, lowering->plan->program.element);
     sign_variable(&signer, lowering->plan->program.step);

@@ -43,6 +43,8 @@ void open_neuron(const Neuron *neuron, Block *block);
 /* Turns reads of what the neuron shares with others into loads. Its own cells stay. */
 Rewriter *new_sharing_rewriter(const Neuron *neuron);
 Block hoist_neuron_code(Neuron *neuron, CodeKind kind, Block code);
+/* Adds a task that runs hoisted code for each neuron. */
+void add_neuron_task(const Neuron *neuron, SnnKernel kernel, Block code);
 
 /* ---- neuron_step.c ---- */
 

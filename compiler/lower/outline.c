@@ -96,6 +96,7 @@ Outline outline_task(Lowering *lowering, Arena *arena, SnnKernel kernel, const T
                        .first_mark = lowering->last_mark + 1,
                        .numbers.arena = arena};
     add_word(&outline, kernel);
+    add_word(&outline, task->reach);
     add_variable(&outline, lowering->plan->program.element);
     add_variable(&outline, lowering->plan->program.step);
     add_expression(&outline, task->count);

@@ -159,8 +159,7 @@ static void refuse_assignment(const Splitter *splitter, const Statement *stateme
     Diagnostics *diagnostics = splitter->lowering->diagnostics;
     const Expression *target = statement->operands[0];
     const char *name = (target->kind == EXPRESSION_FOREIGN ? target->foreign->value : target)->array->name;
-    SourceSpan span =
-        statement->span.source && !statement->span.source->is_library ? statement->span : splitter->update->span;
+    SourceSpan span = is_users(statement->span) ? statement->span : splitter->update->span;
     if (excess & VARIES_BY_ELEMENT) {
         report_error(diagnostics, span,
                      "global var '%s' has one value for the group, but this differs between its elements", name);

@@ -33,8 +33,8 @@ void lower_resets(Lowering *lowering, const Update *update);
 
 /* ---- rows.c ---- */
 
-/* Whether it holds a reduction that has not run ahead. */
-bool is_by_row(Arena *arena, const Pass *pass);
+/* The first reduction that has not run ahead, or NULL. */
+const Reduction *find_row_reduction(Arena *arena, Block code);
 /* Gives the block that runs if the thread has a row, the number of threads, and that of its row in its instance. */
 Block *open_row(Hoister *hoister, Owner owner, Block *block, int64_t instances, Expression **threads, Expression **row);
 /* Runs the hoisted code of such a pass for all elements of a row. */

@@ -60,6 +60,12 @@ Block hoist_neuron_code(Neuron *neuron, CodeKind kind, Block code) {
     return hoist_block(&neuron->hoister, kind, rewrite_block(new_sharing_rewriter(neuron), code));
 }
 
+void add_neuron_task(const Neuron *neuron, SnnKernel kernel, Block code) {
+    Expression *count = build_int(neuron->lowering->builder, neuron->element_count);
+    add_task(neuron->lowering, neuron->hoister.owner, kernel,
+             (Task){.count = count, .reach = SNN_REACH_SHARE, .body = code});
+}
+
 /* ---- State that the model does not name ---- */
 
 static Array *new_state(Neuron *neuron, const char *name, Type type) {
@@ -152,7 +158,7 @@ static void preset_members(Neuron *neuron, Grain grain) {
     append_declare(builder, &task, lowering->model->builtins.setting_step, build_int(builder, 0));
     append_block(builder, &task,
                  with_cells(lowering, (View){.owner = neuron->hoister.owner, .stores = STORES_ALL}, code));
-    add_setup_task(&neuron->hoister, SNN_KERNEL_PRESET,
+    add_split_task(&neuron->hoister, SNN_KERNEL_PRESET, reach_of(lowering, neuron->hoister.owner, grain),
                    build_int(builder, grain == GRAIN_EACH ? neuron->element_count : neuron->population->size), task);
 }
 
@@ -175,16 +181,13 @@ static void add_initialising_task(Neuron *neuron, Block vars) {
     if (neuron->hoister.initialise.count > 0)
         neuron->refresh = opening;
     if (has_settings(lowering->model) || has_written_params(neuron->population))
-        add_task(lowering, neuron->hoister.owner, SNN_KERNEL_REFRESH,
-                 (Task){.count = build_int(builder, neuron->element_count), .body = neuron->refresh});
+        add_neuron_task(neuron, SNN_KERNEL_REFRESH, neuron->refresh);
     if (has_written_params(neuron->population))
-        add_task(lowering, neuron->hoister.owner, SNN_KERNEL_RESUME,
-                 (Task){.count = build_int(builder, neuron->element_count), .body = neuron->refresh});
+        add_neuron_task(neuron, SNN_KERNEL_RESUME, neuron->refresh);
     append_block(builder, &task, opening);
     append_block(builder, &task, vars);
     if (neuron->hoister.initialise.count + vars.count > 0)
-        add_task(lowering, neuron->hoister.owner, SNN_KERNEL_INITIALISE,
-                 (Task){.count = build_int(builder, neuron->element_count), .body = task});
+        add_neuron_task(neuron, SNN_KERNEL_INITIALISE, task);
 }
 
 /* ---- Steps ---- */
@@ -211,6 +214,7 @@ static void lower_timetable(Neuron *neuron, const Timetable *timetable, Block *l
 static void add_stepping_task(Neuron *neuron, SnnKernel kernel, Task task) {
     Lowering *lowering = neuron->lowering;
     task.count = build_int(lowering->builder, neuron->element_count);
+    task.reach = SNN_REACH_SHARE;
     task.first_run = build_scalar(lowering->builder, neuron->first_run);
     task.body = hoist_neuron_code(neuron, CODE_STEP, task.body);
     for (size_t i = 0; i < task.sections.count; i++)

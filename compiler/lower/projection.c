@@ -88,9 +88,11 @@ Generator generate_synapses(Synapses *synapses, Block body) {
 static void list_synapses(Synapses *synapses) {
     Builder *builder = synapses->builder;
     const Builtins *builtins = synapses->builtins;
-    Block body = {0};
+    Block body = {0}, *own = &body;
+    if (synapses->is_cut)
+        own = if_own_targets(synapses, own, build_variable(builder, builtins->post_id), build_int(builder, 1));
     append_pair(
-        builder, &body, &synapses->list,
+        builder, own, &synapses->list,
         join_halves(builder, build_variable(builder, builtins->pre_id), build_variable(builder, builtins->post_id)),
         build_variable(builder, builtins->identity));
     add_generator(&synapses->hoister, SNN_KERNEL_LIST,
@@ -147,6 +149,11 @@ void place_projection(Synapses *synapses) {
     const Projection *projection = synapses->projection;
     if (projection->needs_order || synapses->layout == LAYOUT_SPARSE || needs_list_to_record(synapses))
         start_list(synapses);
+    if (!is_split_by_instance(lowering) &&
+        (synapses->layout != LAYOUT_WIRED || recordings_of(lowering, projection)->count > 0)) {
+        synapses->first_target = new_scalar(lowering, "first_target", TYPE_INT);
+        synapses->end_target = new_scalar(lowering, "end_target", TYPE_INT);
+    }
     start_storage(synapses);
     for (size_t i = 0; i < projection->members.count; i++)
         adopt_member(lowering, synapses->hoister.owner, projection->members.items[i]);

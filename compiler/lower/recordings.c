@@ -166,7 +166,5 @@ void lower_neuron_recordings(Neuron *neuron, Task *advance) {
         description->buffer = array_id(lowering, buffer);
         store_sample(lowering, &at_end, recording, buffer, build_int(builder, 0), recording->value);
     }
-    add_task(lowering, neuron->hoister.owner, SNN_KERNEL_SAMPLE,
-             (Task){.count = build_int(builder, neuron->element_count),
-                    .body = hoist_neuron_code(neuron, CODE_STEP, at_end)});
+    add_neuron_task(neuron, SNN_KERNEL_SAMPLE, hoist_neuron_code(neuron, CODE_STEP, at_end));
 }

@@ -1,6 +1,8 @@
 /* Lowers reductions. One thread adds each result, in double, in an order that depends on nothing but the model. A whole
  * group is first reduced to partial results: one for each source of a projection, or about the root of any other count.
- */
+ *
+ * Where the terms are on several ranks, those take turns, and each goes on with the totals of the one before. Their
+ * shares are in the order of the terms, so that changes no bit. */
 #include "compiler/lower/passes.h"
 
 #include <math.h>
@@ -14,6 +16,7 @@ typedef struct {
     int64_t instances; /* that have results of their own */
     Block task;
     Expression *total, *count;
+    bool is_relayed;
 } Reducer;
 
 static int64_t count_instances(const Lowering *lowering, const Reduced *reduced) {
@@ -73,14 +76,36 @@ void require_finite(Lowering *lowering, Block *block, const Reduction *reduction
                            new_site(lowering, reduction->span, "a sum is NaN or out of range"), NULL);
 }
 
-static Block *open_total(Reducer *reducer) {
+static Expression *start_with(const Reducer *reducer, int word, Expression *empty) {
+    const char *function = is_real(empty->type) ? "snn_take_over_f64" : "snn_take_over_i64";
+    return reducer->is_relayed
+               ? build_effect(reducer->builder, empty->type, function, true,
+                              OPERANDS(element_number(reducer->lowering), build_int(reducer->builder, word), empty))
+               : empty;
+}
+
+static Block *open_total(Reducer *reducer, bool is_relayed) {
     Builder *builder = reducer->builder;
     reducer->task = (Block){0};
+    reducer->is_relayed = is_relayed;
     Block *block = open_update_stage(reducer->lowering, &reducer->task);
-    reducer->total = append_temporary(
-        builder, block, "total", empty_total(builder, &reducer->reduced->reduction, reducer->reduced->operand->type));
-    reducer->count = append_temporary(builder, block, "count", build_int(builder, 0));
+    Expression *empty = empty_total(builder, &reducer->reduced->reduction, reducer->reduced->operand->type);
+    reducer->total = append_temporary(builder, block, "total", start_with(reducer, 0, empty));
+    reducer->count = append_temporary(builder, block, "count", start_with(reducer, 1, build_int(builder, 0)));
     return block;
+}
+
+/* Gives the block that runs if the total is complete. */
+static Block *hand_on(const Reducer *reducer, Block *block) {
+    Builder *builder = reducer->builder;
+    if (!reducer->is_relayed)
+        return block;
+    Expression *bits = is_real(reducer->total->type)
+                           ? build_effect(builder, TYPE_INT, "snn_bits_f64", false, OPERANDS(reducer->total))
+                           : reducer->total;
+    return append_if(builder, block,
+                     build_effect(builder, TYPE_BOOL, "snn_hand_on", true,
+                                  OPERANDS(element_number(reducer->lowering), bits, reducer->count)));
 }
 
 static void add_to_total(const Reducer *reducer, Block *block, Expression *value, Expression *count) {
@@ -116,8 +141,33 @@ static void store_total(const Reducer *reducer, Block *block, Expression *cell) 
     require_finite(lowering, block, reduction, cell);
 }
 
-static void close_total(Reducer *reducer, Expression *threads) {
-    add_setup_task(reducer->hoister, new_update_stage(reducer->lowering), threads, reducer->task);
+/* `result` and `counts` are the arrays that the last rank of a relay completes, or NULL. */
+static void close_total(Reducer *reducer, SnnReach reach, Expression *threads, Array *result, Array *counts) {
+    Lowering *lowering = reducer->lowering;
+    SnnKernel number = new_update_stage(lowering);
+    add_split_task(reducer->hoister, number, reducer->is_relayed ? SNN_REACH_OWN : reach, threads, reducer->task);
+    if (!reducer->is_relayed)
+        return;
+    Kernel *kernel = lowering->plan->program.kernels.items[number];
+    kernel->is_relayed = true;
+    kernel->relayed[0] = array_id(lowering, result);
+    kernel->relayed[1] = array_id(lowering, counts);
+}
+
+static bool has_spread_elements(const Reducer *reducer) {
+    return !is_split_by_instance(reducer->lowering) &&
+           reach_of(reducer->lowering, reducer->owner, GRAIN_EACH) != SNN_REACH_ALL;
+}
+
+/* Of a task whose threads are those of one instance after the other. */
+static SnnReach reach_of_instances(const Reducer *reducer) {
+    return reducer->instances > 1 ? SNN_REACH_SHARE : SNN_REACH_ALL;
+}
+
+static Block *open_own_element(const Reducer *reducer, Block *block, Expression *index) {
+    if (reducer->owner.population)
+        block = if_own_neuron(reducer->lowering, reducer->owner.population, block, index);
+    return open_element(reducer->lowering, reducer->owner, block, index);
 }
 
 static Expression *cell_at_cursor(const Reducer *reducer) {
@@ -138,8 +188,7 @@ static void add_strided(const Reducer *reducer, Block *block, Expression *first,
     Variable *index = new_counter(builder, "index");
     block = append_share(builder, block, index, build_int(builder, 0), build_int(builder, count_shaped(reducer->owner)),
                          (Walk){.lane = first, .lanes = build_int(builder, stride)});
-    append_block(builder, open_element(reducer->lowering, reducer->owner, block, build_variable(builder, index)),
-                 add_operand(reducer));
+    append_block(builder, open_own_element(reducer, block, build_variable(builder, index)), add_operand(reducer));
 }
 
 static void reduce_group(Reducer *reducer) {
@@ -151,18 +200,19 @@ static void reduce_group(Reducer *reducer) {
     Expression *threads = build_int(builder, parts * reducer->instances), *thread = element_number(lowering);
     Array *totals = new_sized(lowering, "totals", reducer->reduced->operand->type, threads, 1),
           *counts = new_sized(lowering, "counts", TYPE_INT, threads, 1);
-    Block *block = open_total(reducer);
+    Block *block = open_total(reducer, has_spread_elements(reducer));
     Expression *part = append_temporary(builder, block, "part",
                                         split_element(lowering, block, build_int(builder, parts), reducer->instances));
     if (is_by_source)
         add_synapses(reducer, block, SIDE_PRE, part);
     else
         add_strided(reducer, block, part, parts);
+    block = hand_on(reducer, block);
     append_assign(builder, block, build_load(builder, totals, thread), reducer->total);
     append_assign(builder, block, build_load(builder, counts, thread), reducer->count);
-    close_total(reducer, threads);
+    close_total(reducer, reach_of_instances(reducer), threads, totals, counts);
 
-    block = open_total(reducer);
+    block = open_total(reducer, false);
     declare_instance(lowering, block, thread);
     Variable *index = new_counter(builder, "index");
     Expression *first = build_multiply(builder, thread, build_int(builder, reducer->instances > 1 ? parts : 0));
@@ -171,22 +221,24 @@ static void reduce_group(Reducer *reducer) {
                  build_load(builder, totals, build_variable(builder, index)),
                  build_load(builder, counts, build_variable(builder, index)));
     store_total(reducer, block, cell_at_cursor(reducer));
-    close_total(reducer, build_int(builder, lowering->model->batch));
+    close_total(reducer, reach_of_instances(reducer), build_int(builder, lowering->model->batch), NULL, NULL);
 }
 
 static void reduce_batch(Reducer *reducer) {
     Lowering *lowering = reducer->lowering;
     Builder *builder = reducer->builder;
     bool is_global = reducer->reduced->result->grain == GRAIN_GLOBAL;
-    Block *block = open_total(reducer);
+    Block *block = open_total(reducer, is_split_by_instance(lowering));
     if (is_global)
         open_group(lowering, reducer->owner, block);
     else
         block = open_element(lowering, reducer->owner, block, element_number(lowering));
     append_block(builder, for_instances(lowering, block), add_operand(reducer));
-    store_total(reducer, block, build_load(builder, reducer->reduced->result, element_number(lowering)));
-    close_total(reducer,
-                is_global ? build_int(builder, lowering->model->batch) : count_elements(lowering, reducer->owner));
+    Array *result = reducer->reduced->result;
+    store_total(reducer, hand_on(reducer, block), build_load(builder, result, element_number(lowering)));
+    close_total(reducer, reach_of(lowering, reducer->owner, result->grain),
+                is_global ? build_int(builder, lowering->model->batch) : count_elements(lowering, reducer->owner),
+                result, NULL);
 }
 
 static void reduce_axis(Reducer *reducer) {
@@ -194,25 +246,27 @@ static void reduce_axis(Reducer *reducer) {
     Builder *builder = reducer->builder;
     const Reduction *reduction = &reducer->reduced->reduction;
     int64_t results = count_results(reduction);
-    Block *block = open_total(reducer);
+    Block *block = open_total(reducer, has_spread_elements(reducer));
     Expression *position = append_temporary(
         builder, block, "position", split_element(lowering, block, build_int(builder, results), reducer->instances));
     if (reduction->axis == AXIS_FEATURES) {
         Variable *index = new_counter(builder, "index");
         Expression *features = build_int(builder, count_features(reducer->owner)),
                    *first = build_multiply(builder, position, features);
-        Block *element = open_element(lowering, reducer->owner,
-                                      append_for(builder, block, index, first, build_add(builder, first, features)),
-                                      build_variable(builder, index));
+        Block *element =
+            open_own_element(reducer, append_for(builder, block, index, first, build_add(builder, first, features)),
+                             build_variable(builder, index));
         append_block(builder, element, add_operand(reducer));
         if (reduction->kind == REDUCTION_CUMSUM)
             store_total(reducer, element, cell_at_cursor(reducer));
     } else {
         add_synapses(reducer, block, reduction->axis == AXIS_INCOMING ? SIDE_POST : SIDE_PRE, position);
     }
-    if (reduction->kind != REDUCTION_CUMSUM)
-        store_total(reducer, block, build_load(builder, reducer->reduced->result, element_number(lowering)));
-    close_total(reducer, build_int(builder, results * reducer->instances));
+    Array *result = reduction->kind == REDUCTION_CUMSUM ? NULL : reducer->reduced->result;
+    block = hand_on(reducer, block);
+    if (result)
+        store_total(reducer, block, build_load(builder, result, element_number(lowering)));
+    close_total(reducer, reach_of_instances(reducer), build_int(builder, results * reducer->instances), result, NULL);
 }
 
 void lower_reduction(Hoister *hoister, const Reduced *reduced) {

@@ -118,7 +118,7 @@ static void add_clearing(Lowering *lowering, SnnKernel kernel, const Clearing *c
     append_block(builder, block,
                  with_cells(lowering, (View){.owner = clearing->owner, .stores = 1 << grain}, clearing->cells));
     append_block(builder, block, clearing->rest);
-    add_setup_task(&hoister, kernel,
+    add_split_task(&hoister, kernel, reach_of(lowering, clearing->owner, grain),
                    grain == GRAIN_GLOBAL ? build_int(builder, batch)
                                          : count_elements_times(lowering, clearing->owner, batch),
                    task);
@@ -130,8 +130,7 @@ static void add_restart(const Neuron *neuron, SnnKernel *kernel, Block restart) 
     if (restart.count == 0)
         return;
     *kernel = *kernel ? *kernel : new_update_stage(lowering);
-    add_task(lowering, population_owner(neuron->population), *kernel,
-             (Task){.count = build_int(lowering->builder, neuron->element_count), .body = restart});
+    add_neuron_task(neuron, *kernel, restart);
 }
 
 static void restart_guests(const Neuron *neuron, SnnKernel *kernel, const Projection *projection) {

@@ -211,15 +211,13 @@ static void add_statements(Row *row, Block *block, Block code) {
 
 /* ---- The pass ---- */
 
-static const Reduction *find_reduction(Arena *arena, Block code) {
+const Reduction *find_row_reduction(Arena *arena, Block code) {
     Mentions mentions = mentions_of_block(arena, code);
     for (size_t i = 0; i < mentions.reductions.count; i++)
         if (mentions.reductions.items[i]->operand_count > 0)
             return mentions.reductions.items[i]->reduction;
     return NULL;
 }
-
-bool is_by_row(Arena *arena, const Pass *pass) { return find_reduction(arena, pass->body) != NULL; }
 
 /* Neighbouring threads of a GPU wait for each other's loads, so where rows are few, idle threads keep them apart. */
 Block *open_row(Hoister *hoister, Owner owner, Block *block, int64_t instances, Expression **threads,
@@ -256,7 +254,7 @@ void append_row(Lowering *lowering, Owner owner, Block *block, Expression *numbe
                .feature = build_variable(builder, new_counter(builder, "feature")),
                .arrays.arena = builder->arena};
     if (row.length > LONGEST_ROW)
-        report_error(lowering->diagnostics, find_reduction(builder->arena, code)->span,
+        report_error(lowering->diagnostics, find_row_reduction(builder->arena, code)->span,
                      "this reduction needs what its own branch or loop computes, which is possible only for up to %d "
                      "features",
                      LONGEST_ROW);

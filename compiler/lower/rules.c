@@ -1,6 +1,6 @@
 /* The connect rules, as code that visits synapses. It is a pure function of the seed, so it serves counting, filling
  * and recording alike, and a synapse's identity never depends on where it is stored. */
-#include "compiler/lower/synapses.h"
+#include "compiler/lower/ranks.h"
 #include "compiler/slice.h"
 
 #include <string.h>
@@ -12,7 +12,7 @@ typedef struct {
     const Projection *projection;
     const Rule *rule;
     Block body;
-    Walk walk; /* only its share counts */
+    Walk walk; /* only its share counts; without a position, the synapses of all ranks are wanted */
 } Visitor;
 
 /* One end of the synapses. */
@@ -151,6 +151,8 @@ static Block *open_skipped_pairs(const Visitor *visitor, Block *row) {
         append_temporary(builder, chunk, "next", build_multiply(builder, build_variable(builder, number), length));
     Expression *end = append_temporary(builder, chunk, "chunk_end",
                                        build_binary(builder, OPERATION_MIN, build_add(builder, next, length), size));
+    if (visitor->walk.position)
+        chunk = if_own_targets(synapses_of(visitor->lowering, visitor->projection), chunk, next, length);
     /* No gap is negative, so the bound is never reached. It spares the loop the guard of one that might not end. */
     Block *loop = append_for(builder, chunk, new_counter(builder, "draws"), build_int(builder, 0), length);
     append_statement(builder, append_if(builder, loop, build_at_most(builder, end, next)), STATEMENT_BREAK, 0, NULL);

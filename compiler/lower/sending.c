@@ -132,6 +132,8 @@ static void deliver_exactly(const Sending *sending, Block *block, const Statemen
     Builder *builder = lowering->builder;
     const Destination *destination = delivery->destination;
     const Inlet *inlet = inlet_of(lowering, destination->member);
+    if (destination->side == SIDE_PRE && !is_split_by_instance(lowering))
+        inlet->sums->sharing.visitors = SNN_ADDED_TO;
     Expression *after = has_after(delivery) ? delivery->operands[1] : build_int(builder, 0),
                *lead = lead_of(sending, delivery, &after);
     Expression *due = build_add(

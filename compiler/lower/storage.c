@@ -4,9 +4,6 @@
  * and a mask tells which pairs are connected. In a convolution it is its element of the kernel. */
 #include "compiler/lower/cells.h"
 
-/* Its complement is what is raised, since atomics only raise. */
-#define NO_DELAY INT32_MAX
-
 static bool is_grid(const Synapses *synapses) {
     return synapses->layout == LAYOUT_DENSE || synapses->layout == LAYOUT_BITMASK ||
            (synapses->layout != LAYOUT_SPARSE && synapses->projection->rule.kind == RULE_ALL);
@@ -184,13 +181,18 @@ static Block *enter_if_in_use(const Synapses *synapses, Block *block, Seat seat)
     return block;
 }
 
-Block *open_slot(Synapses *synapses, Block *block, Expression *slot) {
+static Block *open_any_slot(Synapses *synapses, Block *block, Expression *slot) {
     return enter_if_in_use(synapses, block,
                            seat_of_slot(synapses, append_temporary(synapses->builder, block, "slot", slot)));
 }
 
+Block *open_slot(Synapses *synapses, Block *block, Expression *slot) {
+    block = open_any_slot(synapses, block, slot);
+    return synapses->layout == LAYOUT_KERNEL ? block : if_own_synapse(synapses, block);
+}
+
 Block *open_pair_in_grid(const Synapses *synapses, Block *block, Expression *pre, Expression *post) {
-    return enter_if_in_use(synapses, block, seat_in_grid(synapses, pre, post));
+    return if_own_synapse(synapses, enter_if_in_use(synapses, block, seat_in_grid(synapses, pre, post)));
 }
 
 /* ---- Walks ---- */
@@ -199,7 +201,7 @@ Expression *shortest_delay(const Synapses *synapses, Side side) {
     Builder *builder = synapses->builder;
     const DelayRange *range = &synapses->delays[side - SIDE_PRE];
     return build_call(builder, TYPE_INT, "snn_min_i64",
-                      OPERANDS(build_subtract(builder, build_int(builder, NO_DELAY),
+                      OPERANDS(build_subtract(builder, build_int(builder, SNN_NO_DELAY),
                                               build_scalar(builder, range->shortest_complement)),
                                build_scalar(builder, range->longest)));
 }
@@ -211,7 +213,7 @@ Expression *count_delays(const Synapses *synapses, Side side) {
 }
 
 Expression *complement_delay(Builder *builder, Expression *delay) {
-    return build_subtract(builder, build_int(builder, NO_DELAY), delay);
+    return build_subtract(builder, build_int(builder, SNN_NO_DELAY), delay);
 }
 
 static Expression *count_keys(const Synapses *synapses, Side side, bool is_delayed) {
@@ -329,8 +331,10 @@ static Block *walk_grid(Synapses *synapses, Block *block, Walk walk) {
     Builder *builder = synapses->builder;
     Variable *counter = new_counter(builder, "other");
     Expression *other = build_variable(builder, counter);
-    block = append_share(builder, block, counter, build_int(builder, 0),
-                         build_int(builder, slice_at(synapses->projection, other_side(walk.side))->size), walk);
+    block = walk.side == SIDE_PRE
+                ? append_share(builder, block, counter, first_own_target(synapses), end_of_own_targets(synapses), walk)
+                : append_share(builder, block, counter, build_int(builder, 0),
+                               build_int(builder, synapses->projection->pre.size), walk);
     return enter_if_in_use(synapses, block,
                            walk.side == SIDE_PRE ? seat_in_grid(synapses, walk.position, other)
                                                  : seat_in_grid(synapses, other, walk.position));
@@ -351,7 +355,7 @@ static void walk_procedurally(Synapses *synapses, Block *block, Walk walk, Block
                                        walk.position));
     }
     declare_cursor(synapses, inner, NULL);
-    append_block(builder, inner, body);
+    append_block(builder, if_own_synapse(synapses, inner), body);
     walk_by_rule(synapses->lowering, synapses->projection, block, row, synapse);
 }
 
@@ -373,7 +377,7 @@ void walk_synapses(Synapses *synapses, Block *block, Walk walk, Block body) {
         walk_procedurally(synapses, block, walk, body);
         return;
     }
-    append_block(synapses->builder, block, body);
+    append_block(synapses->builder, walk.leaves_ranks ? block : if_own_synapse(synapses, block), body);
 }
 
 Expression *lanes_of_walk(const Synapses *synapses, Side side) {
@@ -425,6 +429,6 @@ void arrange_storage(Synapses *synapses) {
         add_setup_task(&synapses->hoister, SNN_KERNEL_ARRANGE, build_int(builder, synapses->row_starts->length), rows);
     }
     if (writes.count > 0)
-        append_block(builder, open_slot(synapses, &slots, element_number(lowering)), writes);
+        append_block(builder, open_any_slot(synapses, &slots, element_number(lowering)), writes);
     add_setup_task(&synapses->hoister, SNN_KERNEL_ARRANGE, synapses->slot_count, slots);
 }

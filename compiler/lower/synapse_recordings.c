@@ -63,10 +63,9 @@ static Block store_values(Sampler *sampler, Array *buffer, Expression *row, Expr
     bool is_per_instance = sampler->description->is_per_instance;
     Expression *value = sampler->recording->value ? sampler->recording->value : synapses->projection->delay;
     Block body = {0}, code = {0}, *block = &body;
-    if (is_per_instance)
-        block = for_instances(lowering, block);
-    else
-        declare_instance(lowering, block, build_int(builder, 0));
+    if (sampler->description->list >= 0)
+        block = if_own_synapse(synapses, block);
+    block = for_own_instances(lowering, block, is_per_instance ? lowering->model->batch : 1);
     Expression *instance = build_variable(builder, lowering->cursor.instance);
     row = build_add(builder,
                     build_multiply(builder, row, build_int(builder, is_per_instance ? lowering->model->batch : 1)),
@@ -99,7 +98,7 @@ static void add_sampling_task(Sampler *sampler, SnnKernel kernel, Block *task, B
             block = open_slot(synapses, block, element_number(lowering));
         append_block(builder, block, store_values(sampler, buffer, row, element_number(lowering)));
     }
-    add_setup_task(&sampler->hoister, kernel, threads, *task);
+    add_split_task(&sampler->hoister, kernel, SNN_REACH_OWN, threads, *task);
 }
 
 static void lower_recording(Sampler *sampler) {

@@ -16,7 +16,7 @@ static void raise_count(Measurer *measurer, Array *count, Expression *value) {
     Builder *builder = synapses->builder;
     Block *block = is_fixed_at(value, LEVEL_GROUP) ? &measurer->for_group : &measurer->for_each;
     if (varies_by_instance(synapses->lowering, value))
-        block = for_instances(synapses->lowering, block);
+        block = for_all_instances(synapses->lowering, block);
     append_evaluate(
         builder, block,
         build_effect(builder, TYPE_BOOL, "snn_raise_count", false, OPERANDS(build_address(builder, count), value)));
@@ -32,6 +32,25 @@ static void ask_for_rows(Measurer *measurer, Ring ring, Expression *delay, int64
     if (synapses->is_rewired && !is_fixed_at(delay, LEVEL_GROUP))
         let_ring_grow(synapses, ring);
     raise_count(measurer, rows, build_call(builder, TYPE_INT, "snn_power_of_two_from", OPERANDS(least)));
+}
+
+/* What another rank does must get here within the delay. */
+static void limit_lag(Measurer *measurer, Expression *delay) {
+    Synapses *synapses = measurer->synapses;
+    if (!is_split_by_instance(synapses->lowering))
+        raise_count(measurer, synapses->lowering->plan->lag_complement, complement_delay(synapses->builder, delay));
+}
+
+static void measure_history(Measurer *measurer, const Foreign *foreign) {
+    Synapses *synapses = measurer->synapses;
+    Lowering *lowering = synapses->lowering;
+    Array *ring = history_of(neuron_of(lowering, foreign->owner.population), foreign)->ring;
+    Expression *delay = delay_at(synapses->projection, foreign->relation == RELATION_PRE ? SIDE_PRE : SIDE_POST);
+    ask_for_rows(measurer, (Ring){RING_HISTORY, ring}, delay, 1);
+    if (is_remote(lowering, synapses->hoister.owner, foreign)) {
+        ring->sharing.visitors = SNN_READ_IN_STEPS;
+        limit_lag(measurer, delay);
+    }
 }
 
 static void measure_after(void *state, Block *block, const Statement *delivery) {
@@ -58,6 +77,8 @@ static void measure_handler(Measurer *measurer, const Handler *handler) {
     Expression *delay =
         is_early(synapses, handler) ? build_int(builder, 0) : delay_at(synapses->projection, handler->side);
     ask_for_rows(measurer, (Ring){RING_EVENTS, outlet_of(lowering, handler->event)->events}, delay, 2);
+    if (handler->side == SIDE_PRE)
+        limit_lag(measurer, delay);
     if (!is_early(synapses, handler))
         replace_statements(builder, handler->body, STATEMENT_DELIVER, measure_after, measurer);
     DelayRange *range = &synapses->delays[handler->side - SIDE_PRE];
@@ -70,21 +91,15 @@ static void measure_handler(Measurer *measurer, const Handler *handler) {
 }
 
 void measure_delays(Synapses *synapses) {
-    Lowering *lowering = synapses->lowering;
     const Projection *projection = synapses->projection;
     Measurer measurer = {.synapses = synapses};
     for (size_t i = 0; synapses->layout != LAYOUT_WIRED && i < projection->handlers.count; i++)
         measure_handler(&measurer, &projection->handlers.items[i]);
     replace_statements(synapses->builder, projection->on_step, STATEMENT_DELIVER, measure_after, &measurer);
     Mentions mentions = mentions_of_synapses(synapses);
-    for (size_t i = 0; i < mentions.foreigns.count; i++) {
-        const Foreign *foreign = mentions.foreigns.items[i]->foreign;
-        if (needs_history(projection, foreign))
-            ask_for_rows(
-                &measurer,
-                (Ring){RING_HISTORY, history_of(neuron_of(lowering, foreign->owner.population), foreign)->ring},
-                delay_at(projection, foreign->relation == RELATION_PRE ? SIDE_PRE : SIDE_POST), 1);
-    }
+    for (size_t i = 0; i < mentions.foreigns.count; i++)
+        if (needs_history(projection, mentions.foreigns.items[i]->foreign))
+            measure_history(&measurer, mentions.foreigns.items[i]->foreign);
     add_setup_task(&synapses->hoister, SNN_KERNEL_MEASURE, build_int(synapses->builder, 1), measurer.for_group);
     if (measurer.for_each.count > 0)
         add_generator(&synapses->hoister, SNN_KERNEL_MEASURE, generate_synapses(synapses, measurer.for_each));
@@ -185,6 +200,10 @@ void hash_slots(Synapses *synapses) {
     Block code = {0}, *slot = open_slot(synapses, &code, element_number(lowering));
     Expression *pair = join_halves(builder, build_variable(builder, lowering->cursor.pre),
                                    build_variable(builder, lowering->cursor.post));
+    if (is_split_by_instance(lowering))
+        pair = build_select(builder, is_first_rank(builder), pair, build_int(builder, 0));
+    else if (synapses->layout == LAYOUT_KERNEL)
+        slot = append_if(builder, slot, is_first_rank(builder));
     Expression *total = append_temporary(builder, slot, "total", pair);
     Block *instance = for_instances(lowering, slot);
     for (size_t i = 0; i < arrays.count; i++)

@@ -151,7 +151,8 @@ static bool lower_every_step(Synapses *synapses, int position) {
     declare_time(lowering, block, false);
     Expression *threads =
         synapses->gathered.count > 0 ? gather_every_step(&sending, block, code) : step_by_source(&sending, block, code);
-    add_setup_task(&synapses->hoister, step_stage(lowering, sending.phase, position), threads, task);
+    add_split_task(&synapses->hoister, step_stage(lowering, sending.phase, position), reach_of_walks(lowering), threads,
+                   task);
     return true;
 }
 
@@ -290,6 +291,7 @@ static Expression *gather_events(const Sending *sending, const Handler *handler,
     int64_t targets = synapses->projection->post.size;
     Expression *target = append_temporary(
         builder, block, "target", split_element(lowering, block, build_int(builder, targets), lowering->model->batch));
+    block = if_own_targets(synapses, block, target, build_int(builder, 1));
     Sending ways[2];
     Block *branches[2];
     fork_ways(sending, block, build_effect(builder, TYPE_BOOL, "snn_are_sums_short", true, 0, NULL), ways, branches);
@@ -363,7 +365,7 @@ static void lower_handler(Sending *sending, const Handler *handler, SnnKernel ke
     Expression *threads = sending->way == SEND_GATHERED  ? gather_events(sending, handler, block)
                           : sending->way == SEND_COUNTED ? count_events(sending, handler, block)
                                                          : spread_events(sending, handler, block);
-    add_setup_task(&sending->synapses->hoister, kernel, threads, task);
+    add_split_task(&sending->synapses->hoister, kernel, reach_of_walks(sending->synapses->lowering), threads, task);
 }
 
 /* The handlers of a target in a later phase wait for it. */

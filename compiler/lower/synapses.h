@@ -45,6 +45,8 @@ typedef struct Synapses {
     Hoister hoister;
     Layout layout;
     bool is_updated, is_rewired, is_alone;
+    bool is_cut;                      /* a rank lists and stores only its own synapses */
+    Array *first_target, *end_target; /* scalars, of a rank; NULL where nothing asks */
     SortedList list;                  /* if something needs the synapses in order */
     Array *count, *pieces;            /* scalars: of its synapses, and of what generates them */
     Expression *slot_count;           /* a literal or a scalar */
@@ -84,6 +86,7 @@ typedef struct {
     Expression *delay;        /* for sparse storage: only those with this delay; or NULL */
     int64_t run;              /* if above 1, lanes take turns with this many, which must divide the whole */
     Variable *turn;           /* counts through such a run */
+    bool leaves_ranks;        /* to its body, which must tell the synapses of other ranks apart */
 } Walk;
 
 /* Where a synapse is, as expressions of LEVEL_STEP. */
@@ -146,7 +149,8 @@ Seat seat_of_slot(const Synapses *synapses, Expression *slot);
 Seat seat_of_pair(Synapses *synapses, Expression *pre, Expression *post);
 /* What a builtin of synapses is at a seat, or NULL if it is no such builtin or has no value here. */
 Expression *builtin_at(const Synapses *synapses, const Variable *builtin, Seat seat);
-/* These declare the cursor and the builtins. The first two give the block that runs if the slot is in use. */
+/* These declare the cursor and the builtins. The first two give the block that runs if the slot is in use, and the
+ * rank's own. */
 Block *open_slot(Synapses *synapses, Block *block, Expression *slot);
 Block *open_pair_in_grid(const Synapses *synapses, Block *block, Expression *pre, Expression *post);
 void enter_seat(const Synapses *synapses, Block *block, Seat seat);
@@ -198,6 +202,7 @@ void forecast_synapses(Synapses *synapses, SnnProjectionDescription *description
 bool is_early(const Synapses *synapses, const Handler *handler);
 /* Adds the tasks that count, weigh and bound those terms, and that put them into the wiring. */
 void lower_terms(Synapses *synapses);
+bool delivers_to_source(Block block);
 bool has_after(const Statement *delivery);
 /* The delay of an early delivery, with its `after`. */
 Expression *total_delay(const Synapses *synapses, const Statement *delivery);

@@ -17,7 +17,7 @@ typedef struct {
     LIST(Sender) senders;
 } Weigher;
 
-static bool delivers_to_source(Block block) {
+bool delivers_to_source(Block block) {
     for (size_t i = 0; i < block.count; i++) {
         const Statement *statement = block.items[i];
         if ((statement->kind == STATEMENT_DELIVER && statement->destination->side == SIDE_PRE) ||
@@ -164,7 +164,7 @@ static Block lower_handlers(Weigher *weigher, SnnKernel kernel) {
         return handlers;
     Block *inner = &body;
     if (is_mentioned(&mentions, synapses->builtins->instance))
-        inner = for_instances(synapses->lowering, &body);
+        inner = for_all_instances(synapses->lowering, &body);
     else
         declare_instance(synapses->lowering, &body, build_int(builder, 0));
     append_block(builder, inner, handlers);

@@ -55,7 +55,10 @@ static void add_pass(Hoister *hoister, SnnKernel kernel, const Pass *pass) {
     if (pass->grain == GRAIN_GLOBAL) {
         open_group(lowering, pass->owner, block);
         append_verbatim(builder, block, lower_pass(hoister, pass));
-    } else if (is_by_row(builder->arena, pass)) {
+    } else if (find_row_reduction(builder->arena, pass->body)) {
+        if (reach_of(lowering, pass->owner, pass->grain) != SNN_REACH_ALL)
+            refuse_split(lowering, find_row_reduction(builder->arena, pass->body)->span,
+                         "a reduction over features that needs what its own branch or loop computes");
         Expression *row;
         block = open_row(hoister, pass->owner, block, instances, &threads, &row);
         append_row(lowering, pass->owner, block, row, lower_pass(hoister, pass));
@@ -68,7 +71,7 @@ static void add_pass(Hoister *hoister, SnnKernel kernel, const Pass *pass) {
                              split_element(lowering, block, count_elements(lowering, pass->owner), instances));
         append_verbatim(builder, block, lower_pass(hoister, pass));
     }
-    add_setup_task(hoister, kernel, threads, task);
+    add_split_task(hoister, kernel, reach_of(lowering, pass->owner, pass->grain), threads, task);
 }
 
 /* ---- The groups that an update reaches ---- */
@@ -123,8 +126,7 @@ static void refresh_neurons(Lowering *lowering, OwnerList owners, const Mentions
         if (!population || !writes_params(population, mentions) || neuron_of(lowering, population)->refresh.count == 0)
             continue;
         const Neuron *neuron = neuron_of(lowering, population);
-        add_task(lowering, owners.items[i], new_update_stage(lowering),
-                 (Task){.count = build_int(lowering->builder, neuron->element_count), .body = neuron->refresh});
+        add_neuron_task(neuron, new_update_stage(lowering), neuron->refresh);
     }
 }
 

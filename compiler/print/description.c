@@ -76,9 +76,11 @@ static void print_array(Describer *describer, size_t index) {
     uint64_t *bits = ARENA_ARRAY(describer->printer.arena, uint64_t, count);
     for (size_t i = 0; i < count; i++)
         bits[i] = literal_bits(array->type, array->values[i]);
-    print_line(&describer->printer, "{%s, %zu, %" PRId64 ", %s, %u, %s},", spell_pool(array->kind),
+    const SnnSharing *sharing = &array->sharing;
+    print_line(&describer->printer, "{%s, %zu, %" PRId64 ", %s, %u, %s, {%d, %u, %u, %u}},", spell_pool(array->kind),
                type_bytes(array->type), array->length, numbers(describer, "uint64_t", bits, count),
-               array->count ? array->count->id : 0, quoted(describer, planned->state_name));
+               array->count ? array->count->id : 0, quoted(describer, planned->state_name), sharing->spread,
+               sharing->width, sharing->projection, sharing->visitors);
 }
 
 static void print_site(Describer *describer, size_t index) {
@@ -119,11 +121,19 @@ static void print_population(Describer *describer, size_t index) {
                row->channel_count, row->spike, row->injections);
 }
 
+static const char *spell_targets(const Describer *describer, const SnnTargetsDescription *row) {
+    return !row ? "NULL"
+                : arena_format(describer->printer.arena, "&(const SnnTargetsDescription){%u, %u, %d, %d, %u, %s}",
+                               row->first, row->end, row->list, row->is_cut, row->range_count,
+                               numbers(describer, "uint64_t", row->ranges, 2 * (size_t)row->range_count));
+}
+
 static void print_projection(Describer *describer, size_t index) {
     const SnnProjectionDescription *row = &describer->plan->projections.items[index];
-    print_line(&describer->printer, "{%u, %u, %u, %u, %u, %u, %u, %d, %d, %d, %d, %u, %u},", row->pre, row->post,
+    print_line(&describer->printer, "{%u, %u, %u, %u, %u, %u, %u, %d, %d, %d, %d, %u, %u, %s},", row->pre, row->post,
                row->pre_size, row->post_size, row->count, row->inspected, row->pieces, row->is_convolution,
-               row->is_rewired, row->has_gaps, row->is_lazy, row->expected, row->entries_of_synapse);
+               row->is_rewired, row->has_gaps, row->is_lazy, row->expected, row->entries_of_synapse,
+               spell_targets(describer, row->targets));
 }
 
 static void print_var(Describer *describer, size_t index) {
@@ -170,8 +180,8 @@ static void print_merged_group(Describer *describer, const MergedGroup *merged) 
     uint64_t *groups = ARENA_ARRAY(arena, uint64_t, merged->groups.count);
     for (size_t i = 0; i < merged->groups.count; i++)
         groups[i] = merged->groups.items[i];
-    print_line(&describer->printer, "    {%zu, %zu, \"%.*s\", %s, %s},", merged->groups.count, merged->columns.count,
-               (int)merged->columns.count, merged->columns.items,
+    print_line(&describer->printer, "    {%zu, %zu, %d, \"%.*s\", %s, %s},", merged->groups.count,
+               merged->columns.count, merged->task.reach, (int)merged->columns.count, merged->columns.items,
                numbers(describer, "uint32_t", groups, merged->groups.count),
                numbers(describer, "uint64_t", merged->cells.items, merged->cells.count));
 }
@@ -192,9 +202,10 @@ static void print_kernel(Describer *describer, size_t index) {
         kernel->groups.count > 0 ? arena_format(describer->printer.arena, "%s_groups", kernel->name) : "NULL";
     print_line(&describer->printer,
                snn_is_for_library((SnnKernel)index)
-                   ? "{\"snn_kernel_%s\", %d, SNN_IN_LIBRARY(%zu), SNN_IN_LIBRARY(%s)},"
-                   : "{\"snn_kernel_%s\", %d, %zu, %s},",
-               kernel->name, kernel->steps_neurons, kernel->groups.count, groups);
+                   ? "{\"snn_kernel_%s\", %d, SNN_IN_LIBRARY(%zu), SNN_IN_LIBRARY(%s), %d, {%u, %u}},"
+                   : "{\"snn_kernel_%s\", %d, %zu, %s, %d, {%u, %u}},",
+               kernel->name, kernel->steps_neurons, kernel->groups.count, groups, kernel->is_relayed,
+               kernel->relayed[0], kernel->relayed[1]);
 }
 
 static void print_stage(Describer *describer, size_t index) {
@@ -286,6 +297,8 @@ const char *print_description(Arena *arena, const Plan *plan) {
     print_line(printer, "    .seed = %u,\n    .longest_delay = %u,\n    .inspection = %u,", plan->seed->id,
                plan->longest_delay->id, plan->inspection->id);
     print_line(printer, "    .hash = %u,\n    .batch = %" PRId64 ",", plan->hash->id, model->batch);
+    print_line(printer, "    .lag_complement = %u,\n    .instance_step = %" PRId64 ",\n    .unsplittable = %s,",
+               plan->lag_complement->id, plan->instance_step, quoted(&describer, plan->unsplittable));
     print_line(printer, "    .has_wiring = %d,\n    .has_restarts = %d,\n    .has_frequent_updates = %d,",
                plan->has_wiring, plan->has_restarts, plan->has_frequent_updates);
     print_line(printer, "    .step_stages = {%u, %u},\n    .opening_stages = {%u, %u},", plan->step_stages.first,

@@ -1,6 +1,7 @@
 /* Saves and loads the arrays that hold state. Those that are rings are turned, so that their rows are in the order of
  * time. */
 #include "runtime/checkpoint/parts.h"
+#include "runtime/ranks/ranks.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -18,7 +19,7 @@ static bool is_ring(const SnnSavedDescription *saved) {
 /* The table that the array would make as it is now. The two words of an exact sum are one cell. */
 static SnnTable table_of(const SnnSimulation *simulation, const SnnSavedDescription *saved) {
     const SnnArrayDescription *array = array_of(simulation, saved);
-    uint64_t length = simulation->arrays[saved->array].length, words = saved->kind == SNN_SAVED_EXACT_SUMS ? 2 : 1;
+    uint64_t length = snn_whole_length(simulation, saved->array), words = saved->kind == SNN_SAVED_EXACT_SUMS ? 2 : 1;
     uint64_t rows = is_ring(saved) ? length / array->length : 1;
     return (SnnTable){(uint16_t)saved->cell_kind, (uint16_t)(array->cell_bytes * words), rows,
                       (is_ring(saved) ? array->length : length) / words, NULL};
@@ -47,11 +48,12 @@ static bool save_ring(SnnSaver *saver, const SnnSavedDescription *saved, SnnTabl
 
 static bool save_array(SnnSaver *saver, const SnnSavedDescription *saved) {
     SnnTable table = table_of(saver->simulation, saved);
-    void *cells = snn_download(saver->simulation, saved->array);
+    void *cells = snn_download_whole(saver->simulation, saved->array);
     table.cells = cells;
-    bool is_done = cells && (saved->kind == SNN_SAVED_EVENTS ? snn_save_events(saver, saved, cells)
-                             : table.rows > 1                ? save_ring(saver, saved, table)
-                                                             : snn_write_table(saver, name_of(saved), table));
+    bool is_done = cells && (!saver->file                      ? true
+                             : saved->kind == SNN_SAVED_EVENTS ? snn_save_events(saver, saved, cells)
+                             : table.rows > 1                  ? save_ring(saver, saved, table)
+                                                               : snn_write_table(saver, name_of(saved), table));
     free(cells);
     return is_done;
 }
@@ -124,13 +126,13 @@ static bool load_array(SnnLoader *loader, const SnnSavedDescription *saved) {
     SnnSimulation *simulation = loader->simulation;
     SnnTable table;
     if (!is_ring(saved))
-        return read_array(loader, saved, &table) && snn_upload(simulation, saved->array, table.cells);
+        return read_array(loader, saved, &table) && snn_upload_own(simulation, saved->array, table.cells);
     void *ring =
         snn_allocate(simulation, simulation->arrays[saved->array].length, array_of(simulation, saved)->cell_bytes);
     bool is_done =
         ring &&
         (saved->kind == SNN_SAVED_EVENTS ? snn_load_events(loader, saved, ring) : turn_ring(loader, saved, ring)) &&
-        snn_upload(simulation, saved->array, ring);
+        snn_upload_own(simulation, saved->array, ring);
     free(ring);
     return is_done;
 }

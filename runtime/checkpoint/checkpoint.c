@@ -1,6 +1,7 @@
 /* Saves a simulation, and restores one: constructs it as the saved run did, then replaces all that has changed since.
  */
 #include "runtime/checkpoint/parts.h"
+#include "runtime/ranks/ranks.h"
 
 #include <string.h>
 
@@ -36,11 +37,15 @@ SnnStatus snn_save(SnnSimulation *simulation, const char *path) {
         return snn_outcome(simulation, snn_fail(simulation, SNN_ERROR_USAGE,
                                                 "injected spikes are waiting for the next step; save before injecting "
                                                 "them, or after that step"));
-    return snn_outcome(simulation, snn_replace_checkpoint(simulation, path, write_checkpoint));
+    return snn_outcome(simulation,
+                       snn_agree(simulation, snn_is_root(simulation)
+                                                 ? snn_replace_checkpoint(simulation, path, write_checkpoint)
+                                                 : write_checkpoint(&(SnnSaver){.simulation = simulation})));
 }
 
 SnnStatus snn_check_save_path(SnnSimulation *simulation, const char *path) {
-    return snn_outcome(simulation, snn_replace_checkpoint(simulation, path, NULL));
+    return snn_outcome(
+        simulation, snn_agree(simulation, !snn_is_root(simulation) || snn_replace_checkpoint(simulation, path, NULL)));
 }
 
 /* ---- Restoring ---- */
@@ -60,11 +65,12 @@ static bool load_tallies(SnnLoader *loader) {
     const SnnLayout *layout = &simulation->layout;
     memset(simulation->tallies, 0, sizeof(uint64_t) * snn_tally_rows(layout->tiles) * layout->tally_pitch);
     bool is_working = true;
-    for (size_t index = 0; is_working && index < simulation->model->population_count; index++) {
+    for (size_t index = 0; is_working && snn_is_root(simulation) && index < simulation->model->population_count;
+         index++) {
         int32_t tally = simulation->model->populations[index].spike;
         is_working = tally < 0 || snn_read_words(loader, spikes_of(simulation, index), &simulation->tallies[tally], 1);
     }
-    return is_working;
+    return is_working && snn_pool_tallies(simulation);
 }
 
 /* What was injected or recorded belongs to the run that is given up. */
@@ -98,13 +104,21 @@ static bool restore_built(SnnLoader *loader) {
     return !simulation->is_broken;
 }
 
+/* A checkpoint ends with its checksum. */
+static bool check_all_have_read(SnnSimulation *simulation, const SnnBuffer *bytes) {
+    uint64_t ending;
+    memcpy(&ending, bytes->bytes + bytes->length - sizeof ending, sizeof ending);
+    return snn_require_alike(simulation, ending, "the checkpoints that they have read");
+}
+
 SnnStatus snn_restore(SnnSimulation *simulation, const char *path) {
     SnnLoader loader = {.simulation = simulation, .path = path};
     SnnBuffer bytes = {0};
+    simulation->ranks.is_failing = false;
     bool is_done = snn_require_unbroken(simulation) && snn_read_checkpoint(&loader, &bytes) &&
-                   snn_index_tables(&loader, bytes.bytes, bytes.length) && snn_check_settings(&loader) &&
-                   (simulation->is_built ? restore_built : restore_unbuilt)(&loader);
+                   snn_index_tables(&loader, bytes.bytes, bytes.length) && check_all_have_read(simulation, &bytes) &&
+                   snn_check_settings(&loader) && (simulation->is_built ? restore_built : restore_unbuilt)(&loader);
     snn_buffer_free(&loader.index);
     snn_buffer_free(&bytes);
-    return snn_outcome(simulation, is_done);
+    return snn_outcome(simulation, snn_agree(simulation, is_done));
 }

@@ -33,7 +33,7 @@ static inline SnnTable snn_row_of_words(const uint64_t *words, uint64_t count) {
 typedef struct {
     SnnSimulation *simulation;
     const char *path;
-    FILE *file;
+    FILE *file; /* NULL on a rank that only gives its part to the first */
     SnnCrc crc;
 } SnnSaver;
 

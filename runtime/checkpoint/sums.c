@@ -2,6 +2,7 @@
  * unit. Between chunks every backend has all of them in the rings. */
 #include "runtime/checkpoint/parts.h"
 #include "runtime/core/device.h"
+#include "runtime/ranks/ranks.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -56,31 +57,39 @@ static void save_strip(void *state, SnnStrip strip) {
                (size_t)strip.count * table->cell_bytes);
 }
 
-/* The tables together are no larger than the rings. */
-static bool write_channels(SnnSaver *saver, Copier *copier, char *room) {
+static uint64_t bytes_of(const SnnTable *table) { return table->rows * table->columns * table->cell_bytes; }
+
+/* A rank leaves zeros for the neurons of the others. */
+static bool write_channels(SnnSaver *saver, Copier *copier) {
     SnnSimulation *simulation = saver->simulation;
-    for (SnnTable *table = copier->tables; table < copier->tables + simulation->model->channel_count; table++) {
-        table->cells = room;
-        room += table->rows * table->columns * table->cell_bytes;
-    }
+    size_t count = simulation->model->channel_count;
+    uint64_t bytes = 0;
+    for (size_t channel = 0; channel < count; channel++)
+        bytes += bytes_of(&copier->tables[channel]);
+    char *room = snn_allocate(simulation, bytes, 1);
+    if (!room)
+        return false;
+    for (size_t channel = 0, start = 0; channel < count; start += bytes_of(&copier->tables[channel++]))
+        copier->tables[channel].cells = room + start;
     snn_visit_strips(simulation, save_strip, copier);
-    bool is_working = true;
-    for (size_t channel = 0; is_working && channel < simulation->model->channel_count; channel++) {
+    bool is_working = snn_overlay_at_root(simulation, room, bytes);
+    for (size_t channel = 0; is_working && channel < count; channel++) {
         double unit = unit_of(simulation, channel);
         is_working = snn_write_table(saver, name_of("unit", simulation, channel),
                                      (SnnTable){SNN_CELL_REAL, sizeof unit, 1, 1, &unit}) &&
                      snn_write_table(saver, name_of("sums", simulation, channel), copier->tables[channel]);
     }
+    free(room);
     return is_working;
 }
 
 bool snn_save_sums(SnnSaver *saver) {
     SnnSimulation *simulation = saver->simulation;
     uint64_t bytes = simulation->pool_bytes[SNN_POOL_RINGS];
-    Copier copier = {simulation, describe_tables(simulation), snn_allocate(simulation, bytes, 2)};
+    Copier copier = {simulation, describe_tables(simulation), snn_allocate(simulation, bytes, 1)};
     bool is_done = copier.tables && copier.rings &&
                    snn_device_read(simulation, SNN_POOL_RINGS, 0, copier.rings, bytes) &&
-                   write_channels(saver, &copier, copier.rings + bytes);
+                   write_channels(saver, &copier);
     free(copier.tables);
     free(copier.rings);
     return is_done;

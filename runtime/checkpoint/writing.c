@@ -12,6 +12,8 @@ bool snn_fail_to_save(const SnnSaver *saver) {
 }
 
 static bool write_bytes(SnnSaver *saver, const void *bytes, size_t size) {
+    if (!saver->file)
+        return true;
     snn_add_to_crc(&saver->crc, bytes, size);
     return size == 0 || fwrite(bytes, 1, size, saver->file) == size || snn_fail_to_save(saver);
 }

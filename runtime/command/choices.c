@@ -52,6 +52,8 @@ SnnStatus snn_configure(SnnSimulation *simulation, const SnnOptions *options, co
     SnnStatus status = set_choices(simulation, options, choices);
     if (status == SNN_OK && options->has_seed)
         status = snn_set_seed(simulation, options->seed);
+    if (status == SNN_OK && options->split != NULL)
+        status = snn_set_split(simulation, options->split);
     if (status == SNN_OK && options->has_device)
         status = snn_set_device(simulation, options->device);
     if (status == SNN_OK)

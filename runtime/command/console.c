@@ -18,20 +18,25 @@ SNN_PRINTF(3, 0) static void report(SnnConsole *console, const char *severity, c
 void snn_console_error(SnnConsole *console, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    report(console, "error", format, arguments);
+    if (!console->is_silent)
+        report(console, "error", format, arguments);
+    else if (console->unheard[0] == '\0')
+        (void)vsnprintf(console->unheard, sizeof console->unheard, format, arguments);
     va_end(arguments);
 }
 
 void snn_console_warning(SnnConsole *console, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    report(console, "warning", format, arguments);
+    if (!console->is_silent)
+        report(console, "warning", format, arguments);
     va_end(arguments);
 }
 
 void snn_console_print(SnnConsole *console, const char *line) {
     snn_clear_progress(console);
-    (void)puts(line);
+    if (!console->is_silent)
+        (void)puts(line);
 }
 
 SnnTimeText snn_time_text(double seconds) {
@@ -52,7 +57,7 @@ SnnTimeText snn_time_text(double seconds) {
 
 void snn_start_progress(SnnConsole *console, int64_t step, double now) {
     console->first_step = step;
-    console->shows_progress = isatty(STDERR_FILENO);
+    console->shows_progress = !console->is_silent && isatty(STDERR_FILENO);
     console->started = console->last_drawn = now;
 }
 

@@ -6,6 +6,8 @@
 #include <stdint.h>
 
 typedef struct {
+    bool is_silent;     /* as on every MPI rank but the first */
+    char unheard[1024]; /* the first error that it was silent about */
     bool shows_progress;
     int line_width; /* of the progress line that is on the screen, or 0 */
     int64_t first_step;

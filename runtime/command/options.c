@@ -20,6 +20,7 @@ typedef enum {
     OPTION_THREADS,
     OPTION_DEVICE,
     OPTION_SCHEDULE,
+    OPTION_SPLIT,
     OPTION_KNOB,
     OPTION_CHECKPOINT,
     OPTION_CHECKPOINT_EVERY,
@@ -46,6 +47,7 @@ static const Option all_options[] = {
     {OPTION_THREADS, 0, "--threads", "N", "how many threads the CPU backend uses"},
     {OPTION_DEVICE, 0, "--device", "N", "which CUDA or OpenCL device to use (default: 0)"},
     {OPTION_SCHEDULE, 0, "--schedule", "NAME", "how a GPU takes steps: resident or launched (default: what fits)"},
+    {OPTION_SPLIT, 0, "--split", "NAME", "what MPI ranks share out: neurons or batch (default: what fits)"},
     {OPTION_KNOB, 0, "--knob", "NAME=VALUE", "sets a knob, which affects speed and no result: lanes=8"},
     {OPTION_CHECKPOINT, 0, "--checkpoint", "FILE", "saves all state there at the end, and on SIGINT or SIGTERM"},
     {OPTION_CHECKPOINT_EVERY, 0, "--checkpoint-every", "TIME", "also saves it at each multiple of this model time"},
@@ -159,6 +161,7 @@ static bool apply(const Option *option, const char *value, SnnOptions *options, 
     case OPTION_THREADS: return parse_int(option, value, 1, &options->threads, console);
     case OPTION_DEVICE: options->has_device = true; return parse_int(option, value, 0, &options->device, console);
     case OPTION_SCHEDULE: options->schedule = value; break;
+    case OPTION_SPLIT: options->split = value; break;
     case OPTION_KNOB: return parse_knob(option, value, &options->knobs, console);
     case OPTION_CHECKPOINT: options->checkpoint_path = value; break;
     case OPTION_CHECKPOINT_EVERY:

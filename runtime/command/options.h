@@ -21,9 +21,9 @@ typedef struct {
     uint64_t seed;
     int threads; /* 0 if not given */
     int device;
-    const char *schedule, *tune_path, *tuning_path; /* NULL if not given */
-    const char *checkpoint_path, *resume_path;      /* likewise */
-    SnnAssignments parameters, data, knobs;         /* a knob's value is a whole number of 32 bits */
+    const char *schedule, *tune_path, *tuning_path;    /* NULL if not given */
+    const char *checkpoint_path, *resume_path, *split; /* likewise */
+    SnnAssignments parameters, data, knobs;            /* a knob's value is a whole number of 32 bits */
     bool is_quiet, wants_help, wants_version;
 } SnnOptions;
 

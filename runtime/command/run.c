@@ -43,6 +43,17 @@ static bool check(SnnRun *run, SnnStatus status) {
     return require_ok(run, status);
 }
 
+/* All ranks call this together, and fail if any has. The first that has failed says why. */
+static bool agree(SnnRun *run) {
+    enum { STATUSES = 4 };
+    bool has_failed = run->state == SNN_RUN_FAILED;
+    int own = has_failed ? (int)(run->ranks - run->rank) * STATUSES + run->exit_status : 0;
+    int first = snn_highest_of_ranks(own);
+    if (has_failed && own == first && run->rank > 0 && run->console.unheard[0] != '\0')
+        snn_console_error(&(SnnConsole){0}, "on rank %" PRIu32 ": %s", run->rank, run->console.unheard);
+    return first == 0 || fail(run, first % STATUSES);
+}
+
 /* ---- Recordings ---- */
 
 static bool plan_files(SnnRun *run) {
@@ -62,6 +73,8 @@ static bool plan_files(SnnRun *run) {
 
 /* In this order, run.json lists every file of ours wherever the process is killed. */
 static bool replace_earlier_run(SnnRun *run) {
+    if (run->rank > 0)
+        return true;
     bool continues = run->folder.earlier_resumed_step < snn_info(run->simulation).resumed_step;
     if (!plan_files(run) || !(continues ? snn_shelve_earlier_run : snn_remove_earlier_files)(&run->folder) ||
         !snn_write_run_json(run))
@@ -170,6 +183,10 @@ static bool check_data_can_be_reread(SnnRun *run) {
 /* A run of no steps only tunes, on the steps of the model's own duration. */
 static bool tune(SnnRun *run) {
     const char *path = run->options.tune_path;
+    if (run->ranks > 1) {
+        snn_console_error(&run->console, "--tune times one process; give the ranks its file with --tuning");
+        return fail(run, EXIT_USAGE);
+    }
     SnnInfo info = snn_info(run->simulation);
     int64_t steps = run->steps > 0 ? run->steps : (int64_t)fmin(info.duration / info.dt, INT32_MAX);
     return check_data_can_be_reread(run) && require(run, snn_check_tuning_place(path, &run->console)) &&
@@ -261,24 +278,28 @@ static bool check_time_is_ahead(SnnRun *run) {
 static void step_to_pause(SnnRun *run) {
     int64_t step = snn_info(run->simulation).step, due = step - step % run->checkpoint_gap + run->checkpoint_gap;
     run->pause = due < run->steps ? due : run->steps;
-    if (!require(run, snn_start_writer(&run->writer, run->files, run->file_count, &run->console)))
-        return;
-    check(run, snn_step(run->simulation, run->pause - step));
-    require(run, snn_stop_writer(&run->writer));
-    drain(run, snn_write_last_rows);
+    bool has_writer = require(run, snn_start_writer(&run->writer, run->files, run->file_count, &run->console));
+    if (agree(run))
+        check(run, snn_step(run->simulation, run->pause - step));
+    if (has_writer) {
+        require(run, snn_stop_writer(&run->writer));
+        drain(run, snn_write_last_rows);
+    }
+    run->stop_signal = snn_highest_of_ranks(snn_stop_signal());
+    agree(run);
 }
 
 /* Whatever happens next, the recordings on the disk reach as far as the checkpoint. */
 static bool save(SnnRun *run) {
     for (size_t i = 0; i < run->file_count; i++)
         if (!require(run, snn_sync_npy_file(&run->files[i])))
-            return false;
+            break;
     (void)fflush(stdout);
-    return check(run, snn_save(run->simulation, run->options.checkpoint_path));
+    return agree(run) && check(run, snn_save(run->simulation, run->options.checkpoint_path));
 }
 
 static bool goes_on(const SnnRun *run) {
-    return run->state != SNN_RUN_FAILED && snn_stop_signal() == 0 && snn_info(run->simulation).step < run->steps;
+    return run->state != SNN_RUN_FAILED && run->stop_signal == 0 && snn_info(run->simulation).step < run->steps;
 }
 
 static void simulate(SnnRun *run) {
@@ -303,34 +324,42 @@ static bool reshape_files(SnnRun *run) {
     return true;
 }
 
+static bool record_end(SnnRun *run) {
+    if (check(run, snn_record_end(run->simulation)) && reshape_files(run) && drain(run, snn_write_last_rows))
+        close_files(run);
+    return agree(run);
+}
+
 static void conclude(SnnRun *run) {
-    run->has_state_hash = run->state != SNN_RUN_FAILED && check(run, snn_record_end(run->simulation)) &&
-                          reshape_files(run) && drain(run, snn_write_last_rows) && close_files(run) &&
+    run->has_state_hash = run->state != SNN_RUN_FAILED && record_end(run) &&
                           check(run, snn_state_hash(run->simulation, &run->state_hash));
     if (run->has_state_hash && run->options.checkpoint_path != NULL)
         save(run);
     SnnInfo info = snn_info(run->simulation);
     if (run->state != SNN_RUN_FAILED)
         run->state = info.step == run->steps ? SNN_RUN_FINISHED : SNN_RUN_INTERRUPTED;
-    if (!require(run, snn_write_run_json(run)) || run->state == SNN_RUN_FAILED)
+    require(run, run->rank > 0 || snn_write_run_json(run));
+    run->stop_signal = snn_highest_of_ranks(snn_stop_signal());
+    if (!agree(run))
         return;
     if (run->state == SNN_RUN_INTERRUPTED)
         snn_console_warning(&run->console, "interrupted at %.15g ms, after %" PRId64 " of %" PRId64 " steps",
                             (double)info.step * info.dt, info.step, run->steps);
-    if (snn_stop_signal() != 0)
-        run->exit_status = EXIT_SIGNAL_BASE + snn_stop_signal();
-    if (!run->options.is_quiet)
+    if (run->stop_signal != 0)
+        run->exit_status = EXIT_SIGNAL_BASE + run->stop_signal;
+    if (!run->options.is_quiet && run->rank == 0)
         snn_print_summary(run);
 }
 
 /* Until the build has succeeded no result is written, so a signal may simply end the process. */
 static void run_in_folder(SnnRun *run) {
     const char *checkpoint = run->options.checkpoint_path;
-    if (require(run, snn_open_folder(&run->folder, run->options.folder, &run->console)) &&
-        (checkpoint == NULL || check(run, snn_check_save_path(run->simulation, checkpoint))) &&
+    require(run, run->rank > 0 || snn_open_folder(&run->folder, run->options.folder, &run->console));
+    if (agree(run) && (checkpoint == NULL || check(run, snn_check_save_path(run->simulation, checkpoint))) &&
         (run->options.tune_path == NULL || tune(run)) && build(run) && check_time_is_ahead(run)) {
         snn_catch_stop_signals();
-        if (require(run, replace_earlier_run(run))) {
+        require(run, replace_earlier_run(run));
+        if (agree(run)) {
             simulate(run);
             conclude(run);
         }
@@ -338,20 +367,28 @@ static void run_in_folder(SnnRun *run) {
     for (size_t i = 0; i < run->file_count; i++)
         snn_free_npy_file(&run->files[i]);
     free(run->files);
-    snn_close_folder(&run->folder);
+    if (run->rank == 0)
+        snn_close_folder(&run->folder);
 }
 
-static void obey_options(SnnRun *run, const char *program) {
-    if (!create(run))
-        return;
+static void describe_program(const SnnRun *run, const char *program) {
     SnnInfo info = snn_info(run->simulation);
     if (run->options.wants_help)
         snn_print_help(program, info.model, info.duration);
-    else if (run->options.wants_version)
+    else
         printf("%s for %s, made by snnc %s\n", info.model, info.backend, info.version);
-    else if (configure(run) && count_steps(run) && count_checkpoint_gap(run) &&
-             (run->options.tuning_path == NULL || load_tuning(run)))
+}
+
+static void obey_options(SnnRun *run, const char *program) {
+    bool only_describes = run->options.wants_help || run->options.wants_version;
+    if (run->state != SNN_RUN_FAILED && create(run) && !only_describes && configure(run) && count_steps(run) &&
+        count_checkpoint_gap(run) && run->options.tuning_path != NULL)
+        load_tuning(run);
+    bool is_ready = agree(run);
+    if (is_ready && !only_describes)
         run_in_folder(run);
+    else if (is_ready && run->rank == 0)
+        describe_program(run, program);
     if (run->simulation != NULL)
         snn_destroy(run->simulation);
 }
@@ -365,11 +402,12 @@ static void flush_output(SnnRun *run) {
 
 int snn_run_command(int argc, char *const argv[]) {
     SnnRun run = {.state = SNN_RUN_RUNNING};
+    snn_get_ranks(&run.rank, &run.ranks);
+    run.console.is_silent = run.rank > 0;
     snn_ignore_write_signals();
-    if (snn_parse_options(argc, argv, &run.options, &run.console))
-        obey_options(&run, argc > 0 ? argv[0] : "sim");
-    else
+    if (!snn_parse_options(argc, argv, &run.options, &run.console))
         fail(&run, EXIT_USAGE);
+    obey_options(&run, argc > 0 ? argv[0] : "sim");
     snn_free_options(&run.options);
     flush_output(&run);
     return run.exit_status;

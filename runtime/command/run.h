@@ -7,6 +7,7 @@
 typedef enum { SNN_RUN_RUNNING, SNN_RUN_FINISHED, SNN_RUN_INTERRUPTED, SNN_RUN_FAILED } SnnRunState;
 
 typedef struct {
+    uint32_t rank, ranks; /* only rank 0 has a folder and files */
     SnnOptions options;
     SnnConsole console;
     SnnSimulation *simulation;
@@ -17,6 +18,7 @@ typedef struct {
     SnnWriter writer;
     SnnRunState state;
     int exit_status;
+    int stop_signal;               /* that any rank has had */
     int64_t steps;                 /* that were asked for */
     int64_t checkpoint_gap, pause; /* in steps: between checkpoints, and up to the next one or the end */
     double last_flush, simulate_seconds;

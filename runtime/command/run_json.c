@@ -53,6 +53,7 @@ static void write_knobs(SnnJson *json, const SnnSimulation *simulation) {
 static void write_costs(SnnJson *json, const SnnRun *run, const SnnInfo *info) {
     snn_json_string(snn_json_key(json, "device"), info->device);
     snn_json_format(snn_json_key(json, "threads"), "%d", info->threads);
+    snn_json_format(snn_json_key(json, "ranks"), "%" PRIu32, run->ranks);
     snn_json_string(snn_json_key(json, "schedule"), info->schedule);
     snn_json_string(snn_json_key(json, "schedule_reason"), info->schedule_reason);
     write_knobs(snn_json_key(json, "knobs"), run->simulation);

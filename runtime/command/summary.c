@@ -67,10 +67,13 @@ static void print_times(const SnnRun *run, const SnnInfo *info, int width) {
         printf(", %s", info->device);
     if (info->threads > 0)
         printf(", %d thread%s", info->threads, info->threads == 1 ? "" : "s");
+    if (run->ranks > 1)
+        printf(", on each of %" PRIu32 " ranks", run->ranks);
     if (info->schedule != NULL)
         printf("\n%-*s %s: %s", width, "schedule", info->schedule, info->schedule_reason);
-    printf("\n%-*s %s for %" PRIu64 " synapses, %.1f MB\n", width, "construction",
-           snn_time_text(info->construct_seconds).text, info->synapses, (double)info->memory / 1e6);
+    printf("\n%-*s %s for %" PRIu64 " synapses, %.1f MB%s\n", width, "construction",
+           snn_time_text(info->construct_seconds).text, info->synapses, (double)info->memory / 1e6,
+           run->ranks > 1 ? " on the first rank" : "");
     if (steps > 0) {
         printf("%-*s %s for %" PRId64 " steps, %.2f us a step\n", width, "simulation",
                snn_time_text(run->simulate_seconds).text, steps, 1e6 * run->simulate_seconds / (double)steps);

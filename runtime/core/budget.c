@@ -2,6 +2,7 @@
  * is checked as its pool is allocated: long delays, and rules whose chance or degree differs between neurons. */
 #include "runtime/core/device.h"
 #include "runtime/portable/maths.h"
+#include "runtime/ranks/ranks.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -72,6 +73,7 @@ static void add_arrays(const SnnSimulation *simulation, const double *counts, Ne
         const SnnArrayDescription *array = &simulation->model->arrays[id];
         double length = array->count ? (double)array->length * fmax(1, counts[array->count])
                                      : (double)simulation->arrays[id].length;
+        length /= array->sharing.spread == SNN_SPREAD_SHARE ? simulation->ranks.world.count : 1;
         needs->running += length * array->cell_bytes;
         needs->listing += array->pool == SNN_POOL_SIZED ? 0 : length * array->cell_bytes;
     }
@@ -82,7 +84,10 @@ static void add_lists(const SnnSimulation *simulation, double *counts, Needs *ne
     for (const SnnListDescription *list = model->lists; list && list < model->lists + model->list_count; list++) {
         if (list->group < model->population_count)
             continue;
-        counts[list->room] = expected_synapses(simulation, list->group - model->population_count);
+        size_t projection = list->group - model->population_count;
+        const SnnTargetsDescription *targets = model->projections[projection].targets;
+        counts[list->room] = expected_synapses(simulation, projection) /
+                             (targets && targets->is_cut ? simulation->ranks.world.count : 1);
         needs->listing += PAIR_BYTES * counts[list->room];
         needs->sorting = fmax(needs->sorting, 2 * PAIR_BYTES * counts[list->room]);
     }
@@ -90,11 +95,13 @@ static void add_lists(const SnnSimulation *simulation, double *counts, Needs *ne
 
 static void add_wiring(const SnnSimulation *simulation, Needs *needs) {
     const SnnModelDescription *model = simulation->model;
+    double bytes = 0;
     for (size_t index = 0; index < model->projection_count; index++)
-        needs->running += expected_synapses(simulation, index) * model->projections[index].entries_of_synapse *
-                          (model->is_double ? 16 : 8);
+        bytes += expected_synapses(simulation, index) * model->projections[index].entries_of_synapse *
+                 (model->is_double ? 16 : 8);
     for (size_t index = 0; index < model->population_count; index++)
-        needs->running += (double)model->populations[index].size * model->populations[index].channel_count * 4;
+        bytes += (double)model->populations[index].size * model->populations[index].channel_count * 4;
+    needs->running += bytes / simulation->ranks.world.count;
     if (model->has_wiring)
         needs->running += (double)model->source_count * simulation->layout.tiles * 8;
 }

@@ -2,6 +2,7 @@
  * whole array or one column. */
 #include "runtime/data/data.h"
 #include "runtime/core/changes.h"
+#include "runtime/ranks/ranks.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -84,7 +85,7 @@ bool snn_load_data(SnnSimulation *simulation) {
         simulation->arrays[model->views[index].values].length = (uint64_t)views[index].shape[SNN_SHAPE_SIZE];
         simulation->arrays[model->views[index].shape].length = SNN_SHAPE_LENGTH;
     }
-    bool is_working = snn_place_pool(simulation, SNN_POOL_DATA);
+    bool is_working = snn_check_settings_alike(simulation) && snn_place_pool(simulation, SNN_POOL_DATA);
     for (size_t index = 0; is_working && index < model->view_count; index++)
         is_working = snn_upload(simulation, model->views[index].values, views[index].values) &&
                      snn_upload(simulation, model->views[index].shape, views[index].shape);

@@ -10,6 +10,7 @@ bool snn_fail(SnnSimulation *simulation, SnnStatus status, const char *format, .
     vsnprintf(simulation->message, sizeof simulation->message, format, arguments);
     va_end(arguments);
     simulation->status = status;
+    simulation->ranks.is_failing = true;
     return false;
 }
 

@@ -1,5 +1,6 @@
 /* Sorts the log of a chunk's events and hands each recording its own. */
 #include "runtime/core/device.h"
+#include "runtime/ranks/ranks.h"
 
 #include <string.h>
 
@@ -96,17 +97,42 @@ static bool hand_out_moment(SnnSimulation *simulation, const uint32_t *keys, uin
     return true;
 }
 
-bool snn_collect_events(SnnSimulation *simulation, const SnnChunkOrder *order, uint32_t count) {
-    if (count == 0 || order->steps == 0)
-        return true;
+/* Leaves the keys of all ranks on the first. */
+static bool gather_logs(SnnSimulation *simulation) {
+    uint64_t size = simulation->log.length;
+    if (!snn_add_to_letter(simulation, &size, sizeof size) ||
+        !snn_add_to_letter(simulation, simulation->log.bytes, size) || !snn_report_to_root(simulation))
+        return false;
+    simulation->log.length = 0;
+    for (uint32_t rank = 0; snn_is_root(simulation) && rank < simulation->ranks.world.count; rank++) {
+        SnnLetter letter = snn_letter_of(simulation, rank);
+        size = *(const uint64_t *)snn_read_letter(&letter, sizeof size);
+        if (!snn_buffer_append(&simulation->log, letter.at, size))
+            return snn_fail_for_memory(simulation);
+    }
+    return true;
+}
+
+static bool read_log(SnnSimulation *simulation, const SnnChunkOrder *order, uint32_t count) {
     size_t bytes = count * sizeof(uint32_t);
     simulation->log.length = 0;
-    uint32_t *keys = snn_buffer_extend(&simulation->log, 2 * bytes);
+    uint32_t *keys = snn_buffer_extend(&simulation->log, bytes);
     if (!keys)
         return snn_fail_for_memory(simulation);
     uint64_t offset = order->side * simulation->chunk_bytes + sizeof(SnnChunk);
-    if (!snn_collect(simulation, SNN_POOL_CHUNKS, offset, keys, bytes))
+    return (count == 0 || snn_collect(simulation, SNN_POOL_CHUNKS, offset, keys, bytes)) &&
+           (!snn_has_ranks(simulation) || gather_logs(simulation));
+}
+
+bool snn_collect_events(SnnSimulation *simulation, const SnnChunkOrder *order, uint32_t count) {
+    if (simulation->model->recorded_source_count == 0 || order->steps == 0)
+        return true;
+    if (!read_log(simulation, order, count))
         return false;
+    count = (uint32_t)(simulation->log.length / sizeof(uint32_t));
+    if (!snn_buffer_extend(&simulation->log, simulation->log.length))
+        return snn_fail_for_memory(simulation);
+    uint32_t *keys = (uint32_t *)simulation->log.bytes;
     uint32_t sources = simulation->layout.sources;
     keys = count <= FEW_KEYS ? sort_by_insertion(keys, count)
                              : sort_keys(keys, keys + count, count, (uint64_t)simulation->chunk_steps * sources);

@@ -51,6 +51,7 @@ static SnnPopulationInfo describe_population(const SnnSimulation *simulation, si
     for (uint64_t row = 0; simulation->is_built && info.can_spike && row < snn_tally_rows(simulation->layout.tiles);
          row++)
         info.spikes += simulation->tallies[row * simulation->layout.tally_pitch + population->spike];
+    info.spikes += info.can_spike ? simulation->ranks.other_tallies[population->spike] : 0;
     return info;
 }
 

@@ -1,7 +1,8 @@
 /* Hashes the state as a sum of one term for each value that is not zero. A term depends on what the value belongs to,
- * never on where it is kept, so neither tiles nor order matter. */
+ * never on where it is kept, so neither tiles, ranks nor order matter. */
 #include "runtime/core/device.h"
 #include "runtime/portable/random.h"
+#include "runtime/ranks/ranks.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -15,18 +16,22 @@ static uint64_t hash_name(const char *name) {
 
 static bool hash_array(SnnSimulation *simulation, SnnArrayId id, uint64_t *hash) {
     const SnnArrayDescription *array = &simulation->model->arrays[id];
+    SnnBuffer runs = {0};
     char *cells = snn_download(simulation, id);
-    if (!cells)
-        return false;
+    bool is_found = cells && snn_find_own_cells(simulation, id, &runs);
     uint64_t name = hash_name(array->state_name);
-    for (uint64_t index = 0; index < simulation->arrays[id].length; index++) {
-        uint64_t bits = 0;
-        memcpy(&bits, cells + index * array->cell_bytes, array->cell_bytes);
-        if (bits != 0)
-            *hash += snn_key(snn_key(name, index), bits);
+    for (size_t number = 0; is_found && number < runs.length / sizeof(SnnOwnRun); number++) {
+        SnnOwnRun run = ((const SnnOwnRun *)runs.bytes)[number];
+        for (uint64_t index = run.in_own; index < run.in_own + run.count; index++) {
+            uint64_t bits = 0;
+            memcpy(&bits, cells + index * array->cell_bytes, array->cell_bytes);
+            if (bits != 0)
+                *hash += snn_key(snn_key(name, index), bits);
+        }
     }
+    snn_buffer_free(&runs);
     free(cells);
-    return true;
+    return is_found;
 }
 
 typedef struct {
@@ -64,15 +69,21 @@ static bool hash_rings(SnnSimulation *simulation, uint64_t *hash) {
     return is_read;
 }
 
-SnnStatus snn_state_hash(SnnSimulation *simulation, uint64_t *hash) {
-    if (!snn_require_built(simulation) || !snn_settle(simulation))
-        return simulation->status;
-    *snn_scalar(simulation, simulation->model->hash) = snn_key(0, (uint64_t)simulation->step);
+static bool hash_own_state(SnnSimulation *simulation, uint64_t *hash) {
+    *snn_scalar(simulation, simulation->model->hash) =
+        snn_is_root(simulation) ? snn_key(0, (uint64_t)simulation->step) : 0;
     if (!snn_run_kernel(simulation, SNN_KERNEL_HASH))
-        return simulation->status;
+        return false;
     *hash = *snn_scalar(simulation, simulation->model->hash);
     for (SnnArrayId id = 1; id < simulation->model->array_count; id++)
         if (simulation->model->arrays[id].state_name && !hash_array(simulation, id, hash))
-            return simulation->status;
-    return snn_outcome(simulation, hash_rings(simulation, hash));
+            return false;
+    return hash_rings(simulation, hash);
+}
+
+SnnStatus snn_state_hash(SnnSimulation *simulation, uint64_t *hash) {
+    if (!snn_require_built(simulation) || !snn_settle(simulation))
+        return simulation->status;
+    return snn_outcome(simulation, snn_agree(simulation, hash_own_state(simulation, hash) &&
+                                                             snn_combine(simulation, SNN_SUM, hash, 1)));
 }

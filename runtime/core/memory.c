@@ -1,5 +1,6 @@
 /* Places arrays in their pools, and copies them to and from the device. */
 #include "runtime/core/device.h"
+#include "runtime/ranks/ranks.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -46,11 +47,14 @@ bool snn_allocate_pool(SnnSimulation *simulation, SnnPool pool, uint64_t bytes) 
 bool snn_place_pool(SnnSimulation *simulation, SnnPool pool) {
     const SnnModelDescription *model = simulation->model;
     uint64_t bytes = 0;
-    for (size_t id = 1; id < model->array_count; id++) {
+    for (SnnArrayId id = 1; id < model->array_count; id++) {
         if (model->arrays[id].pool != pool)
             continue;
-        simulation->arrays[id].offset = bytes;
-        bytes += (simulation->arrays[id].length * model->arrays[id].cell_bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+        /* Kernels count on cell 0 being aligned, even where it is not stored. */
+        SnnPlacement *array = &simulation->arrays[id];
+        SnnRange stored = snn_stored_cells(simulation, id, array->length);
+        *array = (SnnPlacement){array->length, bytes, stored.first / ALIGNMENT * ALIGNMENT, stored.end};
+        bytes += ((array->end - array->first) * model->arrays[id].cell_bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
     }
     return snn_allocate_pool(simulation, pool, bytes);
 }
@@ -65,15 +69,16 @@ static uint64_t wanted_length(const SnnSimulation *simulation, SnnArrayId id) {
                : length;
 }
 
-static bool refill_array(SnnSimulation *simulation, SnnArrayId id, const char *old_cells, uint64_t old_length,
+static bool refill_array(SnnSimulation *simulation, SnnArrayId id, const char *old_cells, SnnPlacement old,
                          const SnnMover *mover) {
     const SnnArrayDescription *array = &simulation->model->arrays[id];
     uint64_t length = simulation->arrays[id].length;
     char *cells = snn_allocate(simulation, length, array->cell_bytes);
     if (cells && mover && mover->count == array->count)
         mover->move(mover->state, id, old_cells, cells);
-    else if (cells)
-        memcpy(cells, old_cells, (length < old_length ? length : old_length) * array->cell_bytes);
+    else if (cells && old.first < length)
+        memcpy(cells + old.first * array->cell_bytes, old_cells,
+               ((length < old.end ? length : old.end) - old.first) * array->cell_bytes);
     bool is_done = cells && snn_upload(simulation, id, cells);
     free(cells);
     return is_done;
@@ -98,7 +103,7 @@ static bool refill_pool(SnnSimulation *simulation, SnnPool pool, const SnnPlacem
         old && (bytes == 0 || snn_device_read(simulation, pool, 0, old, bytes)) && snn_place_pool(simulation, pool);
     for (SnnArrayId id = 1; is_working && (bytes > 0 || mover) && id < simulation->model->array_count; id++)
         if (simulation->model->arrays[id].pool == pool)
-            is_working = refill_array(simulation, id, old + old_arrays[id].offset, old_arrays[id].length, mover);
+            is_working = refill_array(simulation, id, old + old_arrays[id].offset, old_arrays[id], mover);
     free(old);
     return is_working;
 }
@@ -136,26 +141,39 @@ bool snn_place_sized(SnnSimulation *simulation) { return snn_resize_pool(simulat
 void snn_forget_pool(SnnSimulation *simulation, SnnPool pool) {
     for (size_t id = 1; id < simulation->model->array_count; id++)
         if (simulation->model->arrays[id].pool == pool)
-            simulation->arrays[id].length = 0;
+            simulation->arrays[id] = (SnnPlacement){0};
+}
+
+static uint64_t offset_of_cell(const SnnSimulation *simulation, SnnArrayId array, uint64_t cell) {
+    const SnnPlacement *placement = &simulation->arrays[array];
+    return placement->offset + (cell - placement->first) * simulation->model->arrays[array].cell_bytes;
+}
+
+bool snn_upload_part(SnnSimulation *simulation, SnnArrayId array, uint64_t first, uint64_t count, const void *cells) {
+    const SnnArrayDescription *description = &simulation->model->arrays[array];
+    return count == 0 || snn_device_write(simulation, description->pool, offset_of_cell(simulation, array, first),
+                                          cells, count * description->cell_bytes);
 }
 
 bool snn_upload(SnnSimulation *simulation, SnnArrayId array, const void *cells) {
-    const SnnArrayDescription *description = &simulation->model->arrays[array];
-    SnnPlacement placement = simulation->arrays[array];
-    return placement.length == 0 || snn_device_write(simulation, description->pool, placement.offset, cells,
-                                                     placement.length * description->cell_bytes);
+    SnnPlacement stored = simulation->arrays[array];
+    return stored.first == stored.end ||
+           snn_upload_part(simulation, array, stored.first, stored.end - stored.first,
+                           (const char *)cells + stored.first * simulation->model->arrays[array].cell_bytes);
 }
 
 bool snn_download_part(SnnSimulation *simulation, SnnArrayId array, uint64_t first, uint64_t count, void *cells) {
     const SnnArrayDescription *description = &simulation->model->arrays[array];
-    uint64_t offset = simulation->arrays[array].offset + first * description->cell_bytes;
-    return count == 0 || snn_collect(simulation, description->pool, offset, cells, count * description->cell_bytes);
+    return count == 0 || snn_collect(simulation, description->pool, offset_of_cell(simulation, array, first), cells,
+                                     count * description->cell_bytes);
 }
 
 void *snn_download(SnnSimulation *simulation, SnnArrayId array) {
-    uint64_t length = simulation->arrays[array].length;
-    void *cells = snn_allocate(simulation, length, simulation->model->arrays[array].cell_bytes);
-    if (cells && !snn_download_part(simulation, array, 0, length, cells)) {
+    SnnPlacement stored = simulation->arrays[array];
+    size_t cell_bytes = simulation->model->arrays[array].cell_bytes;
+    char *cells = snn_allocate(simulation, stored.length, cell_bytes);
+    if (cells && !snn_download_part(simulation, array, stored.first, stored.end - stored.first,
+                                    cells + stored.first * cell_bytes)) {
         free(cells);
         return NULL;
     }

@@ -1,5 +1,5 @@
 /* Gathers the rows of recordings in host memory until they are drained. */
-#include "runtime/core/simulation.h"
+#include "runtime/ranks/ranks.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -35,19 +35,62 @@ static void make_nans_alike(SnnType type, void *values, uint64_t count) {
         doubles[index] = isnan(doubles[index]) ? NAN : doubles[index];
 }
 
+/* ---- Ranks: a rank's sample is zero where it has no element, so that the samples of all can be laid over each other
+ * ---- */
+
+static const SnnBuffer *cut_runs_of(const SnnSimulation *simulation, const SnnRecordingDescription *recording) {
+    return recording->list < 0 ? NULL
+                               : snn_cut_runs(simulation, recording->group - simulation->model->population_count);
+}
+
+/* The rows have room for whole samples, and begin with this rank's own. */
+static bool complete_samples(SnnSimulation *simulation, size_t index, char *rows, uint64_t count, size_t cell_bytes) {
+    const SnnRecorder *recorder = &simulation->recorders[index];
+    const SnnBuffer *runs = cut_runs_of(simulation, &simulation->model->recordings[index]);
+    uint64_t own_bytes = recorder->own_elements * cell_bytes, bytes = recorder->elements * cell_bytes;
+    char *own = runs ? snn_allocate(simulation, count, own_bytes + !own_bytes) : NULL;
+    if (runs && !own)
+        return false;
+    if (own) {
+        memcpy(own, rows, count * own_bytes);
+        memset(rows, 0, count * bytes);
+    }
+    for (uint64_t row = 0; own && row < count; row++) {
+        for (size_t number = 0; number < runs->length / sizeof(SnnOwnRun); number++) {
+            SnnOwnRun run = ((const SnnOwnRun *)runs->bytes)[number];
+            memcpy(rows + row * bytes + run.in_whole * cell_bytes, own + row * own_bytes + run.in_own * cell_bytes,
+                   run.count * cell_bytes);
+        }
+    }
+    free(own);
+    return snn_overlay_at_root(simulation, rows, count * bytes);
+}
+
+static bool read_samples(SnnSimulation *simulation, size_t index, uint64_t first, uint64_t count, void *rows) {
+    const SnnRecordingDescription *recording = &simulation->model->recordings[index];
+    const SnnRecorder *recorder = &simulation->recorders[index];
+    if (!snn_download_part(simulation, recording->buffer, first * recorder->own_elements,
+                           count * recorder->own_elements, rows) ||
+        !complete_samples(simulation, index, rows, count, snn_type_bytes(recording->type)))
+        return false;
+    make_nans_alike(recording->type, rows, count * recorder->elements);
+    return true;
+}
+
 /* ---- What is exported: synapses, and values of theirs that never change ---- */
 
-static SnnSynapse *join_synapses(SnnSimulation *simulation, const SnnRecordingDescription *recording, uint64_t count) {
+static bool read_synapses(SnnSimulation *simulation, size_t index, SnnSynapse *synapses) {
+    const SnnRecordingDescription *recording = &simulation->model->recordings[index];
     uint64_t *pairs = snn_download(simulation, simulation->model->lists[recording->list].sorted);
     int64_t *delays = snn_download(simulation, recording->buffer);
-    SnnSynapse *synapses = pairs && delays ? snn_allocate(simulation, count, sizeof *synapses) : NULL;
-    for (uint64_t index = 0; synapses && index < count; index++)
-        synapses[index] = (SnnSynapse){.pre = (uint32_t)(pairs[2 * index] >> 32),
-                                       .post = (uint32_t)pairs[2 * index],
-                                       .delay = snn_time_of(simulation, delays[index])};
+    bool is_read = pairs && delays;
+    for (uint64_t rank = 0; is_read && rank < simulation->recorders[index].own_elements; rank++)
+        synapses[rank] = (SnnSynapse){.pre = (uint32_t)(pairs[2 * rank] >> 32),
+                                      .post = (uint32_t)pairs[2 * rank],
+                                      .delay = snn_time_of(simulation, delays[rank])};
     free(pairs);
     free(delays);
-    return synapses;
+    return is_read && complete_samples(simulation, index, (char *)synapses, 1, sizeof *synapses);
 }
 
 /* Runs a kernel that writes one sample of each chosen recording to scratch memory. */
@@ -56,7 +99,7 @@ static bool run_sampler(SnnSimulation *simulation, SnnKernel kernel) {
     for (size_t index = 0; index < simulation->model->recording_count; index++) {
         const SnnRecordingDescription *recording = &simulation->model->recordings[index];
         if (kernel == SNN_KERNEL_EXPORT ? recording->is_exported : !recording->is_exported && recording->is_at_end)
-            simulation->arrays[recording->buffer].length = simulation->recorders[index].elements;
+            simulation->arrays[recording->buffer].length = simulation->recorders[index].own_elements;
     }
     return snn_place_pool(simulation, SNN_POOL_SCRATCH) && snn_run_kernel(simulation, kernel);
 }
@@ -71,18 +114,19 @@ static bool export_synapses(SnnSimulation *simulation) {
             continue;
         free(recorder->constant);
         bool is_values = recording->kind == SNN_RECORDING_SAMPLES;
-        recorder->constant = is_values ? snn_download(simulation, recording->buffer)
-                                       : join_synapses(simulation, recording, recorder->elements);
-        if (!recorder->constant)
+        recorder->constant = snn_allocate(simulation, recorder->elements,
+                                          is_values ? snn_type_bytes(recording->type) : sizeof(SnnSynapse));
+        if (!recorder->constant || !(is_values ? read_samples(simulation, index, 0, 1, recorder->constant)
+                                               : read_synapses(simulation, index, recorder->constant)))
             return false;
-        if (is_values)
-            make_nans_alike(recording->type, recorder->constant, recorder->elements);
     }
     snn_forget_pool(simulation, SNN_POOL_SCRATCH);
     return snn_place_pool(simulation, SNN_POOL_SCRATCH);
 }
 
 static bool add_constant(SnnSimulation *simulation, size_t index, size_t row_count) {
+    if (!snn_is_root(simulation))
+        return true;
     void *rows = snn_add_rows(simulation, index, row_count);
     if (rows)
         memcpy(rows, simulation->recorders[index].constant, row_count * row_bytes(simulation, index));
@@ -106,6 +150,11 @@ static void shape_recorders(SnnSimulation *simulation) {
         recorder->elements = 1;
         for (size_t axis = 0; axis < recorder->rank; axis++)
             recorder->elements *= recorder->shape[axis];
+        recorder->own_elements = recorder->elements;
+        if (cut_runs_of(simulation, recording)) {
+            uint64_t count = snn_count_synapses(simulation, recording->group - model->population_count);
+            recorder->elements = recorder->shape[recorder->rank - 1] = count;
+        }
     }
 }
 
@@ -153,7 +202,7 @@ bool snn_place_samples(SnnSimulation *simulation) {
         while (rows <= (2 * simulation->chunk_steps - 1) / (uint64_t)simulation->recorders[index].every)
             rows *= 2;
         *snn_scalar(simulation, recording->mask) = rows - 1;
-        simulation->arrays[recording->buffer].length = rows * simulation->recorders[index].elements;
+        simulation->arrays[recording->buffer].length = rows * simulation->recorders[index].own_elements;
     }
     return snn_place_pool(simulation, SNN_POOL_SAMPLES);
 }
@@ -169,13 +218,12 @@ void snn_free_recorders(SnnSimulation *simulation) {
 /* ---- Collecting ---- */
 
 static bool fetch_rows(SnnSimulation *simulation, size_t index, uint64_t first, uint64_t count) {
-    const SnnRecordingDescription *recording = &simulation->model->recordings[index];
-    uint64_t elements = simulation->recorders[index].elements;
+    SnnRecorder *recorder = &simulation->recorders[index];
     void *rows = snn_add_rows(simulation, index, count);
-    if (!rows || !snn_download_part(simulation, recording->buffer, first * elements, count * elements, rows))
-        return false;
-    make_nans_alike(recording->type, rows, count * elements);
-    return true;
+    bool is_done = rows && read_samples(simulation, index, first, count, rows);
+    if (!snn_is_root(simulation))
+        recorder->rows.length = recorder->row_count = 0;
+    return is_done;
 }
 
 static uint64_t samples_before(const SnnRecorder *recorder, int64_t step) {
@@ -217,7 +265,7 @@ bool snn_collect_samples(SnnSimulation *simulation, const SnnChunkOrder *order) 
 
 static bool pack_rows(SnnSimulation *simulation, size_t index, uint64_t first, uint64_t count) {
     uint64_t start = simulation->arrays[simulation->model->recordings[index].buffer].offset;
-    if (!simulation->recorders[index].constant)
+    if (!simulation->recorders[index].constant && !snn_has_ranks(simulation))
         snn_add_to_packet(simulation, SNN_POOL_SAMPLES, start + first * row_bytes(simulation, index),
                           count * row_bytes(simulation, index));
     return true;
@@ -241,7 +289,7 @@ SnnStatus snn_record_end(SnnSimulation *simulation) {
             is_working =
                 recording->is_exported ? add_constant(simulation, index, 1) : fetch_rows(simulation, index, 0, 1);
     }
-    return snn_outcome(simulation, is_working);
+    return snn_outcome(simulation, snn_agree(simulation, is_working));
 }
 
 /* ---- Handing over ---- */

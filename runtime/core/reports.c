@@ -1,5 +1,6 @@
 /* Turns the failures and prints that a kernel left in its chunk into text. */
 #include "runtime/core/device.h"
+#include "runtime/ranks/ranks.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -38,55 +39,129 @@ static long append_message(SnnBuffer *text, const char *message, const SnnPrinte
     return -1;
 }
 
-/* ---- Failures ---- */
+/* ---- Remarks: what the model printed, and then how it failed. Those of all ranks are merged. ---- */
 
-static bool append_element(const SnnSimulation *simulation, SnnBuffer *text, SnnKernel kernel, uint64_t item) {
-    const SnnModelDescription *model = simulation->model;
-    uint64_t element;
-    uint32_t group = snn_locate_item(simulation, kernel, item, &element);
-    const char *name = model->group_names[group];
-    if (group >= model->population_count)
-        return snn_buffer_format(text, "projection '%s'", name);
-    if (!model->kernels[kernel].steps_neurons && kernel != SNN_KERNEL_INITIALISE && kernel != SNN_KERNEL_SAMPLE)
-        return snn_buffer_format(text, "population '%s'", name);
-    uint64_t size = model->populations[group].size / model->batch;
-    return snn_buffer_format(text, "neuron %" PRIu64 " of '%s'", element % size, name) &&
-           (model->batch == 1 || snn_buffer_format(text, ", instance %" PRIu64, element / size));
+typedef enum { REMARK_OVERFLOW, REMARK_PRINT, REMARK_FAULT } RemarkKind;
+
+/* Its text follows it. The first three members give the order, and then the rank does. */
+typedef struct {
+    uint32_t moment, stage, row;
+    RemarkKind kind;
+    uint64_t size;
+} Remark;
+
+typedef struct {
+    SnnSimulation *simulation;
+    SnnChunkOrder *order;
+    SnnBuffer text;
+} Reporter;
+
+typedef struct {
+    uint32_t moment, stage;
+    SnnKernel kernel;
+    SnnItem item;
+} Whereabouts;
+
+static Whereabouts locate(const Reporter *reporter, uint64_t place) {
+    const SnnSimulation *simulation = reporter->simulation;
+    bool is_stage = reporter->order->kind != SNN_CHUNK_KERNEL;
+    uint32_t stage = is_stage ? snn_locate_stage(simulation, item_of(place)) : 0;
+    SnnKernel kernel = is_stage ? simulation->model->stages[stage] : reporter->order->kernel;
+    return (Whereabouts){snn_moment_of(place), stage, kernel, snn_locate_item(simulation, kernel, item_of(place))};
 }
 
-static bool is_step_stage(const SnnModelDescription *model, SnnKernel kernel) {
-    for (uint32_t stage = model->step_stages.first; stage < model->step_stages.end; stage++)
-        if (model->stages[stage] == kernel)
-            return true;
+/* Gives false after a fault. */
+static bool pass_on(Reporter *reporter, const Remark *remark, const char *text) {
+    SnnSimulation *simulation = reporter->simulation;
+    switch (remark->kind) {
+    case REMARK_OVERFLOW: snn_warn(simulation, "%s", text); return true;
+    case REMARK_PRINT: simulation->callbacks.print(simulation->callbacks.context, text); return true;
+    case REMARK_FAULT: break;
+    }
+    reporter->order->steps = remark->moment;
+    snn_fail(simulation, SNN_ERROR_MODEL, "%s", text);
+    /* All ranks know of it, and still have rows to collect. */
+    simulation->ranks.is_failing = false;
     return false;
 }
 
-static bool append_whereabouts(SnnSimulation *simulation, SnnBuffer *text, const SnnChunkOrder *order, uint64_t place) {
-    bool is_stage = order->kind != SNN_CHUNK_KERNEL;
-    SnnKernel kernel = is_stage ? snn_locate_stage(simulation, item_of(place)) : order->kernel;
-    bool is_step = is_step_stage(simulation->model, kernel);
-    double time = snn_time_of(simulation, order->first_step + snn_moment_of(place) + !is_step);
-    return snn_buffer_format(text, " (in ") && append_element(simulation, text, kernel, item_of(place)) &&
-           (!is_stage || snn_buffer_format(text, ", %s %.15g ms", is_step ? "in the step from" : "at", time)) &&
+static bool make_remark(Reporter *reporter, RemarkKind kind, Whereabouts where) {
+    SnnSimulation *simulation = reporter->simulation;
+    Remark remark = {where.moment, where.stage, where.item.row, kind, reporter->text.length + 1};
+    reporter->text.length = 0;
+    if (!snn_has_ranks(simulation))
+        return pass_on(reporter, &remark, reporter->text.bytes);
+    bool is_repeated = kind == REMARK_PRINT && where.item.reach == SNN_REACH_ALL && !snn_is_root(simulation);
+    return is_repeated || (snn_add_to_letter(simulation, &remark, sizeof remark) &&
+                           snn_add_to_letter(simulation, reporter->text.bytes, remark.size));
+}
+
+static bool comes_before(const Remark *a, const Remark *b) {
+    return a->moment != b->moment ? a->moment < b->moment
+           : a->stage != b->stage ? a->stage < b->stage
+                                  : a->row < b->row;
+}
+
+static bool merge_remarks(Reporter *reporter) {
+    SnnSimulation *simulation = reporter->simulation;
+    uint32_t count = simulation->ranks.world.count;
+    SnnLetter *letters = snn_allocate(simulation, count, sizeof *letters);
+    bool is_working = letters && snn_meet_ranks(simulation);
+    for (uint32_t rank = 0; is_working && rank < count; rank++)
+        letters[rank] = snn_letter_of(simulation, rank);
+    while (is_working) {
+        SnnLetter *next = NULL;
+        for (SnnLetter *letter = letters; letter < letters + count; letter++)
+            if (letter->at < letter->end &&
+                (!next || comes_before((const Remark *)letter->at, (const Remark *)next->at)))
+                next = letter;
+        if (!next)
+            break;
+        const Remark *remark = snn_read_letter(next, sizeof *remark);
+        is_working = pass_on(reporter, remark, snn_read_letter(next, remark->size));
+    }
+    free(letters);
+    return is_working;
+}
+
+/* ---- Failures ---- */
+
+static bool append_element(const SnnModelDescription *model, SnnBuffer *text, SnnKernel kernel, SnnItem item) {
+    const char *name = model->group_names[item.group];
+    if (item.group >= model->population_count)
+        return snn_buffer_format(text, "projection '%s'", name);
+    if (!model->kernels[kernel].steps_neurons && kernel != SNN_KERNEL_INITIALISE && kernel != SNN_KERNEL_SAMPLE)
+        return snn_buffer_format(text, "population '%s'", name);
+    uint64_t size = model->populations[item.group].size / model->batch;
+    return snn_buffer_format(text, "neuron %" PRIu64 " of '%s'", item.element % size, name) &&
+           (model->batch == 1 || snn_buffer_format(text, ", instance %" PRIu64, item.element / size));
+}
+
+static bool append_whereabouts(Reporter *reporter, Whereabouts where) {
+    const SnnModelDescription *model = reporter->simulation->model;
+    SnnBuffer *text = &reporter->text;
+    bool is_step = snn_is_step_stage(model, where.kernel);
+    double time = snn_time_of(reporter->simulation, reporter->order->first_step + where.moment + !is_step);
+    return snn_buffer_format(text, " (in ") && append_element(model, text, where.kernel, where.item) &&
+           (reporter->order->kind == SNN_CHUNK_KERNEL ||
+            snn_buffer_format(text, ", %s %.15g ms", is_step ? "in the step from" : "at", time)) &&
            snn_buffer_format(text, ")");
 }
 
-static bool fail_at(SnnSimulation *simulation, const SnnChunkOrder *order, uint64_t place) {
+static bool report_fault(Reporter *reporter, uint64_t place) {
+    SnnSimulation *simulation = reporter->simulation;
     SnnDetail detail;
-    uint64_t offset = order->side * simulation->chunk_bytes + offsetof(SnnChunk, details);
+    uint64_t offset = reporter->order->side * simulation->chunk_bytes + offsetof(SnnChunk, details);
     if (!snn_device_read(simulation, SNN_POOL_CHUNKS, offset + snn_detail_index(place) * sizeof detail, &detail,
                          sizeof detail))
         return false;
     const SnnSiteDescription *site = &simulation->model->sites[site_of(place)];
     SnnPrinted value = {.kind = SNN_PRINTED_DOUBLE, .bits = snn_bits_f64(detail.value)};
-    SnnBuffer text = {0};
-    if (append_message(&text, site->message, &value, detail.place == place) >= 0 &&
-        append_whereabouts(simulation, &text, order, place))
-        snn_fail(simulation, SNN_ERROR_MODEL, "%s: %s", site->place, text.bytes);
-    else
-        snn_fail_for_memory(simulation);
-    snn_buffer_free(&text);
-    return false;
+    Whereabouts where = locate(reporter, place);
+    bool has_room = snn_buffer_format(&reporter->text, "%s: ", site->place) &&
+                    append_message(&reporter->text, site->message, &value, detail.place == place) >= 0 &&
+                    append_whereabouts(reporter, where);
+    return has_room ? make_remark(reporter, REMARK_FAULT, where) : snn_fail_for_memory(simulation);
 }
 
 /* ---- Prints ---- */
@@ -98,45 +173,54 @@ static int compare_printed(const void *left, const void *right) {
     return (a->sequence > b->sequence) - (a->sequence < b->sequence);
 }
 
-static bool print_lines(SnnSimulation *simulation, const SnnPrinted *values, size_t count, uint64_t fault) {
-    SnnBuffer text = {0};
-    long used = 0;
+static bool report_lines(Reporter *reporter, const SnnPrinted *values, size_t count, uint64_t fault) {
+    SnnSimulation *simulation = reporter->simulation;
     /* Other elements may have run on past a failure, and how far depends on the backend. */
-    for (size_t index = 0; index < count && values[index].place >> SNN_SITE_BITS <= fault >> SNN_SITE_BITS;
-         index += used > 0 ? used : 1) {
-        text.length = 0;
+    for (size_t index = 0; index < count && values[index].place >> SNN_SITE_BITS <= fault >> SNN_SITE_BITS;) {
         const char *message = simulation->model->sites[site_of(values[index].place)].message;
-        used = append_message(&text, message, values + index, count - index);
+        long used = append_message(&reporter->text, message, values + index, count - index);
         if (used < 0)
-            break;
-        simulation->callbacks.print(simulation->callbacks.context, text.bytes);
+            return snn_fail_for_memory(simulation);
+        if (!make_remark(reporter, REMARK_PRINT, locate(reporter, values[index].place)))
+            return false;
+        index += used > 0 ? (size_t)used : 1;
     }
-    snn_buffer_free(&text);
-    return used >= 0 || snn_fail_for_memory(simulation);
+    return true;
 }
 
-static bool pass_on_prints(SnnSimulation *simulation, const SnnChunkOrder *order, const SnnChunkHeader *header) {
-    size_t count = header->printed_count;
+static bool report_overflow(Reporter *reporter) {
+    return snn_buffer_format(&reporter->text,
+                             "the model printed more than %d values at once near %.15g ms; some are left out",
+                             SNN_MOST_PRINTED, snn_time_of(reporter->simulation, reporter->order->first_step))
+               ? make_remark(reporter, REMARK_OVERFLOW, (Whereabouts){0})
+               : snn_fail_for_memory(reporter->simulation);
+}
+
+static bool report_prints(Reporter *reporter, const SnnChunkHeader *header) {
+    SnnSimulation *simulation = reporter->simulation;
+    size_t count = header->printed_count < SNN_MOST_PRINTED ? header->printed_count : SNN_MOST_PRINTED;
     if (count == 0 || !simulation->callbacks.print)
         return true;
-    if (count > SNN_MOST_PRINTED) {
-        snn_warn(simulation, "the model printed more than %d values at once near %.15g ms; some are left out",
-                 SNN_MOST_PRINTED, snn_time_of(simulation, order->first_step));
-        count = SNN_MOST_PRINTED;
-    }
+    if (count < header->printed_count && !report_overflow(reporter))
+        return false;
     SnnPrinted *values = snn_allocate(simulation, count, sizeof *values);
-    uint64_t offset = order->side * simulation->chunk_bytes + offsetof(SnnChunk, printed);
+    uint64_t offset = reporter->order->side * simulation->chunk_bytes + offsetof(SnnChunk, printed);
     bool is_done = values && snn_device_read(simulation, SNN_POOL_CHUNKS, offset, values, count * sizeof *values);
     if (is_done) {
         qsort(values, count, sizeof *values, compare_printed);
-        is_done = print_lines(simulation, values, count, ~header->fault);
+        is_done = report_lines(reporter, values, count, ~header->fault);
     }
     free(values);
     return is_done;
 }
 
 bool snn_read_reports(SnnSimulation *simulation, SnnChunkOrder *order, const SnnChunkHeader *header) {
+    Reporter reporter = {.simulation = simulation, .order = order};
     if (header->fault)
         order->steps = snn_moment_of(~header->fault);
-    return pass_on_prints(simulation, order, header) && (!header->fault || fail_at(simulation, order, ~header->fault));
+    bool has_succeeded = report_prints(&reporter, header) &&
+                         (!header->fault || report_fault(&reporter, ~header->fault)) &&
+                         (!snn_has_ranks(simulation) || merge_remarks(&reporter));
+    snn_buffer_free(&reporter.text);
+    return has_succeeded;
 }

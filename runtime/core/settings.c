@@ -35,6 +35,7 @@ SnnStatus snn_set_device(SnnSimulation *simulation, int device) {
     if (device < 0)
         return snn_outcome(simulation, snn_fail(simulation, SNN_ERROR_USAGE, "devices are numbered from 0"));
     simulation->device_index = device;
+    simulation->has_device_index = true;
     return SNN_OK;
 }
 

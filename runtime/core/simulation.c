@@ -1,5 +1,6 @@
 /* Creates, builds and destroys a simulation. */
 #include "runtime/core/device.h"
+#include "runtime/ranks/ranks.h"
 
 #include <stdlib.h>
 #include <time.h>
@@ -13,7 +14,11 @@ SnnSimulation *snn_create(void) {
     simulation->stamp_expiry = INT64_MAX;
     simulation->data = snn_allocate(simulation, snn_model.file_count, sizeof(SnnDataChoice));
     simulation->views = snn_allocate(simulation, snn_model.view_count, sizeof(SnnView));
-    if (!simulation->data || !simulation->views || !snn_create_arrays(simulation)) {
+    simulation->ranks.world = snn_world();
+    simulation->ranks.starts = snn_allocate(simulation, simulation->ranks.world.count + 1, sizeof(uint64_t));
+    simulation->ranks.other_tallies = snn_allocate(simulation, snn_model.tally_count, sizeof(uint64_t));
+    if (!simulation->ranks.starts || !simulation->ranks.other_tallies || !simulation->data || !simulation->views ||
+        !snn_create_arrays(simulation)) {
         snn_destroy(simulation);
         return NULL;
     }
@@ -26,6 +31,7 @@ void snn_destroy(SnnSimulation *simulation) {
         return;
     snn_device_close(simulation);
     snn_free_recorders(simulation);
+    snn_free_ranks(simulation);
     snn_buffer_free(&simulation->turns);
     snn_buffer_free(&simulation->log);
     snn_buffer_free(&simulation->injections);
@@ -54,25 +60,26 @@ static double seconds_now(void) {
 
 static bool construct(SnnSimulation *simulation) {
     return snn_load_data(simulation) && snn_check_budget(simulation) && snn_place_state(simulation) &&
-           snn_place_tables(simulation) &&
+           snn_place_tables(simulation) && snn_plan_visits(simulation) &&
            snn_allocate_pool(simulation, SNN_POOL_SCALARS, simulation->pool_bytes[SNN_POOL_SCALARS]) &&
            snn_place_chunks(simulation, 0) && snn_deal_runs(simulation) &&
            snn_run_kernel(simulation, SNN_KERNEL_DERIVE) && snn_check_budget(simulation) &&
            snn_run_kernel(simulation, SNN_KERNEL_PRESET) && snn_run_kernel(simulation, SNN_KERNEL_INITIALISE) &&
-           snn_sort_lists(simulation) && snn_build_synapses(simulation) &&
-           snn_build_wiring(simulation, &(SnnCarried){0}) && snn_prepare_recorders(simulation) &&
-           snn_prepare_steps(simulation);
+           snn_sort_lists(simulation) && snn_find_own_synapses(simulation) && snn_build_synapses(simulation) &&
+           snn_plan_exchanges(simulation) && snn_build_wiring(simulation, &(SnnCarried){0}) &&
+           snn_prepare_recorders(simulation) && snn_prepare_steps(simulation);
 }
 
 SnnStatus snn_build(SnnSimulation *simulation) {
     if (simulation->is_built || simulation->is_broken)
         return snn_outcome(simulation, snn_fail(simulation, SNN_ERROR_USAGE, "a simulation is built only once"));
-    if (!simulation->is_resuming && !snn_check_parameters(simulation))
+    simulation->ranks.is_failing = false;
+    if (!snn_agree(simulation, simulation->is_resuming || snn_check_parameters(simulation)))
         return simulation->status;
     double start = seconds_now();
-    bool is_open = snn_device_open(simulation);
+    bool is_open = snn_split(simulation) && snn_device_open(simulation);
     simulation->startup_seconds = seconds_now() - start;
-    simulation->is_built = is_open && construct(simulation);
+    simulation->is_built = snn_agree(simulation, is_open && construct(simulation));
     simulation->is_broken = !simulation->is_built;
     simulation->construct_seconds = seconds_now() - start - simulation->startup_seconds;
     return snn_outcome(simulation, simulation->is_built);

@@ -6,11 +6,14 @@
 #include "runtime/description.h"
 #include "runtime/portable/embedding.h"
 #include "runtime/portable/post.h"
+#include "runtime/ranks/state.h"
 
 typedef struct SnnDevice SnnDevice;
 
+/* A rank may store only a part of an array: the cells from `first` to `end`, which begin at the offset. */
 typedef struct {
     uint64_t length, offset;
+    uint64_t first, end;
 } SnnPlacement;
 
 typedef struct {
@@ -39,6 +42,7 @@ typedef struct {
     size_t row_count;
     int64_t first, every, last; /* in steps */
     uint64_t elements;          /* in a sample */
+    uint64_t own_elements;      /* in the device's copy of one, which is short if its projection is cut */
     uint64_t shape[SNN_MOST_AXES];
     size_t rank;
     void *constant; /* of synapses: their values, or their SnnSynapse */
@@ -62,11 +66,22 @@ typedef struct {
     bool is_alone; /* no other is under way, so the host is only waiting for it */
 } SnnChunkOrder;
 
-/* One launch of a kernel in a chunk, or the delivery of a round's events through the wiring. */
+/* What the host does for MPI ranks in a turn of its own. */
+typedef enum {
+    SNN_ERRAND_NONE,
+    SNN_ERRAND_EXCHANGE,
+    SNN_ERRAND_FETCH,
+    SNN_ERRAND_PASS_SUMS,
+    SNN_ERRAND_TAKE_TOTALS,
+    SNN_ERRAND_HAND_ON_TOTALS,
+} SnnErrand;
+
+/* One launch of a kernel in a chunk, an errand for one, or the delivery of a round's events through the wiring. */
 #define SNN_TURN_DELIVER UINT32_MAX
 typedef struct {
     SnnKernel kernel;
     uint32_t round, first_moment, end_moment;
+    SnnErrand errand;
 } SnnTurn;
 
 typedef struct {
@@ -86,6 +101,8 @@ struct SnnSimulation {
     bool has_seed;    /* from the caller */
     bool is_resuming; /* a checkpoint gave the params, and gives all that happens at time 0 */
 
+    SnnRanks ranks;
+    bool has_device_index; /* from the caller */
     int threads, device_index;
     SnnDataChoice *data;
     SnnView *views; /* until the build */
@@ -194,8 +211,9 @@ bool snn_place_sized(SnnSimulation *simulation);
 /* Gives every array of the pool the length 0. */
 void snn_forget_pool(SnnSimulation *simulation, SnnPool pool);
 bool snn_upload(SnnSimulation *simulation, SnnArrayId array, const void *cells);
+bool snn_upload_part(SnnSimulation *simulation, SnnArrayId array, uint64_t first, uint64_t count, const void *cells);
 bool snn_download_part(SnnSimulation *simulation, SnnArrayId array, uint64_t first, uint64_t count, void *cells);
-/* The caller frees the copy. */
+/* The caller frees the copy, in which cells that this rank does not store are zero. */
 void *snn_download(SnnSimulation *simulation, SnnArrayId array);
 bool snn_place_state(SnnSimulation *simulation);
 uint64_t *snn_scalar(const SnnSimulation *simulation, SnnArrayId scalar);
@@ -204,16 +222,23 @@ size_t snn_type_bytes(SnnType type);
 
 /* kernels.c */
 bool snn_place_tables(SnnSimulation *simulation);
-/* Brings the kernel's table up to date with the arrays and scalars. */
-bool snn_load_table(SnnSimulation *simulation, SnnKernel kernel);
 bool snn_load_stages(SnnSimulation *simulation);
 uint32_t snn_group_count(const SnnSimulation *simulation, SnnKernel kernel);
 uint64_t snn_item_count(const SnnSimulation *simulation, SnnKernel kernel);
-/* The kernel of the stage that has the item. */
-SnnKernel snn_locate_stage(const SnnSimulation *simulation, uint64_t item);
+uint64_t snn_first_group_size(const SnnSimulation *simulation, SnnKernel kernel);
+bool snn_is_step_stage(const SnnModelDescription *model, SnnKernel kernel);
+/* The number of the stage that has the item. */
+uint32_t snn_locate_stage(const SnnSimulation *simulation, uint64_t item);
 uint64_t snn_first_item(const SnnSimulation *simulation, SnnKernel kernel);
-/* The group and the element that an item of a kernel stands for. */
-uint32_t snn_locate_item(const SnnSimulation *simulation, SnnKernel kernel, uint64_t item, uint64_t *element);
+
+/* What an item of a kernel stands for. */
+typedef struct {
+    uint32_t group, row; /* in the model, and in the kernel's table */
+    uint64_t element;
+    SnnReach reach;
+} SnnItem;
+
+SnnItem snn_locate_item(const SnnSimulation *simulation, SnnKernel kernel, uint64_t item);
 /* Runs a kernel that takes no steps, and brings back the scalars and any failure. */
 bool snn_run_kernel(SnnSimulation *simulation, SnnKernel kernel);
 
@@ -237,7 +262,7 @@ bool snn_deal_runs(SnnSimulation *simulation);
 /* Where the channel's cells for one run of a population start, counted as [tile][cell]. */
 typedef struct {
     uint32_t channel, tile, cell;
-    uint32_t first, count; /* neurons */
+    uint32_t first, count; /* neurons, of this rank */
 } SnnStrip;
 void snn_visit_strips(const SnnSimulation *simulation, void (*visit)(void *state, SnnStrip strip), void *state);
 
@@ -276,6 +301,8 @@ bool snn_collect_events(SnnSimulation *simulation, const SnnChunkOrder *order, u
 double snn_time_of(const SnnSimulation *simulation, int64_t step);
 /* Construction needs chunks too, for its failures, but no log. */
 bool snn_place_chunks(SnnSimulation *simulation, uint64_t log_length);
+/* Learns how many events the other ranks have had. */
+bool snn_pool_tallies(SnnSimulation *simulation);
 /* Fits chunks and the backend to the wiring. */
 bool snn_plan_steps(SnnSimulation *simulation);
 bool snn_prepare_steps(SnnSimulation *simulation);

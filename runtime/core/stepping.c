@@ -1,5 +1,6 @@
 /* Takes steps in chunks. While the device runs one, the host collects what the one before it recorded. */
 #include "runtime/core/device.h"
+#include "runtime/ranks/ranks.h"
 
 #include <stdlib.h>
 
@@ -30,18 +31,27 @@ bool snn_place_chunks(SnnSimulation *simulation, uint64_t log_length) {
 }
 
 /* Every neuron may fire in every step, and once more after a reset. */
-static uint64_t most_logged_in_step(const SnnModelDescription *model) {
-    return (uint64_t)model->recorded_source_count * (model->has_restarts ? 2 : 1);
+static uint64_t most_logged_in_step(const SnnSimulation *simulation) {
+    const SnnModelDescription *model = simulation->model;
+    uint64_t sources = model->recorded_source_count;
+    if (snn_has_ranks(simulation)) {
+        SnnRange share = snn_share(simulation, model->source_count);
+        sources = share.end - share.first + model->tally_count;
+    }
+    return sources * (model->has_restarts ? 2 : 1);
 }
 
-static void choose_lengths(SnnSimulation *simulation) {
+/* Ranks take the shortest that any of them needs. */
+static bool choose_lengths(SnnSimulation *simulation) {
     const SnnModelDescription *model = simulation->model;
     double neurons = 1, sources = model->source_count + 1.0;
     for (size_t index = 0; index < model->population_count; index++)
         neurons += model->populations[index].size;
-    double bytes = (double)most_logged_in_step(model) * 4 + snn_sample_bytes_per_step(simulation) + 1;
+    double bytes = (double)most_logged_in_step(simulation) * 4 + snn_sample_bytes_per_step(simulation) + 1;
     double budget = simulation->schedule == SNN_SCHEDULE_RESIDENT ? RESIDENT_BUDGET : CHUNK_BUDGET;
     simulation->window = (uint32_t)fmax(1, fmin(fmin(simulation->window, LONGEST_WINDOW), QUEUE_BUDGET / sources));
+    if (snn_has_ranks(simulation) && simulation->ranks.lag > 0 && simulation->ranks.lag < simulation->window)
+        simulation->window = simulation->ranks.lag;
     snn_device_limit_window(simulation);
     double window = simulation->window, work = (double)CHUNK_WORK * simulation->parallelism;
     double steps = fmin(fmin(SNN_MOST_MOMENTS, budget / bytes), fmax(work / neurons, 4 * window));
@@ -49,8 +59,11 @@ static void choose_lengths(SnnSimulation *simulation) {
     if (stages > 1)
         steps = fmin(steps, fmax(window, (double)CHUNK_TURNS / stages));
     steps = fmax(1, fmin(steps, 0x1p32 / sources));
-    simulation->window = (uint32_t)fmin(window, steps);
-    simulation->chunk_steps = (uint32_t)steps / simulation->window * simulation->window;
+    uint64_t lengths[] = {(uint64_t)fmin(window, steps), (uint64_t)steps};
+    bool is_agreed = snn_combine(simulation, SNN_LOWEST, lengths, 2);
+    simulation->window = (uint32_t)lengths[0];
+    simulation->chunk_steps = (uint32_t)(lengths[1] / lengths[0] * lengths[0]);
+    return is_agreed;
 }
 
 SnnChunkHeader snn_chunk_header(const SnnSimulation *simulation, const SnnChunkOrder *order) {
@@ -71,13 +84,33 @@ static bool finish_chunk(SnnSimulation *simulation, SnnChunkOrder order) {
     order.steps = (uint32_t)(header.end_step - header.first_step);
     bool has_succeeded = snn_read_reports(simulation, &order, &header);
     simulation->step = order.first_step + order.steps < 0 ? 0 : order.first_step + order.steps;
-    return snn_collect_events(simulation, &order, header.event_count) &&
+    return (!snn_has_ranks(simulation) || !simulation->ranks.is_failing) &&
+           snn_collect_events(simulation, &order, header.event_count) &&
            (order.kind != SNN_CHUNK_STEPS || snn_collect_samples(simulation, &order)) && has_succeeded;
+}
+
+static uint64_t own_tally(const SnnSimulation *simulation, uint32_t tally) {
+    uint64_t count = 0;
+    for (uint64_t row = 0; row < snn_tally_rows(simulation->layout.tiles); row++)
+        count += simulation->tallies[row * simulation->layout.tally_pitch + tally];
+    return count;
+}
+
+bool snn_pool_tallies(SnnSimulation *simulation) {
+    uint64_t *others = simulation->ranks.other_tallies;
+    uint32_t count = snn_has_ranks(simulation) ? simulation->model->tally_count : 0;
+    for (uint32_t tally = 0; tally < count; tally++)
+        others[tally] = own_tally(simulation, tally);
+    bool is_done = snn_combine(simulation, SNN_SUM, others, count);
+    for (uint32_t tally = 0; tally < count; tally++)
+        others[tally] -= own_tally(simulation, tally);
+    return is_done;
 }
 
 static bool read_tallies(SnnSimulation *simulation) {
     return snn_collect(simulation, SNN_POOL_CHUNKS, simulation->layout.tallies, simulation->tallies,
-                       tally_bytes(simulation));
+                       tally_bytes(simulation)) &&
+           snn_pool_tallies(simulation);
 }
 
 /* At time 0, the step that was last taken is one from -dt. */
@@ -112,8 +145,8 @@ static bool run_due_updates(SnnSimulation *simulation) {
 }
 
 bool snn_plan_steps(SnnSimulation *simulation) {
-    choose_lengths(simulation);
-    return snn_place_chunks(simulation, simulation->chunk_steps * most_logged_in_step(simulation->model)) &&
+    return choose_lengths(simulation) &&
+           snn_place_chunks(simulation, simulation->chunk_steps * most_logged_in_step(simulation)) &&
            snn_device_write(simulation, SNN_POOL_CHUNKS, simulation->layout.tallies, simulation->tallies,
                             tally_bytes(simulation)) &&
            snn_place_samples(simulation) && snn_load_stages(simulation) && snn_device_prepare_steps(simulation);
@@ -155,11 +188,24 @@ static bool run_chunks(SnnSimulation *simulation, int64_t end, bool *is_stopped)
     return true;
 }
 
+/* Ranks meet within a chunk, so the host has no time for the one before. They all stop if one wants to. */
+static bool run_chunk_with_ranks(SnnSimulation *simulation, int64_t end, bool *is_stopped) {
+    const SnnCallbacks *callbacks = &simulation->callbacks;
+    SnnChunkOrder order = next_order(simulation, (SnnChunkOrder){.side = 1, .first_step = simulation->step}, end);
+    if (!snn_device_begin_chunk(simulation, &order) || !finish_chunk(simulation, order))
+        return false;
+    uint64_t stops = callbacks->progress && !callbacks->progress(callbacks->context);
+    bool is_agreed = snn_combine(simulation, SNN_HIGHEST, &stops, 1);
+    *is_stopped = stops;
+    return is_agreed;
+}
+
 static bool run_until(SnnSimulation *simulation, int64_t end) {
     while (simulation->step < end) {
         int64_t update = snn_next_hosted_update(simulation, simulation->step), pause = update < end ? update : end;
         bool is_stopped = false;
-        if (!run_chunks(simulation, pause < simulation->stamp_expiry ? pause : simulation->stamp_expiry, &is_stopped) ||
+        pause = pause < simulation->stamp_expiry ? pause : simulation->stamp_expiry;
+        if (!(snn_has_ranks(simulation) ? run_chunk_with_ranks : run_chunks)(simulation, pause, &is_stopped) ||
             (simulation->step == simulation->stamp_expiry && !snn_erase_stamps(simulation)) ||
             (simulation->step == update && !run_due_updates(simulation)))
             return false;
@@ -174,7 +220,7 @@ SnnStatus snn_step(SnnSimulation *simulation, int64_t steps) {
         return simulation->status;
     if (steps < 0 || steps > INT64_MAX / 2 - simulation->step)
         return snn_outcome(simulation, snn_fail(simulation, SNN_ERROR_USAGE, "the number of steps is out of range"));
-    simulation->is_broken = !run_until(simulation, simulation->step + steps);
+    simulation->is_broken = !snn_agree(simulation, run_until(simulation, simulation->step + steps));
     return snn_outcome(simulation, !simulation->is_broken);
 }
 

@@ -5,6 +5,7 @@
  * or from sums in a fixed order, so every backend chooses alike. */
 #include "runtime/core/device.h"
 #include "runtime/portable/survey.h"
+#include "runtime/ranks/ranks.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -154,6 +155,27 @@ static bool choose_unit(Chooser *chooser, size_t index) {
     return true;
 }
 
+/* Every rank must choose alike. The bits of doubles that are not negative are in their order. */
+static bool pool_surveys(Chooser *chooser) {
+    SnnSimulation *simulation = chooser->simulation;
+    size_t count = simulation->model->channel_count;
+    uint64_t *words = snn_allocate(simulation, count + 1, sizeof *words);
+    if (!words)
+        return false;
+    for (size_t index = 0; index < count; index++)
+        words[index] = snn_bits_f64(chooser->channels[index].peak);
+    words[count] = simulation->layout.slots;
+    bool is_done = snn_combine(simulation, SNN_HIGHEST, words, count + 1);
+    for (size_t index = 0; index < count; index++)
+        chooser->channels[index].peak = snn_f64_from_bits(words[index]);
+    simulation->layout.slots = (uint32_t)words[count];
+    free(words);
+    return is_done &&
+           (simulation->layout.slots <= UINT32_MAX / simulation->layout.width ||
+            snn_fail(simulation, SNN_ERROR_MODEL, "a delay of %u steps is too long for a network of this size",
+                     simulation->layout.slots - 1));
+}
+
 static bool survey_and_quantise(Chooser *chooser) {
     SnnSimulation *simulation = chooser->simulation;
     const SnnSurvey *survey = snn_survey(&chooser->copy);
@@ -166,6 +188,8 @@ static bool survey_and_quantise(Chooser *chooser) {
         simulation->layout.slots = chooser->carried->slots;
     simulation->window = (uint32_t)~survey->nearest_complement / simulation->layout.width + 1;
     snn_visit_strips(simulation, find_peak, chooser);
+    if (!pool_surveys(chooser))
+        return false;
     for (size_t index = 0; index < simulation->model->channel_count; index++)
         if (!choose_unit(chooser, index))
             return false;

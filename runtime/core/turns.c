@@ -1,5 +1,5 @@
 /* Decides which kernels a chunk runs, and in what order, for every backend. */
-#include "runtime/core/simulation.h"
+#include "runtime/ranks/ranks.h"
 
 static int64_t next_due(const SnnSimulation *simulation, const SnnUpdateDescription *update, int64_t after) {
     if (!update->first)
@@ -53,20 +53,49 @@ typedef struct {
     bool has_room;
 } Planner;
 
-static void add_turn(Planner *planner, SnnKernel kernel) {
+static void add_turn(Planner *planner, SnnKernel kernel, SnnErrand errand) {
     planner->turn.kernel = kernel;
+    planner->turn.errand = errand;
     planner->has_room &= snn_buffer_append(&planner->simulation->turns, &planner->turn, sizeof planner->turn);
+}
+
+static void add_exchange(Planner *planner) {
+    if (snn_has_exchanges(planner->simulation))
+        add_turn(planner, SNN_KERNEL_ADVANCE, SNN_ERRAND_EXCHANGE);
+}
+
+static void add_errand(Planner *planner, SnnKernel kernel, SnnErrand errand) {
+    if (snn_has_errand(planner->simulation, kernel, errand))
+        add_turn(planner, kernel, errand);
+}
+
+static void add_stage(Planner *planner, SnnKernel kernel) {
+    const SnnSimulation *simulation = planner->simulation;
+    add_errand(planner, kernel, SNN_ERRAND_FETCH);
+    add_errand(planner, kernel, SNN_ERRAND_TAKE_TOTALS);
+    add_turn(planner, kernel, SNN_ERRAND_NONE);
+    add_errand(planner, kernel, SNN_ERRAND_HAND_ON_TOTALS);
+    add_errand(planner, kernel, SNN_ERRAND_PASS_SUMS);
+    if (simulation->model->kernels[kernel].steps_neurons && (simulation->ranks.lag == 0 || kernel == SNN_KERNEL_START))
+        add_exchange(planner);
 }
 
 static void add_stages(Planner *planner, SnnStageRange range) {
     for (uint32_t stage = range.first; stage < range.end; stage++)
-        add_turn(planner, planner->simulation->model->stages[stage]);
+        add_stage(planner, planner->simulation->model->stages[stage]);
+}
+
+/* A reset writes histories. */
+static void add_update(Planner *planner, SnnStageRange stages) {
+    add_stages(planner, stages);
+    if (planner->simulation->ranks.rings.length > 0)
+        add_exchange(planner);
 }
 
 static void end_round(Planner *planner) {
     if (!planner->simulation->model->has_wiring)
         return;
-    add_turn(planner, SNN_TURN_DELIVER);
+    add_turn(planner, SNN_TURN_DELIVER, SNN_ERRAND_NONE);
     planner->turn.round++;
 }
 
@@ -76,7 +105,7 @@ static void add_updates(Planner *planner, int64_t step) {
     bool restarts = false;
     for (size_t index = 0; index < model->update_count; index++) {
         if (snn_is_update_due(planner->simulation, &model->updates[index], step)) {
-            add_stages(planner, model->updates[index].stages);
+            add_update(planner, model->updates[index].stages);
             restarts |= model->updates[index].restarts;
         }
     }
@@ -100,6 +129,9 @@ static void add_steps(Planner *planner, const SnnChunkOrder *order) {
             planner->turn.end_moment = moment + stride;
             add_stages(planner, stages);
         }
+        planner->turn.first_moment = first;
+        if (simulation->ranks.lag > 0)
+            add_exchange(planner);
         end_round(planner);
         if (update == order->first_step + end && snn_next_hosted_update(simulation, update - 1) != update)
             add_updates(planner, update);
@@ -108,11 +140,11 @@ static void add_steps(Planner *planner, const SnnChunkOrder *order) {
 
 bool snn_plan_turns(SnnSimulation *simulation, const SnnChunkOrder *order, SnnTurns *turns) {
     Planner planner = {.simulation = simulation, .turn.end_moment = 1, .has_room = true};
-    simulation->turns.length = 0;
+    simulation->turns.length = simulation->ranks.guests.length = simulation->ranks.sent_count = 0;
     if (order->kind == SNN_CHUNK_STEPS) {
         add_steps(&planner, order);
     } else {
-        add_stages(&planner, order->stages);
+        add_update(&planner, order->stages);
         end_round(&planner);
     }
     *turns = (SnnTurns){(const SnnTurn *)simulation->turns.bytes, simulation->turns.length / sizeof(SnnTurn)};

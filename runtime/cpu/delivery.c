@@ -157,8 +157,22 @@ static void deliver_events(const SnnContext *context, Ring ring, const SnnQueue 
     deliver(ring, parcels, count);
 }
 
-void snn_deliver_round(const SnnContext *context, const SnnQueue *queues, uint32_t tile, SnnBacklog *backlog,
-                       uint32_t horizon) {
+static void deliver_guests(const SnnContext *context, Ring ring, SnnGuests guests, uint32_t tile) {
+    SnnParcel parcels[BATCH];
+    uint32_t first_slot = snn_chunk(context)->header.first_slot, sources = context->layout.sources;
+    for (size_t first = 0, count; first < guests.count; first += count) {
+        for (count = 0; count < BATCH && first + count < guests.count; count++) {
+            uint32_t key = guests.keys[first + count];
+            parcels[count] =
+                parcel_of(context, first_slot, (SnnQueued){key % sources, (uint16_t)(key / sources), 0}, tile);
+            __builtin_prefetch(parcels[count].begin);
+        }
+        deliver(ring, parcels, count);
+    }
+}
+
+void snn_deliver_round(const SnnContext *context, const SnnQueue *queues, SnnGuests guests, uint32_t tile,
+                       SnnBacklog *backlog, uint32_t horizon) {
     Ring ring = {snn_ring(context, tile),
                  snn_ring_cells(context),
                  context->layout.width,
@@ -169,4 +183,5 @@ void snn_deliver_round(const SnnContext *context, const SnnQueue *queues, uint32
     backlog->count = 0;
     deliver(ring, backlog->parcels, waiting);
     deliver_events(context, ring, queues, tile);
+    deliver_guests(context, ring, guests, tile);
 }

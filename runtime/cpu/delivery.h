@@ -6,6 +6,7 @@
 #pragma once
 
 #include "runtime/cpu/kernels.h"
+#include "runtime/ranks/ranks.h"
 
 enum { SNN_BACKLOG_ROOM = 8192 };
 
@@ -37,7 +38,7 @@ bool snn_open_sorter(SnnSorter *sorter, const SnnContext *context, uint32_t tile
 void snn_sort_segment(const SnnSorter *sorter, const SnnContext *context, uint32_t source, uint32_t tile);
 void snn_close_sorter(SnnSorter *sorter);
 
-/* Delivers the backlog and the events of all tiles, at least as far as they are due before the moment `horizon`.
- * Segments must be sorted, unless that is SNN_NO_HORIZON. */
-void snn_deliver_round(const SnnContext *context, const SnnQueue *queues, uint32_t tile, SnnBacklog *backlog,
-                       uint32_t horizon);
+/* Delivers the backlog and the events of all tiles and ranks, at least as far as they are due before the moment
+ * `horizon`. Segments must be sorted, unless that is SNN_NO_HORIZON. */
+void snn_deliver_round(const SnnContext *context, const SnnQueue *queues, SnnGuests guests, uint32_t tile,
+                       SnnBacklog *backlog, uint32_t horizon);

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 const char snn_backend_name[] = "cpu";
 
@@ -30,6 +31,7 @@ struct SnnDevice {
     SnnQueue *queues;     /* [round % 2][tile]: a tile may fill the next while others still read the last */
     SnnBacklog *backlogs; /* [tile] */
     bool is_sorted;       /* each segment, by delay */
+    bool has_failed;      /* in an errand */
 };
 
 /* How many synapses will be busy is not known yet, so each stage of theirs counts as several steps of all neurons. */
@@ -46,6 +48,15 @@ static double cost_of_step(const SnnModelDescription *model) {
     return cost * factor;
 }
 
+/* Ranks that are not bound to their own processors would each see all of them. */
+static int choose_threads(const SnnSimulation *simulation) {
+    SnnWorld world = simulation->ranks.world;
+    double most = omp_get_max_threads();
+    if (world.local_count > 1 && !getenv("OMP_NUM_THREADS"))
+        most = fmin(most, (double)sysconf(_SC_NPROCESSORS_ONLN) / world.local_count);
+    return (int)fmax(1, fmin(most, cost_of_step(simulation->model) / world.count / COST_FOR_A_THREAD));
+}
+
 bool snn_device_open(SnnSimulation *simulation) {
     if (simulation->device_index != 0)
         return snn_fail(simulation, SNN_ERROR_USAGE, "the CPU backend has only device 0");
@@ -53,10 +64,9 @@ bool snn_device_open(SnnSimulation *simulation) {
         return snn_fail(simulation, SNN_ERROR_USAGE, "schedules are for GPUs; the CPU backend has none to choose from");
     uint64_t neurons = 0;
     for (size_t index = 0; index < simulation->model->population_count; index++)
-        neurons += simulation->model->populations[index].size;
+        neurons += simulation->model->populations[index].size / simulation->ranks.world.count;
     if (simulation->threads == 0)
-        simulation->threads =
-            (int)fmax(1, fmin(omp_get_max_threads(), cost_of_step(simulation->model) / COST_FOR_A_THREAD));
+        simulation->threads = choose_threads(simulation);
     SnnLayout *layout = &simulation->layout;
     layout->workers = layout->tiles = (uint32_t)simulation->threads;
     uint64_t share = layout->tiles == 1 ? SNN_LONGEST_RUN : neurons / layout->tiles / (RUNS_FOR_A_TILE / 2) + 1;
@@ -147,6 +157,16 @@ typedef struct {
     uint32_t group;
 } Cursor;
 
+static uint64_t first_element(const SnnContext *context, Cursor at) {
+    return context->layout.ranks > 1 ? at.start[context->layout.own_ranges] : 0;
+}
+
+/* `begin` and `end` count from the rank's first element. */
+static void run_elements(const SnnContext *context, Cursor at, uint64_t begin, uint64_t end) {
+    uint64_t first = first_element(context, at);
+    at.function->run(context, at.row, *at.start - first, (uint32_t)(first + begin), (uint32_t)(first + end));
+}
+
 static Cursor first_group(const SnnSimulation *simulation, const SnnContext *context, SnnKernel kernel) {
     const uint64_t *start = snn_table(context), *end = start + snn_group_count(simulation, kernel);
     return (Cursor){simulation->model->kernels[kernel].merged, snn_cpu_kernels[kernel], start, end, end + 1, 0};
@@ -166,11 +186,10 @@ static void next_group(Cursor *cursor) {
 bool snn_device_run(SnnSimulation *simulation, SnnKernel kernel) {
     SnnContext context = context_for(simulation, kernel);
     for (Cursor at = first_group(simulation, &context, kernel); at.start < at.end; next_group(&at)) {
-        uint64_t count = at.row[0], share = count / 64 / simulation->layout.tiles + ELEMENTS_AT_A_TIME;
+        uint64_t count = at.start[1] - at.start[0], share = count / 64 / simulation->layout.tiles + ELEMENTS_AT_A_TIME;
 #pragma omp parallel for schedule(dynamic) num_threads(simulation->threads) if (count > share)
         for (uint64_t begin = 0; begin < count; begin += share)
-            at.function->run(&context, at.row, *at.start, (uint32_t)begin,
-                             (uint32_t)(begin + share < count ? begin + share : count));
+            run_elements(&context, at, begin, begin + share < count ? begin + share : count);
     }
     return true;
 }
@@ -226,7 +245,7 @@ bool snn_device_prepare_steps(SnnSimulation *simulation) {
 /* ---- A chunk, as one thread takes it. OpenMP may grant fewer threads than there are tiles. ---- */
 
 typedef struct {
-    const SnnSimulation *simulation;
+    SnnSimulation *simulation;
     const SnnChunkOrder *order;
     SnnContext context;
     uint32_t thread;
@@ -251,7 +270,7 @@ static void step_neurons(const Worker *worker, SnnKernel kernel) {
     for (uint32_t tile = worker->thread; tile < context->layout.tiles; tile += worker->waiter.threads) {
         SnnQueue *queue = open_queue(worker, tile);
         for (Cursor at = first_group(worker->simulation, context, kernel); at.start < at.end; next_group(&at))
-            at.function->step(context, at.row, *at.start, queue);
+            at.function->step(context, at.row, *at.start - first_element(context, at), queue);
         snn_log_events(context, queue);
     }
 }
@@ -260,9 +279,10 @@ static void step_neurons(const Worker *worker, SnnKernel kernel) {
 static void run_stage(const Worker *worker, SnnKernel kernel) {
     uint64_t threads = worker->waiter.threads, share = worker->thread;
     for (Cursor at = first_group(worker->simulation, &worker->context, kernel); at.start < at.end; next_group(&at)) {
-        uint64_t begin = at.row[0] * share / threads, end = at.row[0] * (share + 1) / threads;
+        uint64_t count = at.start[1] - at.start[0], begin = count * share / threads,
+                 end = count * (share + 1) / threads;
         if (begin < end)
-            at.function->run(&worker->context, at.row, *at.start, (uint32_t)begin, (uint32_t)end);
+            run_elements(&worker->context, at, begin, end);
         share = share + 1 == threads ? 0 : share + 1;
     }
 }
@@ -278,21 +298,33 @@ static void deliver(Worker *worker) {
                     simulation->model->update_count == 0;
     uint32_t horizon = may_wait ? layout->end_moment + simulation->window : SNN_NO_HORIZON;
     for (uint32_t tile = worker->thread; tile < layout->tiles; tile += worker->waiter.threads)
-        snn_deliver_round(&worker->context, queues_of_round(worker), tile, &simulation->device->backlogs[tile],
-                          horizon);
+        snn_deliver_round(&worker->context, queues_of_round(worker), snn_guests(simulation, layout->round), tile,
+                          &simulation->device->backlogs[tile], horizon);
+}
+
+/* After a failure the chunk runs on without errands, so that no thread is left waiting. */
+static void run_errand(Worker *worker, SnnTurn turn) {
+    SnnDevice *device = worker->simulation->device;
+    snn_meet(&worker->waiter);
+    if (worker->thread == 0 && !device->has_failed)
+        device->has_failed = !snn_run_errand(worker->simulation, worker->order, turn);
 }
 
 /* A tile's neurons need wait for no other tile after their own last turn, or after their own delivery. */
 static void take_turns(Worker *worker, SnnTurns turns) {
     for (const SnnTurn *turn = turns.items; turn < turns.items + turns.count; turn++) {
         worker->context.layout = snn_layout_of_turn(worker->simulation, worker->order->side, *turn);
+        if (turn->errand != SNN_ERRAND_NONE) {
+            run_errand(worker, *turn);
+            continue;
+        }
         if (turn->kernel == SNN_TURN_DELIVER) {
             deliver(worker);
             continue;
         }
         bool steps_neurons = worker->simulation->model->kernels[turn->kernel].steps_neurons;
-        if (turn > turns.items &&
-            !(steps_neurons && (turn[-1].kernel == SNN_TURN_DELIVER || turn[-1].kernel == turn->kernel)))
+        if (turn > turns.items && !(steps_neurons && turn[-1].errand == SNN_ERRAND_NONE &&
+                                    (turn[-1].kernel == SNN_TURN_DELIVER || turn[-1].kernel == turn->kernel)))
             snn_meet(&worker->waiter);
         (steps_neurons ? step_neurons : run_stage)(worker, turn->kernel);
     }
@@ -326,7 +358,7 @@ bool snn_device_begin_chunk(SnnSimulation *simulation, const SnnChunkOrder *orde
                          (uint32_t)omp_get_thread_num(),
                          {.barrier = &barrier, .threads = (uint32_t)omp_get_num_threads()}},
                turns);
-    return true;
+    return !simulation->device->has_failed;
 }
 
 bool snn_device_await_chunk(SnnSimulation *simulation, const SnnChunkOrder *order) {

@@ -1,10 +1,12 @@
 /* snn_draw_word and snn_draw_count for a run of elements at once, in the widest vectors that the processor has.
  *
- * `first` is a multiple of 32 and `count` is at most SNN_DRAW_RUN. The output needs room for SNN_DRAW_RUN values, and
+ * `first` is a multiple of 32, but for the first run of a rank, and a run ends within SNN_DRAW_RUN of such a multiple.
+ * The output needs room for SNN_DRAW_RUN values, and
  * those beyond `count` may be overwritten. */
 #pragma once
 
 #include "runtime/portable/distributions_discrete.h"
+#include "runtime/portable/shares.h"
 
 #include <string.h>
 
@@ -117,7 +119,10 @@ SNN_DEFINE_DRAWS(avx512f, 8)
 #endif
 
 SNN_FUNCTION void snn_draw_words(uint64_t key, uint32_t first, uint32_t count, int64_t step, uint32_t *words) {
-    SNN_WIDEST(snn_draw_words)(key, first, count, step, words);
+    uint32_t skipped = SNN_IS_MPI ? first % 32 : 0;
+    SNN_WIDEST(snn_draw_words)(key, first - skipped, count + skipped, step, words);
+    if (skipped > 0)
+        memmove(words, words + skipped, count * sizeof *words);
 }
 
 SNN_COLD_FUNCTION void snn_draw_counts(const uint32_t *table, uint64_t key, uint32_t first, uint32_t count,

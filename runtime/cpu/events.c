@@ -50,12 +50,12 @@ void snn_log_events(const SnnContext *context, SnnQueue *queue) {
     queue->logged_count = queue->count;
     uint32_t count = 0;
     for (const SnnQueued *event = begin; event < end; event++)
-        count += (event->uses & SNN_EVENT_RECORDED) != 0;
+        count += (event->uses & context->layout.logged_uses) != 0;
     if (count == 0)
         return;
     uint32_t *log = snn_event_log(context) + snn_atomic_add_32(&snn_chunk(context)->header.event_count, count);
     for (const SnnQueued *event = begin; event < end; event++)
-        if (event->uses & SNN_EVENT_RECORDED)
+        if (event->uses & context->layout.logged_uses)
             *log++ = event->moment * context->layout.sources + event->source;
 }
 

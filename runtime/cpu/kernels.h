@@ -35,26 +35,29 @@ extern const SnnCpuFunction *const snn_cpu_kernels[];
 typedef struct {
     uint32_t first, count; /* neurons; none once the tile has no more of this population */
     uint32_t cell;
-    uint32_t number; /* within the population */
+    uint32_t number; /* within the share of the population */
 } SnnRun;
 
-SNN_FUNCTION SnnRun snn_run(const SnnContext *context, uint32_t number, uint32_t first_run, uint32_t size) {
-    uint64_t first = (uint64_t)number << context->layout.run_shift, length = 1U << context->layout.run_shift;
-    if (first >= size)
+SNN_FUNCTION SnnRun snn_run(const SnnContext *context, uint32_t number, uint32_t first_run, uint32_t end) {
+    uint32_t own = snn_first_neuron(context, first_run), shift = context->layout.run_shift;
+    uint64_t origin = snn_origin_of_runs(own) + ((uint64_t)number << shift), next = origin + (1U << shift);
+    uint64_t first = origin < own ? own : origin;
+    if (first >= end)
         return (SnnRun){0};
     return (SnnRun){.first = (uint32_t)first,
-                    .count = (uint32_t)(size - first < length ? size - first : length),
-                    .cell = SNN_AT(context, const uint32_t, SNN_POOL_RUNS, 0)[first_run + number],
+                    .count = (uint32_t)((end < next ? end : next) - first),
+                    .cell = SNN_AT(context, const uint32_t, SNN_POOL_RUNS, 0)[first_run + number] +
+                            (uint32_t)(first - origin),
                     .number = number};
 }
 
-SNN_FUNCTION SnnRun snn_first_run(const SnnContext *context, uint32_t tile, uint32_t first_run, uint32_t size) {
+SNN_FUNCTION SnnRun snn_first_run(const SnnContext *context, uint32_t tile, uint32_t first_run, uint32_t end) {
     uint32_t tiles = context->layout.tiles;
-    return snn_run(context, (tile + tiles - first_run % tiles) % tiles, first_run, size);
+    return snn_run(context, (tile + tiles - first_run % tiles) % tiles, first_run, end);
 }
 
-SNN_FUNCTION SnnRun snn_next_run(const SnnContext *context, SnnRun run, uint32_t first_run, uint32_t size) {
-    return snn_run(context, run.number + context->layout.tiles, first_run, size);
+SNN_FUNCTION SnnRun snn_next_run(const SnnContext *context, SnnRun run, uint32_t first_run, uint32_t end) {
+    return snn_run(context, run.number + context->layout.tiles, first_run, end);
 }
 
 SNN_FUNCTION SnnReal snn_peek_sum(const SnnContext *context, uint32_t tile, SnnRun run, uint32_t slot, uint32_t channel,

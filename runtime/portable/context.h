@@ -14,18 +14,27 @@ typedef enum {
     SNN_POOL_LISTS,   /* what the host has sorted */
     SNN_POOL_SIZED,   /* arrays whose length depends on the synapses */
     SNN_POOL_SCRATCH, /* what one kernel hands to the host or to the next */
-    SNN_POOL_RUNS,    /* the first cell of each run */
+    SNN_POOL_RUNS,    /* the first cell of each run, then an SnnShare at the first run of each population */
     SNN_POOL_ROWS,    /* where each segment of entries starts, as [source][tile] */
     SNN_POOL_ENTRIES, /* of the wiring */
     SNN_POOL_RINGS,   /* sums on their way, as [tile][slot][cell] */
     SNN_POOL_WORK,    /* the backend's own */
     SNN_POOL_CHUNKS,  /* two SnnChunk, each with its log of events, then the tallies */
     SNN_POOL_SAMPLES,
-    SNN_POOL_POST, /* see post.h */
+    SNN_POOL_POST,   /* see post.h */
+    SNN_POOL_GUESTS, /* from other ranks: events to deliver, or the totals of a reduction */
     SNN_POOL_COUNT
 } SnnPool;
 
-/* Each population is cut into runs of 2^run_shift neurons, and the runs of all are dealt to the tiles in turn. A run
+/* The neurons of a population that an MPI rank has. */
+typedef struct {
+    uint32_t first, count;
+} SnnShare;
+
+/* Runs are counted from a multiple of 32, as random words are, so the first run of a share may lack some neurons. */
+SNN_FUNCTION uint32_t snn_origin_of_runs(uint32_t first) { return first / 32 * 32; }
+
+/* Each share is cut into runs of 2^run_shift neurons, and the runs of all are dealt to the tiles in turn. A run
  * has a cell in each slot of its tile's ring for each neuron and channel. None of this affects a bit of the results. */
 typedef struct {
     uint64_t table;      /* where the running kernel's table starts */
@@ -41,6 +50,11 @@ typedef struct {
     uint32_t workers; /* the threads that keep the device busy */
     /* A round is the steps between two exchanges of events. A moment is a step, counted from its chunk's first. */
     uint32_t round, first_moment, end_moment;
+    uint32_t rank, ranks;
+    uint32_t first_instance, end_instance; /* of this rank */
+    uint32_t logged_uses;
+    uint64_t shares;     /* where they start */
+    uint64_t own_ranges; /* cells from a table to its twin, which has the elements that the rank runs */
 } SnnLayout;
 
 typedef struct {
@@ -100,8 +114,9 @@ SNN_FUNCTION uint32_t snn_tally_rows(uint32_t tiles) {
     return tiles > SNN_FEWEST_TALLY_ROWS ? tiles : SNN_FEWEST_TALLY_ROWS;
 }
 
+/* Places add up, so the item of an element 0 that another rank has may be negative. */
 SNN_FUNCTION uint64_t snn_place(uint32_t moment, uint64_t item) {
-    return ((uint64_t)moment << SNN_ITEM_BITS | item) << SNN_SITE_BITS;
+    return (((uint64_t)moment << SNN_ITEM_BITS) + item) << SNN_SITE_BITS;
 }
 
 SNN_FUNCTION uint32_t snn_moment_of(uint64_t place) { return (uint32_t)(place >> (SNN_ITEM_BITS + SNN_SITE_BITS)); }

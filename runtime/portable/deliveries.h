@@ -7,6 +7,8 @@
 
 SNN_FUNCTION void snn_survey_term(const SnnContext *context, uint32_t first_run, uint32_t element, uint32_t channel,
                                   uint32_t delay, SnnReal term) {
+    if (!snn_has_neuron(context, first_run, element))
+        return;
     SnnSeat seat = snn_find_seat(context, first_run, element);
     uint32_t cell = snn_channel_cell(context, seat.cell, channel);
     snn_bound_term(context, seat.tile, cell, term, context->layout.tiles == 1);

@@ -8,6 +8,7 @@
 #include "runtime/portable/context.h"
 #include "runtime/portable/maths.h"
 #include "runtime/portable/reports.h"
+#include "runtime/portable/shares.h"
 #include "runtime/portable/survey.h"
 
 /* The model's precision. */
@@ -32,6 +33,7 @@ typedef struct {
 } SnnSeat;
 
 SNN_FUNCTION SnnSeat snn_find_seat(const SnnContext *context, uint32_t first_run, uint32_t element) {
+    element -= snn_origin_of_runs(snn_first_neuron(context, first_run));
     uint32_t shift = context->layout.run_shift, run = first_run + (element >> shift);
     SnnSeat seat;
     seat.tile = context->layout.tiles == 1 ? 0 : run % context->layout.tiles;
@@ -57,11 +59,14 @@ SNN_FUNCTION SNN_GLOBAL SnnEntry *snn_entries(const SnnContext *context) {
 /* A segment is counted where its end will be. The host puts its start there, and filling moves that on to its end. */
 SNN_FUNCTION void snn_count_entry(const SnnContext *context, bool is_exclusive, uint32_t source, uint32_t first_run,
                                   uint32_t element) {
-    snn_add_to(snn_segment(context, source, snn_find_seat(context, first_run, element).tile) + 1, 1, is_exclusive);
+    if (snn_has_neuron(context, first_run, element))
+        snn_add_to(snn_segment(context, source, snn_find_seat(context, first_run, element).tile) + 1, 1, is_exclusive);
 }
 
 SNN_FUNCTION void snn_fill_entry(const SnnContext *context, bool is_exclusive, uint32_t source, uint32_t first_run,
                                  uint32_t element, uint32_t channel, uint32_t delay, SnnReal term) {
+    if (!snn_has_neuron(context, first_run, element))
+        return;
     SnnSeat seat = snn_find_seat(context, first_run, element);
     SnnEntry entry;
     entry.where = delay * context->layout.width + snn_channel_cell(context, seat.cell, channel);

@@ -129,6 +129,7 @@ static bool open_card(SnnSimulation *simulation) {
     int count = 0;
     if (!CALL(cuDeviceGetCount, &count))
         return false;
+    simulation->device_index = snn_choose_device(simulation, count);
     if (simulation->device_index >= count)
         return snn_fail(simulation, SNN_ERROR_USAGE, "there is no CUDA device %d: this machine has %d",
                         simulation->device_index, count);

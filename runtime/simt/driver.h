@@ -3,6 +3,7 @@
 #pragma once
 
 #include "runtime/core/device.h"
+#include "runtime/ranks/ranks.h"
 #include "runtime/simt/launch.h"
 
 /* The entry points that every model has come first. Entry SNN_ENTRY_KERNELS + k is the model's kernel k. */
@@ -12,7 +13,8 @@ enum {
     SNN_ENTRY_DELIVER,
     SNN_ENTRY_SURVEY,
     SNN_ENTRY_QUANTISE,
-    SNN_ENTRY_RESIDE, /* CUDA only */
+    SNN_ENTRY_RECEIVE, /* with MPI only */
+    SNN_ENTRY_RESIDE,  /* CUDA only */
     SNN_ENTRY_KERNELS
 };
 

@@ -19,8 +19,9 @@ typedef struct {
     uint32_t cleared_words; /* at the start of the work pool */
     uint32_t injection_count, stamp;
     /* For delivery: */
-    uint32_t lanes; /* threads that share a segment */
-    uint32_t teams; /* of that many threads, in the launch */
+    uint32_t lanes;       /* threads that share a segment */
+    uint32_t teams;       /* of that many threads, in the launch */
+    uint32_t guest_count; /* events of other ranks */
     /* For the resident schedule: */
     uint32_t lane_shift; /* the log of the fewest lanes */
     uint32_t window;

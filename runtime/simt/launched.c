@@ -56,18 +56,46 @@ bool snn_prepare_launched(SnnSimulation *simulation) {
            snn_allocate_pool(simulation, SNN_POOL_WORK, sizeof(SnnRowQueue) + rows * sizeof(SnnQueuedRow));
 }
 
+static bool queue_guests(SnnSimulation *simulation, const SnnLayout *layout) {
+    SnnGuests guests = snn_guests(simulation, layout->round);
+    SnnGrid grid = {.threads = guests.count, .block_size = SNN_BLOCK_SIZE};
+    return guests.count == 0 ||
+           (snn_device_write(simulation, SNN_POOL_GUESTS, 0, guests.keys, guests.count * sizeof *guests.keys) &&
+            snn_driver_launch(simulation, SNN_ENTRY_RECEIVE, layout,
+                              &(SnnLaunch){.guest_count = (uint32_t)guests.count}, grid));
+}
+
 /* Under the resident schedule only stages come here, whose events deliver themselves. */
+static bool launch_turn(SnnSimulation *simulation, int side, SnnTurn turn) {
+    SnnLayout layout = snn_layout_of_turn(simulation, side, turn);
+    if (turn.kernel != SNN_TURN_DELIVER)
+        return snn_launch_kernel(simulation, turn.kernel, layout);
+    return simulation->schedule == SNN_SCHEDULE_RESIDENT ||
+           (queue_guests(simulation, &layout) &&
+            launch_teams(simulation, SNN_ENTRY_DELIVER, &layout, snn_driver_facts(simulation)->launch));
+}
+
 bool snn_launch_turns(SnnSimulation *simulation, int side, SnnTurns turns) {
-    for (const SnnTurn *turn = turns.items; turn < turns.items + turns.count; turn++) {
-        SnnLayout layout = snn_layout_of_turn(simulation, side, *turn);
-        bool is_launched = turn->kernel != SNN_TURN_DELIVER ? snn_launch_kernel(simulation, turn->kernel, layout)
-                                                            : simulation->schedule == SNN_SCHEDULE_RESIDENT ||
-                                                                  launch_teams(simulation, SNN_ENTRY_DELIVER, &layout,
-                                                                               snn_driver_facts(simulation)->launch);
-        if (!is_launched)
-            return false;
-    }
-    return true;
+    bool is_working = true;
+    for (size_t index = 0; is_working && index < turns.count; index++)
+        is_working = launch_turn(simulation, side, turns.items[index]);
+    return is_working;
+}
+
+static bool has_errands(SnnTurns turns) {
+    for (size_t index = 0; index < turns.count; index++)
+        if (turns.items[index].errand != SNN_ERRAND_NONE)
+            return true;
+    return false;
+}
+
+static bool launch_with_errands(SnnSimulation *simulation, const SnnChunkOrder *order, SnnTurns turns) {
+    bool is_working = true;
+    for (const SnnTurn *turn = turns.items; is_working && turn < turns.items + turns.count; turn++)
+        is_working = turn->errand == SNN_ERRAND_NONE
+                         ? launch_turn(simulation, order->side, *turn)
+                         : snn_finish_launches(simulation) && snn_run_errand(simulation, order, *turn);
+    return is_working;
 }
 
 /* Rewiring moves the pools, whose addresses a replay holds, so it starts new patterns. */
@@ -84,6 +112,8 @@ bool snn_launch_chunk(SnnSimulation *simulation, const SnnChunkOrder *order) {
     SnnTurns turns;
     if (!snn_plan_turns(simulation, order, &turns))
         return false;
+    if (has_errands(turns))
+        return launch_with_errands(simulation, order, turns);
     uint64_t pattern = hash_turns(simulation, order->side, turns);
     for (uint32_t replay = 0; turns.count > 0 && replay < SNN_REPLAYS; replay++) {
         if (facts->patterns[replay] == pattern) {

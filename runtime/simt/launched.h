@@ -96,12 +96,12 @@ SNN_FUNCTION void snn_emit(const SnnContext *context, uint32_t moment, uint32_t 
         row = snn_row_of(context, source, 0, slot);
         queued = snn_atomic_add_32(&snn_row_queue(context)->counts[context->layout.round % 2], 1);
     }
-    if (uses & SNN_EVENT_RECORDED)
+    if (uses & snn_logged_uses(context))
         logged = snn_atomic_add_32(&snn_chunk(context)->header.event_count, 1);
     snn_tally(context, source / SNN_BLOCK_SIZE % SNN_FEWEST_TALLY_ROWS, tally);
     if (uses & SNN_EVENT_DELIVERED)
         snn_queued_rows(context)[queued] = row;
-    if (uses & SNN_EVENT_RECORDED)
+    if (uses & snn_logged_uses(context))
         snn_event_log(context)[logged] = moment * context->layout.sources + source;
 }
 
@@ -110,7 +110,7 @@ SNN_FUNCTION void snn_emit_at_start(const SnnContext *context, uint32_t moment, 
                                     uint32_t uses, uint32_t tally) {
     for (uint32_t tile = 0; (uses & SNN_EVENT_DELIVERED) && tile < context->layout.tiles; tile++)
         snn_deliver_row(context, tile, snn_row_of(context, source, tile, slot), 0, 1);
-    snn_emit(context, moment, slot, source, uses & SNN_EVENT_RECORDED, tally);
+    snn_emit(context, moment, slot, source, uses & snn_logged_uses(context) ? SNN_EVENT_RECORDED : 0, tally);
 }
 
 /* ---- Kernels that every model has ---- */
@@ -147,6 +147,17 @@ SNN_ENTRY_WITH(snn_pack, SnnPacket) {
         start = span.end;
     }
 }
+
+#ifdef SNN_MPI
+SNN_ENTRY(snn_receive) {
+    if (item >= launch.guest_count)
+        return;
+    uint32_t key = SNN_AT(context, uint32_t, SNN_POOL_GUESTS, 0)[item], sources = context->layout.sources;
+    uint32_t slot = snn_slot_cell(context, snn_chunk(context)->header.first_slot, key / sources);
+    uint32_t queued = snn_atomic_add_32(&snn_row_queue(context)->counts[context->layout.round % 2], 1);
+    snn_queued_rows(context)[queued] = snn_row_of(context, key % sources, 0, slot);
+}
+#endif
 
 /* A team reads its first row without waiting to hear that there is one; the queue has room for that. In a round with
  * more events than teams, teams split, down to a warp, so that fewer lanes idle at the ends of rows. */

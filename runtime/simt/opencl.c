@@ -136,6 +136,7 @@ static bool open_card(SnnSimulation *simulation) {
     if (count == 0)
         return snn_fail(simulation, SNN_ERROR_SYSTEM,
                         "no OpenCL device was found; install your GPU's OpenCL driver, or PoCL for the CPU");
+    simulation->device_index = snn_choose_device(simulation, (int)count);
     if ((cl_uint)simulation->device_index >= count)
         return snn_fail(simulation, SNN_ERROR_USAGE, "there is no OpenCL device %d: this machine has %u",
                         simulation->device_index, count);
@@ -284,7 +285,7 @@ bool snn_device_settle(SnnSimulation *simulation) {
 
 bool snn_driver_launch(SnnSimulation *simulation, uint32_t entry, const SnnLayout *layout, const void *launch,
                        SnnGrid grid) {
-    _Static_assert(SNN_POOL_COUNT == 15, "SNN_ENTRY has an argument for each pool");
+    _Static_assert(SNN_POOL_COUNT == 16, "SNN_ENTRY has an argument for each pool");
     SnnDevice *device = simulation->device;
     cl_kernel kernel = device->entries[entry];
     for (cl_uint pool = 0; pool < SNN_POOL_COUNT; pool++)

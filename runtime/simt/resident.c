@@ -42,6 +42,8 @@ static uint64_t runs_that_fit(const SnnSimulation *simulation) {
 
 static const char *obstacle(const SnnSimulation *simulation) {
     const SnnModelDescription *model = simulation->model;
+    if (snn_has_ranks(simulation))
+        return "MPI ranks meet between its launches";
     if (model->step_stages.end > 1)
         return "its steps have phases, or synapses that are not in the wiring";
     if (model->has_restarts || model->has_frequent_updates)
@@ -101,11 +103,11 @@ static bool upload_items(SnnSimulation *simulation) {
     if (!items)
         return false;
     memset(items, 0xff, bytes);
-    for (uint64_t item = 0, element; item < snn_item_count(simulation, SNN_KERNEL_ADVANCE); item += SNN_WARP) {
-        uint32_t group = snn_locate_item(simulation, SNN_KERNEL_ADVANCE, item, &element);
-        const SnnPopulationDescription *population = &simulation->model->populations[group];
-        if (element < population->size)
-            items[*snn_scalar(simulation, population->first_run) + element / SNN_WARP] = item;
+    for (uint64_t item = 0; item < snn_item_count(simulation, SNN_KERNEL_ADVANCE); item += SNN_WARP) {
+        SnnItem neuron = snn_locate_item(simulation, SNN_KERNEL_ADVANCE, item);
+        const SnnPopulationDescription *population = &simulation->model->populations[neuron.group];
+        if (neuron.element < population->size)
+            items[*snn_scalar(simulation, population->first_run) + neuron.element / SNN_WARP] = item;
     }
     bool is_done =
         snn_device_write(simulation, SNN_POOL_WORK, SNN_ITEMS_OFFSET(simulation->layout.tiles), items, bytes);

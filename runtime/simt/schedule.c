@@ -10,9 +10,11 @@ uint32_t snn_entry_count(const SnnSimulation *simulation) {
 }
 
 const char *snn_entry_name(const SnnSimulation *simulation, uint32_t entry) {
-    static const char *const names[] = {"snn_begin",           "snn_pack",  "snn_deliver", "snn_survey_wiring",
-                                        "snn_quantise_wiring", "snn_reside"};
+    static const char *const names[] = {"snn_begin",           "snn_pack",    "snn_deliver", "snn_survey_wiring",
+                                        "snn_quantise_wiring", "snn_receive", "snn_reside"};
     const SnnModelDescription *model = simulation->model;
+    if (entry == SNN_ENTRY_RECEIVE && !snn_has_ranks(simulation))
+        return NULL;
     if (entry < SNN_ENTRY_KERNELS)
         return entry == SNN_ENTRY_RESIDE && model->step_stages.end != 1 ? NULL : names[entry];
     const SnnKernelDescription *kernel = &model->kernels[entry - SNN_ENTRY_KERNELS];
@@ -44,18 +46,18 @@ bool snn_device_open(SnnSimulation *simulation) {
     return choose_schedule(simulation);
 }
 
-static bool finish(SnnSimulation *simulation) {
+bool snn_finish_launches(SnnSimulation *simulation) {
     return snn_driver_mark(simulation, 0) && snn_driver_wait(simulation, 0);
 }
 
 bool snn_device_run(SnnSimulation *simulation, SnnKernel kernel) {
     return snn_launch_kernel(simulation, kernel, snn_layout_of_turn(simulation, 0, (SnnTurn){.kernel = kernel})) &&
-           finish(simulation);
+           snn_finish_launches(simulation);
 }
 
 bool snn_device_pass_over_wiring(SnnSimulation *simulation, SnnWiringPass pass) {
     return snn_launch_over_segments(simulation, pass == SNN_PASS_SURVEY ? SNN_ENTRY_SURVEY : SNN_ENTRY_QUANTISE) &&
-           finish(simulation);
+           snn_finish_launches(simulation);
 }
 
 uint32_t snn_lanes_for_segments(const SnnSimulation *simulation, double stretch) {

@@ -21,5 +21,6 @@ bool snn_launch_resident(SnnSimulation *simulation, const SnnChunkOrder *order);
 
 /* ---- schedule.c ---- */
 
+bool snn_finish_launches(SnnSimulation *simulation);
 /* The fewest threads, a power of two, that read a segment of `stretch` times the mean length in one go. */
 uint32_t snn_lanes_for_segments(const SnnSimulation *simulation, double stretch);

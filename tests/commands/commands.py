@@ -15,6 +15,9 @@ SNNC = Path(os.environ.get("SNNC", ROOT / "build" / "snnc")).resolve()
 # There may be more threads than cores, and one that spins would hold up the one it waits for.
 ENVIRONMENT = {**os.environ, "OMP_WAIT_POLICY": "passive", "OMP_NUM_THREADS": "3"}
 ENVIRONMENT.setdefault("SNNC_CACHE", str(ROOT / "build" / "cache" / "snnc"))
+# Open MPI runs neither as root nor with more ranks than cores unless it is told to.
+ENVIRONMENT |= {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1", "OMPI_MCA_pml": "ob1"}
+ENVIRONMENT |= {"OMPI_MCA_rmaps_base_oversubscribe": "1", "OMPI_MCA_hwloc_base_binding_policy": "none"}
 PATIENCE_SECONDS = 300
 
 

@@ -16,7 +16,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define COUNT(array) ((int)(sizeof(array) / sizeof((array)[0])))
 #define RUN(...) run_limited(RLIMIT_CORE, 0, (char *[]){"sim", __VA_ARGS__, NULL})
 #define EXPECT_TEXT(path, part) ck_assert_msg(holds(path, part), "%s lacks %s", path, part)
 
@@ -415,7 +414,6 @@ Suite *test_suite(void) {
     tcase_add_loop_test(tests, refuses_a_damaged_tuning, 0, COUNT(damaged_tunings));
     tcase_add_test(tests, applies_a_foreign_tuning_where_it_can);
     tcase_add_loop_test(tests, gives_up_a_saved_schedule_with_its_knobs, 0, 2);
-    tcase_set_timeout(tests, 120);
     suite_add_tcase(suite, tests);
     return suite;
 }

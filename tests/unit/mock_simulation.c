@@ -99,6 +99,15 @@ SnnStatus snn_set_device(SnnSimulation *simulation, int device) {
     return device == 0 ? SNN_OK : fail(simulation, SNN_ERROR_SYSTEM, "no such device");
 }
 
+void snn_get_ranks(uint32_t *rank, uint32_t *count) { *rank = 0, *count = 1; }
+
+int snn_highest_of_ranks(int number) { return number; }
+
+SnnStatus snn_set_split(SnnSimulation *simulation, const char *name) {
+    (void)simulation, (void)name;
+    return SNN_OK;
+}
+
 SnnStatus snn_set_schedule(SnnSimulation *simulation, const char *name) {
     simulation->info.schedule = name;
     return SNN_OK;

@@ -1,0 +1,199 @@
+#include "compiler/lower/ranks.h"
+
+#include "compiler/lower/cells.h"
+
+/* ---- What can be split, and how ---- */
+
+void refuse_split(Lowering *lowering, SourceSpan span, const char *format, ...) {
+    if (is_split_by_instance(lowering) || lowering->plan->unsplittable)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    lowering->plan->unsplittable = arena_format(lowering->arena, "%s: %s", place_of(lowering->arena, span),
+                                                arena_format_list(lowering->arena, format, arguments));
+    va_end(arguments);
+}
+
+/* Many targets use one element of a convolution's kernel, so every rank has all of it, and updates it alike. */
+static bool is_kernel(const Lowering *lowering, Owner owner) {
+    return owner.projection && synapses_of(lowering, owner.projection)->layout == LAYOUT_KERNEL;
+}
+
+static void check_synapses(const Synapses *synapses) {
+    Lowering *lowering = synapses->lowering;
+    const Projection *projection = synapses->projection;
+    Mentions mentions = mentions_of_block(lowering->arena, projection->on_step);
+    for (size_t i = 0; i < projection->handlers.count; i++) {
+        const Handler *handler = &projection->handlers.items[i];
+        note_block(&mentions, handler->body);
+        if (delivers_to_source(handler->body) && is_early(synapses, handler))
+            refuse_split(lowering, projection->span, "'%s', which delivers params back to its sources,",
+                         projection->name);
+    }
+    for (size_t i = 0; is_kernel(lowering, projection_owner(projection)) && i < projection->members.count; i++)
+        if (projection->members.items[i]->derivative || is_assigned(&mentions, projection->members.items[i]->state))
+            refuse_split(lowering, projection->span, "the convolution '%s', whose synapses change themselves,",
+                         projection->name);
+}
+
+/* In a cut projection, a slot is no longer the synapse's number. */
+static bool can_cut(const Synapses *synapses) {
+    const Projection *projection = synapses->projection;
+    for (size_t i = 0; i < projection->checks.count; i++)
+        if (!is_fixed_at(projection->checks.items[i], LEVEL_GROUP))
+            return false;
+    return synapses->layout == LAYOUT_SPARSE && !projection->needs_order && projection->shape.count == 0 &&
+           !synapses->is_rewired;
+}
+
+static void keep_whole(Lowering *lowering, Owner owner) {
+    if (owner.projection)
+        synapses_of(lowering, owner.projection)->is_cut = false;
+}
+
+static void check_foreign(Lowering *lowering, const Update *update, const Mentions *mentions, const Foreign *foreign) {
+    if (foreign->relation < RELATION_SAME || !is_remote(lowering, update->owner, foreign))
+        return;
+    keep_whole(lowering, foreign->owner);
+    if (foreign->relation != RELATION_SAME)
+        return;
+    keep_whole(lowering, update->owner);
+    for (size_t i = 0; i < mentions->reductions.count; i++)
+        keep_whole(lowering, mentions->reductions.items[i]->reduction->owner);
+    if (foreign->value->kind == EXPRESSION_OWN && is_assigned(mentions, foreign->value->array) &&
+        !is_kernel(lowering, update->owner))
+        refuse_split(lowering, foreign->span, "an update that assigns to '%s' of another group", foreign->name);
+}
+
+static void check_update(Lowering *lowering, const Update *update) {
+    if (update->rewires)
+        refuse_split(lowering, update->span, "the rewiring of '%s'", update->owner.projection->name);
+    Mentions mentions = mentions_of_block(lowering->arena, update->body);
+    for (size_t i = 0; i < mentions.foreigns.count; i++)
+        check_foreign(lowering, update, &mentions, mentions.foreigns.items[i]->foreign);
+}
+
+void plan_split(Lowering *lowering) {
+    const Model *model = lowering->model;
+    if (is_split_by_instance(lowering))
+        return;
+    for (size_t i = 0; i < model->projections.count; i++) {
+        Synapses *synapses = &lowering->synapses[i];
+        if (synapses->layout != LAYOUT_WIRED)
+            check_synapses(synapses);
+        synapses->is_cut = can_cut(synapses);
+    }
+    for (size_t i = 0; i < model->updates.count; i++)
+        check_update(lowering, model->updates.items[i]);
+}
+
+/* ---- Arrays and tasks ---- */
+
+SnnReach reach_of(const Lowering *lowering, Owner owner, Grain grain) {
+    if (is_split_by_instance(lowering))
+        return grain == GRAIN_SHARED ? SNN_REACH_ALL : SNN_REACH_SHARE;
+    if (grain == GRAIN_GLOBAL || is_kernel(lowering, owner))
+        return SNN_REACH_ALL;
+    return owner.population ? SNN_REACH_SHARE : SNN_REACH_OWN;
+}
+
+SnnReach reach_of_walks(const Lowering *lowering) {
+    return is_split_by_instance(lowering) ? SNN_REACH_SHARE : SNN_REACH_OWN;
+}
+
+/* What all instances share is computed in instance 0, where it may read a global cell. */
+SnnSharing sharing_of(const Lowering *lowering, Owner owner, Grain grain) {
+    switch (reach_of(lowering, owner, grain)) {
+    case SNN_REACH_ALL: break;
+    case SNN_REACH_SHARE:
+        return (SnnSharing){SNN_SPREAD_SHARE, 1, .visitors = grain == GRAIN_GLOBAL ? SNN_READ_BETWEEN_STEPS : 0};
+    case SNN_REACH_OWN: return (SnnSharing){SNN_SPREAD_TARGETS, 1, .projection = (uint32_t)owner.projection->index};
+    }
+    return (SnnSharing){SNN_SPREAD_NONE};
+}
+
+/* Populations of one size have the same shares. */
+bool is_remote(const Lowering *lowering, Owner owner, const Foreign *foreign) {
+    if (is_split_by_instance(lowering))
+        return false;
+    if (foreign->relation == RELATION_SAME)
+        return !is_same_owner(owner, foreign->owner) && !(owner.population && foreign->owner.population);
+    return foreign->relation != RELATION_POST || is_kernel(lowering, owner);
+}
+
+void describe_targets(const Synapses *synapses, SnnProjectionDescription *description) {
+    if (!synapses->first_target)
+        return;
+    RangeList runs = slice_runs(synapses->builder, &synapses->projection->post);
+    description->targets =
+        arena_copy(synapses->lowering->arena,
+                   &(SnnTargetsDescription){.first = array_id(synapses->lowering, synapses->first_target),
+                                            .end = array_id(synapses->lowering, synapses->end_target),
+                                            .list = synapses->layout == LAYOUT_SPARSE ? synapses->list.index : -1,
+                                            .is_cut = synapses->is_cut,
+                                            .range_count = (uint32_t)runs.count / 2,
+                                            .ranges = runs.items},
+                   sizeof(SnnTargetsDescription));
+}
+
+void keep_instances_together(Lowering *lowering, int64_t count) {
+    int64_t step = lowering->plan->instance_step;
+    while (lowering->plan->instance_step % count != 0)
+        lowering->plan->instance_step += step;
+}
+
+/* ---- In kernels ---- */
+
+Block *if_own_neuron(Lowering *lowering, const Population *population, Block *block, Expression *id) {
+    Builder *builder = lowering->builder;
+    if (is_split_by_instance(lowering))
+        return block;
+    Expression *first_run = build_scalar(builder, neuron_of(lowering, population)->first_run);
+    return append_if(builder, block,
+                     build_effect(builder, TYPE_BOOL, "snn_has_neuron", true,
+                                  OPERANDS(first_run, build_convert(builder, TYPE_WORD, id))));
+}
+
+static Expression *if_split(const Synapses *synapses, Array *scalar, int64_t otherwise) {
+    Builder *builder = synapses->builder;
+    return scalar ? build_effect(builder, TYPE_INT, "snn_if_split", false,
+                                 OPERANDS(build_scalar(builder, scalar), build_int(builder, otherwise)))
+                  : build_int(builder, otherwise);
+}
+
+Expression *first_own_target(const Synapses *synapses) { return if_split(synapses, synapses->first_target, 0); }
+
+Expression *end_of_own_targets(const Synapses *synapses) {
+    return if_split(synapses, synapses->end_target, synapses->projection->post.size);
+}
+
+Block *if_own_targets(const Synapses *synapses, Block *block, Expression *first, Expression *count) {
+    Builder *builder = synapses->builder;
+    if (!synapses->first_target)
+        return block;
+    return append_if(builder, block,
+                     build_effect(builder, TYPE_BOOL, "snn_has_targets", false,
+                                  OPERANDS(build_scalar(builder, synapses->first_target),
+                                           build_scalar(builder, synapses->end_target), first, count)));
+}
+
+Block *if_own_synapse(const Synapses *synapses, Block *block) {
+    return synapses->is_cut
+               ? block
+               : if_own_targets(synapses, block, build_variable(synapses->builder, synapses->lowering->cursor.post),
+                                build_int(synapses->builder, 1));
+}
+
+Block *for_own_instances(Lowering *lowering, Block *block, int64_t end) {
+    Builder *builder = lowering->builder;
+    Expression *first = build_int(builder, 0), *last = build_int(builder, end);
+    if (is_split_by_instance(lowering)) {
+        first = build_effect(builder, TYPE_INT, "snn_first_instance", true, 0, NULL);
+        last = build_effect(builder, TYPE_INT, "snn_end_instance", true, OPERANDS(last));
+    }
+    return for_instances_in(lowering, block, first, last);
+}
+
+Expression *is_first_rank(Builder *builder) {
+    return build_effect(builder, TYPE_BOOL, "snn_is_first_rank", true, 0, NULL);
+}

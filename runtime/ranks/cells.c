@@ -1,0 +1,262 @@
+/* Finds a rank's cells in an array, and puts whole arrays together from those of all ranks. */
+#include "runtime/portable/stages.h"
+#include "runtime/ranks/ranks.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static SnnOwnRun *end_of(const SnnBuffer *runs) {
+    return runs->length > 0 ? (SnnOwnRun *)(runs->bytes + runs->length) : (SnnOwnRun *)runs->bytes;
+}
+
+static bool add_run(SnnSimulation *simulation, SnnBuffer *runs, SnnOwnRun run) {
+    SnnOwnRun *last = runs->length > 0 ? end_of(runs) - 1 : NULL;
+    if (last && last->in_whole + last->count == run.in_whole) {
+        last->count += run.count;
+        return true;
+    }
+    return run.count == 0 || snn_buffer_append(runs, &run, sizeof run) || snn_fail_for_memory(simulation);
+}
+
+/* `own` is within each of the rows, which begin at `first`. */
+static bool add_rows(SnnSimulation *simulation, SnnBuffer *runs, uint64_t first, uint64_t rows, uint64_t pitch,
+                     SnnRange own) {
+    bool has_room = true;
+    for (uint64_t start = first + own.first; has_room && rows > 0; rows--, start += pitch)
+        has_room = add_run(simulation, runs, (SnnOwnRun){start, start, own.end - own.first});
+    return has_room;
+}
+
+/* ---- Synapses ---- */
+
+static SnnRange own_targets(const SnnSimulation *simulation, const SnnTargetsDescription *targets) {
+    return (SnnRange){*snn_scalar(simulation, targets->first), *snn_scalar(simulation, targets->end)};
+}
+
+static bool pick_from_list(SnnSimulation *simulation, const uint64_t *pairs, uint64_t count, SnnRange own,
+                           SnnBuffer *runs) {
+    bool has_room = true;
+    for (uint64_t rank = 0; has_room && rank < count; rank++)
+        if ((uint32_t)pairs[2 * rank] >= own.first && (uint32_t)pairs[2 * rank] < own.end)
+            has_room = add_run(simulation, runs, (SnnOwnRun){rank, rank, 1});
+    return has_room;
+}
+
+/* A row of the whole is that of the first rank, then that of the second, and so on. */
+static bool place_rows(SnnSimulation *simulation, const uint64_t *pairs, uint64_t count, uint32_t sources,
+                       SnnBuffer *runs) {
+    uint32_t *lengths = snn_extend_letter(simulation, (uint64_t)sources * sizeof *lengths);
+    if (!lengths)
+        return false;
+    memset(lengths, 0, sources * sizeof *lengths);
+    for (uint64_t rank = 0; rank < count; rank++)
+        lengths[pairs[2 * rank] >> 32]++;
+    bool is_working = snn_meet_ranks(simulation);
+    SnnOwnRun run = {0};
+    for (uint32_t source = 0; is_working && source < sources; source++) {
+        for (uint32_t rank = 0; is_working && rank < simulation->ranks.world.count; rank++) {
+            run.count = ((const uint32_t *)snn_letter_of(simulation, rank).at)[source];
+            if (rank == simulation->ranks.world.rank) {
+                is_working = add_run(simulation, runs, run);
+                run.in_own += run.count;
+            }
+            run.in_whole += run.count;
+        }
+    }
+    return is_working;
+}
+
+static bool find_synapses(SnnSimulation *simulation, const SnnProjectionDescription *projection, SnnBuffer *runs) {
+    const SnnTargetsDescription *targets = projection->targets;
+    SnnRange own = own_targets(simulation, targets);
+    if (targets->list < 0)
+        return add_rows(simulation, runs, 0, projection->pre_size, projection->post_size, own);
+    const SnnListDescription *list = &simulation->model->lists[targets->list];
+    uint64_t *pairs = snn_download(simulation, list->sorted), count = *snn_scalar(simulation, list->room);
+    bool is_done = pairs && (targets->is_cut ? place_rows(simulation, pairs, count, projection->pre_size, runs)
+                                             : pick_from_list(simulation, pairs, count, own, runs));
+    free(pairs);
+    return is_done;
+}
+
+bool snn_find_own_synapses(SnnSimulation *simulation) {
+    const SnnModelDescription *model = simulation->model;
+    if (!snn_has_ranks(simulation))
+        return true;
+    SnnBuffer *runs = simulation->ranks.synapse_runs = snn_allocate(simulation, model->projection_count, sizeof *runs);
+    bool is_working = runs != NULL;
+    for (size_t index = 0; is_working && index < model->projection_count; index++)
+        if (model->projections[index].targets && !model->projections[index].is_convolution)
+            is_working = find_synapses(simulation, &model->projections[index], &runs[index]);
+    return is_working;
+}
+
+const SnnBuffer *snn_cut_runs(const SnnSimulation *simulation, size_t projection) {
+    const SnnTargetsDescription *targets = simulation->model->projections[projection].targets;
+    return snn_has_ranks(simulation) && targets && targets->is_cut ? &simulation->ranks.synapse_runs[projection] : NULL;
+}
+
+/* ---- Any array ---- */
+
+static const SnnBuffer *cut_runs_of(const SnnSimulation *simulation, SnnArrayId array) {
+    SnnSharing sharing = simulation->model->arrays[array].sharing;
+    return sharing.spread == SNN_SPREAD_TARGETS ? snn_cut_runs(simulation, sharing.projection) : NULL;
+}
+
+uint64_t snn_whole_length(const SnnSimulation *simulation, SnnArrayId array) {
+    return cut_runs_of(simulation, array)
+               ? snn_count_synapses(simulation, simulation->model->arrays[array].sharing.projection)
+               : simulation->arrays[array].length;
+}
+
+static SnnRange share_of_cells(const SnnSimulation *simulation, uint64_t length, uint32_t width) {
+    SnnRange share = snn_share(simulation, length / width);
+    return (SnnRange){share.first * width, share.end * width};
+}
+
+/* What all ranks have counts as the first one's. */
+bool snn_find_own_cells(SnnSimulation *simulation, SnnArrayId array, SnnBuffer *runs) {
+    const SnnArrayDescription *description = &simulation->model->arrays[array];
+    SnnSharing sharing = description->sharing;
+    uint64_t length = simulation->arrays[array].length, row = description->length;
+    SnnRange all = {0, snn_is_root(simulation) ? length : 0};
+    switch (snn_has_ranks(simulation) ? sharing.spread : SNN_SPREAD_NONE) {
+    case SNN_SPREAD_NONE: break;
+    case SNN_SPREAD_SHARE:
+        return add_rows(simulation, runs, 0, 1, 0, share_of_cells(simulation, length, sharing.width));
+    case SNN_SPREAD_ROWS:
+        return add_rows(simulation, runs, 0, length / row, row, share_of_cells(simulation, row, sharing.width));
+    case SNN_SPREAD_LISTS:
+        if (simulation->model->batch == 1)
+            break;
+        return add_rows(simulation, runs, 0, snn_is_root(simulation), 0, (SnnRange){0, SNN_EVENTS_HEADER}) &&
+               add_rows(simulation, runs, SNN_EVENTS_HEADER, length / row, row - SNN_EVENTS_HEADER,
+                        snn_share(simulation, row - SNN_EVENTS_HEADER));
+    case SNN_SPREAD_TARGETS: {
+        const SnnBuffer *own = &simulation->ranks.synapse_runs[sharing.projection];
+        return own->length == 0 || snn_buffer_append(runs, own->bytes, own->length) || snn_fail_for_memory(simulation);
+    }
+    }
+    return add_rows(simulation, runs, 0, 1, 0, all);
+}
+
+/* ---- Pieces ---- */
+
+typedef struct {
+    uint64_t offset, size;
+} Piece;
+
+static bool add_piece(SnnSimulation *simulation, uint64_t offset, const void *bytes, uint64_t size) {
+    return snn_add_to_letter(simulation, &(Piece){offset, size}, sizeof(Piece)) &&
+           snn_add_to_letter(simulation, bytes, size);
+}
+
+static void place_pieces(const SnnSimulation *simulation, void *whole) {
+    for (uint32_t rank = 0; rank < simulation->ranks.world.count; rank++) {
+        for (SnnLetter letter = snn_letter_of(simulation, rank); letter.at < letter.end;) {
+            const Piece *piece = snn_read_letter(&letter, sizeof *piece);
+            memcpy((char *)whole + piece->offset, snn_read_letter(&letter, piece->size), piece->size);
+        }
+    }
+}
+
+static bool add_own_pieces(SnnSimulation *simulation, SnnArrayId array) {
+    uint64_t bytes = simulation->model->arrays[array].cell_bytes;
+    SnnBuffer runs = {0};
+    char *cells = snn_download(simulation, array);
+    bool is_working = cells && snn_find_own_cells(simulation, array, &runs);
+    for (const SnnOwnRun *run = (SnnOwnRun *)runs.bytes; is_working && run != end_of(&runs); run++)
+        is_working = add_piece(simulation, run->in_whole * bytes, cells + run->in_own * bytes, run->count * bytes);
+    snn_buffer_free(&runs);
+    free(cells);
+    return is_working;
+}
+
+static void *assemble(SnnSimulation *simulation, SnnArrayId array, bool is_for_root) {
+    void *whole =
+        snn_allocate(simulation, snn_whole_length(simulation, array), simulation->model->arrays[array].cell_bytes);
+    if (!whole || !add_own_pieces(simulation, array) ||
+        !(is_for_root ? snn_report_to_root : snn_meet_ranks)(simulation)) {
+        free(whole);
+        return NULL;
+    }
+    if (!is_for_root || snn_is_root(simulation))
+        place_pieces(simulation, whole);
+    return whole;
+}
+
+void *snn_download_whole(SnnSimulation *simulation, SnnArrayId array) {
+    return snn_has_ranks(simulation) ? assemble(simulation, array, true) : snn_download(simulation, array);
+}
+
+bool snn_fetch_array(SnnSimulation *simulation, SnnArrayId array) {
+    void *whole = assemble(simulation, array, false);
+    bool is_done = whole && snn_upload(simulation, array, whole);
+    free(whole);
+    return is_done;
+}
+
+/* Sums of other ranks must stay zero here. */
+bool snn_upload_own(SnnSimulation *simulation, SnnArrayId array, const void *whole) {
+    const SnnArrayDescription *description = &simulation->model->arrays[array];
+    if (!snn_has_ranks(simulation) ||
+        (!cut_runs_of(simulation, array) && description->sharing.visitors != SNN_ADDED_TO))
+        return snn_upload(simulation, array, whole);
+    uint64_t bytes = description->cell_bytes;
+    SnnBuffer runs = {0};
+    char *cells = snn_allocate(simulation, simulation->arrays[array].length, bytes);
+    bool is_found = cells && snn_find_own_cells(simulation, array, &runs);
+    for (const SnnOwnRun *run = (SnnOwnRun *)runs.bytes; is_found && run != end_of(&runs); run++)
+        memcpy(cells + run->in_own * bytes, (const char *)whole + run->in_whole * bytes, run->count * bytes);
+    bool is_done = is_found && snn_upload(simulation, array, cells);
+    snn_buffer_free(&runs);
+    free(cells);
+    return is_done;
+}
+
+/* ---- Exact sums ---- */
+
+typedef struct {
+    uint64_t low, high;
+} Sum;
+
+typedef struct {
+    uint64_t index;
+    Sum amount;
+} Debt;
+
+static bool is_own_sum(SnnRange own, uint64_t neurons, uint64_t index) {
+    return index % neurons >= own.first && index % neurons < own.end;
+}
+
+static void take_debts(const SnnSimulation *simulation, Sum *sums, SnnRange own, uint64_t neurons) {
+    for (uint32_t rank = 0; rank < simulation->ranks.world.count; rank++) {
+        for (SnnLetter letter = snn_letter_of(simulation, rank); letter.at < letter.end;) {
+            const Debt *debt = snn_read_letter(&letter, sizeof *debt);
+            if (!is_own_sum(own, neurons, debt->index))
+                continue;
+            Sum *sum = &sums[debt->index];
+            sum->low += debt->amount.low;
+            sum->high += debt->amount.high + (sum->low < debt->amount.low);
+        }
+    }
+}
+
+bool snn_pass_sums(SnnSimulation *simulation, SnnArrayId array) {
+    uint64_t neurons = simulation->model->arrays[array].length / 2;
+    SnnRange own = snn_share(simulation, neurons);
+    Sum *sums = snn_download(simulation, array);
+    bool is_working = sums != NULL;
+    for (uint64_t index = 0; is_working && index < simulation->arrays[array].length / 2; index++) {
+        if ((sums[index].low | sums[index].high) == 0 || is_own_sum(own, neurons, index))
+            continue;
+        is_working = snn_add_to_letter(simulation, &(Debt){index, sums[index]}, sizeof(Debt));
+        sums[index] = (Sum){0};
+    }
+    is_working = is_working && snn_meet_ranks(simulation);
+    if (is_working)
+        take_debts(simulation, sums, own, neurons);
+    is_working = is_working && snn_upload(simulation, array, sums);
+    free(sums);
+    return is_working;
+}

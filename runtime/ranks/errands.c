@@ -1,0 +1,158 @@
+/* What the host does for a kernel: it fetches the cells of other ranks that the kernel reads, passes on what that has
+ * added to theirs, and relays the totals of a reduction. */
+#include "runtime/core/device.h"
+#include "runtime/ranks/ranks.h"
+
+#include <stdlib.h>
+
+/* ---- Visits to the cells of other ranks ---- */
+
+static size_t count_arrays(const SnnBuffer *arrays) { return arrays->length / sizeof(SnnArrayId); }
+static SnnArrayId array_at(const SnnBuffer *arrays, size_t index) { return ((const SnnArrayId *)arrays->bytes)[index]; }
+
+static bool add_once(SnnBuffer *arrays, SnnArrayId array) {
+    for (size_t index = 0; index < count_arrays(arrays); index++)
+        if (array_at(arrays, index) == array)
+            return true;
+    return snn_buffer_append(arrays, &array, sizeof array);
+}
+
+/* A task that is shared out stays within its instance or at its neuron, unless it reads by index. Histories come with
+ * the exchange. */
+static bool add_visits(const SnnModelDescription *model, const SnnMergedDescription *merged, uint32_t visitors,
+                       SnnBuffer *visited) {
+    if (merged->reach == SNN_REACH_SHARE)
+        visitors = model->batch > 1 ? 0 : visitors & ~(uint32_t)SNN_ADDED_TO;
+    bool has_room = true;
+    for (size_t cell = 0; has_room && cell < (size_t)merged->group_count * merged->column_count; cell++) {
+        if (merged->columns[cell % merged->column_count] != SNN_COLUMN_OFFSET)
+            continue;
+        SnnSharing sharing = model->arrays[merged->cells[cell]].sharing;
+        if (sharing.visitors & visitors & (sharing.spread == SNN_SPREAD_ROWS ? SNN_ADDED_TO : ~0U))
+            has_room = add_once(visited, (SnnArrayId)merged->cells[cell]);
+    }
+    return has_room;
+}
+
+bool snn_plan_visits(SnnSimulation *simulation) {
+    const SnnModelDescription *model = simulation->model;
+    if (!snn_has_ranks(simulation))
+        return true;
+    SnnBuffer *visited = simulation->ranks.visited = snn_allocate(simulation, model->kernel_count, sizeof *visited);
+    for (SnnKernel kernel = 0; visited && kernel < model->kernel_count; kernel++) {
+        const SnnKernelDescription *description = &model->kernels[kernel];
+        uint32_t visitors = snn_is_step_stage(model, kernel) ? ~(uint32_t)SNN_READ_BETWEEN_STEPS : ~0U;
+        for (size_t index = 0; !description->steps_neurons && index < description->merged_count; index++)
+            if (!add_visits(model, &description->merged[index], visitors, &visited[kernel]))
+                return snn_fail_for_memory(simulation);
+    }
+    return visited != NULL;
+}
+
+static SnnErrand errand_for(const SnnSimulation *simulation, SnnArrayId array) {
+    return simulation->model->arrays[array].sharing.visitors == SNN_ADDED_TO ? SNN_ERRAND_PASS_SUMS : SNN_ERRAND_FETCH;
+}
+
+bool snn_has_errand(const SnnSimulation *simulation, SnnKernel kernel, SnnErrand errand) {
+    if (!snn_has_ranks(simulation))
+        return false;
+    if (errand == SNN_ERRAND_TAKE_TOTALS || errand == SNN_ERRAND_HAND_ON_TOTALS)
+        return simulation->model->kernels[kernel].is_relayed;
+    const SnnBuffer *visited = &simulation->ranks.visited[kernel];
+    for (size_t index = 0; index < count_arrays(visited); index++)
+        if (errand_for(simulation, array_at(visited, index)) == errand)
+            return true;
+    return false;
+}
+
+static bool settle_visits(SnnSimulation *simulation, SnnKernel kernel, SnnErrand errand) {
+    const SnnBuffer *visited = &simulation->ranks.visited[kernel];
+    bool is_working = true;
+    for (size_t index = 0; is_working && index < count_arrays(visited); index++)
+        if (errand_for(simulation, array_at(visited, index)) == errand)
+            is_working =
+                (errand == SNN_ERRAND_FETCH ? snn_fetch_array : snn_pass_sums)(simulation, array_at(visited, index));
+    return is_working;
+}
+
+bool snn_fetch_for_kernel(SnnSimulation *simulation, SnnKernel kernel) {
+    return !snn_has_ranks(simulation) || settle_visits(simulation, kernel, SNN_ERRAND_FETCH);
+}
+
+/* ---- Relays ---- */
+
+static uint64_t total_bytes(const SnnSimulation *simulation, SnnKernel kernel) {
+    return 2 * sizeof(uint64_t) * snn_first_group_size(simulation, kernel);
+}
+
+/* A rank before this one that has failed sends no totals, and waits at a meeting. */
+static bool take_totals(SnnSimulation *simulation, SnnKernel kernel) {
+    SnnRanks *ranks = &simulation->ranks;
+    uint64_t size = total_bytes(simulation, kernel);
+    void *totals = snn_allocate(simulation, size, 1);
+    bool is_working = totals && snn_meet_ranks(simulation), follow = true;
+    ranks->owes_totals = is_working && ranks->world.rank + 1 < ranks->world.count;
+    if (is_working && !snn_is_root(simulation)) {
+        snn_receive_bytes(ranks->world.rank - 1, &follow, sizeof follow);
+        snn_receive_bytes(ranks->world.rank - 1, totals, follow ? size : 0);
+        is_working = follow ? size == 0 || snn_device_write(simulation, SNN_POOL_GUESTS, 0, totals, size)
+                            : snn_meet_ranks(simulation);
+    }
+    free(totals);
+    return is_working;
+}
+
+static bool send_totals(SnnSimulation *simulation, SnnKernel kernel) {
+    uint64_t size = total_bytes(simulation, kernel);
+    void *totals = snn_allocate(simulation, size, 1);
+    bool is_read = totals && (size == 0 || snn_device_read(simulation, SNN_POOL_GUESTS, 0, totals, size));
+    if (is_read) {
+        snn_announce_totals(simulation, true);
+        snn_send_bytes(simulation->ranks.world.rank + 1, totals, size);
+    }
+    free(totals);
+    return is_read;
+}
+
+static bool spread_result(SnnSimulation *simulation, SnnArrayId array) {
+    uint32_t last = simulation->ranks.world.count - 1;
+    uint64_t length = simulation->arrays[array].length;
+    if (simulation->ranks.world.rank == last) {
+        void *cells = snn_extend_letter(simulation, length * simulation->model->arrays[array].cell_bytes);
+        return cells && snn_download_part(simulation, array, 0, length, cells) && snn_meet_ranks(simulation);
+    }
+    return snn_meet_ranks(simulation) && snn_upload(simulation, array, snn_letter_of(simulation, last).at);
+}
+
+static bool hand_on_totals(SnnSimulation *simulation, SnnKernel kernel) {
+    const SnnArrayId *results = simulation->model->kernels[kernel].relayed;
+    bool is_working = !simulation->ranks.owes_totals || send_totals(simulation, kernel);
+    for (int index = 0; is_working && index < SNN_MOST_RELAYED && results[index]; index++)
+        is_working = spread_result(simulation, results[index]);
+    return is_working;
+}
+
+/* ---- Errands ---- */
+
+bool snn_prepare_errands(SnnSimulation *simulation) {
+    const SnnModelDescription *model = simulation->model;
+    if (!snn_has_ranks(simulation))
+        return true;
+    uint64_t bytes = model->has_wiring ? (uint64_t)model->source_count * simulation->window * sizeof(uint32_t) : 0;
+    for (SnnKernel kernel = 0; kernel < model->kernel_count; kernel++)
+        if (model->kernels[kernel].is_relayed && total_bytes(simulation, kernel) > bytes)
+            bytes = total_bytes(simulation, kernel);
+    return snn_allocate_pool(simulation, SNN_POOL_GUESTS, bytes);
+}
+
+bool snn_run_errand(SnnSimulation *simulation, const SnnChunkOrder *order, SnnTurn turn) {
+    switch (turn.errand) {
+    case SNN_ERRAND_NONE: break;
+    case SNN_ERRAND_EXCHANGE: return snn_exchange(simulation, order, turn);
+    case SNN_ERRAND_FETCH:
+    case SNN_ERRAND_PASS_SUMS: return settle_visits(simulation, turn.kernel, turn.errand);
+    case SNN_ERRAND_TAKE_TOTALS: return take_totals(simulation, turn.kernel);
+    case SNN_ERRAND_HAND_ON_TOTALS: return hand_on_totals(simulation, turn.kernel);
+    }
+    return true;
+}

@@ -1,0 +1,186 @@
+/* The one meeting of a round. A rank brings what its neurons have done since the last: the events that the wiring
+ * delivers, and their part of each list of events and of each history that other synapses read. */
+#include "runtime/core/device.h"
+#include "runtime/portable/stages.h"
+#include "runtime/ranks/ranks.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* ---- Planning ---- */
+
+static size_t count_rings(const SnnRanks *ranks) { return ranks->rings.length / sizeof(SnnArrayId); }
+
+static uint32_t count_phases(const SnnModelDescription *model) {
+    uint32_t count = 0;
+    for (uint32_t stage = model->step_stages.first; stage < model->step_stages.end; stage++)
+        count += model->kernels[model->stages[stage]].steps_neurons;
+    return count;
+}
+
+/* Histories begin full. */
+bool snn_plan_exchanges(SnnSimulation *simulation) {
+    const SnnModelDescription *model = simulation->model;
+    SnnRanks *ranks = &simulation->ranks;
+    ranks->lag = count_phases(model) > 1 ? 0 : SNN_NO_DELAY - (uint32_t)*snn_scalar(simulation, model->lag_complement);
+    for (SnnArrayId id = 1; snn_has_ranks(simulation) && model->batch == 1 && id < model->array_count; id++) {
+        SnnSharing sharing = model->arrays[id].sharing;
+        bool is_history = sharing.spread == SNN_SPREAD_ROWS && sharing.visitors == SNN_READ_IN_STEPS;
+        if ((is_history || sharing.spread == SNN_SPREAD_LISTS) && !snn_buffer_append(&ranks->rings, &id, sizeof id))
+            return snn_fail_for_memory(simulation);
+        if (is_history && !snn_fetch_array(simulation, id))
+            return false;
+    }
+    return true;
+}
+
+bool snn_has_exchanges(const SnnSimulation *simulation) {
+    return snn_has_ranks(simulation) && (simulation->model->has_wiring || count_rings(&simulation->ranks) > 0);
+}
+
+/* ---- The wiring's events ---- */
+
+static bool add_events(SnnSimulation *simulation, const SnnChunkOrder *order) {
+    SnnRanks *ranks = &simulation->ranks;
+    uint64_t chunk = order->side * simulation->chunk_bytes;
+    uint32_t logged = 0;
+    if (!snn_device_read(simulation, SNN_POOL_CHUNKS, chunk + offsetof(SnnChunkHeader, event_count), &logged,
+                         sizeof logged))
+        return false;
+    uint64_t size = (logged - ranks->sent_count) * sizeof(uint32_t);
+    uint64_t offset = chunk + sizeof(SnnChunk) + ranks->sent_count * sizeof(uint32_t);
+    ranks->sent_count = logged;
+    void *keys = snn_add_to_letter(simulation, &size, sizeof size) ? snn_extend_letter(simulation, size) : NULL;
+    return keys && (size == 0 || snn_device_read(simulation, SNN_POOL_CHUNKS, offset, keys, size));
+}
+
+static bool take_events(SnnSimulation *simulation, SnnLetter *letters, uint32_t round) {
+    SnnRanks *ranks = &simulation->ranks;
+    ranks->guests.length = ranks->guest_round == round ? ranks->guests.length : 0;
+    ranks->guest_round = round;
+    for (uint32_t rank = 0; rank < ranks->world.count; rank++) {
+        uint64_t size = *(const uint64_t *)snn_read_letter(&letters[rank], sizeof size);
+        const void *keys = snn_read_letter(&letters[rank], size);
+        if (rank != ranks->world.rank && !snn_buffer_append(&ranks->guests, keys, size))
+            return snn_fail_for_memory(simulation);
+    }
+    return true;
+}
+
+SnnGuests snn_guests(const SnnSimulation *simulation, uint32_t round) {
+    const SnnRanks *ranks = &simulation->ranks;
+    return (SnnGuests){(const uint32_t *)ranks->guests.bytes,
+                       ranks->guest_round == round ? ranks->guests.length / sizeof(uint32_t) : 0};
+}
+
+/* ---- Rows of rings ---- */
+
+typedef struct {
+    SnnSimulation *simulation;
+    SnnArrayId array;
+    uint64_t first, length; /* cells */
+    uint64_t cell_bytes;
+} Row;
+
+static void *scratch_for(Row row) {
+    SnnBuffer *scratch = &row.simulation->ranks.scratch;
+    scratch->length = 0;
+    void *cells = snn_buffer_extend(scratch, row.length * row.cell_bytes);
+    if (!cells)
+        snn_fail_for_memory(row.simulation);
+    return cells;
+}
+
+static bool add_history(Row row) {
+    SnnRange own = snn_share(row.simulation, row.length);
+    uint64_t size = (own.end - own.first) * row.cell_bytes;
+    void *cells =
+        snn_add_to_letter(row.simulation, &size, sizeof size) ? snn_extend_letter(row.simulation, size) : NULL;
+    return cells && snn_download_part(row.simulation, row.array, row.first + own.first, own.end - own.first, cells);
+}
+
+static bool take_history(Row row, SnnLetter *letters) {
+    char *cells = scratch_for(row), *end = cells;
+    for (uint32_t rank = 0; cells && rank < row.simulation->ranks.world.count; rank++) {
+        uint64_t size = *(const uint64_t *)snn_read_letter(&letters[rank], sizeof size);
+        end = (char *)memcpy(end, snn_read_letter(&letters[rank], size), size) + size;
+    }
+    return cells && snn_upload_part(row.simulation, row.array, row.first, row.length, cells);
+}
+
+/* The list may hold what an earlier exchange brought, which is not sent back. */
+static bool add_list(Row row) {
+    SnnSimulation *simulation = row.simulation;
+    uint32_t *list = scratch_for(row), *neurons = list ? list + SNN_LIST_NEURONS : NULL;
+    if (!list || !snn_download_part(simulation, row.array, row.first, SNN_LIST_NEURONS, list) ||
+        !snn_download_part(simulation, row.array, row.first + SNN_LIST_NEURONS, list[SNN_LIST_LENGTH], neurons))
+        return false;
+    SnnRange own = snn_share(simulation, simulation->model->arrays[row.array].sharing.width);
+    uint32_t kept[SNN_LIST_NEURONS] = {0};
+    for (uint32_t index = 0; index < list[SNN_LIST_LENGTH]; index++) {
+        if (neurons[index] >= own.first && neurons[index] < own.end) {
+            neurons[kept[SNN_LIST_LENGTH]++] = neurons[index];
+            kept[SNN_LIST_MARK] += index < list[SNN_LIST_MARK];
+        }
+    }
+    return snn_add_to_letter(simulation, kept, sizeof kept) &&
+           snn_add_to_letter(simulation, neurons, kept[SNN_LIST_LENGTH] * sizeof *neurons);
+}
+
+/* What all ranks had before the mark comes first. */
+static bool take_list(Row row, SnnLetter *letters) {
+    uint32_t *list = scratch_for(row), count = row.simulation->ranks.world.count;
+    if (!list)
+        return false;
+    list[SNN_LIST_MARK] = 0;
+    for (uint32_t rank = 0; rank < count; rank++)
+        list[SNN_LIST_MARK] += ((const uint32_t *)letters[rank].at)[SNN_LIST_MARK];
+    uint32_t *early = list + SNN_LIST_NEURONS, *late = early + list[SNN_LIST_MARK];
+    for (uint32_t rank = 0; rank < count; rank++) {
+        const uint32_t *theirs = snn_read_letter(&letters[rank], SNN_LIST_NEURONS * sizeof *theirs);
+        const uint32_t *neurons = snn_read_letter(&letters[rank], theirs[SNN_LIST_LENGTH] * sizeof *neurons);
+        for (uint32_t index = 0; index < theirs[SNN_LIST_LENGTH]; index++)
+            *(index < theirs[SNN_LIST_MARK] ? early++ : late++) = neurons[index];
+    }
+    list[SNN_LIST_LENGTH] = (uint32_t)(late - list) - SNN_LIST_NEURONS;
+    return snn_upload_part(row.simulation, row.array, row.first, (uint64_t)(late - list), list);
+}
+
+/* Without letters, it adds the rows to this rank's. A short ring no longer has all stamps; no one needs the others. */
+static bool visit_rows(SnnSimulation *simulation, SnnArrayId id, int64_t first, int64_t end, SnnLetter *letters) {
+    const SnnArrayDescription *array = &simulation->model->arrays[id];
+    bool is_lists = array->sharing.spread == SNN_SPREAD_LISTS, is_working = true;
+    uint64_t header = is_lists ? SNN_EVENTS_HEADER : 0;
+    int64_t rows = (int64_t)*snn_scalar(simulation, array->count);
+    Row row = {simulation, id, .length = array->length - header, .cell_bytes = array->cell_bytes};
+    for (int64_t stamp = snn_max_i64(first, end - (rows - is_lists)); is_working && stamp < end; stamp++) {
+        row.first = header + (uint64_t)snn_ring_row(stamp, rows) * row.length;
+        is_working =
+            letters ? (is_lists ? take_list : take_history)(row, letters) : (is_lists ? add_list : add_history)(row);
+    }
+    return is_working;
+}
+
+static bool visit_rings(SnnSimulation *simulation, const SnnChunkOrder *order, SnnTurn turn, SnnLetter *letters) {
+    const SnnRanks *ranks = &simulation->ranks;
+    bool is_working = true;
+    for (size_t index = 0; is_working && index < count_rings(ranks); index++)
+        is_working =
+            visit_rows(simulation, ((const SnnArrayId *)ranks->rings.bytes)[index],
+                       order->first_step + turn.first_moment + 1, order->first_step + turn.end_moment + 1, letters);
+    return is_working;
+}
+
+bool snn_exchange(SnnSimulation *simulation, const SnnChunkOrder *order, SnnTurn turn) {
+    bool has_wiring = simulation->model->has_wiring;
+    if ((has_wiring && !add_events(simulation, order)) || !visit_rings(simulation, order, turn, NULL) ||
+        !snn_meet_ranks(simulation))
+        return false;
+    SnnLetter *letters = snn_allocate(simulation, simulation->ranks.world.count, sizeof *letters);
+    for (uint32_t rank = 0; letters && rank < simulation->ranks.world.count; rank++)
+        letters[rank] = snn_letter_of(simulation, rank);
+    bool is_done = letters && (!has_wiring || take_events(simulation, letters, turn.round)) &&
+                   visit_rings(simulation, order, turn, letters);
+    free(letters);
+    return is_done;
+}

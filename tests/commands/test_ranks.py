@@ -1,0 +1,126 @@
+"""Programs under mpirun, against the same model in one process."""
+
+import os
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from commands import ENVIRONMENT, PATIENCE_SECONDS, ROOT, Output, execute, make, simulate, snnc
+
+MODEL = Path(__file__).resolve().with_name("ranks.snn")
+pytestmark = pytest.mark.skipif(not shutil.which("mpirun"), reason="needs MPI")
+
+
+def build(model: Path, folder: Path, *words: str, backend: str = "cpu") -> tuple[Path, Path]:
+    """Gives the program without MPI, and the one with it."""
+    snnc(model, "-o", folder / "gen", *words)
+    alone = Path(shutil.copy(make(folder / "gen", backend), folder / "alone"))
+    execute("make", "-C", folder / "gen", backend, "MPI=1")
+    return alone.resolve(), folder.resolve() / "gen" / f"sim-{backend}"
+
+
+def split(program: Path, ranks: int, *words: str, folder: Path = Path("split"), status: int = 0) -> Output:
+    result = execute("mpirun", "-n", str(ranks), program, "-o", folder, *words, status=status)
+    return Output(folder.resolve(), result.stdout, result.stderr)
+
+
+def errors(text: str) -> list[str]:
+    return [line for line in text.splitlines() if line.startswith("sim: error: ")]
+
+
+@pytest.fixture(scope="module")
+def programs(tmp_path_factory: pytest.TempPathFactory) -> tuple[Path, Path]:
+    return build(MODEL, tmp_path_factory.mktemp("ranks"))
+
+
+@pytest.fixture(scope="module")
+def whole(programs: tuple[Path, Path], tmp_path_factory: pytest.TempPathFactory) -> Output:
+    folder = tmp_path_factory.mktemp("whole")
+    return simulate(programs[0], "-q", "--checkpoint", folder / "run.ck", folder=folder)
+
+
+@pytest.mark.parametrize(("ranks", "threads"), [(1, 2), (2, 2), (3, 1), (4, 1)])
+def test_ranks_change_no_byte(programs: tuple[Path, Path], whole: Output, ranks: int, threads: int) -> None:
+    output = split(programs[1], ranks, "-q", "--threads", str(threads), "--checkpoint", "run.ck")
+    assert output.bits() == whole.bits() and output.stdout == whole.stdout
+    assert Path("run.ck").read_bytes() == (whole.folder / "run.ck").read_bytes()
+    assert output.info["ranks"] == ranks
+    assert all(output.info[key] == whole.info[key] for key in ("populations", "recordings", "synapses"))
+
+
+def test_ranks_on_opencl(whole: Output) -> None:
+    assert split(build(MODEL, Path(), backend="opencl")[1], 2).bits() == whole.bits()
+
+
+def test_a_checkpoint_resumes_on_any_number_of_ranks(programs: tuple[Path, Path], whole: Output) -> None:
+    again = ("--resume", "run.ck", "--checkpoint", "run.ck")
+    parts = [
+        split(programs[1], 3, "--duration", "7.3ms", "--checkpoint", "run.ck", folder=Path("first")),
+        split(programs[1], 2, "--duration", "12ms", *again, folder=Path("second")),
+        simulate(programs[0], *again),
+    ]
+    assert Path("run.ck").read_bytes() == (whole.folder / "run.ck").read_bytes()
+    for name in ("cells.spike", "cells.v", "plastic.w"):
+        assert np.array_equal(np.concatenate([part.load(name) for part in parts]), whole.load(name))
+
+
+def test_a_fault_on_the_last_rank_gives_one_message(programs: tuple[Path, Path]) -> None:
+    alone = simulate(programs[0], "--set", "fail_at=77", status=1)
+    output = split(programs[1], 3, "--set", "fail_at=77", status=1)
+    assert errors(output.stderr) == errors(alone.stderr) and "neuron 250 of 'cells'" in output.stderr
+    assert output.bits() == alone.bits() and output.info["steps"] == 77
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "status", "message"),
+    [
+        (["--bad"], ["--bad"], 2, "unknown option '--bad'"),
+        ([], ["--tuning", "absent"], 2, "on rank 1: "),
+        ([], ["--seed", "4"], 2, "the ranks differ in their seeds"),
+        ([], ["--device", "1"], 2, "on rank 1: the CPU backend has only device 0"),
+        (["-o", "/dev/null/out"], [], 1, "/dev/null/out"),
+        (["--split", "batch"], ["--split", "batch"], 2, "one instance cannot be split by batch"),
+        (["--tune", "file"], ["--tune", "file"], 2, "--tune times one process"),
+    ],
+)
+def test_an_error_anywhere_ends_all_ranks(
+    programs: tuple[Path, Path], first: list[str], second: list[str], status: int, message: str
+) -> None:
+    result = execute("mpirun", "-n", "1", programs[1], *first, ":", "-n", "1", programs[1], *second, status=status)
+    (error,) = errors(result.stderr)
+    assert message in error
+
+
+def test_a_signal_to_one_rank_stops_all_at_one_step(programs: tuple[Path, Path]) -> None:
+    words = ["-q", "--duration", "1000s", "--checkpoint", "run.ck"]
+    noting = ["sh", "-c", 'echo $$ >pid; exec "$0" "$@"', programs[1]]
+    command = ["mpirun", "-n", "1", programs[1], *words, ":", "-n", "1", *noting, *words]
+    with subprocess.Popen(command, env=ENVIRONMENT, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        while process.poll() is None and not Path("out/cells.spike.npy").exists():
+            time.sleep(0.01)
+        os.kill(int(Path("pid").read_text()), signal.SIGTERM)
+        assert process.wait(PATIENCE_SECONDS) == 128 + signal.SIGTERM
+    stopped = Output(Path("out"))
+    alone = simulate(
+        programs[0], "--duration", f"{stopped.info['steps'] / 10}ms", "--checkpoint", "alone.ck", folder=Path("alone")
+    )
+    assert stopped.info["status"] == "interrupted" and stopped.bits() == alone.bits()
+    assert Path("run.ck").read_bytes() == Path("alone.ck").read_bytes()
+
+
+def test_what_cannot_be_split_is_refused_by_name() -> None:
+    program = build(ROOT / "tests" / "conformance" / "updates" / "rewiring.snn", Path())[1]
+    (error,) = errors(split(program, 2, status=1).stderr)
+    assert "rewiring.snn:" in error and "the rewiring of 'link' cannot be split" in error
+    assert not list(Path("split").glob("*")) and split(program, 1).info["complete"]
+
+
+def test_a_rank_stores_its_share_of_the_areas() -> None:
+    alone, program = build(ROOT / "examples" / "areas.snn", Path(), "-D", "areas=3", "-D", "scale=0.01")
+    one, four = simulate(alone, "--duration", "30ms"), split(program, 4, "--duration", "30ms", "--threads", "1")
+    assert four.bits() == one.bits() and len(one.load("cortex.2.L4E.spike")) > 0
+    assert four.info["memory_bytes"] < 0.35 * one.info["memory_bytes"]
