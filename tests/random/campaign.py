@@ -144,6 +144,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--seconds", type=float, default=float("inf"), help="start no model after so long")
     parser.add_argument("--quick", action="store_true", help="build the simulators without optimisation")
+    parser.add_argument("--one-kernel", action="store_true", help="join the model's kernels, to save PoCL time")
     parser.add_argument("--keep", type=Path, default=Path("build/random"), help="where models that fail are left")
     options = parser.parse_args()
     options.backend, options.deadline = options.backend or ["cpu"], time.time() + options.seconds
@@ -157,6 +158,9 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor(options.jobs) as pool:
         options.scratch = Path(scratch)
         options.snnc = shutil.copy(options.snnc, scratch)  # a long run outlasts a rebuild
+        if options.one_kernel:
+            execute("cc", "-shared", "-fPIC", Path(__file__).with_name("one_kernel.c"), "-o", f"{scratch}/join.so")
+            os.environ["LD_PRELOAD"] = f"{scratch}/join.so"
         counts: Counter[str] = sum(pool.map(partial(check_seed, options), range(first, last)), Counter())
     print(f"{counts['models']} models on {' and '.join(options.backend)}, of which {counts['failed']} failed.")
     print(f"In the rest, {counts['agree']} networks agree with the interpreter; {counts['undecided']} are undecided.")
