@@ -217,11 +217,11 @@ class Interpreter:
             neuron.stamps[event].append(world.step + 1)
         for event in events:
             Frame(neuron).run(definition.events[event][1])
+            for follower in followers:
+                follower.handle(event)
             if event == "spike":
                 neuron.held_until = world.step + 1 + world.to_steps(neuron.value(definition.refractory or 0))
                 neuron.is_blocked = neuron.value(definition.refractory_while or False)
-            for follower in followers:
-                follower.handle(event)
 
     def step_synapse(self, synapse: Synapse) -> None:
         world = self.world
