@@ -109,7 +109,7 @@ SnnSharing sharing_of(const Lowering *lowering, Owner owner, Grain grain) {
         return (SnnSharing){SNN_SPREAD_SHARE, 1, .visitors = grain == GRAIN_GLOBAL ? SNN_READ_BETWEEN_STEPS : 0};
     case SNN_REACH_OWN: return (SnnSharing){SNN_SPREAD_TARGETS, 1, .projection = (uint32_t)owner.projection->index};
     }
-    return (SnnSharing){SNN_SPREAD_NONE};
+    return (SnnSharing){.spread = SNN_SPREAD_NONE};
 }
 
 /* Populations of one size have the same shares. */

@@ -56,6 +56,19 @@ def test_ranks_on_opencl(whole: Output) -> None:
     assert split(build(MODEL, Path(), backend="opencl")[1], 2).bits() == whole.bits()
 
 
+def can_make_networks() -> bool:
+    trial = "unshare --map-root-user --net --mount sh -c 'mount -t tmpfs none /run && ip netns add a && ip link add type veth'"
+    return subprocess.run(trial, shell=True, capture_output=True).returncode == 0
+
+
+@pytest.mark.skipif(not can_make_networks(), reason="needs iproute2, and the right to make namespaces")
+def test_ranks_on_two_hosts(programs: tuple[Path, Path], whole: Output) -> None:
+    telling = ["sh", "-c", 'readlink /proc/self/ns/net; exec "$0" "$@"', programs[1]]
+    lines = execute(MODEL.with_name("two_hosts"), "-n", "2", *telling, "-q").stdout.splitlines()
+    assert len({line for line in lines if line.startswith("net:")}) == 2
+    assert Output(Path("out")).bits() == whole.bits()
+
+
 def test_a_checkpoint_resumes_on_any_number_of_ranks(programs: tuple[Path, Path], whole: Output) -> None:
     again = ("--resume", "run.ck", "--checkpoint", "run.ck")
     parts = [
