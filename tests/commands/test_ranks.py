@@ -57,8 +57,9 @@ def test_ranks_on_opencl(whole: Output) -> None:
 
 
 def can_make_networks() -> bool:
-    trial = "unshare --map-root-user --net --mount sh -c 'mount -t tmpfs none /run && ip netns add a && ip link add type veth'"
-    return subprocess.run(trial, shell=True, capture_output=True).returncode == 0
+    steps = "mount -t tmpfs none /run && ip netns add other && ip link add type veth"
+    trial = subprocess.run(f"unshare --map-root-user --net --mount sh -c '{steps}'", shell=True, capture_output=True)
+    return trial.returncode == 0
 
 
 @pytest.mark.skipif(not can_make_networks(), reason="needs iproute2, and the right to make namespaces")
