@@ -252,7 +252,7 @@ Expression *gather_every_step(Sending *sending, Block *block, Block code) {
                       lanes,
                       .run = run_within(features_of(synapses->projection, SIDE_PRE)),
                       .turn = new_counter(builder, "turn")};
-    walk.leaves_ranks = true;
+    walk.leaves_ranks = walk.leaves_instances = true;
     walk_synapses(synapses, block, walk, repeat_over_tile(synapses, &tile, walk, lower_sending(sending, block, code)));
     store_sums(synapses, block, &tile, target, part);
     int64_t sums = parts * synapses->projection->post.size * lowering->model->batch;

@@ -298,9 +298,10 @@ static Block *walk_sparse(Synapses *synapses, Block *block, Walk walk) {
     block = walk_segment(builder, block, ordering->starts, key_of(builder, ordering, walk.position, walk.delay), walk,
                          &entry);
     MemberList members = synapses->projection->members;
-    for (size_t i = 0; walk.side == SIDE_POST && i < members.count; i++)
+    bool is_column = walk.side == SIDE_POST && (!walk.leaves_instances || lowering->model->batch == 1);
+    for (size_t i = 0; is_column && i < members.count; i++)
         prefetch_cells(synapses, block, ordering, entry, members.items[i]->state);
-    if (walk.side == SIDE_POST)
+    if (is_column)
         prefetch_cells(synapses, block, ordering, entry, synapses->updated);
     entry = append_temporary(builder, block, "ordered", build_load(builder, ordering->entries, entry));
     Expression *slot = half_of(builder, "snn_low_half", entry), *other = half_of(builder, "snn_high_half", entry);

@@ -87,6 +87,7 @@ typedef struct {
     int64_t run;              /* if above 1, lanes take turns with this many, which must divide the whole */
     Variable *turn;           /* counts through such a run */
     bool leaves_ranks;        /* to its body, which must tell the synapses of other ranks apart */
+    bool leaves_instances;    /* to its body, so that there is none yet */
 } Walk;
 
 /* Where a synapse is, as expressions of LEVEL_STEP. */
