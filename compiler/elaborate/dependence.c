@@ -2,6 +2,7 @@
 #include "compiler/elaborate/dependence.h"
 
 #include "compiler/elaborate/instance.h"
+#include "compiler/elaborate/report.h"
 #include "compiler/ir/rewrite.h"
 
 typedef struct {
@@ -58,6 +59,34 @@ unsigned find_dependence(const Context *context, Expression *code) {
     look_at(&search.rewriter, code);
     spend_work(context, context->blame, (int64_t)search.rewriter.seen.count);
     return search.found;
+}
+
+typedef struct {
+    Rewriter rewriter;
+    const Context *context;
+    SourceSpan span;
+} RowRefusal;
+
+/* Only pick_element chooses between a synapse's place in its list and 0, by whether the data gave one value. */
+static Expression *refuse_row(Rewriter *rewriter, Expression *code) {
+    const RowRefusal *refusal = (const RowRefusal *)rewriter;
+    bool is_choice = code->kind == EXPRESSION_OPERATION && code->operation == OPERATION_SELECT;
+    if (!is_choice || code->operands[2]->kind != EXPRESSION_VARIABLE ||
+        code->operands[2]->variable != refusal->context->elaborator->model->builtins.ordinal)
+        return rewrite_operands(rewriter, code);
+    return require(refusal->context, refusal->span, code->operands[0], code->operands[1], NULL,
+                   "a setting is a row of data, which has values only for the first synapses");
+}
+
+bool goes_by_order(const Context *context, SourceSpan span, Expression **setting, unsigned order) {
+    if (!*setting || !(find_dependence(context, *setting) & order))
+        return false;
+    RowRefusal refusal = {new_rewriter(context->builder, refuse_row), context, span};
+    Expression *single = rewrite(&refusal.rewriter, *setting);
+    if (find_dependence(context, single) & order)
+        return true;
+    *setting = single;
+    return false;
 }
 
 void bar(Context *context, unsigned barred, const char *barrer) {

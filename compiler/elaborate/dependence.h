@@ -17,6 +17,9 @@ enum {
 };
 
 unsigned find_dependence(const Context *context, Expression *code);
+/* Whether a setting depends on `order`. A subscript of data does so only if it turns out to be a row. If nothing else
+ * does, the setting is changed to require one value, with an error at `span`. */
+bool goes_by_order(const Context *context, SourceSpan span, Expression **setting, unsigned order);
 
 /* From here on, the context's code may not depend on these either. `barrer` names that code. */
 void bar(Context *context, unsigned barred, const char *barrer);

@@ -7,8 +7,8 @@ static bool is_var(const Symbol *symbol) {
     return is_slot_of_kind(symbol, SYNTAX_VARIABLE_VAR) && symbol->slot->member;
 }
 
-static void check_setting(const Context *context, const Group *group, const Member *member, SourceSpan span) {
-    if (group->is_rewired && member->initial && find_dependence(context, member->initial) & BY_ORDER)
+static void check_setting(const Context *context, const Group *group, Member *member, SourceSpan span) {
+    if (group->is_rewired && goes_by_order(context, span, &member->initial, BY_ORDER))
         error_at(context, span,
                  "the setting of '%s' has values only for the first synapses of '%s', which an update rewires",
                  member->name, group->name);

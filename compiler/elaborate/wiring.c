@@ -60,13 +60,10 @@ bool elaborate_connectivity(const Context *outer, const Symbol *connectivity, co
     return is_valid;
 }
 
-static bool is_found_by(const Context *context, Expression *code, unsigned order) {
-    return code && find_dependence(context, code) & order;
-}
-
 static bool check_delays(const Context *context, SourceSpan span, unsigned order) {
-    const Projection *projection = context->group->projection;
-    if (!is_found_by(context, projection->delay, order) && !is_found_by(context, projection->back_delay, order))
+    Projection *projection = context->group->projection;
+    if (!goes_by_order(context, span, &projection->delay, order) &&
+        !goes_by_order(context, span, &projection->back_delay, order))
         return true;
     error_at(context, span, "the delays of '%s' go by the order of its synapses, which this would change",
              projection->name);
@@ -187,7 +184,8 @@ static void set_new_members(const Context *outer, const SyntaxStatement *syntax,
         return;
     MemberList members = context.group->projection->members;
     for (size_t i = 0; i < members.count; i++) {
-        if (is_found_by(&context, members.items[i]->initial, BY_ORDER) && !assigns(*block, members.items[i]->state)) {
+        if (!assigns(*block, members.items[i]->state) &&
+            goes_by_order(&context, syntax->call.expression->span, &members.items[i]->initial, BY_ORDER)) {
             error_at(&context, syntax->call.expression->span,
                      "the setting of '%s' has values only for the first synapses, so 'add' must set it",
                      members.items[i]->name);
