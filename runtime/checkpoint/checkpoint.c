@@ -62,8 +62,7 @@ static bool load_step(SnnLoader *loader) {
 
 static bool load_tallies(SnnLoader *loader) {
     SnnSimulation *simulation = loader->simulation;
-    const SnnLayout *layout = &simulation->layout;
-    memset(simulation->tallies, 0, sizeof(uint64_t) * snn_tally_rows(layout->tiles) * layout->tally_pitch);
+    memset(simulation->tallies, 0, snn_tally_bytes(simulation));
     bool is_working = true;
     for (size_t index = 0; is_working && snn_is_root(simulation) && index < simulation->model->population_count;
          index++) {

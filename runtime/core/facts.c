@@ -11,6 +11,10 @@ void snn_copy_struct(void *to, size_t room, const void *from, size_t size) {
     memcpy(to, from, size < room ? size : room);
 }
 
+double snn_time_of(const SnnSimulation *simulation, int64_t step) {
+    return (double)step * simulation->model->dt_numerator / simulation->model->dt_denominator;
+}
+
 void snn_get_info(const SnnSimulation *simulation, SnnInfo *info, size_t size) {
     static const char *const schedule_names[] = {NULL, "launched", "resident"};
     const SnnModelDescription *model = simulation->model;
@@ -45,14 +49,11 @@ void snn_get_info(const SnnSimulation *simulation, SnnInfo *info, size_t size) {
 
 static SnnPopulationInfo describe_population(const SnnSimulation *simulation, size_t index) {
     const SnnPopulationDescription *population = &simulation->model->populations[index];
-    SnnPopulationInfo info = {.name = simulation->model->group_names[index],
-                              .size = population->size / simulation->model->batch,
-                              .can_spike = population->spike >= 0};
-    for (uint64_t row = 0; simulation->is_built && info.can_spike && row < snn_tally_rows(simulation->layout.tiles);
-         row++)
-        info.spikes += simulation->tallies[row * simulation->layout.tally_pitch + population->spike];
-    info.spikes += info.can_spike ? simulation->ranks.other_tallies[population->spike] : 0;
-    return info;
+    bool can_spike = population->spike >= 0;
+    return (SnnPopulationInfo){.name = simulation->model->group_names[index],
+                               .size = population->size / simulation->model->batch,
+                               .can_spike = can_spike,
+                               .spikes = can_spike ? snn_count_events(simulation, (uint32_t)population->spike) : 0};
 }
 
 static SnnProjectionInfo describe_projection(const SnnSimulation *simulation, size_t index) {

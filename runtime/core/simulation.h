@@ -157,6 +157,7 @@ bool snn_require_unbroken(SnnSimulation *simulation);
 bool snn_require_sound(SnnSimulation *simulation);
 
 /* facts.c */
+double snn_time_of(const SnnSimulation *simulation, int64_t step);
 /* For a struct of the interface, which the other side may know in another size. */
 void snn_copy_struct(void *to, size_t room, const void *from, size_t size);
 /* Searches descriptions that begin with their name. If none has this one, the message lists those that there are. */
@@ -297,16 +298,24 @@ void *snn_add_rows(SnnSimulation *simulation, size_t recording, size_t count);
 /* events.c */
 bool snn_collect_events(SnnSimulation *simulation, const SnnChunkOrder *order, uint32_t count);
 
-/* stepping.c */
-double snn_time_of(const SnnSimulation *simulation, int64_t step);
-/* Construction needs chunks too, for its failures, but no log. */
-bool snn_place_chunks(SnnSimulation *simulation, uint64_t log_length);
+/* tallies.c */
+uint64_t snn_tally_bytes(const SnnSimulation *simulation);
+/* Brings the host's copy up to date, and pools it. */
+bool snn_read_tallies(SnnSimulation *simulation);
 /* Learns how many events the other ranks have had. */
 bool snn_pool_tallies(SnnSimulation *simulation);
+/* Of one kind, on all ranks. */
+uint64_t snn_count_events(const SnnSimulation *simulation, uint32_t tally);
+
+/* chunks.c */
+/* Construction needs chunks too, for its failures, but no log. */
+bool snn_place_chunks(SnnSimulation *simulation, uint64_t log_length);
 /* Fits chunks and the backend to the wiring. */
 bool snn_plan_steps(SnnSimulation *simulation);
-bool snn_prepare_steps(SnnSimulation *simulation);
 SnnChunkHeader snn_chunk_header(const SnnSimulation *simulation, const SnnChunkOrder *order);
+
+/* stepping.c: plans the steps and, unless a checkpoint has done so, runs what is due at time 0. */
+bool snn_prepare_steps(SnnSimulation *simulation);
 
 /* turns.c */
 bool snn_is_update_due(const SnnSimulation *simulation, const SnnUpdateDescription *update, int64_t step);

@@ -2,77 +2,6 @@
 #include "runtime/core/device.h"
 #include "runtime/ranks/ranks.h"
 
-#include <stdlib.h>
-
-enum {
-    LONGEST_WINDOW = 16,       /* a longer one saves little, and the queue of events grows with it */
-    CHUNK_BUDGET = 32 << 20,   /* bytes of device memory for what a chunk may record */
-    RESIDENT_BUDGET = 1 << 27, /* a resident launch is dear, so it should be long */
-    CHUNK_TURNS = 512,         /* a longer graph takes longer to make than it saves */
-    QUEUE_BUDGET = 1 << 24,    /* events that a round may hold, unless it is a single step */
-    CHUNK_WORK = 1 << 25,      /* neuron steps for each thread: the caller hears from us within a second */
-};
-
-double snn_time_of(const SnnSimulation *simulation, int64_t step) {
-    return (double)step * simulation->model->dt_numerator / simulation->model->dt_denominator;
-}
-
-static uint64_t tally_bytes(const SnnSimulation *simulation) {
-    return (uint64_t)snn_tally_rows(simulation->layout.tiles) * simulation->layout.tally_pitch * sizeof(uint64_t);
-}
-
-bool snn_place_chunks(SnnSimulation *simulation, uint64_t log_length) {
-    enum { LINE = 128, TALLIES_IN_LINE = LINE / sizeof(uint64_t) };
-    snn_forget_packet(simulation);
-    simulation->chunk_bytes = (sizeof(SnnChunk) + log_length * sizeof(uint32_t) + LINE - 1) / LINE * LINE;
-    simulation->layout.tallies = 2 * simulation->chunk_bytes;
-    simulation->layout.tally_pitch = (simulation->model->tally_count / TALLIES_IN_LINE + 1) * TALLIES_IN_LINE;
-    return snn_allocate_pool(simulation, SNN_POOL_CHUNKS, simulation->layout.tallies + tally_bytes(simulation));
-}
-
-/* Every neuron may fire in every step, and once more after a reset. */
-static uint64_t most_logged_in_step(const SnnSimulation *simulation) {
-    const SnnModelDescription *model = simulation->model;
-    uint64_t sources = model->recorded_source_count;
-    if (snn_has_ranks(simulation)) {
-        SnnRange share = snn_share(simulation, model->source_count);
-        sources = share.end - share.first + model->tally_count;
-    }
-    return sources * (model->has_restarts ? 2 : 1);
-}
-
-/* Ranks take the shortest that any of them needs. */
-static bool choose_lengths(SnnSimulation *simulation) {
-    const SnnModelDescription *model = simulation->model;
-    double neurons = 1, sources = model->source_count + 1.0;
-    for (size_t index = 0; index < model->population_count; index++)
-        neurons += model->populations[index].size;
-    double bytes = (double)most_logged_in_step(simulation) * 4 + snn_sample_bytes_per_step(simulation) + 1;
-    double budget = simulation->schedule == SNN_SCHEDULE_RESIDENT ? RESIDENT_BUDGET : CHUNK_BUDGET;
-    simulation->window = (uint32_t)fmax(1, fmin(fmin(simulation->window, LONGEST_WINDOW), QUEUE_BUDGET / sources));
-    if (snn_has_ranks(simulation) && simulation->ranks.lag > 0 && simulation->ranks.lag < simulation->window)
-        simulation->window = simulation->ranks.lag;
-    snn_device_limit_window(simulation);
-    double window = simulation->window, work = (double)CHUNK_WORK * simulation->parallelism;
-    double steps = fmin(fmin(SNN_MOST_MOMENTS, budget / bytes), fmax(work / neurons, 4 * window));
-    uint32_t stages = model->step_stages.end - model->step_stages.first;
-    if (stages > 1)
-        steps = fmin(steps, fmax(window, (double)CHUNK_TURNS / stages));
-    steps = fmax(1, fmin(steps, 0x1p32 / sources));
-    uint64_t lengths[] = {(uint64_t)fmin(window, steps), (uint64_t)steps};
-    bool is_agreed = snn_combine(simulation, SNN_LOWEST, lengths, 2);
-    simulation->window = (uint32_t)lengths[0];
-    simulation->chunk_steps = (uint32_t)(lengths[1] / lengths[0] * lengths[0]);
-    return is_agreed;
-}
-
-SnnChunkHeader snn_chunk_header(const SnnSimulation *simulation, const SnnChunkOrder *order) {
-    int64_t slots = simulation->layout.slots;
-    return (SnnChunkHeader){.first_step = order->first_step,
-                            .end_step = order->first_step + order->steps,
-                            .first_slot = (uint32_t)((order->first_step + slots) % slots)};
-}
-
 /* What was recorded before a failure is kept. */
 static bool finish_chunk(SnnSimulation *simulation, SnnChunkOrder order) {
     SnnChunkHeader header;
@@ -87,30 +16,6 @@ static bool finish_chunk(SnnSimulation *simulation, SnnChunkOrder order) {
     return (!snn_has_ranks(simulation) || !simulation->ranks.is_failing) &&
            snn_collect_events(simulation, &order, header.event_count) &&
            (order.kind != SNN_CHUNK_STEPS || snn_collect_samples(simulation, &order)) && has_succeeded;
-}
-
-static uint64_t own_tally(const SnnSimulation *simulation, uint32_t tally) {
-    uint64_t count = 0;
-    for (uint64_t row = 0; row < snn_tally_rows(simulation->layout.tiles); row++)
-        count += simulation->tallies[row * simulation->layout.tally_pitch + tally];
-    return count;
-}
-
-bool snn_pool_tallies(SnnSimulation *simulation) {
-    uint64_t *others = simulation->ranks.other_tallies;
-    uint32_t count = snn_has_ranks(simulation) ? simulation->model->tally_count : 0;
-    for (uint32_t tally = 0; tally < count; tally++)
-        others[tally] = own_tally(simulation, tally);
-    bool is_done = snn_combine(simulation, SNN_SUM, others, count);
-    for (uint32_t tally = 0; tally < count; tally++)
-        others[tally] -= own_tally(simulation, tally);
-    return is_done;
-}
-
-static bool read_tallies(SnnSimulation *simulation) {
-    return snn_collect(simulation, SNN_POOL_CHUNKS, simulation->layout.tallies, simulation->tallies,
-                       tally_bytes(simulation)) &&
-           snn_pool_tallies(simulation);
 }
 
 /* At time 0, the step that was last taken is one from -dt. */
@@ -144,18 +49,10 @@ static bool run_due_updates(SnnSimulation *simulation) {
     return !restarts || run_stages(simulation, model->opening_stages);
 }
 
-bool snn_plan_steps(SnnSimulation *simulation) {
-    return choose_lengths(simulation) &&
-           snn_place_chunks(simulation, simulation->chunk_steps * most_logged_in_step(simulation)) &&
-           snn_device_write(simulation, SNN_POOL_CHUNKS, simulation->layout.tallies, simulation->tallies,
-                            tally_bytes(simulation)) &&
-           snn_place_samples(simulation) && snn_load_stages(simulation) && snn_device_prepare_steps(simulation);
-}
-
 bool snn_prepare_steps(SnnSimulation *simulation) {
-    simulation->tallies = snn_allocate(simulation, tally_bytes(simulation), 1);
+    simulation->tallies = snn_allocate(simulation, snn_tally_bytes(simulation), 1);
     return simulation->tallies && snn_plan_steps(simulation) &&
-           (simulation->is_resuming || (run_due_updates(simulation) && read_tallies(simulation)));
+           (simulation->is_resuming || (run_due_updates(simulation) && snn_read_tallies(simulation)));
 }
 
 static SnnChunkOrder next_order(const SnnSimulation *simulation, SnnChunkOrder last, int64_t end) {
@@ -212,7 +109,7 @@ static bool run_until(SnnSimulation *simulation, int64_t end) {
         if (is_stopped)
             break;
     }
-    return read_tallies(simulation);
+    return snn_read_tallies(simulation);
 }
 
 SnnStatus snn_step(SnnSimulation *simulation, int64_t steps) {
