@@ -6,8 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static SnnTableName name_of(const SnnSavedDescription *saved) { return (SnnTableName){saved->what, saved->subject}; }
-
 static const SnnArrayDescription *array_of(const SnnSimulation *simulation, const SnnSavedDescription *saved) {
     return &simulation->model->arrays[saved->array];
 }
@@ -41,7 +39,7 @@ static bool save_ring(SnnSaver *saver, const SnnSavedDescription *saved, SnnTabl
         memcpy(turned + row * row_bytes, ring + place_of_row(saver->simulation, saved, row, table.rows) * row_bytes,
                row_bytes);
     table.cells = turned;
-    bool is_done = turned && snn_write_table(saver, name_of(saved), table);
+    bool is_done = turned && snn_write_table(saver, snn_saved_name(saved), table);
     free(turned);
     return is_done;
 }
@@ -53,7 +51,7 @@ static bool save_array(SnnSaver *saver, const SnnSavedDescription *saved) {
     bool is_done = cells && (!saver->file                      ? true
                              : saved->kind == SNN_SAVED_EVENTS ? snn_save_events(saver, saved, cells)
                              : table.rows > 1                  ? save_ring(saver, saved, table)
-                                                               : snn_write_table(saver, name_of(saved), table));
+                                                               : snn_write_table(saver, snn_saved_name(saved), table));
     free(cells);
     return is_done;
 }
@@ -73,7 +71,7 @@ static bool find_array(SnnLoader *loader, const SnnSavedDescription *saved, SnnT
     SnnTable wanted = table_of(loader->simulation, saved);
     wanted.rows = is_ring(saved) ? 0 : 1;
     wanted.columns = is_ring(saved) ? wanted.columns : 0;
-    return snn_find_table(loader, name_of(saved), wanted, table);
+    return snn_find_table(loader, snn_saved_name(saved), wanted, table);
 }
 
 static bool count_rows(SnnLoader *loader, const SnnSavedDescription *saved, uint64_t *rows) {
@@ -81,7 +79,7 @@ static bool count_rows(SnnLoader *loader, const SnnSavedDescription *saved, uint
     bool is_found = saved->kind == SNN_SAVED_EVENTS ? snn_count_event_rows(loader, saved, &table.rows)
                                                     : find_array(loader, saved, &table);
     *rows = table.rows;
-    return is_found && ((*rows > 0 && (*rows & (*rows - 1)) == 0) || snn_refuse_table(loader, name_of(saved)));
+    return is_found && ((*rows > 0 && (*rows & (*rows - 1)) == 0) || snn_refuse_table(loader, snn_saved_name(saved)));
 }
 
 bool snn_check_arrays(SnnLoader *loader) {
@@ -108,7 +106,7 @@ static bool read_array(SnnLoader *loader, const SnnSavedDescription *saved, SnnT
     SnnTable wanted = table_of(loader->simulation, saved);
     return find_array(loader, saved, table) && ((table->rows == wanted.rows && table->columns == wanted.columns &&
                                                  is_possible(loader->simulation, saved, *table)) ||
-                                                snn_refuse_table(loader, name_of(saved)));
+                                                snn_refuse_table(loader, snn_saved_name(saved)));
 }
 
 static bool turn_ring(SnnLoader *loader, const SnnSavedDescription *saved, char *ring) {

@@ -7,8 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static SnnTableName name_of(const SnnSavedDescription *saved) { return (SnnTableName){saved->what, saved->subject}; }
-
 static int compare_neurons(const void *left, const void *right) {
     uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
     return (a > b) - (a < b);
@@ -33,7 +31,8 @@ bool snn_save_events(SnnSaver *saver, const SnnSavedDescription *saved, const ui
         for (uint32_t instance = 0; has_room && instance < events[SNN_EVENTS_BATCH]; instance++)
             has_room = append_list(&words, events + snn_find_list(events, saver->simulation->step - age, instance));
     SnnTable table = {SNN_CELL_UNSIGNED, sizeof *events, 1, words.length / sizeof *events, words.bytes};
-    bool is_done = has_room ? snn_write_table(saver, name_of(saved), table) : snn_fail_for_memory(saver->simulation);
+    bool is_done =
+        has_room ? snn_write_table(saver, snn_saved_name(saved), table) : snn_fail_for_memory(saver->simulation);
     snn_buffer_free(&words);
     return is_done;
 }
@@ -41,7 +40,8 @@ bool snn_save_events(SnnSaver *saver, const SnnSavedDescription *saved, const ui
 /* ---- Loading ---- */
 
 static bool find_lists(SnnLoader *loader, const SnnSavedDescription *saved, SnnTable *table) {
-    return snn_find_table(loader, name_of(saved), (SnnTable){SNN_CELL_UNSIGNED, sizeof(uint32_t), .rows = 1}, table);
+    return snn_find_table(loader, snn_saved_name(saved), (SnnTable){SNN_CELL_UNSIGNED, sizeof(uint32_t), .rows = 1},
+                          table);
 }
 
 static uint32_t size_of(const SnnModelDescription *model, const SnnSavedDescription *saved) {
@@ -74,9 +74,9 @@ bool snn_count_event_rows(SnnLoader *loader, const SnnSavedDescription *saved, u
     uint64_t count = 0, pitch = pitch_of(model, saved);
     for (uint64_t at = 0; at < table.columns; at += SNN_LIST_NEURONS + words[at + SNN_LIST_LENGTH], count++)
         if (!is_possible(words + at, table.columns - at < pitch ? table.columns - at : pitch, size_of(model, saved)))
-            return snn_refuse_table(loader, name_of(saved));
+            return snn_refuse_table(loader, snn_saved_name(saved));
     *rows = count / model->batch + 1;
-    return count % model->batch == 0 || snn_refuse_table(loader, name_of(saved));
+    return count % model->batch == 0 || snn_refuse_table(loader, snn_saved_name(saved));
 }
 
 bool snn_load_events(SnnLoader *loader, const SnnSavedDescription *saved, uint32_t *events) {
@@ -87,7 +87,7 @@ bool snn_load_events(SnnLoader *loader, const SnnSavedDescription *saved, uint32
     if (!snn_count_event_rows(loader, saved, &rows) || !find_lists(loader, saved, &table))
         return false;
     if (rows != *snn_scalar(simulation, model->arrays[saved->array].count))
-        return snn_refuse_table(loader, name_of(saved));
+        return snn_refuse_table(loader, snn_saved_name(saved));
     events[SNN_EVENTS_ROWS] = (uint32_t)rows;
     events[SNN_EVENTS_SIZE] = size_of(model, saved);
     events[SNN_EVENTS_BATCH] = model->batch;

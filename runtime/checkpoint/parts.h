@@ -20,6 +20,10 @@ bool snn_load_synapses(SnnLoader *loader);
 
 /* ---- arrays.c: the arrays that the description lists as saved ---- */
 
+static inline SnnTableName snn_saved_name(const SnnSavedDescription *saved) {
+    return (SnnTableName){saved->what, saved->subject};
+}
+
 bool snn_save_arrays(SnnSaver *saver);
 /* Changes nothing. */
 bool snn_check_arrays(SnnLoader *loader);

@@ -19,16 +19,8 @@ static SnnTableName name_of(const char *what, const SnnSimulation *simulation, s
 
 static size_t cell_bytes(const SnnLayout *layout) { return layout->words * sizeof(uint32_t); }
 
-static double unit_of(const SnnSimulation *simulation, size_t channel) {
-    uint64_t bits = *snn_scalar(simulation, simulation->model->channels[channel].unit);
-    return simulation->model->is_double ? snn_f64_from_bits(bits) : snn_f32_from_bits((uint32_t)bits);
-}
-
 static char *strip_in_ring(const Copier *copier, SnnStrip strip, uint64_t delay) {
-    const SnnLayout *layout = &copier->simulation->layout;
-    uint64_t slot = ((uint64_t)copier->simulation->step + delay) % layout->slots;
-    return copier->rings +
-           (((uint64_t)strip.tile * layout->slots + slot) * layout->width + strip.cell) * cell_bytes(layout);
+    return copier->rings + snn_word_of_strip(copier->simulation, strip, delay) * sizeof(uint32_t);
 }
 
 static size_t strip_in_table(const SnnTable *table, SnnStrip strip, uint64_t delay) {
@@ -74,7 +66,7 @@ static bool write_channels(SnnSaver *saver, Copier *copier) {
     snn_visit_strips(simulation, save_strip, copier);
     bool is_working = snn_overlay_at_root(simulation, room, bytes);
     for (size_t channel = 0; is_working && channel < count; channel++) {
-        double unit = unit_of(simulation, channel);
+        double unit = snn_unit_of(simulation, channel);
         is_working = snn_write_table(saver, name_of("unit", simulation, channel),
                                      (SnnTable){SNN_CELL_REAL, sizeof unit, 1, 1, &unit}) &&
                      snn_write_table(saver, name_of("sums", simulation, channel), copier->tables[channel]);
@@ -85,11 +77,8 @@ static bool write_channels(SnnSaver *saver, Copier *copier) {
 
 bool snn_save_sums(SnnSaver *saver) {
     SnnSimulation *simulation = saver->simulation;
-    uint64_t bytes = simulation->pool_bytes[SNN_POOL_RINGS];
-    Copier copier = {simulation, describe_tables(simulation), snn_allocate(simulation, bytes, 1)};
-    bool is_done = copier.tables && copier.rings &&
-                   snn_device_read(simulation, SNN_POOL_RINGS, 0, copier.rings, bytes) &&
-                   write_channels(saver, &copier);
+    Copier copier = {simulation, describe_tables(simulation), snn_download_pool(simulation, SNN_POOL_RINGS)};
+    bool is_done = copier.tables && copier.rings && write_channels(saver, &copier);
     free(copier.tables);
     free(copier.rings);
     return is_done;
@@ -145,7 +134,7 @@ static bool fit_wiring(SnnLoader *loader, SnnTable *tables, int *exponents) {
         uint32_t words = tables[channel].cell_bytes / sizeof(uint32_t);
         saved.words = words > saved.words ? words : saved.words;
         saved.slots = tables[channel].rows > saved.slots ? (uint32_t)tables[channel].rows : saved.slots;
-        has_same_units &= ldexp(1, exponents[channel]) == unit_of(simulation, channel);
+        has_same_units &= ldexp(1, exponents[channel]) == snn_unit_of(simulation, channel);
     }
     return (has_same_units && saved.words == simulation->layout.words && saved.slots <= simulation->layout.slots) ||
            snn_build_wiring(simulation, &saved);

@@ -1,6 +1,5 @@
 /* Hashes the state as a sum of one term for each value that is not zero. A term depends on what the value belongs to,
  * never on where it is kept, so neither tiles, ranks nor order matter. */
-#include "runtime/core/device.h"
 #include "runtime/portable/random.h"
 #include "runtime/ranks/ranks.h"
 
@@ -45,9 +44,7 @@ static void hash_strip(void *state, SnnStrip strip) {
     const SnnLayout *layout = &hasher->simulation->layout;
     uint64_t name = hash_name(hasher->simulation->model->channels[strip.channel].name);
     for (uint32_t delay = 0; delay < layout->slots; delay++) {
-        uint64_t slot = (uint64_t)(hasher->simulation->step + delay) % layout->slots;
-        uint64_t cell = ((uint64_t)strip.tile * layout->slots + slot) * layout->width + strip.cell;
-        const int32_t *words = hasher->rings + cell * layout->words;
+        const int32_t *words = hasher->rings + snn_word_of_strip(hasher->simulation, strip, delay);
         for (uint32_t lane = 0; lane < strip.count; lane++, words += layout->words)
             for (uint32_t word = 0; word < layout->words; word++)
                 if (words[word] != 0)
@@ -57,16 +54,14 @@ static void hash_strip(void *state, SnnStrip strip) {
 }
 
 static bool hash_rings(SnnSimulation *simulation, uint64_t *hash) {
-    uint64_t bytes = simulation->pool_bytes[SNN_POOL_RINGS];
-    int32_t *rings = snn_allocate(simulation, bytes, 1);
-    bool is_read = rings && snn_device_read(simulation, SNN_POOL_RINGS, 0, rings, bytes);
-    if (is_read) {
-        RingHasher hasher = {.simulation = simulation, .rings = rings};
-        snn_visit_strips(simulation, hash_strip, &hasher);
-        *hash += hasher.hash;
-    }
+    int32_t *rings = snn_download_pool(simulation, SNN_POOL_RINGS);
+    if (!rings)
+        return false;
+    RingHasher hasher = {.simulation = simulation, .rings = rings};
+    snn_visit_strips(simulation, hash_strip, &hasher);
+    *hash += hasher.hash;
     free(rings);
-    return is_read;
+    return true;
 }
 
 static bool hash_own_state(SnnSimulation *simulation, uint64_t *hash) {

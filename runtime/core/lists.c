@@ -21,7 +21,7 @@ static bool is_chosen(const SnnListDescription *list, bool only_timetables) { re
 
 /* Gives each list the room that the last run of the kernels asked for, or none. */
 static void give_room(SnnSimulation *simulation, bool only_timetables, bool has_counted) {
-    snn_forget_pool(simulation, SNN_POOL_SCRATCH);
+    snn_forget_scratch(simulation);
     for (size_t index = 0; index < simulation->model->list_count; index++) {
         const SnnListDescription *list = &simulation->model->lists[index];
         if (!is_chosen(list, only_timetables))
@@ -132,8 +132,7 @@ static bool sort_lists(SnnSimulation *simulation, bool only_timetables) {
         if (is_chosen(list, only_timetables) && !sort_list(simulation, list))
             return false;
     }
-    snn_forget_pool(simulation, SNN_POOL_SCRATCH);
-    return snn_place_pool(simulation, SNN_POOL_SCRATCH);
+    return snn_release_scratch(simulation);
 }
 
 bool snn_sort_lists(SnnSimulation *simulation) {

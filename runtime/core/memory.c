@@ -59,6 +59,16 @@ bool snn_place_pool(SnnSimulation *simulation, SnnPool pool) {
     return snn_allocate_pool(simulation, pool, bytes);
 }
 
+void *snn_download_pool(SnnSimulation *simulation, SnnPool pool) {
+    uint64_t bytes = simulation->pool_bytes[pool];
+    void *copy = snn_allocate(simulation, bytes, 1);
+    if (copy && bytes > 0 && !snn_device_read(simulation, pool, 0, copy, bytes)) {
+        free(copy);
+        return NULL;
+    }
+    return copy;
+}
+
 static uint64_t wanted_length(const SnnSimulation *simulation, SnnArrayId id) {
     const SnnArrayDescription *array = &simulation->model->arrays[id];
     uint64_t length = simulation->arrays[id].length;
@@ -97,11 +107,10 @@ static bool set_lengths(SnnSimulation *simulation, SnnPool pool) {
 
 static bool refill_pool(SnnSimulation *simulation, SnnPool pool, const SnnPlacement *old_arrays,
                         const SnnMover *mover) {
-    uint64_t bytes = simulation->pool_bytes[pool];
-    char *old = snn_allocate(simulation, bytes, 1);
-    bool is_working =
-        old && (bytes == 0 || snn_device_read(simulation, pool, 0, old, bytes)) && snn_place_pool(simulation, pool);
-    for (SnnArrayId id = 1; is_working && (bytes > 0 || mover) && id < simulation->model->array_count; id++)
+    bool has_cells = simulation->pool_bytes[pool] > 0 || mover;
+    char *old = snn_download_pool(simulation, pool);
+    bool is_working = old && snn_place_pool(simulation, pool);
+    for (SnnArrayId id = 1; is_working && has_cells && id < simulation->model->array_count; id++)
         if (simulation->model->arrays[id].pool == pool)
             is_working = refill_array(simulation, id, old + old_arrays[id].offset, old_arrays[id], mover);
     free(old);
@@ -138,10 +147,15 @@ bool snn_replace_array(SnnSimulation *simulation, SnnArrayId array, const void *
 
 bool snn_place_sized(SnnSimulation *simulation) { return snn_resize_pool(simulation, SNN_POOL_SIZED, NULL); }
 
-void snn_forget_pool(SnnSimulation *simulation, SnnPool pool) {
-    for (size_t id = 1; id < simulation->model->array_count; id++)
-        if (simulation->model->arrays[id].pool == pool)
+void snn_forget_scratch(SnnSimulation *simulation) {
+    for (SnnArrayId id = 1; id < simulation->model->array_count; id++)
+        if (simulation->model->arrays[id].pool == SNN_POOL_SCRATCH)
             simulation->arrays[id] = (SnnPlacement){0};
+}
+
+bool snn_release_scratch(SnnSimulation *simulation) {
+    snn_forget_scratch(simulation);
+    return snn_place_pool(simulation, SNN_POOL_SCRATCH);
 }
 
 static uint64_t offset_of_cell(const SnnSimulation *simulation, SnnArrayId array, uint64_t cell) {

@@ -31,10 +31,9 @@ static bool run_inspection(SnnSimulation *simulation, size_t index, uint32_t for
 SnnInspected *snn_inspect(SnnSimulation *simulation, size_t projection, uint32_t formula) {
     uint64_t count = snn_count_synapses(simulation, projection);
     SnnInspected *synapses = snn_allocate(simulation, count, sizeof *synapses);
-    snn_forget_pool(simulation, SNN_POOL_SCRATCH);
+    snn_forget_scratch(simulation);
     bool is_done = synapses && (count == 0 || run_inspection(simulation, projection, formula, synapses));
-    snn_forget_pool(simulation, SNN_POOL_SCRATCH);
-    if (!is_done || !snn_place_pool(simulation, SNN_POOL_SCRATCH)) {
+    if (!is_done || !snn_release_scratch(simulation)) {
         free(synapses);
         return NULL;
     }

@@ -95,7 +95,7 @@ static bool read_synapses(SnnSimulation *simulation, size_t index, SnnSynapse *s
 
 /* Runs a kernel that writes one sample of each chosen recording to scratch memory. */
 static bool run_sampler(SnnSimulation *simulation, SnnKernel kernel) {
-    snn_forget_pool(simulation, SNN_POOL_SCRATCH);
+    snn_forget_scratch(simulation);
     for (size_t index = 0; index < simulation->model->recording_count; index++) {
         const SnnRecordingDescription *recording = &simulation->model->recordings[index];
         if (kernel == SNN_KERNEL_EXPORT ? recording->is_exported : !recording->is_exported && recording->is_at_end)
@@ -120,8 +120,7 @@ static bool export_synapses(SnnSimulation *simulation) {
                                                : read_synapses(simulation, index, recorder->constant)))
             return false;
     }
-    snn_forget_pool(simulation, SNN_POOL_SCRATCH);
-    return snn_place_pool(simulation, SNN_POOL_SCRATCH);
+    return snn_release_scratch(simulation);
 }
 
 static bool add_constant(SnnSimulation *simulation, size_t index, size_t row_count) {

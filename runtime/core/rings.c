@@ -11,11 +11,6 @@ typedef struct {
     bool is_lifting;
 } Carrier;
 
-static double unit_of(const SnnSimulation *simulation, uint32_t channel) {
-    uint64_t bits = *snn_scalar(simulation, simulation->model->channels[channel].unit);
-    return simulation->model->is_double ? snn_f64_from_bits(bits) : snn_f32_from_bits((uint32_t)bits);
-}
-
 static double read_units(const uint32_t *cell, uint32_t words) {
     if (words == 1)
         return (int32_t)*cell;
@@ -33,11 +28,9 @@ static void write_units(uint32_t *cell, uint32_t words, double units) {
 static void carry_strip(void *state, SnnStrip strip) {
     const Carrier *carrier = state;
     const SnnLayout *layout = &carrier->simulation->layout;
-    double unit = unit_of(carrier->simulation, strip.channel), *largest = &carrier->carried->largest[strip.channel];
+    double unit = snn_unit_of(carrier->simulation, strip.channel), *largest = &carrier->carried->largest[strip.channel];
     for (uint64_t delay = 0; delay < carrier->carried->slots; delay++) {
-        uint64_t slot = ((uint64_t)carrier->simulation->step + delay) % layout->slots;
-        uint32_t *cell = carrier->rings +
-                         (((uint64_t)strip.tile * layout->slots + slot) * layout->width + strip.cell) * layout->words;
+        uint32_t *cell = carrier->rings + snn_word_of_strip(carrier->simulation, strip, delay);
         double *amount = carrier->carried->amounts + (delay * layout->tiles + strip.tile) * layout->width + strip.cell;
         for (uint32_t lane = 0; lane < strip.count; lane++, cell += layout->words, amount++) {
             if (carrier->is_lifting) {
@@ -52,13 +45,12 @@ static void carry_strip(void *state, SnnStrip strip) {
 
 static bool carry(SnnSimulation *simulation, const SnnCarried *carried, bool is_lifting) {
     uint64_t bytes = simulation->pool_bytes[SNN_POOL_RINGS];
-    Carrier carrier = {simulation, carried, snn_allocate(simulation, bytes, 1), is_lifting};
-    bool is_done =
-        carrier.rings && (!is_lifting || snn_device_read(simulation, SNN_POOL_RINGS, 0, carrier.rings, bytes));
-    if (is_done)
-        snn_visit_strips(simulation, carry_strip, &carrier);
-    is_done = is_done && (is_lifting || snn_device_write(simulation, SNN_POOL_RINGS, 0, carrier.rings, bytes));
-    free(carrier.rings);
+    uint32_t *rings = is_lifting ? snn_download_pool(simulation, SNN_POOL_RINGS) : snn_allocate(simulation, bytes, 1);
+    if (!rings)
+        return false;
+    snn_visit_strips(simulation, carry_strip, &(Carrier){simulation, carried, rings, is_lifting});
+    bool is_done = is_lifting || snn_device_write(simulation, SNN_POOL_RINGS, 0, rings, bytes);
+    free(rings);
     return is_done;
 }
 

@@ -209,8 +209,12 @@ bool snn_resize_pool(SnnSimulation *simulation, SnnPool pool, const SnnMover *mo
 /* The other arrays of its pool keep their cells. */
 bool snn_replace_array(SnnSimulation *simulation, SnnArrayId array, const void *cells, uint64_t length);
 bool snn_place_sized(SnnSimulation *simulation);
-/* Gives every array of the pool the length 0. */
-void snn_forget_pool(SnnSimulation *simulation, SnnPool pool);
+/* Gives every array of the scratch pool the length 0, so that the caller can set those that it needs. */
+void snn_forget_scratch(SnnSimulation *simulation);
+/* Likewise, and gives the memory back. */
+bool snn_release_scratch(SnnSimulation *simulation);
+/* The caller frees the copy. */
+void *snn_download_pool(SnnSimulation *simulation, SnnPool pool);
 bool snn_upload(SnnSimulation *simulation, SnnArrayId array, const void *cells);
 bool snn_upload_part(SnnSimulation *simulation, SnnArrayId array, uint64_t first, uint64_t count, const void *cells);
 bool snn_download_part(SnnSimulation *simulation, SnnArrayId array, uint64_t first, uint64_t count, void *cells);
@@ -266,6 +270,8 @@ typedef struct {
     uint32_t first, count; /* neurons, of this rank */
 } SnnStrip;
 void snn_visit_strips(const SnnSimulation *simulation, void (*visit)(void *state, SnnStrip strip), void *state);
+/* Where in the rings the strip's sums that are due in `delay` steps begin, in words of 32 bits. */
+uint64_t snn_word_of_strip(const SnnSimulation *simulation, SnnStrip strip, uint64_t delay);
 
 /* lists.c */
 bool snn_sort_lists(SnnSimulation *simulation);
@@ -280,6 +286,7 @@ bool snn_rewire(SnnSimulation *simulation, const SnnRewiringDescription *rewirin
 /* wiring.c, sums.c, rings.c. At start-up, what is carried has no slots. */
 bool snn_build_wiring(SnnSimulation *simulation, const SnnCarried *carried);
 bool snn_choose_units(SnnSimulation *simulation, const SnnCarried *carried);
+double snn_unit_of(const SnnSimulation *simulation, size_t channel);
 bool snn_lift_rings(SnnSimulation *simulation, SnnCarried *carried);
 bool snn_lower_rings(SnnSimulation *simulation, const SnnCarried *carried);
 

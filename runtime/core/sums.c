@@ -58,9 +58,8 @@ static bool weigh_senders(Chooser *chooser) {
     const SnnModelDescription *model = simulation->model;
     for (size_t index = 0; index < model->channel_count; index++)
         chooser->channels[index] = (Channel){.coarsest = INT_MAX, .grain = -1000};
-    uint64_t bytes = simulation->pool_bytes[SNN_POOL_SCRATCH];
-    double *scratch = snn_allocate(simulation, bytes / sizeof(double), sizeof(double));
-    bool is_working = scratch && snn_device_read(simulation, SNN_POOL_SCRATCH, 0, scratch, bytes);
+    double *scratch = snn_download_pool(simulation, SNN_POOL_SCRATCH);
+    bool is_working = scratch != NULL;
     for (size_t index = 0; is_working && index < model->sender_count; index++) {
         const SnnSenderDescription *sender = &model->senders[index];
         is_working = weigh_sender(chooser, sender, scratch + simulation->arrays[sender->magnitudes].offset / 8);
@@ -216,4 +215,9 @@ bool snn_choose_units(SnnSimulation *simulation, const SnnCarried *carried) {
     free(chooser.channels);
     free(survey);
     return is_done;
+}
+
+double snn_unit_of(const SnnSimulation *simulation, size_t channel) {
+    uint64_t bits = *snn_scalar(simulation, simulation->model->channels[channel].unit);
+    return simulation->model->is_double ? snn_f64_from_bits(bits) : snn_f32_from_bits((uint32_t)bits);
 }

@@ -85,3 +85,9 @@ void snn_visit_strips(const SnnSimulation *simulation, void (*visit)(void *state
                                  .count = (uint32_t)((end < origin + length ? end : origin + length) - first)});
     }
 }
+
+uint64_t snn_word_of_strip(const SnnSimulation *simulation, SnnStrip strip, uint64_t delay) {
+    const SnnLayout *layout = &simulation->layout;
+    uint64_t slot = ((uint64_t)simulation->step + delay) % layout->slots;
+    return (((uint64_t)strip.tile * layout->slots + slot) * layout->width + strip.cell) * layout->words;
+}

@@ -112,11 +112,11 @@ static bool read_cells(const Access *access, void *values) {
 /* Solving in two goes rounds otherwise than in one, and a read must change no bit, so the synapses are put back. */
 static bool read_caught_up(const Access *access, void *values) {
     SnnSimulation *simulation = access->simulation;
-    uint64_t bytes = simulation->pool_bytes[SNN_POOL_SIZED];
-    char *saved = snn_allocate(simulation, bytes, 1);
-    bool is_saved = saved && snn_device_read(simulation, SNN_POOL_SIZED, 0, saved, bytes);
-    bool is_read = is_saved && snn_run_kernel(simulation, SNN_KERNEL_CATCH_UP) && read_cells(access, values);
-    bool is_restored = is_saved && snn_device_write(simulation, SNN_POOL_SIZED, 0, saved, bytes);
+    void *saved = snn_download_pool(simulation, SNN_POOL_SIZED);
+    if (!saved)
+        return false;
+    bool is_read = snn_run_kernel(simulation, SNN_KERNEL_CATCH_UP) && read_cells(access, values);
+    bool is_restored = snn_device_write(simulation, SNN_POOL_SIZED, 0, saved, simulation->pool_bytes[SNN_POOL_SIZED]);
     free(saved);
     return is_read && is_restored;
 }

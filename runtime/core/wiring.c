@@ -38,7 +38,7 @@ static bool count_entries(SnnSimulation *simulation) {
 
 static bool fill_entries(SnnSimulation *simulation) {
     const SnnModelDescription *model = simulation->model;
-    snn_forget_pool(simulation, SNN_POOL_SCRATCH);
+    snn_forget_scratch(simulation);
     for (size_t index = 0; index < model->sender_count; index++) {
         const SnnSenderDescription *sender = &model->senders[index];
         simulation->arrays[sender->magnitudes].length = *snn_scalar(simulation, sender->piece_count);
@@ -51,9 +51,8 @@ static bool fill_entries(SnnSimulation *simulation) {
 bool snn_build_wiring(SnnSimulation *simulation, const SnnCarried *carried) {
     if (!count_entries(simulation) || !fill_entries(simulation) || !snn_choose_units(simulation, carried))
         return false;
-    snn_forget_pool(simulation, SNN_POOL_SCRATCH);
     const SnnLayout *layout = &simulation->layout;
     uint64_t cells = (uint64_t)layout->tiles * layout->slots * layout->width;
-    return snn_place_pool(simulation, SNN_POOL_SCRATCH) &&
+    return snn_release_scratch(simulation) &&
            snn_allocate_pool(simulation, SNN_POOL_RINGS, cells * layout->words * sizeof(uint32_t));
 }
