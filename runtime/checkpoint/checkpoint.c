@@ -34,9 +34,8 @@ SnnStatus snn_save(SnnSimulation *simulation, const char *path) {
     if (!snn_require_sound(simulation) || !snn_settle(simulation))
         return simulation->status;
     if (simulation->injections.length > 0)
-        return snn_outcome(simulation, snn_fail(simulation, SNN_ERROR_USAGE,
-                                                "injected spikes are waiting for the next step; save before injecting "
-                                                "them, or after that step"));
+        return SNN_MISUSE(simulation, "injected spikes are waiting for the next step; save before injecting "
+                                      "them, or after that step");
     return snn_outcome(simulation,
                        snn_agree(simulation, snn_is_root(simulation)
                                                  ? snn_replace_checkpoint(simulation, path, write_checkpoint)

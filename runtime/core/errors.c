@@ -46,6 +46,11 @@ SnnStatus snn_outcome(const SnnSimulation *simulation, bool has_succeeded) {
     return has_succeeded ? SNN_OK : simulation->status;
 }
 
+bool snn_require_unbuilt(SnnSimulation *simulation, const char *what) {
+    return (!simulation->is_built && !simulation->is_broken) ||
+           snn_fail(simulation, SNN_ERROR_USAGE, "%s must be set before the simulation is built", what);
+}
+
 bool snn_require_built(SnnSimulation *simulation) {
     return simulation->is_built || snn_fail(simulation, SNN_ERROR_USAGE, "the simulation has not been built");
 }

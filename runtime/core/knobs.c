@@ -10,8 +10,7 @@ SnnStatus snn_set_schedule(SnnSimulation *simulation, const char *name) {
         return simulation->status;
     bool is_resident = strcmp(name, "resident") == 0;
     if (!is_resident && strcmp(name, "launched") != 0)
-        return snn_outcome(simulation, snn_fail(simulation, SNN_ERROR_USAGE,
-                                                "there is no schedule '%s'; there are resident and launched", name));
+        return SNN_MISUSE(simulation, "there is no schedule '%s'; there are resident and launched", name);
     simulation->wanted_schedule = is_resident ? SNN_SCHEDULE_RESIDENT : SNN_SCHEDULE_LAUNCHED;
     return SNN_OK;
 }
@@ -25,7 +24,7 @@ SnnStatus snn_set_knob(SnnSimulation *simulation, const char *name, uint32_t val
             return SNN_OK;
         }
     }
-    return snn_outcome(simulation, snn_fail(simulation, SNN_ERROR_USAGE, "there is no knob '%s'", name));
+    return SNN_MISUSE(simulation, "there is no knob '%s'", name);
 }
 
 SnnKnobInfo snn_describe_knob(const SnnSimulation *simulation, size_t index) {

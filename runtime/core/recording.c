@@ -324,7 +324,7 @@ SnnStatus snn_drain(SnnSimulation *simulation, size_t index, const void **rows, 
     if (!snn_require_built(simulation))
         return simulation->status;
     if (index >= simulation->model->recording_count)
-        return snn_outcome(simulation, snn_fail(simulation, SNN_ERROR_USAGE, "there is no recording %zu", index));
+        return SNN_MISUSE(simulation, "there is no recording %zu", index);
     SnnRecorder *recorder = &simulation->recorders[index];
     *rows = recorder->rows.bytes;
     *count = recorder->row_count;

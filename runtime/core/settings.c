@@ -6,11 +6,6 @@
 
 enum { MOST_THREADS = 1024 };
 
-bool snn_require_unbuilt(SnnSimulation *simulation, const char *what) {
-    return (!simulation->is_built && !simulation->is_broken) ||
-           snn_fail(simulation, SNN_ERROR_USAGE, "%s must be set before the simulation is built", what);
-}
-
 SnnStatus snn_set_seed(SnnSimulation *simulation, uint64_t seed) {
     if (!snn_require_unbuilt(simulation, "the seed"))
         return simulation->status;
@@ -23,8 +18,7 @@ SnnStatus snn_set_threads(SnnSimulation *simulation, int threads) {
     if (!snn_require_unbuilt(simulation, "the number of threads"))
         return simulation->status;
     if (threads < 1 || threads > MOST_THREADS)
-        return snn_outcome(simulation, snn_fail(simulation, SNN_ERROR_USAGE,
-                                                "the number of threads must be from 1 to %d", MOST_THREADS));
+        return SNN_MISUSE(simulation, "the number of threads must be from 1 to %d", MOST_THREADS);
     simulation->threads = threads;
     return SNN_OK;
 }
@@ -33,7 +27,7 @@ SnnStatus snn_set_device(SnnSimulation *simulation, int device) {
     if (!snn_require_unbuilt(simulation, "the device"))
         return simulation->status;
     if (device < 0)
-        return snn_outcome(simulation, snn_fail(simulation, SNN_ERROR_USAGE, "devices are numbered from 0"));
+        return SNN_MISUSE(simulation, "devices are numbered from 0");
     simulation->device_index = device;
     simulation->has_device_index = true;
     return SNN_OK;

@@ -72,7 +72,7 @@ static bool construct(SnnSimulation *simulation) {
 
 SnnStatus snn_build(SnnSimulation *simulation) {
     if (simulation->is_built || simulation->is_broken)
-        return snn_outcome(simulation, snn_fail(simulation, SNN_ERROR_USAGE, "a simulation is built only once"));
+        return SNN_MISUSE(simulation, "a simulation is built only once");
     simulation->ranks.is_failing = false;
     if (!snn_agree(simulation, simulation->is_resuming || snn_check_parameters(simulation)))
         return simulation->status;

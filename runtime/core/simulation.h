@@ -151,6 +151,9 @@ void snn_warn(const SnnSimulation *simulation, const char *format, ...) SNN_PRIN
 void *snn_allocate(SnnSimulation *simulation, uint64_t count, size_t size);
 /* The status of a call that has succeeded or failed. */
 SnnStatus snn_outcome(const SnnSimulation *simulation, bool has_succeeded);
+/* The status of a call that is refused, with its message. */
+#define SNN_MISUSE(simulation, ...) snn_outcome(simulation, snn_fail(simulation, SNN_ERROR_USAGE, __VA_ARGS__))
+bool snn_require_unbuilt(SnnSimulation *simulation, const char *what);
 bool snn_require_built(SnnSimulation *simulation);
 bool snn_require_unbroken(SnnSimulation *simulation);
 /* Built, and not broken. */
@@ -255,7 +258,6 @@ uint32_t snn_turn_knob(SnnSimulation *simulation, SnnKnob knob, uint32_t usual, 
 SnnKnobInfo snn_describe_knob(const SnnSimulation *simulation, size_t index);
 
 /* settings.c */
-bool snn_require_unbuilt(SnnSimulation *simulation, const char *what);
 bool snn_check_parameters(SnnSimulation *simulation);
 
 /* data.c */

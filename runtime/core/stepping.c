@@ -116,7 +116,7 @@ SnnStatus snn_step(SnnSimulation *simulation, int64_t steps) {
     if (!snn_require_sound(simulation) || !snn_settle(simulation))
         return simulation->status;
     if (steps < 0 || steps > INT64_MAX / 2 - simulation->step)
-        return snn_outcome(simulation, snn_fail(simulation, SNN_ERROR_USAGE, "the number of steps is out of range"));
+        return SNN_MISUSE(simulation, "the number of steps is out of range");
     simulation->is_broken = !snn_agree(simulation, run_until(simulation, simulation->step + steps));
     return snn_outcome(simulation, !simulation->is_broken);
 }

@@ -191,8 +191,7 @@ SnnStatus snn_array_memory(SnnSimulation *simulation, size_t index, void **memor
                            : has_gaps(access.projection, access.var) ? "its dense storage has gaps"
                                                                      : NULL;
     if (obstacle)
-        return snn_outcome(simulation, snn_fail(simulation, SNN_ERROR_USAGE, "'%s' can only be copied: %s",
-                                                access.var->name, obstacle));
+        return SNN_MISUSE(simulation, "'%s' can only be copied: %s", access.var->name, obstacle);
     *offset = simulation->arrays[access.var->array].offset;
     *memory = snn_device_lend(simulation, simulation->model->arrays[access.var->array].pool, offset);
     simulation->has_lent = true;
