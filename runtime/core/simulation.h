@@ -294,15 +294,19 @@ bool snn_lower_rings(SnnSimulation *simulation, const SnnCarried *carried);
 
 /* recording.c */
 bool snn_prepare_recorders(SnnSimulation *simulation);
+void snn_free_recorders(SnnSimulation *simulation);
+void *snn_add_rows(SnnSimulation *simulation, size_t recording, size_t count);
+SnnRecordingInfo snn_describe_recording(const SnnSimulation *simulation, size_t index);
+
+/* samples.c */
 /* The bytes that a step may add to the device's buffers. */
 double snn_sample_bytes_per_step(const SnnSimulation *simulation);
 bool snn_place_samples(SnnSimulation *simulation);
 bool snn_collect_samples(SnnSimulation *simulation, const SnnChunkOrder *order);
 void snn_add_samples_to_packet(SnnSimulation *simulation, const SnnChunkOrder *order);
+
+/* snapshots.c: computes the recorded synapses, and those values of theirs that never change. */
 bool snn_export_synapses(SnnSimulation *simulation);
-SnnRecordingInfo snn_describe_recording(const SnnSimulation *simulation, size_t index);
-void snn_free_recorders(SnnSimulation *simulation);
-void *snn_add_rows(SnnSimulation *simulation, size_t recording, size_t count);
 
 /* events.c */
 bool snn_collect_events(SnnSimulation *simulation, const SnnChunkOrder *order, uint32_t count);
