@@ -5,20 +5,15 @@
 
 #include "runtime/command/machine.h"
 #include "runtime/command/signals.h"
-#include "runtime/command/tuner.h"
 #include "runtime/portable/maths.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 
 enum { EXIT_USAGE = 2, EXIT_SIGNAL_BASE = 128 };
-
-/* A model may have thousands of recordings, which take turns with a descriptor. */
-enum { MOST_OPEN_FILES = 32 };
 
 static const double seconds_between_flushes = 2;
 
@@ -54,36 +49,7 @@ static bool agree(SnnRun *run) {
     return first == 0 || fail(run, first % STATUSES);
 }
 
-/* ---- Recordings ---- */
-
-static bool plan_files(SnnRun *run) {
-    size_t count = snn_info(run->simulation).recording_count;
-    run->files = calloc(count + 1, sizeof *run->files);
-    if (run->files == NULL)
-        return SNN_CONSOLE_FAIL(&run->console, "out of memory");
-    for (size_t i = 0; i < count; i++) {
-        SnnNpyFile *file = &run->files[run->file_count++];
-        if (!snn_plan_npy_file(file, &run->folder, snn_recording(run->simulation, i)) ||
-            !snn_check_file_is_free(&run->folder, file->name.bytes))
-            return false;
-        file->stays_open = i < MOST_OPEN_FILES;
-    }
-    return true;
-}
-
-/* In this order, run.json lists every file of ours wherever the process is killed. */
-static bool replace_earlier_run(SnnRun *run) {
-    if (run->rank > 0)
-        return true;
-    bool continues = run->folder.earlier_resumed_step < snn_info(run->simulation).resumed_step;
-    if (!plan_files(run) || !(continues ? snn_shelve_earlier_run : snn_remove_earlier_files)(&run->folder) ||
-        !snn_write_run_json(run))
-        return false;
-    for (size_t i = 0; i < run->file_count; i++)
-        if (!snn_create_npy_file(&run->files[i]))
-            return false;
-    return true;
-}
+/* ---- While steps are taken ---- */
 
 /* One file's failure is no reason to lose the rows of the others. */
 static bool drain(SnnRun *run, bool take(SnnWriter *writer, size_t file, const void *rows, size_t count)) {
@@ -97,15 +63,6 @@ static bool drain(SnnRun *run, bool take(SnnWriter *writer, size_t file, const v
     }
     return require(run, has_succeeded);
 }
-
-static bool close_files(SnnRun *run) {
-    for (size_t i = 0; i < run->file_count; i++)
-        if (!require(run, snn_close_npy_file(&run->files[i])))
-            return false;
-    return true;
-}
-
-/* ---- Callbacks ---- */
 
 static void on_print(void *context, const char *line) { snn_console_print(&((SnnRun *)context)->console, line); }
 
@@ -129,69 +86,6 @@ static bool on_progress(void *context) {
     }
     snn_show_progress(&run->console, info.step, run->steps, info.dt, now);
     return snn_stop_signal() == 0;
-}
-
-/* ---- Tuning ---- */
-
-static void warn_if_tuned_for_other(SnnRun *run, const char *kind, const SnnTuningName *saved, const char *name) {
-    if (strcmp(saved->text, snn_tuning_name(name).text) != 0)
-        snn_console_warning(&run->console, "%s was tuned for the %s '%s', not '%s'; its choices may be slow here",
-                            run->options.tuning_path, kind, saved->text, name);
-}
-
-/* Saved knobs suit only the saved schedule, and more threads than processors would wait for each other. */
-static void adapt_choices(SnnRun *run) {
-    SnnChoices *choices = &run->tuning.choices;
-    const char *schedule = run->options.schedule;
-    if (schedule != NULL && choices->schedule != NULL && strcmp(schedule, choices->schedule) != 0)
-        *choices = (SnnChoices){0};
-    int processors = snn_processor_count();
-    if (run->options.threads == 0 && choices->threads > processors) {
-        snn_console_warning(&run->console, "%s asks for %d threads, but only %d can run at once here; using that many",
-                            run->options.tuning_path, choices->threads, processors);
-        choices->threads = processors;
-    }
-}
-
-static bool load_tuning(SnnRun *run) {
-    const char *path = run->options.tuning_path;
-    SnnInfo info = snn_info(run->simulation);
-    if (!snn_load_tuning(path, run->simulation, &run->tuning, &run->console))
-        return fail(run, EXIT_USAGE);
-    if (strcmp(run->tuning.backend.text, info.backend) != 0) {
-        snn_console_error(&run->console, "%s was tuned for the backend '%s', not '%s'; make another with --tune", path,
-                          run->tuning.backend.text, info.backend);
-        return fail(run, EXIT_USAGE);
-    }
-    warn_if_tuned_for_other(run, "model", &run->tuning.model, info.model);
-    adapt_choices(run);
-    return true;
-}
-
-static bool check_data_can_be_reread(SnnRun *run) {
-    const SnnAssignments *data = &run->options.data;
-    struct stat status;
-    for (size_t i = 0; i < data->count; i++)
-        if (stat(data->items[i].value, &status) == 0 && S_ISFIFO(status.st_mode)) {
-            snn_console_error(&run->console, "--tune reads data '%s' many times, so it cannot come from a pipe",
-                              data->items[i].name);
-            return fail(run, EXIT_USAGE);
-        }
-    return true;
-}
-
-/* A run of no steps only tunes, on the steps of the model's own duration. */
-static bool tune(SnnRun *run) {
-    const char *path = run->options.tune_path;
-    if (run->ranks > 1) {
-        snn_console_error(&run->console, "--tune times one process; give the ranks its file with --tuning");
-        return fail(run, EXIT_USAGE);
-    }
-    SnnInfo info = snn_info(run->simulation);
-    int64_t steps = run->steps > 0 ? run->steps : (int64_t)fmin(info.duration / info.dt, INT32_MAX);
-    return check_data_can_be_reread(run) && require(run, snn_check_tuning_place(path, &run->console)) &&
-           require_ok(run, snn_tune(&run->options, steps, &run->tuning, &run->console)) &&
-           require(run, snn_save_tuning(path, run->simulation, &run->tuning, &run->console));
 }
 
 /* ---- Stages ---- */
@@ -260,7 +154,7 @@ static bool build(SnnRun *run) {
                       run->tuning.choices.schedule != NULL;
     if (!(falls_back ? build_without_tuning(run) : check(run, status)))
         return false;
-    warn_if_tuned_for_other(run, "device", &run->tuning.device, snn_info(run->simulation).device);
+    snn_warn_if_tuned_for_other(run, "device", &run->tuning.device, snn_info(run->simulation).device);
     return true;
 }
 
@@ -291,9 +185,7 @@ static void step_to_pause(SnnRun *run) {
 
 /* Whatever happens next, the recordings on the disk reach as far as the checkpoint. */
 static bool save(SnnRun *run) {
-    for (size_t i = 0; i < run->file_count; i++)
-        if (!require(run, snn_sync_npy_file(&run->files[i])))
-            break;
+    require(run, snn_sync_files(run));
     (void)fflush(stdout);
     return agree(run) && check(run, snn_save(run->simulation, run->options.checkpoint_path));
 }
@@ -313,20 +205,10 @@ static void simulate(SnnRun *run) {
     snn_clear_progress(&run->console);
 }
 
-/* Rewiring changes the number of synapses that a last sample has. */
-static bool reshape_files(SnnRun *run) {
-    for (size_t i = 0; i < run->file_count; i++) {
-        SnnRecordingInfo recording = snn_recording(run->simulation, i);
-        if (recording.row_bytes != run->files[i].recording.row_bytes &&
-            !require(run, snn_reshape_npy_file(&run->files[i], recording)))
-            return false;
-    }
-    return true;
-}
-
 static bool record_end(SnnRun *run) {
-    if (check(run, snn_record_end(run->simulation)) && reshape_files(run) && drain(run, snn_write_last_rows))
-        close_files(run);
+    if (check(run, snn_record_end(run->simulation)) && require(run, snn_reshape_files(run)) &&
+        drain(run, snn_write_last_rows))
+        require(run, snn_close_files(run));
     return agree(run);
 }
 
@@ -356,17 +238,16 @@ static void run_in_folder(SnnRun *run) {
     const char *checkpoint = run->options.checkpoint_path;
     require(run, run->rank > 0 || snn_open_folder(&run->folder, run->options.folder, &run->console));
     if (agree(run) && (checkpoint == NULL || check(run, snn_check_save_path(run->simulation, checkpoint))) &&
-        (run->options.tune_path == NULL || tune(run)) && build(run) && check_time_is_ahead(run)) {
+        (run->options.tune_path == NULL || require_ok(run, snn_tune_run(run))) && build(run) &&
+        check_time_is_ahead(run)) {
         snn_catch_stop_signals();
-        require(run, replace_earlier_run(run));
+        require(run, snn_replace_earlier_run(run));
         if (agree(run)) {
             simulate(run);
             conclude(run);
         }
     }
-    for (size_t i = 0; i < run->file_count; i++)
-        snn_free_npy_file(&run->files[i]);
-    free(run->files);
+    snn_free_files(run);
     if (run->rank == 0)
         snn_close_folder(&run->folder);
 }
@@ -382,8 +263,8 @@ static void describe_program(const SnnRun *run, const char *program) {
 static void obey_options(SnnRun *run, const char *program) {
     bool only_describes = run->options.wants_help || run->options.wants_version;
     if (run->state != SNN_RUN_FAILED && create(run) && !only_describes && configure(run) && count_steps(run) &&
-        count_checkpoint_gap(run) && run->options.tuning_path != NULL)
-        load_tuning(run);
+        count_checkpoint_gap(run) && run->options.tuning_path != NULL && !snn_adopt_tuning(run))
+        fail(run, EXIT_USAGE);
     bool is_ready = agree(run);
     if (is_ready && !only_describes)
         run_in_folder(run);

@@ -29,7 +29,25 @@ typedef struct {
 /* All of main. It leaves its signal handlers installed. */
 int snn_run_command(int argc, char *const argv[]);
 
-/* Describes the run, as far as it has come, in the folder's run.json. Reports its own failure. */
+/* The rest report their own failures, and leave it to the caller to mark the run as failed. */
+
+/* run_files.c */
+bool snn_replace_earlier_run(SnnRun *run);
+bool snn_sync_files(SnnRun *run);
+/* Rewiring changes the number of synapses that a last sample has. */
+bool snn_reshape_files(SnnRun *run);
+bool snn_close_files(SnnRun *run);
+void snn_free_files(SnnRun *run);
+
+/* run_tuning.c */
+/* Finds the fastest choices for --tune, and saves them. */
+SnnStatus snn_tune_run(SnnRun *run);
+/* Loads the choices that --tuning names. */
+bool snn_adopt_tuning(SnnRun *run);
+void snn_warn_if_tuned_for_other(SnnRun *run, const char *kind, const SnnTuningName *saved, const char *name);
+
+/* run_json.c: describes the run, as far as it has come, in the folder's run.json. */
 bool snn_write_run_json(SnnRun *run);
-/* The closing table. */
+
+/* summary.c: the closing table. */
 void snn_print_summary(const SnnRun *run);
