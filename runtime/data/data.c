@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { MOST_NAMES_LISTED = 20 };
+
 typedef struct ReadArray {
     struct ReadArray *next;
     size_t column;
@@ -48,6 +50,45 @@ SnnDataFile *snn_open_data(const char *path, char *message, size_t size) {
     return NULL;
 }
 
+static size_t count_matches(const SnnDataText *names, size_t count, const char *name,
+                            bool (*matches)(SnnDataText, const char *), size_t *index) {
+    size_t found = 0;
+    for (size_t i = 0; i < count; i++)
+        if (matches(names[i], name) && found++ == 0)
+            *index = i;
+    return found;
+}
+
+static bool list_names(const SnnDataText *names, size_t count, SnnBuffer *list) {
+    size_t listed = 0;
+    for (size_t i = 0; i < count; i++)
+        if (names[i].length > 0 && listed++ < MOST_NAMES_LISTED &&
+            !snn_buffer_format(list, "%s'%s'", listed > 1 ? ", " : "", snn_data_excerpt(names[i]).text))
+            return false;
+    return listed <= MOST_NAMES_LISTED || snn_buffer_format(list, " and %zu more", listed - MOST_NAMES_LISTED);
+}
+
+/* `names` are from the given line. Letter case counts only where it must. */
+static bool find_column(const SnnBuffer *names, const char *name, size_t *index, int64_t line,
+                        const SnnDataReport *report) {
+    const SnnDataText *texts = (const SnnDataText *)names->bytes;
+    size_t count = names->length / sizeof *texts;
+    size_t found = count_matches(texts, count, name, snn_data_text_is, index);
+    if (found == 0)
+        found = count_matches(texts, count, name, snn_data_text_is_any_case, index);
+    if (found > 1)
+        return SNN_DATA_FAIL(report, line, "%zu columns are called '%s'; give them different names", found, name);
+    if (found == 1)
+        return true;
+    SnnBuffer list = {0};
+    if (list_names(texts, count, &list) && list.length > 0)
+        snn_data_error(report, line, "there is no column '%s'; the columns are %s", name, list.bytes);
+    else
+        snn_data_error(report, line, "there is no column '%s', as the file has no named columns", name);
+    snn_buffer_free(&list);
+    return false;
+}
+
 static bool read_values(SnnDataFile *file, ReadArray *read, const SnnDataReport *report) {
     switch (file->kind) {
     case SNN_CONTENT_NPY: return snn_read_npy(&file->npy, read->column, &read->array, &read->values, report);
@@ -84,7 +125,7 @@ bool snn_data_array(SnnDataFile *file, const char *column, SnnDataArray *array, 
     SnnDataReport report = {file->path, message, size};
     size_t index = SNN_ALL_COLUMNS;
     int64_t header_line = file->kind == SNN_CONTENT_TEXT ? file->csv.layout.header.line : 0;
-    if (column != NULL && !snn_find_column(&file->names, column, &index, header_line, &report))
+    if (column != NULL && !find_column(&file->names, column, &index, header_line, &report))
         return false;
     const ReadArray *read = file->arrays;
     while (read != NULL && read->column != index)

@@ -1,11 +1,8 @@
-/* Messages about data files, and the search for a column by its name. */
 #include "runtime/data/report.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-
-enum { MOST_NAMES_LISTED = 20 };
 
 void snn_data_error(const SnnDataReport *report, int64_t line, const char *format, ...) {
     int length = line > 0 ? snprintf(report->message, report->size, "%s, line %" PRId64 ": ", report->path, line)
@@ -46,42 +43,4 @@ bool snn_data_text_is_any_case(SnnDataText text, const char *word) {
         if (lower_case(text.start[i]) != lower_case(word[i]))
             return false;
     return true;
-}
-
-static size_t count_matches(const SnnDataText *names, size_t count, const char *name,
-                            bool (*matches)(SnnDataText, const char *), size_t *index) {
-    size_t found = 0;
-    for (size_t i = 0; i < count; i++)
-        if (matches(names[i], name) && found++ == 0)
-            *index = i;
-    return found;
-}
-
-static bool list_names(const SnnDataText *names, size_t count, SnnBuffer *list) {
-    size_t listed = 0;
-    for (size_t i = 0; i < count; i++)
-        if (names[i].length > 0 && listed++ < MOST_NAMES_LISTED &&
-            !snn_buffer_format(list, "%s'%s'", listed > 1 ? ", " : "", snn_data_excerpt(names[i]).text))
-            return false;
-    return listed <= MOST_NAMES_LISTED || snn_buffer_format(list, " and %zu more", listed - MOST_NAMES_LISTED);
-}
-
-bool snn_find_column(const SnnBuffer *names, const char *name, size_t *index, int64_t line,
-                     const SnnDataReport *report) {
-    const SnnDataText *texts = (const SnnDataText *)names->bytes;
-    size_t count = names->length / sizeof *texts;
-    size_t found = count_matches(texts, count, name, snn_data_text_is, index);
-    if (found == 0)
-        found = count_matches(texts, count, name, snn_data_text_is_any_case, index);
-    if (found > 1)
-        return SNN_DATA_FAIL(report, line, "%zu columns are called '%s'; give them different names", found, name);
-    if (found == 1)
-        return true;
-    SnnBuffer list = {0};
-    if (list_names(texts, count, &list) && list.length > 0)
-        snn_data_error(report, line, "there is no column '%s'; the columns are %s", name, list.bytes);
-    else
-        snn_data_error(report, line, "there is no column '%s', as the file has no named columns", name);
-    snn_buffer_free(&list);
-    return false;
 }

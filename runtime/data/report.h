@@ -1,4 +1,4 @@
-/* What the readers of every kind of file share: how they fail, and how they look for a column. */
+/* What the readers of every kind of file share: how they fail, and pieces of text. */
 #pragma once
 
 #include "runtime/buffer.h"
@@ -35,7 +35,3 @@ SnnDataExcerpt snn_data_excerpt(SnnDataText text);
 
 bool snn_data_text_is(SnnDataText text, const char *word);
 bool snn_data_text_is_any_case(SnnDataText text, const char *word);
-
-/* Looks among `names`, an array of SnnDataText from the given line. Letter case counts only where it must. */
-bool snn_find_column(const SnnBuffer *names, const char *name, size_t *index, int64_t line,
-                     const SnnDataReport *report);
