@@ -15,6 +15,18 @@ Expression *build_remainder(Builder *builder, Expression *index, Expression *len
     return build_subtract(builder, index, build_multiply(builder, build_quotient(builder, index, length), length));
 }
 
+Expression *join_halves(Builder *builder, Expression *high, Expression *low) {
+    return build_add(builder, build_multiply(builder, high, build_int(builder, INT64_C(1) << 32)), low);
+}
+
+Expression *high_half(Builder *builder, Expression *pair) {
+    return build_call(builder, TYPE_INT, "snn_high_half", OPERANDS(pair));
+}
+
+Expression *low_half(Builder *builder, Expression *pair) {
+    return build_call(builder, TYPE_INT, "snn_low_half", OPERANDS(pair));
+}
+
 Variable *new_counter(Builder *builder, const char *name) {
     return new_placeholder(builder, name, TYPE_INT, LEVEL_STEP);
 }

@@ -38,6 +38,10 @@ Expression *build_whole(Builder *builder, Type type, int64_t value);
 /* Of an index that is not negative, by a length that is positive. */
 Expression *build_quotient(Builder *builder, Expression *index, Expression *length);
 Expression *build_remainder(Builder *builder, Expression *index, Expression *length);
+/* high << 32 | low, and its parts again. */
+Expression *join_halves(Builder *builder, Expression *high, Expression *low);
+Expression *high_half(Builder *builder, Expression *pair);
+Expression *low_half(Builder *builder, Expression *pair);
 /* An int for a loop, which no pass will take for a fixed value. */
 Variable *new_counter(Builder *builder, const char *name);
 Expression *build_address(Builder *builder, Array *array);

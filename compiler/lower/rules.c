@@ -53,10 +53,6 @@ static Expression *own_position(const Visitor *visitor, End end, End other) {
     return slice_position(builder, other.slice, slice_element(builder, end.slice, id_of(visitor, end)));
 }
 
-Expression *join_halves(Builder *builder, Expression *high, Expression *low) {
-    return build_add(builder, build_multiply(builder, high, build_int(builder, INT64_C(1) << 32)), low);
-}
-
 static Block *append_runs(Builder *builder, Block *block, Variable *variable, Expression *begin, Expression *end,
                           Walk walk) {
     Variable *number = new_counter(builder, "run"), *turn = walk.turn;

@@ -129,8 +129,6 @@ bool bars_autapses(const Projection *projection);
 bool is_identified_by_pair(const Projection *projection);
 /* Whether the rule lets these two positions be connected. */
 Expression *is_no_autapse(Builder *builder, const Projection *projection, Expression *pre, Expression *post);
-/* high << 32 | low */
-Expression *join_halves(Builder *builder, Expression *high, Expression *low);
 /* Opens a loop over a walk's share of a range. */
 Block *append_share(Builder *builder, Block *block, Variable *variable, Expression *begin, Expression *end, Walk walk);
 
@@ -146,26 +144,30 @@ void start_storage(Synapses *synapses);
 /* Whether slots are the ranks, so that all are in use. */
 bool is_packed(const Synapses *synapses);
 Seat seat_of_slot(const Synapses *synapses, Expression *slot);
+Seat seat_in_grid(const Synapses *synapses, Expression *pre, Expression *post);
 /* Its slot is -1 if there is no such synapse. */
 Seat seat_of_pair(Synapses *synapses, Expression *pre, Expression *post);
 /* What a builtin of synapses is at a seat, or NULL if it is no such builtin or has no value here. */
 Expression *builtin_at(const Synapses *synapses, const Variable *builtin, Seat seat);
-/* These declare the cursor and the builtins. The first two give the block that runs if the slot is in use, and the
- * rank's own. */
+/* These declare the cursor and the builtins, and give the block that runs if the slot is in use. */
+Block *enter_if_in_use(const Synapses *synapses, Block *block, Seat seat);
+Block *open_any_slot(Synapses *synapses, Block *block, Expression *slot);
+/* Likewise, if it is also the rank's own. */
 Block *open_slot(Synapses *synapses, Block *block, Expression *slot);
 Block *open_pair_in_grid(const Synapses *synapses, Block *block, Expression *pre, Expression *post);
+/* Declares the same for a seat that is known to be in use. */
 void enter_seat(const Synapses *synapses, Block *block, Seat seat);
-void walk_synapses(Synapses *synapses, Block *block, Walk walk, Block body);
 /* Declares the cursor from the builtins. A sparse slot is right only if the rank is given. */
 void declare_cursor(const Synapses *synapses, Block *block, Expression *rank);
+/* Of the mask: the length of a row, and the number of a pair. */
+int64_t words_in_row(const Synapses *synapses);
+Expression *bit_of(const Synapses *synapses, Expression *pre, Expression *post);
+
+/* ---- walks.c ---- */
+
+void walk_synapses(Synapses *synapses, Block *block, Walk walk, Block body);
 /* About how many lanes could share a walk from that side. */
 Expression *lanes_of_walk(const Synapses *synapses, Side side);
-/* These two read what measuring leaves, so they belong in a size_scalar. */
-Expression *shortest_delay(const Synapses *synapses, Side side);
-Expression *count_delays(const Synapses *synapses, Side side);
-Expression *complement_delay(Builder *builder, Expression *delay);
-/* The number of a pair in the mask. */
-Expression *bit_of(const Synapses *synapses, Expression *pre, Expression *post);
 /* Adds the tasks that fill in rows and orderings. */
 void arrange_storage(Synapses *synapses);
 
@@ -179,9 +181,15 @@ typedef struct {
 
 void let_ring_grow(Synapses *synapses, Ring ring);
 
-/* ---- synapse_setup.c ---- */
+/* ---- delays.c ---- */
 
 void measure_delays(Synapses *synapses);
+/* These two read what measuring leaves, so they belong in a size_scalar. */
+Expression *shortest_delay(const Synapses *synapses, Side side);
+Expression *count_delays(const Synapses *synapses, Side side);
+
+/* ---- slots.c ---- */
+
 /* Gives the slot at the cursor what is fixed for it, and its first values but for the members that are `given`. */
 void initialise_slot(Synapses *synapses, Block *block, const Mentions *given);
 void populate_slots(Synapses *synapses);

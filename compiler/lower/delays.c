@@ -1,0 +1,120 @@
+/* Measures the delays of a projection at start-up, which decide how many rows the rings of its neurons need. */
+#include "compiler/lower/cells.h"
+
+typedef struct {
+    Synapses *synapses;
+    Block for_group, for_each; /* by whether what is measured differs between synapses */
+} Measurer;
+
+static void raise_count(Measurer *measurer, Array *count, Expression *value) {
+    Synapses *synapses = measurer->synapses;
+    Builder *builder = synapses->builder;
+    Block *block = is_fixed_at(value, LEVEL_GROUP) ? &measurer->for_group : &measurer->for_each;
+    if (varies_by_instance(synapses->lowering, value))
+        block = for_all_instances(synapses->lowering, block);
+    append_evaluate(
+        builder, block,
+        build_effect(builder, TYPE_BOOL, "snn_raise_count", false, OPERANDS(build_address(builder, count), value)));
+}
+
+static void ask_for_rows(Measurer *measurer, Ring ring, Expression *delay, int64_t more) {
+    Synapses *synapses = measurer->synapses;
+    Builder *builder = synapses->builder;
+    Array *rows = ring.cells->count;
+    Expression *least = build_add(builder, delay, build_int(builder, more));
+    if (!is_fixed_at(delay, LEVEL_GROUP))
+        raise_count(measurer, rows, build_int(builder, more));
+    if (synapses->is_rewired && !is_fixed_at(delay, LEVEL_GROUP))
+        let_ring_grow(synapses, ring);
+    raise_count(measurer, rows, build_call(builder, TYPE_INT, "snn_power_of_two_from", OPERANDS(least)));
+}
+
+static Expression *complement_delay(Builder *builder, Expression *delay) {
+    return build_subtract(builder, build_int(builder, SNN_NO_DELAY), delay);
+}
+
+/* What another rank does must get here within the delay. */
+static void limit_lag(Measurer *measurer, Expression *delay) {
+    Synapses *synapses = measurer->synapses;
+    if (!is_split_by_instance(synapses->lowering))
+        raise_count(measurer, synapses->lowering->plan->lag_complement, complement_delay(synapses->builder, delay));
+}
+
+static void measure_history(Measurer *measurer, const Foreign *foreign) {
+    Synapses *synapses = measurer->synapses;
+    Lowering *lowering = synapses->lowering;
+    Array *ring = history_of(neuron_of(lowering, foreign->owner.population), foreign)->ring;
+    Expression *delay = delay_at(synapses->projection, foreign->relation == RELATION_PRE ? SIDE_PRE : SIDE_POST);
+    ask_for_rows(measurer, (Ring){RING_HISTORY, ring}, delay, 1);
+    if (is_remote(lowering, synapses->hoister.owner, foreign)) {
+        ring->sharing.visitors = SNN_READ_IN_STEPS;
+        limit_lag(measurer, delay);
+    }
+}
+
+static void measure_after(void *state, Block *block, const Statement *delivery) {
+    (void)block;
+    Measurer *measurer = state;
+    Lowering *lowering = measurer->synapses->lowering;
+    if (!has_after(delivery))
+        return;
+    Expression *after = is_fixed_at(delivery->operands[1], LEVEL_ELEMENT) ? delivery->operands[1]
+                                                                          : measurer->synapses->projection->max_after;
+    if (after)
+        ask_for_rows(measurer, (Ring){RING_SUMS, inlet_of(lowering, delivery->destination->member)->sums}, after, 1);
+    else
+        report_error(lowering->diagnostics, delivery->destination->span,
+                     "this 'after' can change, so projection '%s' must set 'max_after'",
+                     measurer->synapses->projection->name);
+}
+
+/* A list must outlast its longest delay by a step, in which it is emptied. */
+static void measure_handler(Measurer *measurer, const Handler *handler) {
+    Synapses *synapses = measurer->synapses;
+    Lowering *lowering = synapses->lowering;
+    Builder *builder = synapses->builder;
+    Expression *delay =
+        is_early(synapses, handler) ? build_int(builder, 0) : delay_at(synapses->projection, handler->side);
+    ask_for_rows(measurer, (Ring){RING_EVENTS, outlet_of(lowering, handler->event)->events}, delay, 2);
+    if (handler->side == SIDE_PRE)
+        limit_lag(measurer, delay);
+    if (!is_early(synapses, handler))
+        replace_statements(builder, handler->body, STATEMENT_DELIVER, measure_after, measurer);
+    DelayRange *range = &synapses->delays[handler->side - SIDE_PRE];
+    if (is_fixed_at(delay, LEVEL_GROUP) || range->longest)
+        return;
+    *range =
+        (DelayRange){new_scalar(lowering, "longest_delay", TYPE_INT), new_scalar(lowering, "shortest_delay", TYPE_INT)};
+    raise_count(measurer, range->longest, delay);
+    raise_count(measurer, range->shortest_complement, complement_delay(builder, delay));
+}
+
+void measure_delays(Synapses *synapses) {
+    const Projection *projection = synapses->projection;
+    Measurer measurer = {.synapses = synapses};
+    for (size_t i = 0; synapses->layout != LAYOUT_WIRED && i < projection->handlers.count; i++)
+        measure_handler(&measurer, &projection->handlers.items[i]);
+    replace_statements(synapses->builder, projection->on_step, STATEMENT_DELIVER, measure_after, &measurer);
+    Mentions mentions = mentions_of_synapses(synapses);
+    for (size_t i = 0; i < mentions.foreigns.count; i++)
+        if (needs_history(projection, mentions.foreigns.items[i]->foreign))
+            measure_history(&measurer, mentions.foreigns.items[i]->foreign);
+    add_setup_task(&synapses->hoister, SNN_KERNEL_MEASURE, build_int(synapses->builder, 1), measurer.for_group);
+    if (measurer.for_each.count > 0)
+        add_generator(&synapses->hoister, SNN_KERNEL_MEASURE, generate_synapses(synapses, measurer.for_each));
+}
+
+Expression *shortest_delay(const Synapses *synapses, Side side) {
+    Builder *builder = synapses->builder;
+    const DelayRange *range = &synapses->delays[side - SIDE_PRE];
+    return build_call(builder, TYPE_INT, "snn_min_i64",
+                      OPERANDS(build_subtract(builder, build_int(builder, SNN_NO_DELAY),
+                                              build_scalar(builder, range->shortest_complement)),
+                               build_scalar(builder, range->longest)));
+}
+
+Expression *count_delays(const Synapses *synapses, Side side) {
+    Builder *builder = synapses->builder;
+    Expression *longest = build_scalar(builder, synapses->delays[side - SIDE_PRE].longest);
+    return build_add(builder, build_subtract(builder, longest, shortest_delay(synapses, side)), build_int(builder, 1));
+}
