@@ -3,30 +3,7 @@
 
 #include "compiler/lower/ranks.h"
 
-enum { VARIES_BY_ELEMENT = 1, VARIES_BY_INSTANCE = 2 };
-
-/* A reduction whose passes have run. An EXPRESSION_REDUCTION without operands reads it. */
-typedef struct {
-    Reduction reduction;
-    Expression *operand;
-    int variance; /* of the operand */
-    Array *result;
-} Reduced;
-
-typedef enum { STORES_NOTHING = 0, STORES_ALL = ~0 } Stores; /* or a set of 1 << Grain */
-
-/* How one piece of code sees state. */
-typedef struct {
-    Owner owner;
-    int stores;
-    bool flushes;
-    /* In a synapse's own code, the time as of which it reads its neurons. NULL for their present state. */
-    Expression *stamp;
-    int64_t phase; /* the neurons of later ones have not got that far */
-} View;
-
-/* The code at the cursor, between the loads of the cells that it mentions and the stores of those that it assigns. */
-Block with_cells(Lowering *lowering, View view, Block code);
+/* ---- cells.c ---- */
 
 /* Of one instance: a literal or a scalar. */
 Expression *count_elements(const Lowering *lowering, Owner owner);
@@ -56,10 +33,37 @@ Block *open_element(Lowering *lowering, Owner owner, Block *block, Expression *i
 /* Declares the instance of the kernel's element, where each has `count` elements, and gives its number in that. */
 Expression *split_element(Lowering *lowering, Block *block, Expression *count, int64_t instances);
 int64_t count_features(Owner owner);
+
+/* ---- resolve.c ---- */
+
+/* A reduction whose passes have run. An EXPRESSION_REDUCTION without operands reads it. */
+typedef struct {
+    Reduction reduction;
+    Expression *operand;
+    int variance; /* of the operand */
+    Array *result;
+} Reduced;
+
+enum { STORES_ALL = ~0 };
+
+/* How one piece of code sees state. */
+typedef struct {
+    Owner owner;
+    int stores;   /* a set of 1 << Grain */
+    bool flushes; /* tiny values of vars that have equations */
+    /* In a synapse's own code, the time as of which it reads its neurons. NULL for their present state. */
+    Expression *stamp;
+    int64_t phase; /* the neurons of later ones have not got that far */
+} View;
+
+/* The code at the cursor, between the loads of the cells that it mentions and the stores of those that it assigns. */
+Block with_cells(Lowering *lowering, View view, Block code);
 /* Whether a synapse reads its neuron from a history, and not from its cell. */
 bool needs_history(const Projection *projection, const Foreign *foreign);
 
 /* ---- variance.c ---- */
+
+enum { VARIES_BY_ELEMENT = 1, VARIES_BY_INSTANCE = 2 };
 
 typedef struct {
     const Lowering *lowering;

@@ -218,10 +218,15 @@ Expression *total_delay(const Synapses *synapses, const Statement *delivery);
 /* The element of the population that a delivery from the cursor reaches. */
 Expression *destination_element(const Synapses *synapses, const Statement *delivery);
 
-/* ---- synapse_step.c, synapse_recordings.c ---- */
+/* ---- synapse_equations.c ---- */
 
 /* Decides whether equations are solved at every step or only when they are needed. */
 void plan_equations(Synapses *synapses);
+/* The code that solves them for one step; empty in the second case. */
+Block step_equations(const Synapses *synapses);
+
+/* ---- synapse_step.c, synapse_recordings.c ---- */
+
 void lower_synapse_stages(Synapses *synapses);
 bool needs_list_to_record(const Synapses *synapses);
 void lower_synapse_recordings(Synapses *synapses);

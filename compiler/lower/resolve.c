@@ -1,0 +1,271 @@
+/* The rewriter that reaches cells. Those at the cursor are loaded into variables once; others are loaded where they are
+ * read. */
+#include "compiler/lower/cells.h"
+#include "compiler/slice.h"
+
+/* A cell at the cursor, of the code's own group or of the matching element of another. */
+typedef struct {
+    Owner owner;
+    Array *array;
+    Variable *variable;
+} Cell;
+
+typedef struct {
+    LIST(Cell) list;
+    Map variables; /* Array -> Variable */
+} Cells;
+
+typedef struct {
+    Rewriter rewriter;
+    Lowering *lowering;
+    View view;
+    Seat seat; /* for a neuron, only the slot: its id */
+    bool is_foreign;
+    Cells *cells;      /* or NULL, to load them where they are read */
+    uint32_t visitors; /* see SnnSharing; 0 if the cells are the rank's own */
+} Resolver;
+
+static Expression *resolve(Rewriter *rewriter, Expression *expression);
+
+static Expression *resolve_cell(Resolver *resolver, Array *array) {
+    Builder *builder = resolver->rewriter.builder;
+    array->sharing.visitors |= array->sharing.spread == SNN_SPREAD_NONE ? 0 : resolver->visitors;
+    if (!resolver->cells)
+        return load_cell(resolver->lowering, resolver->view.owner, array, resolver->seat.slot);
+    Variable *variable = map_get_pointer(&resolver->cells->variables, array);
+    if (!variable) {
+        variable = new_placeholder(builder, array->name, is_real(array->type) ? TYPE_DOUBLE : array->type, LEVEL_STEP);
+        map_put_pointer(&resolver->cells->variables, array, variable);
+        LIST_PUSH(builder->arena, &resolver->cells->list, (Cell){resolver->view.owner, array, variable});
+    }
+    return build_variable(builder, variable);
+}
+
+/* What a neuron's step would have declared. */
+static Expression *resolve_step_variable(Resolver *resolver, Expression *variable) {
+    Lowering *lowering = resolver->lowering;
+    Builder *builder = lowering->builder;
+    const Neuron *neuron = neuron_of(lowering, resolver->view.owner.population);
+    if (variable->variable == lowering->model->builtins.is_refractory) {
+        Expression *is_held = build_bool(builder, false);
+        if (neuron->countdown)
+            is_held =
+                build_less(builder, build_whole(builder, TYPE_INT32, 0), resolve_cell(resolver, neuron->countdown));
+        return neuron->is_blocked
+                   ? build_binary(builder, OPERATION_OR, is_held, resolve_cell(resolver, neuron->is_blocked))
+                   : is_held;
+    }
+    for (size_t i = 0; i < neuron->population->members.count; i++)
+        if (neuron->population->members.items[i]->arrived == variable->variable)
+            return resolve_cell(resolver, inlet_of(lowering, neuron->population->members.items[i])->kept);
+    return variable;
+}
+
+static Expression *resolve_variable(Resolver *resolver, Expression *variable) {
+    Lowering *lowering = resolver->lowering;
+    Owner owner = resolver->view.owner;
+    if (owner.population && variable->level == LEVEL_STEP)
+        return resolve_step_variable(resolver, variable);
+    if (!resolver->is_foreign)
+        return variable;
+    if (owner.population)
+        return variable->variable == lowering->model->builtins.id ? resolver->seat.slot : variable;
+    Expression *value = builtin_at(synapses_of(lowering, owner.projection), variable->variable, resolver->seat);
+    return value ? value : variable;
+}
+
+/* What was on its way at a reset of the target or of the projection is dropped, so they look back no further. */
+static Expression *not_before_reset(const Resolver *resolver, Expression *stamp) {
+    Lowering *lowering = resolver->lowering;
+    const Projection *projection = resolver->view.owner.projection;
+    Array *origins[] = {synapses_of(lowering, projection)->origin,
+                        neuron_of(lowering, projection->post.population)->origin};
+    for (size_t i = 0; i < COUNT_OF(origins); i++)
+        if (origins[i])
+            stamp = build_binary(lowering->builder, OPERATION_MAX, stamp,
+                                 load_cell(lowering, resolver->view.owner, origins[i], NULL));
+    return stamp;
+}
+
+static Expression *read_history(const Resolver *resolver, const Foreign *foreign, Side side, Expression *id) {
+    Lowering *lowering = resolver->lowering;
+    Builder *builder = lowering->builder;
+    Neuron *neuron = neuron_of(lowering, foreign->owner.population);
+    Expression *delay = delay_at(resolver->view.owner.projection, side);
+    if (neuron->population->phase > resolver->view.phase)
+        delay = build_binary(builder, OPERATION_MAX, delay, build_int(builder, 1));
+    return history_cell(neuron, history_of(neuron, foreign),
+                        not_before_reset(resolver, build_subtract(builder, resolver->view.stamp, delay)),
+                        in_instance(lowering, build_int(builder, neuron->population->size), id));
+}
+
+static Seat find_transposed(const Resolver *resolver, const Foreign *foreign) {
+    Builder *builder = resolver->rewriter.builder;
+    Synapses *other = synapses_of(resolver->lowering, foreign->owner.projection);
+    Seat own = resolver->seat;
+    if (other->layout != LAYOUT_KERNEL) {
+        Seat seat = seat_of_pair(other, own.post, own.pre);
+        const Site *site = new_site(resolver->lowering, foreign->span, "'%s' has no synapse that runs the other way",
+                                    other->projection->name);
+        if (other->layout != LAYOUT_DENSE || !is_packed(other))
+            seat.slot =
+                build_check(builder, site, build_at_most(builder, build_int(builder, 0), seat.slot), seat.slot, NULL);
+        return seat;
+    }
+    const Convolution *convolution = &resolver->view.owner.projection->rule.convolution;
+    if (convolution->is_pooling)
+        return seat_of_slot(other, own.slot);
+    Expression *rows = build_int(builder, features_at(convolution, SIDE_PRE));
+    Expression *columns = build_int(builder, features_at(convolution, SIDE_POST));
+    Expression *within = build_remainder(builder, own.slot, build_multiply(builder, rows, columns));
+    Expression *turned = build_add(builder, build_multiply(builder, build_remainder(builder, within, columns), rows),
+                                   build_quotient(builder, within, columns));
+    return seat_of_slot(other, build_add(builder, build_subtract(builder, own.slot, within), turned));
+}
+
+/* An index that the model gives may be fixed, but what it reaches is not. */
+static Expression *as_step_value(const Lowering *lowering, Expression *index) {
+    Expression *instance = read_builtin(lowering, lowering->cursor.instance);
+    return index->level == LEVEL_STEP
+               ? index
+               : build_add(lowering->builder, index,
+                           build_multiply(lowering->builder, instance, build_int(lowering->builder, 0)));
+}
+
+static Seat find_by_rank(Resolver *resolver, const Expression *expression) {
+    Lowering *lowering = resolver->lowering;
+    const Foreign *foreign = expression->foreign;
+    Expression *index = expression->operand_count
+                            ? as_step_value(lowering, rewrite(&resolver->rewriter, expression->operands[0]))
+                            : resolver->seat.slot;
+    if (foreign->owner.population)
+        return (Seat){.slot = index};
+    const Synapses *other = synapses_of(lowering, foreign->owner.projection);
+    if (expression->operand_count && other->projection->shape.count == 0) {
+        Builder *builder = lowering->builder;
+        Expression *fits = build_and(builder, build_at_most(builder, build_int(builder, 0), index),
+                                     build_less(builder, index, other->slot_count));
+        index =
+            build_check(builder, new_site(lowering, foreign->span, "'%s' has no synapse {}", other->projection->name),
+                        fits, index, index);
+    }
+    return seat_of_slot(other, index);
+}
+
+static Expression *resolve_foreign(Resolver *resolver, const Expression *expression) {
+    const Foreign *foreign = expression->foreign;
+    if (foreign->relation == RELATION_SAME && is_same_owner(foreign->owner, resolver->view.owner))
+        return rewrite(&resolver->rewriter, foreign->value);
+    Seat seat = {0};
+    if (foreign->relation == RELATION_PRE || foreign->relation == RELATION_POST) {
+        Side side = foreign->relation == RELATION_PRE ? SIDE_PRE : SIDE_POST;
+        const Projection *projection = resolver->view.owner.projection;
+        seat.slot = slice_element(resolver->rewriter.builder, slice_at(projection, side),
+                                  side == SIDE_PRE ? resolver->seat.pre : resolver->seat.post);
+        if (resolver->view.stamp && needs_history(projection, foreign))
+            return read_history(resolver, foreign, side, seat.slot);
+    } else {
+        seat = foreign->relation == RELATION_TRANSPOSED ? find_transposed(resolver, foreign)
+                                                        : find_by_rank(resolver, expression);
+    }
+    Resolver other = {new_rewriter(resolver->rewriter.builder, resolve),
+                      resolver->lowering,
+                      {.owner = foreign->owner},
+                      seat,
+                      true,
+                      foreign->relation == RELATION_SAME ? resolver->cells : NULL,
+                      resolver->visitors};
+    if (is_remote(resolver->lowering, resolver->view.owner, foreign))
+        other.visitors |= resolver->view.stamp ? SNN_READ_IN_STEPS : SNN_READ_BETWEEN_STEPS;
+    return rewrite(&other.rewriter, foreign->value);
+}
+
+bool needs_history(const Projection *projection, const Foreign *foreign) {
+    const Expression *delay = foreign->relation == RELATION_PRE ? projection->delay : projection->back_delay;
+    return foreign->value->kind != EXPRESSION_OWN || delay->kind != EXPRESSION_LITERAL || delay->literal.integer != 0;
+}
+
+static Expression *read_reduced(const Resolver *resolver, const Reduced *reduced) {
+    Lowering *lowering = resolver->lowering;
+    Builder *builder = lowering->builder;
+    Seat seat = resolver->seat;
+    Array *result = reduced->result;
+    Axis axis = reduced->reduction.axis;
+    if (axis == AXIS_GROUP || axis == AXIS_BATCH || reduced->reduction.kind == REDUCTION_CUMSUM)
+        return load_cell(lowering, resolver->view.owner, result, seat.slot);
+    Expression *index = axis == AXIS_INCOMING ? seat.post : seat.pre;
+    if (axis == AXIS_FEATURES)
+        index = build_quotient(builder, seat.slot, build_int(builder, count_features(reduced->reduction.owner)));
+    if (result->grain == GRAIN_EACH)
+        index = in_instance(lowering, build_int(builder, result->length / lowering->model->batch), index);
+    return build_load(builder, result, index);
+}
+
+static Expression *resolve(Rewriter *rewriter, Expression *expression) {
+    Resolver *resolver = (Resolver *)rewriter;
+    if (expression->level < (resolver->is_foreign ? LEVEL_ELEMENT : LEVEL_STEP))
+        return expression;
+    if (expression->kind == EXPRESSION_OWN)
+        return resolve_cell(resolver, expression->array);
+    if (expression->kind == EXPRESSION_VARIABLE)
+        return resolve_variable(resolver, expression);
+    if (expression->kind == EXPRESSION_FOREIGN)
+        return resolve_foreign(resolver, expression);
+    if (expression->kind == EXPRESSION_REDUCTION && expression->operand_count == 0)
+        return read_reduced(resolver, (const Reduced *)expression->reduction);
+    return rewrite_operands(rewriter, expression);
+}
+
+/* The runtime knows which thread failed, but not which element that was at. */
+static void check_for_nan(const Resolver *resolver, Block *block, Owner owner, const Member *member,
+                          Expression *value) {
+    Lowering *lowering = resolver->lowering;
+    if (member->state->grain == GRAIN_GLOBAL || !is_real(value->type)) {
+        append_nan_check(lowering, block, member, value);
+        return;
+    }
+    const Projection *projection = resolver->view.owner.projection;
+    bool has_source =
+        is_same_owner(owner, resolver->view.owner) && projection && projection->rule.kind != RULE_CONVOLUTION;
+    const Site *site = new_site(lowering, member->span, "%s '%s' of %s {} has become NaN",
+                                member->kind == MEMBER_PARAM ? "param" : "var", member->name,
+                                has_source         ? "a synapse from source"
+                                : owner.population ? "neuron"
+                                                   : "element");
+    append_requirement(lowering, block, build_binary(lowering->builder, OPERATION_EQUAL, value, value), site,
+                       has_source ? resolver->seat.pre : resolver->seat.slot);
+}
+
+static void store_cell(const Resolver *resolver, Block *block, Cell cell) {
+    Lowering *lowering = resolver->lowering;
+    Builder *builder = lowering->builder;
+    Expression *value = build_variable(builder, cell.variable);
+    const Member *member = map_get_pointer(&lowering->members, cell.array);
+    if (member)
+        check_for_nan(resolver, block, cell.owner, member, value);
+    if (member && member->derivative && resolver->view.flushes)
+        value = build_unary(builder, OPERATION_FLUSH, value);
+    append_assign(builder, block, load_cell(lowering, cell.owner, cell.array, resolver->seat.slot), value);
+}
+
+Block with_cells(Lowering *lowering, View view, Block code) {
+    Builder *builder = lowering->builder;
+    const Cursor *cursor = &lowering->cursor;
+    Seat seat = {build_variable(builder, cursor->index), build_variable(builder, cursor->pre),
+                 build_variable(builder, cursor->post)};
+    Cells cells = {.variables.arena = builder->arena};
+    Resolver resolver = {new_rewriter(builder, resolve), lowering, view, seat, false, &cells, 0};
+    Block block = {0}, resolved = rewrite_block(&resolver.rewriter, code);
+    Mentions mentions = mentions_of_block(builder->arena, code);
+    for (size_t i = 0; i < cells.list.count; i++) {
+        Cell cell = cells.list.items[i];
+        append_declare(builder, &block, cell.variable, load_cell(lowering, cell.owner, cell.array, seat.slot));
+    }
+    append_block(builder, &block, resolved);
+    for (size_t i = 0; i < cells.list.count; i++) {
+        Cell cell = cells.list.items[i];
+        if (is_assigned(&mentions, cell.array) && (view.stores & 1 << cell.array->grain))
+            store_cell(&resolver, &block, cell);
+    }
+    return block;
+}
