@@ -56,12 +56,12 @@ static void propagate_several(Part *part) {
     Builder *builder = part->system->builder;
     size_t n = part->members.count, size = n * n;
     Expression **operands = ARENA_ARRAY(builder->arena, Expression *, size + 1);
-    bool is_constant = part->system->dt->kind == EXPRESSION_LITERAL;
+    bool is_constant = is_literal(part->system->dt);
     for (size_t row = 0; row < n; row++) {
         for (size_t column = 0; column < n; column++) {
             Expression *slope = coefficient(part, row, column);
             operands[row * n + column] = slope ? slope : build_real(builder, 0);
-            is_constant &= !slope || slope->kind == EXPRESSION_LITERAL;
+            is_constant &= !slope || is_literal(slope);
         }
     }
     if (is_constant) {

@@ -94,7 +94,7 @@ static void refuse_method(const Dynamics *dynamics, const Equation *equation, Di
 
 static void warn_if_slow(const System *system, const Dynamics *dynamics, const Equation *equation,
                          const Expression *slope, Diagnostics *diagnostics) {
-    if (system->model->real != TYPE_FLOAT || dynamics->interval || !slope || slope->kind != EXPRESSION_LITERAL ||
+    if (system->model->real != TYPE_FLOAT || dynamics->interval || !slope || !is_literal(slope) ||
         slope->literal.real == 0)
         return;
     double steps = 1 / (fabs(slope->literal.real) * system->model->dt);

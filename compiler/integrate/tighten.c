@@ -48,8 +48,7 @@ static Expression *tighten(Rewriter *rewriter, Expression *expression) {
     expression = rewrite_operands(rewriter, expression);
     Expression **operands = expression->operands;
     if (is_operation(expression, OPERATION_DIVIDE) && is_fixed_at(operands[1], LEVEL_ELEMENT))
-        return tighten_product(builder, operands[0],
-                               build_binary(builder, OPERATION_DIVIDE, build_real(builder, 1), operands[1]));
+        return tighten_product(builder, operands[0], build_divide(builder, build_real(builder, 1), operands[1]));
     if (is_operation(expression, OPERATION_MULTIPLY))
         return tighten_product(builder, operands[0], operands[1]);
     if (is_operation(expression, OPERATION_ADD) || is_operation(expression, OPERATION_SUBTRACT))

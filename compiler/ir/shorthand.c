@@ -6,7 +6,7 @@ Expression *build_whole(Builder *builder, Type type, int64_t value) {
 }
 
 Expression *build_quotient(Builder *builder, Expression *index, Expression *length) {
-    if (length->kind == EXPRESSION_LITERAL && length->literal.integer == 1)
+    if (is_literal(length) && length->literal.integer == 1)
         return index;
     return build_call(builder, TYPE_INT, "snn_quotient", OPERANDS(index, length));
 }
@@ -49,6 +49,11 @@ Expression *build_effect(Builder *builder, Type type, const char *function, bool
 
 void append_evaluate(Builder *builder, Block *block, Expression *expression) {
     append_statement(builder, block, STATEMENT_EVALUATE, 1, &expression);
+}
+
+void append_call(Builder *builder, Block *block, const char *function, bool takes_context, int count,
+                 Expression *const *operands) {
+    append_evaluate(builder, block, build_effect(builder, TYPE_BOOL, function, takes_context, count, operands));
 }
 
 void append_block(Builder *builder, Block *block, Block statements) {

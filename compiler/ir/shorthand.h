@@ -17,6 +17,22 @@ static inline Expression *build_multiply(Builder *builder, Expression *left, Exp
     return build_binary(builder, OPERATION_MULTIPLY, left, right);
 }
 
+static inline Expression *build_divide(Builder *builder, Expression *left, Expression *right) {
+    return build_binary(builder, OPERATION_DIVIDE, left, right);
+}
+
+static inline Expression *build_floor_divide(Builder *builder, Expression *left, Expression *right) {
+    return build_binary(builder, OPERATION_FLOOR_DIVIDE, left, right);
+}
+
+static inline Expression *build_min(Builder *builder, Expression *left, Expression *right) {
+    return build_binary(builder, OPERATION_MIN, left, right);
+}
+
+static inline Expression *build_max(Builder *builder, Expression *left, Expression *right) {
+    return build_binary(builder, OPERATION_MAX, left, right);
+}
+
 static inline Expression *build_less(Builder *builder, Expression *left, Expression *right) {
     return build_binary(builder, OPERATION_LESS, left, right);
 }
@@ -25,8 +41,16 @@ static inline Expression *build_at_most(Builder *builder, Expression *left, Expr
     return build_binary(builder, OPERATION_LESS_EQUAL, left, right);
 }
 
+static inline Expression *build_equal(Builder *builder, Expression *left, Expression *right) {
+    return build_binary(builder, OPERATION_EQUAL, left, right);
+}
+
 static inline Expression *build_and(Builder *builder, Expression *left, Expression *right) {
     return build_binary(builder, OPERATION_AND, left, right);
+}
+
+static inline Expression *build_or(Builder *builder, Expression *left, Expression *right) {
+    return build_binary(builder, OPERATION_OR, left, right);
 }
 
 static inline Expression *build_not(Builder *builder, Expression *operand) {
@@ -53,6 +77,9 @@ Expression *build_effect(Builder *builder, Type type, const char *function, bool
                          Expression *const *operands);
 
 void append_evaluate(Builder *builder, Block *block, Expression *expression);
+/* Such a call, for its effect alone. */
+void append_call(Builder *builder, Block *block, const char *function, bool takes_context, int count,
+                 Expression *const *operands);
 void append_block(Builder *builder, Block *block, Block statements);
 void append_verbatim(Builder *builder, Block *block, Block hoisted);
 /* Declares a variable that no pass will take for a fixed value, and returns an expression that reads it. */

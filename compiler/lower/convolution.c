@@ -63,8 +63,7 @@ static Expression *corner_of(Builder *builder, const Convolution *convolution, c
 }
 
 static Expression *clamp(Builder *builder, Expression *value, int64_t most) {
-    return build_binary(builder, OPERATION_MIN, build_binary(builder, OPERATION_MAX, value, build_int(builder, 0)),
-                        build_int(builder, most));
+    return build_min(builder, build_max(builder, value, build_int(builder, 0)), build_int(builder, most));
 }
 
 /* The coordinates of the other end that one neuron meets, along an axis. */
@@ -83,8 +82,7 @@ static Reach reach_along(Builder *builder, const Convolution *convolution, bool 
     }
     Expression *last =
         build_add(builder, at->large[axis], build_int(builder, convolution->padding[axis] + convolution->stride[axis]));
-    Expression *first =
-        build_binary(builder, OPERATION_MAX, build_subtract(builder, last, kernel), build_int(builder, 0));
+    Expression *first = build_max(builder, build_subtract(builder, last, kernel), build_int(builder, 0));
     return (Reach){build_quotient(builder, first, stride),
                    clamp(builder, build_quotient(builder, last, stride), convolution->small[axis])};
 }

@@ -12,9 +12,7 @@ static void raise_count(Measurer *measurer, Array *count, Expression *value) {
     Block *block = is_fixed_at(value, LEVEL_GROUP) ? &measurer->for_group : &measurer->for_each;
     if (varies_by_instance(synapses->lowering, value))
         block = for_all_instances(synapses->lowering, block);
-    append_evaluate(
-        builder, block,
-        build_effect(builder, TYPE_BOOL, "snn_raise_count", false, OPERANDS(build_address(builder, count), value)));
+    append_call(builder, block, "snn_raise_count", false, OPERANDS(build_address(builder, count), value));
 }
 
 static void ask_for_rows(Measurer *measurer, Ring ring, Expression *delay, int64_t more) {

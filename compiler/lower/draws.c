@@ -32,8 +32,7 @@ static bool is_once_a_step(const Hoister *hoister, const Expression *draw) {
     return hoister->keeping == KEEP_OWNED &&
            (!hoister->lowering->model->has_batch || is_variable(draw->operands[DRAW_INSTANCE], builtins->instance)) &&
            is_variable(draw->operands[DRAW_ELEMENT], builtins->id) &&
-           is_variable(draw->operands[DRAW_STEP], builtins->running_step) &&
-           draw->operands[DRAW_REPEAT]->kind == EXPRESSION_LITERAL;
+           is_variable(draw->operands[DRAW_STEP], builtins->running_step) && is_literal(draw->operands[DRAW_REPEAT]);
 }
 
 static Expression *build_random(Builder *builder, Type type, int count, Expression *const *operands) {
@@ -48,8 +47,7 @@ static Expression *draw_from_table(Hoister *hoister, const Expression *draw) {
         table = build_address(builder, new_array(builder, ARRAY_TABLE, "poisson", TYPE_WORD, SNN_POISSON_TABLE_WORDS));
         map_put_pointer(&hoister->keys, key->array, table);
         Expression *mean = hoist_expression(hoister, CODE_DERIVE, draw->operands[DRAW_ARGUMENTS], TYPE_DOUBLE, false);
-        append_evaluate(builder, &hoister->derive,
-                        build_effect(builder, TYPE_BOOL, "snn_fill_poisson_table", false, OPERANDS(table, mean)));
+        append_call(builder, &hoister->derive, "snn_fill_poisson_table", false, OPERANDS(table, mean));
     }
     return build_random(builder, TYPE_INT32, OPERANDS(key, table));
 }
@@ -83,7 +81,7 @@ static Expression *draw_from_stream(Hoister *hoister, CodeKind kind, const Expre
     for (int i = 0; i < draw->operand_count; i++)
         operands[i] = hoist_expression(hoister, kind, draw->operands[i], draw->operands[i]->type, is_guarded);
     Expression *key = key_of(hoister, draw);
-    if (operands[DRAW_INSTANCE]->kind != EXPRESSION_LITERAL)
+    if (!is_literal(operands[DRAW_INSTANCE]))
         key = build_call(builder, TYPE_KEY, "snn_instance_key", OPERANDS(key, operands[DRAW_INSTANCE]));
     int count = 0;
     arguments[count++] = build_stream(builder, key, operands[DRAW_ELEMENT], operands[DRAW_STEP], operands[DRAW_REPEAT]);

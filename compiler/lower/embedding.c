@@ -94,8 +94,7 @@ static Expression *describe_formulas(Synapses *synapses) {
         Expression *bits = is_real(value->type)
                                ? build_effect(builder, TYPE_INT, "snn_bits_f64", false, OPERANDS(value))
                                : build_convert(builder, TYPE_INT, value);
-        chosen = build_select(builder, build_binary(builder, OPERATION_EQUAL, number, build_int(builder, var.formula)),
-                              bits, chosen);
+        chosen = build_select(builder, build_equal(builder, number, build_int(builder, var.formula)), bits, chosen);
     }
     return chosen;
 }
@@ -113,8 +112,7 @@ static void add_inspection(Synapses *synapses, SnnProjectionDescription *descrip
     Expression *operands[] = {build_address(builder, lowering->plan->inspection), pair,
                               build_variable(builder, builtins->identity), synapses->projection->delay,
                               describe_formulas(synapses)};
-    append_evaluate(builder, &body,
-                    build_effect(builder, TYPE_BOOL, "snn_inspect_synapse", false, COUNT_OF(operands), operands));
+    append_call(builder, &body, "snn_inspect_synapse", false, COUNT_OF(operands), operands);
     Generator generator = generate_synapses(synapses, body);
     Array *inspected = new_scalar(lowering, "inspected", TYPE_INT);
     description->inspected = array_id(lowering, inspected);

@@ -115,7 +115,7 @@ static void count_up(Flattener *flattener, Variable *counter) {
 
 static Expression *has_not_failed(Flattener *flattener) {
     Expression *fault = read_variable(flattener, demand(flattener, &flattener->fault, "fault", TYPE_WORD));
-    return build_binary(flattener->builder, OPERATION_EQUAL, fault, build_whole(flattener->builder, TYPE_WORD, 0));
+    return build_equal(flattener->builder, fault, build_whole(flattener->builder, TYPE_WORD, 0));
 }
 
 /* ---- Expressions ---- */

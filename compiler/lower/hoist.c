@@ -141,7 +141,7 @@ static bool is_kept(const Hoister *hoister, Expression *expression) {
 /* `type` is the expression's own, or float for a real. */
 static Expression *lower_slower(Hoister *hoister, Expression *expression, Type type, bool is_guarded) {
     Builder *builder = hoister->lowering->builder;
-    if (expression->kind == EXPRESSION_LITERAL || (is_leaf(expression) && type == expression->type))
+    if (is_literal(expression) || (is_leaf(expression) && type == expression->type))
         return build_convert(builder, type, expression);
     if (is_kept(hoister, expression) &&
         (!is_guarded || !can_still_fail(hoister, expression, &(Map){.arena = builder->arena})))

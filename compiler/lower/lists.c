@@ -26,20 +26,18 @@ SortedList new_sorted_list(Lowering *lowering, Owner owner, SourceSpan span, boo
 }
 
 void append_pair(Builder *builder, Block *block, const SortedList *list, Expression *first, Expression *second) {
-    append_evaluate(builder, block,
-                    build_effect(builder, TYPE_BOOL, "snn_append_pair", false,
-                                 OPERANDS(build_address(builder, list->count), build_scalar(builder, list->room),
-                                          build_address(builder, list->unsorted), first, second)));
+    append_call(builder, block, "snn_append_pair", false,
+                OPERANDS(build_address(builder, list->count), build_scalar(builder, list->room),
+                         build_address(builder, list->unsorted), first, second));
 }
 
 Generator generate_in_runs(Lowering *lowering, Expression *count, Variable *index, Block body) {
     Builder *builder = lowering->builder;
     Expression *length = build_int(builder, PIECE_LENGTH);
     Expression *begin = build_multiply(builder, element_number(lowering), length);
-    Generator generator = {.piece_count =
-                               build_binary(builder, OPERATION_FLOOR_DIVIDE,
-                                            build_add(builder, count, build_int(builder, PIECE_LENGTH - 1)), length)};
-    Expression *end = build_binary(builder, OPERATION_MIN, build_add(builder, begin, length), count);
+    Generator generator = {.piece_count = build_floor_divide(
+                               builder, build_add(builder, count, build_int(builder, PIECE_LENGTH - 1)), length)};
+    Expression *end = build_min(builder, build_add(builder, begin, length), count);
     *append_for(builder, &generator.code, index, begin, end) = body;
     return generator;
 }

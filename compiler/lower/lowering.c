@@ -47,7 +47,7 @@ Array *new_scalar(Lowering *lowering, const char *name, Type type) {
 }
 
 Array *new_sized(Lowering *lowering, const char *name, Type type, Expression *count, int64_t length) {
-    bool is_known = count->kind == EXPRESSION_LITERAL;
+    bool is_known = is_literal(count);
     Array *array =
         new_array(lowering->builder, ARRAY_SIZED, name, type, is_known ? count->literal.integer * length : length);
     array->count = is_known ? NULL : count->array;
@@ -65,7 +65,7 @@ void append_requirement(Lowering *lowering, Block *block, Expression *condition,
 
 void append_nan_check(Lowering *lowering, Block *block, const Member *member, Expression *value) {
     if (is_real(value->type))
-        append_requirement(lowering, block, build_binary(lowering->builder, OPERATION_EQUAL, value, value),
+        append_requirement(lowering, block, build_equal(lowering->builder, value, value),
                            new_site(lowering, member->span, "%s '%s' has become NaN",
                                     member->kind == MEMBER_PARAM ? "param" : "var", member->name),
                            NULL);

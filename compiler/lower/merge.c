@@ -213,7 +213,7 @@ static uint64_t value_of(Lowering *lowering, const Outline *outline, Ingredient 
     if (ingredient.node < 0)
         return ingredient.value;
     const Expression *node = outline->nodes.items[ingredient.node];
-    return node->kind == EXPRESSION_LITERAL ? literal_bits(node->type, node->literal) : array_id(lowering, node->array);
+    return is_literal(node) ? literal_bits(node->type, node->literal) : array_id(lowering, node->array);
 }
 
 /* Most slots are the same in all groups, and so take no memory. */

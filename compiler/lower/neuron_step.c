@@ -16,8 +16,7 @@ static Expression *has_steps_to_hold(const Neuron *neuron) {
 static Expression *is_refractory(const Neuron *neuron) {
     Builder *builder = neuron->lowering->builder;
     Expression *is_held = neuron->countdown ? has_steps_to_hold(neuron) : build_bool(builder, false);
-    return neuron->is_blocked ? build_binary(builder, OPERATION_OR, is_held, build_own(builder, neuron->is_blocked))
-                              : is_held;
+    return neuron->is_blocked ? build_or(builder, is_held, build_own(builder, neuron->is_blocked)) : is_held;
 }
 
 void open_step(const Neuron *neuron, Block *block, Expression *step) {
@@ -183,8 +182,7 @@ static void update_block(const Neuron *neuron, Block *block, Expression *was_blo
 }
 
 static Expression *is_at_reset(const Neuron *neuron) {
-    return build_binary(neuron->lowering->builder, OPERATION_EQUAL, steps_since_reset(neuron),
-                        build_int(neuron->lowering->builder, 0));
+    return build_equal(neuron->lowering->builder, steps_since_reset(neuron), build_int(neuron->lowering->builder, 0));
 }
 
 static Expression *test_event(const Neuron *neuron, const Event *event, Block *block, bool is_at_start) {
@@ -200,7 +198,7 @@ static Expression *test_event(const Neuron *neuron, const Event *event, Block *b
         Expression *step = read_builtin(neuron->lowering, neuron->lowering->model->builtins.running_step);
         Expression *is_injected =
             build_call(builder, TYPE_BOOL, "snn_is_injected", OPERANDS(build_own(builder, neuron->injections), step));
-        append_assign(builder, block, has_happened, build_binary(builder, OPERATION_OR, is_injected, has_happened));
+        append_assign(builder, block, has_happened, build_or(builder, is_injected, has_happened));
     }
     return has_happened;
 }

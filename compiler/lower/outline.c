@@ -30,7 +30,7 @@ static void add_check(Outline *outline, const Expression *check) {
     add_bits(outline, check->site->span.begin);
     add_text(outline, check->site->message);
     const Expression *detail = check->operand_count > CHECK_DETAIL ? check->operands[CHECK_DETAIL] : NULL;
-    if (detail && detail->kind == EXPRESSION_LITERAL)
+    if (detail && is_literal(detail))
         add_bits(outline, literal_bits(detail->type, detail->literal));
 }
 

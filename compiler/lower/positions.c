@@ -11,7 +11,7 @@ Expression *slice_position(Builder *builder, const Slice *slice, Expression *id)
         if (axis > 0) {
             Expression *length = build_int(builder, slice->population->shape.items[axis]);
             coordinate = build_binary(builder, OPERATION_MODULO, id, length);
-            id = build_binary(builder, OPERATION_FLOOR_DIVIDE, id, length);
+            id = build_floor_divide(builder, id, length);
         }
         Expression *begin = build_int(builder, range.begin), *offset = build_subtract(builder, coordinate, begin);
         Expression *fits = build_and(builder, build_at_most(builder, begin, coordinate),

@@ -30,7 +30,7 @@ static Mentions mention_synapses(Arena *arena, const Synapses *synapses) {
 Mentions mentions_of_synapses(const Synapses *synapses) { return mention_synapses(synapses->builder->arena, synapses); }
 
 Expression *size_scalar(Synapses *synapses, const char *name, Expression *value) {
-    if (value->kind == EXPRESSION_LITERAL)
+    if (is_literal(value))
         return value;
     Array *scalar = new_scalar(synapses->lowering, name, value->type);
     append_assign(synapses->builder, &synapses->size,

@@ -94,7 +94,7 @@ static void store_sample(Lowering *lowering, Block *block, const Recording *reco
     if (description->is_per_instance)
         row = build_add(builder, build_multiply(builder, row, build_int(builder, lowering->model->batch)), instance);
     else if (lowering->model->batch > 1)
-        block = append_if(builder, block, build_binary(builder, OPERATION_EQUAL, instance, zero));
+        block = append_if(builder, block, build_equal(builder, instance, zero));
     Expression *first =
         build_multiply(builder, row, build_int(builder, recording->is_global ? 1 : recording->slice.size));
     append_assign(builder, block, build_load(builder, buffer, build_add(builder, first, position)), value);

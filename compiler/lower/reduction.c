@@ -133,10 +133,9 @@ static void store_total(const Reducer *reducer, Block *block, Expression *cell) 
     const Reduction *reduction = &reducer->reduced->reduction;
     Expression *value = reducer->total;
     if (reduction->kind == REDUCTION_MEAN)
-        value =
-            build_binary(builder, OPERATION_DIVIDE, value,
-                         build_convert(builder, TYPE_DOUBLE,
-                                       build_binary(builder, OPERATION_MAX, reducer->count, build_int(builder, 1))));
+        value = build_divide(
+            builder, value,
+            build_convert(builder, TYPE_DOUBLE, build_max(builder, reducer->count, build_int(builder, 1))));
     append_assign(builder, block, cell, value);
     require_finite(lowering, block, reduction, cell);
 }

@@ -54,10 +54,9 @@ static void empty_inlet(const Neuron *neuron, Clearing *clearing, const Inlet *i
     set_cell(builder, clearing, inlet->pending, 0);
     set_cell(builder, clearing, inlet->kept, 0);
     if (inlet->has_channel)
-        append_evaluate(builder, &clearing->rest,
-                        build_effect(builder, TYPE_BOOL, "snn_drop_sums", true,
-                                     OPERANDS(build_scalar(builder, neuron->first_run), element,
-                                              build_whole(builder, TYPE_WORD, inlet->channel))));
+        append_call(builder, &clearing->rest, "snn_drop_sums", true,
+                    OPERANDS(build_scalar(builder, neuron->first_run), element,
+                             build_whole(builder, TYPE_WORD, inlet->channel)));
     for (size_t i = 0; i < inlet->gathered.count; i++)
         for (int64_t part = 0; part < inlet->gathered.items[i]->parts; part++)
             append_assign(builder, &clearing->rest,

@@ -51,9 +51,7 @@ static Expression *resolve_step_variable(Resolver *resolver, Expression *variabl
         if (neuron->countdown)
             is_held =
                 build_less(builder, build_whole(builder, TYPE_INT32, 0), resolve_cell(resolver, neuron->countdown));
-        return neuron->is_blocked
-                   ? build_binary(builder, OPERATION_OR, is_held, resolve_cell(resolver, neuron->is_blocked))
-                   : is_held;
+        return neuron->is_blocked ? build_or(builder, is_held, resolve_cell(resolver, neuron->is_blocked)) : is_held;
     }
     for (size_t i = 0; i < neuron->population->members.count; i++)
         if (neuron->population->members.items[i]->arrived == variable->variable)
@@ -82,8 +80,7 @@ static Expression *not_before_reset(const Resolver *resolver, Expression *stamp)
                         neuron_of(lowering, projection->post.population)->origin};
     for (size_t i = 0; i < COUNT_OF(origins); i++)
         if (origins[i])
-            stamp = build_binary(lowering->builder, OPERATION_MAX, stamp,
-                                 load_cell(lowering, resolver->view.owner, origins[i], NULL));
+            stamp = build_max(lowering->builder, stamp, load_cell(lowering, resolver->view.owner, origins[i], NULL));
     return stamp;
 }
 
@@ -93,7 +90,7 @@ static Expression *read_history(const Resolver *resolver, const Foreign *foreign
     Neuron *neuron = neuron_of(lowering, foreign->owner.population);
     Expression *delay = delay_at(resolver->view.owner.projection, side);
     if (neuron->population->phase > resolver->view.phase)
-        delay = build_binary(builder, OPERATION_MAX, delay, build_int(builder, 1));
+        delay = build_max(builder, delay, build_int(builder, 1));
     return history_cell(neuron, history_of(neuron, foreign),
                         not_before_reset(resolver, build_subtract(builder, resolver->view.stamp, delay)),
                         in_instance(lowering, build_int(builder, neuron->population->size), id));
@@ -182,7 +179,7 @@ static Expression *resolve_foreign(Resolver *resolver, const Expression *express
 
 bool needs_history(const Projection *projection, const Foreign *foreign) {
     const Expression *delay = foreign->relation == RELATION_PRE ? projection->delay : projection->back_delay;
-    return foreign->value->kind != EXPRESSION_OWN || delay->kind != EXPRESSION_LITERAL || delay->literal.integer != 0;
+    return foreign->value->kind != EXPRESSION_OWN || !is_literal(delay) || delay->literal.integer != 0;
 }
 
 static Expression *read_reduced(const Resolver *resolver, const Reduced *reduced) {
@@ -232,7 +229,7 @@ static void check_for_nan(const Resolver *resolver, Block *block, Owner owner, c
                                 has_source         ? "a synapse from source"
                                 : owner.population ? "neuron"
                                                    : "element");
-    append_requirement(lowering, block, build_binary(lowering->builder, OPERATION_EQUAL, value, value), site,
+    append_requirement(lowering, block, build_equal(lowering->builder, value, value), site,
                        has_source ? resolver->seat.pre : resolver->seat.slot);
 }
 

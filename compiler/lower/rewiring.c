@@ -126,7 +126,7 @@ static Expression *ask_whether_connected(Rewriter *rewriter, Expression *express
         build_call(builder, TYPE_BOOL, "snn_is_added",
                    OPERANDS(build_address(builder, birth->targets), place_of_add(birth, build_int(builder, 0)),
                             birth->count, expression->operands[0]));
-    return build_binary(builder, OPERATION_OR, is_kept, is_added);
+    return build_or(builder, is_kept, is_added);
 }
 
 /* Only the vars of a new synapse, and the lets beside them, may differ between instances. */
@@ -177,9 +177,8 @@ static SnnKernel lower_rows(Hoister *hoister, Birth *birth) {
     append_assign(builder, &call, birth->count, build_block(builder, TYPE_INT, code, 1));
     append_hoisted(hoister, CODE_STEP, &task, with_cells(lowering, (View){.owner = hoister->owner}, call));
     append_assign(builder, &task, build_load(builder, birth->counts, row), birth->count);
-    append_evaluate(builder, &task,
-                    build_effect(builder, TYPE_BOOL, "snn_raise_count", false,
-                                 OPERANDS(build_address(builder, birth->wanted_room), birth->count)));
+    append_call(builder, &task, "snn_raise_count", false,
+                OPERANDS(build_address(builder, birth->wanted_room), birth->count));
     SnnKernel kernel = new_kernel(lowering, "rows", false);
     add_setup_task(hoister, kernel, build_int(builder, birth->synapses->projection->pre.size), task);
     return kernel;
@@ -261,9 +260,9 @@ void lower_birth(Synapses *synapses, Birth *birth) {
     for (size_t i = 0; i < birth->adds.count; i++) {
         Mentions given = mentions_of_block(builder->arena, birth->adds.items[i]->body);
         refuse_arrays(birth, &given);
-        Block *made = append_if(builder, block,
-                                build_binary(builder, OPERATION_EQUAL, build_load(builder, birth->makers, place),
-                                             build_int(builder, (int64_t)i)));
+        Block *made =
+            append_if(builder, block,
+                      build_equal(builder, build_load(builder, birth->makers, place), build_int(builder, (int64_t)i)));
         initialise_slot(synapses, made, &given);
         take_given_values(birth, made, &given, place);
     }

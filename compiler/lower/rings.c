@@ -58,7 +58,7 @@ void let_ring_grow(Synapses *synapses, Ring ring) {
     int64_t columns = ring.cells->length;
     if (ring.kind == RING_EVENTS) {
         columns -= SNN_EVENTS_HEADER;
-        block = append_if(builder, block, build_binary(builder, OPERATION_EQUAL, element_number(lowering), zero));
+        block = append_if(builder, block, build_equal(builder, element_number(lowering), zero));
         append_assign(builder, block, build_load(builder, ring.cells, build_int(builder, SNN_EVENTS_ROWS)),
                       build_convert(builder, TYPE_WORD, rows));
     }

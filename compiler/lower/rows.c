@@ -26,8 +26,7 @@ typedef struct {
 
 static bool divides_index(const Row *row, const Expression *division) {
     const Expression *index = division->operands[0], *length = division->operands[1];
-    return index->kind == EXPRESSION_VARIABLE && length->kind == EXPRESSION_LITERAL &&
-           length->literal.integer == row->length &&
+    return index->kind == EXPRESSION_VARIABLE && is_literal(length) && length->literal.integer == row->length &&
            (index->variable == row->lowering->model->builtins.id || index->variable == row->lowering->cursor.index);
 }
 
@@ -139,7 +138,7 @@ static Expression *reduce_row(Row *row, const Expression *expression) {
     append_assign(builder, block, total,
                   add_term(builder, reduction, total, build_convert(builder, type, expression->operands[0])));
     if (reduction->kind == REDUCTION_MEAN)
-        total = build_binary(builder, OPERATION_DIVIDE, total, build_real(builder, (double)row->length));
+        total = build_divide(builder, total, build_real(builder, (double)row->length));
     Expression *result = build_convert(builder, expression->type, total);
     if (reduction->kind == REDUCTION_CUMSUM) {
         Expression *cell = cell_of(row, reserve_row(row, "running_sum", expression->type));
@@ -234,9 +233,8 @@ Block *open_row(Hoister *hoister, Owner owner, Block *block, int64_t instances, 
         build_scalar(builder, derive_scalar(hoister, "threads", TYPE_INT,
                                             build_multiply(builder, spacing, build_int(builder, rows * instances))));
     Expression *thread = element_number(lowering), *count = build_int(builder, rows);
-    block = append_if(
-        builder, block,
-        build_binary(builder, OPERATION_EQUAL, build_remainder(builder, thread, spacing), build_int(builder, 0)));
+    block = append_if(builder, block,
+                      build_equal(builder, build_remainder(builder, thread, spacing), build_int(builder, 0)));
     Expression *number = append_temporary(builder, block, "number", build_quotient(builder, thread, spacing));
     declare_instance(lowering, block, build_quotient(builder, number, count));
     *row = build_remainder(builder, number, count);

@@ -58,7 +58,7 @@ static Block *append_runs(Builder *builder, Block *block, Variable *variable, Ex
     Variable *number = new_counter(builder, "run"), *turn = walk.turn;
     Expression *run = build_int(builder, walk.run), *zero = build_int(builder, 0);
     block = append_share(builder, block, number, zero,
-                         build_binary(builder, OPERATION_FLOOR_DIVIDE, build_subtract(builder, end, begin), run),
+                         build_floor_divide(builder, build_subtract(builder, end, begin), run),
                          (Walk){.lane = walk.lane, .lanes = walk.lanes});
     Expression *start = build_add(builder, begin, build_multiply(builder, build_variable(builder, number), run));
     Block *outer = block;
@@ -138,15 +138,15 @@ static Block *open_skipped_pairs(const Visitor *visitor, Block *row) {
                                           build_call(builder, TYPE_INT, "snn_chunk_length", OPERANDS(chance)));
     Expression *scale = append_temporary(builder, row, "gap_scale",
                                          build_call(builder, TYPE_DOUBLE, "snn_gap_scale", OPERANDS(chance)));
-    Expression *last_chunk = build_binary(builder, OPERATION_FLOOR_DIVIDE, build_subtract(builder, size, one), length);
+    Expression *last_chunk = build_floor_divide(builder, build_subtract(builder, size, one), length);
     Variable *number = new_placeholder(builder, "chunk", TYPE_INT, LEVEL_STEP);
     Block *chunk =
         append_share(builder, row, number, build_int(builder, 0), build_add(builder, last_chunk, one), visitor->walk);
 
     Expression *next =
         append_temporary(builder, chunk, "next", build_multiply(builder, build_variable(builder, number), length));
-    Expression *end = append_temporary(builder, chunk, "chunk_end",
-                                       build_binary(builder, OPERATION_MIN, build_add(builder, next, length), size));
+    Expression *end =
+        append_temporary(builder, chunk, "chunk_end", build_min(builder, build_add(builder, next, length), size));
     if (visitor->walk.position)
         chunk = if_own_targets(synapses_of(visitor->lowering, visitor->projection), chunk, next, length);
     /* No gap is negative, so the bound is never reached. It spares the loop the guard of one that might not end. */
@@ -176,10 +176,9 @@ static Block *open_picks(const Visitor *visitor, Block *block, End end, End othe
             build_subtract(builder, candidates, build_convert(builder, TYPE_INT, build_at_most(builder, zero, own)));
     }
     bool has_repeats = visitor->rule->has_repeats;
-    Expression *most =
-        has_repeats ? build_multiply(builder, build_binary(builder, OPERATION_MIN, candidates, build_int(builder, 1)),
-                                     build_int(builder, INT32_MAX))
-                    : candidates;
+    Expression *most = has_repeats ? build_multiply(builder, build_min(builder, candidates, build_int(builder, 1)),
+                                                    build_int(builder, INT32_MAX))
+                                   : candidates;
     const Site *site = new_site(
         visitor->lowering, visitor->rule->span,
         has_repeats ? "a neuron cannot get {} synapses: it has nothing to connect to, or they are too many"
@@ -369,7 +368,7 @@ Expression *lanes_of_rule(Lowering *lowering, const Projection *projection) {
     Builder *builder = lowering->builder;
     const Rule *rule = &projection->rule;
     if (rule->kind == RULE_TOTAL)
-        return build_binary(builder, OPERATION_FLOOR_DIVIDE, rule->amount, build_int(builder, projection->pre.size));
+        return build_floor_divide(builder, rule->amount, build_int(builder, projection->pre.size));
     if (rule->kind == RULE_OUTDEGREE)
         return is_fixed_at(rule->amount, LEVEL_GROUP) ? rule->amount : build_int(builder, USUAL_DEGREE);
     if (rule->kind != RULE_PROBABILITY)
@@ -378,5 +377,5 @@ Expression *lanes_of_rule(Lowering *lowering, const Projection *projection) {
     if (is_tossed(builder, &lowering->model->builtins, rule))
         return size;
     Expression *chunk = chunk_length_of(lowering, projection);
-    return build_binary(builder, OPERATION_FLOOR_DIVIDE, size, chunk ? chunk : build_int(builder, SHORTEST_CHUNK));
+    return build_floor_divide(builder, size, chunk ? chunk : build_int(builder, SHORTEST_CHUNK));
 }

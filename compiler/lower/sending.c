@@ -17,8 +17,7 @@ static Expression *lead_of(const Sending *sending, const Statement *delivery, Ex
     Builder *builder = sending->synapses->builder;
     bool is_later = reaches_later_phase(sending, delivery);
     if (is_later && sending->is_opening)
-        *delay = build_binary(builder, OPERATION_MAX, build_subtract(builder, *delay, build_int(builder, 1)),
-                              build_int(builder, 0));
+        *delay = build_max(builder, build_subtract(builder, *delay, build_int(builder, 1)), build_int(builder, 0));
     return build_int(builder, !is_later || sending->is_opening);
 }
 
@@ -77,9 +76,8 @@ static void gather_units(Sending *sending, Block *block, Route route, Expression
     append_assign(builder, block, sum,
                   build_add(builder, sum,
                             build_effect(builder, TYPE_INT, "snn_short_units_of", false, OPERANDS(term, route.scale))));
-    append_evaluate(builder, &sending->after,
-                    build_effect(builder, TYPE_BOOL, "snn_deliver_units", true,
-                                 OPERANDS(route.base, route.first_run, element, route.channel, route.delay, sum)));
+    append_call(builder, &sending->after, "snn_deliver_units", true,
+                OPERANDS(route.base, route.first_run, element, route.channel, route.delay, sum));
 }
 
 static void count_in_window(Sending *sending, Block *block, Route route, Expression *term) {
@@ -90,13 +88,11 @@ static void count_in_window(Sending *sending, Block *block, Route route, Express
         build_subtract(builder, build_variable(builder, synapses->lowering->cursor.post), sending->window_start);
     Expression *first = in_instance(synapses->lowering, build_int(builder, targets->population->size),
                                     slice_element(builder, targets, sending->window_start));
-    append_evaluate(builder, &sending->before,
-                    build_effect(builder, TYPE_BOOL, "snn_open_window", false, OPERANDS(sending->window_length)));
-    append_evaluate(builder, block, build_effect(builder, TYPE_BOOL, "snn_count_in_window", false, OPERANDS(offset)));
-    append_evaluate(builder, &sending->after,
-                    build_effect(builder, TYPE_BOOL, "snn_close_window", true,
-                                 OPERANDS(route.base, route.first_run, first, route.channel, route.delay, term,
-                                          route.scale, sending->window_length)));
+    append_call(builder, &sending->before, "snn_open_window", false, OPERANDS(sending->window_length));
+    append_call(builder, block, "snn_count_in_window", false, OPERANDS(offset));
+    append_call(builder, &sending->after, "snn_close_window", true,
+                OPERANDS(route.base, route.first_run, first, route.channel, route.delay, term, route.scale,
+                         sending->window_length));
 }
 
 static void deliver_early(Sending *sending, Block *block, const Statement *delivery) {
@@ -109,10 +105,8 @@ static void deliver_early(Sending *sending, Block *block, const Statement *deliv
     else if (sending->way == SEND_COUNTED)
         count_in_window(sending, block, route, delivery->operands[0]);
     else
-        append_evaluate(builder, block,
-                        build_effect(builder, TYPE_BOOL, "snn_deliver_term", true,
-                                     OPERANDS(route.base, route.first_run, element, route.channel, route.delay, term,
-                                              route.scale)));
+        append_call(builder, block, "snn_deliver_term", true,
+                    OPERANDS(route.base, route.first_run, element, route.channel, route.delay, term, route.scale));
 }
 
 /* ---- Terms that read state ---- */
@@ -139,10 +133,9 @@ static void deliver_exactly(const Sending *sending, Block *block, const Statemen
     Expression *due = build_add(
         builder, build_add(builder, read_builtin(lowering, lowering->model->builtins.running_step), lead), after);
     term = check_term(lowering, destination, append_temporary(builder, block, "term", term));
-    append_evaluate(builder, block,
-                    build_effect(builder, TYPE_BOOL, "snn_deliver_exactly", true,
-                                 OPERANDS(build_address(builder, inlet->sums),
-                                          sum_number(receiver_of(sending, delivery), inlet, due, element), term)));
+    append_call(builder, block, "snn_deliver_exactly", true,
+                OPERANDS(build_address(builder, inlet->sums),
+                         sum_number(receiver_of(sending, delivery), inlet, due, element), term));
 }
 
 /* ---- The code of a synapse ---- */

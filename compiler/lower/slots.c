@@ -108,8 +108,7 @@ void hash_slots(Synapses *synapses) {
         hash_cells(synapses, instance, arrays.items[i], total);
     if (synapses->updated)
         hash_cells(synapses, instance, synapses->updated, total);
-    append_evaluate(builder, slot,
-                    build_effect(builder, TYPE_BOOL, "snn_add_to_count", false,
-                                 OPERANDS(build_address(builder, lowering->plan->hash), total)));
+    append_call(builder, slot, "snn_add_to_count", false,
+                OPERANDS(build_address(builder, lowering->plan->hash), total));
     add_setup_task(&synapses->hoister, SNN_KERNEL_HASH, synapses->slot_count, code);
 }

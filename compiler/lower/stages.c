@@ -93,7 +93,7 @@ Expression *time_of(const Lowering *lowering, Expression *step) {
     Builder *builder = lowering->builder;
     Expression *scaled = build_multiply(builder, build_convert(builder, TYPE_DOUBLE, step),
                                         build_real(builder, lowering->plan->dt_numerator));
-    return build_binary(builder, OPERATION_DIVIDE, scaled, build_real(builder, lowering->plan->dt_denominator));
+    return build_divide(builder, scaled, build_real(builder, lowering->plan->dt_denominator));
 }
 
 Expression *end_stamp(const Lowering *lowering) {

@@ -166,7 +166,7 @@ void declare_cursor(const Synapses *synapses, Block *block, Expression *rank) {
 
 Block *enter_if_in_use(const Synapses *synapses, Block *block, Seat seat) {
     Expression *is_used = is_in_use(synapses, seat);
-    if (is_used->kind != EXPRESSION_LITERAL)
+    if (!is_literal(is_used))
         block = append_if(synapses->builder, block, is_used);
     enter_seat(synapses, block, seat);
     return block;

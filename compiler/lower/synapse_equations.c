@@ -69,8 +69,7 @@ void plan_equations(Synapses *synapses) {
     synapses->updated = new_cells(lowering, synapses->hoister.owner, "updated", TYPE_INT, GRAIN_EACH);
     Expression *step = build_variable(builder, synapses->builtins->step),
                *updated = build_own(builder, synapses->updated);
-    Expression *elapsed =
-        build_binary(builder, OPERATION_MIN, build_subtract(builder, step, updated), build_int(builder, INT32_MAX));
+    Expression *elapsed = build_min(builder, build_subtract(builder, step, updated), build_int(builder, INT32_MAX));
     dynamics.interval =
         build_multiply(builder, build_convert(builder, TYPE_DOUBLE, build_convert(builder, TYPE_INT32, elapsed)),
                        build_real(builder, lowering->model->dt));

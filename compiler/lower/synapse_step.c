@@ -97,9 +97,8 @@ static Expression *first_event(const Sending *sending, const Handler *handler, A
             continue;
         Expression *origin = load_cell(lowering, synapses->hoister.owner, origins[i], NULL);
         Expression *dropped = build_select(builder, build_less(builder, stamp, origin), all, is_restarted ? mark : all);
-        first =
-            build_binary(builder, OPERATION_MAX, first,
-                         build_select(builder, build_at_most(builder, stamp, origin), dropped, build_int(builder, 0)));
+        first = build_max(builder, first,
+                          build_select(builder, build_at_most(builder, stamp, origin), dropped, build_int(builder, 0)));
     }
     return first;
 }
@@ -109,7 +108,7 @@ static Block *open_in_company(Builder *builder, Block *block) {
     Expression *companions = append_temporary(builder, block, "companions",
                                               build_effect(builder, TYPE_WORD, "snn_companions", false, 0, NULL));
     Block *inner = append_if(builder, block, build_bool(builder, true));
-    append_evaluate(builder, block, build_effect(builder, TYPE_BOOL, "snn_rejoin", false, OPERANDS(companions)));
+    append_call(builder, block, "snn_rejoin", false, OPERANDS(companions));
     return inner;
 }
 
@@ -146,8 +145,7 @@ static Block *open_events(const Sending *sending, const Handler *handler, Block 
 static Block if_delay_matches(Synapses *synapses, Expression *own_delay, Expression *delay, Block body) {
     Builder *builder = synapses->builder;
     Block test = {0}, block = {0};
-    Expression *matches =
-        append_temporary(builder, &test, "has_delay", build_binary(builder, OPERATION_EQUAL, own_delay, delay));
+    Expression *matches = append_temporary(builder, &test, "has_delay", build_equal(builder, own_delay, delay));
     append_hoisted(&synapses->hoister, CODE_STEP, &block, test);
     *append_if(builder, &block, matches) = body;
     return block;
@@ -164,7 +162,7 @@ static Expression *spread_events(Sending *sending, const Handler *handler, Block
     Expression *delays = delays_differ ? count_delays(synapses, handler->side) : build_int(builder, 1),
                *length = lanes_of_walk(synapses, handler->side);
     if (synapses->layout == LAYOUT_SPARSE)
-        length = build_binary(builder, OPERATION_FLOOR_DIVIDE, length, delays);
+        length = build_floor_divide(builder, length, delays);
     Block code = {0};
     Teams teams = form_teams(
         synapses, block, handler->side, build_multiply(builder, delays, build_int(builder, lowering->model->batch)),
@@ -180,7 +178,7 @@ static Expression *spread_events(Sending *sending, const Handler *handler, Block
             teams.walk.delay = delay;
     }
     if (sending->is_opening)
-        block = append_if(builder, block, build_binary(builder, OPERATION_EQUAL, delay, build_int(builder, 0)));
+        block = append_if(builder, block, build_equal(builder, delay, build_int(builder, 0)));
     if (!sending->is_early)
         append_block(builder, &code, synapses->catch_up);
     append_block(builder, &code, handler->body);
@@ -231,8 +229,8 @@ static Expression *count_events(Sending *sending, const Handler *handler, Block 
     Builder *builder = synapses->builder;
     Expression *targets = build_int(builder, synapses->projection->post.size), *one = build_int(builder, 1);
     Expression *length = chunk_length_of(lowering, synapses->projection);
-    Expression *chunks = build_add(
-        builder, build_binary(builder, OPERATION_FLOOR_DIVIDE, build_subtract(builder, targets, one), length), one);
+    Expression *chunks =
+        build_add(builder, build_floor_divide(builder, build_subtract(builder, targets, one), length), one);
     Expression *windows = build_multiply(builder, chunks, build_int(builder, lowering->model->batch));
     Expression *sharers = build_effect(builder, TYPE_INT, "snn_choose_window_teams", true, OPERANDS(windows));
     Teams teams = {.thread_count = size_scalar(synapses, "threads", build_multiply(builder, windows, sharers)),
@@ -245,8 +243,7 @@ static Expression *count_events(Sending *sending, const Handler *handler, Block 
     declare_instance(lowering, block, build_quotient(builder, window, teams.walk.lanes));
     sending->window_start =
         append_temporary(builder, block, "window_start", build_multiply(builder, teams.walk.lane, length));
-    sending->window_length =
-        build_binary(builder, OPERATION_MIN, length, build_subtract(builder, targets, sending->window_start));
+    sending->window_length = build_min(builder, length, build_subtract(builder, targets, sending->window_start));
     Sending ways[2];
     Block *branches[2];
     fork_ways(sending, block, build_effect(builder, TYPE_BOOL, "snn_fits_window", true, OPERANDS(length)), ways,

@@ -42,7 +42,7 @@ bool is_early(const Synapses *synapses, const Handler *handler) {
 
 bool has_after(const Statement *delivery) {
     return delivery->operand_count > 1 &&
-           (delivery->operands[1]->kind != EXPRESSION_LITERAL || delivery->operands[1]->literal.integer != 0);
+           (!is_literal(delivery->operands[1]) || delivery->operands[1]->literal.integer != 0);
 }
 
 Expression *total_delay(const Synapses *synapses, const Statement *delivery) {
@@ -135,13 +135,11 @@ static void lower_delivery(void *state, Block *block, const Statement *delivery)
                    lowering->plan->populations.items[population->index].first_channel + (uint32_t)number,
                    operands[TERM]);
     if (weigher->kernel == SNN_KERNEL_SURVEY)
-        append_evaluate(
-            builder, block,
-            build_effect(builder, TYPE_BOOL, "snn_survey_term", true, ALL - FIRST_RUN, operands + FIRST_RUN));
+        append_call(builder, block, "snn_survey_term", true, ALL - FIRST_RUN, operands + FIRST_RUN);
     else if (synapses->layout == LAYOUT_WIRED && weigher->kernel == SNN_KERNEL_FILL)
-        append_evaluate(builder, block, build_effect(builder, TYPE_BOOL, "snn_fill_entry", true, ALL, operands));
+        append_call(builder, block, "snn_fill_entry", true, ALL, operands);
     else if (synapses->layout == LAYOUT_WIRED)
-        append_evaluate(builder, block, build_effect(builder, TYPE_BOOL, "snn_count_entry", true, CHANNEL, operands));
+        append_call(builder, block, "snn_count_entry", true, CHANNEL, operands);
 }
 
 /* Instances that deliver the same terms need not all be weighed. */
@@ -172,9 +170,7 @@ static Block lower_handlers(Weigher *weigher, SnnKernel kernel) {
 }
 
 static void append_to_count(Builder *builder, Block *block, Array *count, Expression *amount) {
-    append_evaluate(
-        builder, block,
-        build_effect(builder, TYPE_BOOL, "snn_add_to_count", false, OPERANDS(build_address(builder, count), amount)));
+    append_call(builder, block, "snn_add_to_count", false, OPERANDS(build_address(builder, count), amount));
 }
 
 static void count_synapses(Weigher *weigher) {

@@ -59,7 +59,7 @@ static bool has_break(Block block) {
 
 static bool has_few_turns(const Unfolder *unfolder, const Statement *loop) {
     const Expression *begin = loop->operands[0], *end = loop->operands[1];
-    return begin->kind == EXPRESSION_LITERAL && end->kind == EXPRESSION_LITERAL &&
+    return is_literal(begin) && is_literal(end) &&
            (double)end->literal.integer - (double)begin->literal.integer <= (double)(MOST_TURNS - unfolder->turns) &&
            !has_break(loop->body);
 }

@@ -33,8 +33,7 @@ static Block *open_tiled(Lowering *lowering, Owner owner, Block *block, int64_t 
     Expression *top =
         append_temporary(builder, block, "top", build_multiply(builder, build_quotient(builder, thread, width), rows));
     Variable *row = new_counter(builder, "row");
-    block = append_for(builder, block, row, top,
-                       build_binary(builder, OPERATION_MIN, build_add(builder, top, rows), height));
+    block = append_for(builder, block, row, top, build_min(builder, build_add(builder, top, rows), height));
     *threads = build_int(builder, count * instances);
     return open_pair_in_grid(synapses_of(lowering, owner.projection), block, build_variable(builder, row), column);
 }
@@ -142,8 +141,7 @@ static void check_by_rank(Lowering *lowering, const Update *update, const Foreig
         add_hint(lowering->diagnostics, "use 'storage = sparse'");
     } else if (foreign->relation == RELATION_SAME) {
         append_requirement(lowering, &other->size,
-                           build_binary(lowering->builder, OPERATION_EQUAL, other->slot_count,
-                                        count_elements(lowering, update->owner)),
+                           build_equal(lowering->builder, other->slot_count, count_elements(lowering, update->owner)),
                            new_site(lowering, foreign->span,
                                     "'%s' has {} synapses, and the update's own group has another number",
                                     other->projection->name),
@@ -171,10 +169,9 @@ static void schedule_update(Hoister *hoister, const Update *update, SnnUpdateDes
     description->first = array_id(lowering, derive_scalar(hoister, "first_update", TYPE_INT, update->first));
     description->every = array_id(lowering, derive_scalar(hoister, "update_gap", TYPE_INT, every));
     description->last = array_id(lowering, derive_scalar(hoister, "last_update", TYPE_INT, update->last));
-    bool is_once = update->first->kind == EXPRESSION_LITERAL && update->last->kind == EXPRESSION_LITERAL &&
+    bool is_once = is_literal(update->first) && is_literal(update->last) &&
                    update->first->literal.integer == update->last->literal.integer;
-    lowering->plan->has_frequent_updates |=
-        !is_once && every->kind == EXPRESSION_LITERAL && every->literal.integer < FREQUENT;
+    lowering->plan->has_frequent_updates |= !is_once && is_literal(every) && every->literal.integer < FREQUENT;
 }
 
 /* Every list must be marked at a reset, whichever group it is of, so any timetable brings the opening stages. */

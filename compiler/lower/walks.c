@@ -15,12 +15,12 @@ static Ordering *ordering_for(Synapses *synapses, Side side, bool is_delayed) {
     if (ordering->keys)
         return ordering;
     Expression *keys = count_keys(synapses, side, is_delayed);
-    append_requirement(lowering, &synapses->size,
-                       build_less(builder, build_binary(builder, OPERATION_MAX, keys, synapses->slot_count),
-                                  build_int(builder, UINT32_MAX)),
-                       new_site(lowering, synapses->projection->span,
-                                "there are over 2^32 synapses, or pairs of a neuron and a delay, to keep in order"),
-                       NULL);
+    append_requirement(
+        lowering, &synapses->size,
+        build_less(builder, build_max(builder, keys, synapses->slot_count), build_int(builder, UINT32_MAX)),
+        new_site(lowering, synapses->projection->span,
+                 "there are over 2^32 synapses, or pairs of a neuron and a delay, to keep in order"),
+        NULL);
     ordering->keys = new_cells(lowering, synapses->hoister.owner, "keys", TYPE_WORD, GRAIN_SHARED);
     ordering->entries = new_cells(lowering, synapses->hoister.owner, "ordered", TYPE_INT, GRAIN_SHARED);
     ordering->starts =
@@ -66,10 +66,9 @@ static void prefetch_cells(const Synapses *synapses, Block *block, const Orderin
         return;
     Expression *zero = build_int(builder, 0);
     Expression *first = cells->grain == GRAIN_EACH ? in_instance(synapses->lowering, synapses->slot_count, zero) : zero;
-    append_evaluate(builder, block,
-                    build_effect(builder, TYPE_BOOL, "SNN_PREFETCH_CELL", false,
-                                 OPERANDS(build_address(builder, cells), first,
-                                          build_address(builder, ordering->entries), entry, synapses->slot_count)));
+    append_call(builder, block, "SNN_PREFETCH_CELL", false,
+                OPERANDS(build_address(builder, cells), first, build_address(builder, ordering->entries), entry,
+                         synapses->slot_count));
 }
 
 static Block *walk_sparse(Synapses *synapses, Block *block, Walk walk) {
@@ -146,8 +145,7 @@ static void walk_procedurally(Synapses *synapses, Block *block, Walk walk, Block
                              build_int(builder, synapses->projection->pre.size), walk);
         row = (Walk){.side = SIDE_PRE, .position = build_variable(builder, source)};
         inner = append_if(builder, inner,
-                          build_binary(builder, OPERATION_EQUAL, build_variable(builder, synapses->builtins->post_id),
-                                       walk.position));
+                          build_equal(builder, build_variable(builder, synapses->builtins->post_id), walk.position));
     }
     declare_cursor(synapses, inner, NULL);
     append_block(builder, if_own_synapse(synapses, inner), body);
@@ -180,8 +178,7 @@ Expression *lanes_of_walk(const Synapses *synapses, Side side) {
     const Projection *projection = synapses->projection;
     const Convolution *convolution = &projection->rule.convolution;
     if (synapses->layout == LAYOUT_SPARSE)
-        return build_binary(builder, OPERATION_FLOOR_DIVIDE, synapses->slot_count,
-                            build_int(builder, slice_at(projection, side)->size));
+        return build_floor_divide(builder, synapses->slot_count, build_int(builder, slice_at(projection, side)->size));
     if (synapses->layout == LAYOUT_KERNEL)
         return build_int(builder, lanes_of_convolution(convolution, side));
     if (synapses->layout == LAYOUT_BITMASK && side == SIDE_PRE)
