@@ -23,7 +23,7 @@ size_t cost_of_block(Block block) {
     size_t cost = 0;
     for (size_t i = 0; i < block.count; i++) {
         const Statement *statement = block.items[i];
-        if (statement->kind == STATEMENT_FOR || statement->kind == STATEMENT_LOOP)
+        if (is_loop(statement))
             cost += LOOP_COST;
         for (int k = 0; k < statement->operand_count; k++)
             cost += cost_of_expression(statement->operands[k]);

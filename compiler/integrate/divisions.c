@@ -18,8 +18,7 @@ static size_t rank_of(Ranker *ranker, Expression *expression) {
     rank = ARENA_NEW(ranker->arena, size_t);
     map_put_pointer(&ranker->ranks, expression, rank);
     Operation operation = expression->operation;
-    bool guards = operation == OPERATION_SELECT || operation == OPERATION_AND || operation == OPERATION_OR;
-    for (int i = 0; i < (guards ? 1 : expression->operand_count); i++) {
+    for (int i = 0; i < (is_conditional(operation) ? 1 : expression->operand_count); i++) {
         size_t below = rank_of(ranker, expression->operands[i]);
         *rank = below > *rank ? below : *rank;
     }

@@ -284,6 +284,13 @@ Statement *append_statement(Builder *builder, Block *block, StatementKind kind, 
     return statement;
 }
 
+Statement *append_copy(Builder *builder, Block *block, const Statement *original, Expression *const *operands) {
+    Statement *statement = arena_copy(builder->arena, original, sizeof *original);
+    statement->operands = copy_operands(builder, original->operand_count, operands);
+    LIST_PUSH(builder->arena, block, statement);
+    return statement;
+}
+
 void append_declare(Builder *builder, Block *block, Variable *variable, Expression *value) {
     append_statement(builder, block, STATEMENT_DECLARE, 1, &value)->variable = variable;
 }

@@ -51,6 +51,8 @@ Expression *build_expression(Builder *builder, Expression shape, int operand_cou
 /* Appends a statement and returns it, so that the caller can fill in its union and its body. */
 Statement *append_statement(Builder *builder, Block *block, StatementKind kind, int operand_count,
                             Expression *const *operands);
+/* Likewise for a copy of a statement, with its own copy of these operands. */
+Statement *append_copy(Builder *builder, Block *block, const Statement *original, Expression *const *operands);
 void append_declare(Builder *builder, Block *block, Variable *variable, Expression *value);
 void append_assign(Builder *builder, Block *block, Expression *target, Expression *value);
 /* These return the body. */

@@ -267,6 +267,26 @@ const char *operation_name(Operation operation);
 static inline bool is_literal(const Expression *expression) { return expression->kind == EXPRESSION_LITERAL; }
 static inline bool is_real(Type type) { return type == TYPE_DOUBLE || type == TYPE_FLOAT; }
 
+/* Whether its first operand decides which of the others count. */
+static inline bool is_conditional(Operation operation) {
+    return operation == OPERATION_SELECT || operation == OPERATION_AND || operation == OPERATION_OR;
+}
+
+static inline bool is_loop(const Statement *statement) {
+    return statement->kind == STATEMENT_FOR || statement->kind == STATEMENT_LOOP;
+}
+
+static inline bool declares_variable(const Statement *statement) {
+    return statement->kind == STATEMENT_DECLARE || statement->kind == STATEMENT_FOR;
+}
+
+/* The variable that the statement declares or assigns, or NULL. */
+static inline Variable *variable_set_by(const Statement *statement) {
+    if (statement->kind == STATEMENT_ASSIGN && statement->operands[0]->kind == EXPRESSION_VARIABLE)
+        return statement->operands[0]->variable;
+    return declares_variable(statement) ? statement->variable : NULL;
+}
+
 /* Whether the expression has one value wherever it stands, and changes no more often than `level`. */
 static inline bool is_fixed_at(const Expression *expression, Level level) {
     return expression->level <= level && expression->oldest_local == 0;

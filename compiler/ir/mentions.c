@@ -46,7 +46,7 @@ static void note_assignment(Mentions *mentions, const Expression *target) {
 void note_block(Mentions *mentions, Block block) {
     for (size_t i = 0; i < block.count; i++) {
         Statement *statement = block.items[i];
-        if (statement->kind == STATEMENT_DECLARE || statement->kind == STATEMENT_FOR)
+        if (declares_variable(statement))
             add_to_set(&mentions->declared, statement->variable);
         if (statement->kind == STATEMENT_ASSIGN)
             note_assignment(mentions, statement->operands[0]);

@@ -39,7 +39,7 @@ static void search_block(Arena *arena, Primitives *found, Block block) {
             LIST_PUSH(arena, &found->emits, statement);
         if (kind == STATEMENT_FAULT)
             found->fault = statement;
-        found->is_serial |= kind == STATEMENT_FOR || kind == STATEMENT_LOOP || kind == STATEMENT_PRINT;
+        found->is_serial |= is_loop(statement) || kind == STATEMENT_PRINT;
         for (int k = 0; k < statement->operand_count; k++)
             search_expression(arena, found, statement->operands[k]);
         search_block(arena, found, statement->body);

@@ -33,11 +33,7 @@ static Block copy_block(Rewriter *rewriter, Block block, bool *has_changed) {
         const Statement *original = block.items[i];
         Expression **operands = rewrite_each(rewriter, original->operands, original->operand_count);
         *has_changed |= operands != original->operands;
-        Statement *statement =
-            append_statement(rewriter->builder, &copy, original->kind, original->operand_count, operands);
-        operands = statement->operands;
-        *statement = *original;
-        statement->operands = operands;
+        Statement *statement = append_copy(rewriter->builder, &copy, original, operands);
         statement->body = copy_block(rewriter, original->body, has_changed);
         statement->otherwise = copy_block(rewriter, original->otherwise, has_changed);
     }
@@ -70,7 +66,7 @@ typedef struct {
 static void rename_declarations(Substitution *substitution, Block block) {
     for (size_t i = 0; i < block.count; i++) {
         const Statement *statement = block.items[i];
-        if (statement->kind == STATEMENT_DECLARE || statement->kind == STATEMENT_FOR) {
+        if (declares_variable(statement)) {
             const Variable *old = statement->variable;
             Variable *renamed = new_local(substitution->rewriter.builder, old->name, old->type);
             renamed->is_timed = old->is_timed;
@@ -84,7 +80,7 @@ static void rename_declarations(Substitution *substitution, Block block) {
 static void declare_renamed(const Substitution *substitution, Block block) {
     for (size_t i = 0; i < block.count; i++) {
         Statement *statement = block.items[i];
-        if (statement->kind == STATEMENT_DECLARE || statement->kind == STATEMENT_FOR)
+        if (declares_variable(statement))
             statement->variable = map_get_pointer(&substitution->renamed, statement->variable);
         declare_renamed(substitution, statement->body);
         declare_renamed(substitution, statement->otherwise);

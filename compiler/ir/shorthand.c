@@ -66,6 +66,15 @@ void append_verbatim(Builder *builder, Block *block, Block hoisted) {
         append_statement(builder, block, STATEMENT_VERBATIM, 0, NULL)->body = hoisted;
 }
 
+void visit_statements(Block block, StatementKind kind, StatementVisitor *visit, void *state) {
+    for (size_t i = 0; i < block.count; i++) {
+        if (block.items[i]->kind == kind)
+            visit(state, block.items[i]);
+        visit_statements(block.items[i]->body, kind, visit, state);
+        visit_statements(block.items[i]->otherwise, kind, visit, state);
+    }
+}
+
 Block replace_statements(Builder *builder, Block block, StatementKind kind, StatementReplacer *replace, void *state) {
     Block result = {0};
     for (size_t i = 0; i < block.count; i++) {

@@ -89,6 +89,9 @@ Array *append_private(Builder *builder, Block *block, const char *name, Type typ
 /* Gives the statement that was appended first since the block had `count` of them a comment, if there is one. */
 void comment_from(Block *block, size_t count, const char *comment);
 
+typedef void StatementVisitor(void *state, const Statement *statement);
+void visit_statements(Block block, StatementKind kind, StatementVisitor *visit, void *state);
+
 /* A copy of the block in which `replace` has appended something in place of each statement of a kind. */
 typedef void StatementReplacer(void *state, Block *block, const Statement *statement);
 Block replace_statements(Builder *builder, Block block, StatementKind kind, StatementReplacer *replace, void *state);

@@ -50,8 +50,7 @@ static void measure_history(Measurer *measurer, const Foreign *foreign) {
     }
 }
 
-static void measure_after(void *state, Block *block, const Statement *delivery) {
-    (void)block;
+static void measure_after(void *state, const Statement *delivery) {
     Measurer *measurer = state;
     Lowering *lowering = measurer->synapses->lowering;
     if (!has_after(delivery))
@@ -77,7 +76,7 @@ static void measure_handler(Measurer *measurer, const Handler *handler) {
     if (handler->side == SIDE_PRE)
         limit_lag(measurer, delay);
     if (!is_early(synapses, handler))
-        replace_statements(builder, handler->body, STATEMENT_DELIVER, measure_after, measurer);
+        visit_statements(handler->body, STATEMENT_DELIVER, measure_after, measurer);
     DelayRange *range = &synapses->delays[handler->side - SIDE_PRE];
     if (is_fixed_at(delay, LEVEL_GROUP) || range->longest)
         return;
@@ -92,7 +91,7 @@ void measure_delays(Synapses *synapses) {
     Measurer measurer = {.synapses = synapses};
     for (size_t i = 0; synapses->layout != LAYOUT_WIRED && i < projection->handlers.count; i++)
         measure_handler(&measurer, &projection->handlers.items[i]);
-    replace_statements(synapses->builder, projection->on_step, STATEMENT_DELIVER, measure_after, &measurer);
+    visit_statements(projection->on_step, STATEMENT_DELIVER, measure_after, &measurer);
     Mentions mentions = mentions_of_synapses(synapses);
     for (size_t i = 0; i < mentions.foreigns.count; i++)
         if (needs_history(projection, mentions.foreigns.items[i]->foreign))

@@ -24,9 +24,7 @@ Hoister new_hoister(Lowering *lowering, Owner owner, Keeping keeping) {
 static bool guards_operand(const Expression *expression, int index) {
     if (expression->kind == EXPRESSION_CHECK)
         return index != CHECK_CONDITION;
-    return expression->kind == EXPRESSION_OPERATION && index > 0 &&
-           (expression->operation == OPERATION_SELECT || expression->operation == OPERATION_AND ||
-            expression->operation == OPERATION_OR);
+    return expression->kind == EXPRESSION_OPERATION && index > 0 && is_conditional(expression->operation);
 }
 
 /* A check's value is evaluated whenever the run goes on. */
@@ -316,11 +314,7 @@ static Block lower_block(Hoister *hoister, CodeKind kind, Block block, bool is_g
             append_block(builder, &lowered, original->body);
             continue;
         }
-        Statement *statement =
-            append_statement(builder, &lowered, original->kind, original->operand_count, original->operands);
-        Expression **operands = statement->operands;
-        *statement = *original;
-        statement->operands = operands;
+        Statement *statement = append_copy(builder, &lowered, original, original->operands);
         lower_operands_of(hoister, kind, statement, is_guarded, result);
         statement->body = lower_block(hoister, kind, original->body, true, result);
         statement->otherwise = lower_block(hoister, kind, original->otherwise, true, result);

@@ -124,7 +124,7 @@ static void sign_block(Signer *signer, Block block) {
     for (size_t i = 0; i < block.count; i++) {
         const Statement *statement = block.items[i];
         sign(signer, statement->kind);
-        if (statement->kind == STATEMENT_DECLARE || statement->kind == STATEMENT_FOR)
+        if (declares_variable(statement))
             sign_variable(signer, statement->variable);
         if (statement->kind == STATEMENT_RESERVE)
             sign_private(signer, statement->array);

@@ -92,8 +92,7 @@ typedef struct {
     bool is_early, is_every_step;
 } Sender;
 
-static void ask_for_inlet(void *state, Block *block, const Statement *delivery) {
-    (void)block;
+static void ask_for_inlet(void *state, const Statement *delivery) {
     const Sender *sender = state;
     Lowering *lowering = sender->synapses->lowering;
     const Destination *destination = delivery->destination;
@@ -109,8 +108,7 @@ static void ask_for_inlet(void *state, Block *block, const Statement *delivery) 
 static void note_projection(Synapses *synapses) {
     Lowering *lowering = synapses->lowering;
     const Projection *projection = synapses->projection;
-    replace_statements(lowering->builder, projection->on_step, STATEMENT_DELIVER, ask_for_inlet,
-                       &(Sender){synapses, false, true});
+    visit_statements(projection->on_step, STATEMENT_DELIVER, ask_for_inlet, &(Sender){synapses, false, true});
     for (size_t i = 0; i < projection->handlers.count; i++) {
         const Handler *handler = &projection->handlers.items[i];
         if (synapses->layout == LAYOUT_WIRED) {
@@ -119,8 +117,8 @@ static void note_projection(Synapses *synapses) {
         } else {
             listed_outlet(neuron_of(lowering, slice_at(projection, handler->side)->population), handler->event);
         }
-        replace_statements(lowering->builder, handler->body, STATEMENT_DELIVER, ask_for_inlet,
-                           &(Sender){synapses, is_early(synapses, handler), false});
+        visit_statements(handler->body, STATEMENT_DELIVER, ask_for_inlet,
+                         &(Sender){synapses, is_early(synapses, handler), false});
     }
     Mentions mentions = mentions_of_synapses(synapses);
     for (size_t i = 0; i < mentions.foreigns.count; i++) {

@@ -78,7 +78,7 @@ static void add_block(Outline *outline, Block block) {
         const Statement *statement = block.items[i];
         StatementKind kind = statement->kind;
         add_word(outline, kind | (uint32_t)statement->operand_count << 8);
-        if (kind == STATEMENT_DECLARE || kind == STATEMENT_FOR)
+        if (declares_variable(statement))
             add_variable(outline, statement->variable);
         else
             outline->is_complete = kind == STATEMENT_ASSIGN || kind == STATEMENT_IF || kind == STATEMENT_LOOP ||

@@ -133,8 +133,7 @@ static Block take_reductions(Splitter *splitter, Block block) {
         bare.body = bare.otherwise = (Block){0};
         splitter->rewriter = new_rewriter(builder, run_reductions_ahead);
         copy->operands = rewrite_block(&splitter->rewriter, (Block){&(Statement *){&bare}, 1, 1}).items[0]->operands;
-        bool is_loop = copy->kind == STATEMENT_FOR || copy->kind == STATEMENT_LOOP;
-        note_block(&splitter->dirty, (Block){is_loop ? &block.items[i] : &(Statement *){&bare}, 1, 1});
+        note_block(&splitter->dirty, (Block){is_loop(copy) ? &block.items[i] : &(Statement *){&bare}, 1, 1});
         copy->body = take_reductions(splitter, copy->body);
         copy->otherwise = take_reductions(splitter, copy->otherwise);
         LIST_PUSH(builder->arena, &result, copy);

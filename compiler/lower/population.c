@@ -74,8 +74,7 @@ static Array *new_state(Neuron *neuron, const char *name, Type type) {
     return array;
 }
 
-static void ask_for_pending(void *state, Block *block, const Statement *delivery) {
-    (void)block;
+static void ask_for_pending(void *state, const Statement *delivery) {
     Neuron *neuron = state;
     Lowering *lowering = neuron->lowering;
     const Member *member = delivery->destination->member;
@@ -89,9 +88,9 @@ static void add_hidden_state(Neuron *neuron) {
     Lowering *lowering = neuron->lowering;
     Builder *builder = lowering->builder;
     const Population *population = neuron->population;
-    replace_statements(builder, population->on_step, STATEMENT_DELIVER, ask_for_pending, neuron);
+    visit_statements(population->on_step, STATEMENT_DELIVER, ask_for_pending, neuron);
     for (size_t i = 0; i < population->events.count; i++)
-        replace_statements(builder, population->events.items[i]->body, STATEMENT_DELIVER, ask_for_pending, neuron);
+        visit_statements(population->events.items[i]->body, STATEMENT_DELIVER, ask_for_pending, neuron);
     if (population->refractory_steps) {
         neuron->countdown = new_state(neuron, "held steps", TYPE_INT32);
         neuron->is_held = build_variable(builder, new_placeholder(builder, "is_held", TYPE_BOOL, LEVEL_STEP));

@@ -82,19 +82,14 @@ static bool breaks_vary(const Row *row, Block block, bool control_varies) {
 static bool statement_varies(const Row *row, const Statement *statement) {
     if (statement->kind == STATEMENT_DECLARE && is_varying(row, statement->variable))
         return true;
-    bool is_loop = statement->kind == STATEMENT_FOR || statement->kind == STATEMENT_LOOP;
-    return operands_vary(row, statement) || (is_loop && breaks_vary(row, statement->body, false));
+    return operands_vary(row, statement) || (is_loop(statement) && breaks_vary(row, statement->body, false));
 }
 
 static void find_varying(Row *row, Block block, bool control_varies) {
     for (size_t i = 0; i < block.count; i++) {
         const Statement *statement = block.items[i];
         bool varies = control_varies || statement_varies(row, statement);
-        Variable *variable = NULL;
-        if (statement->kind == STATEMENT_DECLARE || statement->kind == STATEMENT_FOR)
-            variable = statement->variable;
-        else if (statement->kind == STATEMENT_ASSIGN && statement->operands[0]->kind == EXPRESSION_VARIABLE)
-            variable = statement->operands[0]->variable;
+        Variable *variable = variable_set_by(statement);
         if (variable && varies && !is_varying(row, variable))
             LIST_PUSH(row->builder->arena, &row->varying, variable);
         find_varying(row, statement->body, varies);

@@ -32,8 +32,7 @@ typedef struct {
     DeliveryCensus census;
 } Counter;
 
-static void count_delivery(void *state, Block *block, const Statement *delivery) {
-    (void)block;
+static void count_delivery(void *state, const Statement *delivery) {
     Counter *counter = state;
     bool direct = is_direct(counter->sending, delivery);
     counter->census.count++;
@@ -43,7 +42,7 @@ static void count_delivery(void *state, Block *block, const Statement *delivery)
 
 DeliveryCensus count_deliveries(const Sending *sending, Block code) {
     Counter counter = {.sending = sending};
-    replace_statements(sending->synapses->builder, code, STATEMENT_DELIVER, count_delivery, &counter);
+    visit_statements(code, STATEMENT_DELIVER, count_delivery, &counter);
     return counter.census;
 }
 

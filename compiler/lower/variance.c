@@ -102,8 +102,7 @@ static int variance_of_breaks(Variances *variances, Block block) {
 }
 
 int variance_of_control(Variances *variances, const Statement *statement) {
-    bool is_loop = statement->kind == STATEMENT_FOR || statement->kind == STATEMENT_LOOP;
-    int variance = is_loop ? variance_of_breaks(variances, statement->body) : 0;
+    int variance = is_loop(statement) ? variance_of_breaks(variances, statement->body) : 0;
     variance = variance < 0 ? 0 : variance;
     for (int k = 0; k < statement->operand_count; k++)
         variance |= variance_of(variances, statement->operands[k]);
@@ -115,11 +114,7 @@ static bool widen_locals(Variances *variances, Block block, int control) {
     for (size_t i = 0; i < block.count; i++) {
         const Statement *statement = block.items[i];
         int variance = control | variance_of_control(variances, statement);
-        const Variable *local = NULL;
-        if (statement->kind == STATEMENT_DECLARE || statement->kind == STATEMENT_FOR)
-            local = statement->variable;
-        else if (statement->kind == STATEMENT_ASSIGN && statement->operands[0]->kind == EXPRESSION_VARIABLE)
-            local = statement->operands[0]->variable;
+        const Variable *local = variable_set_by(statement);
         if (local) {
             int *known = entry_of(&variances->locals, local);
             has_changed |= (*known | variance) != *known;
