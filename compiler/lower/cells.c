@@ -14,10 +14,18 @@ Expression *count_elements_times(Lowering *lowering, Owner owner, int64_t factor
     return owner.population ? count : size_scalar(synapses_of(lowering, owner.projection), "elements", count);
 }
 
-int64_t count_features(Owner owner) {
-    const Shape *shape = owner.population ? &owner.population->shape : &owner.projection->shape;
-    return shape->items[shape->count - 1];
+static const Shape *shape_of(Owner owner) {
+    return owner.population ? &owner.population->shape : &owner.projection->shape;
 }
+
+int64_t count_shaped(Owner owner) {
+    int64_t count = 1;
+    for (size_t axis = 0; axis < shape_of(owner)->count; axis++)
+        count *= shape_of(owner)->items[axis];
+    return count;
+}
+
+int64_t count_features(Owner owner) { return shape_of(owner)->items[shape_of(owner)->count - 1]; }
 
 void place_cells(Lowering *lowering, Owner owner, Array *array) {
     int64_t instances = array->grain == GRAIN_SHARED ? 1 : lowering->model->batch;

@@ -9,6 +9,9 @@
 Expression *count_elements(const Lowering *lowering, Owner owner);
 /* The same, times a number. */
 Expression *count_elements_times(Lowering *lowering, Owner owner, int64_t factor);
+/* Of a group that has a shape: its elements, and the length of its last axis. */
+int64_t count_shaped(Owner owner);
+int64_t count_features(Owner owner);
 /* An array for the elements of a group, which with_cells takes for an owned one. */
 Array *new_cells(Lowering *lowering, Owner owner, const char *name, Type type, Grain grain);
 /* Gives such an array its kind and its length. */
@@ -32,7 +35,6 @@ Block *for_all_instances(Lowering *lowering, Block *block);
 Block *open_element(Lowering *lowering, Owner owner, Block *block, Expression *index);
 /* Declares the instance of the kernel's element, where each has `count` elements, and gives its number in that. */
 Expression *split_element(Lowering *lowering, Block *block, Expression *count, int64_t instances);
-int64_t count_features(Owner owner);
 
 /* ---- resolve.c ---- */
 

@@ -168,8 +168,7 @@ static Expression *show_run(Builder *builder, Expression *index, Walk walk, int6
 static Block repeat_over_tile(Synapses *synapses, const Tile *tile, Walk walk, Block body) {
     Lowering *lowering = synapses->lowering;
     Builder *builder = synapses->builder;
-    Seat first = {read_builtin(lowering, lowering->cursor.index), read_builtin(lowering, lowering->cursor.pre),
-                  read_builtin(lowering, lowering->cursor.post)};
+    Seat first = seat_at_cursor(lowering);
     if (walk.run > 1 && is_full_grid(synapses) && tile->on_gpu.features == features_of(synapses->projection, SIDE_POST))
         first.slot = show_run(builder, first.slot, walk, tile->on_gpu.features);
     Block block = {0};

@@ -86,15 +86,6 @@ void append_history_writes(const Neuron *neuron, Block *block, Expression *stamp
         write_history(neuron, neuron->histories.items[i], block, stamp);
 }
 
-/* Nothing has arrived yet. */
-static void open_beginning(const Neuron *neuron, Block *block) {
-    Builder *builder = neuron->lowering->builder;
-    open_step(neuron, block, end_stamp(neuron->lowering));
-    for (size_t i = 0; i < neuron->population->members.count; i++)
-        if (neuron->population->members.items[i]->arrived)
-            append_declare(builder, block, neuron->population->members.items[i]->arrived, build_real(builder, 0));
-}
-
 static void prepare_restart(Neuron *neuron) {
     Block task = {0}, *block = open_stage(neuron->lowering, &task);
     open_beginning(neuron, block);

@@ -50,16 +50,19 @@ static size_t *remember(Signer *signer, Map *map, const void *key, size_t next) 
     return number;
 }
 
+static void sign_local(Signer *signer, const void *variable_or_array) {
+    if (*remember(signer, &signer->variables, variable_or_array, signer->variable_count) == signer->variable_count)
+        signer->variable_count++;
+}
+
 static void sign_variable(Signer *signer, const Variable *variable) {
-    signer->variable_count +=
-        *remember(signer, &signer->variables, variable, signer->variable_count) == signer->variable_count;
+    sign_local(signer, variable);
     sign(signer, variable->type);
 }
 
 static void sign_private(Signer *signer, const Array *array) {
     sign(signer, array->kind);
-    signer->variable_count +=
-        *remember(signer, &signer->variables, array, signer->variable_count) == signer->variable_count;
+    sign_local(signer, array);
     sign(signer, array->type);
     sign(signer, (uint64_t)array->length);
 }

@@ -50,6 +50,8 @@ void add_neuron_task(const Neuron *neuron, SnnKernel kernel, Block code);
 
 /* Also declares the time and refractoriness as of `step`. */
 void open_step(const Neuron *neuron, Block *block, Expression *step);
+/* Likewise at time 0 or after a reset, when nothing has arrived yet. */
+void open_beginning(const Neuron *neuron, Block *block);
 /* What the coming stage 1 adds to a var or gives an input, or NULL if nothing is ever delivered to it. */
 Expression *arriving_amount(const Neuron *neuron, const Member *member, Block *block, bool is_taken);
 Expression *steps_since_reset(const Neuron *neuron);

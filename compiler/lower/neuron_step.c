@@ -31,7 +31,15 @@ void open_step(const Neuron *neuron, Block *block, Expression *step) {
     append_declare(builder, block, builtins->is_refractory, is_refractory(neuron));
 }
 
-/* ---- Stage 1 ---- */
+void open_beginning(const Neuron *neuron, Block *block) {
+    Builder *builder = neuron->lowering->builder;
+    open_step(neuron, block, end_stamp(neuron->lowering));
+    for (size_t i = 0; i < neuron->population->members.count; i++)
+        if (neuron->population->members.items[i]->arrived)
+            append_declare(builder, block, neuron->population->members.items[i]->arrived, build_real(builder, 0));
+}
+
+/* ---- Stage 1: what is due arrives ---- */
 
 static Expression *read_exact_sum(const Neuron *neuron, const Inlet *inlet, Block *block, bool is_taken) {
     Lowering *lowering = neuron->lowering;
@@ -105,7 +113,7 @@ static void receive(const Neuron *neuron, const Member *member, Block *block) {
         append_assign(builder, block, build_own(builder, inlet->pending), build_real(builder, 0));
 }
 
-/* ---- Stage 3 ---- */
+/* ---- Stage 3: equations and `on step` ---- */
 
 /* An input that nothing delivers to is just its outputs, which leaves more of an equation made of params. */
 static void drop_idle_inputs(const Neuron *neuron) {
@@ -142,9 +150,13 @@ static Map members_by_guest(Arena *arena, const Population *population) {
 static void advance_equations(const Neuron *neuron, Block *block) {
     Lowering *lowering = neuron->lowering;
     const Population *population = neuron->population;
-    Dynamics own = {"population", population->name,   population->span,        population->members,
-                    NULL,         population->method, population->method_span, neuron->is_held,
-                    NULL};
+    Dynamics own = {.noun = "population",
+                    .name = population->name,
+                    .span = population->span,
+                    .members = population->members,
+                    .method = population->method,
+                    .method_span = population->method_span,
+                    .is_held = neuron->is_held};
     Map guests = members_by_guest(lowering->builder->arena, population);
     drop_idle_inputs(neuron);
     for (size_t i = 0; i < population->members.count; i++) {
@@ -152,8 +164,14 @@ static void advance_equations(const Neuron *neuron, Block *block) {
         const MemberList *members = guest ? map_get_pointer(&guests, guest) : NULL;
         if (!members || members->items[0] != population->members.items[i])
             continue;
-        Dynamics dynamics = {"projection",  guest->projection->name, guest->projection->span, *members, guest,
-                             guest->method, guest->method_span,      neuron->is_held,         NULL};
+        Dynamics dynamics = {.noun = "projection",
+                             .name = guest->projection->name,
+                             .span = guest->projection->span,
+                             .members = *members,
+                             .guest = guest,
+                             .method = guest->method,
+                             .method_span = guest->method_span,
+                             .is_held = neuron->is_held};
         integrate(lowering->builder, lowering->model, &dynamics, block, lowering->diagnostics);
     }
     lowering->plan->integrators[population->index] =
@@ -173,7 +191,7 @@ static void append_model_code(const Neuron *neuron, Block *block, Block code) {
                  replace_statements(builder, code, STATEMENT_DELIVER, add_to_pending, neuron->lowering));
 }
 
-/* ---- Stage 4 ---- */
+/* ---- Stage 4: events ---- */
 
 static void update_block(const Neuron *neuron, Block *block, Expression *was_blocked) {
     Builder *builder = neuron->lowering->builder;
@@ -344,12 +362,8 @@ Block lower_step(Neuron *neuron) {
 
 Block lower_start(Neuron *neuron) {
     Builder *builder = neuron->lowering->builder;
-    const Population *population = neuron->population;
     Block block = {0};
-    open_step(neuron, &block, end_stamp(neuron->lowering));
-    for (size_t i = 0; i < population->members.count; i++)
-        if (population->members.items[i]->arrived)
-            append_declare(builder, &block, population->members.items[i]->arrived, build_real(builder, 0));
+    open_beginning(neuron, &block);
     lower_events(neuron, &block, true);
     close_step(neuron, &block);
     if (neuron->histories.count > 0)

@@ -21,8 +21,6 @@ PassList split_into_passes(Lowering *lowering, const Update *update, Block body)
 
 /* ---- reduction.c, reset.c ---- */
 
-/* The elements of a group that has a shape. */
-int64_t count_shaped(Owner owner);
 /* Gives the array for its result. */
 Array *new_reduced_array(Lowering *lowering, const Reduced *reduced, Type type);
 void lower_reduction(Hoister *hoister, const Reduced *reduced);

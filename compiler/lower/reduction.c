@@ -23,14 +23,6 @@ static int64_t count_instances(const Lowering *lowering, const Reduced *reduced)
     return reduced->reduction.axis != AXIS_BATCH && reduced->variance & VARIES_BY_INSTANCE ? lowering->model->batch : 1;
 }
 
-int64_t count_shaped(Owner owner) {
-    const Shape *shape = owner.population ? &owner.population->shape : &owner.projection->shape;
-    int64_t count = 1;
-    for (size_t axis = 0; axis < shape->count; axis++)
-        count *= shape->items[axis];
-    return count;
-}
-
 /* Of one instance, along the features or one end of a projection. */
 static int64_t count_results(const Reduction *reduction) {
     if (reduction->axis == AXIS_FEATURES)

@@ -247,9 +247,7 @@ static void store_cell(const Resolver *resolver, Block *block, Cell cell) {
 
 Block with_cells(Lowering *lowering, View view, Block code) {
     Builder *builder = lowering->builder;
-    const Cursor *cursor = &lowering->cursor;
-    Seat seat = {build_variable(builder, cursor->index), build_variable(builder, cursor->pre),
-                 build_variable(builder, cursor->post)};
+    Seat seat = seat_at_cursor(lowering);
     Cells cells = {.variables.arena = builder->arena};
     Resolver resolver = {new_rewriter(builder, resolve), lowering, view, seat, false, &cells, 0};
     Block block = {0}, resolved = rewrite_block(&resolver.rewriter, code);

@@ -37,9 +37,8 @@ static void refuse_stored_values(Synapses *synapses) {
 
 void start_storage(Synapses *synapses) {
     const Projection *projection = synapses->projection;
-    int64_t count = projection->shape.count > 0 ? 1 : projection->pre.size * projection->post.size;
-    for (size_t axis = 0; axis < projection->shape.count; axis++)
-        count *= projection->shape.items[axis];
+    int64_t count = projection->shape.count > 0 ? count_shaped(synapses->hoister.owner)
+                                                : projection->pre.size * projection->post.size;
     synapses->slot_count = synapses->layout == LAYOUT_SPARSE ? build_scalar(synapses->builder, synapses->list.room)
                                                              : build_int(synapses->builder, count);
     if (synapses->layout == LAYOUT_DENSE || synapses->layout == LAYOUT_BITMASK)
@@ -56,6 +55,12 @@ static Expression *load_listed(const Synapses *synapses, Expression *slot, int64
     Builder *builder = synapses->builder;
     return build_load(builder, synapses->list.sorted,
                       build_add(builder, build_add(builder, slot, slot), build_int(builder, member)));
+}
+
+Seat seat_at_cursor(const Lowering *lowering) {
+    const Cursor *cursor = &lowering->cursor;
+    return (Seat){read_builtin(lowering, cursor->index), read_builtin(lowering, cursor->pre),
+                  read_builtin(lowering, cursor->post)};
 }
 
 Seat seat_of_slot(const Synapses *synapses, Expression *slot) {
@@ -137,8 +142,7 @@ static Seat declare_seat(const Synapses *synapses, Block *block, Seat seat) {
     append_declare(builder, block, cursor->pre, seat.pre);
     append_declare(builder, block, cursor->post, seat.post);
     append_declare(builder, block, cursor->index, seat.slot);
-    return (Seat){build_variable(builder, cursor->index), build_variable(builder, cursor->pre),
-                  build_variable(builder, cursor->post)};
+    return seat_at_cursor(synapses->lowering);
 }
 
 void enter_seat(const Synapses *synapses, Block *block, Seat seat) {

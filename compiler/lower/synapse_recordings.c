@@ -30,15 +30,14 @@ static void describe_shape(Sampler *sampler) {
     if (sampler->recording->is_global) {
         sampler->count = build_int(synapses->builder, 1);
     } else if (is_by_slot(synapses, sampler->recording)) {
-        bool is_kernel = synapses->layout == LAYOUT_KERNEL;
-        uint64_t *axes = ARENA_ARRAY(synapses->builder->arena, uint64_t, shape->count);
-        axes[0] = 1;
-        for (size_t axis = 0; axis < shape->count; axis++)
-            axes[is_kernel ? axis : 0] = (uint64_t)shape->items[axis] * (is_kernel ? 1 : axes[0]);
+        bool is_flat = synapses->layout != LAYOUT_KERNEL;
+        int64_t count = count_shaped(synapses->hoister.owner);
+        description->rank = is_flat ? 1 : (uint32_t)shape->count;
+        uint64_t *axes = ARENA_ARRAY(synapses->builder->arena, uint64_t, description->rank);
+        for (size_t axis = 0; axis < description->rank; axis++)
+            axes[axis] = (uint64_t)(is_flat ? count : shape->items[axis]);
         description->shape = axes;
-        description->rank = is_kernel ? (uint32_t)shape->count : 1;
-        sampler->count = build_int(synapses->builder, (int64_t)axes[0]);
-        sampler->count = is_kernel ? synapses->slot_count : sampler->count;
+        sampler->count = build_int(synapses->builder, count);
     } else {
         description->list = synapses->list.index;
         sampler->count = build_scalar(synapses->builder, synapses->list.room);

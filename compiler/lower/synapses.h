@@ -143,6 +143,7 @@ int64_t features_at(const Convolution *convolution, Side side);
 void start_storage(Synapses *synapses);
 /* Whether slots are the ranks, so that all are in use. */
 bool is_packed(const Synapses *synapses);
+Seat seat_at_cursor(const Lowering *lowering);
 Seat seat_of_slot(const Synapses *synapses, Expression *slot);
 Seat seat_in_grid(const Synapses *synapses, Expression *pre, Expression *post);
 /* Its slot is -1 if there is no such synapse. */
