@@ -36,12 +36,7 @@
 /* 0 or 1. GCC cannot choose between vectors of C's own bools. */
 typedef int32_t SnnLaneBool;
 
-/* Only AVX-512 converts vectors of 64-bit integers. Both halves convert exactly here, so only their sum rounds. */
-SNN_FUNCTION double snn_lane_to_f64(int64_t x) {
-    double high = snn_f64_from_bits((uint64_t)x >> 32 ^ snn_bits_f64(0x1p84 + 0x1p63));
-    double low = snn_f64_from_bits(((uint64_t)x & UINT32_MAX) | snn_bits_f64(0x1p52));
-    return high - (0x1p84 + 0x1p63 + 0x1p52) + low;
-}
+SNN_FUNCTION double snn_lane_to_f64(int64_t x) { return snn_real_of_int(x); }
 
 /* The double forms of these call a function for huge angles, which a vector loop cannot. So it calls a function for
  * the whole vector: GCC finds those of lanes.c by their names. */

@@ -98,13 +98,6 @@ SNN_FUNCTION void snn_deliver_exactly(const SnnContext *context, SNN_GLOBAL int6
         snn_add_to(sum + 1, high, is_exclusive);
 }
 
-/* Goes through the bits of its halves, which vectorises where a conversion would not. */
-SNN_FUNCTION double snn_real_of_int(int64_t value) {
-    uint64_t bits = (uint64_t)value ^ SNN_U64(0x8000000000000000);
-    double high = snn_f64_from_bits(bits >> 32 | SNN_U64(0x4530000000000000)) - (0x1p84 + 0x1p63 + 0x1p52);
-    return high + snn_f64_from_bits((bits & 0xffffffffU) | SNN_U64(0x4330000000000000));
-}
-
 /* The low word is read as signed, so that a small negative sum keeps its digits. */
 SNN_FUNCTION double snn_exact_sum(int64_t low, int64_t high) {
     return snn_real_of_int((int64_t)((uint64_t)high + ((uint64_t)low >> 63))) + snn_real_of_int(low) * 0x1p-64;

@@ -29,6 +29,13 @@ SNN_FUNCTION int64_t snn_modulo_i64(int64_t a, int64_t b) {
     return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
+/* Only AVX-512 converts vectors of 64-bit integers. Both halves convert exactly here, so only their sum rounds. */
+SNN_FUNCTION double snn_real_of_int(int64_t value) {
+    double high = snn_f64_from_bits((uint64_t)value >> 32 ^ snn_bits_f64(0x1p84 + 0x1p63));
+    double low = snn_f64_from_bits(((uint64_t)value & 0xffffffffU) | snn_bits_f64(0x1p52));
+    return high - (0x1p84 + 0x1p63 + 0x1p52) + low;
+}
+
 /* Truncates and saturates. NaN gives 0. */
 SNN_FUNCTION int64_t snn_to_i64(double x) {
     if (fabs(x) < 0x1p63)
