@@ -1,6 +1,6 @@
 /* Rewiring may bring a longer delay than any before, and so add rows to a ring that is in use. The steps that it holds
  * then move to their new rows. */
-#include "compiler/lower/cells.h"
+#include "compiler/lower/synapses.h"
 
 #include "runtime/portable/stages.h"
 

@@ -1,7 +1,7 @@
 /* Lists the arrays that a checkpoint holds. Their names are part of its format (docs/checkpoints.md), so they come from
  * the model alone. Whatever else keeps something from one step to the next must be computed again by the resume kernel.
  */
-#include "compiler/lower/cells.h"
+#include "compiler/lower/synapses.h"
 
 #include <assert.h>
 

@@ -1,10 +1,9 @@
 /* Refuses a network that cannot fit before any time is spent on it. What cannot be foreseen counts as nothing here, and
  * is checked as its pool is allocated: long delays, and rules whose chance or degree differs between neurons. */
 #include "runtime/core/device.h"
-#include "runtime/portable/maths.h"
-#include "runtime/ranks/ranks.h"
 
 #include <limits.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

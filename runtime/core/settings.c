@@ -1,7 +1,6 @@
 /* What a caller may choose: the seed, the device and top-level params. */
 #include "runtime/core/changes.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum { MOST_THREADS = 1024 };

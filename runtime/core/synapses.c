@@ -2,7 +2,6 @@
 #include "runtime/core/simulation.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 /* A counting sort, which keeps entries with one key in the order of their synapses. */
 static void sort_by_key(const uint32_t *keys, const int64_t *entries, uint64_t count, int64_t *starts,
