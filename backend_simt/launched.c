@@ -1,5 +1,4 @@
-/* The launched schedule, and the kernels that take no steps: a thread for each item. runtime/simt/launched.h has the
- * rest. */
+/* The launched schedule, and kernels that take no steps: a thread for each item. See runtime/simt/launched.h too. */
 #include "backend_simt/simt_printer.h"
 
 static const char *spell_primitive(Printer *printer, const Expression *primitive) {

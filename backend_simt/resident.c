@@ -1,5 +1,4 @@
-/* The resident schedule: a thread takes its neuron through all rounds of a chunk. runtime/simt/resident.h has the rest.
- */
+/* The resident schedule: a thread takes its neuron through a whole chunk. runtime/simt/resident.h has the rest. */
 #include "backend_simt/simt_printer.h"
 #include "runtime/simt/launch.h"
 

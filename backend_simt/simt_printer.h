@@ -1,5 +1,4 @@
-/* What the two schedules' files share. Both print the same step, and differ in its primitives and in what is around it.
- */
+/* What the two schedules share. Both print the same step, and differ in its primitives and in what is around it. */
 #pragma once
 
 #include "compiler/ir/primitives.h"

@@ -1,5 +1,4 @@
-/* The plan: a model lowered to kernels, with all that the runtime is told about it. Nothing in it depends on a backend.
- */
+/* The plan: a model lowered to kernels, with all that the runtime is told of it. None of it depends on a backend. */
 #pragma once
 
 #include "compiler/integrate/integrate.h"

@@ -1,5 +1,4 @@
-/* Constructors for scalar code. Every expression is made by build_expression, which folds it or sums up what it reads.
- */
+/* Every expression is made by build_expression, which folds it or sums up what it reads. */
 #include "compiler/ir/build.h"
 
 #include "compiler/ir/evaluate.h"

@@ -87,8 +87,7 @@ static void declare_renamed(const Substitution *substitution, Block block) {
     }
 }
 
-/* A block takes every local that is younger than itself for its own, so one that is to read such a local gets new ones.
- */
+/* A block takes every younger local for its own, so one that is to read such a local needs new locals itself. */
 static Expression *substitute_in_older_block(Substitution *substitution, const Expression *block) {
     Builder *builder = substitution->rewriter.builder;
     uint32_t first_serial = builder->local_count + 1;

@@ -1,6 +1,5 @@
-/* What neurons keep for synapses that are not in the wiring: their recent values and events, and exact sums on their
- * way. Each is a ring with a row for each step, whose number the synapses raise at start-up to what their delays need.
- */
+/* What neurons keep for synapses that are not in the wiring: recent values and events, and exact sums on their way.
+ * Each is a ring with a row for each step. At start-up, synapses raise the number of rows to what their delays need. */
 #include "compiler/lower/cells.h"
 
 #include "runtime/portable/stages.h"

@@ -1,4 +1,4 @@
-/* Rewiring may bring a longer delay than any before, and so add rows to a ring that is in use. The steps that it holds
+/* Lets a ring grow while it is in use, as rewiring may bring a longer delay than any before. The steps that it holds
  * then move to their new rows. */
 #include "compiler/lower/synapses.h"
 

@@ -113,6 +113,7 @@ static Block *open_all_pairs(const Visitor *visitor, Block *row) {
                                            size_of(visitor, post), visitor->walk));
 }
 
+/* Where the chance differs within a row, each pair needs a draw of its own. */
 static bool is_tossed(Builder *builder, const Builtins *builtins, const Rule *rule) {
     return reads_variable(builder, rule->amount, builtins->post_id) ||
            reads_variable(builder, rule->amount, builtins->identity);
@@ -362,7 +363,7 @@ Expression *chunk_length_of(Lowering *lowering, const Projection *projection) {
     return build_call(lowering->builder, TYPE_INT, "snn_chunk_length", OPERANDS(rule->amount));
 }
 
-/* It must be 1 for the rules that cannot be shared. */
+/* A rule whose rows lanes cannot share must give 1. */
 Expression *lanes_of_rule(Lowering *lowering, const Projection *projection) {
     enum { SHORTEST_CHUNK = 1024, USUAL_DEGREE = 32 };
     Builder *builder = lowering->builder;

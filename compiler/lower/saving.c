@@ -1,6 +1,5 @@
 /* Lists the arrays that a checkpoint holds. Their names are part of its format (docs/checkpoints.md), so they come from
- * the model alone. Whatever else keeps something from one step to the next must be computed again by the resume kernel.
- */
+ * the model alone. The resume kernel must compute again whatever else lasts from one step to the next. */
 #include "compiler/lower/synapses.h"
 
 #include <assert.h>

@@ -1,5 +1,4 @@
-/* Solves the equations of synapses: at every step or, if they are linear and nothing disturbs them, only when needed.
- */
+/* Solves the equations of synapses: at every step, or only when needed if they are linear and undisturbed. */
 #include "compiler/lower/cells.h"
 
 /* To the integrator, a param that an update writes is as fixed as any other. `cells` turns it back into its cell. */

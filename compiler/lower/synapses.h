@@ -25,8 +25,8 @@ Array *add_generator(Hoister *hoister, SnnKernel kernel, Generator generator);
 
 /* ---- The projection ---- */
 
-/* Sparse synapses in the order of one end and, if it is delayed, of the delay at that end. An entry is the other end <<
- * 32 | the slot. */
+/* Sparse synapses in the order of one end and, if it is delayed, of the delay at that end. An entry joins two halves:
+ * the other end and the slot. */
 typedef struct {
     Array *keys, *entries, *starts;
     Expression *shortest, *delay_count; /* scalars */
@@ -207,8 +207,7 @@ void forecast_synapses(Synapses *synapses, SnnProjectionDescription *description
 
 /* ---- terms.c ---- */
 
-/* Whether the handler does nothing but deliver terms that are made of params, so that it may run when the event leaves.
- */
+/* Whether the handler only delivers terms that are made of params, so that it may run when the event leaves. */
 bool is_early(const Synapses *synapses, const Handler *handler);
 /* Adds the tasks that count, weigh and bound those terms, and that put them into the wiring. */
 void lower_terms(Synapses *synapses);

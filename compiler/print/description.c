@@ -1,5 +1,4 @@
-/* Prints the description of a model. Each table is printed a row at a time, with its members in their declared order.
- */
+/* Each table is printed a row at a time, with its members in their declared order. */
 #include "compiler/print/description.h"
 
 #include "compiler/print/printer.h"

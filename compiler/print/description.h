@@ -1,5 +1,4 @@
-/* Prints model.c: the constant description, of runtime/description.h, from which the runtime builds and runs a model.
- */
+/* Prints model.c: the constant description of a model, as runtime/description.h declares it. */
 #pragma once
 
 #include "compiler/plan.h"

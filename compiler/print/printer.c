@@ -211,7 +211,7 @@ static void print_statement(Printer *printer, const Statement *statement) {
     case STATEMENT_VERBATIM:
     case STATEMENT_DELIVER: break;
     }
-    abort(); /* flat code has neither */
+    abort(); /* flat code has none of these */
 }
 
 void print_block(Printer *printer, Block block) {

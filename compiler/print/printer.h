@@ -31,11 +31,11 @@ struct Printer {
 
 PRINTF_LIKE(2, 3) void print_line(Printer *printer, const char *format, ...);
 void print_blank_line(Printer *printer);
-/* These print a line with its brace, and are all that change the indentation. */
+/* These print a line with its brace, and indent what is between them. */
 PRINTF_LIKE(2, 3) void open_brace(Printer *printer, const char *format, ...);
 void close_brace(Printer *printer);
 
-/* Starts the functions of a merged group, with a comment that lists its groups. */
+/* Starts the functions of a merged group, with a comment that names its first group. */
 void begin_merged_group(Printer *printer, const MergedGroup *merged);
 /* Declares all that the code takes from `row`. */
 void print_fields(Printer *printer);
@@ -45,6 +45,8 @@ void print_owned_stores(Printer *printer, const char *index);
 void print_block(Printer *printer, Block block);
 /* Reports a fault at once. `consequence` is a line of C that runs too if there is one, or NULL. */
 void print_fault(Printer *printer, const Statement *fault, const char *consequence);
+/* Prints the line if the kernel has code that only a library needs. */
+void print_library_guard(Printer *printer, SnnKernel kernel, const char *line);
 
 /* ---- spelling.c ---- */
 
@@ -63,9 +65,6 @@ const char *spell_cell_type(Type type);
 const char *spell_array(Printer *printer, const Array *array, Role role);
 const char *spell_variable(Printer *printer, const Variable *variable);
 const char *spell_pool(ArrayKind kind);
-/* As a C string literal, which holds nothing that could end a comment either. NULL gives NULL's name. */
+/* As a C string literal, which holds nothing that could end a comment either. NULL gives `NULL`. */
 const char *spell_string(Arena *arena, const char *string);
 const char *spell_real(Arena *arena, Type type, double value);
-
-/* Prints the line if the kernel has code that only a library needs. */
-void print_library_guard(Printer *printer, SnnKernel kernel, const char *line);

@@ -125,7 +125,7 @@ static const char *spell_literal(Arena *arena, Type type, Literal literal) {
 
 /* ---- Expressions ---- */
 
-/* Gives NULL for what is a call. The arithmetic of ints is, so that it wraps where C's would be undefined. */
+/* Gives NULL for what is a call. Arithmetic on ints is one, so that it wraps where C's would be undefined. */
 static const char *operator_of(const Expression *expression) {
     if (expression->kind != EXPRESSION_OPERATION)
         return NULL;

@@ -1,5 +1,4 @@
-/* Saves a simulation, and restores one: constructs it as the saved run did, then replaces all that has changed since.
- */
+/* Saves a simulation, and restores one: constructs it as the saved run did, then replaces what has changed since. */
 #include "runtime/checkpoint/parts.h"
 #include "runtime/ranks/ranks.h"
 

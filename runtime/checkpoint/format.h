@@ -53,8 +53,7 @@ typedef struct {
 
 /* Checks the bytes, which must be aligned to 8, and finds their tables. The index must be freed after a failure too. */
 bool snn_index_tables(SnnLoader *loader, const char *bytes, size_t size);
-/* Fails unless the table is there. Of what is `wanted`, the kind of cell must match, as must each size that is not 0.
- */
+/* Fails unless the table is there, with the kind of cell that is `wanted` and each of its sizes that is not 0. */
 bool snn_find_table(SnnLoader *loader, SnnTableName name, SnnTable wanted, SnnTable *table);
 bool snn_read_words(SnnLoader *loader, SnnTableName name, uint64_t *words, uint64_t count);
 /* The message goes on from "cannot resume from PATH: ". */

@@ -23,8 +23,7 @@ void snn_close_folder(SnnFolder *folder);
 /* Fails if something of that name is there and the earlier run did not make it. */
 bool snn_check_file_is_free(const SnnFolder *folder, const char *name);
 bool snn_remove_earlier_files(const SnnFolder *folder);
-/* Moves its files and its run.json, if it has recordings, to the first of part-1/, part-2/ and so on that is not there.
- */
+/* Moves its files and its run.json, if it has recordings, to a new folder: part-1/, part-2/ and so on. */
 bool snn_shelve_earlier_run(const SnnFolder *folder);
 /* A reader sees the old file or the new one, never a part. */
 bool snn_replace_file(const SnnFolder *folder, const char *name, const SnnBuffer *text);

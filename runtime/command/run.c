@@ -1,6 +1,7 @@
-/* Configures and builds the simulation, then takes all steps up to the next checkpoint in one call and streams the
- * recordings to disk from its progress callback. A function that returns false has reported why, and has marked the run
- * as failed. */
+/* Configures and builds the simulation, then takes all steps up to the next checkpoint in one call, and streams the
+ * recordings to disk from its progress callback.
+ *
+ * A function here that returns false has reported why, and has marked the run as failed. */
 #include "runtime/command/run.h"
 
 #include "runtime/command/machine.h"

@@ -49,8 +49,7 @@ static double time_steps(SnnSimulation *simulation, int64_t steps, Trial *trial)
     return snn_clock() - started;
 }
 
-/* Warms up in stretches that double until they are long enough. One slow stretch may only be a kernel being compiled.
- */
+/* Warms up in stretches that double until they are long enough. One slow stretch may only be a kernel compiling. */
 static void choose_steps(Tuner *tuner, SnnSimulation *simulation, Trial *trial) {
     double before = 0;
     for (tuner->stretch = 1; trial->status == SNN_OK; tuner->stretch *= 2) {

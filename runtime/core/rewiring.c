@@ -1,5 +1,4 @@
-/* Carries out what an update has asked for: drops the synapses that it marked, and merges in those that its rows added.
- */
+/* Rewires as an update has asked: drops the synapses that it marked, and merges in those that its rows added. */
 #include "runtime/core/simulation.h"
 
 #include <stdlib.h>

@@ -193,7 +193,7 @@ bool snn_collect(SnnSimulation *simulation, SnnPool pool, uint64_t offset, void 
 /* budget.c */
 /* The bytes that this process may use. */
 double snn_host_memory(void);
-/* Counts synapses once the derive kernel has run. */
+/* Comes first, and again after the derive kernel, which tells about how many synapses there will be. */
 bool snn_check_budget(SnnSimulation *simulation);
 
 /* memory.c */
@@ -206,8 +206,7 @@ typedef struct {
     void (*move)(void *state, SnnArrayId array, const char *old_cells, char *cells);
     void *state;
 } SnnMover;
-/* Gives the pool's arrays the lengths that their scalars now ask for. Cells keep their places, unless there is a mover.
- */
+/* Gives the pool's arrays the lengths that their scalars now ask for. Without a mover, cells keep their places. */
 bool snn_resize_pool(SnnSimulation *simulation, SnnPool pool, const SnnMover *mover);
 /* The other arrays of its pool keep their cells. */
 bool snn_replace_array(SnnSimulation *simulation, SnnArrayId array, const void *cells, uint64_t length);
@@ -230,6 +229,7 @@ size_t snn_type_bytes(SnnType type);
 
 /* kernels.c */
 bool snn_place_tables(SnnSimulation *simulation);
+/* Brings the tables of all stages up to date, and numbers their items on from each other. */
 bool snn_load_stages(SnnSimulation *simulation);
 uint32_t snn_group_count(const SnnSimulation *simulation, SnnKernel kernel);
 uint64_t snn_item_count(const SnnSimulation *simulation, SnnKernel kernel);

@@ -109,8 +109,7 @@ static void allow_for_openings(const SnnModelDescription *model, Channel *channe
     channel->terms *= 2;
 }
 
-/* Sums that are already on their way must fit beside the new terms. The cap is beyond what any number of words holds.
- */
+/* Sums that are already on their way must fit beside the new terms. No number of words holds as much as the cap. */
 static void allow_for_carried(const SnnModelDescription *model, Channel *channel, double largest) {
     if (largest == 0)
         return;

@@ -1,8 +1,7 @@
 /* snn_draw_word and snn_draw_count for a run of elements at once, in the widest vectors that the processor has.
  *
- * `first` is a multiple of 32, but for the first run of a rank, and a run ends within SNN_DRAW_RUN of such a multiple.
- * The output needs room for SNN_DRAW_RUN values, and
- * those beyond `count` may be overwritten. */
+ * `first` is a multiple of 32, except in the first run of a rank, and a run ends within SNN_DRAW_RUN of such a
+ * multiple. The output needs room for SNN_DRAW_RUN values, and those beyond `count` may be overwritten. */
 #pragma once
 
 #include "runtime/portable/distributions_discrete.h"

@@ -34,8 +34,8 @@ typedef struct {
 /* Runs are counted from a multiple of 32, as random words are, so the first run of a share may lack some neurons. */
 SNN_FUNCTION uint32_t snn_origin_of_runs(uint32_t first) { return first / 32 * 32; }
 
-/* Each share is cut into runs of 2^run_shift neurons, and the runs of all are dealt to the tiles in turn. A run
- * has a cell in each slot of its tile's ring for each neuron and channel. None of this affects a bit of the results. */
+/* Each share is cut into runs of 2^run_shift neurons, and the runs of all are dealt to the tiles in turn. A run has a
+ * cell in each slot of its tile's ring for each neuron and channel. None of this affects a bit of the results. */
 typedef struct {
     uint64_t table;      /* where the running kernel's table starts */
     uint64_t first_item; /* of that kernel */

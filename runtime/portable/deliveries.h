@@ -56,7 +56,7 @@ SNN_FUNCTION void snn_add_units(const SnnContext *context, SnnAim aim, int64_t u
         aim.ring[aim.cell] += (uint32_t)units;
 }
 
-/* Whether a thread may add up units in an int before it delivers them. */
+/* Whether sums fit 64 bits, so that a thread may add up units before it delivers them. */
 SNN_FUNCTION bool snn_are_sums_short(const SnnContext *context) { return context->layout.words <= 2; }
 
 SNN_FUNCTION int64_t snn_short_units_of(SnnReal term, SnnReal scale) { return (int64_t)snn_units_of(term, scale); }

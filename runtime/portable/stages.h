@@ -1,4 +1,4 @@
-/* What the kernels of synapses and updates call, but for deliveries: the time, lists of events, and sets of pairs. */
+/* What the kernels of synapses and updates call, deliveries apart: the time, lists of events, and sets of pairs. */
 #pragma once
 
 #include "runtime/portable/lists.h"
@@ -69,7 +69,7 @@ SNN_FUNCTION int64_t snn_choose_teams(const SnnContext *context, int64_t lists, 
 
 SNN_FUNCTION int64_t snn_by_device(int64_t on_gpu, int64_t on_cpu) { return SNN_IS_SIMT ? on_gpu : on_cpu; }
 
-/* Of a power of two, which on a GPU the index is already. */
+/* On a GPU the index is a multiple of `power` already. Rounding it down shows a compiler that it is. */
 SNN_FUNCTION int64_t snn_as_multiple(int64_t index, int64_t power) { return SNN_IS_SIMT ? index & -power : index; }
 
 /* Unlike the language's arithmetic this cannot wrap, which a compiler must know to vectorise a loop over a tile. */

@@ -1,5 +1,4 @@
-/* The CUDA driver. It is loaded at run time, so that the program builds on a machine that has the toolkit but no GPU.
- */
+/* The CUDA driver. It is loaded at run time, so that a machine with the toolkit but no GPU can build the program. */
 #include "runtime/simt/driver.h"
 
 #include <cuda.h>

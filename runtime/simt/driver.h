@@ -42,7 +42,7 @@ typedef struct {
     uint32_t shared_bytes; /* if not 0, all blocks must run at once */
 } SnnGrid;
 
-/* Sets the device and its name. */
+/* Sets the device, its name and its capacity. */
 bool snn_driver_open(SnnSimulation *simulation);
 SnnDeviceFacts *snn_driver_facts(const SnnSimulation *simulation);
 /* How many blocks of a kernel a multiprocessor holds at once, or 0 if the driver cannot tell. */

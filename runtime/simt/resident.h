@@ -409,8 +409,7 @@ SNN_FUNCTION void snn_close_tile(const SnnContext *context, const SnnTile *tile)
         snn_event_log(context)[tile->memory->log_start + index] = tile->memory->logged[index];
 }
 
-/* `SNN_RESIDENT_ENTRY { ... }` gives the rounds of the thread whose neuron is `item`, as the launched schedule counts.
- */
+/* `SNN_RESIDENT_ENTRY { ... }` gives the rounds of one thread. Its neuron is `item`, numbered as when launched. */
 #define SNN_RESIDENT_ENTRY SNN_FUNCTION void snn_reside_body(const SnnContext *context, SnnTile *tile, uint64_t item)
 SNN_RESIDENT_ENTRY;
 
