@@ -47,9 +47,11 @@ Array *new_reduced_array(Lowering *lowering, const Reduced *reduced, Type type) 
 /* ---- One thread's total ---- */
 
 Expression *empty_total(Builder *builder, const Reduction *reduction, Type type) {
-    int sign = reduction->kind == REDUCTION_MAXIMUM ? -1 : reduction->kind == REDUCTION_MINIMUM;
-    return is_real(type) ? build_real(builder, sign ? sign * (double)INFINITY : 0)
-                         : build_int(builder, sign * INT64_MAX);
+    if (reduction->kind == REDUCTION_MAXIMUM)
+        return is_real(type) ? build_real(builder, -INFINITY) : build_int(builder, INT64_MIN);
+    if (reduction->kind == REDUCTION_MINIMUM)
+        return is_real(type) ? build_real(builder, INFINITY) : build_int(builder, INT64_MAX);
+    return is_real(type) ? build_real(builder, 0) : build_int(builder, 0);
 }
 
 Expression *add_term(Builder *builder, const Reduction *reduction, Expression *total, Expression *term) {
