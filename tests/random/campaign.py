@@ -16,6 +16,7 @@ from concurrent.futures import ProcessPoolExecutor
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
+from io import BytesIO
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -38,8 +39,14 @@ QUICK_BUILDS = {
 }
 
 
+class Unsplittable(Exception):
+    """The program refused to run on several ranks."""
+
+
 def execute(*words: str | Path) -> None:
     result = subprocess.run(words, capture_output=True, text=True, timeout=PATIENCE_SECONDS)
+    if result.returncode == 1 and "cannot be split among" in result.stderr:
+        raise Unsplittable
     if result.returncode != 0:
         raise Disagreement(f"status {result.returncode} from {Path(words[0]).name}:\n{result.stderr[:2000]}")
 
@@ -60,35 +67,63 @@ def variations(backend: str, seed: int) -> list[list[str]]:
     return [[], ["--schedule", "launched", "--knob", f"tiles={choose.randint(1, 5)}"]] if backend == "cuda" else [[]]
 
 
-def simulate(model: Model, backends: list[str], options: argparse.Namespace) -> dict[str, Any]:
-    # A folder is used again and again, so that its runtime is compiled once.
-    folder = options.scratch / f"{os.getpid()}-{model.precision}"
+def folder_for(model: Model, options: argparse.Namespace) -> Path:
+    """A folder is used again and again, so that its runtime is compiled once."""
+    return Path(options.scratch, f"{os.getpid()}-{model.precision}")
+
+
+def run(model: Model, folder: Path, backend: str, *words: str, ranks: int = 0) -> dict[str, bytes]:
+    """Gives the bits of each recording, and the hash."""
+    out, launcher = folder / "out", ["mpirun", "-n", str(ranks)] if ranks else []
+    shutil.rmtree(out, ignore_errors=True)
+    execute(*launcher, folder / "gen" / f"sim-{backend}", "-q", "-o", out, "--set", f"gain={model.gain}", *words)
+    bits = {path.name: path.read_bytes() for path in out.glob("*.npy")}
+    return bits | {"state_hash": json.loads((out / "run.json").read_text())["state_hash"].encode()}
+
+
+def require_equal(found: dict[str, bytes], wanted: dict[str, bytes], what: str) -> None:
+    names = sorted(name for name in wanted if wanted[name] != found.get(name))
+    if names:
+        raise Disagreement(f"{what} gives other bits in {', '.join(names)}")
+
+
+def simulate(model: Model, backends: list[str], options: argparse.Namespace) -> dict[str, bytes]:
+    folder = folder_for(model, options)
     execute(options.snnc, write_model(model, folder), "-o", folder / "gen")
     first: dict[str, bytes] = {}
     for backend in backends:
-        execute("make", "-j1", "-C", folder / "gen", backend)
+        execute("make", "-j1", "-C", folder / "gen", backend, *(["MPI=1"] if options.ranks else []))
         for words in variations(backend, model.seed):
-            execute(
-                folder / "gen" / f"sim-{backend}", "-q", "-o", folder / "out", "--set", f"gain={model.gain}", *words
-            )
-            bits = {path.name: path.read_bytes() for path in (folder / "out").glob("*.npy")}
-            bits["state_hash"] = json.loads((folder / "out" / "run.json").read_text())["state_hash"].encode()
+            bits = run(model, folder, backend, *words)
             first = first or bits
-            if bits != first:
-                names = sorted(name for name in first if first[name] != bits.get(name))
-                raise Disagreement(f"{' '.join([backend, *words])} gives other bits in {', '.join(names)}")
-    return {path.stem.removesuffix(".synapses"): np.load(path) for path in (folder / "out").glob("*.npy")}
+            require_equal(bits, first, " ".join([backend, *words]))
+    return first
 
 
-def check_storages(model: Model, observed: dict[str, Any], options: argparse.Namespace) -> None:
+def check_cuts(model: Model, bits: dict[str, bytes], options: argparse.Namespace) -> None:
+    """Neither ranks nor a checkpoint may change a bit. The first backend saves, and the last resumes."""
+    choose, folder = Random(model.seed), folder_for(model, options)
+    first, last = options.backend[0], options.backend[-1]
+    saving, resuming = choose.sample((2, 3, 4), 2) if options.ranks else (0, 0)
+    if options.ranks:
+        require_equal(run(model, folder, last, ranks=resuming), bits, f"{last} on {resuming} ranks")
+    pause, checkpoint = f"{choose.randrange(model.steps) * model.dt:g}ms", str(folder / "run.ck")
+    run(model, folder, first, "--duration", pause, "--checkpoint", checkpoint, ranks=saving)
+    resumed = run(model, folder, last, "--resume", checkpoint, ranks=resuming)
+    require_equal(resumed, {"state_hash": bits["state_hash"]}, f"resuming at {pause}")
+
+
+def check_storages(model: Model, bits: dict[str, bytes], options: argparse.Namespace) -> None:
     """No storage may change a bit."""
     plain = deepcopy(model)
     for projection in (projection for network in plain.networks for projection in network.projections):
         projection.storage = "sparse" if projection.storage not in ("", "sparse") else ""
-    other = simulate(plain, options.backend[:1], options)
-    names = [name for name in observed if observed[name].tobytes() != other[name].tobytes()]
-    if names:
-        raise Disagreement(f"other storages give other bits in {', '.join(sorted(names))}")
+    require_equal(simulate(plain, options.backend[:1], options), bits, "a change of storages")
+
+
+def load_recordings(bits: dict[str, bytes]) -> dict[str, Any]:
+    files = (name for name in bits if name.endswith(".npy"))
+    return {name.removesuffix(".npy").removesuffix(".synapses"): np.load(BytesIO(bits[name])) for name in files}
 
 
 def differences(network: Network, found: dict[str, Any], wanted: dict[str, Any], tolerance: float) -> list[str]:
@@ -125,10 +160,14 @@ def check_seed(options: argparse.Namespace, seed: int) -> Counter[str]:
     if options.only is not None:
         model = replace(model, networks=[model.networks[options.only]])
     try:
-        observed = simulate(model, options.backend, options)
+        bits = simulate(model, options.backend, options)
+        check_cuts(model, bits, options)
         if seed % 4 == 0:
-            check_storages(model, observed, options)
+            check_storages(model, bits, options)
+        observed = load_recordings(bits)
         return Counter(["models", *(judge(model, network, observed) for network in model.networks)])
+    except Unsplittable:
+        return Counter(["unsplittable"])
     except Disagreement as error:
         print(f"FAIL {write_model(model, options.keep / str(seed))} --set gain={model.gain}\n{error}", flush=True)
         return Counter(["models", "failed"])
@@ -141,6 +180,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--seeds", default="0..10", help="a half-open range, one seed for each model")
     parser.add_argument("--networks", type=int, default=4, help="how many separate networks a model has")
     parser.add_argument("--only", type=int, help="leave out all networks but this one")
+    parser.add_argument("--ranks", action="store_true", help="also run on 2 to 4 MPI ranks")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--seconds", type=float, default=float("inf"), help="start no model after so long")
     parser.add_argument("--quick", action="store_true", help="build the simulators without optimisation")
@@ -159,11 +199,14 @@ def main() -> int:
         options.scratch = Path(scratch)
         options.snnc = shutil.copy(options.snnc, scratch)  # a long run outlasts a rebuild
         if options.one_kernel:
-            execute("cc", "-shared", "-fPIC", Path(__file__).with_name("one_kernel.c"), "-o", f"{scratch}/join.so")
+            source = Path(__file__).resolve().with_name("one_kernel.c")
+            execute("cc", "-shared", "-fPIC", "-I", source.parents[2], source, "-o", f"{scratch}/join.so")
             os.environ["LD_PRELOAD"] = f"{scratch}/join.so"
         counts: Counter[str] = sum(pool.map(partial(check_seed, options), range(first, last)), Counter())
     print(f"{counts['models']} models on {' and '.join(options.backend)}, of which {counts['failed']} failed.")
     print(f"In the rest, {counts['agree']} networks agree with the interpreter; {counts['undecided']} are undecided.")
+    if counts["unsplittable"]:
+        print(f"{counts['unsplittable']} more refused to run on ranks.")
     return 1 if counts["failed"] or counts["undecided"] > 1 + counts["agree"] / 20 else 0
 
 

@@ -2,6 +2,8 @@
  * functions, which one kernel calls by their number. Their code stays as it is. */
 #define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier)
 #define CL_TARGET_OPENCL_VERSION 120
+#include "runtime/portable/context.h"
+
 #include <CL/cl.h>
 #include <dlfcn.h>
 #include <stdio.h>
@@ -12,7 +14,7 @@
 #define KERNEL "__kernel void "
 #define OF_MODEL "snn_kernel_"
 
-enum { POOLS = 15, ARGUMENTS = POOLS + 2 };
+enum { ARGUMENTS = SNN_POOL_COUNT + 2 };
 
 static char *text;
 
@@ -24,7 +26,7 @@ static cl_uint number_of(const char *name) {
 }
 
 static void write_pools(FILE *stream, const char *type) {
-    for (int pool = 0; pool < POOLS; pool++)
+    for (int pool = 0; pool < SNN_POOL_COUNT; pool++)
         (void)fprintf(stream, "%sp%d, ", type, pool);
 }
 
