@@ -1,5 +1,4 @@
 /* Sorts the log of a chunk's events and hands each recording its own. */
-#include "runtime/core/device.h"
 #include "runtime/ranks/ranks.h"
 
 #include <string.h>

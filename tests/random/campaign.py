@@ -6,6 +6,7 @@ python3 tests/random/campaign.py --snnc build/snnc --seeds 0..100 --backend cpu 
 import argparse
 import json
 import os
+import resource
 import shutil
 import subprocess
 import sys
@@ -31,6 +32,7 @@ from structure import Model, Network
 # Of a value, relative to 1 + its size. The language lets a delivery be off by 2^-16, or 2^-40 in double.
 TOLERANCES = {"float": 1e-3, "double": 1e-8}
 PATIENCE_SECONDS = 1800
+STACK_BYTES = 1 << 27
 QUICK_BUILDS = {
     "CFLAGS": "-O0 -w -Dalways_inline=unused '-Dtarget_clones(...)=unused'",
     "POCL_EXTRA_BUILD_FLAGS": "-cl-opt-disable -Dalways_inline=unused",
@@ -191,6 +193,15 @@ def parse_options() -> argparse.Namespace:
     return options
 
 
+def join_kernels(scratch: Path) -> None:
+    source = Path(__file__).resolve().with_name("one_kernel.c")
+    execute("cc", "-shared", "-fPIC", "-I", source.parents[2], source, "-o", scratch / "join.so")
+    os.environ["LD_PRELOAD"] = str(scratch / "join.so")
+    # PoCL gives the joined kernel one frame for all that it calls, which can outgrow a thread's usual stack.
+    most = resource.getrlimit(resource.RLIMIT_STACK)[1]
+    resource.setrlimit(resource.RLIMIT_STACK, (STACK_BYTES if most == resource.RLIM_INFINITY else most, most))
+
+
 def main() -> int:
     options = parse_options()
     os.environ.update({"OMP_WAIT_POLICY": "passive", **(QUICK_BUILDS if options.quick else {})})
@@ -199,9 +210,7 @@ def main() -> int:
         options.scratch = Path(scratch)
         options.snnc = shutil.copy(options.snnc, scratch)  # a long run outlasts a rebuild
         if options.one_kernel:
-            source = Path(__file__).resolve().with_name("one_kernel.c")
-            execute("cc", "-shared", "-fPIC", "-I", source.parents[2], source, "-o", f"{scratch}/join.so")
-            os.environ["LD_PRELOAD"] = f"{scratch}/join.so"
+            join_kernels(options.scratch)
         counts: Counter[str] = sum(pool.map(partial(check_seed, options), range(first, last)), Counter())
     print(f"{counts['models']} models on {' and '.join(options.backend)}, of which {counts['failed']} failed.")
     print(f"In the rest, {counts['agree']} networks agree with the interpreter; {counts['undecided']} are undecided.")
