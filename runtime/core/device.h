@@ -5,7 +5,7 @@
 
 extern const char snn_backend_name[];
 
-/* Sets the device, its name, the block size, its capacity and parallelism, and the layout's tiles and run_shift. */
+/* Sets the device, its name, capacity and parallelism, the block size, the stretch, the tiles and the run_shift. */
 bool snn_device_open(SnnSimulation *simulation);
 /* Also after an open that failed. */
 void snn_device_close(SnnSimulation *simulation);

@@ -43,7 +43,7 @@ void snn_destroy(SnnSimulation *simulation) {
     free(simulation->scalars);
     free(simulation->tables);
     free(simulation->table_starts);
-    free(simulation->run_cells);
+    free(simulation->run_seats);
     free(simulation->tallies);
     free(simulation);
 }

@@ -118,6 +118,7 @@ struct SnnSimulation {
     SnnKnobInfo knobs[SNN_KNOB_TOTAL];
     SnnLayout layout;
     uint32_t block_size;  /* each group's range of items is padded to this */
+    uint32_t stretch;     /* the most neighbouring runs that are dealt to one tile */
     uint32_t window;      /* the most steps in a round */
     uint32_t chunk_steps; /* the most steps in a chunk */
     uint64_t chunk_bytes; /* with its log */
@@ -126,7 +127,7 @@ struct SnnSimulation {
     uint64_t *scalars;      /* the host's copy of their pool */
     uint64_t *tables;       /* likewise */
     uint64_t *table_starts; /* of each kernel, and the end of the last */
-    uint32_t *run_cells;
+    SnnSeat *run_seats;
     uint64_t pool_bytes[SNN_POOL_COUNT], peak_bytes, allocation_count;
     uint64_t entry_count;
 

@@ -1,4 +1,5 @@
-/* Deals runs of neurons to the tiles in turn, so that every tile has the same mix of populations. */
+/* Deals runs of neurons to the tiles in turn, so that every tile has the same mix of populations. They can be dealt in
+ * an order that gives each tile stretches of neighbours. */
 #include "runtime/core/device.h"
 #include "runtime/ranks/ranks.h"
 
@@ -16,38 +17,57 @@ static uint32_t runs_of(const SnnSimulation *simulation, const SnnPopulationDesc
     return share.count == 0 ? 1 : ((last - snn_origin_of_runs(share.first)) >> simulation->layout.run_shift) + 1;
 }
 
+/* Which of a population's runs is dealt at a turn. Those that a tile gets in `stretch` rounds are neighbours. */
+static uint32_t run_at_turn(const SnnSimulation *simulation, uint32_t turn, uint32_t count) {
+    uint32_t tiles = simulation->layout.tiles, most = tiles * simulation->stretch, first = turn / most * most;
+    uint32_t length = count - first < most ? count - first : most, hand = turn % tiles, spare = length % tiles;
+    return first + hand * (length / tiles) + (hand < spare ? hand : spare) + (turn - first) / tiles;
+}
+
 /* Returns the most cells that a tile has. */
-static uint64_t deal(SnnSimulation *simulation, uint64_t *widths) {
+static uint64_t deal(SnnSimulation *simulation, uint64_t *widths, uint32_t *order) {
     const SnnModelDescription *model = simulation->model;
     uint64_t widest = 1U << simulation->layout.run_shift;
-    uint32_t run = 0;
+    uint32_t first_run = 0;
     for (size_t index = 0; index < model->population_count; index++) {
         const SnnPopulationDescription *population = &model->populations[index];
-        *snn_scalar(simulation, population->first_run) = run;
-        for (uint32_t end = run + runs_of(simulation, population); run < end; run++) {
-            uint64_t *width = &widths[run % simulation->layout.tiles];
-            simulation->run_cells[run] = (uint32_t)*width;
-            *width += (uint64_t)population->channel_count << simulation->layout.run_shift;
-            widest = *width > widest ? *width : widest;
+        uint32_t count = runs_of(simulation, population);
+        for (uint32_t turn = 0; turn < count; turn++) {
+            uint32_t tile = (first_run + turn) % simulation->layout.tiles, run = run_at_turn(simulation, turn, count);
+            order[first_run + turn] = run;
+            simulation->run_seats[first_run + run] = (SnnSeat){tile, (uint32_t)widths[tile]};
+            widths[tile] += (uint64_t)population->channel_count << simulation->layout.run_shift;
+            widest = widths[tile] > widest ? widths[tile] : widest;
         }
+        *snn_scalar(simulation, population->first_run) = first_run;
+        first_run += count;
     }
     return widest;
 }
 
-static bool write_runs(SnnSimulation *simulation, uint64_t run_count) {
+static bool write_runs(SnnSimulation *simulation, uint64_t run_count, const uint32_t *order) {
+    _Static_assert(sizeof(SnnSeat) == sizeof(SnnShare), "their tables have one size");
     const SnnModelDescription *model = simulation->model;
     SnnShare *shares = snn_allocate(simulation, run_count, sizeof *shares);
     for (size_t index = 0; shares && index < model->population_count; index++)
         shares[*snn_scalar(simulation, model->populations[index].first_run)] =
             share_of(simulation, &model->populations[index]);
-    uint64_t bytes = run_count * sizeof *shares;
+    uint64_t bytes = run_count * sizeof *shares, order_bytes = run_count * sizeof *order;
     simulation->layout.shares = bytes;
-    bool is_done =
-        shares && snn_allocate_pool(simulation, SNN_POOL_RUNS, 2 * bytes) &&
-        snn_device_write(simulation, SNN_POOL_RUNS, 0, simulation->run_cells, run_count * sizeof(uint32_t)) &&
-        snn_device_write(simulation, SNN_POOL_RUNS, bytes, shares, bytes);
+    bool is_done = shares && snn_allocate_pool(simulation, SNN_POOL_RUNS, 2 * bytes + order_bytes) &&
+                   snn_device_write(simulation, SNN_POOL_RUNS, 0, simulation->run_seats, bytes) &&
+                   snn_device_write(simulation, SNN_POOL_RUNS, bytes, shares, bytes) &&
+                   snn_device_write(simulation, SNN_POOL_RUNS, 2 * bytes, order, order_bytes);
     free(shares);
     return is_done;
+}
+
+static bool set_width(SnnSimulation *simulation, uint64_t width, uint64_t run_count) {
+    if (width > UINT32_MAX || run_count > INT32_MAX)
+        return snn_fail(simulation, SNN_ERROR_MODEL, "the network is too large: over 2^32 vars receive deliveries");
+    simulation->layout.width = (uint32_t)width;
+    *snn_scalar(simulation, simulation->model->longest_delay) = UINT32_MAX / width - 1;
+    return true;
 }
 
 bool snn_deal_runs(SnnSimulation *simulation) {
@@ -55,17 +75,15 @@ bool snn_deal_runs(SnnSimulation *simulation) {
     uint64_t run_count = 0;
     for (size_t index = 0; index < model->population_count; index++)
         run_count += runs_of(simulation, &model->populations[index]);
-    simulation->run_cells = snn_allocate(simulation, run_count, sizeof(uint32_t));
+    simulation->run_seats = snn_allocate(simulation, run_count, sizeof(SnnSeat));
+    uint32_t *order = snn_allocate(simulation, run_count, sizeof *order);
     uint64_t *widths = snn_allocate(simulation, simulation->layout.tiles, sizeof *widths);
-    uint64_t width = simulation->run_cells && widths ? deal(simulation, widths) : 0;
+    bool is_done = simulation->run_seats && order && widths &&
+                   set_width(simulation, deal(simulation, widths, order), run_count) &&
+                   write_runs(simulation, run_count, order);
     free(widths);
-    if (width == 0)
-        return false;
-    if (width > UINT32_MAX || run_count > INT32_MAX)
-        return snn_fail(simulation, SNN_ERROR_MODEL, "the network is too large: over 2^32 vars receive deliveries");
-    simulation->layout.width = (uint32_t)width;
-    *snn_scalar(simulation, model->longest_delay) = UINT32_MAX / width - 1;
-    return write_runs(simulation, run_count);
+    free(order);
+    return is_done;
 }
 
 void snn_visit_strips(const SnnSimulation *simulation, void (*visit)(void *state, SnnStrip strip), void *state) {
@@ -73,16 +91,15 @@ void snn_visit_strips(const SnnSimulation *simulation, void (*visit)(void *state
     for (size_t index = 0; index < simulation->model->population_count; index++) {
         const SnnPopulationDescription *population = &simulation->model->populations[index];
         SnnShare share = share_of(simulation, population);
-        uint32_t run = (uint32_t)*snn_scalar(simulation, population->first_run);
+        const SnnSeat *seat = &simulation->run_seats[*snn_scalar(simulation, population->first_run)];
         uint64_t origin = snn_origin_of_runs(share.first), end = (uint64_t)share.first + share.count;
-        for (uint64_t first = share.first; first < end; first = origin += length, run++)
+        for (uint64_t first = share.first; first < end; first = origin += length, seat++)
             for (uint32_t channel = 0; channel < population->channel_count; channel++)
-                visit(state,
-                      (SnnStrip){.channel = population->first_channel + channel,
-                                 .tile = run % simulation->layout.tiles,
-                                 .cell = simulation->run_cells[run] + channel * length + (uint32_t)(first - origin),
-                                 .first = (uint32_t)first,
-                                 .count = (uint32_t)((end < origin + length ? end : origin + length) - first)});
+                visit(state, (SnnStrip){.channel = population->first_channel + channel,
+                                        .tile = seat->tile,
+                                        .cell = seat->cell + channel * length + (uint32_t)(first - origin),
+                                        .first = (uint32_t)first,
+                                        .count = (uint32_t)((end < origin + length ? end : origin + length) - first)});
     }
 }
 

@@ -13,6 +13,7 @@ enum {
     RUNS_FOR_A_TILE = 8,        /* so that tiles get about equal work */
     COST_OF_A_STAGE = 4,
     SHORTEST_RUN = 32,
+    STRETCH_NEURONS = 8192, /* a core prefetches past the end of a stretch, and so takes lines from the next one's */
     ELEMENTS_AT_A_TIME = 16,
 };
 
@@ -55,6 +56,7 @@ bool snn_device_open(SnnSimulation *simulation) {
     uint32_t length = snn_turn_knob(simulation, SNN_KNOB_RUN_LENGTH, (uint32_t)fmin((double)share, SNN_LONGEST_RUN),
                                     SHORTEST_RUN, SNN_LONGEST_RUN);
     layout->run_shift = (uint32_t)__builtin_ctz(length);
+    simulation->stretch = STRETCH_NEURONS / length;
     simulation->capacity = snn_host_memory();
     simulation->parallelism = 1;
     simulation->block_size = 1;

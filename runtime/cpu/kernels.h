@@ -35,20 +35,20 @@ extern const SnnCpuFunction *const snn_cpu_kernels[];
 typedef struct {
     uint32_t first, count; /* neurons; none once the tile has no more of this population */
     uint32_t cell;
-    uint32_t number; /* within the share of the population */
+    uint32_t turn; /* how many runs of the population were dealt before it */
 } SnnRun;
 
-SNN_FUNCTION SnnRun snn_run(const SnnContext *context, uint32_t number, uint32_t first_run, uint32_t end) {
+SNN_FUNCTION SnnRun snn_run(const SnnContext *context, uint32_t turn, uint32_t first_run, uint32_t end) {
     uint32_t own = snn_first_neuron(context, first_run), shift = context->layout.run_shift;
-    uint64_t origin = snn_origin_of_runs(own) + ((uint64_t)number << shift), next = origin + (1U << shift);
-    uint64_t first = origin < own ? own : origin;
-    if (first >= end)
+    if (own >= end || snn_origin_of_runs(own) + ((uint64_t)turn << shift) >= end)
         return (SnnRun){0};
-    return (SnnRun){.first = (uint32_t)first,
+    uint32_t number = SNN_AT(context, const uint32_t, SNN_POOL_RUNS, 2 * context->layout.shares)[first_run + turn];
+    uint64_t origin = snn_origin_of_runs(own) + ((uint64_t)number << shift), next = origin + (1U << shift);
+    uint32_t first = origin < own ? own : (uint32_t)origin;
+    return (SnnRun){.first = first,
                     .count = (uint32_t)((end < next ? end : next) - first),
-                    .cell = SNN_AT(context, const uint32_t, SNN_POOL_RUNS, 0)[first_run + number] +
-                            (uint32_t)(first - origin),
-                    .number = number};
+                    .cell = snn_find_seat(context, first_run, first).cell,
+                    .turn = turn};
 }
 
 SNN_FUNCTION SnnRun snn_first_run(const SnnContext *context, uint32_t tile, uint32_t first_run, uint32_t end) {
@@ -57,7 +57,7 @@ SNN_FUNCTION SnnRun snn_first_run(const SnnContext *context, uint32_t tile, uint
 }
 
 SNN_FUNCTION SnnRun snn_next_run(const SnnContext *context, SnnRun run, uint32_t first_run, uint32_t end) {
-    return snn_run(context, run.number + context->layout.tiles, first_run, end);
+    return snn_run(context, run.turn + context->layout.tiles, first_run, end);
 }
 
 SNN_FUNCTION SnnReal snn_peek_sum(const SnnContext *context, uint32_t tile, SnnRun run, uint32_t slot, uint32_t channel,

@@ -14,7 +14,7 @@ typedef enum {
     SNN_POOL_LISTS,   /* what the host has sorted */
     SNN_POOL_SIZED,   /* arrays whose length depends on the synapses */
     SNN_POOL_SCRATCH, /* what one kernel hands to the host or to the next */
-    SNN_POOL_RUNS,    /* the first cell of each run, then an SnnShare at the first run of each population */
+    SNN_POOL_RUNS,    /* an SnnSeat for each run; an SnnShare at each population's first; the order of dealing */
     SNN_POOL_ROWS,    /* where each segment of entries starts, as [source][tile] */
     SNN_POOL_ENTRIES, /* of the wiring */
     SNN_POOL_RINGS,   /* sums on their way, as [tile][slot][cell] */
@@ -30,6 +30,11 @@ typedef enum {
 typedef struct {
     uint32_t first, count;
 } SnnShare;
+
+/* A neuron's tile, and its cell for its population's first channel. A run's is that of its first neuron. */
+typedef struct {
+    uint32_t tile, cell;
+} SnnSeat;
 
 /* Runs are counted from a multiple of 32, as random words are, so the first run of a share may lack some neurons. */
 SNN_FUNCTION uint32_t snn_origin_of_runs(uint32_t first) { return first / 32 * 32; }
@@ -53,7 +58,7 @@ typedef struct {
     uint32_t rank, ranks;
     uint32_t first_instance, end_instance; /* of this rank */
     uint32_t logged_uses;
-    uint64_t shares;     /* where they start */
+    uint64_t shares;     /* where they start; the order of dealing starts twice as far in */
     uint64_t own_ranges; /* cells from a table to its twin, which has the elements that the rank runs */
 } SnnLayout;
 

@@ -27,17 +27,12 @@ typedef struct __attribute__((aligned(2 * sizeof(SnnReal)))) {
     } term;
 } SnnEntry;
 
-/* A neuron's tile, and its cell for its population's first channel. */
-typedef struct {
-    uint32_t tile, cell;
-} SnnSeat;
-
 SNN_FUNCTION SnnSeat snn_find_seat(const SnnContext *context, uint32_t first_run, uint32_t element) {
     element -= snn_origin_of_runs(snn_first_neuron(context, first_run));
     uint32_t shift = context->layout.run_shift, run = first_run + (element >> shift);
-    SnnSeat seat;
-    seat.tile = context->layout.tiles == 1 ? 0 : run % context->layout.tiles;
-    seat.cell = SNN_AT(context, const uint32_t, SNN_POOL_RUNS, 0)[run] + (element & ((1U << shift) - 1));
+    SNN_GLOBAL const SnnSeat *seats = SNN_AT(context, const SnnSeat, SNN_POOL_RUNS, 0);
+    SnnSeat seat = {context->layout.tiles == 1 ? 0 : seats[run].tile,
+                    seats[run].cell + (element & ((1U << shift) - 1))};
     return seat;
 }
 

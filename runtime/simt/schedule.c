@@ -37,6 +37,7 @@ static bool choose_schedule(SnnSimulation *simulation) {
 bool snn_device_open(SnnSimulation *simulation) {
     simulation->layout.tiles = 1;
     simulation->layout.run_shift = 5;
+    simulation->stretch = 1;
     simulation->block_size = SNN_BLOCK_SIZE;
     simulation->threads = 0;
     if (!snn_driver_open(simulation))

@@ -89,3 +89,20 @@ def test_the_backlog_delivers_every_term_on_time(precision: str) -> None:
     outputs = [simulate(program, "--threads", threads, folder=Path(threads)) for threads in ("1", "8")]
     np.testing.assert_array_equal(outputs[0].load("sinks.total").ravel(), (due * (due < steps)).sum(axis=(0, 1)))
     assert outputs[0].bits() == outputs[1].bits()
+
+
+def test_every_neuron_of_many_stretches_gets_its_own_term() -> None:
+    sizes = np.array([70, 60001])
+    program = build(f"""
+        model stretches {{ duration = 0.5 ms }}
+        const size = {sizes.tolist()}
+        neuron Cell {{ input x; var total = 0; on step {{ total += x + 1 }}; spike when step == 1 }}
+        for k in 0..2 {{
+            population cells[k]: Cell[size[k]]
+            projection own[k]: cells[k] -> cells[k].x {{ connect one_to_one(); w = pre.id }}
+            record cells[k].total at end
+        }}""")
+    for threads, length in ((2, 256), (3, 32), (7, 128)):
+        output = simulate(program, "--threads", str(threads), "--knob", f"run_length={length}")
+        for k, size in enumerate(sizes):
+            np.testing.assert_array_equal(output.load(f"cells.{k}.total").ravel(), np.arange(size) + 5)
