@@ -95,6 +95,7 @@ runtime_files = files(
   'cpu/kernels.h',
   'cpu/lanes.c',
   'cpu/lanes.h',
+  'cpu/philox.h',
   'cpu/memory.c',
   'cpu/steps.c',
   'data/content.c',

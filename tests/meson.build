@@ -47,7 +47,7 @@ unit_tests = {
   'distributions': [],
   'maths': [],
   'propagator': [],
-  'random': [],
+  'random': files('../runtime/cpu/batches.c'),
   'sampling': [],
   'diagnostics': [],
   'parser': [],

@@ -4,6 +4,7 @@
  * multiple. The output needs room for SNN_DRAW_RUN values, and those beyond `count` may be overwritten. */
 #pragma once
 
+#include "runtime/cpu/philox.h"
 #include "runtime/portable/distributions_discrete.h"
 #include "runtime/portable/shares.h"
 
@@ -54,15 +55,7 @@ SNN_COLD_FUNCTION void snn_count_thresholds_plain(const uint32_t *table, const u
 
 #ifdef __x86_64__
 
-/* The vectors of blocks that are in flight together. With fewer, the processor waits for its multiplications. */
-#define SNN_DRAW_VECTORS 4
-
-/* The full products of the low halves of all lanes. <immintrin.h> has this too, but is slow to compile. */
-#define SNN_MULTIPLY_LANES(product, x, y) __asm__("vpmuludq %2, %1, %0" : "=v"(product) : "v"(x), "v"(y))
-
-/* Defines the two functions above for one instruction set. Left to themselves, compilers spend most of Philox on
- * shuffles, so each word gets a 64-bit lane whose high half is never read. Vectors come in pairs, one with the even
- * blocks and one with the odd blocks, which a shift then interleaves. */
+/* Defines the two functions above for one instruction set. */
 #define SNN_DEFINE_DRAWS(isa, lanes)                                                                                   \
     SNN_COLD_FUNCTION __attribute__((target(#isa))) void snn_draw_words_##isa(                                         \
         uint64_t key, uint32_t first, uint32_t count, int64_t step, uint32_t *words) {                                 \
@@ -72,7 +65,7 @@ SNN_COLD_FUNCTION void snn_count_thresholds_plain(const uint32_t *table, const u
         for (uint64_t lane = 0; lane < (lanes); lane++)                                                                \
             evens[lane] = 2 * lane;                                                                                    \
         for (uint32_t done = 0; done < count; done += 4 * SNN_DRAW_VECTORS * (lanes)) {                                \
-            Lanes blocks[SNN_DRAW_VECTORS][4], key_low = zero + key, key_high = zero + (key >> 32);                    \
+            Lanes blocks[SNN_DRAW_VECTORS][4];                                                                         \
             SNN_UNROLL                                                                                                 \
             for (uint32_t v = 0; v < SNN_DRAW_VECTORS; v++) {                                                          \
                 blocks[v][0] = zero + start.a;                                                                         \
@@ -80,25 +73,11 @@ SNN_COLD_FUNCTION void snn_count_thresholds_plain(const uint32_t *table, const u
                 blocks[v][2] = zero + start.c;                                                                         \
                 blocks[v][3] = zero + start.d;                                                                         \
             }                                                                                                          \
-            SNN_UNROLL                                                                                                 \
-            for (int i = 0; i < SNN_PHILOX_ROUNDS; i++) {                                                              \
-                SNN_UNROLL                                                                                             \
-                for (int v = 0; v < SNN_DRAW_VECTORS; v++) {                                                           \
-                    Lanes from_a, from_c;                                                                              \
-                    SNN_MULTIPLY_LANES(from_a, blocks[v][0], zero + SNN_PHILOX_MULTIPLIER_A);                          \
-                    SNN_MULTIPLY_LANES(from_c, blocks[v][2], zero + SNN_PHILOX_MULTIPLIER_C);                          \
-                    blocks[v][0] = from_c >> 32 ^ (blocks[v][1] ^ key_low);                                            \
-                    blocks[v][1] = from_c;                                                                             \
-                    blocks[v][2] = from_a >> 32 ^ (blocks[v][3] ^ key_high);                                           \
-                    blocks[v][3] = from_a;                                                                             \
-                }                                                                                                      \
-                key_low += SNN_PHILOX_KEY_STEP_LOW;                                                                    \
-                key_high += SNN_PHILOX_KEY_STEP_HIGH;                                                                  \
-            }                                                                                                          \
+            SNN_PHILOX_IN_LANES(Lanes, blocks, key);                                                                   \
             SNN_UNROLL                                                                                                 \
             for (size_t i = 0; i < SNN_DRAW_VECTORS * (lanes) / 2; i++) {                                              \
                 size_t position = i % 4, part = i / 4 % ((lanes) / 4), v = i / (lanes)*2;                              \
-                Lanes both = (blocks[v][position] & UINT32_MAX) | blocks[v + 1][position] << 32;                       \
+                Lanes both = SNN_INTERLEAVE(blocks, v, position);                                                      \
                 memcpy(&words[done + 8 * i], (char *)&both + 32 * part, 32);                                           \
             }                                                                                                          \
         }                                                                                                              \
@@ -110,11 +89,6 @@ SNN_COLD_FUNCTION void snn_count_thresholds_plain(const uint32_t *table, const u
 
 SNN_DEFINE_DRAWS(avx2, 4)
 SNN_DEFINE_DRAWS(avx512f, 8)
-
-#define SNN_WIDEST(name)                                                                                               \
-    (__builtin_cpu_supports("avx512f") ? name##_avx512f : __builtin_cpu_supports("avx2") ? name##_avx2 : name##_plain)
-#else
-#define SNN_WIDEST(name) name##_plain
 #endif
 
 SNN_FUNCTION void snn_draw_words(uint64_t key, uint32_t first, uint32_t count, int64_t step, uint32_t *words) {

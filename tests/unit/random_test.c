@@ -1,4 +1,5 @@
 /* Philox, its two layouts, the reals made from one word, and the CPU's vector forms. */
+#include "runtime/cpu/batches.h"
 #include "runtime/cpu/draws.h"
 #include "tests/unit/statistics.h"
 
@@ -111,6 +112,21 @@ START_TEST(runs_of_words_equal_single_words) {
 }
 END_TEST
 
+/* The element carries into its high word at each place in a batch. */
+START_TEST(batches_equal_single_blocks) {
+    for (uint64_t before = 0; before <= SNN_BATCH_LENGTH; before++) {
+        SnnBatch batch;
+        uint64_t key = snn_mix(before), first = (key << 32) - before;
+        int64_t step = (int64_t)snn_mix(key);
+        snn_fill_batch(&batch, key, first, step, false);
+        for (uint32_t i = 0; i < SNN_BATCH_LENGTH; i++) {
+            SnnBlock block = snn_stream_block(snn_stream(key, first + i, step, 0));
+            ck_assert(batch.a[i] == block.a && batch.b[i] == block.b);
+        }
+    }
+}
+END_TEST
+
 START_TEST(runs_of_counts_equal_single_counts) {
     const double means[] = {0, 0.01, 1.6, 7, 30, SNN_POISSON_TABLE_MAX_MEAN, 500};
     uint32_t table[SNN_POISSON_TABLE_WORDS];
@@ -135,6 +151,7 @@ Suite *test_suite(void) {
     tcase_add_test(tests, one_word_gives_its_quantile);
     tcase_add_test(tests, doubles_stay_inside_their_intervals);
     tcase_add_test(tests, runs_of_words_equal_single_words);
+    tcase_add_test(tests, batches_equal_single_blocks);
     suite_add_tcase(suite, tests);
     return suite;
 }
