@@ -1,5 +1,5 @@
 # snnc reads units as the simulators do.
-snnc_sources += files('units.c')
+snnc_sources += files('quantities.c', 'units.c')
 
 # What snnc copies beside generated code.
 runtime_files = files(
@@ -140,6 +140,7 @@ runtime_files = files(
   'portable/stages.h',
   'portable/survey.h',
   'portable/wiring.h',
+  'quantities.c',
   'ranks/alone.c',
   'ranks/cells.c',
   'ranks/errands.c',

@@ -38,5 +38,5 @@ bool snn_gather_rows(SnnWriter *writer, size_t file, const void *rows, size_t co
 bool snn_pass_rows_on(SnnWriter *writer, bool flushes);
 /* Returns when all gathered rows are in their files. */
 bool snn_stop_writer(SnnWriter *writer);
-/* Only once the writer has stopped: writes the rows at once, without a copy. */
+/* Writes the rows at once, without a copy. All that were gathered must be in their files. */
 bool snn_write_last_rows(SnnWriter *writer, size_t file, const void *rows, size_t count);
