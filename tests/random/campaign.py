@@ -84,7 +84,7 @@ def run(model: Model, folder: Path, backend: str, *words: str, ranks: int = 0) -
 
 
 def require_equal(found: dict[str, bytes], wanted: dict[str, bytes], what: str) -> None:
-    names = sorted(name for name in wanted if wanted[name] != found.get(name))
+    names = sorted(name for name in wanted | found if wanted.get(name) != found.get(name))
     if names:
         raise Disagreement(f"{what} gives other bits in {', '.join(names)}")
 
@@ -112,7 +112,8 @@ def check_cuts(model: Model, bits: dict[str, bytes], options: argparse.Namespace
     pause, checkpoint = f"{choose.randrange(model.steps) * model.dt:g}ms", str(folder / "run.ck")
     run(model, folder, first, "--duration", pause, "--checkpoint", checkpoint, ranks=saving)
     resumed = run(model, folder, last, "--resume", checkpoint, ranks=resuming)
-    require_equal(resumed, {"state_hash": bits["state_hash"]}, f"resuming at {pause}")
+    if resumed["state_hash"] != bits["state_hash"]:
+        raise Disagreement(f"resuming at {pause} gives another state_hash")
 
 
 def check_storages(model: Model, bits: dict[str, bytes], options: argparse.Namespace) -> None:
