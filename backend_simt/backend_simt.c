@@ -48,7 +48,7 @@ void print_dispatch(Printer *printer, SnnKernel kernel, const char *name, const 
         print_line(printer, "%s%s_%zu(context, table + %zu + (group - %zu) * %zu, item, offset%s);",
                    groups->count > 1 ? "    " : "", name, i, first_cell, first_group, merged->columns.count, rest);
         first_group += merged->groups.count;
-        first_cell += merged->cells.count;
+        first_cell += merged->groups.count * merged->columns.count;
     }
 }
 

@@ -66,21 +66,26 @@ typedef struct {
     SnnSharing sharing;
 } SnnArrayDescription;
 
-#define SNN_PLAIN_SCALAR                                                                                               \
-    {                                                                                                                  \
-        SNN_POOL_SCALARS, 8, 1, NULL, 0, NULL, { SNN_SPREAD_NONE, 0, 0, 0 }                                            \
-    }
-
 /* What a cell of a group table stands for: itself, an array's offset, or a scalar's value. */
 typedef enum { SNN_COLUMN_CONSTANT = 'c', SNN_COLUMN_OFFSET = 'o', SNN_COLUMN_SCALAR = 's' } SnnColumn;
+
+/* The groups of a loop mostly have evenly spaced cells, which need no list. */
+typedef struct {
+    SnnColumn kind;
+    uint64_t first, stride;
+    const uint64_t *cells; /* or NULL */
+} SnnColumnDescription;
+
+static inline uint64_t snn_column_cell(const SnnColumnDescription *column, uint32_t group) {
+    return column->cells ? column->cells[group] : column->first + group * column->stride;
+}
 
 /* Groups that share code. */
 typedef struct {
     uint32_t group_count, column_count;
     SnnReach reach;
-    const char *columns; /* an SnnColumn each; the first is the number of elements */
     const uint32_t *groups;
-    const uint64_t *cells;
+    const SnnColumnDescription *columns; /* the first is the number of elements */
 } SnnMergedDescription;
 
 enum { SNN_MOST_RELAYED = 2 };
@@ -281,7 +286,9 @@ typedef struct {
     SNN_DESCRIBED(SnnUpdateDescription, update);
     SNN_DESCRIBED(SnnRewiringDescription, rewiring);
     SNN_DESCRIBED(SnnIndexDescription, ordering);
-    SNN_DESCRIBED(SnnArrayDescription, array);
+    const SnnArrayDescription *array_forms; /* the distinct ones, which are few */
+    const uint32_t *form_of_array;
+    size_t array_count;
     SNN_DESCRIBED(SnnSavedDescription, saved_array);
     SNN_DESCRIBED(SnnSiteDescription, site);
     SNN_DESCRIBED(SnnParameterDescription, parameter);
@@ -295,5 +302,9 @@ typedef struct {
     SNN_DESCRIBED(SnnListDescription, list);
     SNN_DESCRIBED(SnnRecordingDescription, recording);
 } SnnModelDescription;
+
+static inline const SnnArrayDescription *snn_form(const SnnModelDescription *model, SnnArrayId array) {
+    return &model->array_forms[model->form_of_array[array]];
+}
 
 extern const SnnModelDescription snn_model;

@@ -1,4 +1,4 @@
-/* Every expression is made by build_expression, which folds it or sums up what it reads. */
+/* Makes expressions: each is folded, or else sums up what it reads. */
 #include "compiler/ir/build.h"
 
 #include "compiler/ir/evaluate.h"
@@ -73,7 +73,7 @@ static void note_statements(Expression *block, Block statements, int nesting) {
 }
 
 /* What the expression has of its own, apart from its operands. */
-static void note_kind(Expression *expression, Expression shape) {
+static void note_kind(Expression *expression, const Expression *shape) {
     switch (expression->kind) {
     case EXPRESSION_LITERAL: break;
     case EXPRESSION_VARIABLE:
@@ -106,15 +106,15 @@ static void note_kind(Expression *expression, Expression shape) {
     case EXPRESSION_CALL:
     case EXPRESSION_ARRIVAL:
     case EXPRESSION_RANDOM:
-        raise_level(expression, shape.level);
-        expression->may_fail |= shape.may_fail;
+        raise_level(expression, shape->level);
+        expression->may_fail |= shape->may_fail;
         break;
     }
     expression->is_timed &= is_real(expression->type);
 }
 
-static Expression *fold_operands(Builder *builder, Expression shape, int count, Expression *const *operands) {
-    Operation operation = shape.operation;
+static Expression *fold_operands(Builder *builder, const Expression *shape, int count, Expression *const *operands) {
+    Operation operation = shape->operation;
     if (!is_literal(operands[0]))
         return NULL;
     Literal values[3] = {operands[0]->literal};
@@ -123,13 +123,13 @@ static Expression *fold_operands(Builder *builder, Expression shape, int count, 
     if (operation == OPERATION_AND || operation == OPERATION_OR)
         return operands[(values[0].integer != 0) == (operation == OPERATION_AND) ? 1 : 0];
     if (operation == OPERATION_CONVERT)
-        return build_literal(builder, shape.type, fold_conversion(shape.type, operands[0]->type, values[0]));
+        return build_literal(builder, shape->type, fold_conversion(shape->type, operands[0]->type, values[0]));
     for (int i = 0; i < count; i++) {
         if (!is_literal(operands[i]) || !is_foldable(operands[i]->type))
             return NULL;
         values[i] = operands[i]->literal;
     }
-    return build_literal(builder, shape.type, fold_operation(operation, operands[0]->type, values));
+    return build_literal(builder, shape->type, fold_operation(operation, operands[0]->type, values));
 }
 
 static Expression *fold_load(Builder *builder, const Array *array, const Expression *index) {
@@ -141,12 +141,12 @@ static Expression *fold_load(Builder *builder, const Array *array, const Express
 }
 
 /* Gives NULL if there is nothing to fold. */
-static Expression *fold(Builder *builder, Expression shape, int count, Expression *const *operands) {
-    if (shape.kind == EXPRESSION_OPERATION)
+static Expression *fold(Builder *builder, const Expression *shape, int count, Expression *const *operands) {
+    if (shape->kind == EXPRESSION_OPERATION)
         return fold_operands(builder, shape, count, operands);
-    if (shape.kind == EXPRESSION_LOAD)
-        return fold_load(builder, shape.array, operands[0]);
-    if (shape.kind == EXPRESSION_CHECK && is_literal(operands[CHECK_CONDITION]) &&
+    if (shape->kind == EXPRESSION_LOAD)
+        return fold_load(builder, shape->array, operands[0]);
+    if (shape->kind == EXPRESSION_CHECK && is_literal(operands[CHECK_CONDITION]) &&
         operands[CHECK_CONDITION]->literal.integer)
         return operands[CHECK_VALUE];
     return NULL;
@@ -161,7 +161,7 @@ static Expression *fold_constant_block(Builder *builder, Expression *block) {
 }
 
 Expression *build_expression(Builder *builder, Expression shape, int operand_count, Expression *const *operands) {
-    Expression *folded = fold(builder, shape, operand_count, operands);
+    Expression *folded = fold(builder, &shape, operand_count, operands);
     if (folded)
         return folded;
     Expression *expression = ARENA_NEW(builder->arena, Expression);
@@ -174,7 +174,7 @@ Expression *build_expression(Builder *builder, Expression shape, int operand_cou
     expression->operands = copy_operands(builder, operand_count, operands);
     for (int i = 0; i < operand_count; i++)
         note_operand(expression, operands[i], UINT32_MAX);
-    note_kind(expression, shape);
+    note_kind(expression, &shape);
     if (!is_fixed_at(expression, LEVEL_CONSTANT))
         return expression;
     if (expression->kind == EXPRESSION_CHECK || expression->kind == EXPRESSION_LOAD)
@@ -182,11 +182,18 @@ Expression *build_expression(Builder *builder, Expression shape, int operand_cou
     return expression->kind == EXPRESSION_BLOCK ? fold_constant_block(builder, expression) : expression;
 }
 
+/* Literals and variables are half of all expressions, and have nothing to fold. */
+static Expression *new_leaf(Builder *builder, ExpressionKind kind, Type type) {
+    Expression *leaf = ARENA_NEW(builder->arena, Expression);
+    leaf->kind = kind;
+    leaf->type = type;
+    return leaf;
+}
+
 Expression *build_literal(Builder *builder, Type type, Literal literal) {
-    if (type == TYPE_FLOAT)
-        literal.real = (float)literal.real;
-    return build_expression(builder, (Expression){.kind = EXPRESSION_LITERAL, .type = type, .literal = literal}, 0,
-                            NULL);
+    Expression *leaf = new_leaf(builder, EXPRESSION_LITERAL, type);
+    leaf->literal = type == TYPE_FLOAT ? (Literal){.real = (float)literal.real} : literal;
+    return leaf;
 }
 
 Expression *build_bool(Builder *builder, bool value) {
@@ -202,8 +209,10 @@ Expression *build_real(Builder *builder, double value) {
 }
 
 Expression *build_variable(Builder *builder, Variable *variable) {
-    Expression shape = {.kind = EXPRESSION_VARIABLE, .type = variable->type, .variable = variable};
-    return build_expression(builder, shape, 0, NULL);
+    Expression *leaf = new_leaf(builder, EXPRESSION_VARIABLE, variable->type);
+    leaf->variable = variable;
+    note_kind(leaf, leaf);
+    return leaf;
 }
 
 Expression *build_scalar(Builder *builder, Array *array) {

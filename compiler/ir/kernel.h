@@ -50,11 +50,15 @@ typedef struct {
 } Field;
 
 typedef struct {
+    SnnColumn kind;
+    const uint64_t *cells; /* one for each group */
+} TableColumn;
+
+typedef struct {
     Task task; /* of the first group, with fields in place of what differs */
     LIST(Field) fields;
     LIST(uint32_t) groups;
-    LIST(char) columns; /* an SnnColumn each */
-    LIST(uint64_t) cells;
+    LIST(TableColumn) columns;
 } MergedGroup;
 
 typedef LIST(MergedGroup *) MergedGroupList;

@@ -265,6 +265,8 @@ static Expression *lower_by_kind(Hoister *hoister, CodeKind kind, Expression *ex
 
 /* Lowers the expression where it stands. */
 static Expression *lower(Hoister *hoister, CodeKind kind, Expression *expression, bool is_guarded) {
+    if (is_literal(expression) || (expression->kind == EXPRESSION_VARIABLE && kind != CODE_STEP))
+        return expression; /* most are these, and need not fill the map */
     is_guarded &= expression->may_fail;
     Expression *result = map_get_pointer(&hoister->lowered[kind][is_guarded], expression);
     if (!result) {

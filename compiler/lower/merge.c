@@ -256,7 +256,6 @@ void add_task(Lowering *lowering, Owner owner, SnnKernel kernel, Task task) {
 
 typedef struct {
     size_t index;
-    const uint64_t *values;
     Variable *variable;
 } Column;
 
@@ -264,7 +263,6 @@ typedef struct {
     Builder *builder;
     Merging *merging;
     Map known; /* the values, kind and type of a column -> Column */
-    LIST(Column *) columns;
 } Tabulator;
 
 /* Gives NULL for a literal that is the same in all groups, unless it is the count. Equal columns are one. */
@@ -284,10 +282,9 @@ static Column *column_for(Tabulator *tabulator, size_t index) {
     Column *column = map_get_bytes(&tabulator->known, key, (groups + 2) * sizeof *key);
     if (!column) {
         column = ARENA_NEW(arena, Column);
-        *column = (Column){.index = tabulator->columns.count, .values = key};
+        column->index = merging->merged.columns.count;
         map_put_bytes(&tabulator->known, key, (groups + 2) * sizeof *key, column);
-        LIST_PUSH(arena, &tabulator->columns, column);
-        LIST_PUSH(arena, &merging->merged.columns, (char)slot->column);
+        LIST_PUSH(arena, &merging->merged.columns, (TableColumn){slot->column, key});
     }
     return column;
 }
@@ -311,11 +308,6 @@ static void make_table(Builder *builder, Merging *merging) {
         if (column)
             give_field(&tabulator, &merging->first.slots.items[i], column);
     }
-    MergedGroup *merged = &merging->merged;
-    merged->cells.items = ARENA_ARRAY(builder->arena, uint64_t, merged->groups.count * tabulator.columns.count);
-    for (size_t group = 0; group < merged->groups.count; group++)
-        for (size_t i = 0; i < tabulator.columns.count; i++)
-            merged->cells.items[merged->cells.count++] = tabulator.columns.items[i]->values[group];
 }
 
 void finish_merging(Lowering *lowering) {

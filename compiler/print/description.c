@@ -2,6 +2,7 @@
 #include "compiler/print/description.h"
 
 #include "compiler/print/printer.h"
+#include "compiler/support/map.h"
 
 #include <inttypes.h>
 
@@ -34,14 +35,19 @@ static void append_number(Text *text, size_t index, uint64_t number) {
     text_append_bytes(text, first, (size_t)(end - first));
 }
 
+static void append_list(Text *text, const uint64_t *values, size_t count) {
+    text_append(text, "{");
+    for (size_t i = 0; i < count; i++)
+        append_number(text, i, values[i]);
+    text_append(text, "}");
+}
+
 static const char *numbers(const Describer *describer, const char *type, const uint64_t *values, size_t count) {
     if (count == 0)
         return "NULL";
     Text text = {.arena = describer->printer.arena};
-    text_format(&text, "(const %s[]){", type);
-    for (size_t i = 0; i < count; i++)
-        append_number(&text, i, values[i]);
-    text_append(&text, "}");
+    text_format(&text, "(const %s[])", type);
+    append_list(&text, values, count);
     return text.bytes;
 }
 
@@ -60,26 +66,61 @@ static void print_table(Describer *describer, const char *type, const char *name
     text_format(&describer->members, "    .%ss = %ss,\n    .%s_count = %zu,\n", name, name, name, count);
 }
 
-static void print_array(Describer *describer, size_t index) {
-    const PlannedArray *planned = &describer->plan->arrays.items[index];
+static const char *spell_form(const Describer *describer, const PlannedArray *planned) {
     const Array *array = planned->array;
-    if (!array) {
-        print_line(&describer->printer, "{0},");
-        return;
-    }
-    if (array->kind == ARRAY_SCALAR && type_bytes(array->type) == 8 && !planned->state_name) {
-        text_append(&describer->printer.text, "    SNN_PLAIN_SCALAR,\n"); /* most rows, in a model of many groups */
-        return;
-    }
+    if (!array)
+        return "{0}";
+    Arena *arena = describer->printer.arena;
     size_t count = array->values ? (size_t)array->length : 0;
-    uint64_t *bits = ARENA_ARRAY(describer->printer.arena, uint64_t, count);
+    uint64_t *bits = ARENA_ARRAY(arena, uint64_t, count);
     for (size_t i = 0; i < count; i++)
         bits[i] = literal_bits(array->type, array->values[i]);
     const SnnSharing *sharing = &array->sharing;
-    print_line(&describer->printer, "{%s, %zu, %" PRId64 ", %s, %u, %s, {%d, %u, %u, %u}},", spell_pool(array->kind),
-               type_bytes(array->type), array->length, numbers(describer, "uint64_t", bits, count),
-               array->count ? array->count->id : 0, quoted(describer, planned->state_name), sharing->spread,
-               sharing->width, sharing->projection, sharing->visitors);
+    return arena_format(arena, "{%s, %zu, %" PRId64 ", %s, %u, %s, {%d, %u, %u, %u}}", spell_pool(array->kind),
+                        type_bytes(array->type), array->length, numbers(describer, "uint64_t", bits, count),
+                        array->count ? array->count->id : 0, quoted(describer, planned->state_name), sharing->spread,
+                        sharing->width, sharing->projection, sharing->visitors);
+}
+
+/* Prints the array's form, unless an earlier array has the same. Gives its number. */
+static uint64_t print_form(Describer *describer, Map *numbers_of_forms, const PlannedArray *planned) {
+    const Array none = {0}, *array = planned->array ? planned->array : &none;
+    const uint64_t key[] = {array->kind,
+                            array->type,
+                            (uint64_t)array->length,
+                            (uintptr_t)array->values,
+                            (uintptr_t)array->count,
+                            (uintptr_t)planned->state_name,
+                            array->sharing.spread,
+                            array->sharing.width,
+                            array->sharing.projection,
+                            array->sharing.visitors};
+    uint64_t *number = map_get_bytes(numbers_of_forms, key, sizeof key);
+    if (!number) {
+        number = ARENA_NEW(numbers_of_forms->arena, uint64_t);
+        *number = numbers_of_forms->count;
+        map_put_bytes(numbers_of_forms, key, sizeof key, number);
+        print_line(&describer->printer, "    %s,", spell_form(describer, planned));
+    }
+    return *number;
+}
+
+static void print_arrays(Describer *describer) {
+    Printer *printer = &describer->printer;
+    size_t count = describer->plan->arrays.count;
+    uint64_t *forms = ARENA_ARRAY(printer->arena, uint64_t, count);
+    Map numbers_of_forms = {.arena = printer->arena};
+    print_blank_line(printer);
+    print_line(printer, "static const SnnArrayDescription array_forms[] = {");
+    for (size_t id = 0; id < count; id++)
+        forms[id] = print_form(describer, &numbers_of_forms, &describer->plan->arrays.items[id]);
+    print_line(printer, "};");
+    text_append(&printer->text, "\nstatic const uint32_t form_of_array[] = ");
+    append_list(&printer->text, forms, count);
+    text_append(&printer->text, ";\n");
+    text_format(&describer->members,
+                "    .array_forms = array_forms,\n    .form_of_array = form_of_array,\n    .array_count = %zu,\n",
+                count);
 }
 
 static void print_site(Describer *describer, size_t index) {
@@ -174,15 +215,33 @@ static void print_group_name(Describer *describer, size_t index) {
     print_line(&describer->printer, "%s,", quoted(describer, group_name(describer->plan->model, index)));
 }
 
+static void append_column(Text *text, const TableColumn *column, size_t count) {
+    const uint64_t *cells = column->cells;
+    uint64_t stride = count > 1 ? cells[1] - cells[0] : 0;
+    bool is_even = true;
+    for (size_t i = 2; is_even && i < count; i++)
+        is_even = cells[i] - cells[i - 1] == stride;
+    if (is_even) {
+        text_format(text, "        {'%c', %" PRIu64 "U, %" PRIu64 "U, NULL},\n", column->kind, cells[0], stride);
+        return;
+    }
+    text_format(text, "        {'%c', 0, 0, (const uint64_t[])", column->kind);
+    append_list(text, cells, count);
+    text_append(text, "},\n");
+}
+
 static void print_merged_group(Describer *describer, const MergedGroup *merged) {
-    Arena *arena = describer->printer.arena;
-    uint64_t *groups = ARENA_ARRAY(arena, uint64_t, merged->groups.count);
-    for (size_t i = 0; i < merged->groups.count; i++)
+    Text *text = &describer->printer.text;
+    size_t count = merged->groups.count;
+    uint64_t *groups = ARENA_ARRAY(describer->printer.arena, uint64_t, count);
+    for (size_t i = 0; i < count; i++)
         groups[i] = merged->groups.items[i];
-    print_line(&describer->printer, "    {%zu, %zu, %d, \"%.*s\", %s, %s},", merged->groups.count,
-               merged->columns.count, merged->task.reach, (int)merged->columns.count, merged->columns.items,
-               numbers(describer, "uint32_t", groups, merged->groups.count),
-               numbers(describer, "uint64_t", merged->cells.items, merged->cells.count));
+    text_format(text, "    {%zu, %zu, %d, (const uint32_t[])", count, merged->columns.count, merged->task.reach);
+    append_list(text, groups, count);
+    text_append(text, ", (const SnnColumnDescription[]){\n");
+    for (size_t i = 0; i < merged->columns.count; i++)
+        append_column(text, &merged->columns.items[i], count);
+    text_append(text, "    }},\n");
 }
 
 static void print_merged_groups(Describer *describer, const Kernel *kernel) {
@@ -243,7 +302,7 @@ static void print_tables(Describer *describer) {
         view_count += model->data.items[i]->views.count;
     print_table(describer, "char *const", "group_name", model->populations.count + model->projections.count,
                 print_group_name);
-    print_table(describer, "SnnArrayDescription", "array", plan->arrays.count, print_array);
+    print_arrays(describer);
     print_table(describer, "SnnSiteDescription", "site", plan->sites.count, print_site);
     print_table(describer, "SnnParameterDescription", "parameter", model->parameters.count, print_parameter);
     print_table(describer, "SnnDataDescription", "file", model->data.count, print_file);

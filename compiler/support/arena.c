@@ -1,4 +1,5 @@
-/* An arena is a chain of zeroed chunks, handed out from front to back. A large request gets a chunk of its own. */
+/* An arena is a chain of zeroed chunks, handed out from front to back. A large request that does not fit gets a
+ * chunk of its own. */
 #include "compiler/support/arena.h"
 
 #include <stdalign.h>
@@ -6,9 +7,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
-/* Small, because many arenas are short-lived and all of a chunk is zeroed. */
-enum { CHUNK_SIZE = 16 * 1024, ALIGNMENT = alignof(max_align_t) };
+/* Chunks are small, because many arenas are short-lived and all of a chunk is zeroed, until an arena has grown large.
+ */
+enum { CHUNK_SIZE = 16 << 10, HUGE_PAGE = 2 << 20, HUGE_CHUNK_SIZE = 16 * HUGE_PAGE, ALIGNMENT = alignof(max_align_t) };
 
 /* AddressSanitizer only sees an overrun that leaves the block which calloc returned. */
 #ifdef __SANITIZE_ADDRESS__
@@ -27,24 +30,40 @@ static _Noreturn void fail_out_of_memory(void) {
     exit(EXIT_FAILURE);
 }
 
+/* Faults on ordinary pages would be a quarter of the time that a large model takes. */
+static void prefer_huge_pages(char *bytes, size_t size) {
+#ifdef MADV_HUGEPAGE
+    size_t skipped = -(uintptr_t)bytes % HUGE_PAGE;
+    if (size >= skipped + HUGE_PAGE)
+        madvise(bytes + skipped, (size - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+#else
+    (void)bytes, (void)size;
+#endif
+}
+
 static char *add_chunk(Arena *arena, size_t size) {
     ArenaChunk *chunk = size < SIZE_MAX / 2 ? calloc(1, sizeof(ArenaChunk) + size) : NULL;
     if (!chunk)
         fail_out_of_memory();
     chunk->previous = arena->chunks;
     arena->chunks = chunk;
+    prefer_huge_pages(chunk->bytes, size);
     return chunk->bytes;
 }
 
+static __attribute__((noinline)) void start_chunk(Arena *arena) {
+    arena->remaining = arena->total < HUGE_CHUNK_SIZE ? CHUNK_SIZE : HUGE_CHUNK_SIZE;
+    arena->next = add_chunk(arena, arena->remaining);
+    arena->total += arena->remaining;
+}
+
 void *arena_allocate(Arena *arena, size_t size) {
-    if (size > LARGE_REQUEST)
+    if (size > LARGE_REQUEST && (LARGE_REQUEST == 0 || size > arena->remaining))
         return add_chunk(arena, size);
     /* Even an empty request gets an address of its own. */
     size_t padded = size == 0 ? ALIGNMENT : (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
-    if (padded > arena->remaining) {
-        arena->next = add_chunk(arena, CHUNK_SIZE);
-        arena->remaining = CHUNK_SIZE;
-    }
+    if (padded > arena->remaining)
+        start_chunk(arena);
     void *memory = arena->next;
     arena->next += padded;
     arena->remaining -= padded;

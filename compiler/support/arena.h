@@ -11,8 +11,8 @@
 /* `Arena arena = {0}` is an empty arena. */
 typedef struct Arena {
     struct ArenaChunk *chunks;
-    char *next; /* the unused part of the chunk that small requests come from */
-    size_t remaining;
+    char *next;              /* the unused part of the chunk that small requests come from */
+    size_t remaining, total; /* of that chunk; of all such chunks */
 } Arena;
 
 /* Zeroed and aligned for any type. When memory runs out, the program ends with a message. */

@@ -7,7 +7,7 @@
 #include <string.h>
 
 static const SnnArrayDescription *array_of(const SnnSimulation *simulation, const SnnSavedDescription *saved) {
-    return &simulation->model->arrays[saved->array];
+    return snn_form(simulation->model, saved->array);
 }
 
 static bool is_ring(const SnnSavedDescription *saved) {

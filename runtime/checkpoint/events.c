@@ -49,7 +49,7 @@ static uint32_t size_of(const SnnModelDescription *model, const SnnSavedDescript
 }
 
 static uint64_t pitch_of(const SnnModelDescription *model, const SnnSavedDescription *saved) {
-    return (model->arrays[saved->array].length - SNN_EVENTS_HEADER) / model->batch;
+    return (snn_form(model, saved->array)->length - SNN_EVENTS_HEADER) / model->batch;
 }
 
 static bool is_possible(const uint32_t *list, uint64_t room, uint32_t size) {
@@ -86,7 +86,7 @@ bool snn_load_events(SnnLoader *loader, const SnnSavedDescription *saved, uint32
     uint64_t rows = 0;
     if (!snn_count_event_rows(loader, saved, &rows) || !find_lists(loader, saved, &table))
         return false;
-    if (rows != *snn_scalar(simulation, model->arrays[saved->array].count))
+    if (rows != *snn_scalar(simulation, snn_form(model, saved->array)->count))
         return snn_refuse_table(loader, snn_saved_name(saved));
     events[SNN_EVENTS_ROWS] = (uint32_t)rows;
     events[SNN_EVENTS_SIZE] = size_of(model, saved);

@@ -69,7 +69,7 @@ typedef struct {
 /* `counts` are what the scalars that size arrays will be, where that is known; a ring has at least one row. */
 static void add_arrays(const SnnSimulation *simulation, const double *counts, Needs *needs) {
     for (SnnArrayId id = 1; id < simulation->model->array_count; id++) {
-        const SnnArrayDescription *array = &simulation->model->arrays[id];
+        const SnnArrayDescription *array = snn_form(simulation->model, id);
         double length = array->count ? (double)array->length * fmax(1, counts[array->count])
                                      : (double)simulation->arrays[id].length;
         length /= array->sharing.spread == SNN_SPREAD_SHARE ? simulation->ranks.world.count : 1;

@@ -32,7 +32,7 @@ bool snn_change_array(SnnChange *change, SnnArrayId array, const void *cells, ui
         return old.cells && snn_fail_for_memory(simulation);
     }
     change->is_changed[array] =
-        length != old.length || memcmp(cells, old.cells, length * simulation->model->arrays[array].cell_bytes) != 0;
+        length != old.length || memcmp(cells, old.cells, length * snn_form(simulation->model, array)->cell_bytes) != 0;
     return snn_replace_array(simulation, array, cells, length);
 }
 
@@ -41,7 +41,7 @@ bool snn_change_array(SnnChange *change, SnnArrayId array, const void *cells, ui
 static void note_changed_scalars(SnnChange *change) {
     const SnnSimulation *simulation = change->simulation;
     for (SnnArrayId id = 1; id < simulation->model->array_count; id++)
-        if (simulation->model->arrays[id].pool == SNN_POOL_SCALARS)
+        if (snn_form(simulation->model, id)->pool == SNN_POOL_SCALARS)
             change->is_changed[id] =
                 *snn_scalar(simulation, id) != change->old_scalars[snn_scalar(simulation, id) - simulation->scalars];
 }
@@ -51,10 +51,11 @@ static const char *affected_group(const SnnChange *change, SnnKernel kernel) {
     const SnnModelDescription *model = change->simulation->model;
     for (size_t index = 0; index < model->kernels[kernel].merged_count; index++) {
         const SnnMergedDescription *merged = &model->kernels[kernel].merged[index];
-        for (size_t cell = 0; cell < (size_t)merged->group_count * merged->column_count; cell++)
-            if (merged->columns[cell % merged->column_count] != SNN_COLUMN_CONSTANT &&
-                change->is_changed[merged->cells[cell]])
-                return model->group_names[merged->groups[cell / merged->column_count]];
+        for (uint32_t group = 0; group < merged->group_count; group++)
+            for (size_t column = 0; column < merged->column_count; column++)
+                if (merged->columns[column].kind != SNN_COLUMN_CONSTANT &&
+                    change->is_changed[snn_column_cell(&merged->columns[column], group)])
+                    return model->group_names[merged->groups[group]];
     }
     return NULL;
 }

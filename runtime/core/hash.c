@@ -14,7 +14,7 @@ static uint64_t hash_name(const char *name) {
 }
 
 static bool hash_array(SnnSimulation *simulation, SnnArrayId id, uint64_t *hash) {
-    const SnnArrayDescription *array = &simulation->model->arrays[id];
+    const SnnArrayDescription *array = snn_form(simulation->model, id);
     SnnBuffer runs = {0};
     char *cells = snn_download(simulation, id);
     bool is_found = cells && snn_find_own_cells(simulation, id, &runs);
@@ -71,7 +71,7 @@ static bool hash_own_state(SnnSimulation *simulation, uint64_t *hash) {
         return false;
     *hash = *snn_scalar(simulation, simulation->model->hash);
     for (SnnArrayId id = 1; id < simulation->model->array_count; id++)
-        if (simulation->model->arrays[id].state_name && !hash_array(simulation, id, hash))
+        if (snn_form(simulation->model, id)->state_name && !hash_array(simulation, id, hash))
             return false;
     return hash_rings(simulation, hash);
 }

@@ -44,12 +44,13 @@ bool snn_place_tables(SnnSimulation *simulation) {
 }
 
 /* An offset is that of cell 0, and wraps around if this rank stores only later ones. */
-static uint64_t resolve_cell(const SnnSimulation *simulation, SnnColumn column, uint64_t cell) {
-    switch (column) {
+static uint64_t resolve_cell(const SnnSimulation *simulation, const SnnColumnDescription *column, uint32_t group) {
+    uint64_t cell = snn_column_cell(column, group);
+    switch (column->kind) {
     case SNN_COLUMN_CONSTANT: break;
     case SNN_COLUMN_OFFSET:
         return simulation->arrays[cell].offset -
-               simulation->arrays[cell].first * simulation->model->arrays[cell].cell_bytes;
+               simulation->arrays[cell].first * snn_form(simulation->model, (SnnArrayId)cell)->cell_bytes;
     case SNN_COLUMN_SCALAR: return *snn_scalar(simulation, (SnnArrayId)cell);
     }
     return cell;
@@ -71,8 +72,7 @@ static bool load_table(SnnSimulation *simulation, SnnKernel kernel) {
         size_t columns = merged->column_count;
         for (uint32_t group = 0; group < merged->group_count; group++, start++, row += columns) {
             for (size_t column = 0; column < columns; column++)
-                row[column] = resolve_cell(simulation, (SnnColumn)merged->columns[column],
-                                           merged->cells[group * columns + column]);
+                row[column] = resolve_cell(simulation, &merged->columns[column], group);
             if (row[0] > UINT32_MAX)
                 return snn_fail(simulation, SNN_ERROR_MODEL,
                                 "'%s' is too large: a kernel needs over 2^32 threads for it",

@@ -16,8 +16,8 @@ bool snn_create_arrays(SnnSimulation *simulation) {
         return false;
     uint64_t scalar_count = 0;
     for (size_t id = 1; id < model->array_count; id++) {
-        simulation->arrays[id].length = model->arrays[id].count ? 0 : model->arrays[id].length;
-        if (model->arrays[id].pool == SNN_POOL_SCALARS)
+        simulation->arrays[id].length = snn_form(model, id)->count ? 0 : snn_form(model, id)->length;
+        if (snn_form(model, id)->pool == SNN_POOL_SCALARS)
             simulation->arrays[id].offset = scalar_count++ * sizeof(uint64_t);
     }
     simulation->pool_bytes[SNN_POOL_SCALARS] = scalar_count * sizeof(uint64_t);
@@ -48,13 +48,14 @@ bool snn_place_pool(SnnSimulation *simulation, SnnPool pool) {
     const SnnModelDescription *model = simulation->model;
     uint64_t bytes = 0;
     for (SnnArrayId id = 1; id < model->array_count; id++) {
-        if (model->arrays[id].pool != pool)
+        if (snn_form(model, id)->pool != pool)
             continue;
         /* Kernels count on cell 0 being aligned, even where it is not stored. */
         SnnPlacement *array = &simulation->arrays[id];
         SnnRange stored = snn_stored_cells(simulation, id, array->length);
         *array = (SnnPlacement){array->length, bytes, stored.first / ALIGNMENT * ALIGNMENT, stored.end};
-        bytes += ((array->end - array->first) * model->arrays[id].cell_bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+        bytes +=
+            ((array->end - array->first) * snn_form(model, id)->cell_bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
     }
     return snn_allocate_pool(simulation, pool, bytes);
 }
@@ -70,7 +71,7 @@ void *snn_download_pool(SnnSimulation *simulation, SnnPool pool) {
 }
 
 static uint64_t wanted_length(const SnnSimulation *simulation, SnnArrayId id) {
-    const SnnArrayDescription *array = &simulation->model->arrays[id];
+    const SnnArrayDescription *array = snn_form(simulation->model, id);
     uint64_t length = simulation->arrays[id].length;
     /* No device has this much, and sums of such lengths do not wrap. */
     return array->count && (__builtin_mul_overflow(array->length, *snn_scalar(simulation, array->count), &length) ||
@@ -81,7 +82,7 @@ static uint64_t wanted_length(const SnnSimulation *simulation, SnnArrayId id) {
 
 static bool refill_array(SnnSimulation *simulation, SnnArrayId id, const char *old_cells, SnnPlacement old,
                          const SnnMover *mover) {
-    const SnnArrayDescription *array = &simulation->model->arrays[id];
+    const SnnArrayDescription *array = snn_form(simulation->model, id);
     uint64_t length = simulation->arrays[id].length;
     char *cells = snn_allocate(simulation, length, array->cell_bytes);
     if (cells && mover && mover->count == array->count)
@@ -97,7 +98,7 @@ static bool refill_array(SnnSimulation *simulation, SnnArrayId id, const char *o
 static bool set_lengths(SnnSimulation *simulation, SnnPool pool) {
     bool has_changed = false;
     for (SnnArrayId id = 1; id < simulation->model->array_count; id++) {
-        if (simulation->model->arrays[id].pool != pool)
+        if (snn_form(simulation->model, id)->pool != pool)
             continue;
         has_changed |= simulation->arrays[id].length != wanted_length(simulation, id);
         simulation->arrays[id].length = wanted_length(simulation, id);
@@ -111,7 +112,7 @@ static bool refill_pool(SnnSimulation *simulation, SnnPool pool, const SnnPlacem
     char *old = snn_download_pool(simulation, pool);
     bool is_working = old && snn_place_pool(simulation, pool);
     for (SnnArrayId id = 1; is_working && has_cells && id < simulation->model->array_count; id++)
-        if (simulation->model->arrays[id].pool == pool)
+        if (snn_form(simulation->model, id)->pool == pool)
             is_working = refill_array(simulation, id, old + old_arrays[id].offset, old_arrays[id], mover);
     free(old);
     return is_working;
@@ -139,7 +140,7 @@ bool snn_replace_array(SnnSimulation *simulation, SnnArrayId array, const void *
     if (!old_arrays)
         return false;
     simulation->arrays[array].length = length;
-    bool is_moved = refill_pool(simulation, simulation->model->arrays[array].pool, old_arrays, NULL);
+    bool is_moved = refill_pool(simulation, snn_form(simulation->model, array)->pool, old_arrays, NULL);
     free(old_arrays);
     simulation->is_broken |= !is_moved;
     return is_moved && snn_upload(simulation, array, cells);
@@ -149,7 +150,7 @@ bool snn_place_sized(SnnSimulation *simulation) { return snn_resize_pool(simulat
 
 void snn_forget_scratch(SnnSimulation *simulation) {
     for (SnnArrayId id = 1; id < simulation->model->array_count; id++)
-        if (simulation->model->arrays[id].pool == SNN_POOL_SCRATCH)
+        if (snn_form(simulation->model, id)->pool == SNN_POOL_SCRATCH)
             simulation->arrays[id] = (SnnPlacement){0};
 }
 
@@ -160,11 +161,11 @@ bool snn_release_scratch(SnnSimulation *simulation) {
 
 static uint64_t offset_of_cell(const SnnSimulation *simulation, SnnArrayId array, uint64_t cell) {
     const SnnPlacement *placement = &simulation->arrays[array];
-    return placement->offset + (cell - placement->first) * simulation->model->arrays[array].cell_bytes;
+    return placement->offset + (cell - placement->first) * snn_form(simulation->model, array)->cell_bytes;
 }
 
 bool snn_upload_part(SnnSimulation *simulation, SnnArrayId array, uint64_t first, uint64_t count, const void *cells) {
-    const SnnArrayDescription *description = &simulation->model->arrays[array];
+    const SnnArrayDescription *description = snn_form(simulation->model, array);
     return count == 0 || snn_device_write(simulation, description->pool, offset_of_cell(simulation, array, first),
                                           cells, count * description->cell_bytes);
 }
@@ -173,18 +174,18 @@ bool snn_upload(SnnSimulation *simulation, SnnArrayId array, const void *cells) 
     SnnPlacement stored = simulation->arrays[array];
     return stored.first == stored.end ||
            snn_upload_part(simulation, array, stored.first, stored.end - stored.first,
-                           (const char *)cells + stored.first * simulation->model->arrays[array].cell_bytes);
+                           (const char *)cells + stored.first * snn_form(simulation->model, array)->cell_bytes);
 }
 
 bool snn_download_part(SnnSimulation *simulation, SnnArrayId array, uint64_t first, uint64_t count, void *cells) {
-    const SnnArrayDescription *description = &simulation->model->arrays[array];
+    const SnnArrayDescription *description = snn_form(simulation->model, array);
     return count == 0 || snn_collect(simulation, description->pool, offset_of_cell(simulation, array, first), cells,
                                      count * description->cell_bytes);
 }
 
 void *snn_download(SnnSimulation *simulation, SnnArrayId array) {
     SnnPlacement stored = simulation->arrays[array];
-    size_t cell_bytes = simulation->model->arrays[array].cell_bytes;
+    size_t cell_bytes = snn_form(simulation->model, array)->cell_bytes;
     char *cells = snn_allocate(simulation, stored.length, cell_bytes);
     if (cells && !snn_download_part(simulation, array, stored.first, stored.end - stored.first,
                                     cells + stored.first * cell_bytes)) {
@@ -195,7 +196,7 @@ void *snn_download(SnnSimulation *simulation, SnnArrayId array) {
 }
 
 static bool upload_constant(SnnSimulation *simulation, SnnArrayId array) {
-    const SnnArrayDescription *description = &simulation->model->arrays[array];
+    const SnnArrayDescription *description = snn_form(simulation->model, array);
     char *cells = snn_allocate(simulation, description->length, description->cell_bytes);
     if (!cells)
         return false;
@@ -210,7 +211,7 @@ bool snn_place_state(SnnSimulation *simulation) {
     if (!snn_place_pool(simulation, SNN_POOL_STATE))
         return false;
     for (SnnArrayId id = 1; id < simulation->model->array_count; id++)
-        if (simulation->model->arrays[id].values && !upload_constant(simulation, id))
+        if (snn_form(simulation->model, id)->values && !upload_constant(simulation, id))
             return false;
     return true;
 }

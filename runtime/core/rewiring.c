@@ -96,7 +96,7 @@ static bool list_synapses(Rewirer *rewirer) {
 /* Moves the cells of an array that has one for each synapse, and perhaps for each instance. New ones are zero. */
 static void move_cells(void *state, SnnArrayId id, const char *old_cells, char *cells) {
     const Rewirer *rewirer = state;
-    const SnnArrayDescription *array = &rewirer->simulation->model->arrays[id];
+    const SnnArrayDescription *array = snn_form(rewirer->simulation->model, id);
     for (uint64_t rank = 0; rank < rewirer->count; rank++) {
         Synapse synapse = rewirer->synapses[rank];
         if (id == rewirer->list->sorted)

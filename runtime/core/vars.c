@@ -35,7 +35,7 @@ SnnArrayInfo snn_describe_array(const SnnSimulation *simulation, size_t index) {
                          .group = model->group_names[var->group],
                          .is_per_instance = var->is_per_instance,
                          .is_writable = !var->formula,
-                         .may_move = model->rewiring_count > 0 && model->arrays[var->array].pool == SNN_POOL_SIZED};
+                         .may_move = model->rewiring_count > 0 && snn_form(model, var->array)->pool == SNN_POOL_SIZED};
     for (; info.rank < var->rank; info.rank++)
         info.shape[info.rank] = var->shape[info.rank];
     if (var->is_by_synapse)
@@ -193,7 +193,7 @@ SnnStatus snn_array_memory(SnnSimulation *simulation, size_t index, void **memor
     if (obstacle)
         return SNN_MISUSE(simulation, "'%s' can only be copied: %s", access.var->name, obstacle);
     *offset = simulation->arrays[access.var->array].offset;
-    *memory = snn_device_lend(simulation, simulation->model->arrays[access.var->array].pool, offset);
+    *memory = snn_device_lend(simulation, snn_form(simulation->model, access.var->array)->pool, offset);
     simulation->has_lent = true;
     return SNN_OK;
 }

@@ -99,13 +99,13 @@ const SnnBuffer *snn_cut_runs(const SnnSimulation *simulation, size_t projection
 /* ---- Any array ---- */
 
 static const SnnBuffer *cut_runs_of(const SnnSimulation *simulation, SnnArrayId array) {
-    SnnSharing sharing = simulation->model->arrays[array].sharing;
+    SnnSharing sharing = snn_form(simulation->model, array)->sharing;
     return sharing.spread == SNN_SPREAD_TARGETS ? snn_cut_runs(simulation, sharing.projection) : NULL;
 }
 
 uint64_t snn_whole_length(const SnnSimulation *simulation, SnnArrayId array) {
     return cut_runs_of(simulation, array)
-               ? snn_count_synapses(simulation, simulation->model->arrays[array].sharing.projection)
+               ? snn_count_synapses(simulation, snn_form(simulation->model, array)->sharing.projection)
                : simulation->arrays[array].length;
 }
 
@@ -116,7 +116,7 @@ static SnnRange share_of_cells(const SnnSimulation *simulation, uint64_t length,
 
 /* What all ranks have counts as the first one's. */
 bool snn_find_own_cells(SnnSimulation *simulation, SnnArrayId array, SnnBuffer *runs) {
-    const SnnArrayDescription *description = &simulation->model->arrays[array];
+    const SnnArrayDescription *description = snn_form(simulation->model, array);
     SnnSharing sharing = description->sharing;
     uint64_t length = simulation->arrays[array].length, row = description->length;
     SnnRange all = {0, snn_is_root(simulation) ? length : 0};
@@ -161,7 +161,7 @@ static void place_pieces(const SnnSimulation *simulation, void *whole) {
 }
 
 static bool add_own_pieces(SnnSimulation *simulation, SnnArrayId array) {
-    uint64_t bytes = simulation->model->arrays[array].cell_bytes;
+    uint64_t bytes = snn_form(simulation->model, array)->cell_bytes;
     SnnBuffer runs = {0};
     char *cells = snn_download(simulation, array);
     bool is_working = cells && snn_find_own_cells(simulation, array, &runs);
@@ -174,7 +174,7 @@ static bool add_own_pieces(SnnSimulation *simulation, SnnArrayId array) {
 
 static void *assemble(SnnSimulation *simulation, SnnArrayId array, bool is_for_root) {
     void *whole =
-        snn_allocate(simulation, snn_whole_length(simulation, array), simulation->model->arrays[array].cell_bytes);
+        snn_allocate(simulation, snn_whole_length(simulation, array), snn_form(simulation->model, array)->cell_bytes);
     if (!whole || !add_own_pieces(simulation, array) ||
         !(is_for_root ? snn_report_to_root : snn_meet_ranks)(simulation)) {
         free(whole);
@@ -198,7 +198,7 @@ bool snn_fetch_array(SnnSimulation *simulation, SnnArrayId array) {
 
 /* Sums of other ranks must stay zero here. */
 bool snn_upload_own(SnnSimulation *simulation, SnnArrayId array, const void *whole) {
-    const SnnArrayDescription *description = &simulation->model->arrays[array];
+    const SnnArrayDescription *description = snn_form(simulation->model, array);
     if (!snn_has_ranks(simulation) ||
         (!cut_runs_of(simulation, array) && description->sharing.visitors != SNN_ADDED_TO))
         return snn_upload(simulation, array, whole);
@@ -243,7 +243,7 @@ static void take_debts(const SnnSimulation *simulation, Sum *sums, SnnRange own,
 }
 
 bool snn_pass_sums(SnnSimulation *simulation, SnnArrayId array) {
-    uint64_t neurons = simulation->model->arrays[array].length / 2;
+    uint64_t neurons = snn_form(simulation->model, array)->length / 2;
     SnnRange own = snn_share(simulation, neurons);
     Sum *sums = snn_download(simulation, array);
     bool is_working = sums != NULL;

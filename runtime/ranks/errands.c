@@ -24,12 +24,15 @@ static bool add_visits(const SnnModelDescription *model, const SnnMergedDescript
     if (merged->reach == SNN_REACH_SHARE)
         visitors = model->batch > 1 ? 0 : visitors & ~(uint32_t)SNN_ADDED_TO;
     bool has_room = true;
-    for (size_t cell = 0; has_room && cell < (size_t)merged->group_count * merged->column_count; cell++) {
-        if (merged->columns[cell % merged->column_count] != SNN_COLUMN_OFFSET)
-            continue;
-        SnnSharing sharing = model->arrays[merged->cells[cell]].sharing;
-        if (sharing.visitors & visitors & (sharing.spread == SNN_SPREAD_ROWS ? SNN_ADDED_TO : ~0U))
-            has_room = add_once(visited, (SnnArrayId)merged->cells[cell]);
+    for (size_t index = 0; index < merged->column_count; index++) {
+        const SnnColumnDescription *column = &merged->columns[index];
+        for (uint32_t group = 0; has_room && column->kind == SNN_COLUMN_OFFSET && group < merged->group_count;
+             group++) {
+            SnnArrayId array = (SnnArrayId)snn_column_cell(column, group);
+            SnnSharing sharing = snn_form(model, array)->sharing;
+            if (sharing.visitors & visitors & (sharing.spread == SNN_SPREAD_ROWS ? SNN_ADDED_TO : ~0U))
+                has_room = add_once(visited, array);
+        }
     }
     return has_room;
 }
@@ -50,7 +53,8 @@ bool snn_plan_visits(SnnSimulation *simulation) {
 }
 
 static SnnErrand errand_for(const SnnSimulation *simulation, SnnArrayId array) {
-    return simulation->model->arrays[array].sharing.visitors == SNN_ADDED_TO ? SNN_ERRAND_PASS_SUMS : SNN_ERRAND_FETCH;
+    return snn_form(simulation->model, array)->sharing.visitors == SNN_ADDED_TO ? SNN_ERRAND_PASS_SUMS
+                                                                                : SNN_ERRAND_FETCH;
 }
 
 bool snn_has_errand(const SnnSimulation *simulation, SnnKernel kernel, SnnErrand errand) {
@@ -118,7 +122,7 @@ static bool spread_result(SnnSimulation *simulation, SnnArrayId array) {
     uint32_t last = simulation->ranks.world.count - 1;
     uint64_t length = simulation->arrays[array].length;
     if (simulation->ranks.world.rank == last) {
-        void *cells = snn_extend_letter(simulation, length * simulation->model->arrays[array].cell_bytes);
+        void *cells = snn_extend_letter(simulation, length * snn_form(simulation->model, array)->cell_bytes);
         return cells && snn_download_part(simulation, array, 0, length, cells) && snn_meet_ranks(simulation);
     }
     return snn_meet_ranks(simulation) && snn_upload(simulation, array, snn_letter_of(simulation, last).at);

@@ -24,7 +24,7 @@ bool snn_plan_exchanges(SnnSimulation *simulation) {
     SnnRanks *ranks = &simulation->ranks;
     ranks->lag = count_phases(model) > 1 ? 0 : SNN_NO_DELAY - (uint32_t)*snn_scalar(simulation, model->lag_complement);
     for (SnnArrayId id = 1; snn_has_ranks(simulation) && model->batch == 1 && id < model->array_count; id++) {
-        SnnSharing sharing = model->arrays[id].sharing;
+        SnnSharing sharing = snn_form(model, id)->sharing;
         bool is_history = sharing.spread == SNN_SPREAD_ROWS && sharing.visitors == SNN_READ_IN_STEPS;
         if ((is_history || sharing.spread == SNN_SPREAD_LISTS) && !snn_buffer_append(&ranks->rings, &id, sizeof id))
             return snn_fail_for_memory(simulation);
@@ -115,7 +115,7 @@ static bool add_list(Row row) {
     if (!list || !snn_download_part(simulation, row.array, row.first, SNN_LIST_NEURONS, list) ||
         !snn_download_part(simulation, row.array, row.first + SNN_LIST_NEURONS, list[SNN_LIST_LENGTH], neurons))
         return false;
-    SnnRange own = snn_share(simulation, simulation->model->arrays[row.array].sharing.width);
+    SnnRange own = snn_share(simulation, snn_form(simulation->model, row.array)->sharing.width);
     uint32_t kept[SNN_LIST_NEURONS] = {0};
     for (uint32_t index = 0; index < list[SNN_LIST_LENGTH]; index++) {
         if (neurons[index] >= own.first && neurons[index] < own.end) {
@@ -148,7 +148,7 @@ static bool take_list(Row row, SnnLetter *letters) {
 
 /* Without letters, it adds the rows to this rank's. A short ring no longer has all stamps; no one needs the others. */
 static bool visit_rows(SnnSimulation *simulation, SnnArrayId id, int64_t first, int64_t end, SnnLetter *letters) {
-    const SnnArrayDescription *array = &simulation->model->arrays[id];
+    const SnnArrayDescription *array = snn_form(simulation->model, id);
     bool is_lists = array->sharing.spread == SNN_SPREAD_LISTS, is_working = true;
     uint64_t header = is_lists ? SNN_EVENTS_HEADER : 0;
     int64_t rows = (int64_t)*snn_scalar(simulation, array->count);

@@ -38,7 +38,7 @@ SnnRange snn_share(const SnnSimulation *simulation, uint64_t count) {
 
 /* Rewiring moves whole arrays. */
 SnnRange snn_stored_cells(const SnnSimulation *simulation, SnnArrayId array, uint64_t length) {
-    SnnSharing sharing = simulation->model->arrays[array].sharing;
+    SnnSharing sharing = snn_form(simulation->model, array)->sharing;
     if (sharing.spread != SNN_SPREAD_SHARE || sharing.visitors || simulation->model->rewiring_count > 0)
         return (SnnRange){0, length};
     SnnRange share = snn_share(simulation, length / sharing.width);
