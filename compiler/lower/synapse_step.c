@@ -6,7 +6,10 @@
 
 #include "runtime/portable/stages.h"
 
-enum { NEURONS_FOR_A_TEAM = 16 }; /* few neurons have an event in any one step */
+enum {
+    NEURONS_FOR_A_TEAM = 16, /* few neurons have an event in any one step */
+    MOST_TARGETS_FOR_THREAD = 4,
+};
 
 /* ---- Teams ---- */
 
@@ -103,11 +106,15 @@ static Expression *first_event(const Sending *sending, const Handler *handler, A
     return first;
 }
 
+static Block *open_scope(Builder *builder, Block *block) {
+    return append_if(builder, block, build_bool(builder, true));
+}
+
 /* Gives a block after which the threads that entered it together go on together. */
 static Block *open_in_company(Builder *builder, Block *block) {
     Expression *companions = append_temporary(builder, block, "companions",
                                               build_effect(builder, TYPE_WORD, "snn_companions", false, 0, NULL));
-    Block *inner = append_if(builder, block, build_bool(builder, true));
+    Block *inner = open_scope(builder, block);
     append_call(builder, block, "snn_rejoin", false, OPERANDS(companions));
     return inner;
 }
@@ -199,27 +206,56 @@ static void fork_ways(const Sending *sending, Block *block, Expression *is_possi
     branches[1] = &fork->otherwise;
 }
 
-/* A thread has one target in one instance, and goes through all events. */
+/* Targets that share a thread share its reading of the events, which pays if there are threads to spare. A rank that
+ * has only some targets could no longer skip the threads of the others. */
+static int targets_for_thread(const Synapses *synapses) {
+    enum { FEWEST_THREADS = 1 << 16 };
+    int64_t targets = synapses->projection->post.size;
+    int count = synapses->first_target ? 1 : MOST_TARGETS_FOR_THREAD;
+    while (count > 1 && (targets % count != 0 || targets / count * synapses->lowering->model->batch < FEWEST_THREADS))
+        count /= 2;
+    return count;
+}
+
+/* Goes through all events once, for some targets. */
+static void gather_for(const Sending *sending, const Handler *handler, Block *block, Expression **targets, int count) {
+    Synapses *synapses = sending->synapses;
+    Builder *builder = synapses->builder;
+    Sending sendings[MOST_TARGETS_FOR_THREAD];
+    Block bodies[MOST_TARGETS_FOR_THREAD];
+    for (int i = 0; i < count; i++) {
+        sendings[i] = *sending;
+        bodies[i] = lower_sending(&sendings[i], block, handler->body);
+    }
+    Teams alone = {0};
+    Block *event = open_events(sending, handler, block, &alone, build_int(builder, 0));
+    for (int i = 0; i < count; i++) {
+        append_block(builder, open_pair_in_grid(synapses, open_scope(builder, event), alone.walk.position, targets[i]),
+                     bodies[i]);
+        Block *after = open_scope(builder, block);
+        append_declare(builder, after, synapses->lowering->cursor.post, targets[i]);
+        finish_sending(&sendings[i], after);
+    }
+}
+
+/* A thread has a few targets in one instance. They lie apart, so that neighbouring threads have neighbouring ones. */
 static Expression *gather_events(const Sending *sending, const Handler *handler, Block *block) {
     Synapses *synapses = sending->synapses;
     Lowering *lowering = synapses->lowering;
     Builder *builder = lowering->builder;
-    int64_t targets = synapses->projection->post.size;
-    Expression *target = append_temporary(
-        builder, block, "target", split_element(lowering, block, build_int(builder, targets), lowering->model->batch));
-    block = if_own_targets(synapses, block, target, build_int(builder, 1));
+    int count = targets_for_thread(synapses);
+    int64_t gap = synapses->projection->post.size / count;
+    Expression *targets[MOST_TARGETS_FOR_THREAD] = {append_temporary(
+        builder, block, "target", split_element(lowering, block, build_int(builder, gap), lowering->model->batch))};
+    for (int i = 1; i < count; i++)
+        targets[i] = build_add(builder, targets[0], build_int(builder, i * gap));
+    block = if_own_targets(synapses, block, targets[0], build_int(builder, 1));
     Sending ways[2];
     Block *branches[2];
     fork_ways(sending, block, build_effect(builder, TYPE_BOOL, "snn_are_sums_short", true, 0, NULL), ways, branches);
-    for (int i = 0; i < 2; i++) {
-        Block body = lower_sending(&ways[i], branches[i], handler->body);
-        Teams alone = {0};
-        Block *event = open_events(&ways[i], handler, branches[i], &alone, build_int(builder, 0));
-        append_block(builder, open_pair_in_grid(synapses, event, alone.walk.position, target), body);
-        append_declare(builder, branches[i], lowering->cursor.post, target);
-        finish_sending(&ways[i], branches[i]);
-    }
-    return build_int(builder, targets * lowering->model->batch);
+    for (int i = 0; i < 2; i++)
+        gather_for(&ways[i], handler, branches[i], targets, count);
+    return build_int(builder, gap * lowering->model->batch);
 }
 
 /* Threads that have the same chunk of every row share the events. */
