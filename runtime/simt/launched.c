@@ -3,7 +3,7 @@
 
 #include "runtime/portable/random.h"
 
-enum { FEWEST_LANES = 4 };
+enum { FEWEST_LANES = 4, THREADS_IN_MULTIPROCESSOR = 2048 };
 
 bool snn_launch_kernel(SnnSimulation *simulation, SnnKernel kernel, SnnLayout layout) {
     bool is_chosen = kernel == SNN_KERNEL_ADVANCE && simulation->schedule == SNN_SCHEDULE_LAUNCHED;
@@ -27,11 +27,13 @@ bool snn_launch_over_segments(SnnSimulation *simulation, uint32_t entry) {
                         teams_of(simulation, snn_lanes_for_segments(simulation, 1)));
 }
 
-/* The smallest block that keeps as many threads at work as any does, since smaller ones spread more evenly. */
+/* The smallest block that keeps as many threads at work as any does, since smaller ones spread more evenly. But blocks
+ * take time to start, which tells once there are more threads than the device holds. */
 static bool choose_block_size(SnnSimulation *simulation) {
+    uint64_t items = snn_item_count(simulation, SNN_KERNEL_ADVANCE);
+    bool is_held = items <= (uint64_t)simulation->parallelism * THREADS_IN_MULTIPROCESSOR;
     uint32_t best = SNN_BLOCK_SIZE, most_threads = 0;
-    for (uint32_t size = 2 * SNN_WARP; snn_item_count(simulation, SNN_KERNEL_ADVANCE) > 0 && size <= SNN_LARGEST_BLOCK;
-         size *= 2) {
+    for (uint32_t size = is_held ? 2 * SNN_WARP : SNN_BLOCK_SIZE; items > 0 && size <= SNN_LARGEST_BLOCK; size *= 2) {
         uint32_t blocks;
         if (!snn_driver_occupancy(simulation, SNN_ENTRY_KERNELS + SNN_KERNEL_ADVANCE, size, &blocks))
             return false;
