@@ -44,7 +44,6 @@ SIMT := $(call objects,runtime/simt/schedule.c runtime/simt/launched.c runtime/s
 # with MPI, in build/mpi.
 cpu_OBJECTS := $(call objects,runtime/cpu/*.c)
 cpu_MODEL = model.o kernels_cpu.o
-cpu_LIBRARIES = -fopenmp
 cuda_OBJECTS := $(SIMT) build/runtime/simt/cuda.o
 cuda_MODEL = model.o kernels.fatbin.o
 cuda_LIBRARIES = -ldl
@@ -75,7 +74,7 @@ endif
 $(BACKENDS:%=sim-%): sim-%: $$(addprefix $(PROGRAM_BUILD),$$($$*_MODEL)) $$($$*_OBJECTS) $(CORE) $(COMMAND) \
 		build/runtime/ranks/$(TRANSPORT).o build/linked-$(TRANSPORT)
 	@echo "link $@"
-	@$(if $(WITH_MPI),$(MPICC),$(CC)) $(CFLAGS) $(LDFLAGS) $(filter %.o,$^) -o $@ $($*_LIBRARIES) -pthread -lm
+	@$(if $(WITH_MPI),$(MPICC),$(CC)) $(CFLAGS) $(LDFLAGS) $(filter %.o,$^) -o $@ $($*_LIBRARIES) -fopenmp -pthread -lm
 
 # Only one of these exists, so that a change of MPI links the programs again.
 build/linked-alone build/linked-mpi:
@@ -85,7 +84,7 @@ $(BACKENDS:%=libsnn-%.so): libsnn-%.so: $$(addprefix build/library/,$$($$*_MODEL
 		build/runtime/ranks/alone.o
 	$(if $(WITH_MPI),$(error MPI=1 builds programs, not libraries))
 	@echo "link $@"
-	@$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-Bsymbolic,-soname,$@ $^ -o $@ $($*_LIBRARIES) -lm
+	@$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-Bsymbolic,-soname,$@ $^ -o $@ $($*_LIBRARIES) -fopenmp -lm
 
 build/%.o: %.c $(HEADERS)
 	@mkdir -p $(@D)
@@ -112,6 +111,7 @@ GCC_FLAGS = -fno-thread-jumps -fno-tree-pre -fno-tree-vrp -fno-tree-sink -fno-sp
 VECTOR_FLAGS := $(shell $(CC) -Werror $(GCC_FLAGS) -E -x c /dev/null >/dev/null 2>&1 && echo $(GCC_FLAGS))
 
 $(cpu_OBJECTS) $(call builds,kernels_cpu.o): OWN_FLAGS = -O3 -fopenmp $(VECTOR_FLAGS)
+build/runtime/core/events.o: OWN_FLAGS = -O2 -fopenmp
 $(call builds,model.o): OWN_FLAGS = -O0
 build/runtime/simt/cuda.o: OWN_FLAGS = -O2 -isystem $(CUDA_INCLUDE)
 build/runtime/simt/cuda.o: | build/nvcc-flags

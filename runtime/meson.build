@@ -75,6 +75,8 @@ runtime_files = files(
   'core/simulation.c',
   'core/simulation.h',
   'core/snapshots.c',
+  'core/sorting.c',
+  'core/sorting.h',
   'core/stepping.c',
   'core/sums.c',
   'core/synapses.c',

@@ -49,6 +49,7 @@ unit_tests = {
   'propagator': [],
   'random': files('../runtime/cpu/batches.c'),
   'sampling': [],
+  'sorting': files('../runtime/buffer.c', '../runtime/core/sorting.c'),
   'diagnostics': [],
   'parser': [],
   'support': [],

@@ -1,43 +1,15 @@
 /* Sorts the log of a chunk's events and hands each recording its own. */
-#include "runtime/ranks/ranks.h"
+#include "runtime/core/recording.h"
+#include "runtime/core/sorting.h"
 
+#include <omp.h>
 #include <string.h>
 
-enum { MOST_DIGIT_BITS = 11, FEW_KEYS = 48 };
-
-static uint32_t *sort_by_insertion(uint32_t *keys, uint32_t count) {
-    for (uint32_t next = 1; next < count; next++) {
-        uint32_t key = keys[next], place = next;
-        for (; place > 0 && keys[place - 1] > key; place--)
-            keys[place] = keys[place - 1];
-        keys[place] = key;
-    }
-    return keys;
-}
-
-/* A radix sort, which moves the keys to and fro between two buffers. Returns the one that they end in. */
-static uint32_t *sort_keys(uint32_t *keys, uint32_t *spare, uint32_t count, uint64_t limit) {
-    int bits = 64 - __builtin_clzll(limit - 1 + (limit == 1));
-    int passes = (bits + MOST_DIGIT_BITS - 1) / MOST_DIGIT_BITS, digit_bits = (bits + passes - 1) / passes;
-    uint32_t starts[1 << MOST_DIGIT_BITS], mask = (1U << digit_bits) - 1;
-    for (int shift = 0; shift < bits; shift += digit_bits) {
-        memset(starts, 0, sizeof *starts << digit_bits);
-        for (uint32_t index = 0; index < count; index++)
-            starts[keys[index] >> shift & mask]++;
-        for (uint32_t digit = 0, total = 0; digit <= mask; digit++) {
-            total += starts[digit];
-            starts[digit] = total - starts[digit];
-        }
-        for (uint32_t index = 0; index < count; index++)
-            spare[starts[keys[index] >> shift & mask]++] = keys[index];
-        uint32_t *sorted = spare;
-        spare = keys;
-        keys = sorted;
-    }
-    return keys;
-}
+/* ---- From sorted keys to rows ---- */
 
 static uint32_t first_at_least(const uint32_t *keys, uint32_t low, uint32_t high, uint32_t key) {
+    if (low < high && keys[low] >= key) /* as it is wherever nothing is left out */
+        return low;
     while (low < high) {
         uint32_t middle = low + (high - low) / 2;
         if (keys[middle] < key)
@@ -48,53 +20,119 @@ static uint32_t first_at_least(const uint32_t *keys, uint32_t low, uint32_t high
     return low;
 }
 
-/* `keys` are those of one instance in one moment, in which neuron 0 has the key `origin`. */
-static bool hand_out_instance(SnnSimulation *simulation, size_t index, const uint32_t *keys, uint32_t count,
-                              uint32_t origin, SnnEvent model) {
-    const SnnRecordingDescription *recording = &simulation->model->recordings[index];
-    for (size_t range = 0, end = 0; range < recording->range_count && end < count; range++) {
-        uint32_t begin = first_at_least(keys, (uint32_t)end, count, origin + (uint32_t)recording->ranges[2 * range]);
-        end = first_at_least(keys, begin, count, origin + (uint32_t)recording->ranges[2 * range + 1]);
-        if (begin == end)
-            continue;
-        SnnEvent *events = snn_add_rows(simulation, index, end - begin);
-        if (!events)
-            return false;
-        for (uint32_t event = begin; event < end; event++)
-            *events++ = (SnnEvent){model.t, keys[event] - origin, model.instance};
-    }
-    return true;
-}
-
-/* `keys` are those of one moment, which begin at `base`. */
-static bool hand_out(SnnSimulation *simulation, size_t index, const uint32_t *keys, uint32_t count, uint32_t base,
-                     double time) {
-    const SnnModelDescription *model = simulation->model;
-    const SnnRecordingDescription *recording = &model->recordings[index];
+/* `keys` are those of one moment, which begin at `base`. Without `rows`, it only counts. */
+static size_t hand_out_moment(const SnnModelDescription *model, const SnnRecordingDescription *recording, SnnKeys keys,
+                              uint32_t base, double time, SnnEvent *rows) {
     uint32_t first = base + recording->first_source, total = model->populations[recording->group].size;
-    uint32_t size = total / model->batch;
-    for (uint32_t begin = first_at_least(keys, 0, count, first), end; begin < count && keys[begin] - first < total;
-         begin = end) {
-        uint32_t instance = (keys[begin] - first) / size, origin = first + instance * size;
-        end = first_at_least(keys, begin, count - begin > 2 * (uint64_t)size ? begin + 2 * size : count, origin + size);
-        if (!hand_out_instance(simulation, index, keys + begin, end - begin, origin,
-                               (SnnEvent){.t = time, .instance = instance}))
-            return false;
+    uint32_t at = first_at_least(keys.items, 0, keys.count, first);
+    uint32_t end = first_at_least(keys.items, at, keys.count, first + total), size = total / model->batch;
+    if (!rows && recording->range_count == 1 && recording->ranges[1] - recording->ranges[0] == size)
+        return end - at;
+    size_t count = 0;
+    while (at < end) {
+        uint32_t instance = (keys.items[at] - first) / size, origin = first + instance * size;
+        for (size_t range = 0; range < recording->range_count && at < end; range++) {
+            uint32_t stop = origin + (uint32_t)recording->ranges[2 * range + 1];
+            at = first_at_least(keys.items, at, end, origin + (uint32_t)recording->ranges[2 * range]);
+            for (; at < end && keys.items[at] < stop; at++, count++)
+                if (rows)
+                    rows[count] = (SnnEvent){time, keys.items[at] - origin, instance};
+        }
+        at = first_at_least(keys.items, at, end, origin + size);
     }
+    return count;
+}
+
+static size_t *next_rows_of(const SnnSimulation *simulation, uint32_t part) {
+    return (size_t *)simulation->log_parts[part].next_rows.bytes;
+}
+
+static void hand_out(const SnnSimulation *simulation, int64_t first_step, SnnKeys keys, size_t *next_rows,
+                     bool writes) {
+    const SnnModelDescription *model = simulation->model;
+    uint32_t sources = simulation->layout.sources;
+    for (uint32_t begin = 0, end; begin < keys.count; begin = end) {
+        uint32_t moment = keys.items[begin] / sources;
+        end = first_at_least(keys.items, begin, keys.count, (moment + 1) * sources);
+        int64_t stamp = first_step + moment + 1;
+        double time = snn_time_of(simulation, stamp);
+        for (size_t index = 0; index < model->recording_count; index++) {
+            const SnnRecorder *recorder = &simulation->recorders[index];
+            if (model->recordings[index].kind == SNN_RECORDING_EVENTS && stamp >= recorder->first &&
+                stamp <= recorder->last)
+                next_rows[index] += hand_out_moment(
+                    model, &model->recordings[index], (SnnKeys){keys.items + begin, end - begin}, moment * sources,
+                    time, writes ? (SnnEvent *)recorder->rows.bytes + next_rows[index] : NULL);
+        }
+    }
+}
+
+/* ---- Sharing the work. Each part counts its rows first, so that all can write theirs at once. ---- */
+
+/* The items are NULL without memory. */
+static SnnKeys sort_and_count(SnnSimulation *simulation, const SnnChunkOrder *order, SnnKeys log, uint32_t index,
+                              uint32_t part_count) {
+    SnnLogPart *part = &simulation->log_parts[index];
+    size_t bytes = simulation->model->recording_count * sizeof(size_t);
+    part->next_rows.length = 0;
+    size_t *next_rows = snn_buffer_extend(&part->next_rows, bytes);
+    if (!next_rows)
+        return (SnnKeys){0};
+    memset(next_rows, 0, bytes);
+    uint64_t span = (uint64_t)order->steps * simulation->layout.sources;
+    SnnKeys keys = snn_sort_keys(log, (uint32_t)(span * index / part_count),
+                                 (uint32_t)(span * (index + 1) / part_count), &part->room);
+    hand_out(simulation, order->first_step, keys, next_rows, false);
+    return keys;
+}
+
+/* Turns the parts' counts into their first rows. No row is added yet, since a failure would leave it unwritten. */
+static bool make_room(SnnSimulation *simulation, size_t index, uint32_t part_count) {
+    SnnRecorder *recorder = &simulation->recorders[index];
+    size_t total = 0;
+    for (uint32_t part = 0; part < part_count; part++) {
+        size_t *next_row = &next_rows_of(simulation, part)[index], count = *next_row;
+        *next_row = recorder->row_count + total;
+        total += count;
+    }
+    if (!snn_buffer_extend(&recorder->rows, total * sizeof(SnnEvent)))
+        return false;
+    recorder->rows.length -= total * sizeof(SnnEvent);
     return true;
 }
 
-static bool hand_out_moment(SnnSimulation *simulation, const uint32_t *keys, uint32_t count, uint32_t base,
-                            int64_t stamp) {
-    double time = snn_time_of(simulation, stamp);
-    for (size_t index = 0; index < simulation->model->recording_count; index++) {
-        const SnnRecorder *recorder = &simulation->recorders[index];
-        if (simulation->model->recordings[index].kind == SNN_RECORDING_EVENTS && stamp >= recorder->first &&
-            stamp <= recorder->last && !hand_out(simulation, index, keys, count, base, time))
-            return false;
-    }
-    return true;
+/* The CPU backend's whole team, since OpenMP ends the threads that a smaller one leaves out. */
+static int count_threads(const SnnSimulation *simulation) {
+    return simulation->threads > 0 ? simulation->threads : (int)fmin(omp_get_max_threads(), SNN_LOG_PARTS);
 }
+
+static bool share_log(SnnSimulation *simulation, const SnnChunkOrder *order, SnnKeys log) {
+    enum { KEYS_FOR_A_PART = 1 << 12 }; /* fewer are sorted before another thread has started */
+    size_t recording_count = simulation->model->recording_count;
+    int threads = count_threads(simulation);
+    uint32_t part_count = log.count / KEYS_FOR_A_PART;
+    part_count = (uint32_t)fmax(1, fmin(part_count, fmin(threads, SNN_LOG_PARTS)));
+    SnnKeys keys[SNN_LOG_PARTS];
+    bool has_memory = true;
+#pragma omp parallel for num_threads(threads) reduction(& : has_memory) if (part_count > 1)
+    for (uint32_t part = 0; part < part_count; part++) {
+        keys[part] = sort_and_count(simulation, order, log, part, part_count);
+        has_memory &= keys[part].items != NULL;
+    }
+    for (size_t index = 0; has_memory && index < recording_count; index++)
+        has_memory = make_room(simulation, index, part_count);
+    if (!has_memory)
+        return snn_fail_for_memory(simulation);
+#pragma omp parallel for num_threads(threads) if (part_count > 1)
+    for (uint32_t part = 0; part < part_count; part++)
+        hand_out(simulation, order->first_step, keys[part], next_rows_of(simulation, part), true);
+    const size_t *ends = next_rows_of(simulation, part_count - 1);
+    for (size_t index = 0; has_memory && index < recording_count; index++)
+        has_memory = snn_add_rows(simulation, index, ends[index] - simulation->recorders[index].row_count);
+    return has_memory;
+}
+
+/* ---- The log ---- */
 
 /* Leaves the keys of all ranks on the first. */
 static bool gather_logs(SnnSimulation *simulation) {
@@ -128,18 +166,14 @@ bool snn_collect_events(SnnSimulation *simulation, const SnnChunkOrder *order, u
         return true;
     if (!read_log(simulation, order, count))
         return false;
-    count = (uint32_t)(simulation->log.length / sizeof(uint32_t));
-    if (!snn_buffer_extend(&simulation->log, simulation->log.length))
-        return snn_fail_for_memory(simulation);
-    uint32_t *keys = (uint32_t *)simulation->log.bytes;
-    uint32_t sources = simulation->layout.sources;
-    keys = count <= FEW_KEYS ? sort_by_insertion(keys, count)
-                             : sort_keys(keys, keys + count, count, (uint64_t)simulation->chunk_steps * sources);
-    for (uint32_t begin = 0, end; begin < count && keys[begin] / sources < order->steps; begin = end) {
-        uint32_t moment = keys[begin] / sources;
-        end = first_at_least(keys, begin, count, (moment + 1) * sources);
-        if (!hand_out_moment(simulation, keys + begin, end - begin, moment * sources, order->first_step + moment + 1))
-            return false;
+    SnnKeys log = {(const uint32_t *)simulation->log.bytes, (uint32_t)(simulation->log.length / sizeof(uint32_t))};
+    return log.count == 0 || share_log(simulation, order, log);
+}
+
+void snn_free_log(SnnSimulation *simulation) {
+    snn_buffer_free(&simulation->log);
+    for (int part = 0; part < SNN_LOG_PARTS; part++) {
+        snn_buffer_free(&simulation->log_parts[part].room);
+        snn_buffer_free(&simulation->log_parts[part].next_rows);
     }
-    return true;
 }

@@ -33,7 +33,7 @@ void snn_destroy(SnnSimulation *simulation) {
     snn_free_recorders(simulation);
     snn_free_ranks(simulation);
     snn_buffer_free(&simulation->turns);
-    snn_buffer_free(&simulation->log);
+    snn_free_log(simulation);
     snn_buffer_free(&simulation->injections);
     for (size_t index = 0; simulation->data && index < simulation->model->file_count; index++)
         free(simulation->data[index].path);

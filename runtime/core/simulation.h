@@ -37,6 +37,13 @@ typedef struct {
     uint32_t words;
 } SnnCarried;
 
+/* The host's threads share a long log of events, each taking one range of its keys. */
+enum { SNN_LOG_PARTS = 8 };
+typedef struct {
+    SnnBuffer room;      /* to sort in */
+    SnnBuffer next_rows; /* a size_t for each recording */
+} SnnLogPart;
+
 typedef struct {
     SnnBuffer rows;
     size_t row_count;
@@ -139,7 +146,8 @@ struct SnnSimulation {
     SnnPacket packet;     /* of the last chunk; it may have no spans */
     bool has_lent;        /* the caller knows where an array is */
     SnnBuffer turns;
-    SnnBuffer log; /* room to sort a chunk's events in */
+    SnnBuffer log; /* the keys of a chunk's events */
+    SnnLogPart log_parts[SNN_LOG_PARTS];
     double startup_seconds, construct_seconds;
 };
 
@@ -311,6 +319,7 @@ bool snn_export_synapses(SnnSimulation *simulation);
 
 /* events.c */
 bool snn_collect_events(SnnSimulation *simulation, const SnnChunkOrder *order, uint32_t count);
+void snn_free_log(SnnSimulation *simulation);
 
 /* tallies.c */
 uint64_t snn_tally_bytes(const SnnSimulation *simulation);
