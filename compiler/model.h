@@ -46,10 +46,14 @@ typedef struct {
     Projection *projection;
 } Owner;
 
+typedef struct Member Member;
+typedef LIST(Member *) MemberList;
+
 /* The `pre { }` or `post { }` of a projection. Its vars, `on step` and handlers join those of the population at that
  * end, for all its neurons, but its equations are a system of their own. */
 typedef struct {
     const Projection *projection;
+    MemberList members; /* which its population lists too */
     Method method;
     SourceSpan method_span;
 } Guest;
@@ -62,7 +66,7 @@ typedef enum {
 } MemberKind;
 
 /* State of a neuron, of one of its mechanisms, or of a synapse. */
-typedef struct {
+struct Member {
     const char *name; /* "v", "syn.i", or of a guest "ee.pre.x" */
     SourceSpan span;
     const char *unit;
@@ -74,9 +78,7 @@ typedef struct {
     bool is_held; /* `unless refractory` */
     MemberKind kind;
     const Guest *guest; /* or NULL */
-} Member;
-
-typedef LIST(Member *) MemberList;
+};
 
 /* Whose value a foreign expression gives. */
 typedef enum {
@@ -234,6 +236,7 @@ struct Projection {
      * not fixed, to be at most this. */
     Expression *max_after;
     MemberList members;
+    const Guest *guests[SIDE_POST + 1]; /* each may be NULL */
     Method method;
     SourceSpan method_span;
     Block on_step;

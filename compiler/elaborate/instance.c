@@ -204,6 +204,7 @@ static void add_guest(const Context *context, const SyntaxMember *member, Side s
     Instance *guest = blank_instance(context, group->ends[side], definition, synapse->members, prefix, synapse->span);
     guest->guest = ARENA_NEW(context->arena, Guest);
     guest->guest->projection = group->projection;
+    group->projection->guests[side] = guest->guest;
     guest->synapse = synapse;
     guest->side = side;
     group->guests[side] = guest;

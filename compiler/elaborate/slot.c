@@ -70,6 +70,8 @@ void join_group(const Context *context, Slot *slot) {
                    : slot_kind(slot) == SYNTAX_VARIABLE_PARAM ? MEMBER_PARAM
                                                               : MEMBER_VAR;
     member->guest = instance->guest;
+    if (instance->guest)
+        LIST_PUSH(context->arena, &instance->guest->members, member);
     if (slot_kind(slot) != SYNTAX_VARIABLE_INPUT) {
         member->state = new_state(context, slot);
     } else {

@@ -105,15 +105,21 @@ static Map find_restarters(const Neuron *neuron) {
 
 static void prepare_guest_restart(Neuron *neuron, History *history, const Map *restarters) {
     Lowering *lowering = neuron->lowering;
-    ArrayList cells = mentions_of_expression(lowering->builder->arena, history->value).cells;
-    for (size_t i = 0; !history->restarter && i < cells.count; i++)
-        history->restarter = map_get_pointer(restarters, cells.items[i]);
-    if (!history->restarter)
+    Arena *arena = lowering->builder->arena;
+    ArrayList cells = mentions_of_expression(arena, history->value).cells;
+    const Projection *restarter = NULL;
+    for (size_t i = 0; !restarter && i < cells.count; i++)
+        restarter = map_get_pointer(restarters, cells.items[i]);
+    if (!restarter)
         return;
     Block task = {0}, *block = open_stage(lowering, &task);
     open_beginning(neuron, block);
     write_history(neuron, history, block, end_stamp(lowering));
-    history->restart = hoist_neuron_code(neuron, CODE_STEP, task);
+    if (!map_get_pointer(&neuron->guest_restarts, restarter))
+        map_put_pointer(&neuron->guest_restarts, restarter, ARENA_NEW(arena, BlockList));
+    BlockList *restarts = map_get_pointer(&neuron->guest_restarts, restarter);
+    Block restart = hoist_neuron_code(neuron, CODE_STEP, task);
+    LIST_PUSH(arena, restarts, restart);
 }
 
 /* Before time 0, everything had its initial value. */

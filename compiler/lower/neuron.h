@@ -8,9 +8,9 @@ typedef struct {
     const char *name;
     Expression *value;
     Array *ring, *rows;
-    const Projection *restarter; /* the one, if any, whose reset changes the value through its `pre` or `post` block */
-    Block restart;               /* hoisted: writes the value as that reset leaves it */
 } History;
+
+typedef LIST(Block) BlockList;
 
 typedef struct Neuron {
     Lowering *lowering;
@@ -26,8 +26,9 @@ typedef struct Neuron {
     Block lookups; /* of its timetables */
     LIST(History *) histories;
     Map histories_by_value;
-    Block refresh; /* hoisted: computes again what is fixed for each neuron */
-    Block restart; /* hoisted: writes its histories as a reset leaves them */
+    Block refresh;      /* hoisted: computes again what is fixed for each neuron */
+    Block restart;      /* hoisted: writes its histories as a reset leaves them */
+    Map guest_restarts; /* by projection, a BlockList: likewise for those that its reset changes through a guest */
 } Neuron;
 
 static inline Neuron *neuron_of(const Lowering *lowering, const Population *population) {

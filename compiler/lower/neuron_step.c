@@ -134,18 +134,6 @@ static void drop_idle_inputs(const Neuron *neuron) {
     }
 }
 
-static Map members_by_guest(Arena *arena, const Population *population) {
-    Map guests = {.arena = arena};
-    for (size_t i = 0; i < population->members.count; i++) {
-        Member *member = population->members.items[i];
-        if (member->guest && !map_get_pointer(&guests, member->guest))
-            map_put_pointer(&guests, member->guest, ARENA_NEW(arena, MemberList));
-        if (member->guest)
-            LIST_PUSH(arena, (MemberList *)map_get_pointer(&guests, member->guest), member);
-    }
-    return guests;
-}
-
 /* Guests go first, as they may read the neuron's vars, and it never reads theirs. */
 static void advance_equations(const Neuron *neuron, Block *block) {
     Lowering *lowering = neuron->lowering;
@@ -157,17 +145,15 @@ static void advance_equations(const Neuron *neuron, Block *block) {
                     .method = population->method,
                     .method_span = population->method_span,
                     .is_held = neuron->is_held};
-    Map guests = members_by_guest(lowering->builder->arena, population);
     drop_idle_inputs(neuron);
     for (size_t i = 0; i < population->members.count; i++) {
         const Guest *guest = population->members.items[i]->guest;
-        const MemberList *members = guest ? map_get_pointer(&guests, guest) : NULL;
-        if (!members || members->items[0] != population->members.items[i])
+        if (!guest || guest->members.items[0] != population->members.items[i])
             continue;
         Dynamics dynamics = {.noun = "projection",
                              .name = guest->projection->name,
                              .span = guest->projection->span,
-                             .members = *members,
+                             .members = guest->members,
                              .guest = guest,
                              .method = guest->method,
                              .method_span = guest->method_span,

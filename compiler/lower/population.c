@@ -6,6 +6,7 @@ void start_population(Lowering *lowering, const Population *population) {
     *neuron_of(lowering, population) = (Neuron){.lowering = lowering,
                                                 .population = population,
                                                 .histories_by_value.arena = lowering->builder->arena,
+                                                .guest_restarts.arena = lowering->builder->arena,
                                                 .element_count = population->size * lowering->model->batch,
                                                 .hoister = new_hoister(lowering, owner, KEEP_OWNED),
                                                 .first_run = new_scalar(lowering, "first_run", TYPE_WORD)};

@@ -36,12 +36,10 @@ static void reset_var(Resetter *resetter, Owner owner, const Member *member) {
     append_assign(builder, &clearing_of(resetter, owner)->cells, build_own(builder, member->state), member->initial);
 }
 
-/* With a projection, only the vars of its guests. */
-static void reset_vars(Resetter *resetter, Owner owner, MemberList members, const Projection *host) {
+static void reset_vars(Resetter *resetter, Owner owner, MemberList members) {
     for (size_t i = 0; i < members.count; i++) {
         const Member *member = members.items[i];
-        if (member->state && member->kind == MEMBER_VAR && member->state->grain == GRAIN_EACH &&
-            (!host || (member->guest && member->guest->projection == host)))
+        if (member->state && member->kind == MEMBER_VAR && member->state->grain == GRAIN_EACH)
             reset_var(resetter, owner, member);
     }
 }
@@ -80,7 +78,7 @@ static void reset_population(Resetter *resetter, Owner owner) {
     const Population *population = owner.population;
     const Neuron *neuron = neuron_of(lowering, population);
     Clearing *clearing = clearing_of(resetter, owner);
-    reset_vars(resetter, owner, population->members, NULL);
+    reset_vars(resetter, owner, population->members);
     set_cell(builder, clearing, neuron->countdown, 0);
     set_cell(builder, clearing, neuron->is_blocked, false);
     for (size_t i = 0; i < population->events.count; i++) {
@@ -93,10 +91,11 @@ static void reset_population(Resetter *resetter, Owner owner) {
 
 static void reset_projection(Resetter *resetter, Owner owner) {
     const Projection *projection = owner.projection;
-    reset_vars(resetter, owner, projection->members, NULL);
-    reset_vars(resetter, population_owner(projection->pre.population), projection->pre.population->members, projection);
-    reset_vars(resetter, population_owner(projection->post.population), projection->post.population->members,
-               projection);
+    reset_vars(resetter, owner, projection->members);
+    for (Side side = SIDE_PRE; side <= SIDE_POST; side++)
+        if (projection->guests[side])
+            reset_vars(resetter, population_owner(slice_at(projection, side)->population),
+                       projection->guests[side]->members);
 }
 
 /* Settings are computed in double, as they were at first. */
@@ -132,9 +131,9 @@ static void add_restart(const Neuron *neuron, SnnKernel *kernel, Block restart) 
 }
 
 static void restart_guests(const Neuron *neuron, SnnKernel *kernel, const Projection *projection) {
-    for (size_t i = 0; i < neuron->histories.count; i++)
-        if (neuron->histories.items[i]->restarter == projection)
-            add_restart(neuron, kernel, neuron->histories.items[i]->restart);
+    const BlockList *restarts = map_get_pointer(&neuron->guest_restarts, projection);
+    for (size_t i = 0; restarts && i < restarts->count; i++)
+        add_restart(neuron, kernel, restarts->items[i]);
 }
 
 /* Two tasks may write one history, but they write the same values. */
