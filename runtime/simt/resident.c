@@ -52,8 +52,6 @@ static const char *obstacle(const SnnSimulation *simulation) {
         return "it needs a CUDA device that can launch cooperatively";
     if (model->population_count == 0)
         return "the model has no neurons";
-    if (model->source_count >= 1U << (SNN_SOURCE_BITS - 3))
-        return "the neurons have too many kinds of events";
     return runs_that_fit(simulation) == 0 ? "a neuron has too many inputs for the shared memory" : NULL;
 }
 
@@ -68,6 +66,10 @@ bool snn_try_resident(SnnSimulation *simulation, char *reason, size_t size) {
     uint32_t most = multiprocessors < SNN_MOST_TILES ? (uint32_t)multiprocessors : SNN_MOST_TILES;
     if (fewest > most) {
         snprintf(reason, size, "the neurons need %" PRIu64 " resident blocks, and the device holds %u", fewest, most);
+        return false;
+    }
+    if (simulation->model->source_count >= 1U << (SNN_SOURCE_BITS - 3)) {
+        snprintf(reason, size, "the neurons have too many kinds of events");
         return false;
     }
     uint64_t usual = fewest == 1 && runs <= MOST_RUNS / 2 ? 1 : divide_up(runs, USUAL_RUNS);
