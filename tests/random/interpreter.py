@@ -88,7 +88,7 @@ class Interpreter:
     def __init__(self, network: Network, world: World) -> None:
         self.network, self.world = network, world
         self.instances = range(world.model.batch or 1)
-        self.methods: dict[int, list[str]] = {}
+        self.methods: dict[tuple[int, str], list[str]] = {}
         self.longest_delays: dict[tuple[str, str], int] = {}
         self.samples: defaultdict[str, list[Any]] = defaultdict(list)
         self.neurons: dict[str, list[list[Neuron]]] = {}  # by group, instance and element, like the next two
@@ -176,15 +176,22 @@ class Interpreter:
             part.values[name] = value
         return [(part, name, value) for (part, name), value in zip(variables, end)]
 
+    def fixed_params(self, population: Population) -> set[str]:
+        updates = (update for update in self.network.updates if isinstance(update, Update))
+        written = {statement.name for update in updates if update.group is population for statement in update.body}
+        return set(population.definition.names("param")) - written
+
     def methods_of(self, parts: Sequence[Element]) -> list[str]:
-        key = id(parts[0].definition)
+        key = id(parts[0].definition), parts[0].group_name
         if key not in self.methods:
             slopes = {
                 f"{number}.{name}": written_out(slope, part, parts)
                 for number, part in enumerate(parts)
                 for name, slope in part.definition.equations.items()
             }
-            self.methods[key] = choose_methods(slopes, {"param"})
+            ends = parts[0].projection.ends if isinstance(parts[0], Synapse) else {}
+            of_neurons = {f"0.{side}.{name}" for side in ends for name in self.fixed_params(ends[side].population)}
+            self.methods[key] = choose_methods(slopes, {"param", *of_neurons})
         return self.methods[key]
 
     def advance(self, *systems: Sequence[Element]) -> None:
