@@ -1,14 +1,4 @@
-data_sources = files(
-  '../runtime/buffer.c',
-  '../runtime/data/content.c',
-  '../runtime/data/csv.c',
-  '../runtime/data/csv_cells.c',
-  '../runtime/data/csv_layout.c',
-  '../runtime/data/data.c',
-  '../runtime/data/npy.c',
-  '../runtime/data/npy_header.c',
-  '../runtime/data/report.c',
-)
+data_sources += files('../runtime/buffer.c')
 
 if get_option('fuzzers')
   subdir('fuzz')
@@ -19,24 +9,6 @@ if not check.found()
   subdir_done()
 endif
 openmp = dependency('openmp')
-
-command_sources = files(
-  '../runtime/command/choices.c',
-  '../runtime/command/console.c',
-  '../runtime/command/folder.c',
-  '../runtime/command/json.c',
-  '../runtime/command/npy_file.c',
-  '../runtime/command/options.c',
-  '../runtime/command/run.c',
-  '../runtime/command/run_files.c',
-  '../runtime/command/run_json.c',
-  '../runtime/command/run_tuning.c',
-  '../runtime/command/signals.c',
-  '../runtime/command/summary.c',
-  '../runtime/command/tuner.c',
-  '../runtime/command/tuning_file.c',
-  '../runtime/command/writer.c',
-)
 
 # NAME: what unit/NAME_test.c needs besides the compiler's library, as a list of files().
 unit_tests = {

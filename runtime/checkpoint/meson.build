@@ -1,0 +1,15 @@
+runtime_files += files(
+  'arrays.c',
+  'checkpoint.c',
+  'crc.c',
+  'crc.h',
+  'disk.c',
+  'events.c',
+  'format.h',
+  'parts.h',
+  'reading.c',
+  'settings.c',
+  'sums.c',
+  'synapses.c',
+  'writing.c',
+)

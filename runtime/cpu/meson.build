@@ -1,0 +1,17 @@
+runtime_files += files(
+  'barrier.h',
+  'batches.c',
+  'batches.h',
+  'delivery.c',
+  'delivery.h',
+  'device.c',
+  'device.h',
+  'draws.h',
+  'events.c',
+  'kernels.h',
+  'lanes.c',
+  'lanes.h',
+  'philox.h',
+  'memory.c',
+  'steps.c',
+)
