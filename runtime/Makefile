@@ -6,7 +6,8 @@
 #
 # MPI=1 builds the programs for mpirun. ARCH names the GPU to compile for, such as sm_90; by default, the first one of
 # this machine. An empty PTX leaves out the code for other GPUs, and CPU_LEVEL=3 or 4 that for other levels of x86-64.
-# CC, CFLAGS, LDFLAGS, MPICC and NVCC are honoured.
+# Compressed data is read through zlib where that is found; ZLIB=0 leaves it out. CC, CFLAGS, LDFLAGS, MPICC and NVCC
+# are honoured.
 
 include model.mk
 
@@ -22,6 +23,10 @@ MPICC ?= mpicc
 # Not from the environment, where clusters may use the name for something else.
 MPI =
 WITH_MPI := $(filter-out 0,$(MPI))
+ZLIB := $(shell echo 'int main(void) { return inflateEnd(0); }' | \
+	$(CC) $(CFLAGS) $(LDFLAGS) -include zlib.h -x c - -lz -o /dev/null >/dev/null 2>&1 && echo 1)
+WITH_ZLIB := $(filter-out 0,$(ZLIB))
+LIBRARIES = $(if $(WITH_ZLIB),-lz) -fopenmp -pthread -lm
 
 # Equal bits depend on these. They come last, so that CFLAGS cannot undo them.
 EXACT = -ffp-contract=off -fno-fast-math -fno-math-errno -fno-trapping-math
@@ -74,17 +79,23 @@ endif
 $(BACKENDS:%=sim-%): sim-%: $$(addprefix $(PROGRAM_BUILD),$$($$*_MODEL)) $$($$*_OBJECTS) $(CORE) $(COMMAND) \
 		build/runtime/ranks/$(TRANSPORT).o build/linked-$(TRANSPORT)
 	@echo "link $@"
-	@$(if $(WITH_MPI),$(MPICC),$(CC)) $(CFLAGS) $(LDFLAGS) $(filter %.o,$^) -o $@ $($*_LIBRARIES) -fopenmp -pthread -lm
+	@$(if $(WITH_MPI),$(MPICC),$(CC)) $(CFLAGS) $(LDFLAGS) $(filter %.o,$^) -o $@ $($*_LIBRARIES) $(LIBRARIES)
 
 # Only one of these exists, so that a change of MPI links the programs again.
 build/linked-alone build/linked-mpi:
 	@mkdir -p build; rm -f build/linked-*; touch $@
 
+# Likewise for zlib, which only the readers of data use.
+build/runtime/with-zlib build/runtime/without-zlib:
+	@mkdir -p $(@D); rm -f $(@D)/*-zlib; touch $@
+$(call objects,runtime/data/*.c): build/runtime/$(if $(WITH_ZLIB),with,without)-zlib
+$(call objects,runtime/data/*.c): OWN_FLAGS = -O2 $(if $(WITH_ZLIB),-DSNN_ZLIB)
+
 $(BACKENDS:%=libsnn-%.so): libsnn-%.so: $$(addprefix build/library/,$$($$*_MODEL)) $$($$*_OBJECTS) $(CORE) \
 		build/runtime/ranks/alone.o
 	$(if $(WITH_MPI),$(error MPI=1 builds programs, not libraries))
 	@echo "link $@"
-	@$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-Bsymbolic,-soname,$@ $^ -o $@ $($*_LIBRARIES) -fopenmp -lm
+	@$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-Bsymbolic,-soname,$@ $^ -o $@ $($*_LIBRARIES) $(LIBRARIES)
 
 build/%.o: %.c $(HEADERS)
 	@mkdir -p $(@D)

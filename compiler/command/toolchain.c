@@ -10,18 +10,31 @@
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
+static bool note_file(Arena *arena, Toolchain *toolchain, const char *path) {
+    struct stat status;
+    if (!path || stat(path, &status) != 0)
+        return false;
+    toolchain->key = add_to_key(toolchain->key, arena_format(arena, "%s %lld %lld", path, (long long)status.st_size,
+                                                             (long long)status.st_mtime));
+    return true;
+}
+
+/* The Makefile uses zlib where the compiler finds it. `places` has folders, bare or in flags such as -I/opt/include. */
+static void note_zlib(Arena *arena, Toolchain *toolchain, const char *places) {
+    for (; places && (places = strchr(places, '/')); places += strcspn(places, " :")) {
+        int length = (int)strcspn(places, " :");
+        note_file(arena, toolchain, arena_format(arena, "%.*s/zlib.h", length, places));
+        note_file(arena, toolchain, arena_format(arena, "%.*s/libz.so", length, places));
+    }
+}
+
 /* Any word may name a program, as in "ccache gcc". Gives whether the first does. */
 static bool note_command(Arena *arena, Toolchain *toolchain, const char *command) {
     bool is_found = false;
     toolchain->key = add_to_key(toolchain->key, command);
     for (size_t words = 0; *(command += strspn(command, " ")); command += strcspn(command, " "), words++) {
         const char *path = find_program(arena, arena_format(arena, "%.*s", (int)strcspn(command, " "), command));
-        struct stat status;
-        if (!path || stat(path, &status) != 0)
-            continue;
-        is_found |= words == 0;
-        toolchain->key = add_to_key(toolchain->key, arena_format(arena, "%s %lld %lld", path, (long long)status.st_size,
-                                                                 (long long)status.st_mtime));
+        is_found |= note_file(arena, toolchain, path) && words == 0;
     }
     return is_found;
 }
@@ -62,6 +75,7 @@ static const char *find_cuda(Arena *arena, Toolchain *toolchain, const char *cac
 static const char *find_tools(Arena *arena, Toolchain *toolchain) {
     const char *compiler = setting_or("CC", find_program(arena, "cc") || !find_program(arena, "gcc") ? "cc" : "gcc");
     set_variable(arena, toolchain, "CC", compiler);
+    note_zlib(arena, toolchain, compiler);
     if (!note_command(arena, toolchain, compiler))
         return arena_format(arena,
                             "the C compiler '%s' was not found; install gcc (on Debian or Ubuntu: apt install "
@@ -72,12 +86,16 @@ static const char *find_tools(Arena *arena, Toolchain *toolchain) {
 }
 
 Toolchain find_toolchain(Arena *arena, Backend backend, const char *cache, int device) {
-    static const char *const flags[] = {"CFLAGS", "LDFLAGS", "NVCCFLAGS", "CUDA_INCLUDE"};
+    static const char *const flags[] = {"CFLAGS", "LDFLAGS",        "NVCCFLAGS",   "CUDA_INCLUDE",
+                                        "CPATH",  "C_INCLUDE_PATH", "LIBRARY_PATH"};
     Toolchain toolchain = {.backend = backend};
     struct utsname system;
     toolchain.key = add_to_key(0, uname(&system) == 0 ? system.machine : NULL);
-    for (size_t i = 0; i < COUNT_OF(flags); i++)
+    for (size_t i = 0; i < COUNT_OF(flags); i++) {
         toolchain.key = add_to_key(toolchain.key, getenv(flags[i]));
+        note_zlib(arena, &toolchain, getenv(flags[i]));
+    }
+    note_zlib(arena, &toolchain, "/usr/include /usr/local/include /usr/local/lib");
     if (backend == BACKEND_CPU)
         set_variable(arena, &toolchain, "CPU_LEVEL", arena_format(arena, "%d", cpu_level()));
     if (backend == BACKEND_CUDA)
