@@ -40,8 +40,8 @@ void snn_destroy(SnnSimulation *simulation);
 /* Why the last call that failed did so. */
 const char *snn_message(const SnnSimulation *simulation);
 
-/* These come before snn_build. Without them: the model's seed, a thread count that suits it, device 0, or
- * under MPI one for each local rank in turn. */
+/* These come before snn_build. Without them: the model's seed, a thread count that suits it, and the first device that
+ * is fit, or under MPI one for each local rank in turn. */
 SnnStatus snn_set_seed(SnnSimulation *simulation, uint64_t seed);
 SnnStatus snn_set_threads(SnnSimulation *simulation, int threads);
 SnnStatus snn_set_device(SnnSimulation *simulation, int device);
@@ -198,9 +198,9 @@ SnnStatus snn_find_array(SnnSimulation *simulation, const char *name, size_t *in
 SnnStatus snn_read_array(SnnSimulation *simulation, size_t index, void *values, size_t bytes);
 SnnStatus snn_write_array(SnnSimulation *simulation, size_t index, const void *values, size_t bytes);
 /* Where the array is, to read or write between calls. On the CPU `memory` is a pointer and under CUDA a device pointer
- * of the primary context, with an offset of 0. Calls leave that context current, and from now on wait for all work in
- * it. Under OpenCL it is a cl_mem, and the caller finishes its own queues. A neuron's param must be written with
- * snn_write_array. */
+ * of the primary context, with an offset of 0. The caller makes that context current, and calls from now on wait for
+ * all work in it. Under OpenCL it is a cl_mem, and the caller finishes its own queues. A neuron's param must be written
+ * with snn_write_array. */
 SnnStatus snn_array_memory(SnnSimulation *simulation, size_t index, void **memory, size_t *offset);
 
 typedef struct {

@@ -30,6 +30,7 @@ static bool write_checkpoint(SnnSaver *saver) {
 }
 
 SnnStatus snn_save(SnnSimulation *simulation, const char *path) {
+    SNN_ENTER;
     if (!snn_require_sound(simulation) || !snn_settle(simulation))
         return simulation->status;
     if (simulation->injections.length > 0)
@@ -109,6 +110,7 @@ static bool check_all_have_read(SnnSimulation *simulation, const SnnBuffer *byte
 }
 
 SnnStatus snn_restore(SnnSimulation *simulation, const char *path) {
+    SNN_ENTER;
     SnnLoader loader = {.simulation = simulation, .path = path};
     SnnBuffer bytes = {0};
     simulation->ranks.is_failing = false;

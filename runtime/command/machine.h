@@ -3,5 +3,5 @@
 
 /* Seconds on a clock that never jumps. */
 double snn_clock(void);
-/* As `nproc` counts them: OMP_NUM_THREADS, or else those that this process may run on. */
+/* OMP_NUM_THREADS, or else those that this process may run on and has the quota for. */
 int snn_processor_count(void);

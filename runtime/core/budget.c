@@ -2,57 +2,9 @@
  * is checked as its pool is allocated: long delays, and rules whose chance or degree differs between neurons. */
 #include "runtime/core/device.h"
 
-#include <limits.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
-#include <unistd.h>
-
-/* ---- What there is ---- */
-
-static double read_limit(const char *root, const char *group, const char *name) {
-    char path[PATH_MAX + 64], text[32];
-    snprintf(path, sizeof path, "%s%s/%s", root, group, name);
-    FILE *file = fopen(path, "re");
-    double limit = file && fgets(text, sizeof text, file) ? strtod(text, NULL) : 0;
-    if (file)
-        fclose(file);
-    return limit > 0 ? limit : INFINITY;
-}
-
-/* A line is "0::/path" in version 2, and "4:memory:/path" in version 1. Each group above may have a limit too. */
-static double limit_of_group(char *line) {
-    bool is_unified = strncmp(line, "0::", 3) == 0;
-    char *group = strchr(line, '/');
-    if (!group || (!is_unified && !strstr(line, ":memory:")))
-        return INFINITY;
-    double limit = INFINITY;
-    for (char *end = group + strcspn(group, "\n"); end; end = strrchr(group, '/')) {
-        *end = '\0';
-        limit = fmin(limit, is_unified ? read_limit("/sys/fs/cgroup", group, "memory.max")
-                                       : read_limit("/sys/fs/cgroup/memory", group, "memory.limit_in_bytes"));
-    }
-    return limit;
-}
-
-/* Containers and job schedulers set limits through control groups. */
-double snn_host_memory(void) {
-    double pages = (double)sysconf(_SC_PHYS_PAGES),
-           bytes = pages > 0 ? pages * (double)sysconf(_SC_PAGESIZE) : INFINITY;
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
-        bytes = fmin(bytes, (double)limit.rlim_cur);
-    FILE *groups = fopen("/proc/self/cgroup", "re");
-    for (char line[PATH_MAX]; groups && fgets(line, sizeof line, groups);)
-        bytes = fmin(bytes, limit_of_group(line));
-    if (groups)
-        fclose(groups);
-    return bytes;
-}
-
-/* ---- What it needs ---- */
 
 enum { PAIR_BYTES = 16 };
 

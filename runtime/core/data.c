@@ -144,6 +144,7 @@ static bool choose_file(SnnSimulation *simulation, size_t data, const char *path
 }
 
 SnnStatus snn_set_data_file(SnnSimulation *simulation, const char *name, const char *path) {
+    SNN_ENTER;
     size_t data;
     SnnView *views = open_data(simulation, name, &data);
     bool is_done =
@@ -154,6 +155,7 @@ SnnStatus snn_set_data_file(SnnSimulation *simulation, const char *name, const c
 }
 
 SnnStatus snn_set_data(SnnSimulation *simulation, const char *name, const SnnData *columns, size_t count) {
+    SNN_ENTER;
     size_t data;
     SnnView *views = open_data(simulation, name, &data);
     bool is_working = views != NULL;

@@ -1,4 +1,4 @@
-/* Keeps the message of a call that fails, and passes warnings on. */
+/* Keeps the message of a call that fails, and calls the caller back. */
 #include "runtime/core/simulation.h"
 
 #include <stdio.h>
@@ -31,8 +31,21 @@ void snn_warn(const SnnSimulation *simulation, const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
+    SNN_STEP_OUT;
     if (simulation->callbacks.warn)
         simulation->callbacks.warn(simulation->callbacks.context, message);
+}
+
+void snn_pass_line(const SnnSimulation *simulation, const char *line) {
+    SNN_STEP_OUT;
+    simulation->callbacks.print(simulation->callbacks.context, line);
+}
+
+bool snn_is_told_to_stop(const SnnSimulation *simulation) {
+    if (!simulation->callbacks.progress)
+        return false;
+    SNN_STEP_OUT;
+    return !simulation->callbacks.progress(simulation->callbacks.context);
 }
 
 void *snn_allocate(SnnSimulation *simulation, uint64_t count, size_t size) {
@@ -51,12 +64,24 @@ bool snn_require_unbuilt(SnnSimulation *simulation, const char *what) {
            snn_fail(simulation, SNN_ERROR_USAGE, "%s must be set before the simulation is built", what);
 }
 
+bool snn_has_lost_driver(const SnnSimulation *simulation) {
+    return simulation->has_driver && simulation->generation != snn_generation();
+}
+
+static bool require_driver(SnnSimulation *simulation) {
+    return !snn_has_lost_driver(simulation) ||
+           snn_fail(simulation, SNN_ERROR_USAGE,
+                    "a simulation on a GPU does not survive a fork; use it in the process that built it");
+}
+
 bool snn_require_built(SnnSimulation *simulation) {
-    return simulation->is_built || snn_fail(simulation, SNN_ERROR_USAGE, "the simulation has not been built");
+    return require_driver(simulation) &&
+           (simulation->is_built || snn_fail(simulation, SNN_ERROR_USAGE, "the simulation has not been built"));
 }
 
 bool snn_require_unbroken(SnnSimulation *simulation) {
-    return !simulation->is_broken || snn_fail(simulation, SNN_ERROR_USAGE, "the simulation has already failed");
+    return require_driver(simulation) &&
+           (!simulation->is_broken || snn_fail(simulation, SNN_ERROR_USAGE, "the simulation has already failed"));
 }
 
 bool snn_require_sound(SnnSimulation *simulation) {

@@ -2,7 +2,6 @@
 #include "runtime/core/recording.h"
 #include "runtime/core/sorting.h"
 
-#include <omp.h>
 #include <string.h>
 
 /* ---- From sorted keys to rows ---- */
@@ -102,30 +101,49 @@ static bool make_room(SnnSimulation *simulation, size_t index, uint32_t part_cou
 }
 
 /* The CPU backend's whole team, since OpenMP ends the threads that a smaller one leaves out. */
-static int count_threads(const SnnSimulation *simulation) {
-    return simulation->threads > 0 ? simulation->threads : (int)fmin(omp_get_max_threads(), SNN_LOG_PARTS);
+static int count_threads(SnnSimulation *simulation) {
+    if (simulation->threads == 0 && simulation->sorting_threads == 0)
+        simulation->sorting_threads = (int)fmin(snn_host_threads(1), SNN_LOG_PARTS);
+    return simulation->threads > 0 ? simulation->threads : simulation->sorting_threads;
+}
+
+typedef struct {
+    SnnSimulation *simulation;
+    const SnnChunkOrder *order;
+    SnnKeys log, keys[SNN_LOG_PARTS];
+    uint32_t part_count;
+} Sharing;
+
+static void sort_parts(void *state, uint32_t thread, uint32_t threads) {
+    Sharing *sharing = state;
+    for (uint32_t part = thread; part < sharing->part_count; part += threads)
+        sharing->keys[part] =
+            sort_and_count(sharing->simulation, sharing->order, sharing->log, part, sharing->part_count);
+}
+
+static void write_parts(void *state, uint32_t thread, uint32_t threads) {
+    const Sharing *sharing = state;
+    for (uint32_t part = thread; part < sharing->part_count; part += threads)
+        hand_out(sharing->simulation, sharing->order->first_step, sharing->keys[part],
+                 next_rows_of(sharing->simulation, part), true);
 }
 
 static bool share_log(SnnSimulation *simulation, const SnnChunkOrder *order, SnnKeys log) {
     enum { KEYS_FOR_A_PART = 1 << 12 }; /* fewer are sorted before another thread has started */
     size_t recording_count = simulation->model->recording_count;
-    int threads = count_threads(simulation);
     uint32_t part_count = log.count / KEYS_FOR_A_PART;
+    int threads = part_count > 1 ? count_threads(simulation) : 1;
     part_count = (uint32_t)fmax(1, fmin(part_count, fmin(threads, SNN_LOG_PARTS)));
-    SnnKeys keys[SNN_LOG_PARTS];
+    Sharing sharing = {simulation, order, log, .part_count = part_count};
+    snn_run_team(simulation, threads, sort_parts, &sharing);
     bool has_memory = true;
-#pragma omp parallel for num_threads(threads) reduction(& : has_memory) if (part_count > 1)
-    for (uint32_t part = 0; part < part_count; part++) {
-        keys[part] = sort_and_count(simulation, order, log, part, part_count);
-        has_memory &= keys[part].items != NULL;
-    }
+    for (uint32_t part = 0; part < part_count; part++)
+        has_memory &= sharing.keys[part].items != NULL;
     for (size_t index = 0; has_memory && index < recording_count; index++)
         has_memory = make_room(simulation, index, part_count);
     if (!has_memory)
         return snn_fail_for_memory(simulation);
-#pragma omp parallel for num_threads(threads) if (part_count > 1)
-    for (uint32_t part = 0; part < part_count; part++)
-        hand_out(simulation, order->first_step, keys[part], next_rows_of(simulation, part), true);
+    snn_run_team(simulation, threads, write_parts, &sharing);
     const size_t *ends = next_rows_of(simulation, part_count - 1);
     for (size_t index = 0; has_memory && index < recording_count; index++)
         has_memory = snn_add_rows(simulation, index, ends[index] - simulation->recorders[index].row_count);

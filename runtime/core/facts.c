@@ -16,6 +16,7 @@ double snn_time_of(const SnnSimulation *simulation, int64_t step) {
 }
 
 void snn_get_info(const SnnSimulation *simulation, SnnInfo *info, size_t size) {
+    SNN_ENTER;
     static const char *const schedule_names[] = {NULL, "launched", "resident"};
     const SnnModelDescription *model = simulation->model;
     SnnInfo whole = {

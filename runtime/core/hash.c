@@ -77,6 +77,7 @@ static bool hash_own_state(SnnSimulation *simulation, uint64_t *hash) {
 }
 
 SnnStatus snn_state_hash(SnnSimulation *simulation, uint64_t *hash) {
+    SNN_ENTER;
     if (!snn_require_built(simulation) || !snn_settle(simulation))
         return simulation->status;
     return snn_outcome(simulation, snn_agree(simulation, hash_own_state(simulation, hash) &&

@@ -52,6 +52,7 @@ static bool check_count(SnnSimulation *simulation, size_t index, size_t count) {
 
 SnnStatus snn_read_synapses(SnnSimulation *simulation, size_t projection, SnnSynapse *synapses, uint64_t *elements,
                             size_t count) {
+    SNN_ENTER;
     if (!snn_require_built(simulation) || !check_count(simulation, projection, count))
         return simulation->status;
     SnnInspected *rows = snn_inspect(simulation, projection, 0);

@@ -75,7 +75,7 @@ static bool pass_on(Reporter *reporter, const Remark *remark, const char *text) 
     SnnSimulation *simulation = reporter->simulation;
     switch (remark->kind) {
     case REMARK_OVERFLOW: snn_warn(simulation, "%s", text); return true;
-    case REMARK_PRINT: simulation->callbacks.print(simulation->callbacks.context, text); return true;
+    case REMARK_PRINT: snn_pass_line(simulation, text); return true;
     case REMARK_FAULT: break;
     }
     reporter->order->steps = remark->moment;

@@ -100,6 +100,7 @@ static bool read_settings(SnnSimulation *simulation, const SnnSetting *settings,
 }
 
 SnnStatus snn_set_parameters(SnnSimulation *simulation, const SnnSetting *settings, size_t count) {
+    SNN_ENTER;
     if (!snn_require_unbroken(simulation) || !read_settings(simulation, settings, count, false))
         return simulation->status;
     if (!simulation->is_built)

@@ -30,6 +30,7 @@ void snn_destroy(SnnSimulation *simulation) {
     if (!simulation)
         return;
     snn_device_close(simulation);
+    snn_dismiss_deputy(simulation);
     snn_free_recorders(simulation);
     snn_free_ranks(simulation);
     snn_buffer_free(&simulation->turns);
@@ -71,6 +72,7 @@ static bool construct(SnnSimulation *simulation) {
 }
 
 SnnStatus snn_build(SnnSimulation *simulation) {
+    SNN_ENTER;
     if (simulation->is_built || simulation->is_broken)
         return SNN_MISUSE(simulation, "a simulation is built only once");
     simulation->ranks.is_failing = false;

@@ -3,12 +3,15 @@
 #pragma once
 
 #include "runtime/buffer.h"
+#include "runtime/core/entry.h"
+#include "runtime/core/host.h"
 #include "runtime/description.h"
 #include "runtime/portable/embedding.h"
 #include "runtime/portable/post.h"
 #include "runtime/ranks/state.h"
 
 typedef struct SnnDevice SnnDevice;
+typedef struct SnnDeputy SnnDeputy;
 
 /* A rank may store only a part of an array: the cells from `first` to `end`, which begin at the offset. */
 typedef struct {
@@ -111,6 +114,8 @@ struct SnnSimulation {
     SnnRanks ranks;
     bool has_device_index; /* from the caller */
     int threads, device_index;
+    int sorting_threads;
+    SnnDeputy *deputy;
     SnnDataChoice *data;
     SnnView *views; /* until the build */
     SnnSchedule wanted_schedule;
@@ -118,6 +123,8 @@ struct SnnSimulation {
 
     SnnDevice *device;
     char device_name[256];
+    bool has_driver;      /* of a GPU, which does not survive a fork */
+    unsigned generation;  /* of the process that opened the device */
     double capacity;      /* the bytes that the device had for us when it was opened */
     uint32_t parallelism; /* the device's threads or multiprocessors */
     SnnSchedule schedule;
@@ -156,6 +163,9 @@ bool snn_fail(SnnSimulation *simulation, SnnStatus status, const char *format, .
 bool snn_fail_for_memory(SnnSimulation *simulation);
 bool snn_fail_for_device_memory(SnnSimulation *simulation, double needed_bytes);
 void snn_warn(const SnnSimulation *simulation, const char *format, ...) SNN_PRINTF(2, 3);
+void snn_pass_line(const SnnSimulation *simulation, const char *line);
+/* Calls the caller's `progress`. */
+bool snn_is_told_to_stop(const SnnSimulation *simulation);
 /* Zeroed, and not NULL for a count of 0. */
 void *snn_allocate(SnnSimulation *simulation, uint64_t count, size_t size);
 /* The status of a call that has succeeded or failed. */
@@ -163,6 +173,8 @@ SnnStatus snn_outcome(const SnnSimulation *simulation, bool has_succeeded);
 /* The status of a call that is refused, with its message. */
 #define SNN_MISUSE(simulation, ...) snn_outcome(simulation, snn_fail(simulation, SNN_ERROR_USAGE, __VA_ARGS__))
 bool snn_require_unbuilt(SnnSimulation *simulation, const char *what);
+/* Whether its GPU was opened before a fork of which this is the child. The next three refuse such a simulation. */
+bool snn_has_lost_driver(const SnnSimulation *simulation);
 bool snn_require_built(SnnSimulation *simulation);
 bool snn_require_unbroken(SnnSimulation *simulation);
 /* Built, and not broken. */
@@ -200,10 +212,13 @@ void snn_add_to_packet(SnnSimulation *simulation, SnnPool pool, uint64_t offset,
 bool snn_collect(SnnSimulation *simulation, SnnPool pool, uint64_t offset, void *bytes, uint64_t size);
 
 /* budget.c */
-/* The bytes that this process may use. */
-double snn_host_memory(void);
 /* Comes first, and again after the derive kernel, which tells about how many synapses there will be. */
 bool snn_check_budget(SnnSimulation *simulation);
+
+/* team.c. A team may get fewer threads than were asked for. */
+typedef void SnnTeamWork(void *state, uint32_t thread, uint32_t threads);
+void snn_run_team(SnnSimulation *simulation, int threads, SnnTeamWork *work, void *state);
+void snn_dismiss_deputy(SnnSimulation *simulation);
 
 /* memory.c */
 bool snn_allocate_pool(SnnSimulation *simulation, SnnPool pool, uint64_t bytes);

@@ -53,6 +53,7 @@ bool snn_export_synapses(SnnSimulation *simulation) {
 }
 
 SnnStatus snn_record_end(SnnSimulation *simulation) {
+    SNN_ENTER;
     if (!snn_require_built(simulation) || !snn_settle(simulation))
         return simulation->status;
     snn_shape_recorders(simulation);

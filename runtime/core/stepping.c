@@ -65,7 +65,6 @@ static SnnChunkOrder next_order(const SnnSimulation *simulation, SnnChunkOrder l
 
 /* Returns when a chunk ends early too. */
 static bool run_chunks(SnnSimulation *simulation, int64_t end, bool *is_stopped) {
-    const SnnCallbacks *callbacks = &simulation->callbacks;
     SnnChunkOrder order = next_order(simulation, (SnnChunkOrder){.side = 1, .first_step = simulation->step}, end);
     order.is_alone = order.first_step + order.steps == end;
     if (!snn_device_begin_chunk(simulation, &order))
@@ -74,7 +73,7 @@ static bool run_chunks(SnnSimulation *simulation, int64_t end, bool *is_stopped)
         SnnChunkOrder next = next_order(simulation, order, end);
         if ((next.steps > 0 && !snn_device_begin_chunk(simulation, &next)) || !finish_chunk(simulation, order))
             return false;
-        if (callbacks->progress && !callbacks->progress(callbacks->context)) {
+        if (snn_is_told_to_stop(simulation)) {
             *is_stopped = true;
             end = next.first_step + next.steps;
         }
@@ -87,11 +86,10 @@ static bool run_chunks(SnnSimulation *simulation, int64_t end, bool *is_stopped)
 
 /* Ranks meet within a chunk, so the host has no time for the one before. They all stop if one wants to. */
 static bool run_chunk_with_ranks(SnnSimulation *simulation, int64_t end, bool *is_stopped) {
-    const SnnCallbacks *callbacks = &simulation->callbacks;
     SnnChunkOrder order = next_order(simulation, (SnnChunkOrder){.side = 1, .first_step = simulation->step}, end);
     if (!snn_device_begin_chunk(simulation, &order) || !finish_chunk(simulation, order))
         return false;
-    uint64_t stops = callbacks->progress && !callbacks->progress(callbacks->context);
+    uint64_t stops = snn_is_told_to_stop(simulation);
     bool is_agreed = snn_combine(simulation, SNN_HIGHEST, &stops, 1);
     *is_stopped = stops;
     return is_agreed;
@@ -113,6 +111,7 @@ static bool run_until(SnnSimulation *simulation, int64_t end) {
 }
 
 SnnStatus snn_step(SnnSimulation *simulation, int64_t steps) {
+    SNN_ENTER;
     if (!snn_require_sound(simulation) || !snn_settle(simulation))
         return simulation->status;
     if (steps < 0 || steps > INT64_MAX / 2 - simulation->step)
@@ -122,6 +121,7 @@ SnnStatus snn_step(SnnSimulation *simulation, int64_t steps) {
 }
 
 SnnStatus snn_update(SnnSimulation *simulation, const char *name) {
+    SNN_ENTER;
     const SnnModelDescription *model = simulation->model;
     size_t index;
     if (!snn_require_sound(simulation) || !snn_settle(simulation) ||

@@ -122,6 +122,7 @@ static bool read_caught_up(const Access *access, void *values) {
 }
 
 SnnStatus snn_read_array(SnnSimulation *simulation, size_t index, void *values, size_t bytes) {
+    SNN_ENTER;
     Access access;
     if (!snn_require_built(simulation) || !snn_settle(simulation) || !open_access(simulation, index, &access) ||
         !check_bytes(&access, bytes))
@@ -173,6 +174,7 @@ static bool write_cells(const Access *access, const void *values) {
 }
 
 SnnStatus snn_write_array(SnnSimulation *simulation, size_t index, const void *values, size_t bytes) {
+    SNN_ENTER;
     Access access;
     return snn_outcome(simulation, snn_require_sound(simulation) && snn_settle(simulation) &&
                                        open_access(simulation, index, &access) && require_stored(&access) &&

@@ -1,10 +1,7 @@
 /* Chooses the number of threads, and runs the kernels that take no steps. */
 #include "runtime/cpu/device.h"
 
-#include <omp.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <unistd.h>
 
 const char snn_backend_name[] = "cpu";
 
@@ -31,12 +28,9 @@ static double cost_of_step(const SnnModelDescription *model) {
     return cost * factor;
 }
 
-/* Ranks that are not bound to their own processors would each see all of them. */
 static int choose_threads(const SnnSimulation *simulation) {
     SnnWorld world = simulation->ranks.world;
-    double most = omp_get_max_threads();
-    if (world.local_count > 1 && !getenv("OMP_NUM_THREADS"))
-        most = fmin(most, (double)sysconf(_SC_NPROCESSORS_ONLN) / world.local_count);
+    double most = snn_host_threads(world.local_count);
     return (int)fmax(1, fmin(most, cost_of_step(simulation->model) / world.count / COST_FOR_A_THREAD));
 }
 
@@ -72,14 +66,27 @@ static SnnContext context_for(const SnnSimulation *simulation, SnnKernel kernel)
     return context;
 }
 
+typedef struct {
+    const SnnContext *context;
+    SnnCursor at;
+    uint64_t count, share, taken;
+} Elements;
+
+static void take_elements(void *state, uint32_t thread, uint32_t threads) {
+    (void)thread, (void)threads;
+    Elements *elements = state;
+    uint64_t count = elements->count, share = elements->share;
+    for (uint64_t begin; (begin = __atomic_fetch_add(&elements->taken, share, __ATOMIC_RELAXED)) < count;)
+        snn_run_elements(elements->context, elements->at, begin, begin + share < count ? begin + share : count);
+}
+
 /* Groups take turns, so that an element may treat as its own what only other groups' elements touch too. */
 bool snn_device_run(SnnSimulation *simulation, SnnKernel kernel) {
     SnnContext context = context_for(simulation, kernel);
     for (SnnCursor at = snn_first_group(simulation, &context, kernel); at.start < at.end; snn_next_group(&at)) {
         uint64_t count = at.start[1] - at.start[0], share = count / 64 / simulation->layout.tiles + ELEMENTS_AT_A_TIME;
-#pragma omp parallel for schedule(dynamic) num_threads(simulation->threads) if (count > share)
-        for (uint64_t begin = 0; begin < count; begin += share)
-            snn_run_elements(&context, at, begin, begin + share < count ? begin + share : count);
+        snn_run_team(simulation, count > share ? simulation->threads : 1, take_elements,
+                     &(Elements){&context, at, count, share, 0});
     }
     return true;
 }
@@ -100,13 +107,23 @@ SNN_CLONED static bool pass_over_tile(const SnnContext *context, SnnWiringPass p
     return has_room;
 }
 
+typedef struct {
+    SnnContext context;
+    SnnWiringPass pass;
+    bool sorts, lacks_room;
+} Tiles;
+
+static void take_tiles(void *state, uint32_t thread, uint32_t threads) {
+    Tiles *tiles = state;
+    for (uint32_t tile = thread; tile < tiles->context.layout.tiles; tile += threads)
+        if (!pass_over_tile(&tiles->context, tiles->pass, tile, tiles->sorts))
+            __atomic_store_n(&tiles->lacks_room, true, __ATOMIC_RELAXED);
+}
+
 bool snn_device_pass_over_wiring(SnnSimulation *simulation, SnnWiringPass pass) {
-    SnnContext context = context_for(simulation, SNN_KERNEL_FILL);
-    bool sorts = pass == SNN_PASS_QUANTISE && snn_is_backlog_useful(&context.layout, simulation->entry_count);
-    bool has_room = true;
-#pragma omp parallel for num_threads(simulation->threads) reduction(& : has_room)
-    for (uint32_t tile = 0; tile < context.layout.tiles; tile++)
-        has_room &= pass_over_tile(&context, pass, tile, sorts);
-    simulation->device->is_sorted = sorts;
-    return has_room || snn_fail_for_memory(simulation);
+    Tiles tiles = {.context = context_for(simulation, SNN_KERNEL_FILL), .pass = pass};
+    tiles.sorts = pass == SNN_PASS_QUANTISE && snn_is_backlog_useful(&tiles.context.layout, simulation->entry_count);
+    snn_run_team(simulation, simulation->threads, take_tiles, &tiles);
+    simulation->device->is_sorted = tiles.sorts;
+    return !tiles.lacks_room || snn_fail_for_memory(simulation);
 }

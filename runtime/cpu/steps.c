@@ -2,8 +2,6 @@
 #include "runtime/cpu/barrier.h"
 #include "runtime/cpu/device.h"
 
-#include <omp.h>
-
 void snn_device_limit_window(SnnSimulation *simulation) { (void)simulation; }
 
 bool snn_device_prepare_steps(SnnSimulation *simulation) {
@@ -31,6 +29,7 @@ typedef struct {
     SnnSimulation *simulation;
     const SnnChunkOrder *order;
     SnnContext context;
+    SnnTurns turns;
     uint32_t thread;
     SnnWaiter waiter;
 } Worker;
@@ -96,7 +95,11 @@ static void run_errand(Worker *worker, SnnTurn turn) {
 }
 
 /* A tile's neurons need wait for no other tile after their own last turn, or after their own delivery. */
-static void take_turns(Worker *worker, SnnTurns turns) {
+static void take_turns(void *pattern, uint32_t thread, uint32_t threads) {
+    Worker own = *(const Worker *)pattern, *worker = &own;
+    own.thread = thread;
+    own.waiter.threads = threads;
+    SnnTurns turns = own.turns;
     for (const SnnTurn *turn = turns.items; turn < turns.items + turns.count; turn++) {
         worker->context.layout = snn_layout_of_turn(worker->simulation, worker->order->side, *turn);
         if (turn->errand != SNN_ERRAND_NONE) {
@@ -136,13 +139,8 @@ bool snn_device_begin_chunk(SnnSimulation *simulation, const SnnChunkOrder *orde
     for (uint32_t index = 0; index < 2 * simulation->layout.tiles; index++)
         simulation->device->queues[index].round = UINT32_MAX;
     SnnBarrier barrier = SNN_NEW_BARRIER;
-#pragma omp parallel num_threads(simulation->threads)
-    take_turns(&(Worker){simulation,
-                         order,
-                         context,
-                         (uint32_t)omp_get_thread_num(),
-                         {.barrier = &barrier, .threads = (uint32_t)omp_get_num_threads()}},
-               turns);
+    snn_run_team(simulation, simulation->threads, take_turns,
+                 &(Worker){simulation, order, context, turns, .waiter.barrier = &barrier});
     return !simulation->device->has_failed;
 }
 

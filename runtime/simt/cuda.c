@@ -19,7 +19,8 @@ const char snn_backend_name[] = "cuda";
     X(cuDeviceGetAttribute)                                                                                            \
     X(cuMemGetInfo)                                                                                                    \
     X(cuDevicePrimaryCtxRetain)                                                                                        \
-    X(cuCtxSetCurrent)                                                                                                 \
+    X(cuCtxPushCurrent)                                                                                                \
+    X(cuCtxPopCurrent)                                                                                                 \
     X(cuCtxSynchronize)                                                                                                \
     X(cuModuleLoadData)                                                                                                \
     X(cuModuleUnload)                                                                                                  \
@@ -60,6 +61,7 @@ struct SnnDevice {
 #undef X
     CUdevice card;
     CUcontext context;
+    CUresult push_result;
     CUmodule module;
     CUfunction *entries;
     CUstream launches, copies; /* apart, so that a chunk can be read while the next one runs */
@@ -74,6 +76,7 @@ struct SnnDevice {
 /* For the failures that a user can mend. */
 static const char *advice_for(CUresult result) {
     switch (result) {
+    case CUDA_ERROR_NOT_INITIALIZED: return snn_generation() > 0 ? "; CUDA " SNN_FORK_ADVICE : "";
     case CUDA_ERROR_NO_DEVICE:
         return "; check nvidia-smi and CUDA_VISIBLE_DEVICES, or use sim-cpu, which gives the same results";
     case CUDA_ERROR_STUB_LIBRARY:
@@ -101,10 +104,21 @@ static bool check(SnnSimulation *simulation, const char *call, CUresult result) 
                     (int)result, call, advice_for(result));
 }
 
-#define CALL(function, ...) check(simulation, #function, simulation->device->function(__VA_ARGS__))
+static bool push_context(SnnDevice *device) {
+    device->push_result = device->cuCtxPushCurrent(device->context);
+    return device->push_result == CUDA_SUCCESS;
+}
 
-/* The caller may be on another thread than last time, or have used another card since. */
-static bool enter(SnnSimulation *simulation) { return CALL(cuCtxSetCurrent, simulation->device->context); }
+static CUresult pop_context(const SnnDevice *device, CUresult result) {
+    CUcontext context;
+    device->cuCtxPopCurrent(&context);
+    return result;
+}
+
+/* Our context is current only during a call, so the caller and its callbacks keep their own. */
+#define TRY(device, call) (push_context(device) ? pop_context(device, (device)->call) : (device)->push_result)
+#define CALL(function, ...) check(simulation, #function, TRY(simulation->device, function(__VA_ARGS__)))
+#define CALL_WITHOUT_CONTEXT(function, ...) check(simulation, #function, simulation->device->function(__VA_ARGS__))
 
 static bool find_function(SnnSimulation *simulation, void *library, const char *name, void *function) {
     void *address = dlsym(library, name);
@@ -119,23 +133,24 @@ static bool load_driver(SnnSimulation *simulation) {
         return snn_fail(simulation, SNN_ERROR_SYSTEM,
                         "no NVIDIA driver is installed (libcuda.so.1 was not found); sim-cpu gives the same results");
 #define X(function) find_function(simulation, library, NAME_OF(function), &simulation->device->function) &&
-    return FUNCTIONS(X) CALL(cuInit, 0);
+    return FUNCTIONS(X) CALL_WITHOUT_CONTEXT(cuInit, 0);
 #undef X
 }
 
 static bool open_card(SnnSimulation *simulation) {
     SnnDevice *device = simulation->device;
     int count = 0;
-    if (!CALL(cuDeviceGetCount, &count))
+    if (!CALL_WITHOUT_CONTEXT(cuDeviceGetCount, &count))
         return false;
     simulation->device_index = snn_choose_device(simulation, count);
     if (simulation->device_index >= count)
         return snn_fail(simulation, SNN_ERROR_USAGE, "there is no CUDA device %d: this machine has %d",
                         simulation->device_index, count);
     /* A name that is cut short is not promised a NUL. */
-    return CALL(cuDeviceGet, &device->card, simulation->device_index) &&
-           CALL(cuDeviceGetName, simulation->device_name, sizeof simulation->device_name - 1, device->card) &&
-           CALL(cuDevicePrimaryCtxRetain, &device->context, device->card) && enter(simulation) &&
+    return CALL_WITHOUT_CONTEXT(cuDeviceGet, &device->card, simulation->device_index) &&
+           CALL_WITHOUT_CONTEXT(cuDeviceGetName, simulation->device_name, sizeof simulation->device_name - 1,
+                                device->card) &&
+           CALL_WITHOUT_CONTEXT(cuDevicePrimaryCtxRetain, &device->context, device->card) &&
            CALL(cuStreamCreate, &device->launches, CU_STREAM_NON_BLOCKING) &&
            CALL(cuStreamCreate, &device->copies, CU_STREAM_NON_BLOCKING) &&
            CALL(cuEventCreate, &device->marks[0], CU_EVENT_DISABLE_TIMING) &&
@@ -185,11 +200,18 @@ static bool learn_overlap(SnnSimulation *simulation) {
     return true;
 }
 
+/* Where the GPU's memory is the host's too, the page cache counts as used, though the system gives it up on demand. */
 static bool learn_capacity(SnnSimulation *simulation) {
-    size_t unused = 0, total;
-    bool is_known = CALL(cuMemGetInfo, &unused, &total);
-    simulation->capacity = (double)unused;
-    return is_known;
+    CUdevice card = simulation->device->card;
+    size_t unused, total;
+    int is_integrated, is_coherent;
+    if (!CALL(cuMemGetInfo, &unused, &total) ||
+        !CALL(cuDeviceGetAttribute, &is_integrated, CU_DEVICE_ATTRIBUTE_INTEGRATED, card) ||
+        !CALL(cuDeviceGetAttribute, &is_coherent, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES,
+              card))
+        return false;
+    simulation->capacity = (double)(is_integrated || is_coherent ? total : unused);
+    return true;
 }
 
 bool snn_driver_open(SnnSimulation *simulation) {
@@ -200,7 +222,8 @@ bool snn_driver_open(SnnSimulation *simulation) {
 
 /* The context stays, as making it again would cost the next simulation a good part of a second. */
 static void release_card(SnnDevice *device) {
-    device->cuCtxSetCurrent(device->context);
+    if (!push_context(device))
+        return;
     if (device->launches) {
         device->cuStreamSynchronize(device->launches);
         device->cuStreamDestroy(device->launches);
@@ -220,12 +243,15 @@ static void release_card(SnnDevice *device) {
         device->cuMemFreeHost(device->post);
     if (device->module)
         device->cuModuleUnload(device->module);
-    free(device->entries);
+    pop_context(device, CUDA_SUCCESS);
 }
 
 void snn_device_close(SnnSimulation *simulation) {
-    if (simulation->device && simulation->device->context)
+    if (!simulation->device)
+        return;
+    if (simulation->device->context && !snn_has_lost_driver(simulation))
         release_card(simulation->device);
+    free(simulation->device->entries);
     free(simulation->device);
 }
 
@@ -233,8 +259,8 @@ SnnDeviceFacts *snn_driver_facts(const SnnSimulation *simulation) { return &simu
 
 bool snn_driver_occupancy(SnnSimulation *simulation, uint32_t entry, uint32_t block_size, uint32_t *blocks) {
     int count = 0;
-    bool is_known = enter(simulation) && CALL(cuOccupancyMaxActiveBlocksPerMultiprocessor, &count,
-                                              simulation->device->entries[entry], (int)block_size, 0);
+    bool is_known = CALL(cuOccupancyMaxActiveBlocksPerMultiprocessor, &count, simulation->device->entries[entry],
+                         (int)block_size, 0);
     *blocks = (uint32_t)count;
     return is_known;
 }
@@ -253,14 +279,14 @@ static bool allocate_post(SnnSimulation *simulation, uint64_t bytes) {
 bool snn_device_allocate(SnnSimulation *simulation, SnnPool pool, uint64_t bytes) {
     SnnDevice *device = simulation->device;
     /* Freeing is not promised to wait for the kernels that use the memory. */
-    if (!enter(simulation) || (device->pools[pool] && !CALL(cuStreamSynchronize, device->launches)))
+    if (device->pools[pool] && !CALL(cuStreamSynchronize, device->launches))
         return false;
     if (pool == SNN_POOL_POST)
         return allocate_post(simulation, bytes);
     if (device->pools[pool] && !CALL(cuMemFree, device->pools[pool]))
         return false;
     device->pools[pool] = 0;
-    CUresult result = device->cuMemAlloc(&device->pools[pool], bytes);
+    CUresult result = TRY(device, cuMemAlloc(&device->pools[pool], bytes));
     if (result == CUDA_ERROR_OUT_OF_MEMORY)
         return snn_fail_for_device_memory(simulation, (double)simulation->peak_bytes);
     return check(simulation, "cuMemAlloc", result) &&
@@ -272,7 +298,7 @@ bool snn_device_write(SnnSimulation *simulation, SnnPool pool, uint64_t offset, 
     SnnDevice *device = simulation->device;
     if (pool == SNN_POOL_POST)
         return memcpy(device->post + offset, bytes, size);
-    return enter(simulation) && CALL(cuMemcpyHtoDAsync, device->pools[pool] + offset, bytes, size, device->copies) &&
+    return CALL(cuMemcpyHtoDAsync, device->pools[pool] + offset, bytes, size, device->copies) &&
            CALL(cuStreamSynchronize, device->copies);
 }
 
@@ -280,7 +306,7 @@ bool snn_device_read(SnnSimulation *simulation, SnnPool pool, uint64_t offset, v
     SnnDevice *device = simulation->device;
     if (pool == SNN_POOL_POST)
         return memcpy(bytes, device->post + offset, size);
-    return enter(simulation) && CALL(cuMemcpyDtoHAsync, bytes, device->pools[pool] + offset, size, device->copies) &&
+    return CALL(cuMemcpyDtoHAsync, bytes, device->pools[pool] + offset, size, device->copies) &&
            CALL(cuStreamSynchronize, device->copies);
 }
 
@@ -293,7 +319,7 @@ void *snn_device_lend(SnnSimulation *simulation, SnnPool pool, size_t *offset) {
 }
 
 bool snn_device_settle(SnnSimulation *simulation) {
-    return enter(simulation) && check(simulation, "cuCtxSynchronize", simulation->device->cuCtxSynchronize());
+    return check(simulation, "cuCtxSynchronize", TRY(simulation->device, cuCtxSynchronize()));
 }
 
 bool snn_driver_launch(SnnSimulation *simulation, uint32_t entry, const SnnLayout *layout, const void *launch,
@@ -304,8 +330,6 @@ bool snn_driver_launch(SnnSimulation *simulation, uint32_t entry, const SnnLayou
     memcpy(context.pools, device->pools, sizeof context.pools);
     void *arguments[] = {&context, (void *)launch};
     unsigned blocks = (unsigned)((grid.threads + grid.block_size - 1) / grid.block_size);
-    if (!enter(simulation))
-        return false;
     if (grid.shared_bytes > 0)
         return CALL(cuLaunchCooperativeKernel, device->entries[entry], blocks, 1, 1, grid.block_size, 1, 1,
                     grid.shared_bytes, device->launches, arguments);
@@ -328,30 +352,30 @@ bool snn_driver_launch(SnnSimulation *simulation, uint32_t entry, const SnnLayou
 static bool capture(SnnSimulation *simulation, CUgraphExec *replay, int side, SnnTurns turns) {
     SnnDevice *device = simulation->device;
     if (*replay)
-        device->cuGraphExecDestroy(*replay);
+        TRY(device, cuGraphExecDestroy(*replay));
     *replay = NULL;
     if (!CALL(cuStreamBeginCapture, device->launches, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL))
         return false;
     bool is_launched = snn_launch_turns(simulation, side, turns);
     CUgraph graph = NULL;
-    CUresult result = device->cuStreamEndCapture(device->launches, &graph);
+    CUresult result = TRY(device, cuStreamEndCapture(device->launches, &graph));
     bool is_done = is_launched && check(simulation, "cuStreamEndCapture", result) &&
                    CALL(cuGraphInstantiateWithFlags, replay, graph, 0);
     if (graph)
-        device->cuGraphDestroy(graph);
+        TRY(device, cuGraphDestroy(graph));
     return is_done;
 }
 
 bool snn_driver_replay(SnnSimulation *simulation, uint32_t replay, bool is_known, int side, SnnTurns turns) {
     SnnDevice *device = simulation->device;
-    return enter(simulation) && (is_known || capture(simulation, &device->graphs[replay], side, turns)) &&
+    return (is_known || capture(simulation, &device->graphs[replay], side, turns)) &&
            CALL(cuGraphLaunch, device->graphs[replay], device->launches);
 }
 
 bool snn_driver_mark(SnnSimulation *simulation, int side) {
-    return enter(simulation) && CALL(cuEventRecord, simulation->device->marks[side], simulation->device->launches);
+    return CALL(cuEventRecord, simulation->device->marks[side], simulation->device->launches);
 }
 
 bool snn_driver_wait(SnnSimulation *simulation, int side) {
-    return enter(simulation) && CALL(cuEventSynchronize, simulation->device->marks[side]);
+    return CALL(cuEventSynchronize, simulation->device->marks[side]);
 }

@@ -20,6 +20,10 @@ enum {
 
 enum { SNN_REPLAYS = 8 };
 
+#define SNN_FORK_ADVICE                                                                                                \
+    "cannot be used after a fork if the parent had used it; fork earlier, or start a new process (in Python, with "    \
+    "multiprocessing's 'spawn')"
+
 uint32_t snn_entry_count(const SnnSimulation *simulation);
 /* NULL for a kernel that this model lacks. */
 const char *snn_entry_name(const SnnSimulation *simulation, uint32_t entry);

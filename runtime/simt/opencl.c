@@ -29,7 +29,6 @@ struct SnnDevice {
 static const char *cause_of(cl_int result) {
     switch (result) {
     case CL_DEVICE_NOT_AVAILABLE: return "the device is not available";
-    case CL_COMPILER_NOT_AVAILABLE: return "the device has no compiler";
     case CL_OUT_OF_RESOURCES: return "the device is out of resources, or was reset";
     case CL_OUT_OF_HOST_MEMORY: return "the host has run out of memory";
     case CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST: return "a kernel was ended by the driver";
@@ -61,7 +60,7 @@ static char *query_text(SnnSimulation *simulation, cl_device_info property) {
 }
 
 /* GPUs come first, so that device 0 is one wherever there is one. */
-static cl_uint list_cards(cl_device_id *cards) {
+static cl_uint list_cards(cl_device_id *cards, cl_device_type *kinds_of_cards) {
     const cl_device_type kinds[] = {CL_DEVICE_TYPE_GPU, CL_DEVICE_TYPE_ACCELERATOR, CL_DEVICE_TYPE_CPU};
     cl_platform_id platforms[MOST_PLATFORMS];
     cl_uint platform_count = 0, count = 0;
@@ -72,7 +71,8 @@ static cl_uint list_cards(cl_device_id *cards) {
             cl_uint found = 0;
             if (clGetDeviceIDs(platforms[index], kinds[kind], MOST_DEVICES - count, cards + count, &found) ==
                 CL_SUCCESS)
-                count += found < MOST_DEVICES - count ? found : MOST_DEVICES - count;
+                for (; found > 0 && count < MOST_DEVICES; found--)
+                    kinds_of_cards[count++] = kinds[kind];
         }
     }
     return count;
@@ -95,11 +95,12 @@ static const char *missing_ability(cl_device_fp_config floats, const char *exten
 /* The version reads "OpenCL 1.2 ...". */
 static bool check_abilities(SnnSimulation *simulation) {
     cl_device_fp_config floats = 0;
-    cl_bool is_little_endian = CL_FALSE;
+    cl_bool is_little_endian = CL_FALSE, is_available = CL_FALSE, has_compiler = CL_FALSE;
     char *version = query_text(simulation, CL_DEVICE_VERSION),
          *extensions = query_text(simulation, CL_DEVICE_EXTENSIONS);
     bool is_known = version && extensions && QUERY(CL_DEVICE_SINGLE_FP_CONFIG, floats) &&
-                    QUERY(CL_DEVICE_ENDIAN_LITTLE, is_little_endian);
+                    QUERY(CL_DEVICE_ENDIAN_LITTLE, is_little_endian) && QUERY(CL_DEVICE_AVAILABLE, is_available) &&
+                    QUERY(CL_DEVICE_COMPILER_AVAILABLE, has_compiler);
     const char *missing = NULL;
     if (is_known && (strstr(version, "OpenCL 1.0") == version || strstr(version, "OpenCL 1.1") == version))
         missing = "OpenCL 1.2";
@@ -108,6 +109,9 @@ static bool check_abilities(SnnSimulation *simulation) {
                                                                                   : "the host's byte order";
     free(version);
     free(extensions);
+    if (is_known && !(is_available && has_compiler))
+        return snn_fail(simulation, SNN_ERROR_SYSTEM, "the OpenCL device '%s' %s", simulation->device_name,
+                        is_available ? "has no compiler" : "is not available");
     return is_known &&
            (!missing || snn_fail(simulation, SNN_ERROR_SYSTEM, "the OpenCL device '%s' lacks %s, which equal bits need",
                                  simulation->device_name, missing));
@@ -129,20 +133,39 @@ static bool learn_facts(SnnSimulation *simulation) {
     return is_known;
 }
 
+static bool examine(SnnSimulation *simulation, cl_device_id card) {
+    simulation->device->card = card;
+    return learn_facts(simulation) && check_abilities(simulation);
+}
+
+/* Ranks take turns among the fit devices of the best kind. If none is fit, the first will say why. */
+static int choose_card(const SnnSimulation *simulation, const cl_device_id *cards, const cl_device_type *kinds,
+                       cl_uint count) {
+    SnnSimulation trial = *simulation; /* a device that is passed over is no failure */
+    int fit[MOST_DEVICES] = {0}, fit_count = 0;
+    for (cl_uint index = 0; index < count && (fit_count == 0 || kinds[index] == kinds[fit[0]]); index++)
+        if (examine(&trial, cards[index]))
+            fit[fit_count++] = (int)index;
+    if (kinds[fit[0]] != kinds[0] && !examine(&trial, cards[0]))
+        snn_warn(simulation, "%s; using another device", trial.message);
+    return fit[snn_choose_device(simulation, fit_count)];
+}
+
 static bool open_card(SnnSimulation *simulation) {
     SnnDevice *device = simulation->device;
     cl_device_id cards[MOST_DEVICES];
-    cl_uint count = list_cards(cards);
+    cl_device_type kinds[MOST_DEVICES];
+    cl_uint count = list_cards(cards, kinds);
     if (count == 0)
         return snn_fail(simulation, SNN_ERROR_SYSTEM,
                         "no OpenCL device was found; install your GPU's OpenCL driver, or PoCL for the CPU");
-    simulation->device_index = snn_choose_device(simulation, (int)count);
+    if (!simulation->has_device_index)
+        simulation->device_index = choose_card(simulation, cards, kinds, count);
     if ((cl_uint)simulation->device_index >= count)
         return snn_fail(simulation, SNN_ERROR_USAGE, "there is no OpenCL device %d: this machine has %u",
                         simulation->device_index, count);
-    device->card = cards[simulation->device_index];
     cl_platform_id platform;
-    if (!learn_facts(simulation) || !check_abilities(simulation) ||
+    if (!examine(simulation, cards[simulation->device_index]) ||
         !CALL(clGetDeviceInfo, device->card, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), (void *)&platform, NULL))
         return false;
     cl_int result;
@@ -220,16 +243,18 @@ static void release_card(SnnDevice *device) {
     for (uint32_t entry = 0; entry < device->entry_count; entry++)
         if (device->entries[entry])
             clReleaseKernel(device->entries[entry]);
-    free(device->entries);
-    free(device->largest_groups);
     if (device->program)
         clReleaseProgram(device->program);
     clReleaseContext(device->context);
 }
 
 void snn_device_close(SnnSimulation *simulation) {
-    if (simulation->device && simulation->device->context)
+    if (!simulation->device)
+        return;
+    if (simulation->device->context && !snn_has_lost_driver(simulation))
         release_card(simulation->device);
+    free(simulation->device->entries);
+    free(simulation->device->largest_groups);
     free(simulation->device);
 }
 

@@ -1,7 +1,10 @@
 /* A GPU as a device, through CUDA or OpenCL: picks a schedule, and hands chunks to it. */
 #include "runtime/simt/schedule.h"
 
+#include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 enum { THREADS_FOR_A_MULTIPROCESSOR = 1024 };
 
@@ -34,13 +37,43 @@ static bool choose_schedule(SnnSimulation *simulation) {
     return true;
 }
 
+/* ---- Forks. A driver that was started before one fails or hangs in the child. ---- */
+
+/* Each model has a library of its own, and all share the driver. So the child's environment tells them, by a variable
+ * that holds its process id. */
+static void name_variable(char *name, size_t size) { snprintf(name, size, "SNN_FORKED_%s", snn_backend_name); }
+
+static void mark_child(void) {
+    char name[32], process[32];
+    name_variable(name, sizeof name);
+    snprintf(process, sizeof process, "%ld", (long)getpid());
+    setenv(name, process, true);
+}
+
+static void mark_children(void) { pthread_atfork(NULL, NULL, mark_child); }
+
+static bool claim_driver(SnnSimulation *simulation) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    char name[32];
+    name_variable(name, sizeof name);
+    const char *process = getenv(name);
+    if (snn_generation() > 0 && process && strtol(process, NULL, 10) == getpid())
+        return snn_fail(simulation, SNN_ERROR_SYSTEM, "the %s backend " SNN_FORK_ADVICE, snn_backend_name);
+    pthread_once(&once, mark_children);
+    simulation->has_driver = true;
+    simulation->generation = snn_generation();
+    return true;
+}
+
+/* ---- The device ---- */
+
 bool snn_device_open(SnnSimulation *simulation) {
     simulation->layout.tiles = 1;
     simulation->layout.run_shift = 5;
     simulation->stretch = 1;
     simulation->block_size = SNN_BLOCK_SIZE;
     simulation->threads = 0;
-    if (!snn_driver_open(simulation))
+    if (!claim_driver(simulation) || !snn_driver_open(simulation))
         return false;
     simulation->parallelism = snn_driver_facts(simulation)->multiprocessors;
     simulation->layout.workers = simulation->parallelism * THREADS_FOR_A_MULTIPROCESSOR;
