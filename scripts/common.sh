@@ -41,6 +41,7 @@ need_build_tools() {
     need ninja-build ninja --version
     need flex flex --version
     need bison bison --version
+    need zlib1g-dev has_header zlib.h
 }
 
 # Prints the first Python that can import the modules. The one on PATH, if it is pyenv's or conda's, does not see

@@ -1,4 +1,9 @@
-data_sources += files('../runtime/buffer.c')
+data_sources += files('../runtime/buffer.c', '../runtime/checkpoint/crc.c')
+# As runtime/Makefile does.
+zlib = dependency('zlib', required: false)
+if zlib.found()
+  zlib = declare_dependency(dependencies: zlib, compile_args: '-DSNN_ZLIB')
+endif
 
 if get_option('fuzzers')
   subdir('fuzz')
@@ -32,7 +37,7 @@ foreach name, sources : unit_tests
   program = executable(
     name + '_test',
     ['unit/main.c', 'unit' / name + '_test.c', sources],
-    dependencies: [snnc_library, check, openmp],
+    dependencies: [snnc_library, check, openmp, zlib],
     # Check's macros rely on a GNU extension.
     c_args: c_compiler.get_supported_arguments('-Wno-gnu-zero-variadic-macro-arguments'),
     build_by_default: get_option('unit_tests').enabled(),

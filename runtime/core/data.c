@@ -29,11 +29,13 @@ static bool read_file(SnnSimulation *simulation, size_t data, const char *path, 
         file || snn_fail(simulation, SNN_ERROR_MODEL, "%s: data '%s': %s", model->files[data].place, name, cause);
     for (size_t index = 0; is_working && index < model->view_count; index++) {
         const SnnViewDescription *view = &model->views[index];
-        SnnDataArray array;
+        SnnDataArray array = {0};
         if (view->data == data)
             is_working = snn_data_array(file, view->column, &array, cause, sizeof cause)
                              ? keep_view(simulation, index, &array, views)
                              : snn_fail(simulation, SNN_ERROR_MODEL, "%s: data '%s': %s", view->place, name, cause);
+        if (is_working && array.warning)
+            snn_warn(simulation, "%s: data '%s': %s", view->place, name, array.warning);
     }
     snn_close_data(file);
     return is_working;

@@ -1,7 +1,10 @@
-/* Reads a whole file, recognises the formats that users mistake for NPY or CSV, and decodes text. */
+/* Reads a whole file, recognises the formats that users mistake for ours, and decodes text. */
 #include "runtime/data/content.h"
 
+#include "runtime/data/npy.h"
+
 #include <errno.h>
+#include <iconv.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -45,7 +48,6 @@ static bool refuse_other_formats(const SnnBuffer *content, const SnnDataReport *
     static const struct {
         const char *magic, *description;
     } formats[] = {
-        {"PK\3\4", "a zip archive, such as .npz or .xlsx; save each array with numpy.save, or the sheet as CSV"},
         {"\xd0\xcf\x11\xe0", "an Excel workbook; save the sheet as CSV"},
         {"\x1f\x8b", "compressed with gzip; unpack it first"},
         {"\x89HDF", "an HDF5 file; save each array with numpy.save"},
@@ -61,51 +63,33 @@ static bool refuse_other_formats(const SnnBuffer *content, const SnnDataReport *
     return true;
 }
 
-static bool append_utf8(SnnBuffer *text, uint32_t code) {
-    static const unsigned char lead[] = {0, 0xc0, 0xe0, 0xf0};
-    int following = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    unsigned char *bytes = snn_buffer_extend(text, (size_t)following + 1);
-    if (bytes == NULL)
-        return false;
-    for (int i = following; i > 0; i--, code >>= 6)
-        bytes[i] = (unsigned char)(0x80 | (code & 0x3f));
-    bytes[0] = (unsigned char)(lead[following] | code);
-    return true;
-}
-
-static uint32_t utf16_unit(const SnnBuffer *content, size_t at, bool is_big_endian) {
-    const unsigned char *bytes = (const unsigned char *)content->bytes + at;
-    return (uint32_t)bytes[!is_big_endian] << 8 | bytes[is_big_endian];
-}
-
-static bool decode_utf16(SnnBuffer *content, bool is_big_endian) {
+/* Two bytes of UTF-16 become at most three of UTF-8. */
+static bool convert_utf16(SnnBuffer *content, const SnnDataReport *report) {
     SnnBuffer text = {0};
-    bool has_memory = true;
-    for (size_t at = 0; has_memory && at < content->length; at += 2) {
-        uint32_t code = utf16_unit(content, at, is_big_endian);
-        if ((code & 0xfc00) == 0xd800 && at + 2 < content->length &&
-            (utf16_unit(content, at + 2, is_big_endian) & 0xfc00) == 0xdc00) {
-            at += 2;
-            code = 0x10000 + ((code & 0x3ff) << 10) + (utf16_unit(content, at, is_big_endian) & 0x3ff);
-        }
-        has_memory = append_utf8(&text, code);
-    }
-    has_memory = has_memory && snn_buffer_format(&text, "%s", "");
+    size_t unread = content->length, room = content->length / 2 * 3;
+    char *in = content->bytes, *out = snn_buffer_extend(&text, room + 1);
+    if (out == NULL)
+        return SNN_DATA_NO_MEMORY(report);
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    bool is_open = (intptr_t)converter != -1;
+    bool is_converted = is_open && iconv(converter, &in, &unread, &out, &room) != (size_t)-1;
+    if (is_open)
+        (void)iconv_close(converter);
+    *out = '\0';
+    text.length = (size_t)(out - text.bytes);
     snn_buffer_free(content);
     *content = text;
-    return has_memory;
+    return is_converted || SNN_DATA_FAIL(report, 0, "%s; save it as UTF-8",
+                                         is_open ? "its UTF-16 is damaged" : "this system's iconv cannot read UTF-16");
 }
 
-/* Without a byte-order mark, UTF-16 shows by the zero half of its first letter. */
+/* Without a byte-order mark the bytes stay as they are: numbers are ASCII, whatever encoding a title is in. */
 static bool decode_text(SnnBuffer *content, const SnnDataReport *report) {
-    if (content->length >= 2 && content->length % 2 == 0) {
-        bool is_big_endian = starts_with(content, "\xfe\xff") || content->bytes[0] == '\0';
-        bool is_little_endian = starts_with(content, "\xff\xfe") || content->bytes[1] == '\0';
-        if (is_big_endian != is_little_endian && !decode_utf16(content, is_big_endian))
-            return SNN_DATA_NO_MEMORY(report);
-    }
+    if ((starts_with(content, "\xff\xfe") || starts_with(content, "\xfe\xff")) && !convert_utf16(content, report))
+        return false;
     if (strlen(content->bytes) != content->length)
-        return SNN_DATA_FAIL(report, 0, "it is neither an NPY file nor CSV text in UTF-8 or UTF-16");
+        return SNN_DATA_FAIL(report, 0,
+                             "it is neither NPY, NPZ, nor text in UTF-8 or in UTF-16 with a byte-order mark");
     if (starts_with(content, "\xef\xbb\xbf")) {
         content->length -= 3;
         memmove(content->bytes, content->bytes + 3, content->length + 1);
@@ -118,6 +102,7 @@ static bool decode_text(SnnBuffer *content, const SnnDataReport *report) {
 bool snn_load_content(SnnBuffer *content, SnnContentKind *kind, const SnnDataReport *report) {
     if (!read_file(content, report))
         return false;
-    *kind = starts_with(content, "\x93NUMPY") ? SNN_CONTENT_NPY : SNN_CONTENT_TEXT;
-    return *kind == SNN_CONTENT_NPY || (refuse_other_formats(content, report) && decode_text(content, report));
+    bool is_zip = starts_with(content, "PK\3\4") || starts_with(content, "PK\5\6");
+    *kind = is_zip ? SNN_CONTENT_NPZ : starts_with(content, SNN_NPY_MAGIC) ? SNN_CONTENT_NPY : SNN_CONTENT_TEXT;
+    return *kind != SNN_CONTENT_TEXT || (refuse_other_formats(content, report) && decode_text(content, report));
 }

@@ -3,7 +3,7 @@
 
 #include "runtime/data/report.h"
 
-typedef enum { SNN_CONTENT_NPY, SNN_CONTENT_TEXT } SnnContentKind;
+typedef enum { SNN_CONTENT_NPY, SNN_CONTENT_NPZ, SNN_CONTENT_TEXT } SnnContentKind;
 
 /* Leaves the content followed by a NUL. Text has no other NUL and no byte-order mark, and UTF-16 has become UTF-8.
  * The caller frees `content`, after a failure too. */

@@ -19,7 +19,8 @@ static size_t line_end_length(const char *at) {
 }
 
 static bool ends_cell(char character, char separator) {
-    return character == separator || character == '\n' || character == '\r' || character == '\0';
+    return character == separator || character == '\n' || character == '\r' || character == '\0' ||
+           (character == '\t' && separator == ' ');
 }
 
 static bool is_no_break_space(const char *at) { return at[0] == '\xc2' && at[1] == '\xa0'; }
@@ -52,7 +53,7 @@ static bool read_quoted(SnnCsvCursor *cursor, SnnDataText *text) {
     }
     if (*at == '\0')
         return false;
-    const char *after = skip_spaces(at + 1, cursor->separator);
+    const char *after = cursor->separator == ' ' ? at + 1 : skip_spaces(at + 1, cursor->separator);
     if (!ends_cell(*after, cursor->separator))
         return false;
     *text = trim_end(skip_spaces(cursor->at + 1, '"'), at);
@@ -71,8 +72,10 @@ SnnCsvCell snn_next_cell(SnnCsvCursor *cursor) {
         end++;
     if (!cell.is_quoted)
         cell.text = trim_end(cursor->at, end);
-    cell.ends_row = *end != separator;
-    cursor->at = end + (cell.ends_row ? line_end_length(end) : 1);
+    if (separator == ' ')
+        end = skip_spaces(end, separator);
+    cell.ends_row = ends_cell(*end, '\n');
+    cursor->at = end + (cell.ends_row ? line_end_length(end) : separator != ' ');
     cursor->line += cell.ends_row;
     return cell;
 }
@@ -81,6 +84,15 @@ void snn_skip_line(SnnCsvCursor *cursor) {
     cursor->at += strcspn(cursor->at, "\r\n");
     cursor->at += line_end_length(cursor->at);
     cursor->line++;
+}
+
+size_t snn_count_cells(SnnCsvCursor cursor) {
+    size_t count = 0, column = 0;
+    for (SnnCsvCell cell = {0}; !cell.ends_row; column++) {
+        cell = snn_next_cell(&cursor);
+        count = cell.text.length > 0 ? column + 1 : count;
+    }
+    return count;
 }
 
 /* ---- Comments and missing values ---- */
@@ -201,9 +213,10 @@ static SnnCsvNumber unsigned_number(SnnDataText text, bool has_sign) {
     SnnCsvNumber number = {.kind = SNN_CELL_NUMBER, .value = round_decimal(text, &decimal), .mark = decimal.mark};
     number.may_be_groups = decimal.fraction_digits == 3 && decimal.whole_digits >= 1 && decimal.whole_digits <= 3 &&
                            text.start[0] != '0' && !decimal.has_exponent;
+    number.is_integer = decimal.mark == '\0' && !decimal.has_exponent;
     if (isinf(number.value))
         number.kind = SNN_CELL_TOO_LARGE;
-    else if (number.value >= 0x1p53 && decimal.mark == '\0' && !decimal.has_exponent && !is_exactly(text, number.value))
+    else if (number.value >= 0x1p53 && number.is_integer && !is_exactly(text, number.value))
         number.kind = SNN_CELL_INEXACT_INTEGER;
     return number;
 }
@@ -217,4 +230,17 @@ SnnCsvNumber snn_cell_number(SnnDataText text) {
     if (sign_length > 0 && text.start[0] != '+')
         number.value = -number.value;
     return number;
+}
+
+/* The marks are compared byte by byte. They include typographic dashes and spaces, and invisible characters. */
+bool snn_resembles_number(SnnDataText text) {
+    static const char leading[] = "+-.,(\u2212\u2013\u200b\ufeff", inner[] = ");|'_%eE \t\u00a0\u202f\u2019";
+    bool has_digit = false;
+    for (const char *at = text.start; at < text.start + text.length; at++) {
+        if (*at >= '0' && *at <= '9')
+            has_digit = true;
+        else if (strchr(leading, *at) == NULL && !(has_digit && strchr(inner, *at) != NULL))
+            return false;
+    }
+    return has_digit;
 }

@@ -6,7 +6,7 @@
 typedef struct {
     const char *at; /* in text that ends with a NUL */
     int64_t line;
-    char separator;
+    char separator; /* ' ' stands for any run of spaces and tabs */
 } SnnCsvCursor;
 
 typedef struct {
@@ -16,6 +16,8 @@ typedef struct {
 
 SnnCsvCell snn_next_cell(SnnCsvCursor *cursor);
 void snn_skip_line(SnnCsvCursor *cursor);
+/* Of the row at the cursor, up to the last that is not empty. */
+size_t snn_count_cells(SnnCsvCursor cursor);
 
 /* NaN, NA and the like, or a spreadsheet's error value: #N/A, #DIV/0!, or #### for a number that does not fit. */
 bool snn_is_missing_value(SnnDataText text);
@@ -30,8 +32,11 @@ typedef struct {
     SnnCsvNumberKind kind;
     double value;
     char mark;          /* the '.' or ',' that was taken as the decimal mark, if any */
+    bool is_integer;    /* it is written as one */
     bool may_be_groups; /* as in 1,234, where the mark might as well separate thousands */
 } SnnCsvNumber;
 
 /* Besides decimals it knows inf, true and false. NaN, which tools write for a missing value, is text. */
 SnnCsvNumber snn_cell_number(SnnDataText text);
+/* Whether the text is digits and such marks as stand in or between numbers, like 1'234 or 5%. */
+bool snn_resembles_number(SnnDataText text);

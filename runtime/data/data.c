@@ -4,6 +4,7 @@
 #include "runtime/data/content.h"
 #include "runtime/data/csv.h"
 #include "runtime/data/npy.h"
+#include "runtime/data/npz.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -23,6 +24,7 @@ struct SnnDataFile {
     SnnContentKind kind;
     union {
         SnnNpy npy;
+        SnnNpz npz;
         SnnCsv csv;
     };
     SnnBuffer names; /* an SnnDataText for each column */
@@ -32,6 +34,7 @@ struct SnnDataFile {
 static bool read_header(SnnDataFile *file, const SnnDataReport *report) {
     switch (file->kind) {
     case SNN_CONTENT_NPY: return snn_open_npy(&file->npy, &file->content, &file->names, report);
+    case SNN_CONTENT_NPZ: return snn_open_npz(&file->npz, &file->content, &file->names, report);
     case SNN_CONTENT_TEXT: return snn_open_csv(&file->csv, file->content.bytes, &file->names, report);
     }
     return false;
@@ -68,23 +71,41 @@ static bool list_names(const SnnDataText *names, size_t count, SnnBuffer *list) 
     return listed <= MOST_NAMES_LISTED || snn_buffer_format(list, " and %zu more", listed - MOST_NAMES_LISTED);
 }
 
-/* `names` are from the given line. Letter case counts only where it must. */
-static bool find_column(const SnnBuffer *names, const char *name, size_t *index, int64_t line,
-                        const SnnDataReport *report) {
-    const SnnDataText *texts = (const SnnDataText *)names->bytes;
-    size_t count = names->length / sizeof *texts;
-    size_t found = count_matches(texts, count, name, snn_data_text_is, index);
+/* Letter case counts only where it must. */
+static bool find_column(const SnnDataFile *file, const char *name, size_t *index, const SnnDataReport *report) {
+    const SnnCsv *csv = file->kind == SNN_CONTENT_TEXT ? &file->csv : NULL;
+    const SnnDataText *names = (const SnnDataText *)file->names.bytes;
+    int64_t line = csv ? csv->names_line : 0;
+    size_t count = file->names.length / sizeof *names;
+    size_t found = count_matches(names, count, name, snn_data_text_is, index);
     if (found == 0)
-        found = count_matches(texts, count, name, snn_data_text_is_any_case, index);
+        found = count_matches(names, count, name, snn_data_text_is_any_case, index);
     if (found > 1)
         return SNN_DATA_FAIL(report, line, "%zu columns are called '%s'; give them different names", found, name);
-    if (found == 1)
+    if (found == 1 || (csv && snn_find_csv_position(csv, name, index)))
         return true;
     SnnBuffer list = {0};
-    if (list_names(texts, count, &list) && list.length > 0)
+    if (list_names(names, count, &list) && list.length > 0)
         snn_data_error(report, line, "there is no column '%s'; the columns are %s", name, list.bytes);
+    else if (csv)
+        snn_data_error(report, csv->layout.body.line,
+                       "there is no column '%s', as no header has one name for each column; add one, or read the "
+                       "columns by position, as f0 to f%zu",
+                       name, csv->layout.width - 1);
     else
         snn_data_error(report, line, "there is no column '%s', as the file has no named columns", name);
+    snn_buffer_free(&list);
+    return false;
+}
+
+static bool read_member(const SnnDataFile *file, ReadArray *read, const SnnDataReport *report) {
+    size_t count = file->names.length / sizeof(SnnDataText), member = read->column;
+    if (member != SNN_ALL_COLUMNS || count == 1)
+        return snn_read_npz(&file->npz, count == 1 ? 0 : member, &read->array, &read->values, report);
+    SnnBuffer list = {0};
+    bool is_listed = list_names((const SnnDataText *)file->names.bytes, count, &list);
+    snn_data_error(report, 0, "it holds %zu arrays, which must be read by name, as columns: %s", count,
+                   is_listed ? list.bytes : "");
     snn_buffer_free(&list);
     return false;
 }
@@ -92,6 +113,7 @@ static bool find_column(const SnnBuffer *names, const char *name, size_t *index,
 static bool read_values(SnnDataFile *file, ReadArray *read, const SnnDataReport *report) {
     switch (file->kind) {
     case SNN_CONTENT_NPY: return snn_read_npy(&file->npy, read->column, &read->array, &read->values, report);
+    case SNN_CONTENT_NPZ: return read_member(file, read, report);
     case SNN_CONTENT_TEXT: return snn_read_csv(&file->csv, read->column, &read->array, &read->values, report);
     }
     return false;
@@ -124,17 +146,18 @@ static ReadArray *read_array(SnnDataFile *file, size_t column, const SnnDataRepo
 bool snn_data_array(SnnDataFile *file, const char *column, SnnDataArray *array, char *message, size_t size) {
     SnnDataReport report = {file->path, message, size};
     size_t index = SNN_ALL_COLUMNS;
-    int64_t header_line = file->kind == SNN_CONTENT_TEXT ? file->csv.layout.header.line : 0;
-    if (column != NULL && !find_column(&file->names, column, &index, header_line, &report))
+    if (column != NULL && !find_column(file, column, &index, &report))
         return false;
-    const ReadArray *read = file->arrays;
+    ReadArray *read = file->arrays;
     while (read != NULL && read->column != index)
         read = read->next;
     if (read == NULL)
         read = read_array(file, index, &report);
-    if (read != NULL)
-        *array = read->array;
-    return read != NULL;
+    if (read == NULL)
+        return false;
+    *array = read->array;
+    read->array.warning = NULL;
+    return true;
 }
 
 void snn_close_data(SnnDataFile *file) {
@@ -146,6 +169,8 @@ void snn_close_data(SnnDataFile *file) {
     }
     if (file->kind == SNN_CONTENT_NPY)
         snn_buffer_free(&file->npy.fields);
+    if (file->kind == SNN_CONTENT_NPZ)
+        snn_buffer_free(&file->npz.members);
     snn_buffer_free(&file->names);
     snn_buffer_free(&file->content);
     free(file->path);

@@ -1,4 +1,4 @@
-/* Reads the arrays that a model names as `data`, from NPY and CSV files. The kind of a file is told by its content.
+/* Reads the arrays that a model names as `data`, from NPY, NPZ and text files, whose kind is told by their content.
  * A call that fails writes a message that names the file, the line if there is one, and the cause. */
 #pragma once
 
@@ -15,11 +15,13 @@ typedef struct {
     int64_t shape[SNN_DATA_MAX_RANK];
     int64_t size;
     const double *values; /* row-major and never NULL; they last until the file is closed */
+    const char *warning;  /* that the file may have been meant otherwise, or NULL; only the first read has it */
 } SnnDataArray;
 
 SnnDataFile *snn_open_data(const char *path, char *message, size_t size);
-/* Gives a column of a CSV file or a field of a structured array, or with a NULL column the whole file. The whole of a
- * table is [rows] if it has one column, else [rows, columns]. Asking again gives the same values at no cost. */
+/* Gives a column of a table, a field of a structured array or a member of an archive, or with a NULL column the whole
+ * file. The whole of a table is [rows] if it has one column, else [rows, columns]. Asking again gives the same values
+ * at no cost. */
 bool snn_data_array(SnnDataFile *file, const char *column, SnnDataArray *array, char *message, size_t size);
 /* Takes NULL too. */
 void snn_close_data(SnnDataFile *file);

@@ -4,6 +4,8 @@
 #include "runtime/data/data.h"
 #include "runtime/data/report.h"
 
+#define SNN_NPY_MAGIC "\x93NUMPY"
+
 typedef struct {
     int rank;
     int64_t sizes[SNN_DATA_MAX_RANK];

@@ -188,7 +188,7 @@ static bool parse_dictionary(Parser *parser, SnnNpy *npy) {
 /* The magic is followed by two bytes of version, then by the header's length in two bytes, or from version 2 four. */
 static bool find_header(const SnnBuffer *content, Parser *parser, const SnnDataReport *report) {
     const unsigned char *bytes = (const unsigned char *)content->bytes;
-    size_t start = bytes[6] == 1 ? 10 : 12, length = 0;
+    size_t start = content->length > 6 && bytes[6] == 1 ? 10 : 12, length = 0;
     if (content->length >= start) {
         if (bytes[6] < 1 || bytes[6] > 3 || bytes[7] != 0)
             return SNN_DATA_FAIL(report, 0, "it has NPY version %d.%d; 1.0, 2.0 and 3.0 can be read", bytes[6],

@@ -1,7 +1,10 @@
 """A model, an edge list and a spike list, as people, Windows and spreadsheets save them."""
 
 import io
+import zipfile
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pytest
@@ -44,6 +47,25 @@ def as_npy(text: str) -> bytes:
     return file.getvalue()
 
 
+def saved(save: Callable[[io.BytesIO, Any, list[str]], object]) -> Callable[[str], bytes]:
+    """`save` takes a file, the rows and the names of the columns."""
+
+    def form(text: str) -> bytes:
+        file = io.BytesIO()
+        save(file, np.loadtxt(io.StringIO(text), delimiter=",", skiprows=1), text.split()[0].split(","))
+        return file.getvalue()
+
+    return form
+
+
+def as_savetxt(header: Callable[[list[str]], str] = " ".join, **options: str) -> Callable[[str], bytes]:
+    return saved(lambda file, rows, names: np.savetxt(file, rows, header=header(names), **options))
+
+
+def as_npz(save: Callable[..., None]) -> Callable[[str], bytes]:
+    return saved(lambda file, rows, names: save(file, **dict(zip(names, rows.T)), unread=np.array([["a"], [None]])))
+
+
 TABLE_FORMS = TEXT_FORMS | {
     "decimal commas": lambda text: text.replace(",", ";").replace(".", ",").encode(),
     "unicode text": lambda text: text.replace(",", "\t").encode("utf-16"),
@@ -51,6 +73,14 @@ TABLE_FORMS = TEXT_FORMS | {
     "title and capitals": lambda text: ("Messung für µ\n\n" + text.upper()).encode("cp1252"),
     "empty rows": lambda text: text.replace("\n", "\n,\n\n").encode(),
     "npy": as_npy,
+    "savetxt": as_savetxt(footer="the end"),
+    "savetxt, aligned": as_savetxt(fmt="%10.3f", comments=""),
+    "savetxt, commas in the header": as_savetxt(", ".join),
+    "savetxt, commas in the rows": as_savetxt(delimiter=",", fmt="%g"),
+    "NEST": as_savetxt(lambda names: "# NEST version: 3\n" + "\t".join(names), delimiter="\t", fmt="%.3f", comments=""),
+    "PyNN": as_savetxt(lambda names: f"columns = {names}", delimiter="\t"),
+    "savez": as_npz(np.savez),
+    "savez_compressed": as_npz(np.savez_compressed),
 }
 
 
@@ -100,3 +130,18 @@ def test_tables(program: Path, form: str) -> None:
 def test_recorded_spikes_feed_a_source(program: Path) -> None:
     first = simulate(program, folder=Path("first"))
     assert simulate(program, "--data", f"spikes={first.folder}/source.spike.npy").load("sink.v").tolist() == [SUMS]
+
+
+def test_an_archive_that_cannot_be_read_names_the_cause(program: Path) -> None:
+    with zipfile.ZipFile("book.xlsx", "w") as book:
+        book.writestr("xl/workbook.xml", "")
+    np.savez("words.npz", pre=["a"], post=["b"], weight=["c"])
+    for name, cause in [("book.xlsx", "save the sheet as CSV"), ("words.npz", "': it holds strings")]:
+        assert cause in simulate(program, "--data", f"edges={name}", status=1).stderr
+
+
+def test_an_index_that_is_out_of_order_gets_a_warning(program: Path) -> None:
+    Path("sorted.csv").write_text(",pre,post,weight\n1,1,2,-1.25\n0,0,1,0.5\n3,0,2,3\n2,2,0,4\n")
+    output = simulate(program, "--data", "edges=sorted.csv")
+    assert output.stderr.count("sorted.csv, line 3: the index in column 1 is out of order") == 1
+    assert output.load("sink.v").tolist() == [SUMS]

@@ -28,7 +28,7 @@ static bool is_whole(const SnnDataArray *array) {
 
 /* Each request gets a whole array, or a reason. */
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
-    static const char *const columns[] = {NULL, "id", "t", "weight"};
+    static const char *const columns[] = {NULL, "id", "t", "weight", "f1"};
     char message[MESSAGE_BYTES] = "";
     SnnDataFile *file = snn_open_data(save(bytes, size), message, sizeof message);
     if (!file && !*message)

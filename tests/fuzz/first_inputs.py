@@ -25,12 +25,21 @@ def arrays() -> Iterator[bytes]:
         file = io.BytesIO()
         np.lib.format.write_array(file, array, version=(index % 3 + 1, 0))
         yield file.getvalue()
+    for save in np.savez, np.savez_compressed:
+        for members in {"t": plain[0]}, {"id": plain[5][0], "t": plain[1], "weight": spikes}:
+            file = io.BytesIO()
+            save(file, **members)
+            yield file.getvalue()
 
 
 def tables() -> Iterator[bytes]:
     yield b"id,t,weight\n0,1.5,-2e-3\n1,2,inf\n"
     yield b'\xef\xbb\xbfsep=;\r\nA title\r\n\r\n"ID";"T";note\r\n0;1,5;"a ""b"";\nc"\r\n;;\r\n1;2,25;\r\n'
     yield b"# id|t\n0|true\n# remark\n1|1,234\nTotal|#N/A\x1a"
+    yield b"# id, t\n   0  1.5e+00\n   1\t2.0e+00\n#end\n"
+    yield b"# columns = ['id', \"t\"]\n1\t13.900\t\n2\t29.800\t\n"
+    yield b"0,1\n1,2\n"
+    yield b",id\n1,5\n0,6\n,id\n"
     yield "\tweight\n0\t\N{MINUS SIGN}1.0\n1\t1\N{NO-BREAK SPACE}000\n".encode("utf-16")
 
 

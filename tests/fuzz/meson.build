@@ -9,7 +9,7 @@ foreach name, sources : fuzzers
   executable(
     name + '_fuzzer',
     sources,
-    dependencies: name == 'model' ? snnc_library : libm,
+    dependencies: name == 'model' ? snnc_library : [libm, zlib],
     include_directories: repository_root,
     link_args: '-fsanitize=fuzzer',
     build_by_default: false,

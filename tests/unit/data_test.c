@@ -1,5 +1,6 @@
-/* The readers of CSV and NPY files. What is read is compared as text: "[shape] values", or the message. */
+/* The readers of text, NPY and NPZ files. What is read is compared as text: "[shape] values", or the message. */
 #include "runtime/buffer.h"
+#include "runtime/checkpoint/crc.h"
 #include "runtime/data/data.h"
 #include "tests/unit/suite.h"
 
@@ -19,7 +20,8 @@ static void describe(const SnnDataArray *array, SnnBuffer *text) {
         snn_buffer_format(text, " %.16g", array->values[i]);
 }
 
-/* An `expected` that does not start with '[' is a part of the message. */
+/* An `expected` that does not start with '[' is a part of the message. After the values and a '!' is a part of the
+ * warning. */
 static void expect_of_path(const char *path, const char *column, const char *expected) {
     char message[512];
     SnnDataArray array, again;
@@ -27,8 +29,13 @@ static void expect_of_path(const char *path, const char *column, const char *exp
     SnnDataFile *file = snn_open_data(path, message, sizeof message);
     if (file != NULL && snn_data_array(file, column, &array, message, sizeof message)) {
         describe(&array, &text);
+        const char *warning = strchr(expected, '!');
+        if (array.warning != NULL)
+            snn_buffer_format(&text, "!%s",
+                              warning && strstr(array.warning, warning + 1) ? warning + 1 : array.warning);
         ck_assert_str_eq(text.bytes, expected);
         ck_assert(snn_data_array(file, column, &again, message, sizeof message) && again.values == array.values);
+        ck_assert_ptr_null(again.warning);
     } else {
         ck_assert_msg(strstr(message, path) == message && strstr(message, expected), "'%s' lacks '%s'", message,
                       expected);
@@ -47,7 +54,7 @@ static void expect(const void *bytes, size_t size, const char *column, const cha
     fclose(file);
 }
 
-/* ---- CSV ---- */
+/* ---- Text ---- */
 
 static const char *const same_tables[] = {
     "id,w\n1,0.5\n2,-12.25\n",
@@ -71,12 +78,52 @@ static const char *const same_tables[] = {
     "# saved by numpy\n# id,w\n1.000000000000000000e+00,5.000000000000000000e-01\n2,-12.25\n",
     ",id,w\n0,1,0.5\n1,2,-12.25\n",
     "Rows,2\nUnnamed: 0,id,w\nx,1,0.5\ny,2,-12.25\n",
+    "\"\",\"id\",\"w\"\n\"1\",1,0.5\n\"2\",2,-12.25\n",
+    "id w\n1 0.5\n2 -12.25\n",
+    "\"id\" \"w\"\n\"1\" 0.5\n2 \"-12.25\" \n",
+    "My final weights\n  id       w\n   1    0.50 \r\n   2  -12.25\t\r\n",
+    "# id w\n1.0e+00 5.0e-01\n2.0e+00 -1.225e+01\n# the end\n",
+    "#id w\n1 0.5\n2 -12.25\n#the end\n",
+    "# id, w\n# made on a Monday\n1 0.5\n2 -12.25\n",
+    "# id w\n1,0.5\n2,-12.25\n",
+    "# id\tw\n1 0.5\n2 -12.25\n",
+    "id, w\n1 0.5\n2 -12.25\n",
+    "id,w\n1 0.5\n2 -12.25\n",
+    "id w\n1\t0.500\n2\t-12.250\n",
+    "# NEST version: 3.10.0\n# RecordingBackendASCII version: 2\nid\tw\n1\t0.500\n2\t-12.250\n",
+    "# NEST version: 3.10.0\nid\tw\n1\t0.500\n# NEST version: 3.10.0\nid\tw\n2\t-12.250\n",
+    "# columns = ['id', 'w']\n1.0e+00\t5.0e-01\n2.0e+00\t-1.225e+01\n",
+    "# columns=(\"id\",\"w\")\n# n=2, all\n1,0.5\n2,-12.25\n",
 };
+
+static const char *const unnamed_tables[] = {
+    "1.000000000000000000e+00 5.000000000000000000e-01\n2.000000000000000000e+00 -1.225000000000000000e+01\n",
+    "1,0.5\n2,-12.25\n",
+    "1, 0.5\r\n2, -12.25\r\n",
+    "1;0,5\n2;-12,25\n",
+    "\xef\xbb\xbf 1    0.500\n 2  -12.250",
+    "1\t0.500\t\n2\t-12.250\t\n",
+    "# weights of the \"first\n1 0.5\n2 -12.25\n# run\"\n",
+    "# weights, final, sorted\n1,0.5\n2,-12.25\n",
+    "# 3,4\n1,0.5\n2,-12.25\n",
+    "The final weights\n1 0.5\n2 -12.25\n",
+    "Weights\n1.0,0.5\n2.0,-12.25\n",
+};
+
+START_TEST(reads_a_table_without_names) {
+    const char *text = unnamed_tables[_i];
+    expect(text, strlen(text), "f0", "[2] 1 2");
+    expect(text, strlen(text), "f1", "[2] 0.5 -12.25");
+    expect(text, strlen(text), NULL, "[2 2] 1 0.5 2 -12.25");
+    expect(text, strlen(text), "f2",
+           "no header has one name for each column; add one, or read the columns by position");
+}
 
 START_TEST(reads_a_table_however_it_is_saved) {
     const char *text = same_tables[_i];
     expect(text, strlen(text), "id", "[2] 1 2");
     expect(text, strlen(text), "w", "[2] 0.5 -12.25");
+    expect(text, strlen(text), "f1", "[2] 0.5 -12.25");
     expect(text, strlen(text), NULL, "[2 2] 1 0.5 2 -12.25");
 }
 
@@ -101,9 +148,25 @@ static const char *const csv_cases[][3] = {
     {"a,b\n0.5,\"1,234\"\n", "b", "thousands"},
     {"a\n1,234\n", NULL, "thousands"},
     {"a;b\n1;1.234,5\n", "b", "without thousands separators"},
-    {"a b\n1 2\n", NULL, "between columns"},
-    {"# a b\n1.5e+00 2.0e+00\n", NULL, "line 2: it has spaces between digits"},
-    {"  1  2\n  3  4\n", NULL, "line 1: it has spaces between digits"},
+    {"a\tb\n1\t500\n2\t1.234\n", "b", "thousands"},
+    {"a\tb\n0,5\t1.234\n", "b", "thousands"},
+    {"a;b\n1 234;5 678\n", "b", "without thousands separators"},
+    {"a\n1 234\n5 678\n", NULL, "line 2: the row '1 234' has 2 columns, but the header names 1"},
+    {"sender\ttime_ms\n1\t13.900\n2\t129.800\n", "time_ms", "[2] 13.9 129.8"},
+    {"1\tinf\n2\t1.500\n", "f1", "[2] inf 1.5"},
+    {"1\t1.000\t-70.000\t\n", NULL, "[1 3] 1 1 -70"},
+    {"# NEST version: 3.10.0\nsender\ttime_ms\n", "time_ms", "[0]"},
+    {"# columns = ['i', 'j', 'weight']\n", "weight", "[0]"},
+    {"# columns = ['i', 'j', 'w', 'e', 'i', 'g', 'h', 't']\n0\t1\t0.5\n", "weight", "[1] 0.5"},
+    {"# columns = ['i', 'j', 'U', 'w']\n0\t1\t0.5\t2\n", "w", "[1] 2"},
+    {"# a b\n", "b", "[0]"},
+    {"name w\nx 1\ny 2\n", "w", "[2] 1 2"},
+    {"cell id\n1\n2\n", NULL, "[2] 1 2"},
+    {"a b\n0 1 2\n1 3 4\n", NULL, "line 2: the row '0 1 2' has 3 columns, but the header names 2"},
+    {"1 2\n3 4\nthe end\n", NULL, "line 3: 'the' in column 'f0' is not a number; if the row is a title or a remark"},
+    {"1 2\n3\n4 5\n", NULL, "line 2"},
+    {"1 2\n3 4 5\n6 7 8\n", NULL, "line 1: the row '1 2' has 2 columns, but most rows have 3"},
+    {"1 nan\n2 3\n", NULL, "line 1: 'nan' in column 'f1' stands for a missing value"},
     {"cell 1,cell 2\n", NULL, "[0 2]"},
     {"a,b\n1,2\n3,\n", "b", "line 3: the cell in column 2, 'b', is empty"},
     {"a\n1\n\"\"\n", NULL, "line 3: the cell in column 1, 'a', is empty"},
@@ -112,24 +175,49 @@ static const char *const csv_cases[][3] = {
     {"a\n\nNaN\n1\n", NULL, "line 3: 'NaN'"},
     {"# a,b\n#N/A,1\n2,3\n", "b", "[2] 1 3"},
     {"# a,b\n#N/A,1\n2,3\n", "a", "line 2: '#N/A' in column 'a' stands for a missing value"},
-    {"#N/A,1\n2,3\n", NULL, "line 1: the numbers begin without a header"},
+    {"#N/A,1\n2,3\n", NULL, "line 1: '#N/A' in column 'f0'"},
     {"# a,b\n1x,1\n2,3\n", NULL, "line 2: '1x'"},
     {"#t/ms,v\n1,2\n", "v", "[1] 2"},
     {"Na,none\n1,2\n", "Na", "[1] 1"},
     {"####\n# Look!\n# a,b\n####\n1,2\n## more\n####\n3,4\n", "b", "[2] 2 4"},
     {"a\n1e999\n", NULL, "too large"},
     {"a\n9007199254740993\n", NULL, "cannot hold exactly"},
-    {"a,b\n1,2\n3,4,5\n6,7,8\n", "a", "line 3: '5' is in column 3, but the header names only 2"},
-    {"a,b,c\n1,2,3\n4,5\n", "a", "line 3: the row ends after 2"},
+    {"a,b\n1,2\n3,4,5\n6,7,8\n", "a", "line 3: the row '3,4,5' has 3 columns, but the header names 2"},
+    {"a,b,c\n1,2,3\n4,5\n", "a", "line 3: the row '4,5' has 2 columns, but the header names 3"},
     {"name,w\nx,1\nTotal,1\n", "w", "line 3: a row of totals"},
     {"a,b\n1,2\n", "c", "line 1: there is no column 'c'; the columns are 'a', 'b'"},
     {"a,a\n1,2\n", "a", "2 columns are called 'a'"},
-    {"1\n2\n", NULL, "line 1: the numbers begin without a header"},
-    {"1.5,2\n3,4\n5,6\n", NULL, "without a header"},
-    {"# edges\n0,5\n1,2\n", NULL, "line 2: the numbers begin without a header"},
+    /* A first row of numbers is never a header. */
+    {"1\n2\n", NULL, "[2] 1 2"},
+    {"7", NULL, "[1] 7"},
+    {"1 2 3 ", NULL, "[1 3] 1 2 3"},
+    {"1,2,3\n", NULL, "[1 3] 1 2 3"},
+    {"1.5,2\n3,4\n5,6\n", NULL, "[3 2] 1.5 2 3 4 5 6"},
+    {"1,234\n5,678\n", NULL, "[2 2] 1 234 5 678"},
+    {"# edges\n0,1\n1,2\n", NULL, "[2 2] 0 1 1 2"},
+    {"0 1\n1 0.5\n", NULL, "[2 2] 0 1 1 0.5"},
+    {"0\n0.5\n1\n", NULL, "[3] 0 0.5 1"},
+    {"0,1\n1,2\n", NULL, "[2 2] 0 1 1 2!line 1: it is read as data, but the first row counts from 0"},
+    {"0,1,2\n1.0,2.5,3.0\n", NULL, "line 1: the first row counts from 0, so it may be the header that pandas"},
+    {"0\n1.5\n2.0\n", NULL, "pandas"},
+    {"1x,1\n2,3\n", NULL, "line 1: '1x'"},
+    {"1.5,2\n3\n4\n", NULL, "line 1"},
+    {"1'234\n5\n6\n", NULL, "line 1: '1'234' in column 'f0'"},
+    {"13.9 ms\n5\n", NULL, "line 1: '13.9 ms' in column 'f0'"},
+    {"(2)\n5\n", NULL, "line 1: '(2)' in column 'f0'"},
+    {"\uff17\n5\n", NULL, "line 1"},
+    {"\u03c41\n5\n", NULL, "[1] 5"},
+    {"5%\n6%\n", NULL, "line 1: '5%' in column 'f0'"},
+    /* The index of pandas. */
+    {",w\n1,5\n0,6\n", NULL, "line 3: the index in column 1 is out of order: '0' follows 1"},
+    {",0\n1,5\n0,6\n", NULL, "out of order"},
+    {",Unnamed: 0,w\n0,1,5\n1,0,6\n", NULL, "the index in column 2 is out of order"},
+    {",w\n1,5\n0,6\n", "w", "[2] 5 6!line 3: the index in column 1 is out of order"},
+    {",w\n0,5\n2,6\n", NULL, "[2] 5 6!has a gap"},
+    {",w\n0,5\n2,6\n", "w", "[2] 5 6"},
+    {"k,w\n1,5\n0,6\n", "w", "[2] 5 6"},
     {" \n", NULL, "it is empty"},
     {"", NULL, "it is empty"},
-    {"PK\3\4", NULL, ".npz"},
 };
 
 START_TEST(reads_csv_or_names_the_cause) {
@@ -162,8 +250,9 @@ START_TEST(never_drops_a_row_with_a_missing_value) {
 START_TEST(decodes_utf16) {
     expect(BYTES("\xff\xfe\xb5\0\r\0\n\0\x37\0"), "\u00b5", "[1] 7");
     expect(BYTES("\xfe\xff\xd8\x35\xdf\x0f\0\n\0\x37"), "\U0001d70f", "[1] 7");
-    expect(BYTES("w\0\n\0\x37\0"), "w", "[1] 7");
-    expect(BYTES("w,x\n1,\0\n"), "w", "neither an NPY file nor CSV");
+    expect(BYTES("w\0\n\0\x37\0"), "w", "UTF-16 with a byte-order mark");
+    expect(BYTES("\xff\xfew\0\n\0\x37"), "w", "its UTF-16 is damaged");
+    expect(BYTES("w,x\n1,\0\n"), "w", "neither NPY, NPZ, nor text");
 }
 
 START_TEST(reports_what_is_not_a_file) {
@@ -247,10 +336,83 @@ START_TEST(notices_truncation_anywhere) {
     snn_buffer_free(&file);
 }
 
+/* ---- NPZ ---- */
+
+static void put(SnnBuffer *file, uint64_t value, size_t bytes) {
+    for (size_t i = 0; i < bytes; i++)
+        snn_buffer_append(file, &(unsigned char){(unsigned char)(i < 8 ? value >> 8 * i : 0)}, 1);
+}
+
+/* An archive of the one array `w`, with every number in its ZIP64 place. Deflate may store a block as it is. */
+static SnnBuffer make_npz(bool is_deflated, uint64_t added_size) {
+    SnnBuffer file = {0}, npy = make_npy(&npy_cases[0], 1);
+    SnnCrc crc;
+    snn_start_crc(&crc);
+    snn_add_to_crc(&crc, npy.bytes, npy.length);
+    put(&file, 0x04034b50, 30);
+    if (is_deflated)
+        put(&file, 1 | npy.length << 8 | ~npy.length << 24, 5);
+    snn_buffer_append(&file, npy.bytes, npy.length);
+    uint64_t directory = file.length, end = directory + 46 + 5 + 28;
+    /* Each value, and the bytes up to the next one that is not 0. */
+    const uint64_t fields[][2] = {{0x02014b50, 10},
+                                  {is_deflated ? 8 : 0, 6},
+                                  {crc.value, 4},
+                                  {UINT64_MAX, 8},
+                                  {5, 2},
+                                  {28, 12},
+                                  {UINT32_MAX, 4},
+                                  {0x79706e2e77, 5},
+                                  {1, 2},
+                                  {24, 2},
+                                  {npy.length + added_size, 8},
+                                  {directory - 30, 16},
+                                  {0x06064b50, 32},
+                                  {1, 16},
+                                  {directory, 8},
+                                  {0x07064b50, 8},
+                                  {end, 12},
+                                  {0x06054b50, 8},
+                                  {UINT32_MAX, 4},
+                                  {UINT64_MAX, 10}};
+    for (int i = 0; i < COUNT(fields); i++)
+        put(&file, fields[i][0], fields[i][1]);
+    snn_buffer_free(&npy);
+    return file;
+}
+
+#ifdef SNN_ZLIB
+#define IF_INFLATED(is_deflated, expected) (expected)
+#else
+#define IF_INFLATED(is_deflated, expected) ((is_deflated) ? "built without zlib" : (expected))
+#endif
+
+START_TEST(reads_zip64_and_notices_damage) {
+    SnnBuffer file = make_npz(_i, 0);
+    expect(file.bytes, file.length, "w", IF_INFLATED(_i, "[] 1.5"));
+    expect(file.bytes, file.length, NULL, IF_INFLATED(_i, "[] 1.5"));
+    expect(file.bytes, file.length, "v", "the columns are 'w'");
+    for (size_t length = strlen("PK34"); length < file.length; length++)
+        expect(file.bytes, length, "w", "truncated");
+    file.bytes[60] ^= 1;
+    expect(file.bytes, file.length, "w", IF_INFLATED(_i, "array 'w': it is damaged: its CRC"));
+    snn_buffer_free(&file);
+}
+
+START_TEST(holds_a_member_to_its_stated_size) {
+    const uint64_t errors[] = {1, UINT64_MAX, (uint64_t)1 << 60};
+    for (int k = 0; k < COUNT(errors); k++) {
+        SnnBuffer file = make_npz(_i, errors[k]);
+        expect(file.bytes, file.length, "w", IF_INFLATED(_i, "that is stated"));
+        snn_buffer_free(&file);
+    }
+}
+
 Suite *test_suite(void) {
     Suite *suite = suite_create("data");
     TCase *tests = tcase_create("data");
     tcase_add_loop_test(tests, reads_a_table_however_it_is_saved, 0, COUNT(same_tables));
+    tcase_add_loop_test(tests, reads_a_table_without_names, 0, COUNT(unnamed_tables));
     tcase_add_loop_test(tests, reads_csv_or_names_the_cause, 0, COUNT(csv_cases));
     tcase_add_loop_test(tests, never_drops_a_row_with_a_missing_value, 0, COUNT(missing_values));
     tcase_add_test(tests, decodes_utf16);
@@ -258,6 +420,8 @@ Suite *test_suite(void) {
     tcase_add_loop_test(tests, reads_npy_or_names_the_cause, 0, COUNT(npy_cases));
     tcase_add_test(tests, refuses_a_later_minor_version);
     tcase_add_test(tests, notices_truncation_anywhere);
+    tcase_add_loop_test(tests, reads_zip64_and_notices_damage, 0, 2);
+    tcase_add_loop_test(tests, holds_a_member_to_its_stated_size, 0, 2);
     suite_add_tcase(suite, tests);
     return suite;
 }
