@@ -110,6 +110,7 @@ typedef struct {
     /* Owned ints that `since` and `interval` ask for, or NULL: the values of `step` when it last happened, and the time
      * before. They start at -1. */
     Array *last, *previous;
+    bool outlasts_reset; /* `pause` reads them, so a reset turns a step s into -2 - s, and not into -1 */
 } Event;
 
 /* A call of `listed`: the times at which each neuron is to have an event. */
@@ -244,6 +245,7 @@ struct Projection {
     LIST(Handler) handlers; /* those of the source first; one for each side and event */
     bool needs_order;       /* something reads `rank` or `synapse_count`, and there is no shape */
     ExpressionList checks;  /* evaluated once at start-up: at most LEVEL_GROUP, but for reading `synapse_count` */
+    ExpressionList asserts; /* likewise for each synapse: LEVEL_ELEMENT */
 };
 
 typedef enum { REDUCTION_SUM, REDUCTION_MEAN, REDUCTION_MAXIMUM, REDUCTION_MINIMUM, REDUCTION_CUMSUM } ReductionKind;
@@ -313,6 +315,7 @@ typedef struct {
     Variable *identity;         /* the element of its draws */
     Variable *rank;             /* its place in a recording: the language's `id` */
     Variable *synapse_count;    /* the language's `size` */
+    Variable *reset_step;       /* LEVEL_STEP, of a projection: the step of its last reset, or 0 */
 } Builtins;
 
 typedef struct {

@@ -220,6 +220,7 @@ member
     | "pre" member_block                            { $$ = MEMBER(@$, PRE, .members = $2); }
     | "post" member_block                           { $$ = MEMBER(@$, POST, .members = $2); }
     | "do" block                                    { $$ = MEMBER(@$, DO, .body = $2); }
+    | NAME "(" arguments ")"                        { $$ = MEMBER(@$, CALL, .call = EXPRESSION(@$, CALL, .call = {$1, $3})); }
     ;
 
 variable

@@ -219,6 +219,7 @@ typedef enum {
     SYNTAX_MEMBER_PRE,
     SYNTAX_MEMBER_POST,
     SYNTAX_MEMBER_DO,
+    SYNTAX_MEMBER_CALL, /* any `name(...)`: assert, or a mistake */
 } SyntaxMemberKind;
 
 struct SyntaxMember {
@@ -243,7 +244,7 @@ struct SyntaxMember {
             SyntaxExpression *trigger;
             SyntaxStatements body;
         } handler; /* on step, on spike, on pre.burst */
-        SyntaxExpression *refractory_while;
+        SyntaxExpression *refractory_while, *call;
         SyntaxMembers members; /* of pre and post */
         SyntaxStatements body; /* of do */
     };

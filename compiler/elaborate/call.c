@@ -72,6 +72,7 @@ static const BuiltinFunction builtin_functions[] = {
     {"randint", "randint(lo, hi)", TAKES(2), .elaborate = draw_randint},
     {"since", "since(event)", TAKES(1), .elaborate = call_since},
     {"interval", "interval(event)", TAKES(1), .elaborate = call_interval},
+    {"pause", "pause(event)", TAKES(1), .elaborate = call_pause},
     {"sum", "sum(x) or sum(x, axis)", TAKES(1) | TAKES(2), .elaborate = call_reduction},
     {"mean", "mean(x) or mean(x, axis)", TAKES(1) | TAKES(2), .elaborate = call_reduction},
     {"maximum", "maximum(x) or maximum(x, axis)", TAKES(1) | TAKES(2), .elaborate = call_reduction},

@@ -58,4 +58,5 @@ Value call_connected(const Call *call);
 /* timing.c */
 Value call_since(const Call *call);
 Value call_interval(const Call *call);
+Value call_pause(const Call *call);
 Value call_listed(const Call *call);

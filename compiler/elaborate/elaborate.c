@@ -24,6 +24,7 @@ static Model *new_model(Builder *builder) {
         .time = new_placeholder(builder, "t", TYPE_DOUBLE, LEVEL_STEP),
         .instance = new_placeholder(builder, "instance", TYPE_INT, LEVEL_ELEMENT),
         .setting_step = new_placeholder(builder, "setting_step", TYPE_INT, LEVEL_ELEMENT),
+        .reset_step = new_placeholder(builder, "reset_step", TYPE_INT, LEVEL_STEP),
         .is_refractory = new_placeholder(builder, "is_refractory", TYPE_BOOL, LEVEL_STEP),
         .pre_id = new_placeholder(builder, "pre_id", TYPE_INT, LEVEL_ELEMENT),
         .post_id = new_placeholder(builder, "post_id", TYPE_INT, LEVEL_ELEMENT),

@@ -3,6 +3,7 @@
 
 #include "compiler/elaborate/shorthand.h"
 #include "compiler/elaborate/slot.h"
+#include "compiler/elaborate/statement.h"
 
 #include <string.h>
 
@@ -231,6 +232,7 @@ static void add_member(const Context *context, const SyntaxMember *member) {
     case SYNTAX_MEMBER_DO: suits(context, member, IN_RULE, "a 'do' block"); break;
     case SYNTAX_MEMBER_EQUATION: suits(context, member, ~(unsigned)IN_RULE, "an equation"); break;
     case SYNTAX_MEMBER_HANDLER: suits(context, member, ~(unsigned)IN_RULE, "a handler"); break;
+    case SYNTAX_MEMBER_CALL: break;
     }
 }
 
@@ -306,6 +308,7 @@ void complete_unread(const Context *context, Instance *instance) {
     for (size_t i = 0; i < members.count; i++)
         if (members.items[i]->kind == SYMBOL_SLOT)
             check_unread_slot(context, members.items[i]->slot);
+    assert_settings(context, instance);
 }
 
 void mention_group(const Context *context, const Group *group, size_t first) {

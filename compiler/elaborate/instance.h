@@ -112,7 +112,7 @@ const char *option_name(Option option, SyntaxDefinitionKind kind);
 /* These elaborate its params, and the first values of its vars. All params of a group come first. */
 void complete_params(const Context *context, Instance *instance);
 void complete_vars(const Context *context, Instance *instance);
-/* Checks the lets and the arrays that nothing has read. */
+/* Checks the lets and the arrays that nothing has read, and the definition's asserts. */
 void complete_unread(const Context *context, Instance *instance);
 /* Tells, of each error since the `first` report that lies outside the group's text, which group it was found for. */
 void mention_group(const Context *context, const Group *group, size_t first);

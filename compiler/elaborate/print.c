@@ -1,9 +1,12 @@
 /* The statements `print` and `assert`. */
 #include "compiler/elaborate/array.h"
 #include "compiler/elaborate/call.h"
+#include "compiler/elaborate/element.h"
 #include "compiler/elaborate/expression.h"
 #include "compiler/elaborate/statement.h"
 #include "compiler/support/text.h"
+
+#include <string.h>
 
 enum { MAX_PRINTED_ARRAY = 32 };
 
@@ -95,4 +98,26 @@ void elaborate_assert(const Context *context, const SyntaxExpression *call, Bloc
                                 "assertion failed: %s", quote(context, text));
     if (check->may_fail)
         append_evaluate(context->builder, block, check);
+}
+
+void assert_settings(const Context *outer, Instance *instance) {
+    Context context = instance_context(outer->elaborator, instance, instance->members, MODE_SETTING, "assert");
+    SyntaxMembers members = instance->definition->members;
+    Block checks = {0};
+    for (size_t i = 0; i < members.count; i++) {
+        const SyntaxMember *member = members.items[i];
+        if (member->kind != SYNTAX_MEMBER_CALL)
+            continue;
+        if (strcmp(member->call->call.function.text, "assert") == 0)
+            elaborate_assert(&context, member->call, &checks);
+        else
+            error_at(&context, member->span, "the only call that can stand directly in a definition is 'assert'");
+    }
+    for (size_t i = 0; i < checks.count; i++) {
+        Expression *check = checks.items[i]->operands[0];
+        if (context.group->projection && !is_fixed_at(check, LEVEL_GROUP))
+            LIST_PUSH(context.arena, &context.group->projection->asserts, check);
+        else
+            check_at_start_up(&context, check);
+    }
 }

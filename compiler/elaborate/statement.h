@@ -49,3 +49,5 @@ void elaborate_delivery(const Context *context, const SyntaxStatement *syntax, B
 /* print.c */
 void elaborate_print(const Context *context, const SyntaxExpression *call, Block *block);
 void elaborate_assert(const Context *context, const SyntaxExpression *call, Block *block);
+/* Has the asserts among the members of a definition checked at start-up. */
+void assert_settings(const Context *outer, Instance *instance);

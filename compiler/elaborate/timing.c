@@ -49,15 +49,51 @@ Value call_since(const Call *call) {
     return import_value(context, reference, event->last, time, call->span);
 }
 
-Value call_interval(const Call *call) {
+static Expression *stamp_before_reset(Builder *builder, Expression *stamp) {
+    return build_max(builder, stamp, build_subtract(builder, build_int(builder, -2), stamp));
+}
+
+/* The time between the last two events, negated if their neuron was reset since the first of them. So one history
+ * serves both `interval` and `pause`. */
+static Value read_gap(const Call *call, Reference reference) {
     const Context *context = call->context;
-    Reference reference = read_event(call);
-    if (!reference.group)
-        return ERROR_VALUE;
+    Builder *builder = context->builder;
     Event *event = reference.member->event;
-    Expression *last = read_stamp(context, reference, &event->last, "last");
-    Value time = time_between(context, read_stamp(context, reference, &event->previous, "previous"), last);
-    return import_value(context, reference, event->previous, time, call->span);
+    Expression *last = read_stamp(context, reference, &event->last, "last"),
+               *previous = read_stamp(context, reference, &event->previous, "previous");
+    Value gap = time_between(context, stamp_before_reset(builder, previous), stamp_before_reset(builder, last));
+    if (!is_error(gap))
+        gap.code = build_select(builder, is_at_least(builder, previous, -1), gap.code,
+                                build_unary(builder, OPERATION_NEGATE, gap.code));
+    return import_value(context, reference, event->previous, gap, call->span);
+}
+
+Value call_interval(const Call *call) {
+    Builder *builder = call->context->builder;
+    Reference reference = read_event(call);
+    Value time = reference.group ? read_gap(call, reference) : ERROR_VALUE;
+    if (!is_error(time))
+        time.code = build_select(builder, build_less(builder, build_real(builder, 0), time.code), time.code,
+                                 build_real(builder, INFINITY));
+    return time;
+}
+
+Value call_pause(const Call *call) {
+    const Context *context = call->context;
+    Builder *builder = context->builder;
+    Reference reference = read_event(call);
+    if (reference.group && reference.side == SIDE_HOST) {
+        error_at(context, call->span, "'pause' is for a synapse, and takes an event of 'pre' or 'post'");
+        return ERROR_VALUE;
+    }
+    Value time = reference.group ? read_gap(call, reference) : ERROR_VALUE;
+    if (is_error(time))
+        return time;
+    reference.member->event->outlasts_reset = true;
+    Value age = time_between(context, build_variable(builder, builtins_of(context)->reset_step),
+                             build_variable(builder, builtins_of(context)->step));
+    time.code = build_min(builder, build_unary(builder, OPERATION_ABS, time.code), age.code);
+    return time;
 }
 
 static Value read_column(const Call *call, int position) {

@@ -120,6 +120,19 @@ static void check_projection(Synapses *synapses) {
         add_setup_task(&synapses->hoister, SNN_KERNEL_RECHECK, build_int(builder, 1), late);
 }
 
+static void check_asserts(Synapses *synapses) {
+    const ExpressionList *asserts = &synapses->projection->asserts;
+    Lowering *lowering = synapses->lowering;
+    Block body = {0};
+    for (size_t i = 0; i < asserts->count; i++) {
+        Expression *check = asserts->items[i];
+        append_evaluate(synapses->builder,
+                        varies_by_instance(lowering, check) ? for_all_instances(lowering, &body) : &body, check);
+    }
+    if (body.count > 0)
+        add_generator(&synapses->hoister, SNN_KERNEL_POPULATE, generate_synapses(synapses, body));
+}
+
 /* A delay that an array gave stays with its synapse as that moves. */
 static void pin_delays(Synapses *synapses) {
     Builder *builder = synapses->builder;
@@ -163,6 +176,7 @@ void lower_projection(Synapses *synapses) {
     check_projection(synapses);
     if (synapses->list.count)
         list_synapses(synapses);
+    check_asserts(synapses);
     lower_terms(synapses);
     if (synapses->layout != LAYOUT_WIRED) {
         plan_equations(synapses);

@@ -31,6 +31,16 @@ static void set_cell(Builder *builder, Clearing *clearing, Array *array, int64_t
                       build_whole(builder, is_real(array->type) ? TYPE_DOUBLE : array->type, value));
 }
 
+static void clear_stamp(Builder *builder, Clearing *clearing, const Event *event, Array *stamps) {
+    if (!event->outlasts_reset) {
+        set_cell(builder, clearing, stamps, -1);
+        return;
+    }
+    Expression *stamp = build_own(builder, stamps);
+    append_assign(builder, &clearing->cells, stamp,
+                  build_min(builder, stamp, build_subtract(builder, build_int(builder, -2), stamp)));
+}
+
 static void reset_var(Resetter *resetter, Owner owner, const Member *member) {
     Builder *builder = resetter->lowering->builder;
     append_assign(builder, &clearing_of(resetter, owner)->cells, build_own(builder, member->state), member->initial);
@@ -82,8 +92,9 @@ static void reset_population(Resetter *resetter, Owner owner) {
     set_cell(builder, clearing, neuron->countdown, 0);
     set_cell(builder, clearing, neuron->is_blocked, false);
     for (size_t i = 0; i < population->events.count; i++) {
-        set_cell(builder, clearing, population->events.items[i]->last, -1);
-        set_cell(builder, clearing, population->events.items[i]->previous, -1);
+        const Event *event = population->events.items[i];
+        clear_stamp(builder, clearing, event, event->last);
+        clear_stamp(builder, clearing, event, event->previous);
     }
     for (size_t i = 0; i < population->members.count; i++)
         empty_inlet(neuron, clearing, inlet_of(lowering, population->members.items[i]));

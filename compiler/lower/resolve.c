@@ -62,6 +62,10 @@ static Expression *resolve_step_variable(Resolver *resolver, Expression *variabl
 static Expression *resolve_variable(Resolver *resolver, Expression *variable) {
     Lowering *lowering = resolver->lowering;
     Owner owner = resolver->view.owner;
+    if (variable->variable == lowering->model->builtins.reset_step) {
+        Array *origin = synapses_of(lowering, owner.projection)->origin;
+        return origin ? load_cell(lowering, owner, origin, NULL) : build_int(lowering->builder, 0);
+    }
     if (owner.population && variable->level == LEVEL_STEP)
         return resolve_step_variable(resolver, variable);
     if (!resolver->is_foreign)
