@@ -97,8 +97,10 @@ static bool is_possible(const SnnSimulation *simulation, const SnnSavedDescripti
         is_possible &= ((const uint8_t *)table.cells)[index] <= 1;
     for (uint64_t index = 0; saved->kind == SNN_SAVED_COUNTDOWN && index < count; index++)
         is_possible &= ((const int32_t *)table.cells)[index] >= 0;
-    for (uint64_t index = 0; saved->kind == SNN_SAVED_STEPS && index < count; index++)
-        is_possible &= ((const uint64_t *)table.cells)[index] + 1 <= (uint64_t)simulation->step + 1;
+    for (uint64_t index = 0; saved->kind == SNN_SAVED_STEPS && index < count; index++) {
+        int64_t step = ((const int64_t *)table.cells)[index]; /* a reset may have made it -2 - step */
+        is_possible &= (step < 0 ? -2 - step : step) <= simulation->step;
+    }
     return is_possible;
 }
 
