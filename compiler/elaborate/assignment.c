@@ -3,6 +3,7 @@
 #include "compiler/elaborate/array.h"
 #include "compiler/elaborate/expression.h"
 #include "compiler/elaborate/foreign.h"
+#include "compiler/elaborate/grid.h"
 #include "compiler/elaborate/name.h"
 #include "compiler/elaborate/operator.h"
 #include "compiler/elaborate/slot.h"
@@ -23,8 +24,9 @@ static void assign_cell(const Context *context, const SyntaxStatement *syntax, c
     const char *what = arena_format(context->arena, "what is assigned to '%s'", name);
     value = expect_type(context, expect_dimension(context, value, cell.dimension, what), cell.code->type, what);
     if (!is_error(value))
-        append_statement(context->builder, block, STATEMENT_ASSIGN, 2, (Expression *[]){cell.code, value.code})->span =
-            locate(context, syntax->span);
+        append_statement(context->builder, block, STATEMENT_ASSIGN, 2,
+                         (Expression *[]){cell.code, snap_to_decimals(context, value)})
+            ->span = locate(context, syntax->span);
 }
 
 static void assign_var(const Context *context, const SyntaxStatement *syntax, Slot *slot, Block *block) {

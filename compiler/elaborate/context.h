@@ -30,6 +30,7 @@ typedef struct {
     Variable *array_index; /* the placeholder in the code of an array */
     Map assigned_locals;   /* the SyntaxNames of the lets and arguments that some statement assigns */
     Map element_locals;    /* the Variables in updates that may differ between elements */
+    Map times;             /* Expression or Variable -> what grid.c knows of it */
     int64_t work, turns;
     int depth;
     Map block_names;   /* those that are declared in a top-level `if` or `for`, for hints */

@@ -4,6 +4,7 @@
 #include "compiler/elaborate/array.h"
 #include "compiler/elaborate/element.h"
 #include "compiler/elaborate/expression.h"
+#include "compiler/elaborate/grid.h"
 #include "compiler/elaborate/name.h"
 #include "compiler/elaborate/slot.h"
 #include "compiler/elaborate/statement.h"
@@ -80,6 +81,8 @@ static void elaborate_equation(const Context *outer, Instance *instance, const S
         error_at(&context, syntax->span, "a synapse is never refractory, so its equations take no 'unless refractory'");
     if (!is_error(rate) && !is_error(var))
         slot->member->derivative = expect_rate(&context, rate, var, name).code;
+    if (slot->member->derivative && instance->group->population)
+        keep_clock_on_grid(&context, slot->member, &instance->group->population->on_step);
 }
 
 static void elaborate_event(const Context *outer, Instance *instance, const SyntaxMember *syntax) {

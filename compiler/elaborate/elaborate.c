@@ -48,6 +48,7 @@ static Elaborator new_elaborator(Builder *builder, Diagnostics *diagnostics, Fin
                         .array_index = new_placeholder(builder, "index", TYPE_INT, LEVEL_GROUP),
                         .assigned_locals.arena = arena,
                         .element_locals.arena = arena,
+                        .times.arena = arena,
                         .block_names.arena = arena,
                         .taken_names.arena = arena};
 }

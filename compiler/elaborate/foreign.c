@@ -45,7 +45,8 @@ Value import_as(const Context *context, Relation relation, Reference reference, 
                          reference.member ? reference.member->name : "value"};
     if (!foreign->value)
         map_put_pointer(&group->exports, key, foreign->value = value.code);
-    Expression shape = {.kind = EXPRESSION_FOREIGN, .type = value.code->type, .foreign = foreign};
+    Expression shape = {
+        .kind = EXPRESSION_FOREIGN, .type = value.code->type, .is_timed = value.code->is_timed, .foreign = foreign};
     value.code = build_expression(context->builder, shape, index != NULL, &index);
     return value;
 }

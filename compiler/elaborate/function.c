@@ -6,6 +6,7 @@
 #include "compiler/elaborate/array.h"
 #include "compiler/elaborate/call.h"
 #include "compiler/elaborate/expression.h"
+#include "compiler/elaborate/grid.h"
 #include "compiler/elaborate/statement.h"
 #include "compiler/ir/evaluate.h"
 
@@ -86,6 +87,10 @@ static Value close_body(const Context *context, struct BodyTrial *trial, Value r
     if (statements->count == 0 || statements->items[statements->count - 1]->kind != STATEMENT_RETURN)
         append_statement(builder, statements, STATEMENT_RETURN, 1, &zero);
     Expression *code = as_expression(builder, *statements, NULL);
+    for (size_t i = 0; !code && i < trial->returns.count; i++) {
+        Expression **operand = trial->returns.items[i]->operands;
+        *operand = snap_to_decimals(context, (Value){.code = *operand, .dimension = result.dimension});
+    }
     return (Value){.code = code ? code : close_block(context, type, *statements, trial->first_serial),
                    .dimension = result.dimension};
 }

@@ -2,6 +2,7 @@
  * so that later passes see through it. Any other becomes a variable. */
 #include "compiler/elaborate/array.h"
 #include "compiler/elaborate/dependence.h"
+#include "compiler/elaborate/grid.h"
 #include "compiler/elaborate/statement.h"
 
 enum { MAX_COPIED_ARRAY = 256 };
@@ -30,6 +31,26 @@ static Expression *declare_variable(const Context *context, Block *block, const 
     return build_variable(context->builder, variable);
 }
 
+/* The magnitude is dead code unless a decision reads the local. */
+static Expression *declare_constant(const Context *context, Block *block, const char *name, LocalType type,
+                                    Expression *value) {
+    Expression *magnitude = time_magnitude(context, value);
+    if (magnitude)
+        magnitude = declare_variable(context, block, "magnitude", type, magnitude);
+    Expression *local = declare_variable(context, block, name, type, value);
+    note_time_local(context, local->variable, value, magnitude);
+    return local;
+}
+
+static Expression *declare_assigned(const Context *context, Block *block, const char *name, LocalType type,
+                                    Value value) {
+    Expression *first = snap_to_decimals(context, value);
+    type.is_timed |= first->is_timed;
+    Expression *local = declare_variable(context, block, name, type, first);
+    note_element_local(context, local->variable);
+    return local;
+}
+
 /* An array has no storage, so one of changing values is copied element by element. */
 static Value copy_array(const Context *context, Block *block, const SyntaxName *name, Value array) {
     int64_t size = constant_size(array);
@@ -41,7 +62,7 @@ static Value copy_array(const Context *context, Block *block, const SyntaxName *
     }
     Expression **elements = ARENA_ARRAY(context->arena, Expression *, (size_t)size);
     for (int64_t i = 0; i < size; i++)
-        elements[i] = declare_variable(context, block, name->text, type_of(array),
+        elements[i] = declare_constant(context, block, name->text, type_of(array),
                                        element_at(context, array, build_int(context->builder, i)));
     array.code = array_of(context, array.extent, elements).code;
     return array;
@@ -72,10 +93,11 @@ static Value hold_value(const Context *context, Block *block, const SyntaxName *
         type.is_timed |= widened->is_timed;
         unify_dimensions(&type.dimension, widened->dimension);
     }
-    Expression *local = declare_variable(context, block, name->text, type, value.code);
-    if (is_assigned)
-        note_element_local(context, local->variable);
-    return (Value){.code = local, .dimension = type.dimension, .span = value.span};
+    if (!is_assigned)
+        value.code = declare_constant(context, block, name->text, type, value.code);
+    else
+        value.code = declare_assigned(context, block, name->text, type, value);
+    return (Value){.code = value.code, .dimension = type.dimension, .span = value.span};
 }
 
 void bind_local(const Context *context, Block *block, const SyntaxName *name, Value value, bool is_argument) {
@@ -102,6 +124,7 @@ void assign_local(const Context *context, Block *block, const Symbol *symbol, Va
                                  arena_format(context->arena, "what is assigned to '%s'", symbol->name));
     if (is_error(value))
         return;
+    value.code = snap_to_decimals(context, value);
     LocalType has = type_of(variable), needs = type_of(value);
     if (needs.type <= has.type && has.is_timed >= needs.is_timed && needs.dimension.is_free >= has.dimension.is_free) {
         append_assign(context->builder, block, variable.code, build_convert(context->builder, has.type, value.code));

@@ -3,6 +3,7 @@
 #include "compiler/elaborate/call.h"
 #include "compiler/elaborate/expression.h"
 #include "compiler/elaborate/foreign.h"
+#include "compiler/elaborate/grid.h"
 #include "compiler/elaborate/header.h"
 #include "compiler/elaborate/operator.h"
 
@@ -31,7 +32,10 @@ Value call_sqrt(const Call *call) {
 }
 
 Value call_sign(const Call *call) {
-    Value result = apply_unary(call, *elaborate_arguments(call), TYPE_INT);
+    Value argument = *elaborate_arguments(call);
+    if (!is_error(argument))
+        argument.code = snap_to_halves(call->context, argument.code);
+    Value result = apply_unary(call, argument, TYPE_INT);
     result.dimension = NO_DIMENSION;
     return result;
 }
@@ -40,6 +44,7 @@ Value call_rounding(const Call *call) {
     Value argument = plain_argument(call);
     if (is_error(argument) || argument.code->type != TYPE_DOUBLE)
         return alike_arguments(call, &argument, TYPE_INT);
+    argument.code = snap_to_halves(call->context, argument.code);
     Value result = apply_unary(call, argument, TYPE_DOUBLE);
     if (!is_error(result))
         result.code = truncate_real(call->context, result.span, result.code, describe_part(call, "argument"));
@@ -71,8 +76,8 @@ Value call_ratio(const Call *call) {
     Value result = alike_arguments(call, arguments, call->operation == OPERATION_ATAN2 ? TYPE_DOUBLE : TYPE_INT);
     if (is_error(result))
         return result;
-    Expression *divisor = checked_divisor(call->context, result.span, arguments[1].code);
-    result.code = build_binary(call->context->builder, call->operation, arguments[0].code, divisor);
+    arguments[1].code = checked_divisor(call->context, result.span, arguments[1].code);
+    result.code = build_on_grid(call->context, call->operation, arguments[0], arguments[1]);
     result.dimension = NO_DIMENSION;
     return result;
 }

@@ -21,6 +21,7 @@ snnc_sources += files(
   'fingerprint.c',
   'foreign.c',
   'function.c',
+  'grid.c',
   'header.c',
   'instance.c',
   'interpolate.c',

@@ -3,6 +3,7 @@
 
 #include "compiler/elaborate/array.h"
 #include "compiler/elaborate/expression.h"
+#include "compiler/elaborate/grid.h"
 
 #include <math.h>
 
@@ -59,7 +60,7 @@ static Value apply_alike(const Context *context, SourceSpan span, Operation oper
     if (operation == OPERATION_MODULO)
         operands[1].code = checked_divisor(context, result.span, operands[1].code);
     warn_of_overflow(context, result.span, operation, operands);
-    result.code = build_binary(context->builder, operation, operands[0].code, operands[1].code);
+    result.code = build_on_grid(context, operation, operands[0], operands[1]);
     return result;
 }
 
@@ -67,7 +68,7 @@ static Value compare(const Context *context, SourceSpan span, Operation operatio
     Value result = combine_alike(context, span, operands, 2, TYPE_INT, "the sides of this comparison");
     if (is_error(result))
         return result;
-    result.code = build_binary(context->builder, operation, operands[is_swapped].code, operands[!is_swapped].code);
+    result.code = build_on_grid(context, operation, operands[is_swapped], operands[!is_swapped]);
     result.dimension = NO_DIMENSION;
     return result;
 }
@@ -83,7 +84,7 @@ static Value multiply(const Context *context, SourceSpan span, Operation operati
     }
     convert_all(context, operands, 2, operation == OPERATION_DIVIDE ? TYPE_DOUBLE : TYPE_INT);
     warn_of_overflow(context, result.span, operation, operands);
-    result.code = build_binary(context->builder, operation, operands[0].code, operands[1].code);
+    result.code = build_on_grid(context, operation, operands[0], operands[1]);
     return result;
 }
 

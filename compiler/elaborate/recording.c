@@ -4,6 +4,7 @@
 #include "compiler/elaborate/array.h"
 #include "compiler/elaborate/dependence.h"
 #include "compiler/elaborate/expression.h"
+#include "compiler/elaborate/grid.h"
 #include "compiler/elaborate/label.h"
 #include "compiler/elaborate/name.h"
 #include "compiler/elaborate/schedule.h"
@@ -24,8 +25,8 @@ static void read_value(const Context *outer, Reference reference, Recording *rec
     recording->is_global = is_slot_of_kind(reference.member, SYNTAX_VARIABLE_GLOBAL);
     if (shares_kernel(reference.group))
         bar(&context, BY_ENDS, "the recording of a shared kernel");
-    if (!is_error(value))
-        passes_bar(&context, recording->span, value.code);
+    if (!is_error(value) && passes_bar(&context, recording->span, value.code))
+        value.code = snap_to_decimals(&context, value);
     recording->value = value.code;
     recording->unit = unit_text(context.arena, value.dimension);
 }

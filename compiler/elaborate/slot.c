@@ -7,6 +7,7 @@
 #include "compiler/elaborate/dependence.h"
 #include "compiler/elaborate/element.h"
 #include "compiler/elaborate/expression.h"
+#include "compiler/elaborate/grid.h"
 
 #include <string.h>
 
@@ -230,6 +231,7 @@ Value read_slot(const Context *context, Slot *slot, bool wants_array) {
     Value value = own_value(context, slot);
     if (is_error(value) || !is_cell)
         return slot->member ? first_value(context, slot, value) : value;
+    slot->member->state->is_timed = is_time(value.dimension);
     return (Value){.code = build_own(context->builder, slot->member->state), .dimension = value.dimension};
 }
 
@@ -247,6 +249,7 @@ void complete_slot(const Context *reader, Slot *slot) {
     slot->member->unit = unit_text(reader->arena, value.dimension);
     if (!slot->member->state || is_error(value))
         return;
+    slot->member->state->is_timed = is_time(value.dimension);
     slot->member->initial = value.code;
     if (slot_kind(slot) == SYNTAX_VARIABLE_PARAM && find_dependence(reader, value.code) & BY_INSTANCE)
         slot->member->state->grain = GRAIN_EACH;

@@ -2,6 +2,7 @@
 #include "compiler/elaborate/value.h"
 
 #include "compiler/elaborate/array.h"
+#include "compiler/elaborate/grid.h"
 #include "compiler/elaborate/header.h"
 #include "compiler/ir/evaluate.h"
 
@@ -42,7 +43,7 @@ Expression *truncate_real(const Context *context, SourceSpan span, Expression *r
 
 static Expression *whole_real(const Context *context, Value value, const char *what) {
     Builder *builder = context->builder;
-    Expression *real = value.code;
+    Expression *real = snap_to_halves(context, value.code);
     Expression *is_whole = build_binary(builder, OPERATION_EQUAL, build_unary(builder, OPERATION_FLOOR, real), real);
     return require(context, value.span, build_and(builder, is_whole, fits_int(builder, real)),
                    build_convert(builder, TYPE_INT, real), real, "%s must be a whole number, but is {}", what);

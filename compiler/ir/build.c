@@ -83,8 +83,14 @@ static void note_kind(Expression *expression, const Expression *shape) {
         break;
     case EXPRESSION_SCALAR: raise_level(expression, LEVEL_GROUP); break;
     case EXPRESSION_OWN:
-    case EXPRESSION_FOREIGN:
+        raise_level(expression, LEVEL_STEP);
+        expression->is_timed = expression->array->is_timed;
+        break;
     case EXPRESSION_REDUCTION:
+        raise_level(expression, LEVEL_STEP);
+        expression->is_timed |= expression->operand_count > 0 && expression->operands[0]->is_timed;
+        break;
+    case EXPRESSION_FOREIGN:
     case EXPRESSION_CONNECTED: raise_level(expression, LEVEL_STEP); break;
     case EXPRESSION_LOAD:
         if (expression->array->kind != ARRAY_CONSTANT)
@@ -167,7 +173,7 @@ Expression *build_expression(Builder *builder, Expression shape, int operand_cou
     Expression *expression = ARENA_NEW(builder->arena, Expression);
     *expression = shape;
     expression->level = LEVEL_CONSTANT;
-    expression->is_timed = expression->may_fail = false;
+    expression->may_fail = false;
     expression->oldest_local = 0;
     expression->depth = 0;
     expression->operand_count = operand_count;

@@ -75,6 +75,7 @@ typedef struct Array {
     const Literal *values; /* of a constant array */
     uint32_t id;           /* given by lowering, from 1 */
     Grain grain;
+    bool is_timed;       /* of a member that holds a time, and so stays double */
     struct Array *count; /* a scalar by which the length is multiplied, or NULL */
     SnnSharing sharing;
 } Array;
@@ -113,6 +114,9 @@ typedef struct {
     X(FLOOR, "floor", 1)                                                                                               \
     X(CEIL, "ceil", 1)                                                                                                 \
     X(ROUND, "round", 1)                                                                                               \
+    X(GAP, "gap", 3) /* this and the next two allow for the rounding of decimals; see maths_exact.h */                 \
+    X(SNAP, "snap", 3)                                                                                                 \
+    X(GRID_MODULO, "grid_modulo", 3)                                                                                   \
     X(POW, "pow", 2)                                                                                                   \
     X(EXP, "exp", 1)                                                                                                   \
     X(EXPM1, "expm1", 1)                                                                                               \
@@ -188,7 +192,7 @@ struct Expression {
     ExpressionKind kind;
     Type type;
     Level level;           /* the highest of all that it reads */
-    bool is_timed;         /* a real that is computed from `t`, and so stays double */
+    bool is_timed;         /* a real that is computed from time, and so stays double; a copy keeps it */
     bool may_fail;         /* holds a check or a print, so it must not run where the model would not run it */
     uint32_t oldest_local; /* the lowest serial of a local that it reads and does not declare, or 0 */
     int depth;             /* of the longest path to a leaf */

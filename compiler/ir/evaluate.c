@@ -57,6 +57,9 @@ static Literal fold_reals(Operation operation, double a, double b, double c) {
     case OPERATION_FLOOR: return real(snn_floor_f64(a));
     case OPERATION_CEIL: return real(snn_ceil_f64(a));
     case OPERATION_ROUND: return real(snn_round_f64(a));
+    case OPERATION_GAP: return real(snn_gap_f64(a, b, c));
+    case OPERATION_SNAP: return real(snn_snap_f64(a, b, c));
+    case OPERATION_GRID_MODULO: return real(snn_grid_modulo_f64(a, b, c));
     case OPERATION_POW: return real(snn_pow_f64(a, b));
     case OPERATION_EXP: return real(snn_exp_f64(a));
     case OPERATION_EXPM1: return real(snn_expm1_f64(a));

@@ -110,7 +110,7 @@ Block *open_element(Lowering *lowering, Owner owner, Block *block, Expression *i
 void adopt_member(Lowering *lowering, Owner owner, const Member *member) {
     Array *array = member->state;
     const char *group = group_name(lowering->model, group_number(lowering, owner));
-    array->type = is_real(array->type) ? lowering->model->real : array->type;
+    array->type = is_real(array->type) && !array->is_timed ? lowering->model->real : array->type;
     place_cells(lowering, owner, array);
     map_put_pointer(&lowering->members, array, (void *)member);
     if (array->kind == ARRAY_OWNED)

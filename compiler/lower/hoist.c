@@ -183,7 +183,7 @@ static Expression *lower_conversion(Hoister *hoister, CodeKind kind, const Expre
 
 /* The real operands of an operation all get the widest type among them. */
 static Expression *lower_operation(Hoister *hoister, CodeKind kind, const Expression *operation, bool is_guarded) {
-    Type real = operation->operation == OPERATION_STEPS ? TYPE_DOUBLE : TYPE_FLOAT;
+    Type real = operation->operation == OPERATION_STEPS || operation->is_timed ? TYPE_DOUBLE : TYPE_FLOAT;
     for (int i = 0; i < operation->operand_count; i++)
         if (natural_type(hoister, kind, operation->operands[i], is_guarded || guards_operand(operation, i)) ==
             TYPE_DOUBLE)
@@ -247,7 +247,7 @@ static Expression *lower_by_kind(Hoister *hoister, CodeKind kind, Expression *ex
     }
     case EXPRESSION_REDUCTION: {
         Expression shape = *expression;
-        shape.type = is_real(shape.type) ? real : shape.type;
+        shape.type = is_real(shape.type) && !shape.is_timed ? real : shape.type;
         return build_expression(builder, shape,
                                 OPERANDS(lower_naturally(hoister, kind, shape.operands[0], is_guarded)));
     }

@@ -114,8 +114,7 @@ static Expression *run_reductions_ahead(Rewriter *rewriter, Expression *expressi
         add_hint(lowering->diagnostics,
                  "compute it in a statement of its own, outside any 'if' or loop, and reduce it after that");
     }
-    reduced->result =
-        new_reduced_array(lowering, reduced, is_real(expression->type) ? lowering->model->real : expression->type);
+    reduced->result = new_reduced_array(lowering, reduced, stored_type(lowering, expression));
     LIST_PUSH(rewriter->builder->arena, &splitter->passes,
               (Pass){.owner = reduced->reduction.owner, .reduced = reduced});
     return build_expression(

@@ -44,6 +44,14 @@ static bool has_equations(const Projection *projection) {
     return false;
 }
 
+/* Whether an equation is of a time, which needs the interval in double. */
+static bool has_clock(const Projection *projection) {
+    for (size_t i = 0; i < projection->members.count; i++)
+        if (projection->members.items[i]->derivative && projection->members.items[i]->state->is_timed)
+            return true;
+    return false;
+}
+
 /* Whether nothing but the synapse's own handlers and updates can change its equations. */
 static bool is_undisturbed(const Synapses *synapses) {
     const Projection *projection = synapses->projection;
@@ -69,9 +77,9 @@ void plan_equations(Synapses *synapses) {
     Expression *step = build_variable(builder, synapses->builtins->step),
                *updated = build_own(builder, synapses->updated);
     Expression *elapsed = build_min(builder, build_subtract(builder, step, updated), build_int(builder, INT32_MAX));
+    elapsed = has_clock(synapses->projection) ? elapsed : build_convert(builder, TYPE_INT32, elapsed);
     dynamics.interval =
-        build_multiply(builder, build_convert(builder, TYPE_DOUBLE, build_convert(builder, TYPE_INT32, elapsed)),
-                       build_real(builder, lowering->model->dt));
+        build_multiply(builder, build_convert(builder, TYPE_DOUBLE, elapsed), build_real(builder, lowering->model->dt));
     synapses->catch_up = solve_equations(synapses, &dynamics, &cells);
     append_assign(builder, &synapses->catch_up, updated, step);
 }

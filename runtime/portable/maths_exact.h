@@ -124,3 +124,37 @@ SNN_FUNCTION double snn_floor_divide_f64(double a, double b) {
 
 SNN_FUNCTION float snn_modulo_f32(float a, float b) { return (float)snn_modulo_f64(a, b); }
 SNN_FUNCTION float snn_floor_divide_f32(float a, float b) { return (float)snn_floor_divide_f64(a, b); }
+
+/* ---- Arithmetic on times as their decimals were meant. `magnitude` is that of the terms that cancelled in them. ----
+ */
+
+/* Whether a distance is no more than the rounding of x. Never if that is infinite. */
+SNN_FUNCTION bool snn_is_rounding(double distance, double x, double magnitude) {
+    return fabs(distance) < 0x1p-49 * (fabs(x) + magnitude);
+}
+
+/* a - b, but zero where they are meant to be equal. */
+SNN_FUNCTION double snn_gap_f64(double a, double b, double magnitude) {
+    double gap = a - b;
+    return (int)(a == b) | (int)snn_is_rounding(gap, a, magnitude) ? 0.0 : gap;
+}
+
+/* The multiple of 1 / scale that x is meant to be, or else x. */
+SNN_FUNCTION double snn_snap_f64(double x, double scale, double magnitude) {
+    double nearest = floor(x * scale + 0.5) / scale;
+    return snn_is_rounding(nearest - x, x, magnitude) ? nearest : x;
+}
+
+/* a % b, but zero where a is meant to be a multiple of b. */
+SNN_FUNCTION double snn_grid_modulo_f64(double a, double b, double magnitude) {
+    double rest = snn_modulo_f64(a, b);
+    return snn_is_rounding(rest, a, magnitude) || snn_is_rounding(b - rest, a, magnitude) ? 0.0 : rest;
+}
+
+SNN_FUNCTION float snn_gap_f32(float a, float b, float magnitude) { return (float)snn_gap_f64(a, b, magnitude); }
+SNN_FUNCTION float snn_snap_f32(float x, float scale, float magnitude) {
+    return (float)snn_snap_f64(x, scale, magnitude);
+}
+SNN_FUNCTION float snn_grid_modulo_f32(float a, float b, float magnitude) {
+    return (float)snn_grid_modulo_f64(a, b, magnitude);
+}

@@ -1,0 +1,21 @@
+/* Makes time behave as its decimals were meant. 0.3 / 0.1 is just under 3 in binary, so wherever a last bit of a time
+ * would decide something, what is within rounding error of the boundary counts as being on it. */
+#pragma once
+
+#include "compiler/elaborate/value.h"
+
+bool is_time(Dimension dimension);
+
+/* A binary operation on operands of one type. Arithmetic, `%`, `div` and comparisons of time go by its decimals. */
+Expression *build_on_grid(const Context *context, Operation operation, Value left, Value right);
+/* A plain real that is about to be rounded, or to serve as an int. */
+Expression *snap_to_halves(const Context *context, Expression *real);
+/* A value that is about to be assigned, returned or recorded, after which nothing knows its rounding error. */
+Expression *snap_to_decimals(const Context *context, Value value);
+/* Keeps a time with an equation such as `left' = -1` from gathering the rounding errors of its steps. */
+void keep_clock_on_grid(const Context *context, const Member *member, Block *on_step);
+
+/* What the rounding error of a value that is computed from time grows with, besides its own size; or NULL. */
+Expression *time_magnitude(const Context *context, Expression *code);
+/* Tells of a local that is never assigned. `magnitude` reads another that holds its value's, or is NULL. */
+void note_time_local(const Context *context, const Variable *local, Expression *value, Expression *magnitude);
