@@ -37,12 +37,13 @@ def build(model: tuple[Path, dict[str, int]], folder: Path, options: argparse.Na
     subprocess.run([options.snnc, path, "-o", folder / "gen", *definitions], check=True)
     for name, variables in (("alone", []), ("ranks", ["MPI=1"])):
         subprocess.run(["make", "-C", folder / "gen", options.backend, *variables], check=True, stdout=sys.stderr)
-        shutil.copy(folder / "gen" / f"sim-{options.backend}", folder / name)
+        shutil.copy(folder / "gen" / f"sim-{options.backend}", folder / "gen" / name)
 
 
 def measure(folder: Path, ranks: int, threads: int, options: argparse.Namespace) -> dict[str, Any]:
     """Gives run.json, with the peak of memory added."""
-    command = [*shlex.split(options.mpirun), "-n", str(ranks), f"{folder}/ranks"] if ranks > 1 else [f"{folder}/alone"]
+    launcher = [*shlex.split(options.mpirun), "-n", str(ranks)] if ranks > 1 else []
+    command = [*launcher, f"{folder}/gen/{'ranks' if launcher else 'alone'}"]
     command += ["--quiet", f"--output={folder}/out", f"--duration={options.duration}ms", f"--threads={threads}"]
     _, status, usage = os.wait4(os.posix_spawnp(command[0], command, os.environ), 0)
     if status != 0:

@@ -4,6 +4,7 @@ subdir('elaborate')
 snnc_sources += files(
   'command/build.c',
   'command/cache.c',
+  'command/data_paths.c',
   'command/disk.c',
   'command/explain.c',
   'command/folder.c',

@@ -32,7 +32,7 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    const char *path; /* absolute */
+    const char *path; /* absolute, or from the model's folder */
     SourceSpan span;
     LIST(DataView *) views;
     bool decides_connectivity; /* lowering finds this out */

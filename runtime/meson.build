@@ -7,6 +7,8 @@ runtime_files = files(
   'buffer.c',
   'buffer.h',
   'description.h',
+  'disk.c',
+  'disk.h',
   'quantities.c',
   'sharing.h',
   'snn.h',

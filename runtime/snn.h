@@ -18,7 +18,7 @@ extern "C" {
 #endif
 
 /* Rises whenever something is added. snn_api_version gives that of the library. */
-#define SNN_API_VERSION 1
+#define SNN_API_VERSION 2
 int snn_api_version(void);
 
 typedef struct SnnSimulation SnnSimulation;
@@ -58,6 +58,8 @@ typedef struct {
     /* Called every so often during snn_step, while the device works on. It may call snn_drain and whatever takes a
      * const simulation. Returning false ends snn_step early, with success, after the steps that are under way. */
     bool (*progress)(void *context);
+    /* Called when a checkpoint is written, before it gets its name. It may call whatever takes a const simulation. */
+    void (*saving)(void *context, uint32_t checksum);
 } SnnCallbacks;
 
 /* At any time. Each function may be NULL. */
@@ -113,8 +115,11 @@ SnnStatus snn_update(SnnSimulation *simulation, const char *name);
 
 /* ---- Checkpoints, which any backend and any later release can restore ---- */
 
-/* Replaces the file in one go, and only if it is a checkpoint. After a failure, the simulation can go on. */
+/* A checkpoint that this simulation saved or restored is replaced in one go. Any other is moved aside, as run.ck to
+ * run.earlier-1.ck, with a warning, and what is no checkpoint is refused. After a failure, the simulation can go on. */
 SnnStatus snn_save(SnnSimulation *simulation, const char *path);
+/* Likewise, but replaces any checkpoint. */
+SnnStatus snn_save_replacing(SnnSimulation *simulation, const char *path);
 /* At any time: tries whether a checkpoint could be written there, and leaves the file as it is. */
 SnnStatus snn_check_save_path(SnnSimulation *simulation, const char *path);
 /* In place of snn_build, it builds with the checkpoint's seed and params; any that were set must agree. After
@@ -138,8 +143,9 @@ typedef struct {
     double startup_seconds;   /* opening the device and loading its code */
     double construct_seconds; /* the rest of snn_build */
     size_t population_count, recording_count, array_count, projection_count, parameter_count;
-    double time;          /* that the steps have reached */
-    int64_t resumed_step; /* of the checkpoint that was last restored, or 0 */
+    double time;               /* that the steps have reached */
+    int64_t resumed_step;      /* of the checkpoint that was last restored, or 0 */
+    uint32_t resumed_checksum; /* likewise */
 } SnnInfo;
 
 typedef struct {
@@ -166,11 +172,17 @@ typedef struct {
     uint32_t value, least, most;
 } SnnKnobInfo;
 
+typedef struct {
+    const char *name; /* of a `data` */
+    const char *path; /* of the file that it was last read from, until it is set again; or NULL */
+} SnnFileInfo;
+
 void snn_get_info(const SnnSimulation *simulation, SnnInfo *info, size_t size);
 void snn_get_population(const SnnSimulation *simulation, size_t index, SnnPopulationInfo *info, size_t size);
 void snn_get_projection(const SnnSimulation *simulation, size_t index, SnnProjectionInfo *info, size_t size);
 void snn_get_parameter(const SnnSimulation *simulation, size_t index, SnnParameterInfo *info, size_t size);
 void snn_get_knob(const SnnSimulation *simulation, size_t index, SnnKnobInfo *info, size_t size);
+void snn_get_file(const SnnSimulation *simulation, size_t index, SnnFileInfo *info, size_t size);
 SnnStatus snn_find_population(SnnSimulation *simulation, const char *name, size_t *index);
 SnnStatus snn_find_projection(SnnSimulation *simulation, const char *name, size_t *index);
 
@@ -269,6 +281,7 @@ SNN_BY_VALUE(SnnPopulationInfo, population)
 SNN_BY_VALUE(SnnProjectionInfo, projection)
 SNN_BY_VALUE(SnnParameterInfo, parameter)
 SNN_BY_VALUE(SnnKnobInfo, knob)
+SNN_BY_VALUE(SnnFileInfo, file)
 SNN_BY_VALUE(SnnArrayInfo, array)
 SNN_BY_VALUE(SnnRecordingInfo, recording)
 #undef SNN_BY_VALUE

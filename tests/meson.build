@@ -18,7 +18,7 @@ openmp = dependency('openmp')
 # NAME: what unit/NAME_test.c needs besides the compiler's library, as a list of files().
 unit_tests = {
   'buffer': files('../runtime/buffer.c'),
-  'command': [data_sources, command_sources, files('unit/mock_simulation.c')],
+  'command': [data_sources, command_sources, files('../runtime/disk.c', 'unit/mock_simulation.c')],
   'data': data_sources,
   'units': [],
   'distributions': [],

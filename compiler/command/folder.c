@@ -3,6 +3,7 @@
 
 #include "backend_cpu/backend_cpu.h"
 #include "backend_simt/backend_simt.h"
+#include "compiler/command/data_paths.h"
 #include "compiler/command/disk.h"
 #include "compiler/print/description.h"
 #include "compiler/support/text.h"
@@ -25,15 +26,17 @@ static bool wants_simt(const bool backends[BACKEND_COUNT]) {
     return backends[BACKEND_CUDA] || backends[BACKEND_OPENCL];
 }
 
-Sources print_sources(Arena *arena, const Plan *plan, const bool backends[BACKEND_COUNT]) {
-    return (Sources){
-        print_description(arena, plan), backends[BACKEND_CPU] ? print_cpu_kernels(arena, &plan->program) : NULL,
-        wants_simt(backends) ? print_simt_kernels(arena, &plan->program) : NULL, plan->model->real == TYPE_DOUBLE};
+Sources print_sources(Arena *arena, const Plan *plan, const Source *source, const bool backends[BACKEND_COUNT]) {
+    return (Sources){print_description(arena, plan),
+                     backends[BACKEND_CPU] ? print_cpu_kernels(arena, &plan->program) : NULL,
+                     wants_simt(backends) ? print_simt_kernels(arena, &plan->program) : NULL,
+                     plan->model->real == TYPE_DOUBLE, find_model_folder(arena, plan->model, source)};
 }
 
 FileList list_model_files(Arena *arena, const Sources *sources, const bool backends[BACKEND_COUNT]) {
     FileList files = {0};
-    LIST_PUSH(arena, &files, (EmbeddedFile){DESCRIPTION_NAME, sources->description});
+    LIST_PUSH(arena, &files,
+              (EmbeddedFile){DESCRIPTION_NAME, add_model_folder(arena, sources->description, sources->model_folder)});
     if (backends[BACKEND_CPU])
         LIST_PUSH(arena, &files, (EmbeddedFile){CPU_NAME, sources->cpu_kernels});
     if (wants_simt(backends))
@@ -83,6 +86,8 @@ bool read_sources(Arena *arena, const char *folder, Sources *sources) {
             !file_starts_with(arena_format(arena, "%s/%s", folder, file->path), file->text, true))
             return complain("'%s/%s' is not as this version of snnc writes it; generate the folder again", folder,
                             file->path);
+    if (!split_model_folder(arena, folder, &sources->description, &sources->model_folder))
+        return complain("'%s/" DESCRIPTION_NAME "' is not as snnc writes it; generate the folder again", folder);
     sources->is_double = strstr(settings, DOUBLE_FLAG);
     if (strstr(settings, " cpu"))
         sources->cpu_kernels = read_text(arena, folder, CPU_NAME);
@@ -116,6 +121,12 @@ int write_folder(Arena *arena, const Sources *sources, const Options *options) {
     FileList model = list_model_files(arena, sources, options->backends);
     if (!may_write(arena, options->folder, &runtime) || !may_write(arena, options->folder, &model))
         return EXIT_USAGE;
-    return write_files(arena, options->folder, &runtime) && write_files(arena, options->folder, &model) ? EXIT_SUCCESS
-                                                                                                        : EXIT_FAILURE;
+    if (!write_files(arena, options->folder, &runtime))
+        return EXIT_FAILURE;
+    if (sources->model_folder) { /* the way to it can be found only now that the folder exists */
+        Sources movable = *sources;
+        movable.model_folder = way_to_model(arena, options->folder, sources->model_folder);
+        model = list_model_files(arena, &movable, options->backends);
+    }
+    return write_files(arena, options->folder, &model) ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -10,11 +10,12 @@ typedef struct {
     const char *description;
     const char *cpu_kernels, *simt_kernels; /* either may be NULL */
     bool is_double;
+    const char *model_folder; /* see data_paths.h */
 } Sources;
 
 typedef LIST(EmbeddedFile) FileList;
 
-Sources print_sources(Arena *arena, const Plan *plan, const bool backends[BACKEND_COUNT]);
+Sources print_sources(Arena *arena, const Plan *plan, const Source *source, const bool backends[BACKEND_COUNT]);
 /* From a folder that this version wrote. Returns false after saying what is wrong, as does write_files. */
 bool read_sources(Arena *arena, const char *folder, Sources *sources);
 

@@ -66,7 +66,7 @@ static int compile(Arena *arena, const Options *options) {
         fputs(explain_plan(arena, plan), stdout);
     if (options->action == ACTION_EXPLAIN || options->action == ACTION_CHECK)
         return EXIT_SUCCESS;
-    Sources sources = print_sources(arena, plan, options->backends);
+    Sources sources = print_sources(arena, plan, program.source, options->backends);
     return use_sources(arena, &sources, options);
 }
 

@@ -24,6 +24,7 @@ const char usage[] =
     "  -D NAME=VALUE      overrides a top-level const\n"
     "  --backend NAME     cpu, cuda or opencl; by default the sources are for all\n"
     "  --plot             draws the run into FOLDER/run.png\n"
+    "  --replace          with run, replaces earlier results, which are otherwise moved aside\n"
     "  --library          builds the shared library, not the program\n"
     "  -h, --help         shows this\n"
     "  --version          shows the version\n"
@@ -110,9 +111,12 @@ static void pass_on(Reader *reader, const char *word) {
 /* The simulator judges its own options. All but a few take a value. */
 static bool pass_option_on(Reader *reader, const char *argument) {
     bool is_quiet = strcmp(argument, "-q") == 0 || strcmp(argument, "--quiet") == 0;
+    bool replaces = strcmp(argument, "--replace") == 0;
     reader->options->is_quiet |= is_quiet;
+    reader->options->replaces |= replaces;
     pass_on(reader, argument);
-    if (!is_quiet && !strchr(argument, '=') && reader->next < reader->end && strncmp(*reader->next, "--", 2) != 0)
+    if (!is_quiet && !replaces && !strchr(argument, '=') && reader->next < reader->end &&
+        strncmp(*reader->next, "--", 2) != 0)
         pass_on(reader, *reader->next++);
     return true;
 }

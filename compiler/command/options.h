@@ -28,7 +28,7 @@ typedef struct {
     /* For `run` and `build`: */
     Backend backend;
     int device;
-    bool wants_library, wants_plot, is_quiet;
+    bool wants_library, wants_plot, is_quiet, replaces;
     WordList for_simulator;
 } Options;
 

@@ -1,7 +1,10 @@
 #include "compiler/command/process.h"
 
+#include "runtime/command/signals.h"
+
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -46,6 +49,24 @@ int become_program(Arena *arena, const char *path, WordList words) {
     return EXIT_FAILURE;
 }
 
+static volatile sig_atomic_t running_child;
+
+/* Without a child, the signal has its usual effect. */
+static void pass_signal(int number) {
+    if (running_child <= 0)
+        (void)signal(number, SIG_DFL);
+    kill(running_child > 0 ? running_child : getpid(), number);
+}
+
+void pass_stop_signals_on(void) {
+    static const int numbers[] = {SNN_STOP_SIGNALS};
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        struct sigaction before;
+        if (sigaction(numbers[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
+            sigaction(numbers[i], &(struct sigaction){.sa_handler = pass_signal, .sa_flags = SA_RESTART}, NULL);
+    }
+}
+
 int run_program(Arena *arena, const char *path, WordList words, bool drops_output) {
     fflush(NULL);
     pid_t child = fork();
@@ -55,7 +76,10 @@ int run_program(Arena *arena, const char *path, WordList words, bool drops_outpu
         _exit(become_program(arena, path, words));
     }
     int status;
-    if (child < 0 || waitpid(child, &status, 0) != child) {
+    running_child = child;
+    bool has_ended = child > 0 && waitpid(child, &status, 0) == child;
+    running_child = 0;
+    if (!has_ended) {
         complain("cannot run '%s': %s", path, strerror(errno));
         return EXIT_FAILURE;
     }

@@ -13,5 +13,7 @@ const char *find_program(Arena *arena, const char *name);
 WordList list_words(Arena *arena, const char *const *words, size_t count);
 /* Waits for it, and gives its exit status, or EXIT_SIGNAL_BASE plus the signal that ended it. */
 int run_program(Arena *arena, const char *path, WordList words, bool drops_output);
+/* From now on, a signal that stops a simulator goes to the program that is running, and this one waits on. */
+void pass_stop_signals_on(void);
 /* In place of this one. Returns only after saying what is wrong. */
 int become_program(Arena *arena, const char *path, WordList words);

@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 int build_model(Arena *arena, const Sources *sources, const Options *options) {
     Built built = build_in_cache(arena, sources, options);
@@ -32,17 +33,29 @@ static const char *find_python(Arena *arena) {
     return NULL;
 }
 
-static void let_pass(int signal_number) { (void)signal_number; }
+/* Tells one run.json from another, and from none. */
+static const char *stamp_run(Arena *arena, const char *folder) {
+    struct stat status = {0};
+    stat(arena_format(arena, "%s/run.json", folder), &status);
+    return arena_format(arena, "%ju %jd %ld", (uintmax_t)status.st_ino, (intmax_t)status.st_mtim.tv_sec,
+                        status.st_mtim.tv_nsec);
+}
 
-/* Ctrl-C reaches the simulator too, which keeps its recordings, so those are drawn. */
+/* Ctrl-C reaches the simulator too, which keeps its recordings, so those are drawn. One that only tunes, or is stopped
+ * before its first step, has none: the folder still holds the earlier run. */
 static int run_and_plot(Arena *arena, const char *simulator, WordList arguments, const char *python,
-                        const char *folder) {
-    sigaction(SIGINT, &(struct sigaction){.sa_handler = let_pass, .sa_flags = SA_RESTART}, NULL);
+                        const Options *options) {
+    const char *folder = options->folder, *before = stamp_run(arena, folder);
+    pass_stop_signals_on();
     int status = run_program(arena, simulator, arguments, false);
-    if (status != EXIT_SUCCESS && status != EXIT_SIGNAL_BASE + SIGINT)
+    if ((status != EXIT_SUCCESS && status != EXIT_SIGNAL_BASE + SIGINT) ||
+        strcmp(stamp_run(arena, folder), before) == 0)
         return status;
     const char *words[] = {python, "-m", "snnc", "plot", folder, "-o", arena_format(arena, "%s/run.png", folder)};
-    int plot_status = run_program(arena, python, list_words(arena, words, COUNT_OF(words)), false);
+    WordList plotting = list_words(arena, words, COUNT_OF(words));
+    if (options->replaces)
+        LIST_PUSH(arena, &plotting, "--replace");
+    int plot_status = run_program(arena, python, plotting, false);
     return status == EXIT_SUCCESS ? plot_status : status;
 }
 
@@ -59,6 +72,5 @@ int run_model(Arena *arena, const Sources *sources, const Options *options) {
     LIST_PUSH(arena, &words, "snnc run");
     for (size_t i = 0; i < options->for_simulator.count; i++)
         LIST_PUSH(arena, &words, options->for_simulator.items[i]);
-    return python ? run_and_plot(arena, built.path, words, python, options->folder)
-                  : become_program(arena, built.path, words);
+    return python ? run_and_plot(arena, built.path, words, python, options) : become_program(arena, built.path, words);
 }

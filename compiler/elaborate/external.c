@@ -71,7 +71,7 @@ Value read_parameter(const Context *reader, const Symbol *symbol) {
 
 void declare_data(const Context *context, SyntaxName name, SyntaxName path) {
     Data *data = ARENA_NEW(context->arena, Data);
-    *data = (Data){.name = name.text, .path = absolute_path(context->arena, path), .span = path.span};
+    *data = (Data){.name = name.text, .path = path_from_model(context->arena, path), .span = path.span};
     if (!*path.text)
         error_at(context, path.span, "the path of data '%s' is empty", name.text);
     Symbol *symbol = declare_symbol(context, context->scope, SYMBOL_DATA, name);

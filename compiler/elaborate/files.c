@@ -2,8 +2,6 @@
 #include "compiler/elaborate/files.h"
 
 #include <errno.h>
-#include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -17,21 +15,16 @@ typedef struct {
 } Loader;
 
 /* With its last slash, or "" for the current one. */
-static const char *folder_of(Arena *arena, const Source *source) {
-    const char *slash = strrchr(source->path, '/');
-    return arena_copy(arena, source->path, slash ? (size_t)(slash + 1 - source->path) : 0);
+static const char *folder_of(Arena *arena, const char *path) {
+    const char *slash = strrchr(path, '/');
+    return arena_copy(arena, path, slash ? (size_t)(slash + 1 - path) : 0);
 }
 
-static const char *relative_path(Arena *arena, SyntaxName path) {
-    return path.text[0] == '/' ? path.text : arena_format(arena, "%s%s", folder_of(arena, path.span.source), path.text);
+static const char *join(Arena *arena, const char *folder, const char *path) {
+    return path[0] == '/' || !folder ? path : arena_format(arena, "%s%s", folder, path);
 }
 
-const char *absolute_path(Arena *arena, SyntaxName path) {
-    char folder[PATH_MAX];
-    if (path.text[0] == '/' || !realpath(arena_format(arena, "%s.", folder_of(arena, path.span.source)), folder))
-        return relative_path(arena, path);
-    return arena_format(arena, "%s/%s", strcmp(folder, "/") == 0 ? "" : folder, path.text);
-}
+const char *path_from_model(Arena *arena, SyntaxName path) { return join(arena, path.span.source->folder, path.text); }
 
 static bool is_new(Loader *loader, const struct stat *status) {
     uint64_t key[] = {(uint64_t)status->st_dev, (uint64_t)status->st_ino};
@@ -44,7 +37,7 @@ static bool is_new(Loader *loader, const struct stat *status) {
 static void load_source(Loader *loader, const Source *source, int depth);
 
 static void load_import(Loader *loader, SyntaxName name, int depth) {
-    const char *path = relative_path(loader->arena, name);
+    const char *path = join(loader->arena, folder_of(loader->arena, name.span.source->path), name.text);
     struct stat status;
     bool exists = stat(path, &status) == 0;
     if (exists && !S_ISREG(status.st_mode)) {
@@ -53,7 +46,9 @@ static void load_import(Loader *loader, SyntaxName name, int depth) {
     }
     if (exists && !is_new(loader, &status))
         return;
-    const Source *source = read_source(loader->arena, path);
+    Source *source = read_source(loader->arena, path);
+    if (source)
+        source->folder = folder_of(loader->arena, path_from_model(loader->arena, name));
     if (!source)
         report_error(loader->diagnostics, name.span, "cannot import '%s': %s", path, strerror(errno));
     else if (depth > MAX_IMPORT_DEPTH)

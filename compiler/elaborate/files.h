@@ -7,5 +7,5 @@
  * Tells whether all could be read. */
 bool load_declarations(Arena *arena, const Source *source, Diagnostics *diagnostics, SyntaxDeclarations *declarations);
 
-/* The path is relative to the file that it is written in. */
-const char *absolute_path(Arena *arena, SyntaxName path);
+/* A relative path starts from the file that it is written in. The result starts from the model's, or is absolute. */
+const char *path_from_model(Arena *arena, SyntaxName path);

@@ -12,6 +12,7 @@ typedef struct Source {
     size_t length;
     bool is_library;
     const struct SourcePosition *marks; /* set by make_source; without it, finding a line reads from the start */
+    const char *folder; /* of an import: the way there from the model's folder, with a last slash unless it is empty */
 } Source;
 
 /* Half-open, in bytes. A zeroed span is nowhere. */

@@ -25,12 +25,13 @@ def milliseconds(text: str) -> float:
 
 def plot(options: argparse.Namespace) -> None:
     run = load(options.folder)
-    run.plot(options.output, names=options.only, start=options.start, stop=options.until, instance=options.instance)
+    choices = {"names": options.only, "start": options.start, "stop": options.until, "instance": options.instance}
+    run.plot(options.output, replace=options.replace, **choices)
 
 
 def import_nir(options: argparse.Namespace) -> None:
     output = options.output or Path(options.graph.stem + ".snn")
-    convert(options.graph, output, dt=options.dt, reset=options.reset, input=options.input)
+    convert(options.graph, output, dt=options.dt, reset=options.reset, input=options.input, replace=options.replace)
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -49,6 +50,7 @@ def make_parser() -> argparse.ArgumentParser:
     command.add_argument("--from", dest="start", type=milliseconds, default=0.0, metavar="TIME", help="as in 500ms")
     command.add_argument("--until", type=milliseconds, metavar="TIME", help="as in 1s")
     command.add_argument("--instance", type=int, metavar="N", help="of a batch (all)")
+    command.add_argument("--replace", action="store_true", help="an earlier picture, which is otherwise moved aside")
 
     command = commands.add_parser("nir", help="write a NIR graph as a model")
     command.set_defaults(action=import_nir)
@@ -57,6 +59,7 @@ def make_parser() -> argparse.ArgumentParser:
     command.add_argument("--dt", type=milliseconds, required=True, metavar="TIME", help="the graph's step, as in 0.1ms")
     command.add_argument("--reset", choices=["zero", "subtract"], default="zero", help="what a spike does to v (zero)")
     command.add_argument("--input", type=Path, metavar="FILE", help="an NPY of [steps, inputs]; it sets the duration")
+    command.add_argument("--replace", action="store_true", help="an earlier model, which is otherwise moved aside")
     return parser
 
 

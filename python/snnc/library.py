@@ -12,7 +12,7 @@ import numpy as np
 
 from .errors import ModelError, ToolchainError, UnknownNameError, UsageError
 
-API_VERSION = 1
+API_VERSION = 2
 MOST_AXES = 18
 TYPES = [np.dtype(name) for name in ("bool", "int64", "float32", "float64")]
 ERRORS = {1: ModelError, 2: UsageError, 3: ToolchainError}
@@ -117,6 +117,7 @@ ARGUMENTS: dict[str, list[Any]] = {
     "inject": [c_size_t, c_void_p, c_size_t],
     "update": [c_char_p],
     "save": [c_char_p],
+    "save_replacing": [c_char_p],
     "restore": [c_char_p],
     "state_hash": [c_void_p],
     "read_array": [c_size_t, c_void_p, c_size_t],

@@ -1,5 +1,6 @@
 """One recording of a run: its file, and what run.json says about it."""
 
+import itertools
 import math
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,12 +12,24 @@ import numpy as np
 from .errors import Error
 
 
+def identify(path: Path) -> tuple[int, int] | None:
+    """What stays the same when a file is moved, and differs for the next of its name."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_mtime_ns
+
+
 @dataclass
 class Recording:
     name: str
     path: Path
     info: dict[str, Any]
     batch: int
+
+    def __post_init__(self) -> None:
+        self._identity = identify(self.path)
 
     @property
     def kind(self) -> str:
@@ -49,6 +62,7 @@ class Recording:
     @cached_property
     def values(self) -> np.ndarray:
         """The array in the file. It is mapped, so it may be larger than memory; writing to it leaves the file alone."""
+        self._follow_file()
         try:
             values = np.asarray(np.load(self.path, mmap_mode="c"))
         except (OSError, ValueError, EOFError) as error:
@@ -56,6 +70,18 @@ class Recording:
         if values.shape[:1] != (self.info["rows"],):
             raise Error(f"{self.path} has the shape {values.shape}, but run.json gives it {self.info['rows']} rows")
         return values
+
+    def _follow_file(self) -> None:
+        """A later run in the folder moves the file to earlier-N/ or part-N/, and puts its own in that place."""
+        if identify(self.path) == self._identity:
+            return
+        folder = self.path.parent
+        places = itertools.chain(*map(folder.glob, ("earlier-*", "part-*", "earlier-*/part-*")))
+        for path in (place / self.path.name for place in places):
+            if self._identity and identify(path) == self._identity:
+                self.path = path
+                return
+        raise Error(f"cannot read the recording '{self.name}': {self.path} was replaced or removed after it was loaded")
 
     @property
     def is_per_instance(self) -> bool:

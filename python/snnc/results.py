@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from .earlier import keep_earlier_file
 from .errors import Error, UnknownNameError
 from .neo_export import make_block
 from .plot import draw_run
@@ -27,7 +28,8 @@ Names = str | Iterable[str] | None
 class Run(Mapping[str, np.ndarray]):
     """The arrays of a run's recordings, by name. `info` is its run.json, and `recordings` has ids, times and units.
 
-    Where a method takes `names`, they choose recordings and may have wildcards: "cortex.*.spike".
+    Where a method takes `names`, they choose recordings and may have wildcards: "cortex.*.spike". One that writes
+    a file moves an earlier one aside, with a warning that says where, unless it is told to `replace` it.
     """
 
     def __init__(self, folder: Path, info: dict[str, Any]) -> None:
@@ -65,6 +67,7 @@ class Run(Mapping[str, np.ndarray]):
         start: float = 0.0,
         stop: float | None = None,
         instance: int | None = None,
+        replace: bool = False,
     ) -> Any:
         """Returns a matplotlib Figure of the time from `start` to `stop`, in ms, and saves it if there is a path."""
         self._check_instance(instance)
@@ -75,18 +78,25 @@ class Run(Mapping[str, np.ndarray]):
             raise Error(
                 f"there is no time from {start:g} to {end:g} ms in a run from {first:g} to {self.duration:g} ms"
             )
-        return draw_run(self.info, self._choose(names), (begin, end), instance, path)
+        if not path:
+            return draw_run(self.info, self._choose(names), (begin, end), instance, None)
+        file = path if Path(path).suffix else f"{os.fspath(path).rstrip('.')}.png"  # as matplotlib would name it
+        with keep_earlier_file(file, replace, stacklevel=2):
+            return draw_run(self.info, self._choose(names), (begin, end), instance, file)
 
     def to_neo(self, *, names: Names = None) -> Any:
         """Returns a neo.Block with a Segment for each instance."""
         return make_block(self.info, self._choose(names))
 
-    def to_sonata(self, path: str | os.PathLike[str], *, names: Names = None, instance: int | None = None) -> None:
+    def to_sonata(
+        self, path: str | os.PathLike[str], *, names: Names = None, instance: int | None = None, replace: bool = False
+    ) -> None:
         """Writes the events and samples of neurons to one HDF5 file. Of a batch, it holds the chosen instance."""
         self._check_instance(instance)
         if instance is None and self.info["batch"] > 1:
             raise Error(f"a SONATA file holds one instance, and this run has {self.info['batch']}; give instance=")
-        write_sonata(Path(path), self.info, self._choose(names), instance or 0)
+        with keep_earlier_file(path, replace, stacklevel=2):
+            write_sonata(Path(path), self.info, self._choose(names), instance or 0)
 
     def _unknown(self, name: str) -> UnknownNameError:
         return UnknownNameError(f"{self.folder} has no recording '{name}'; it has {', '.join(self) or 'none'}")

@@ -211,10 +211,12 @@ class Simulation:
 
     # ---- Checkpoints ----
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes all state to a checkpoint, which any backend can restore. Recordings are not part of it."""
+    def save(self, path: str | os.PathLike[str], *, replace: bool = False) -> None:
+        """Writes all state to a checkpoint, which any backend can restore. Recordings are not part of it. Without
+        `replace`, a checkpoint there that this simulation neither saved nor restored is moved aside, with a warning."""
         with DeferredInterrupt():
-            self._handle.call("save", os.fsencode(path))
+            self._handle.call("save_replacing" if replace else "save", os.fsencode(path))
+        self._listener.pass_on_warnings()
 
     def restore(self, path: str | os.PathLike[str]) -> None:
         """Goes to the time and state of a checkpoint, and forgets what was recorded. This simulation must have been

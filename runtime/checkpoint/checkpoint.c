@@ -29,22 +29,30 @@ static bool write_checkpoint(SnnSaver *saver) {
            snn_save_synapses(saver) && snn_save_arrays(saver) && snn_save_sums(saver) && snn_write_ending(saver);
 }
 
-SnnStatus snn_save(SnnSimulation *simulation, const char *path) {
+static SnnStatus save(SnnSaver *saver) {
     SNN_ENTER;
+    SnnSimulation *simulation = saver->simulation;
     if (!snn_require_sound(simulation) || !snn_settle(simulation))
         return simulation->status;
     if (simulation->injections.length > 0)
         return SNN_MISUSE(simulation, "injected spikes are waiting for the next step; save before injecting "
                                       "them, or after that step");
-    return snn_outcome(simulation,
-                       snn_agree(simulation, snn_is_root(simulation)
-                                                 ? snn_replace_checkpoint(simulation, path, write_checkpoint)
-                                                 : write_checkpoint(&(SnnSaver){.simulation = simulation})));
+    bool is_saved = snn_is_root(simulation) ? snn_replace_checkpoint(saver, write_checkpoint) : write_checkpoint(saver);
+    return snn_outcome(simulation, snn_agree(simulation, is_saved));
+}
+
+SnnStatus snn_save(SnnSimulation *simulation, const char *path) {
+    return save(&(SnnSaver){.simulation = simulation, .path = path});
+}
+
+SnnStatus snn_save_replacing(SnnSimulation *simulation, const char *path) {
+    return save(&(SnnSaver){.simulation = simulation, .path = path, .replaces = true});
 }
 
 SnnStatus snn_check_save_path(SnnSimulation *simulation, const char *path) {
-    return snn_outcome(
-        simulation, snn_agree(simulation, !snn_is_root(simulation) || snn_replace_checkpoint(simulation, path, NULL)));
+    SnnSaver saver = {.simulation = simulation, .path = path};
+    return snn_outcome(simulation,
+                       snn_agree(simulation, !snn_is_root(simulation) || snn_replace_checkpoint(&saver, NULL)));
 }
 
 /* ---- Restoring ---- */
@@ -103,10 +111,10 @@ static bool restore_built(SnnLoader *loader) {
 }
 
 /* A checkpoint ends with its checksum. */
-static bool check_all_have_read(SnnSimulation *simulation, const SnnBuffer *bytes) {
-    uint64_t ending;
-    memcpy(&ending, bytes->bytes + bytes->length - sizeof ending, sizeof ending);
-    return snn_require_alike(simulation, ending, "the checkpoints that they have read");
+static uint32_t checksum_of(const SnnBuffer *bytes) {
+    uint32_t checksum;
+    memcpy(&checksum, bytes->bytes + bytes->length - sizeof checksum, sizeof checksum);
+    return checksum;
 }
 
 SnnStatus snn_restore(SnnSimulation *simulation, const char *path) {
@@ -115,8 +123,10 @@ SnnStatus snn_restore(SnnSimulation *simulation, const char *path) {
     SnnBuffer bytes = {0};
     simulation->ranks.is_failing = false;
     bool is_done = snn_require_unbroken(simulation) && snn_read_checkpoint(&loader, &bytes) &&
-                   snn_index_tables(&loader, bytes.bytes, bytes.length) && check_all_have_read(simulation, &bytes) &&
-                   snn_check_settings(&loader) && (simulation->is_built ? restore_built : restore_unbuilt)(&loader);
+                   snn_index_tables(&loader, bytes.bytes, bytes.length) &&
+                   snn_require_alike(simulation, checksum_of(&bytes), "the checkpoints that they have read") &&
+                   snn_check_settings(&loader) && (simulation->is_built ? restore_built : restore_unbuilt)(&loader) &&
+                   snn_adopt_checkpoint(simulation, checksum_of(&bytes));
     snn_buffer_free(&loader.index);
     snn_buffer_free(&bytes);
     return snn_outcome(simulation, snn_agree(simulation, is_done));

@@ -1,5 +1,8 @@
 /* Puts a checkpoint on the disk so that no kill, crash or full disk can spoil the one before it: PATH.partial is
- * written, synced and renamed. It has a fixed name, so that runs that are killed leave no more than one. */
+ * written, synced and renamed. It has a fixed name, so that runs that are killed leave no more than one.
+ *
+ * A simulation knows its own checkpoints by their checksums, under whatever name. It moves any other aside. */
+#include "runtime/disk.h"
 #include "runtime/checkpoint/parts.h"
 
 #include <errno.h>
@@ -7,12 +10,11 @@
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 /* A file that was just begun may lack some or all of the magic. */
-static bool is_ours(const char *path) {
+static bool is_checkpoint(const char *path) {
     char start[SNN_CHECKPOINT_MAGIC_BYTES];
     int descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     if (descriptor < 0)
@@ -26,25 +28,18 @@ static bool check_replaceable(const SnnSaver *saver, const char *path) {
     struct stat status;
     if (lstat(path, &status) != 0)
         return errno == ENOENT || snn_fail_to_save(saver);
-    return (S_ISREG(status.st_mode) && is_ours(path)) ||
+    return (S_ISREG(status.st_mode) && is_checkpoint(path)) ||
            snn_fail(saver->simulation, SNN_ERROR_USAGE,
                     "%s is not a checkpoint, so it will not be replaced; move it, or choose another name", path);
-}
-
-/* Whoever had the lock before may have renamed the file. Some cluster file systems have no locks. */
-static bool claim(int descriptor, const char *path) {
-    struct stat opened, named;
-    return (flock(descriptor, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) && fstat(descriptor, &opened) == 0 &&
-           lstat(path, &named) == 0 && opened.st_ino == named.st_ino;
 }
 
 static bool open_partial(SnnSaver *saver, const char *partial) {
     int descriptor = open(partial, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
     if (descriptor < 0)
         return snn_fail_to_save(saver);
-    if (!claim(descriptor, partial))
+    if (snn_lock_file(descriptor, AT_FDCWD, partial) == SNN_LOCK_BUSY)
         snn_fail(saver->simulation, SNN_ERROR_SYSTEM, "another simulation is writing the checkpoint %s", saver->path);
-    else if (ftruncate(descriptor, 0) != 0 || !(saver->file = fdopen(descriptor, "wb")))
+    else if (!(saver->file = fdopen(descriptor, "wb")))
         snn_fail_to_save(saver);
     if (!saver->file)
         close(descriptor);
@@ -60,33 +55,88 @@ static void sync_folder_of(char *path) {
     }
 }
 
-static bool commit(const SnnSaver *saver, const char *partial, const char *target) {
-    return (fflush(saver->file) == 0 && (fsync(fileno(saver->file)) == 0 || errno == EINVAL) &&
-            rename(partial, target) == 0) ||
-           snn_fail_to_save(saver);
+static uint32_t *find_own(const SnnSimulation *simulation, uint32_t checksum) {
+    uint32_t *checksums = (uint32_t *)simulation->own_checkpoints.bytes;
+    for (size_t index = simulation->own_checkpoints.length / sizeof checksum; index-- > 0;)
+        if (checksums[index] == checksum)
+            return &checksums[index];
+    return NULL;
 }
 
+static bool add_own(SnnSimulation *simulation, uint32_t checksum) {
+    return snn_buffer_append(&simulation->own_checkpoints, &checksum, sizeof checksum) ||
+           snn_fail_for_memory(simulation);
+}
+
+bool snn_adopt_checkpoint(SnnSimulation *simulation, uint32_t checksum) {
+    simulation->resumed_checksum = checksum;
+    return find_own(simulation, checksum) || add_own(simulation, checksum);
+}
+
+static uint32_t *find_own_file(const SnnSimulation *simulation, const char *path) {
+    uint32_t checksum;
+    FILE *file = fopen(path, "rbe");
+    if (!file)
+        return NULL;
+    bool is_read =
+        fseek(file, -(long)sizeof checksum, SEEK_END) == 0 && fread(&checksum, sizeof checksum, 1, file) == 1;
+    (void)fclose(file);
+    return is_read ? find_own(simulation, checksum) : NULL;
+}
+
+static bool keep_earlier(const SnnSaver *saver, const char *target) {
+    if (saver->replaces || (access(target, F_OK) != 0 && errno == ENOENT))
+        return true;
+    SnnBuffer aside = {0};
+    bool is_moved = snn_move_file_aside(target, &aside) || snn_fail_to_save(saver);
+    if (is_moved)
+        snn_warn(saver->simulation, "%s held a checkpoint that this run did not resume from; moved that to %s",
+                 saver->path, aside.bytes);
+    snn_buffer_free(&aside);
+    return is_moved;
+}
+
+static bool commit(const SnnSaver *saver, const char *partial, const char *target) {
+    SnnSimulation *simulation = saver->simulation;
+    if (fflush(saver->file) != 0 || (fsync(fileno(saver->file)) != 0 && errno != EINVAL))
+        return snn_fail_to_save(saver);
+    if (simulation->callbacks.saving) {
+        SNN_STEP_OUT;
+        simulation->callbacks.saving(simulation->callbacks.context, saver->checksum);
+    }
+    uint32_t *own = find_own_file(simulation, target);
+    if (!own && !(add_own(simulation, saver->checksum) && keep_earlier(saver, target)))
+        return false;
+    if (rename(partial, target) != 0)
+        return snn_fail_to_save(saver);
+    if (own)
+        *own = saver->checksum;
+    return true;
+}
+
+/* A mere trial leaves what a killed save has written, which may be whole. */
 static bool replace(SnnSaver *saver, const char *target, char *partial, bool (*write)(SnnSaver *saver)) {
+    bool is_new = access(partial, F_OK) != 0;
     if (!check_replaceable(saver, target) || !check_replaceable(saver, partial) || !open_partial(saver, partial))
         return false;
-    bool is_replaced = write && write(saver) && commit(saver, partial, target);
+    bool is_replaced = write && (ftruncate(fileno(saver->file), 0) == 0 || snn_fail_to_save(saver)) && write(saver) &&
+                       commit(saver, partial, target);
     if (is_replaced)
         sync_folder_of(partial);
-    else
+    else if (write || is_new)
         unlink(partial);
     (void)fclose(saver->file);
     return is_replaced || !write;
 }
 
 /* A link stays, and leads to the new checkpoint. */
-bool snn_replace_checkpoint(SnnSimulation *simulation, const char *path, bool (*write)(SnnSaver *saver)) {
-    SnnSaver saver = {.simulation = simulation, .path = path};
+bool snn_replace_checkpoint(SnnSaver *saver, bool (*write)(SnnSaver *saver)) {
     struct stat status;
-    char *resolved = lstat(path, &status) == 0 && S_ISLNK(status.st_mode) ? realpath(path, NULL) : NULL;
-    const char *target = resolved ? resolved : path;
+    char *resolved = lstat(saver->path, &status) == 0 && S_ISLNK(status.st_mode) ? realpath(saver->path, NULL) : NULL;
+    const char *target = resolved ? resolved : saver->path;
     SnnBuffer partial = {0};
-    bool is_done = snn_buffer_format(&partial, "%s.partial", target) ? replace(&saver, target, partial.bytes, write)
-                                                                     : snn_fail_for_memory(simulation);
+    bool is_done = snn_buffer_format(&partial, "%s.partial", target) ? replace(saver, target, partial.bytes, write)
+                                                                     : snn_fail_for_memory(saver->simulation);
     snn_buffer_free(&partial);
     free(resolved);
     return is_done;

@@ -33,8 +33,10 @@ static inline SnnTable snn_row_of_words(const uint64_t *words, uint64_t count) {
 typedef struct {
     SnnSimulation *simulation;
     const char *path;
-    FILE *file; /* NULL on a rank that only gives its part to the first */
+    FILE *file;    /* NULL on a rank that only gives its part to the first */
+    bool replaces; /* a checkpoint that is not the simulation's own too */
     SnnCrc crc;
+    uint32_t checksum; /* once it has ended */
 } SnnSaver;
 
 bool snn_write_opening(SnnSaver *saver);

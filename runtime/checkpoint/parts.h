@@ -45,5 +45,7 @@ bool snn_load_sums(SnnLoader *loader);
 /* ---- disk.c ---- */
 
 /* Has `write` fill a new file, which then takes the place of the path. Without `write`, only tries whether it could. */
-bool snn_replace_checkpoint(SnnSimulation *simulation, const char *path, bool (*write)(SnnSaver *saver));
+bool snn_replace_checkpoint(SnnSaver *saver, bool (*write)(SnnSaver *saver));
+/* Lets the simulation replace the checkpoint that it has restored. */
+bool snn_adopt_checkpoint(SnnSimulation *simulation, uint32_t checksum);
 bool snn_read_checkpoint(SnnLoader *loader, SnnBuffer *bytes);

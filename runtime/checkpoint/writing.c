@@ -41,6 +41,6 @@ bool snn_write_table(SnnSaver *saver, SnnTableName name, SnnTable table) {
 bool snn_write_ending(SnnSaver *saver) {
     if (!write_bytes(saver, "END.", 4))
         return false;
-    uint32_t sum = saver->crc.value;
-    return WRITE(saver, sum);
+    saver->checksum = saver->crc.value;
+    return WRITE(saver, saver->checksum);
 }

@@ -33,6 +33,14 @@ void snn_console_warning(SnnConsole *console, const char *format, ...) {
     va_end(arguments);
 }
 
+void snn_console_note(SnnConsole *console, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    if (!console->is_silent)
+        report(console, "note", format, arguments);
+    va_end(arguments);
+}
+
 void snn_console_print(SnnConsole *console, const char *line) {
     snn_clear_progress(console);
     if (!console->is_silent)

@@ -18,6 +18,8 @@ void snn_console_error(SnnConsole *console, const char *format, ...) SNN_PRINTF(
 /* An error as an expression that is false. */
 #define SNN_CONSOLE_FAIL(...) (snn_console_error(__VA_ARGS__), false)
 void snn_console_warning(SnnConsole *console, const char *format, ...) SNN_PRINTF(2, 3);
+/* Says where something was moved to, also in a quiet run. */
+void snn_console_note(SnnConsole *console, const char *format, ...) SNN_PRINTF(2, 3);
 void snn_console_print(SnnConsole *console, const char *line);
 
 /* Progress is shown only on a terminal, and redrawn a few times a second however often it is reported. */

@@ -1,4 +1,4 @@
-/* The output folder. Its run.json lists the files that a simulator made there, and no other is ever replaced. */
+/* The output folder, which one simulator at a time writes to. */
 #pragma once
 
 #include "runtime/command/console.h"
@@ -7,11 +7,9 @@
 
 typedef struct {
     const char *path;
-    int descriptor;
+    int descriptor, lock;
+    bool lacks_locks; /* its file system has none, so other simulators are not kept out */
     SnnConsole *console;
-    SnnBuffer earlier_json;
-    SnnBuffer earlier_files; /* sorted pointers into earlier_json */
-    int64_t earlier_resumed_step;
 } SnnFolder;
 
 /* These report their own failures. */
@@ -19,12 +17,7 @@ typedef struct {
 /* Makes the folder and its parents, checks that it can be written, and keeps other simulators out until it is closed.
  * Earlier results stay as they are. It must be closed after a failure too. */
 bool snn_open_folder(SnnFolder *folder, const char *path, SnnConsole *console);
-void snn_close_folder(SnnFolder *folder);
-/* Fails if something of that name is there and the earlier run did not make it. */
-bool snn_check_file_is_free(const SnnFolder *folder, const char *name);
-bool snn_remove_earlier_files(const SnnFolder *folder);
-/* Moves its files and its run.json, if it has recordings, to a new folder: part-1/, part-2/ and so on. */
-bool snn_shelve_earlier_run(const SnnFolder *folder);
+void snn_close_folder(const SnnFolder *folder);
 /* A reader sees the old file or the new one, never a part. */
 bool snn_replace_file(const SnnFolder *folder, const char *name, const SnnBuffer *text);
 

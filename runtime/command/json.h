@@ -1,4 +1,4 @@
-/* Just enough JSON to write run.json, and to read from it which files an earlier run made. */
+/* Just enough JSON to write run.json, and to read from it what an earlier run made. */
 #pragma once
 
 #include "runtime/buffer.h"

@@ -13,6 +13,7 @@
 
 typedef enum {
     OPTION_OUTPUT,
+    OPTION_REPLACE,
     OPTION_DURATION,
     OPTION_SEED,
     OPTION_SET,
@@ -40,6 +41,7 @@ typedef struct {
 
 static const Option all_options[] = {
     {OPTION_OUTPUT, 'o', "--output", "DIR", "where the recordings and run.json go (default: out)"},
+    {OPTION_REPLACE, 0, "--replace", NULL, "replaces earlier results, which are otherwise moved aside"},
     {OPTION_DURATION, 0, "--duration", "TIME", "how long to simulate, with a unit: 10s, 500ms"},
     {OPTION_SEED, 0, "--seed", "N", "replaces the model's seed"},
     {OPTION_SET, 0, "--set", "NAME=VALUE", "sets a top-level param: gain=2, 'w=0.5 nA'"},
@@ -49,7 +51,7 @@ static const Option all_options[] = {
     {OPTION_SCHEDULE, 0, "--schedule", "NAME", "how a GPU takes steps: resident or launched (default: what fits)"},
     {OPTION_SPLIT, 0, "--split", "NAME", "what MPI ranks share out: neurons or batch (default: what fits)"},
     {OPTION_KNOB, 0, "--knob", "NAME=VALUE", "sets a knob, which affects speed and no result: lanes=8"},
-    {OPTION_CHECKPOINT, 0, "--checkpoint", "FILE", "saves all state there at the end, and on SIGINT or SIGTERM"},
+    {OPTION_CHECKPOINT, 0, "--checkpoint", "FILE", "saves all state there at the end, and when a signal stops the run"},
     {OPTION_CHECKPOINT_EVERY, 0, "--checkpoint-every", "TIME", "also saves it at each multiple of this model time"},
     {OPTION_RESUME, 0, "--resume", "FILE", "goes on from a checkpoint; --duration stays the time to reach"},
     {OPTION_TUNE, 0, "--tune", "FILE", "times schedules, threads and knobs, saves the fastest, and runs with them"},
@@ -152,6 +154,7 @@ static bool parse_knob(const Option *option, const char *text, SnnAssignments *l
 static bool apply(const Option *option, const char *value, SnnOptions *options, SnnConsole *console) {
     switch (option->kind) {
     case OPTION_OUTPUT: options->folder = value; break;
+    case OPTION_REPLACE: options->replaces = true; break;
     case OPTION_DURATION: options->has_duration = true; return parse_time(option, value, &options->duration, console);
     case OPTION_SEED:
         options->has_seed = true;

@@ -71,6 +71,20 @@ static void on_warning(void *context, const char *message) {
     snn_console_warning(&((SnnRun *)context)->console, "%s", message);
 }
 
+static SnnChecksum spell_checksum(uint32_t number) {
+    SnnChecksum checksum;
+    (void)snprintf(checksum.text, sizeof checksum.text, "%08" PRIx32, number);
+    return checksum;
+}
+
+/* run.json knows of a checkpoint before anyone can resume from it. The checkpoint is saved even if that fails. */
+static void on_saving(void *context, uint32_t checksum) {
+    SnnRun *run = context;
+    run->saved_before = run->last_saved;
+    run->last_saved = spell_checksum(checksum);
+    require(run, snn_write_run_json(run));
+}
+
 /* The rows of the last steps are not gathered, which would only copy them. */
 static bool on_progress(void *context) {
     SnnRun *run = context;
@@ -120,7 +134,7 @@ static bool create(SnnRun *run) {
     run->simulation = snn_create();
     if (run->simulation == NULL)
         return require(run, SNN_CONSOLE_FAIL(&run->console, "out of memory"));
-    snn_set_callbacks(run->simulation, (SnnCallbacks){run, on_print, on_warning, on_progress});
+    snn_set_callbacks(run->simulation, (SnnCallbacks){run, on_print, on_warning, on_progress, on_saving});
     return true;
 }
 
@@ -169,6 +183,16 @@ static bool check_time_is_ahead(SnnRun *run) {
     return fail(run, EXIT_USAGE);
 }
 
+/* A kill may follow the signal, as it does after a second under mpirun, so the recordings are made readable at once. */
+static bool heed_signal(SnnRun *run) {
+    run->stop_signal = snn_highest_of_ranks(snn_stop_signal());
+    if (run->stop_signal != 0 && run->state == SNN_RUN_RUNNING) {
+        run->state = SNN_RUN_INTERRUPTED;
+        require(run, run->rank > 0 || snn_write_run_json(run));
+    }
+    return agree(run);
+}
+
 /* Leaves all rows in their files. */
 static void step_to_pause(SnnRun *run) {
     int64_t step = snn_info(run->simulation).step, due = step - step % run->checkpoint_gap + run->checkpoint_gap;
@@ -180,15 +204,23 @@ static void step_to_pause(SnnRun *run) {
         require(run, snn_stop_writer(&run->writer));
         drain(run, snn_write_last_rows);
     }
-    run->stop_signal = snn_highest_of_ranks(snn_stop_signal());
-    agree(run);
+    if (agree(run))
+        heed_signal(run);
 }
 
-/* Whatever happens next, the recordings on the disk reach as far as the checkpoint. */
+/* Whatever happens next, the recordings on the disk reach as far as the checkpoint. After a signal they are synced
+ * last: that may take long, and a kill loses nothing that is written. */
 static bool save(SnnRun *run) {
-    require(run, snn_sync_files(run));
+    int64_t step = snn_info(run->simulation).step;
+    if (run->options.checkpoint_path == NULL || step == run->saved_step)
+        return true;
+    run->saved_step = step;
+    require(run, run->stop_signal != 0 || snn_sync_files(run));
     (void)fflush(stdout);
-    return agree(run) && check(run, snn_save(run->simulation, run->options.checkpoint_path));
+    if (agree(run) && check(run, (run->options.replaces ? snn_save_replacing : snn_save)(run->simulation,
+                                                                                         run->options.checkpoint_path)))
+        require(run, run->stop_signal == 0 || snn_sync_files(run));
+    return agree(run);
 }
 
 static bool goes_on(const SnnRun *run) {
@@ -201,7 +233,7 @@ static void simulate(SnnRun *run) {
         snn_start_progress(&run->console, snn_info(run->simulation).step, started);
     do
         step_to_pause(run);
-    while (goes_on(run) && save(run));
+    while (goes_on(run) && save(run) && heed_signal(run) && goes_on(run));
     run->simulate_seconds = snn_clock() - started;
     snn_clear_progress(&run->console);
 }
@@ -213,10 +245,11 @@ static bool record_end(SnnRun *run) {
     return agree(run);
 }
 
+/* When time is short the checkpoint comes first, since the last samples can be had from it. */
 static void conclude(SnnRun *run) {
-    run->has_state_hash = run->state != SNN_RUN_FAILED && record_end(run) &&
+    run->has_state_hash = run->state != SNN_RUN_FAILED && (run->stop_signal == 0 || save(run)) && record_end(run) &&
                           check(run, snn_state_hash(run->simulation, &run->state_hash));
-    if (run->has_state_hash && run->options.checkpoint_path != NULL)
+    if (run->has_state_hash)
         save(run);
     SnnInfo info = snn_info(run->simulation);
     if (run->state != SNN_RUN_FAILED)
@@ -237,18 +270,22 @@ static void conclude(SnnRun *run) {
 /* Until the build has succeeded no result is written, so a signal may simply end the process. */
 static void run_in_folder(SnnRun *run) {
     const char *checkpoint = run->options.checkpoint_path;
-    require(run, run->rank > 0 || snn_open_folder(&run->folder, run->options.folder, &run->console));
+    require(run, run->rank > 0 ||
+                     (snn_open_folder(&run->folder, run->options.folder, &run->console) && snn_check_earlier_run(run)));
     if (agree(run) && (checkpoint == NULL || check(run, snn_check_save_path(run->simulation, checkpoint))) &&
         (run->options.tune_path == NULL || require_ok(run, snn_tune_run(run))) && build(run) &&
         check_time_is_ahead(run)) {
         snn_catch_stop_signals();
-        require(run, snn_replace_earlier_run(run));
+        if (run->options.resume_path != NULL)
+            run->resumed = spell_checksum(snn_info(run->simulation).resumed_checksum);
+        require(run, run->rank > 0 || snn_create_files(run));
         if (agree(run)) {
             simulate(run);
             conclude(run);
         }
     }
     snn_free_files(run);
+    snn_free_inputs(run);
     if (run->rank == 0)
         snn_close_folder(&run->folder);
 }
@@ -267,7 +304,9 @@ static void obey_options(SnnRun *run, const char *program) {
         count_checkpoint_gap(run) && run->options.tuning_path != NULL && !snn_adopt_tuning(run))
         fail(run, EXIT_USAGE);
     bool is_ready = agree(run);
-    if (is_ready && !only_describes)
+    if (is_ready && !only_describes && run->options.tune_path != NULL && run->steps == 0)
+        require_ok(run, snn_tune_run(run));
+    else if (is_ready && !only_describes)
         run_in_folder(run);
     else if (is_ready && run->rank == 0)
         describe_program(run, program);
@@ -283,7 +322,7 @@ static void flush_output(SnnRun *run) {
 }
 
 int snn_run_command(int argc, char *const argv[]) {
-    SnnRun run = {.state = SNN_RUN_RUNNING};
+    SnnRun run = {.state = SNN_RUN_RUNNING, .saved_step = -1};
     snn_get_ranks(&run.rank, &run.ranks);
     run.console.is_silent = run.rank > 0;
     snn_ignore_write_signals();

@@ -1,10 +1,22 @@
 /* One run of a simulator, from its command line to its exit status. */
 #pragma once
 
+#include "runtime/command/earlier_run.h"
 #include "runtime/command/tuning_file.h"
 #include "runtime/command/writer.h"
 
 typedef enum { SNN_RUN_RUNNING, SNN_RUN_FINISHED, SNN_RUN_INTERRUPTED, SNN_RUN_FAILED } SnnRunState;
+
+/* A file that the run has read. */
+typedef struct {
+    const char *kind, *data; /* "data" and its name, or "checkpoint" or "tuning" and NULL */
+    SnnBuffer path;
+} SnnInput;
+
+/* That of a checkpoint, as run.json has it. Empty if there is none. */
+typedef struct {
+    char text[9];
+} SnnChecksum;
 
 typedef struct {
     uint32_t rank, ranks; /* only rank 0 has a folder and files */
@@ -16,6 +28,10 @@ typedef struct {
     SnnNpyFile *files; /* one for each recording */
     size_t file_count;
     SnnWriter writer;
+    SnnBuffer inputs; /* SnnInput */
+    /* Of the checkpoints. A kill during a save may leave the one before the last. */
+    SnnChecksum resumed, last_saved, saved_before;
+    int64_t saved_step; /* or -1 */
     SnnRunState state;
     int exit_status;
     int stop_signal;               /* that any rank has had */
@@ -32,12 +48,21 @@ int snn_run_command(int argc, char *const argv[]);
 /* The rest report their own failures, and leave it to the caller to mark the run as failed. */
 
 /* run_files.c */
-bool snn_replace_earlier_run(SnnRun *run);
+/* Fails early, before the build, where the earlier run is sure to be in the way. */
+bool snn_check_earlier_run(SnnRun *run);
+bool snn_create_files(SnnRun *run);
 bool snn_sync_files(SnnRun *run);
 /* Rewiring changes the number of synapses that a last sample has. */
 bool snn_reshape_files(SnnRun *run);
 bool snn_close_files(SnnRun *run);
 void snn_free_files(SnnRun *run);
+
+/* run_inputs.c */
+bool snn_list_inputs(SnnRun *run);
+/* Those that were files of the earlier run have gone with it. */
+void snn_follow_inputs(SnnRun *run, const SnnPlace *place);
+void snn_free_inputs(SnnRun *run);
+static inline size_t snn_input_count(const SnnRun *run) { return run->inputs.length / sizeof(SnnInput); }
 
 /* run_tuning.c */
 /* Finds the fastest choices for --tune, and saves them. */

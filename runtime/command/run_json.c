@@ -1,4 +1,5 @@
-/* What run.json holds. It is written when the run starts, to claim the files, and again when it has ended. */
+/* What run.json holds. It is written when the run starts, to claim the files, for each checkpoint, and when
+ * the run stops. */
 #include "runtime/command/json.h"
 #include "runtime/command/run.h"
 
@@ -39,6 +40,29 @@ static void write_outcome(SnnJson *json, const SnnRun *run, const SnnInfo *info)
         snn_json_format(snn_json_key(json, "state_hash"), "\"%016" PRIx64 "\"", run->state_hash);
     else
         snn_json_string(snn_json_key(json, "state_hash"), NULL);
+}
+
+static void write_checksums(SnnJson *json, const SnnRun *run) {
+    snn_json_string(snn_json_key(json, "resumed_checksum"), run->resumed.text[0] != '\0' ? run->resumed.text : NULL);
+    snn_json_format(snn_json_key(json, "saved_checksums"), "[");
+    if (run->saved_before.text[0] != '\0')
+        snn_json_format(json, "\"%s\", ", run->saved_before.text);
+    if (run->last_saved.text[0] != '\0')
+        snn_json_string(json, run->last_saved.text);
+    snn_json_format(json, "]");
+}
+
+static void write_inputs(SnnJson *json, const SnnRun *run) {
+    const SnnInput *inputs = (const SnnInput *)run->inputs.bytes;
+    size_t i = 0;
+    snn_json_open(json);
+    snn_json_open(snn_json_key(json, "data"));
+    for (; i < snn_input_count(run) && inputs[i].data != NULL; i++)
+        snn_json_string(snn_json_key(json, inputs[i].data), inputs[i].path.bytes);
+    snn_json_close(json);
+    for (; i < snn_input_count(run); i++)
+        snn_json_string(snn_json_key(json, inputs[i].kind), inputs[i].path.bytes);
+    snn_json_close(json);
 }
 
 static void write_knobs(SnnJson *json, const SnnSimulation *simulation) {
@@ -132,9 +156,11 @@ static void write_run(SnnJson *json, const SnnRun *run) {
     snn_json_string(snn_json_key(json, "model"), info.model);
     snn_json_string(snn_json_key(json, "backend"), info.backend);
     write_outcome(json, run, &info);
+    write_checksums(json, run);
     write_costs(json, run, &info);
     write_assignments(snn_json_key(json, "set"), &run->options.parameters);
     write_assignments(snn_json_key(json, "data"), &run->options.data);
+    write_inputs(snn_json_key(json, "files_read"), run);
     write_populations(snn_json_key(json, "populations"), run, &info);
     snn_json_open(snn_json_key(json, "recordings"));
     for (size_t i = 0; i < run->file_count; i++)

@@ -64,5 +64,6 @@ SnnStatus snn_tune_run(SnnRun *run) {
     SnnStatus status = snn_tune(&run->options, steps, &run->tuning, &run->console);
     if (status != SNN_OK)
         return status;
-    return snn_save_tuning(path, run->simulation, &run->tuning, &run->console) ? SNN_OK : SNN_ERROR_SYSTEM;
+    bool is_saved = snn_save_tuning(path, run->simulation, &run->tuning, run->options.replaces, &run->console);
+    return is_saved ? SNN_OK : SNN_ERROR_SYSTEM;
 }

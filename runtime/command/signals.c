@@ -10,21 +10,24 @@
 enum { PATIENCE_MILLISECONDS = 1000 };
 
 static atomic_int noted_signal;
-static atomic_llong first_noted; /* in milliseconds; 0 before */
+static atomic_llong first_interrupt, first_termination; /* in milliseconds; 0 before */
 
+/* Only the same request, repeated, cuts a save short: SIGXCPU recurs by itself, and SIGTERM often follows SIGHUP. */
 static void note_signal(int number) {
+    atomic_compare_exchange_strong(&noted_signal, &(int){0}, number);
+    if (number != SIGINT && number != SIGTERM)
+        return;
     struct timespec clock;
     clock_gettime(CLOCK_MONOTONIC, &clock);
     long long now = 1 + (long long)clock.tv_sec * 1000 + clock.tv_nsec / 1000000, first = 0;
-    if (atomic_compare_exchange_strong(&first_noted, &first, now)) {
-        noted_signal = number;
-    } else if (now - first > PATIENCE_MILLISECONDS) {
+    if (!atomic_compare_exchange_strong(number == SIGINT ? &first_interrupt : &first_termination, &first, now) &&
+        now - first > PATIENCE_MILLISECONDS) {
         (void)signal(number, SIG_DFL);
         (void)raise(number);
     }
 }
 
-/* A shell has its background jobs ignore SIGINT, and that is left so. */
+/* A shell has its background jobs ignore SIGINT, as nohup does SIGHUP, and that is left so. */
 static void catch_signal(int number) {
     struct sigaction action = {.sa_handler = note_signal, .sa_flags = SA_RESTART}, before;
     sigemptyset(&action.sa_mask);
@@ -33,10 +36,9 @@ static void catch_signal(int number) {
 }
 
 void snn_catch_stop_signals(void) {
-    noted_signal = 0;
-    first_noted = 0;
-    catch_signal(SIGINT);
-    catch_signal(SIGTERM);
+    static const int numbers[] = {SNN_STOP_SIGNALS};
+    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
+        catch_signal(numbers[i]);
 }
 
 int snn_stop_signal(void) { return noted_signal; }

@@ -3,6 +3,7 @@
 #include "runtime/command/tuning_file.h"
 
 #include "runtime/command/folder.h"
+#include "runtime/disk.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -251,10 +252,21 @@ static bool open_draft(Draft *draft, const char *path, SnnConsole *console) {
     }
 }
 
-static bool finish_draft(const Draft *draft, const SnnBuffer *text, SnnConsole *console) {
+static bool keep_earlier_file(const Draft *draft, SnnConsole *console) {
+    if (access(draft->target, F_OK) != 0)
+        return true;
+    SnnBuffer aside = {0};
+    bool is_moved = snn_move_file_aside(draft->target, &aside);
+    if (is_moved)
+        snn_console_note(console, "moved the earlier tuning file to %s", aside.bytes);
+    snn_buffer_free(&aside);
+    return is_moved;
+}
+
+static bool finish_draft(const Draft *draft, const SnnBuffer *text, bool replaces, SnnConsole *console) {
     bool is_written = snn_write_at(draft->descriptor, text->bytes, text->length, 0);
     is_written &= close(draft->descriptor) == 0;
-    if (is_written && rename(draft->temporary, draft->target) == 0)
+    if (is_written && (replaces || keep_earlier_file(draft, console)) && rename(draft->temporary, draft->target) == 0)
         return true;
     fail_to_write(draft->path, console);
     unlink(draft->temporary);
@@ -285,11 +297,12 @@ static bool format_tuning(SnnBuffer *text, const SnnSimulation *simulation, cons
     return has_memory;
 }
 
-bool snn_save_tuning(const char *path, const SnnSimulation *simulation, const SnnTuning *tuning, SnnConsole *console) {
+bool snn_save_tuning(const char *path, const SnnSimulation *simulation, const SnnTuning *tuning, bool replaces,
+                     SnnConsole *console) {
     SnnBuffer text = {0};
     Draft draft;
     bool is_saved = (format_tuning(&text, simulation, tuning) || SNN_CONSOLE_FAIL(console, "out of memory")) &&
-                    open_draft(&draft, path, console) && finish_draft(&draft, &text, console);
+                    open_draft(&draft, path, console) && finish_draft(&draft, &text, replaces, console);
     snn_buffer_free(&text);
     return is_saved;
 }

@@ -20,5 +20,6 @@ typedef struct {
 bool snn_load_tuning(const char *path, const SnnSimulation *simulation, SnnTuning *tuning, SnnConsole *console);
 /* Fails if the folder cannot be written, or if something other than a tuning file is there. */
 bool snn_check_tuning_place(const char *path, SnnConsole *console);
-/* Checks the place too. A reader sees the old file or the new one, never a part. */
-bool snn_save_tuning(const char *path, const SnnSimulation *simulation, const SnnTuning *tuning, SnnConsole *console);
+/* Checks the place too. An earlier file is moved aside unless this `replaces` it. A reader never sees a part of one. */
+bool snn_save_tuning(const char *path, const SnnSimulation *simulation, const SnnTuning *tuning, bool replaces,
+                     SnnConsole *console);

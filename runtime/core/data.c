@@ -78,9 +78,13 @@ bool snn_load_data(SnnSimulation *simulation) {
     const SnnModelDescription *model = simulation->model;
     SnnView *views = simulation->views;
     for (size_t data = 0; data < model->file_count; data++) {
-        const SnnDataChoice *choice = &simulation->data[data];
-        if (!choice->is_in_memory &&
-            !read_file(simulation, data, choice->path ? choice->path : model->files[data].path, views))
+        SnnDataChoice *choice = &simulation->data[data];
+        if (choice->is_in_memory)
+            continue;
+        SnnBuffer own = {0};
+        if (!choice->path && snn_locate_data(simulation, data, &own))
+            choice->path = own.bytes;
+        if (!choice->path || !read_file(simulation, data, choice->path, views))
             return false;
     }
     for (size_t index = 0; index < model->view_count; index++) {
@@ -135,23 +139,19 @@ static SnnView *open_data(SnnSimulation *simulation, const char *name, size_t *d
     return snn_allocate(simulation, model->view_count, sizeof(SnnView));
 }
 
-static bool choose_file(SnnSimulation *simulation, size_t data, const char *path, SnnView *nothing) {
-    char *copy = strdup(path);
-    if (!copy)
-        return snn_fail_for_memory(simulation);
-    hold_views(simulation, data, nothing);
-    free(simulation->data[data].path);
-    simulation->data[data] = (SnnDataChoice){.path = copy};
-    return true;
-}
-
 SnnStatus snn_set_data_file(SnnSimulation *simulation, const char *name, const char *path) {
     SNN_ENTER;
     size_t data;
     SnnView *views = open_data(simulation, name, &data);
-    bool is_done =
-        views && (simulation->is_built ? read_file(simulation, data, path, views) && change_views(simulation, views)
-                                       : choose_file(simulation, data, path, views));
+    char *copy = strdup(path);
+    bool is_done = views && (copy || snn_fail_for_memory(simulation));
+    if (is_done && simulation->is_built)
+        is_done = read_file(simulation, data, path, views) && change_views(simulation, views);
+    else if (is_done)
+        hold_views(simulation, data, views);
+    free(is_done ? simulation->data[data].path : copy);
+    if (is_done)
+        simulation->data[data] = (SnnDataChoice){.path = copy};
     snn_free_views(simulation, views);
     return snn_outcome(simulation, is_done);
 }
@@ -164,12 +164,12 @@ SnnStatus snn_set_data(SnnSimulation *simulation, const char *name, const SnnDat
     for (size_t index = 0; is_working && index < simulation->model->view_count; index++)
         is_working =
             simulation->model->views[index].data != data || copy_column(simulation, index, columns, count, views);
-    if (is_working && simulation->is_built) {
+    if (is_working && simulation->is_built)
         is_working = change_views(simulation, views);
-    } else if (is_working) {
+    else if (is_working)
         hold_views(simulation, data, views);
+    if (is_working)
         simulation->data[data].is_in_memory = true;
-    }
     snn_free_views(simulation, views);
     return snn_outcome(simulation, is_working);
 }

@@ -3,12 +3,19 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
 
 int snn_api_version(void) { return SNN_API_VERSION; }
 
 void snn_copy_struct(void *to, size_t room, const void *from, size_t size) {
     memset(to, 0, room);
     memcpy(to, from, size < room ? size : room);
+}
+
+double snn_seconds_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
 double snn_time_of(const SnnSimulation *simulation, int64_t step) {
@@ -42,6 +49,7 @@ void snn_get_info(const SnnSimulation *simulation, SnnInfo *info, size_t size) {
         .parameter_count = model->parameter_count,
         .time = snn_time_of(simulation, simulation->step),
         .resumed_step = simulation->resumed_step,
+        .resumed_checksum = simulation->resumed_checksum,
     };
     for (size_t index = 0; index < model->projection_count; index++)
         whole.synapses += snn_count_synapses(simulation, index);
@@ -73,6 +81,11 @@ static SnnParameterInfo describe_parameter(const SnnSimulation *simulation, size
     return (SnnParameterInfo){parameter->name, parameter->unit, parameter->type};
 }
 
+static SnnFileInfo describe_file(const SnnSimulation *simulation, size_t index) {
+    const SnnDataChoice *choice = &simulation->data[index];
+    return (SnnFileInfo){simulation->model->files[index].name, choice->is_in_memory ? NULL : choice->path};
+}
+
 #define DEFINE_GETTER(name, Info, count, describe)                                                                     \
     void snn_get_##name(const SnnSimulation *simulation, size_t index, Info(*info), size_t size) {                     \
         Info whole = index < (count) ? describe(simulation, index) : (Info){0};                                        \
@@ -82,6 +95,7 @@ static SnnParameterInfo describe_parameter(const SnnSimulation *simulation, size
 DEFINE_GETTER(population, SnnPopulationInfo, simulation->model->population_count, describe_population)
 DEFINE_GETTER(projection, SnnProjectionInfo, simulation->model->projection_count, describe_projection)
 DEFINE_GETTER(parameter, SnnParameterInfo, simulation->model->parameter_count, describe_parameter)
+DEFINE_GETTER(file, SnnFileInfo, simulation->model->file_count, describe_file)
 DEFINE_GETTER(array, SnnArrayInfo, simulation->model->var_count, snn_describe_array)
 DEFINE_GETTER(recording, SnnRecordingInfo, simulation->model->recording_count, snn_describe_recording)
 DEFINE_GETTER(knob, SnnKnobInfo, SNN_KNOB_TOTAL, snn_describe_knob)

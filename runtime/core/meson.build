@@ -17,6 +17,7 @@ runtime_files += files(
   'kernels.c',
   'knobs.c',
   'lists.c',
+  'location.c',
   'memory.c',
   'packet.c',
   'projections.c',

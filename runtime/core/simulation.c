@@ -3,7 +3,6 @@
 #include "runtime/ranks/ranks.h"
 
 #include <stdlib.h>
-#include <time.h>
 
 SnnSimulation *snn_create(void) {
     SnnSimulation *simulation = calloc(1, sizeof *simulation);
@@ -36,6 +35,7 @@ void snn_destroy(SnnSimulation *simulation) {
     snn_buffer_free(&simulation->turns);
     snn_free_log(simulation);
     snn_buffer_free(&simulation->injections);
+    snn_buffer_free(&simulation->own_checkpoints);
     for (size_t index = 0; simulation->data && index < simulation->model->file_count; index++)
         free(simulation->data[index].path);
     free(simulation->data);
@@ -51,12 +51,6 @@ void snn_destroy(SnnSimulation *simulation) {
 
 void snn_put_callbacks(SnnSimulation *simulation, const SnnCallbacks *callbacks, size_t size) {
     snn_copy_struct(&simulation->callbacks, sizeof simulation->callbacks, callbacks, size);
-}
-
-static double seconds_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
 static bool construct(SnnSimulation *simulation) {
@@ -78,11 +72,11 @@ SnnStatus snn_build(SnnSimulation *simulation) {
     simulation->ranks.is_failing = false;
     if (!snn_agree(simulation, simulation->is_resuming || snn_check_parameters(simulation)))
         return simulation->status;
-    double start = seconds_now();
+    double start = snn_seconds_now();
     bool is_open = snn_split(simulation) && snn_device_open(simulation);
-    simulation->startup_seconds = seconds_now() - start;
+    simulation->startup_seconds = snn_seconds_now() - start;
     simulation->is_built = snn_agree(simulation, is_open && construct(simulation));
     simulation->is_broken = !simulation->is_built;
-    simulation->construct_seconds = seconds_now() - start - simulation->startup_seconds;
+    simulation->construct_seconds = snn_seconds_now() - start - simulation->startup_seconds;
     return snn_outcome(simulation, simulation->is_built);
 }

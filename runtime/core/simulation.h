@@ -20,7 +20,7 @@ typedef struct {
 } SnnPlacement;
 
 typedef struct {
-    char *path; /* NULL where the model's own holds */
+    char *path; /* until the build, NULL where the model's own holds */
     bool is_in_memory;
 } SnnDataChoice;
 
@@ -135,6 +135,7 @@ struct SnnSimulation {
     uint32_t stretch;     /* the most neighbouring runs that are dealt to one tile */
     uint32_t window;      /* the most steps in a round */
     uint32_t chunk_steps; /* the most steps in a chunk */
+    uint32_t paced_steps; /* fewer, for ranks whose steps are slow */
     uint64_t chunk_bytes; /* with its log */
 
     SnnPlacement *arrays;
@@ -146,6 +147,8 @@ struct SnnSimulation {
     uint64_t entry_count;
 
     int64_t step, resumed_step;
+    uint32_t resumed_checksum;
+    SnnBuffer own_checkpoints; /* a uint32_t each: the checksums of those that were saved or restored, until replaced */
     uint64_t *tallies;
     SnnRecorder *recorders;
     SnnBuffer injections; /* a uint64_t each: where a cell to stamp is in the state pool */
@@ -180,7 +183,13 @@ bool snn_require_unbroken(SnnSimulation *simulation);
 /* Built, and not broken. */
 bool snn_require_sound(SnnSimulation *simulation);
 
+/* location.c */
+/* From the description: absolute, or relative to the folder of the program or library. It ends with a slash. */
+extern const char snn_model_folder[];
+bool snn_locate_data(SnnSimulation *simulation, size_t data, SnnBuffer *path);
+
 /* facts.c */
+double snn_seconds_now(void);
 double snn_time_of(const SnnSimulation *simulation, int64_t step);
 /* For a struct of the interface, which the other side may know in another size. */
 void snn_copy_struct(void *to, size_t room, const void *from, size_t size);

@@ -55,10 +55,17 @@ bool snn_prepare_steps(SnnSimulation *simulation) {
            (simulation->is_resuming || (run_due_updates(simulation) && snn_read_tallies(simulation)));
 }
 
+/* Whole windows, and at least one. */
+static uint32_t paced_length(const SnnSimulation *simulation) {
+    uint32_t windows = simulation->paced_steps / simulation->window;
+    return (windows > 0 ? windows : 1) * simulation->window;
+}
+
 static SnnChunkOrder next_order(const SnnSimulation *simulation, SnnChunkOrder last, int64_t end) {
     int64_t first = last.first_step + last.steps;
-    if (end - first > simulation->chunk_steps)
-        end = snn_align_with_updates(simulation, first, first + simulation->chunk_steps);
+    uint32_t most = simulation->ranks.world.uses_mpi ? paced_length(simulation) : simulation->chunk_steps;
+    if (end - first > most)
+        end = snn_align_with_updates(simulation, first, first + most);
     return (SnnChunkOrder){
         .side = !last.side, .first_step = first, .steps = (uint32_t)(end - first), .follows = last.steps > 0};
 }
@@ -84,14 +91,26 @@ static bool run_chunks(SnnSimulation *simulation, int64_t end, bool *is_stopped)
     return true;
 }
 
+/* mpirun kills its ranks a second after it has told them to stop, so their chunks must be short in wall time. */
+static void pace_chunks(SnnSimulation *simulation, uint32_t steps, uint64_t microseconds) {
+    enum { WANTED_MICROSECONDS = 50000, FASTEST_GROWTH = 4 };
+    double fitting = (double)steps * WANTED_MICROSECONDS / (double)(microseconds + 1);
+    double most = (double)FASTEST_GROWTH * paced_length(simulation);
+    simulation->paced_steps = (uint32_t)fmin(fmin(fitting, most), simulation->chunk_steps);
+}
+
 /* Ranks meet within a chunk, so the host has no time for the one before. They all stop if one wants to. */
 static bool run_chunk_with_ranks(SnnSimulation *simulation, int64_t end, bool *is_stopped) {
     SnnChunkOrder order = next_order(simulation, (SnnChunkOrder){.side = 1, .first_step = simulation->step}, end);
+    double start = snn_seconds_now();
     if (!snn_device_begin_chunk(simulation, &order) || !finish_chunk(simulation, order))
         return false;
-    uint64_t stops = snn_is_told_to_stop(simulation);
-    bool is_agreed = snn_combine(simulation, SNN_HIGHEST, &stops, 1);
-    *is_stopped = stops;
+    enum { MICROSECONDS, STOPS, WORDS };
+    uint64_t words[WORDS] = {[MICROSECONDS] = (uint64_t)(1e6 * (snn_seconds_now() - start))};
+    words[STOPS] = snn_is_told_to_stop(simulation);
+    bool is_agreed = snn_combine(simulation, SNN_HIGHEST, words, WORDS);
+    *is_stopped = words[STOPS];
+    pace_chunks(simulation, order.steps, words[MICROSECONDS]);
     return is_agreed;
 }
 
@@ -100,7 +119,7 @@ static bool run_until(SnnSimulation *simulation, int64_t end) {
         int64_t update = snn_next_hosted_update(simulation, simulation->step), pause = update < end ? update : end;
         bool is_stopped = false;
         pause = pause < simulation->stamp_expiry ? pause : simulation->stamp_expiry;
-        if (!(snn_has_ranks(simulation) ? run_chunk_with_ranks : run_chunks)(simulation, pause, &is_stopped) ||
+        if (!(simulation->ranks.world.uses_mpi ? run_chunk_with_ranks : run_chunks)(simulation, pause, &is_stopped) ||
             (simulation->step == simulation->stamp_expiry && !snn_erase_stamps(simulation)) ||
             (simulation->step == update && !run_due_updates(simulation)))
             return false;

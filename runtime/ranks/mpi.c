@@ -36,6 +36,7 @@ SnnWorld snn_world(void) {
     find_place(MPI_COMM_WORLD, &world.rank, &world.count);
     find_place(machine, &world.local_rank, &world.local_count);
     MPI_Comm_free(&machine);
+    world.uses_mpi = true;
     counts = calloc(2 * (size_t)world.count, sizeof *counts);
     if (!counts || atexit(finish) != 0)
         snn_abort_ranks("the host has run out of memory");

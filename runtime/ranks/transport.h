@@ -1,12 +1,14 @@
 /* Moves bytes between ranks. A program is linked with mpi.c or with alone.c. If MPI itself fails, it ends all ranks. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 typedef struct {
     uint32_t rank, count;
     uint32_t local_rank, local_count; /* among those on this machine */
+    bool uses_mpi;                    /* even as the only rank */
 } SnnWorld;
 
 /* The first call starts MPI. Only the thread that made it may call anything here. */

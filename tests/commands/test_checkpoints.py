@@ -61,6 +61,7 @@ def test_the_earlier_part_in_the_folder_is_kept(cpu: Path, plain: Output) -> Non
     simulate(cpu, "--duration", "11ms", "--resume", "out/run.ck", "--checkpoint", "out/run.ck")
     last = simulate(cpu, "--resume", "out/run.ck")
     assert_continues(plain, *(Output(part) for part in sorted(Path("out").glob("part-*"))), last)
+    assert Output(Path("out/earlier-1")).info["steps"] == 90
 
 
 def test_version_1_still_resumes(version1: Path) -> None:

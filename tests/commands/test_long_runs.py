@@ -19,6 +19,7 @@ KILLS = int(os.environ.get("SNNC_KILLS", "12"))
 def start(cpu: Path, *words: str) -> subprocess.Popen[bytes]:
     resumes = ["--resume", "run.ck"] if Path("run.ck").exists() else []
     command = [str(cpu), "--threads", "1", "--duration", "1e6s", "--checkpoint", "run.ck", *resumes, *words]
+    command = ["env", "--default-signal=HUP", *command]  # the tests may run under nohup
     return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env=ENVIRONMENT)
 
 
@@ -57,12 +58,13 @@ def test_kills_lose_no_checkpoint_and_spoil_no_recording(cpu: Path) -> None:
     assert np.array_equal(np.concatenate([*voltages, last.load("cells.v")]), whole.load("cells.v"))
 
 
-def test_a_signal_saves_the_step_that_was_reached(cpu: Path) -> None:
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_saves_the_step_that_was_reached(cpu: Path, number: int) -> None:
     with start(cpu) as process:
         try:
             await_file(process, "out/cells.v.npy")
-            process.terminate()
-            assert process.wait(PATIENCE_SECONDS) == 128 + signal.SIGTERM
+            process.send_signal(number)
+            assert process.wait(PATIENCE_SECONDS) == 128 + number
         finally:
             process.kill()
     assert saved_step() == Output(Path("out")).info["steps"] == len(np.load("out/cells.v.npy"))

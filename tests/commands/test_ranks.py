@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from checkpoint_file import read_tables
 from commands import ENVIRONMENT, PATIENCE_SECONDS, ROOT, Output, execute, make, simulate, snnc
 
 MODEL = Path(__file__).resolve().with_name("ranks.snn")
@@ -18,7 +19,7 @@ pytestmark = pytest.mark.skipif(not shutil.which("mpirun"), reason="needs MPI")
 def build(model: Path, folder: Path, *words: str, backend: str = "cpu") -> tuple[Path, Path]:
     """Gives the program without MPI, and the one with it."""
     snnc(model, "-o", folder / "gen", *words)
-    alone = Path(shutil.copy(make(folder / "gen", backend), folder / "alone"))
+    alone = Path(shutil.copy(make(folder / "gen", backend), folder / "gen" / "alone"))
     execute("make", "-C", folder / "gen", backend, "MPI=1")
     return alone.resolve(), folder.resolve() / "gen" / f"sim-{backend}"
 
@@ -124,6 +125,26 @@ def test_a_signal_to_one_rank_stops_all_at_one_step(programs: tuple[Path, Path])
     )
     assert stopped.info["status"] == "interrupted" and stopped.bits() == alone.bits()
     assert Path("run.ck").read_bytes() == Path("alone.ck").read_bytes()
+
+
+def test_ctrl_c_on_mpirun_saves_a_model_whose_steps_are_slow() -> None:
+    """mpirun kills a second after it has asked. A chunk of the usual length would take this model many seconds."""
+    Path("slow.snn").write_text(
+        "model slow { duration = 1000 s }\n"
+        "neuron Busy {\n var x = 0.5\n on step { for k in 0..200000 { x = sin(x) + 1 } }\n}\n"
+        "population cells: Busy[2]\nrecord cells.x\n"
+    )
+    program = build(Path("slow.snn"), Path(), "--backend", "cpu")[1]
+    for ranks in ("1", "2"):
+        command = ["mpirun", "-n", ranks, program, "--threads", "1", "-o", ranks, "--checkpoint", f"{ranks}.ck"]
+        with subprocess.Popen(command, env=ENVIRONMENT) as process:
+            while process.poll() is None and not Path(ranks, "cells.x.npy").exists():
+                time.sleep(0.01)
+            process.send_signal(signal.SIGINT)
+            process.wait(PATIENCE_SECONDS)
+        output = Output(Path(ranks))
+        assert output.info["status"] == "interrupted"
+        assert read_tables(f"{ranks}.ck")["run step"].item() == output.info["steps"] == len(output.load("cells.x")) > 0
 
 
 def test_what_cannot_be_split_is_refused_by_name() -> None:

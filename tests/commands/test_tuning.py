@@ -51,7 +51,7 @@ def test_tune_and_load(request: pytest.FixtureRequest, plain: Output, backend: s
 
 def test_tuning_only(cpu: Path) -> None:
     output = simulate(cpu, "--tune", "fast", "--duration", "0", "--threads", "2", "--quiet")
-    assert (output.stdout, output.info["steps"], read_tuning("fast")["threads"]) == ("", 0, "2")
+    assert (output.stdout, output.folder.exists(), read_tuning("fast")["threads"]) == ("", False, "2")
 
 
 def test_a_model_that_fails_is_not_tuned(cpu: Path) -> None:

@@ -366,6 +366,19 @@ def test_a_checkpoint_holds_all_that_was_changed(make: Any, models: dict[str, sn
     assert go_on(sim) == go_on(make(name))
 
 
+def test_only_a_simulation_s_own_checkpoint_is_replaced(make: Any) -> None:
+    first, second = make(), make(weight=2.0)
+    first.save("run.ck")
+    first.step(1)
+    first.save("run.ck")
+    saved = Path("run.ck").read_bytes()
+    with pytest.warns(snnc.ModelWarning, match="run.earlier-1.ck"):
+        second.save("run.ck")
+    assert Path("run.earlier-1.ck").read_bytes() == saved != Path("run.ck").read_bytes()
+    first.save("run.ck", replace=True)
+    assert Path("run.ck").read_bytes() == saved and len(list(Path().glob("*.ck"))) == 2
+
+
 def test_a_refused_checkpoint_changes_nothing(make: Any) -> None:
     sim, untouched = make(), make()
     make(weight=2.0).save("heavier.ck")

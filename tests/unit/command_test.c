@@ -52,6 +52,7 @@ static int run_limited(int resource, rlim_t limit, char *const words[]) {
         while (words[count] != NULL)
             count++;
         signal(SIGINT, SIG_DFL);
+        signal(SIGHUP, SIG_DFL);
         if (!freopen("stdout", "w", stdout) || !freopen("stderr", "w", stderr) ||
             setrlimit(resource, &(struct rlimit){limit, limit}) != 0)
             abort();
@@ -189,7 +190,7 @@ START_TEST(rounds_the_duration_to_steps) {
     ck_assert(RUN("--duration", "0") == 0 && load("out/cells.v.npy", NULL).rows == 0 && !holds("stdout", "nan"));
 }
 
-START_TEST(replaces_only_its_own_files) {
+START_TEST(moves_only_its_own_files) {
     ck_assert_int_eq(RUN("--set", "extras=1"), 0);
     write_file("out/extra.1.npy", "mine");
     ck_assert_int_eq(RUN("--set", "extras=2"), 1);
@@ -199,6 +200,7 @@ START_TEST(replaces_only_its_own_files) {
     ck_assert(load("out/extra.0.npy", NULL).rows == 10 && holds("out/run.json", "\"complete\": true"));
     ck_assert_int_eq(RUN("-q"), 0);
     ck_assert(access("out/extra.0.npy", F_OK) != 0 && holds("out/extra.1.npy", "mine"));
+    ck_assert_int_eq(load("out/earlier-1/extra.0.npy", NULL).rows, 10);
 }
 
 START_TEST(distrusts_a_run_json_that_it_did_not_write) {
@@ -215,10 +217,10 @@ START_TEST(distrusts_a_run_json_that_it_did_not_write) {
 START_TEST(checks_the_folder_before_the_build) {
     write_file("file", "");
     ck_assert(RUN("-o", "file/out") == 1 && holds("stderr", "file/out") && !holds("stdout", "hello"));
-    int folder = open(".", O_RDONLY);
-    ck_assert_int_eq(flock(folder, LOCK_EX), 0);
+    int lock = open(".snnc-lock", O_WRONLY | O_CREAT, 0666);
+    ck_assert_int_eq(flock(lock, LOCK_EX), 0);
     ck_assert(RUN("-o", ".") == 1 && holds("stderr", "another simulator"));
-    close(folder);
+    close(lock);
 }
 
 START_TEST(keeps_what_came_before_a_failed_step) {
@@ -228,8 +230,10 @@ START_TEST(keeps_what_came_before_a_failed_step) {
     ck_assert(holds("out/run.json", "\"complete\": false") && holds("out/run.json", "\"state_hash\": null"));
 }
 
+static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGXCPU};
+
 START_TEST(ends_cleanly_on_a_signal) {
-    int number = _i == 0 ? SIGINT : SIGTERM;
+    int number = stop_signals[_i];
     char setting[32];
     snprintf(setting, sizeof setting, "signal=%d", number);
     ck_assert_int_eq(RUN("--set", "signal_at=5", "--set", setting), 128 + number);
@@ -312,7 +316,7 @@ START_TEST(saves_the_fastest_choices) {
     EXPECT_TEXT("out/fast", searches[_i].saved);
     ck_assert(count_in("stdout", "hello") == 1 && holds("stdout", "(chosen)") && !holds("stderr", "sim"));
     ck_assert_int_eq(load("out/cells.v.npy", NULL).rows, 10);
-    ck_assert(RUN("--tuning", "out/fast") == 0 && !holds("stderr", "sim"));
+    ck_assert(RUN("--tuning", "out/fast", "--replace") == 0 && !holds("stderr", "sim"));
 }
 
 START_TEST(runs_with_what_it_found) {
@@ -338,6 +342,8 @@ START_TEST(replaces_only_a_tuning_file) {
     ck_assert(RUN("--tune=fast", "--data=table=pipe") == 2 && holds("stderr", "cannot come from a pipe"));
     write_file("fast", "# old\nsnnc_tuning = 1\ndamaged");
     ck_assert(RUN("--tune=link") == 0 && holds("fast", CPU_TUNING) && holds("notes", "mine"));
+    ck_assert(holds("fast.earlier-1", "# old") && holds("stderr", "fast.earlier-1"));
+    ck_assert(RUN("--tune=fast", "--replace") == 0 && access("fast.earlier-2", F_OK) != 0);
 }
 
 START_TEST(loads_an_edited_tuning) {
@@ -397,11 +403,11 @@ Suite *test_suite(void) {
     tcase_add_loop_test(tests, refuses_wrong_usage, 0, COUNT(misuses));
     tcase_add_test(tests, helps_without_running);
     tcase_add_test(tests, rounds_the_duration_to_steps);
-    tcase_add_test(tests, replaces_only_its_own_files);
+    tcase_add_test(tests, moves_only_its_own_files);
     tcase_add_test(tests, distrusts_a_run_json_that_it_did_not_write);
     tcase_add_test(tests, checks_the_folder_before_the_build);
     tcase_add_test(tests, keeps_what_came_before_a_failed_step);
-    tcase_add_loop_test(tests, ends_cleanly_on_a_signal, 0, 2);
+    tcase_add_loop_test(tests, ends_cleanly_on_a_signal, 0, COUNT(stop_signals));
     tcase_add_loop_test(tests, streams_rows_in_order, 0, COUNT(streams));
     tcase_add_loop_test(tests, leaves_valid_files_when_a_write_fails, 0, 2);
     tcase_add_test(tests, keeps_every_row_of_a_busy_run_that_is_stopped);

@@ -82,6 +82,7 @@ void snn_put_callbacks(SnnSimulation *simulation, const SnnCallbacks *callbacks,
 
 /* tests/commands has the tests of checkpoints. */
 SnnStatus snn_save(SnnSimulation *simulation, const char *path) { return fail(simulation, SNN_ERROR_SYSTEM, path); }
+SnnStatus snn_save_replacing(SnnSimulation *simulation, const char *path) { return snn_save(simulation, path); }
 SnnStatus snn_restore(SnnSimulation *simulation, const char *path) { return snn_save(simulation, path); }
 SnnStatus snn_check_save_path(SnnSimulation *simulation, const char *path) { return snn_save(simulation, path); }
 
@@ -148,6 +149,11 @@ SnnStatus snn_set_parameter(SnnSimulation *simulation, const char *name, const c
 
 SnnStatus snn_set_data_file(SnnSimulation *simulation, const char *name, const char *path) {
     return strcmp(name, "table") == 0 && *path != '\0' ? SNN_OK : fail(simulation, SNN_ERROR_USAGE, "no such data");
+}
+
+void snn_get_file(const SnnSimulation *simulation, size_t index, SnnFileInfo *info, size_t size) {
+    (void)simulation, (void)index;
+    memset(info, 0, size);
 }
 
 static void turn_knob(SnnSimulation *simulation, int knob, uint32_t usual, uint32_t least, uint32_t most) {

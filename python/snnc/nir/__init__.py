@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ..earlier import keep_earlier_model
 from ..errors import Error
 from .graph import read_graph
 from .network import Network
@@ -26,6 +27,7 @@ def convert(
     dt: float,
     reset: str = "zero",
     input: str | os.PathLike[str] | None = None,
+    replace: bool = False,
 ) -> None:
     """Writes the model, and its arrays in a folder beside it. `dt` is in ms, and `reset` is "zero" or "subtract"."""
     if not 0 < dt < math.inf:
@@ -41,6 +43,8 @@ def convert(
     writer = Writer(network, f"{path.stem}_weights", reset)
     text = writer.write_model(path.stem, Path(graph).name, input_file, steps)
     try:
+        if not replace:
+            keep_earlier_model(path, writer.files)
         for file, array in writer.files.items():
             (path.parent / file).parent.mkdir(parents=True, exist_ok=True)
             np.save(path.parent / file, array)

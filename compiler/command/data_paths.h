@@ -1,0 +1,15 @@
+/* A description names data files from the model's folder, and says once where that is: from a generated folder by a
+ * relative path, so that a project can be moved, and from the cache by an absolute one. Folders end with a slash. */
+#pragma once
+
+#include "compiler/model.h"
+
+/* Absolute, or NULL if no data depends on it. */
+const char *find_model_folder(Arena *arena, const Model *model, const Source *source);
+/* The way to `model_folder` from a folder that exists. */
+const char *way_to_model(Arena *arena, const char *folder, const char *model_folder);
+
+/* Adds the folder, which may be NULL, to a description. */
+const char *add_model_folder(Arena *arena, const char *description, const char *model_folder);
+/* Takes it off the description of the generated `folder` again, and makes it absolute. */
+bool split_model_folder(Arena *arena, const char *folder, const char **description, const char **model_folder);
