@@ -16,6 +16,7 @@ from .library import Handle
 from .program import find_program
 from .settings import DataValue, ParamValue, whole_number
 from .simulation import Simulation
+from .units import read_quantity
 
 Backend = Literal["cpu", "cuda", "opencl"]
 
@@ -31,11 +32,15 @@ def run_snnc(words: list[str], failure: type[Exception], text: str = "") -> byte
     return result.stdout
 
 
-def spell_constant(value: Any) -> str:
+def spell_constant(what: str, value: Any) -> str:
+    if quantity := read_quantity(what, value):
+        if quantity.numbers.ndim == 0:
+            return f"{quantity.numbers.item()}{quantity.unit}"
+        value = [value[index] for index in range(len(quantity.numbers))]
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, list | tuple):
-        return f"[{', '.join(map(spell_constant, value))}]"
+        return f"[{', '.join(spell_constant(what, each) for each in value)}]"
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
@@ -96,6 +101,6 @@ def compile(
     if path is not None and name.startswith("-"):
         name = os.path.join(os.curdir, name)
     model = Model()
-    options = [f"-D{constant}={spell_constant(value)}" for constant, value in (defines or {}).items()]
+    options = [f"-D{key}=" + spell_constant(f"const '{key}'", value) for key, value in (defines or {}).items()]
     run_snnc(["-o", model._folder, *options, name], CompileError, source or "")
     return model

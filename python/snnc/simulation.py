@@ -15,7 +15,8 @@ from . import library, sparse
 from .errors import ModelWarning, UsageError
 from .library import ArrayInfo, Handle, ParameterInfo, PopulationInfo, ProjectionInfo, RecordingInfo, decode
 from .progress import DeferredInterrupt, ProgressBar
-from .settings import DataValue, ParamValue, convert, is_sparse, set_data, set_params, whole_number
+from .settings import DataValue, ParamValue, convert, is_sparse, set_data, set_params, to_array, whole_number
+from .units import in_milliseconds, in_unit
 from .views import CudaArray, HostMemory
 
 
@@ -39,7 +40,10 @@ class Listener:
 
 
 class Simulation:
-    """What `Model.simulation` gives. Numbers are in ms, mV, nA, nF, uS, Mohm, kHz, um and mM."""
+    """What `Model.simulation` gives. Numbers are in ms, mV, nA, nF, uS, Mohm, kHz, um and mM.
+
+    It also takes the quantities of Brian, `quantities` and pint.
+    """
 
     def __init__(self, handle: Handle, params: Mapping[str, ParamValue], data: Mapping[str, DataValue]) -> None:
         self._open: Handle | None = handle
@@ -143,7 +147,7 @@ class Simulation:
     def run(self, duration: float | None = None, *, progress: bool | None = None) -> None:
         """Goes on for so many ms, by default for the model's duration. After Ctrl-C it can go on from `t`."""
         info = self._handle.info()
-        duration = info.duration if duration is None else float(duration)
+        duration = info.duration if duration is None else in_milliseconds("a duration", duration)
         if not 0 <= duration / info.dt < 2**62:
             raise UsageError(f"a duration must be finite and not negative, and {duration} ms is not")
         steps = math.floor(duration / info.dt * (1 + 2**-50) + 0.5)
@@ -196,7 +200,9 @@ class Simulation:
         handle = self._handle
         index = handle.find("population", population)
         size, batch = handle.get("population", PopulationInfo, index).size, handle.info().batch
-        given = np.asarray(ids)
+        given = np.asarray(in_unit(f"an index into '{population}'", ids, ""))
+        if given.dtype == bool:
+            given = to_array(f"the mask for '{population}'", ids)  # its order counts, unlike that of ids
         if given.dtype == bool and given.size != size:
             raise UsageError(f"'{population}' has {size} neurons, but the mask has {given.size}")
         neurons = check_indices("neuron", np.flatnonzero(given) if given.dtype == bool else given, size, population)
@@ -253,7 +259,9 @@ class Simulation:
                 raise UsageError(f"'{name}' does not have one value for each synapse, so a matrix cannot set it")
             values = sparse.from_matrix(name, values, synapses, matrix_shape)
         dtype = library.TYPES[info.type]
-        given = convert(f"'{name}'", values, dtype, may_round=dtype.kind == "f")
+        given = convert(
+            f"'{name}'", to_array(f"'{name}'", values, decode(info.unit)), dtype, may_round=dtype.kind == "f"
+        )
         try:
             whole = given if given.shape == (info.length,) else np.array(np.broadcast_to(given, shape), order="C")
         except ValueError:
@@ -352,7 +360,8 @@ class Simulation:
 
 
 def check_indices(kind: str, values: ArrayLike, count: int, owner: str) -> NDArray[np.uint32]:
-    indices = convert(f"an index into '{owner}'", values, np.int64).ravel()
+    what = f"an index into '{owner}'"
+    indices = convert(what, np.asarray(in_unit(what, values, "")), np.int64).ravel()
     outside = indices[(indices < 0) | (indices >= count)]
     if outside.size:
         raise UsageError(f"'{owner}' has no {kind} {outside[0]}: it has {count}")
