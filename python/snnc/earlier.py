@@ -3,7 +3,7 @@
 import itertools
 import os
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -39,13 +39,12 @@ def keep_earlier_file(path: str | os.PathLike[str], replace: bool, stacklevel: i
     warnings.warn(f"moved the earlier {target} to {aside}", stacklevel=stacklevel + 2)
 
 
-def keep_earlier_model(model: Path, data_files: Iterable[str]) -> None:
-    """Moves a model and its data to one folder, model.earlier-1/, where they still belong together."""
-    names = [name for name in (*data_files, model.name) if (model.parent / name).is_file()]
-    if not names:
+def keep_earlier_model(model: Path, arrays: Path) -> None:
+    """Moves a model and the folder of its arrays to model.earlier-1/, where they still belong together."""
+    parts = [part for part in (model, arrays) if part.exists()]
+    if not parts:
         return
     folder = take_free_name(model, "", Path.mkdir)
-    for name in names:
-        (folder / name).parent.mkdir(exist_ok=True)
-        (model.parent / name).rename(folder / name)
+    for part in parts:
+        part.rename(folder / part.name)
     warnings.warn(f"moved the earlier {model} and its arrays to {folder}", stacklevel=3)

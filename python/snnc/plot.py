@@ -72,7 +72,7 @@ def draw_run(
         if path
         else require("matplotlib.pyplot", "plot").figure(**size)
     )
-    figure.suptitle(make_title(info, instance))
+    figure.suptitle(make_title(info, instance), parse_math=False)  # a model may be named after its file
     parts = figure.subfigures(len(part_heights), 1, height_ratios=part_heights, squeeze=False)[:, 0]
     if heights:
         draw_over_time(parts[0], heights, events, traces, view)

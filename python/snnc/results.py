@@ -1,6 +1,7 @@
 """Reads the folder that a run wrote."""
 
 import json
+import math
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
@@ -16,6 +17,7 @@ from .neo_export import make_block
 from .plot import draw_run
 from .recordings import Recording
 from .sonata_export import write_sonata
+from .units import in_milliseconds
 
 FORMAT_VERSION = 1
 RUN_FIELDS = {"model", "status", "backend", "seed", "batch", "dt_ms", "steps", "snnc_version", "recordings"}
@@ -71,6 +73,7 @@ class Run(Mapping[str, np.ndarray]):
     ) -> Any:
         """Returns a matplotlib Figure of the time from `start` to `stop`, in ms, and saves it if there is a path."""
         self._check_instance(instance)
+        start, stop = in_milliseconds("start", start), None if stop is None else in_milliseconds("stop", stop)
         end = self.duration if stop is None else min(stop, self.duration)
         first = self.info.get("resumed_step", 0) * self.info["dt_ms"]
         begin = max(start, first)
@@ -144,6 +147,9 @@ def read_run_json(path: Path) -> dict[str, Any]:
             f"use the snnc that wrote it, {info.get('snnc_version', 'of an unknown version')}"
         )
     check_fields(path, info, RUN_FIELDS)
+    for name in ("batch", "dt_ms", "steps"):
+        if not isinstance(info[name], int | float) or not 0 <= info[name] < math.inf:
+            raise Error(f"{path} is damaged: its {name} is {info[name]!r}")
     check_fields(path, info["recordings"], set())
     for entry in info["recordings"].values():
         check_fields(path, entry, RECORDING_FIELDS)

@@ -61,5 +61,17 @@ def write_report(group: Any, recording: Recording, instance: int, dt: float) -> 
     mapping.create_dataset("index_pointers", data=np.arange(count + 1, dtype=np.uint64))
     mapping.create_dataset("element_ids", data=np.zeros(count, np.uint32))
     start, interval = recording.info["times_ms"]["start"], recording.info["times_ms"]["interval"] or dt
-    time = np.array([start, start + len(values) * interval, interval], float)
+    time = np.array([start, find_stop(start, interval, len(values)), interval], float)
     mapping.create_dataset("time", data=time).attrs["units"] = "ms"
+
+
+def find_stop(start: float, interval: float, frames: int) -> float:
+    """libsonata counts frames by adding up intervals until it is within 1e-6 ms of the stop. In a long report the
+    rounding errors of that sum would give it a frame too many or too few, so there the stop is that very sum."""
+    total = start
+    for done in range(0, frames, VALUES_PER_WRITE):
+        terms = np.full(min(VALUES_PER_WRITE, frames - done), interval, float)
+        terms[0] += total
+        total = float(np.cumsum(terms)[-1])
+    stop = start + frames * interval
+    return stop if abs(total - stop) < 5e-7 else total

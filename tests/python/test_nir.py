@@ -11,6 +11,7 @@ import h5py
 import nir
 import numpy as np
 import pytest
+import quantities as pq
 from folders import command, run_model
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -108,8 +109,8 @@ def chain(*names):
     return list(zip(names, names[1:]))
 
 
-def save(nodes, edges):
-    nir.write("graph.nir", nir.NIRGraph(nodes, edges, type_check=False))
+def save(nodes, edges, compression="gzip"):
+    nir.write("graph.nir", nir.NIRGraph(nodes, edges, type_check=False), compression=compression)
     return "graph.nir"
 
 
@@ -245,6 +246,26 @@ def test_a_delay_in_a_cycle_is_its_whole_period_and_inner_graphs_open(capfd):
     with pytest.raises(subprocess.CalledProcessError):
         run_model(Path("deep/model.snn"), "--data", "input=wide.npy")
     assert "the input must have the shape [steps, 1]" in capfd.readouterr().err
+
+
+def test_an_inner_graph_may_have_scalar_params_and_no_ports():
+    cell = nir.IF(np.float64(1000), np.float64(1.5))
+    inner = nir.NIRGraph({"gain": nir.Scale(np.array([1.0, 2])), "cell": cell}, [("gain", "cell")], type_check=False)
+    outer = nir.NIRGraph({"in": source(2), "b": inner, "out": sink(2)}, chain("in", "b", "out"), type_check=False)
+    graph = save({"input": source(2), "a": outer, "output": sink(2)}, chain("input", "a", "output"), None)
+    np.save("input.npy", np.ones((4, 2)))
+    convert(graph, "model.snn", dt=0.001 * pq.s, input="input.npy")
+    assert raster(run_model(Path("model.snn")), "a_b_cell").T.tolist() == [[0, 1, 0, 1], [1, 1, 1, 1]]
+
+
+def test_an_earlier_model_takes_along_the_arrays_that_the_new_one_lacks():
+    def import_scale(name):
+        nodes = {"input": source(2), name: nir.Scale(np.array([1.0, 2])), "output": sink(2)}
+        return command("nir", save(nodes, chain(*nodes)), "--dt", "1ms")
+
+    assert import_scale("old") == "" and "to graph.earlier-1" in import_scale("new")
+    assert os.listdir("graph.earlier-1/graph_weights") == ["old_scale.npy"]
+    assert os.listdir("graph_weights") == ["new_scale.npy"]
 
 
 @needs_paper

@@ -61,6 +61,7 @@ def test_writing_to_an_array_leaves_the_file(run):
         ({"format_version": 2}, "format_version 2, and this package reads 1"),
         ({"status": "running"}, "has not ended"),
         ({"recordings": {"a": {"kind": "events"}}}, "damaged.*lacks file, group"),
+        ({"dt_ms": None}, "damaged: its dt_ms"),
         ({"recordings": []}, "damaged"),
     ],
 )
@@ -84,6 +85,10 @@ def test_damaged_folders_are_errors(run):
         snnc.load(folder)
 
 
+def test_a_name_is_drawn_as_it_is(run):
+    assert snnc.load(changed(run, model="a$_$b")).plot("run.png", names="part").get_suptitle() == "a$_$b, 2 instances"
+
+
 @pytest.mark.parametrize("package, action", [("matplotlib", "plot"), ("neo", "to_neo"), ("h5py", "to_sonata")])
 def test_a_missing_package_is_named(run, monkeypatch, package, action):
     monkeypatch.setitem(sys.modules, package, None)
@@ -102,7 +107,7 @@ def test_the_raster_and_the_rate_show_a_slice_in_its_window(run):
 
 
 def test_one_instance_and_a_stretch_of_time_can_be_chosen(run):
-    raster, rate, trace = run.plot("run.png", names=["cells.spike", "so*"], instance=1, start=30, stop=60).axes
+    raster, rate, trace = run.plot("run.png", names=["cells.spike", "so*"], instance=1, start=30, stop=0.06 * pq.s).axes
     assert sorted(raster.lines[0].get_xdata()) == sorted(t for id in range(6) for t in spike_times(id, 1, 30, 60))
     assert trace.get_ylabel() == "some (mV)"
     shown = np.transpose([line.get_ydata() for line in trace.lines])
@@ -214,6 +219,18 @@ def test_libsonata_reads_spikes_and_reports(run):
     assert_array_equal(frame.data, voltages([2, 5], 1, np.array([100, 110, 120])))
     assert_array_equal(reports["cells.gain"].get().data, [range(6)])
     assert libsonata.ElementReportReader("run.h5")["some"].get(node_ids=[4]).ids.tolist() == [[4, 0]]
+
+
+@pytest.mark.parametrize("start, interval, count", [(0, 0.1, 3_200_000), (5, 0.3, 3_000_000), (0, 0.025, 5_000_000)])
+def test_libsonata_reads_a_long_report_to_its_end(run, start, interval, count):
+    times = {"start": start, "interval": interval, "count": count}
+    trace = run.info["recordings"]["some"] | {"rows": count, "ids": [[0, 1]], "times_ms": times, "per_instance": False}
+    folder = changed(run, batch=1, recordings={"some": trace})
+    np.save("copy/some.npy", np.arange(count, dtype=np.float32)[:, None])
+    snnc.load(folder).to_sonata("run.h5")
+    report = libsonata.SomaReportReader("run.h5")["some"]
+    assert report.times == pytest.approx((start, start + count * interval, interval), rel=1e-9)
+    assert report.get(tstart=start + (count - 2.5) * interval).data.ravel().tolist() == [count - 2, count - 1]
 
 
 def test_sonata_refuses_what_it_cannot_hold(run):

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..earlier import keep_earlier_model
 from ..errors import Error
+from ..units import in_milliseconds
 from .graph import read_graph
 from .network import Network
 from .writer import Writer
@@ -30,6 +31,7 @@ def convert(
     replace: bool = False,
 ) -> None:
     """Writes the model, and its arrays in a folder beside it. `dt` is in ms, and `reset` is "zero" or "subtract"."""
+    dt = in_milliseconds("dt", dt)
     if not 0 < dt < math.inf:
         raise Error(f"dt must be above 0, not {dt:g} ms")
     if reset not in ("zero", "subtract"):
@@ -44,7 +46,7 @@ def convert(
     text = writer.write_model(path.stem, Path(graph).name, input_file, steps)
     try:
         if not replace:
-            keep_earlier_model(path, writer.files)
+            keep_earlier_model(path, path.with_name(writer.folder))
         for file, array in writer.files.items():
             (path.parent / file).parent.mkdir(parents=True, exist_ok=True)
             np.save(path.parent / file, array)

@@ -141,21 +141,25 @@ def read_file(path: Path) -> Any:
         raise Error(f"there is no file {path}")
     try:
         with h5py.File(path, "r") as file:
-            check_kinds(file["node"], "")  # nir would not say which node it does not know
-        return nir.read(path, type_check=False)  # its check refuses scalar params and the shapes of older files
+            fields = nir.serialization.hdf2dict(file["node"])
+        prepare_graph(fields, "")
+        return nir.dict2NIRNode(fields)
     except (OSError, KeyError, ValueError, TypeError, IndexError, AttributeError, AssertionError) as error:
         raise Error(f"{path} is not a NIR graph, or is damaged: {error}") from error
 
 
-def check_kinds(group: Any, prefix: str) -> None:
-    for name, node in group["nodes"].items():
-        kind = node["type"].asstr()[()]
+def prepare_graph(fields: dict[str, Any], prefix: str) -> None:
+    """nir would not say which node it does not know. Its type check refuses scalar params and the shapes of older
+    files, and nir.read can turn that off only for the outermost graph."""
+    fields["type_check"] = False
+    for name, node in fields["nodes"].items():
+        kind = node["type"]
         if kind not in KINDS:
             raise Error(
                 f"node '{prefix}{name}' is a {kind}, which cannot be imported; these can: {', '.join(sorted(KINDS))}"
             )
         if kind == "NIRGraph":
-            check_kinds(node, f"{prefix}{name}.")
+            prepare_graph(node, f"{prefix}{name}.")
 
 
 def add_nodes(graph: Graph, source: Any, prefix: str) -> None:
@@ -176,15 +180,18 @@ def add_nodes(graph: Graph, source: Any, prefix: str) -> None:
 
 
 def find_end(graph: Graph, source: Any, prefix: str, name: str, port: str) -> str:
-    """An edge that names an inner graph ends at that graph's port."""
+    """An edge that names an inner graph ends at that graph's port, or without one at its first or last node."""
     if prefix + name in graph.nodes:
         return prefix + name
     if name not in source.nodes:
         raise Error(f"an edge names the node '{prefix}{name}', which does not exist")
-    ports = [key for key, node in source.nodes[name].nodes.items() if type(node).__name__ == port]
-    if len(ports) != 1:
+    inner = source.nodes[name]
+    ports = [key for key, node in inner.nodes.items() if type(node).__name__ == port]
+    joined = {end if port == "Input" else begin for begin, end in inner.edges}
+    ends = ports or [key for key in inner.nodes if key not in joined]
+    if len(ends) != 1:
         raise Error(f"an edge names the graph '{prefix}{name}', which has {len(ports)} {port} nodes and not one")
-    return f"{prefix}{name}.{ports[0]}"
+    return find_end(graph, inner, f"{prefix}{name}.", ends[0], port)
 
 
 def infer_shapes(graph: Graph) -> None:

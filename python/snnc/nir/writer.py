@@ -65,6 +65,7 @@ class Writer:
         name = identifier(name) + "_" * (name in RESERVED)
         parts = [
             f"# Imported from the NIR graph {quote(graph_file)}. Values pass through the phases within one step.\n"
+            "# Neurons take forward Euler steps, written out in 'on step', as when such graphs are trained.\n"
             f"model {name} {{ dt = {time_text(dt)}; duration = {time_text(dt * steps)}; precision = double }}",
             f"data input = {quote(input_file)}    # [steps, {self.network.input_size}]",
             *dict.fromkeys(self.write_definition(each.node) for each in populations),
