@@ -315,7 +315,7 @@ typedef struct {
     Variable *identity;         /* the element of its draws */
     Variable *rank;             /* its place in a recording: the language's `id` */
     Variable *synapse_count;    /* the language's `size` */
-    Variable *reset_step;       /* LEVEL_STEP, of a projection: the step of its last reset, or 0 */
+    Variable *reset_step;       /* LEVEL_STEP, of a synapse: the step at which it was made or last reset */
 } Builtins;
 
 typedef struct {

@@ -241,6 +241,7 @@ typedef struct {
 typedef enum {
     SNN_SAVED_VALUES,
     SNN_SAVED_STEPS,     /* at which something last happened, or -1 */
+    SNN_SAVED_BIRTHS,    /* steps too; 0 where a checkpoint of an earlier release lacks them */
     SNN_SAVED_COUNTDOWN, /* steps that are left */
     /* Rings, whose `count` is the number of their rows: */
     SNN_SAVED_PAST,

@@ -170,6 +170,11 @@ void place_projection(Synapses *synapses) {
     start_storage(synapses);
     for (size_t i = 0; i < projection->members.count; i++)
         adopt_member(lowering, synapses->hoister.owner, projection->members.items[i]);
+    if (synapses->is_rewired) {
+        Mentions mentions = mentions_of_synapses(synapses);
+        if (is_mentioned(&mentions, synapses->builtins->reset_step))
+            synapses->born = new_cells(lowering, synapses->hoister.owner, "born", TYPE_INT, GRAIN_SHARED);
+    }
 }
 
 void lower_projection(Synapses *synapses) {

@@ -63,8 +63,10 @@ static Expression *resolve_variable(Resolver *resolver, Expression *variable) {
     Lowering *lowering = resolver->lowering;
     Owner owner = resolver->view.owner;
     if (variable->variable == lowering->model->builtins.reset_step) {
-        Array *origin = synapses_of(lowering, owner.projection)->origin;
-        return origin ? load_cell(lowering, owner, origin, NULL) : build_int(lowering->builder, 0);
+        const Synapses *synapses = synapses_of(lowering, owner.projection);
+        Expression *step = synapses->born ? resolve_cell(resolver, synapses->born) : build_int(lowering->builder, 0);
+        return synapses->origin ? build_max(lowering->builder, step, load_cell(lowering, owner, synapses->origin, NULL))
+                                : step;
     }
     if (owner.population && variable->level == LEVEL_STEP)
         return resolve_step_variable(resolver, variable);

@@ -78,6 +78,7 @@ static void list_projection(Lowering *lowering, const Synapses *synapses) {
         save(&lister, SNN_SAVED_VALUES, "gathered", gathered->destination->member->name, gathered->sums);
     }
     save(&lister, SNN_SAVED_STEPS, is_packed(synapses) ? "solved" : "solved-grid", NULL, synapses->updated);
+    save(&lister, SNN_SAVED_BIRTHS, "born", NULL, synapses->born);
     save(&lister, SNN_SAVED_STEPS, "reset", NULL, synapses->origin);
 }
 

@@ -15,6 +15,9 @@ void initialise_slot(Synapses *synapses, Block *block, const Mentions *given) {
         if (member->state->grain != GRAIN_GLOBAL && !(given && is_assigned(given, member->state)))
             append_assign(builder, &parts[member->state->grain], build_own(builder, member->state), member->initial);
     }
+    if (synapses->born)
+        append_assign(builder, &parts[GRAIN_SHARED], build_own(builder, synapses->born),
+                      build_variable(builder, synapses->builtins->setting_step));
     if (synapses->updated)
         append_assign(builder, &parts[GRAIN_EACH], build_own(builder, synapses->updated),
                       build_variable(builder, synapses->builtins->setting_step));

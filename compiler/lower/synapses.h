@@ -57,6 +57,7 @@ typedef struct Synapses {
     Ordering orderings[2][2];         /* by side, and by whether it is delayed */
     DelayRange delays[2];
     Array *origin;  /* global: the step of its last reset, or NULL if it has none */
+    Array *born;    /* the step at which each synapse was made, if it is rewired and `pause` needs that */
     Array *updated; /* the step up to which each synapse's equations are solved, if that is done only when needed */
     Block catch_up; /* solves them up to `step` */
     Block size;     /* computes the scalars that depend on the synapses */

@@ -82,11 +82,16 @@ static bool count_rows(SnnLoader *loader, const SnnSavedDescription *saved, uint
     return is_found && ((*rows > 0 && (*rows & (*rows - 1)) == 0) || snn_refuse_table(loader, snn_saved_name(saved)));
 }
 
+static bool is_left_out(SnnLoader *loader, const SnnSavedDescription *saved) {
+    return saved->kind == SNN_SAVED_BIRTHS && snn_lacks_table(loader, snn_saved_name(saved));
+}
+
 bool snn_check_arrays(SnnLoader *loader) {
     const SnnModelDescription *model = loader->simulation->model;
     bool is_working = true;
     for (size_t index = 0; is_working && index < model->saved_array_count; index++)
-        is_working = count_rows(loader, &model->saved_arrays[index], &(uint64_t){0});
+        is_working = is_left_out(loader, &model->saved_arrays[index]) ||
+                     count_rows(loader, &model->saved_arrays[index], &(uint64_t){0});
     return is_working;
 }
 
@@ -97,7 +102,8 @@ static bool is_possible(const SnnSimulation *simulation, const SnnSavedDescripti
         is_possible &= ((const uint8_t *)table.cells)[index] <= 1;
     for (uint64_t index = 0; saved->kind == SNN_SAVED_COUNTDOWN && index < count; index++)
         is_possible &= ((const int32_t *)table.cells)[index] >= 0;
-    for (uint64_t index = 0; saved->kind == SNN_SAVED_STEPS && index < count; index++) {
+    bool are_steps = saved->kind == SNN_SAVED_STEPS || saved->kind == SNN_SAVED_BIRTHS;
+    for (uint64_t index = 0; are_steps && index < count; index++) {
         int64_t step = ((const int64_t *)table.cells)[index]; /* a reset may have made it -2 - step */
         is_possible &= (step < 0 ? -2 - step : step) <= simulation->step;
     }
@@ -122,9 +128,19 @@ static bool turn_ring(SnnLoader *loader, const SnnSavedDescription *saved, char 
     return true;
 }
 
+static bool load_zeros(SnnSimulation *simulation, const SnnSavedDescription *saved) {
+    SnnTable table = table_of(simulation, saved);
+    void *zeros = snn_allocate(simulation, table.columns, table.cell_bytes);
+    bool is_done = zeros && snn_upload_own(simulation, saved->array, zeros);
+    free(zeros);
+    return is_done;
+}
+
 static bool load_array(SnnLoader *loader, const SnnSavedDescription *saved) {
     SnnSimulation *simulation = loader->simulation;
     SnnTable table;
+    if (is_left_out(loader, saved))
+        return load_zeros(simulation, saved);
     if (!is_ring(saved))
         return read_array(loader, saved, &table) && snn_upload_own(simulation, saved->array, table.cells);
     void *ring =

@@ -55,6 +55,7 @@ typedef struct {
 
 /* Checks the bytes, which must be aligned to 8, and finds their tables. The index must be freed after a failure too. */
 bool snn_index_tables(SnnLoader *loader, const char *bytes, size_t size);
+bool snn_lacks_table(SnnLoader *loader, SnnTableName name);
 /* Fails unless the table is there, with the kind of cell that is `wanted` and each of its sizes that is not 0. */
 bool snn_find_table(SnnLoader *loader, SnnTableName name, SnnTable wanted, SnnTable *table);
 bool snn_read_words(SnnLoader *loader, SnnTableName name, uint64_t *words, uint64_t count);

@@ -101,14 +101,26 @@ bool snn_index_tables(SnnLoader *loader, const char *bytes, size_t size) {
 
 static bool fits(uint64_t wanted, uint64_t size) { return wanted == 0 || wanted == size; }
 
-bool snn_find_table(SnnLoader *loader, SnnTableName name, SnnTable wanted, SnnTable *table) {
-    *table = (SnnTable){0};
+static bool find_entry(SnnLoader *loader, SnnTableName name, const Entry **entry) {
     SnnBuffer text = {0};
     if (!snn_buffer_format(&text, "%s %s", name.what, name.subject))
         return snn_fail_for_memory(loader->simulation);
-    const Entry *entry = bsearch(&(Entry){.name = text.bytes, .name_bytes = text.length}, loader->index.bytes,
-                                 loader->index.length / sizeof *entry, sizeof *entry, compare_entries);
+    *entry = bsearch(&(Entry){.name = text.bytes, .name_bytes = text.length}, loader->index.bytes,
+                     loader->index.length / sizeof **entry, sizeof **entry, compare_entries);
     snn_buffer_free(&text);
+    return true;
+}
+
+bool snn_lacks_table(SnnLoader *loader, SnnTableName name) {
+    const Entry *entry = NULL;
+    return find_entry(loader, name, &entry) && !entry;
+}
+
+bool snn_find_table(SnnLoader *loader, SnnTableName name, SnnTable wanted, SnnTable *table) {
+    *table = (SnnTable){0};
+    const Entry *entry = NULL;
+    if (!find_entry(loader, name, &entry))
+        return false;
     if (!entry)
         return snn_refuse(loader, "it has no table '%s %s'; a recording that was added since may need that", name.what,
                           name.subject);
