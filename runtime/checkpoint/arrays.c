@@ -71,7 +71,11 @@ static bool find_array(SnnLoader *loader, const SnnSavedDescription *saved, SnnT
     SnnTable wanted = table_of(loader->simulation, saved);
     wanted.rows = is_ring(saved) ? 0 : 1;
     wanted.columns = is_ring(saved) ? wanted.columns : 0;
-    return snn_find_table(loader, snn_saved_name(saved), wanted, table);
+    bool may_be_narrow = saved->cell_kind == SNN_CELL_REAL && wanted.cell_bytes == sizeof(double);
+    wanted.cell_bytes = may_be_narrow ? 0 : wanted.cell_bytes;
+    return snn_find_table(loader, snn_saved_name(saved), wanted, table) &&
+           (!may_be_narrow || table->cell_bytes == sizeof(float) || table->cell_bytes == sizeof(double) ||
+            snn_refuse_table(loader, snn_saved_name(saved)));
 }
 
 static bool count_rows(SnnLoader *loader, const SnnSavedDescription *saved, uint64_t *rows) {
@@ -117,14 +121,23 @@ static bool read_array(SnnLoader *loader, const SnnSavedDescription *saved, SnnT
                                                 snn_refuse_table(loader, snn_saved_name(saved)));
 }
 
+/* An earlier release may have kept in float what is double now. */
+static void copy_cells(char *cells, size_t cell_bytes, const SnnTable *table, uint64_t row) {
+    const char *from = (const char *)table->cells + row * table->columns * table->cell_bytes;
+    if (cell_bytes == table->cell_bytes)
+        memcpy(cells, from, table->columns * cell_bytes);
+    for (uint64_t index = 0; cell_bytes != table->cell_bytes && index < table->columns; index++)
+        ((double *)cells)[index] = ((const float *)from)[index];
+}
+
 static bool turn_ring(SnnLoader *loader, const SnnSavedDescription *saved, char *ring) {
     SnnTable table;
     if (!read_array(loader, saved, &table))
         return false;
-    size_t row_bytes = table.columns * table.cell_bytes;
+    size_t cell_bytes = table_of(loader->simulation, saved).cell_bytes;
     for (uint64_t row = 0; row < table.rows; row++)
-        memcpy(ring + place_of_row(loader->simulation, saved, row, table.rows) * row_bytes,
-               (const char *)table.cells + row * row_bytes, row_bytes);
+        copy_cells(ring + place_of_row(loader->simulation, saved, row, table.rows) * table.columns * cell_bytes,
+                   cell_bytes, &table, row);
     return true;
 }
 
@@ -138,13 +151,16 @@ static bool load_zeros(SnnSimulation *simulation, const SnnSavedDescription *sav
 
 static bool load_array(SnnLoader *loader, const SnnSavedDescription *saved) {
     SnnSimulation *simulation = loader->simulation;
-    SnnTable table;
     if (is_left_out(loader, saved))
         return load_zeros(simulation, saved);
-    if (!is_ring(saved))
-        return read_array(loader, saved, &table) && snn_upload_own(simulation, saved->array, table.cells);
-    void *ring =
-        snn_allocate(simulation, simulation->arrays[saved->array].length, array_of(simulation, saved)->cell_bytes);
+    SnnTable table = {0};
+    size_t cell_bytes = array_of(simulation, saved)->cell_bytes;
+    if (!is_ring(saved) && !read_array(loader, saved, &table))
+        return false;
+    if (table.cell_bytes == cell_bytes)
+        return snn_upload_own(simulation, saved->array, table.cells);
+    /* An array that must be widened goes the way of a ring with one row. */
+    void *ring = snn_allocate(simulation, snn_whole_length(simulation, saved->array), cell_bytes);
     bool is_done =
         ring &&
         (saved->kind == SNN_SAVED_EVENTS ? snn_load_events(loader, saved, ring) : turn_ring(loader, saved, ring)) &&
