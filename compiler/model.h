@@ -19,6 +19,7 @@ typedef struct {
     bool is_required;             /* it has no default */
     Literal initial;              /* the default, if that is constant */
     Array *first_value, *was_set; /* as they were at start-up; lowering makes connectivity read these */
+    bool decides_connectivity;    /* lowering finds this out */
 } Parameter;
 
 /* The whole of a data file, or one of its columns. */
@@ -75,7 +76,9 @@ struct Member {
     Expression *initial; /* likewise: at most LEVEL_ELEMENT; a global var's reads no element, and draws as element 0 */
     Expression *derivative; /* or NULL */
     SourceSpan equation_span;
-    bool is_held; /* `unless refractory` */
+    Expression
+        *may_be_infinite; /* a bool of at most LEVEL_GROUP: the model gives it an infinite value; NULL for false */
+    bool is_held;         /* `unless refractory` */
     MemberKind kind;
     const Guest *guest; /* or NULL */
 };

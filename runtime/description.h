@@ -113,6 +113,7 @@ typedef struct {
     bool is_required;
     uint64_t initial;
     SnnArrayId first_value, was_set; /* as at start-up, for connectivity */
+    bool decides_connectivity;
 } SnnParameterDescription;
 
 typedef struct {
@@ -153,6 +154,7 @@ typedef struct {
     bool has_gaps;                        /* its arrays have a cell for each pair, connected or not */
     bool is_lazy;                         /* its equations are solved only when needed */
     SnnArrayId expected;                  /* about how many synapses it will have, as a double; or 0 */
+    SnnArrayId distorted_delays;          /* how many from data change by over SNN_DELAY_TOLERANCE when rounded; or 0 */
     uint32_t entries_of_synapse;          /* the fewest that each has in the wiring */
     const SnnTargetsDescription *targets; /* or NULL */
 } SnnProjectionDescription;
@@ -257,6 +259,8 @@ typedef struct {
     uint32_t group;
     SnnArrayId array;
 } SnnSavedDescription;
+
+#define SNN_DELAY_TOLERANCE 0.1
 
 /* The shortest of some delays is kept as this minus it, since atomics only raise. */
 #define SNN_NO_DELAY INT32_MAX

@@ -1,6 +1,7 @@
 /* Builds arrays from literals, ranges and data, and matches their shapes. subscript.c takes them apart. */
 #include "compiler/elaborate/array.h"
 
+#include "compiler/elaborate/axes.h"
 #include "compiler/elaborate/expression.h"
 #include "compiler/ir/evaluate.h"
 #include "compiler/ir/rewrite.h"
@@ -210,6 +211,7 @@ static const Extent *join_at_run_time(const Context *context, SourceSpan span, c
     Builder *builder = context->builder;
     Expression *match = build_and(builder, are_equal(context, first->size, second->size),
                                   are_equal(context, axis_length(context, first, 0), axis_length(context, second, 0)));
+    match = build_and(builder, match, have_same_axes(context, first, second));
     bool prefers_second = !second->is_scalar && (first->is_scalar || (first->view && !second->view));
     Extent *joined = arena_copy(context->arena, prefers_second ? second : first, sizeof(Extent));
     if (first->is_scalar && second->is_scalar) {

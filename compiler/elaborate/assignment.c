@@ -4,6 +4,7 @@
 #include "compiler/elaborate/expression.h"
 #include "compiler/elaborate/foreign.h"
 #include "compiler/elaborate/grid.h"
+#include "compiler/elaborate/infinity.h"
 #include "compiler/elaborate/name.h"
 #include "compiler/elaborate/operator.h"
 #include "compiler/elaborate/slot.h"
@@ -16,17 +17,19 @@ static Value assigned_value(const Context *context, const SyntaxStatement *synta
     return apply_operator(context, syntax->span, syntax->assign.operation, old, value);
 }
 
-static void assign_cell(const Context *context, const SyntaxStatement *syntax, const char *name, Value cell,
+static void assign_cell(const Context *context, const SyntaxStatement *syntax, const Slot *slot, Value cell,
                         Block *block) {
     Value value = assigned_value(context, syntax, cell);
     if (is_error(cell))
         return;
-    const char *what = arena_format(context->arena, "what is assigned to '%s'", name);
+    const char *what = arena_format(context->arena, "what is assigned to '%s'", slot->symbol->name);
     value = expect_type(context, expect_dimension(context, value, cell.dimension, what), cell.code->type, what);
-    if (!is_error(value))
-        append_statement(context->builder, block, STATEMENT_ASSIGN, 2,
-                         (Expression *[]){cell.code, snap_to_decimals(context, value)})
-            ->span = locate(context, syntax->span);
+    if (is_error(value))
+        return;
+    note_assigned_time(context, slot->member->state, value.code);
+    note_given_value(context, slot->member, value.code);
+    append_statement(context->builder, block, STATEMENT_ASSIGN, OPERANDS(cell.code, snap_to_decimals(context, value)))
+        ->span = locate(context, syntax->span);
 }
 
 static void assign_var(const Context *context, const SyntaxStatement *syntax, Slot *slot, Block *block) {
@@ -40,7 +43,7 @@ static void assign_var(const Context *context, const SyntaxStatement *syntax, Sl
                  name);
         hint(context, "write it in an update, or give each synapse its own with 'share = false'");
     } else {
-        assign_cell(context, syntax, name, read_slot(context, slot, false), block);
+        assign_cell(context, syntax, slot, read_slot(context, slot, false), block);
     }
 }
 
@@ -82,7 +85,7 @@ void assign_member(const Context *outer, const SyntaxStatement *syntax, Referenc
         context.shares_draws = grain == GRAIN_SHARED;
         if (grain == GRAIN_GLOBAL)
             context.drawn_for = FOR_GROUP;
-        assign_cell(&context, syntax, symbol->name, read_other(&context, reference, span, false), block);
+        assign_cell(&context, syntax, symbol->slot, read_other(&context, reference, span, false), block);
     }
 }
 

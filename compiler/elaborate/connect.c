@@ -2,6 +2,7 @@
 #include "compiler/elaborate/projection.h"
 
 #include "compiler/elaborate/array.h"
+#include "compiler/elaborate/axes.h"
 #include "compiler/elaborate/dependence.h"
 #include "compiler/elaborate/element.h"
 #include "compiler/elaborate/expression.h"
@@ -119,10 +120,8 @@ static Value read_number(const Context *context, const SyntaxExpression *syntax,
 }
 
 static Value read_chance(const Context *context, const SyntaxExpression *syntax) {
-    const Projection *projection = context->group->projection;
     const char *what = "a probability";
-    return pick_element(context, read_number(context, syntax, TYPE_DOUBLE, 1, what), pair_index(context),
-                        build_int(context->builder, projection->pre.size * projection->post.size), what, "pairs");
+    return pick_for_pair(context, read_number(context, syntax, TYPE_DOUBLE, 1, what), what);
 }
 
 /* A degree belongs to a neuron, so that is what it draws for. */
@@ -133,10 +132,9 @@ static Value read_degree(const Context *outer, const SyntaxExpression *syntax, b
     const char *what = is_incoming ? "an indegree" : "an outdegree";
     Context context = *outer;
     context.drawn_for = is_incoming ? FOR_TARGET : FOR_SOURCE;
-    Value degree = pick_element(&context, read_number(&context, syntax, TYPE_INT, INT32_MAX, what),
-                                build_variable(builder, is_incoming ? builtins->post_id : builtins->pre_id),
-                                build_int(builder, (is_incoming ? projection->post : projection->pre).size), what,
-                                is_incoming ? "targets" : "sources");
+    Value degree = pick_for_end(&context, read_number(&context, syntax, TYPE_INT, INT32_MAX, what),
+                                is_incoming ? &projection->post : &projection->pre, is_incoming ? SIDE_POST : SIDE_PRE,
+                                build_variable(builder, is_incoming ? builtins->post_id : builtins->pre_id), what);
     if (is_error(degree) ||
         (!reads_variable(builder, degree.code, is_incoming ? builtins->pre_id : builtins->post_id) &&
          !reads_variable(builder, degree.code, builtins->identity)))
@@ -169,8 +167,11 @@ static Value read_list(const Context *context, const SyntaxExpression *const *ar
     rule->source = element_at(context, sources, ordinal);
     rule->target = element_at(context, targets, ordinal);
     Expression *is_paired = build_binary(builder, OPERATION_EQUAL, sources.extent->size, targets.extent->size);
-    return plain_value(require(context, targets.span, is_paired, sources.extent->size, targets.extent->size,
-                               "a list needs as many targets as sources, but there are {} targets"));
+    Expression *length = require(context, targets.span, is_paired, sources.extent->size, targets.extent->size,
+                                 "a list needs as many targets as sources, but there are {} targets");
+    context->group->list_extent = sources.extent;
+    return plain_value(require(context, targets.span, line_up(context, sources.extent, targets.extent), length, NULL,
+                               "the sources and targets of a list have different shapes; is one transposed?"));
 }
 
 static bool check_equal_sizes(const Context *context, SourceSpan span) {

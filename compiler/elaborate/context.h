@@ -14,7 +14,7 @@ typedef struct Instance Instance;
 /* What updates do to a group decides what its members are, but shows only once they are known. So a program is
  * elaborated again for as long as that turns up something new. */
 typedef struct {
-    Map written; /* the names of rewired projections, and "group member" for the params that need a cell */
+    Map written; /* the names of rewired projections, "group member" for the params that need a cell, and grid.c's */
     bool has_news;
 } Findings;
 
@@ -27,10 +27,11 @@ typedef struct {
     Scope *groups, *updates;
     Findings *findings;
     struct Header *header;
-    Variable *array_index; /* the placeholder in the code of an array */
-    Map assigned_locals;   /* the SyntaxNames of the lets and arguments that some statement assigns */
-    Map element_locals;    /* the Variables in updates that may differ between elements */
-    Map times;             /* Expression or Variable -> what grid.c knows of it */
+    Variable *array_index;     /* the placeholder in the code of an array */
+    Map assigned_locals;       /* the SyntaxNames of the lets and arguments that some statement assigns */
+    Map element_locals;        /* the Variables in updates that may differ between elements */
+    Map times;                 /* Expression or Variable -> what grid.c knows of it */
+    LIST(Array *) time_states; /* of the members that hold a time */
     int64_t work, turns;
     int depth;
     Map block_names;   /* those that are declared in a top-level `if` or `for`, for hints */

@@ -81,8 +81,9 @@ static void elaborate_equation(const Context *outer, Instance *instance, const S
         error_at(&context, syntax->span, "a synapse is never refractory, so its equations take no 'unless refractory'");
     if (!is_error(rate) && !is_error(var))
         slot->member->derivative = expect_rate(&context, rate, var, name).code;
-    if (slot->member->derivative && instance->group->population)
-        keep_clock_on_grid(&context, slot->member, &instance->group->population->on_step);
+    Population *population = instance->group->population;
+    if (slot->member->derivative)
+        note_time_equation(&context, slot->member, population ? &population->on_step : NULL);
 }
 
 static void elaborate_event(const Context *outer, Instance *instance, const SyntaxMember *syntax) {

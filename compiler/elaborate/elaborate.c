@@ -6,6 +6,7 @@
 #include "compiler/elaborate/external.h"
 #include "compiler/elaborate/files.h"
 #include "compiler/elaborate/fingerprint.h"
+#include "compiler/elaborate/grid.h"
 #include "compiler/elaborate/header.h"
 #include "compiler/elaborate/name.h"
 #include "compiler/elaborate/population.h"
@@ -110,6 +111,7 @@ static Model *elaborate_once(Elaborator elaborator, const Program *program, Synt
         apply_define(&context, program->defines[i]);
     unroll_declarations(&context, declarations, &agenda);
     elaborate_agenda(&context, &agenda, program->source);
+    note_idle_times(&context);
     elaborator.findings->has_news &= !elaborator.is_exhausted;
     return elaborator.model;
 }

@@ -3,6 +3,7 @@
 #include "compiler/elaborate/element.h"
 
 #include "compiler/elaborate/array.h"
+#include "compiler/elaborate/axes.h"
 #include "compiler/elaborate/instance.h"
 #include "compiler/elaborate/shape.h"
 
@@ -111,8 +112,9 @@ Value element_coordinates(const Context *context, SourceSpan span) {
                                              build_variable(context->builder, builtins_of(context)->post_id)});
 }
 
-Value pick_element(const Context *context, Value value, Expression *index, Expression *count, const char *what,
-                   const char *things) {
+/* `things` is a plural: "sources". */
+static Value pick_element(const Context *context, Value value, Expression *index, Expression *count, const char *what,
+                          const char *things) {
     value = prefer_scalar(context, value);
     const Extent *extent = value.extent;
     if (is_error(value) || !extent)
@@ -152,11 +154,47 @@ static Numbering number_for_size(const Context *context, Numbering by_rule, Expr
                        build_select(builder, is_full, by_rule.count, by_rank.count)};
 }
 
+Value pick_for_end(const Context *context, Value value, const Slice *slice, Side side, Expression *position,
+                   const char *what) {
+    value = expect_shape(context, value, shape_of_slice(context->arena, slice), NULL, what);
+    return pick_element(context, value, position, build_int(context->builder, slice->size), what,
+                        side == SIDE_PRE ? "sources" : "targets");
+}
+
 static Value pick_for_guest(const Context *context, Value value, const char *what) {
     const Instance *guest = context->instance;
     const Slice *slice = end_slice(guest->synapse->group, guest->side);
-    return pick_element(context, value, position_in_slice(context, slice), build_int(context->builder, slice->size),
-                        what, guest->side == SIDE_PRE ? "sources" : "targets");
+    return pick_for_end(context, value, slice, guest->side, position_in_slice(context, slice), what);
+}
+
+/* A matrix of all pairs may also have the axes of its sources, then those of its targets. */
+static Value expect_matrix(const Context *context, Value value, const char *what) {
+    const Projection *projection = context->group->projection;
+    Shape matrix = {0}, finer = shape_of_slice(context->arena, &projection->pre);
+    Shape targets = shape_of_slice(context->arena, &projection->post);
+    LIST_PUSH(context->arena, &matrix, projection->pre.size);
+    LIST_PUSH(context->arena, &matrix, projection->post.size);
+    for (size_t axis = 0; axis < targets.count; axis++)
+        LIST_PUSH(context->arena, &finer, targets.items[axis]);
+    return expect_shape(context, value, matrix, extent_of_shape(context, finer), what);
+}
+
+Value pick_for_pair(const Context *context, Value value, const char *what) {
+    const Projection *projection = context->group->projection;
+    return pick_element(context, expect_matrix(context, value, what), pair_index(context),
+                        build_int(context->builder, projection->pre.size * projection->post.size), what, "pairs");
+}
+
+static Value expect_own_shape(const Context *context, Value value, const char *what) {
+    const Projection *projection = context->group->projection;
+    if (!projection || is_convolution(context->group))
+        return expect_shape(context, value, shape_of(context->group), NULL, what);
+    if (projection->rule.kind == RULE_ALL)
+        return expect_matrix(context, value, what);
+    if (projection->rule.kind != RULE_ONE_TO_ONE)
+        return expect_shape(context, value, (Shape){0}, context->group->list_extent, what);
+    return expect_shape(context, value, shape_of_slice(context->arena, &projection->pre),
+                        extent_of_shape(context, shape_of_slice(context->arena, &projection->post)), what);
 }
 
 Value own_element(const Context *context, Value value, const char *what) {
@@ -181,5 +219,6 @@ Value own_element(const Context *context, Value value, const char *what) {
                          : is_convolution(context->group) ? "elements of the kernel"
                          : projection                     ? "synapses"
                                                           : "neurons";
-    return pick_element(context, value, numbering.index, numbering.count, what, things);
+    return pick_element(context, expect_own_shape(context, value, what), numbering.index, numbering.count, what,
+                        things);
 }

@@ -10,9 +10,10 @@ Value element_coordinates(const Context *context, SourceSpan span);
 
 /* A scalar stays as it is. `what` names what is set. */
 Value own_element(const Context *context, Value value, const char *what);
-/* The same for any things that can be counted. `things` is a plural: "sources". */
-Value pick_element(const Context *context, Value value, Expression *index, Expression *count, const char *what,
-                   const char *things);
+/* The same for the neurons at one end of a projection, and for all its pairs. */
+Value pick_for_end(const Context *context, Value value, const Slice *slice, Side side, Expression *position,
+                   const char *what);
+Value pick_for_pair(const Context *context, Value value, const char *what);
 bool lacks_autapses(const Projection *projection);
 /* The place of a synapse in a matrix of all pairs. */
 Expression *pair_index(const Context *context);

@@ -10,12 +10,13 @@
 
 enum { HALVES = 2, FEWEST_DECIMALS = 10 * 1000, PLAIN_DECIMALS = 1000 * 1000, MOST_DECIMALS = 1000 * 1000 * 1000 };
 
-/* What is known of an expression or a local. */
+/* What is known of an expression, a local or a member's state. */
 typedef struct {
     bool is_classified, is_of_time;
     bool is_measured, is_widened;
     Expression *magnitude;
-    Expression *value; /* of a local */
+    Expression *value;        /* of a local */
+    const char *off_grid_key; /* of a member's state, in the Findings */
 } Facts;
 
 bool is_time(Dimension dimension) { return !dimension.is_free && unify_dimensions(&dimension, TIME_DIMENSION); }
@@ -85,6 +86,8 @@ static void widen(const Context *context, Expression *root) {
         facts->is_widened = true;
         if (code->kind == EXPRESSION_VARIABLE && code->variable->serial != 0)
             code->variable->is_timed = true;
+        if (code->kind == EXPRESSION_OWN)
+            facts_at(context, code->array)->is_widened = true;
         code->is_timed |= is_operation(code, OPERATION_SELECT);
         if (code->kind == EXPRESSION_FOREIGN && is_of_time(context, code)) {
             code->foreign->value->is_timed = true;
@@ -95,6 +98,45 @@ static void widen(const Context *context, Expression *root) {
         for (int i = 0; passes_time_on(code) && i < code->operand_count; i++)
             LIST_PUSH(context->arena, &pending, code->operands[i]);
     }
+}
+
+/* ---- Members that hold a time ---- */
+
+void note_time_state(const Context *context, Array *state, const char *key) {
+    Facts *facts = facts_at(context, state);
+    if (facts->off_grid_key)
+        return;
+    facts->off_grid_key = arena_format(context->arena, "off the grid %s", key);
+    state->is_timed = !is_written(context, facts->off_grid_key);
+    LIST_PUSH(context->arena, &context->elaborator->time_states, state);
+}
+
+void note_idle_times(const Context *context) {
+    for (size_t i = 0; i < context->elaborator->time_states.count; i++) {
+        const Facts *facts = facts_at(context, context->elaborator->time_states.items[i]);
+        if (!facts->is_widened)
+            note_written(context, facts->off_grid_key);
+    }
+}
+
+static bool is_changing_factor(const Context *context, const Expression *code) {
+    return !is_fixed_at(code, LEVEL_ELEMENT) && !is_operation(code, OPERATION_CONVERT) && !is_of_time(context, code);
+}
+
+static bool is_cell_of(const Expression *code, const Array *state) {
+    code = code->kind == EXPRESSION_FOREIGN ? code->foreign->value : code;
+    return code->kind == EXPRESSION_OWN && code->array == state;
+}
+
+void note_assigned_time(const Context *context, const Array *state, Expression *value) {
+    if (!state->is_timed)
+        return;
+    facts_at(context, state)->is_widened = true;
+    bool is_product = is_operation(value, OPERATION_MULTIPLY) || is_operation(value, OPERATION_DIVIDE);
+    if (is_product && is_cell_of(value->operands[0], state) && is_changing_factor(context, value->operands[1]))
+        note_written(context, facts_at(context, state)->off_grid_key);
+    else
+        widen(context, value);
 }
 
 /* ---- Magnitudes. NULL stands for zero. ---- */
@@ -178,6 +220,8 @@ void note_time_local(const Context *context, const Variable *local, Expression *
             .is_classified = true, .is_of_time = is_of_time(context, value), .magnitude = magnitude, .value = value};
 }
 
+Expression *value_of_local(const Context *context, const Variable *local) { return facts_at(context, local)->value; }
+
 /* ---- Decisions ---- */
 
 static Expression *build_tolerant(const Context *context, Operation operation, Expression *a, Expression *b,
@@ -220,9 +264,15 @@ Expression *snap_to_decimals(const Context *context, Value value) {
     return code;
 }
 
-void keep_clock_on_grid(const Context *context, const Member *member, Block *on_step) {
+void note_time_equation(const Context *context, const Member *member, Block *on_step) {
     Value dt = model_dt(context);
-    if (!member->state->is_timed || !is_fixed_at(member->derivative, LEVEL_ELEMENT) || is_error(dt))
+    if (!member->state->is_timed || is_error(dt))
+        return;
+    facts_at(context, member->state)->is_widened = true;
+    Mentions mentions = mentions_of_expression(context->arena, member->derivative);
+    if (is_mentioned(&mentions, member->state))
+        note_written(context, facts_at(context, member->state)->off_grid_key);
+    if (!on_step)
         return;
     Expression *cell = build_own(context->builder, member->state);
     append_assign(context->builder, on_step, cell, snap(context, cell, time_scale(dt.code->literal.real), dt.code));

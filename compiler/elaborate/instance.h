@@ -59,8 +59,9 @@ struct Group {
     Memo shape;
     Scope *families; /* of its mechanisms */
     LIST(Instance *) mechanisms;
-    bool lacks_mechanisms; /* an error kept some from being made */
-    Block own_step;        /* the neuron's `on step`, which waits for those of the guests */
+    bool lacks_mechanisms;     /* an error kept some from being made */
+    const Extent *list_extent; /* of the sources of `list` */
+    Block own_step;            /* the neuron's `on step`, which waits for those of the guests */
     /* Of a projection: */
     Group *ends[SIDE_POST + 1];
     Instance *guests[SIDE_POST + 1];

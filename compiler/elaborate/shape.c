@@ -127,6 +127,23 @@ Expression *position_in_slice(const Context *context, const Slice *slice) {
     return position;
 }
 
+Shape shape_of_slice(Arena *arena, const Slice *slice) {
+    Shape whole = slice->population->shape, shape = {0};
+    int64_t rest = slice->size, inner = slice->population->size;
+    for (size_t axis = 0; axis < whole.count; axis++) {
+        inner /= whole.items[axis];
+        Range range = slice->ranges.items[slice->ranges.count > 1 ? axis : 0];
+        int64_t length = slice->ranges.count > 1 ? range.end - range.begin : rest > inner ? rest / inner : 1;
+        LIST_PUSH(arena, &shape, length);
+        rest /= length;
+    }
+    if (shape_size(shape) != slice->size) {
+        shape.items[0] = slice->size;
+        shape.count = 1;
+    }
+    return shape;
+}
+
 int64_t shape_size(Shape shape) {
     int64_t size = 1;
     for (size_t axis = 0; axis < shape.count; axis++)

@@ -12,6 +12,8 @@ bool cut_slice(const Context *context, const SyntaxExpression *subscript, Slice 
 /* Where the neuron `id` is in the slice. One outside it counts as the nearest inside. */
 Expression *position_in_slice(const Context *context, const Slice *slice);
 
+/* The lengths of its ranges. One run of ids that is no block has one axis. */
+Shape shape_of_slice(Arena *arena, const Slice *slice);
 int64_t shape_size(Shape shape);
 bool are_same_shape(Shape first, Shape second);
 /* "[3, 5]". */

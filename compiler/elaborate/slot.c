@@ -8,6 +8,7 @@
 #include "compiler/elaborate/element.h"
 #include "compiler/elaborate/expression.h"
 #include "compiler/elaborate/grid.h"
+#include "compiler/elaborate/infinity.h"
 
 #include <string.h>
 
@@ -35,6 +36,11 @@ static bool check_annotation(const Context *context, Slot *slot) {
 static const char *slot_key(const Context *context, const Slot *slot) {
     const Instance *instance = slot->instance;
     return arena_format(context->arena, "%s %s%s", instance->group->name, instance->prefix, slot->symbol->name);
+}
+
+static void classify_state(const Context *context, const Slot *slot, Dimension dimension) {
+    if (is_time(dimension))
+        note_time_state(context, slot->member->state, slot_key(context, slot));
 }
 
 bool demand_cell(const Context *context, const Slot *slot) {
@@ -231,7 +237,7 @@ Value read_slot(const Context *context, Slot *slot, bool wants_array) {
     Value value = own_value(context, slot);
     if (is_error(value) || !is_cell)
         return slot->member ? first_value(context, slot, value) : value;
-    slot->member->state->is_timed = is_time(value.dimension);
+    classify_state(context, slot, value.dimension);
     return (Value){.code = build_own(context->builder, slot->member->state), .dimension = value.dimension};
 }
 
@@ -249,8 +255,9 @@ void complete_slot(const Context *reader, Slot *slot) {
     slot->member->unit = unit_text(reader->arena, value.dimension);
     if (!slot->member->state || is_error(value))
         return;
-    slot->member->state->is_timed = is_time(value.dimension);
+    classify_state(reader, slot, value.dimension);
     slot->member->initial = value.code;
+    note_given_value(reader, slot->member, value.code);
     if (slot_kind(slot) == SYNTAX_VARIABLE_PARAM && find_dependence(reader, value.code) & BY_INSTANCE)
         slot->member->state->grain = GRAIN_EACH;
 }

@@ -1,5 +1,6 @@
 /* The functions about when events happen: `since` and `interval` look back, and `listed` plays a timetable. */
 #include "compiler/elaborate/array.h"
+#include "compiler/elaborate/axes.h"
 #include "compiler/elaborate/call.h"
 #include "compiler/elaborate/expression.h"
 #include "compiler/elaborate/foreign.h"
@@ -149,6 +150,8 @@ Value call_listed(const Call *call) {
     timetable->is_due = new_placeholder(builder, "is_due", TYPE_BOOL, LEVEL_STEP);
     timetable->count = require(context, ids.span, has_size(builder, ids, steps.extent->size), steps.extent->size,
                                ids.extent->size, "there must be as many ids as times, but there are {} ids");
+    timetable->count = require(context, ids.span, line_up(context, ids.extent, steps.extent), timetable->count, NULL,
+                               "the ids and the times have different shapes; is one transposed?");
     timetable->id = element_at(context, ids, build_variable(builder, timetable->index));
     timetable->step = element_at(context, steps, build_variable(builder, timetable->index));
     timetable->example = timetable->playing = build_int(builder, 0);

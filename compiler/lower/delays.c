@@ -115,3 +115,57 @@ Expression *count_delays(const Synapses *synapses, Side side) {
     Expression *longest = build_scalar(builder, synapses->delays[side - SIDE_PRE].longest);
     return build_add(builder, build_subtract(builder, longest, shortest_delay(synapses, side)), build_int(builder, 1));
 }
+
+/* ---- Delays from data that are far from the grid. The compiler has warned of constants, and draws are never on it.
+ * ---- */
+
+typedef struct {
+    Rewriter rewriter;
+    bool reads_data, draws;
+} Origin;
+
+static Expression *find_origin(Rewriter *rewriter, Expression *code) {
+    Origin *origin = (Origin *)rewriter;
+    origin->reads_data |= code->kind == EXPRESSION_LOAD && code->array->kind == ARRAY_DATA && is_real(code->type);
+    origin->draws |= code->kind == EXPRESSION_DRAW;
+    return rewrite_operands(rewriter, code);
+}
+
+static Expression *add_if_distorted(const Synapses *synapses, Expression *count, Expression *steps) {
+    Builder *builder = synapses->builder;
+    Expression *rounding = steps;
+    while (rounding->kind == EXPRESSION_CHECK)
+        rounding = rounding->operands[CHECK_VALUE];
+    if (rounding->kind != EXPRESSION_OPERATION || rounding->operation != OPERATION_STEPS ||
+        !is_fixed_at(steps, LEVEL_ELEMENT) || varies_by_instance(synapses->lowering, steps))
+        return count;
+    Expression *time = rounding->operands[0];
+    Origin origin = {.rewriter = new_rewriter(builder, find_origin)};
+    rewrite(&origin.rewriter, time);
+    if (!origin.reads_data || origin.draws)
+        return count;
+    Expression *rounded = build_multiply(builder, build_convert(builder, TYPE_DOUBLE, steps), rounding->operands[1]);
+    Expression *change = build_unary(builder, OPERATION_ABS, build_subtract(builder, rounded, time));
+    Expression *tolerance = build_multiply(builder, time, build_real(builder, SNN_DELAY_TOLERANCE));
+    Expression *one = build_convert(builder, TYPE_INT, build_less(builder, tolerance, change));
+    return count ? build_add(builder, count, one) : one;
+}
+
+/* An `after` in a branch may not have a value for every synapse. */
+static Expression *add_distorted_afters(const Synapses *synapses, Expression *count, Block body) {
+    for (size_t i = 0; i < body.count; i++)
+        if (body.items[i]->kind == STATEMENT_DELIVER)
+            count = add_if_distorted(synapses, count, body.items[i]->operands[1]);
+    return count;
+}
+
+Expression *count_distorted_delays(const Synapses *synapses) {
+    const Projection *projection = synapses->projection;
+    if (synapses->lowering->model->data.count == 0)
+        return NULL;
+    Expression *count = add_if_distorted(synapses, NULL, projection->delay);
+    count = add_if_distorted(synapses, count, projection->back_delay);
+    for (size_t i = 0; i < projection->handlers.count; i++)
+        count = add_distorted_afters(synapses, count, projection->handlers.items[i].body);
+    return add_distorted_afters(synapses, count, projection->on_step);
+}

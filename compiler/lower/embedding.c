@@ -13,10 +13,12 @@ static Expression *freeze(Rewriter *rewriter, Expression *expression) {
     Lowering *lowering = ((Freezer *)rewriter)->lowering;
     const Model *model = lowering->model;
     for (size_t i = 0; expression->kind == EXPRESSION_SCALAR && i < model->parameters.count; i++) {
-        const Parameter *parameter = model->parameters.items[i];
-        if (expression->array == parameter->value || expression->array == parameter->is_set)
-            return build_scalar(rewriter->builder,
-                                expression->array == parameter->value ? parameter->first_value : parameter->was_set);
+        Parameter *parameter = model->parameters.items[i];
+        if (expression->array != parameter->value && expression->array != parameter->is_set)
+            continue;
+        parameter->decides_connectivity = true;
+        return build_scalar(rewriter->builder,
+                            expression->array == parameter->value ? parameter->first_value : parameter->was_set);
     }
     for (size_t i = 0; expression->kind == EXPRESSION_LOAD && i < model->data.count; i++) {
         Data *data = model->data.items[i];
@@ -156,6 +158,7 @@ void embed_projection(Synapses *synapses) {
         .is_rewired = synapses->is_rewired,
         .has_gaps = !is_packed(synapses),
         .is_lazy = synapses->updated != NULL,
+        .distorted_delays = array_id(lowering, synapses->distorted_delays),
     };
     describe_targets(synapses, &description);
     forecast_synapses(synapses, &description);

@@ -1,6 +1,8 @@
 /* Small services that every part of lowering uses. */
 #include "compiler/lower/lowering.h"
 
+#include <float.h>
+#include <math.h>
 #include <string.h>
 
 SnnArrayId array_id(Lowering *lowering, Array *array) {
@@ -63,11 +65,23 @@ void append_requirement(Lowering *lowering, Block *block, Expression *condition,
     append_evaluate(builder, block, build_check(builder, site, condition, build_bool(builder, true), detail));
 }
 
+Expression *is_sound_value(Builder *builder, const Member *member, Expression *value) {
+    if (!member->derivative)
+        return build_equal(builder, value, value);
+    Expression *largest = build_real(builder, member->state->type == TYPE_FLOAT ? FLT_MAX : DBL_MAX);
+    if (member->may_be_infinite)
+        largest = build_select(builder, member->may_be_infinite, build_real(builder, INFINITY), largest);
+    return build_at_most(builder, build_unary(builder, OPERATION_ABS, value), largest);
+}
+
+const char *unsound_values(const Member *member) { return member->derivative ? "NaN or infinite" : "NaN"; }
+
 void append_nan_check(Lowering *lowering, Block *block, const Member *member, Expression *value) {
     if (is_real(value->type))
-        append_requirement(lowering, block, build_equal(lowering->builder, value, value),
-                           new_site(lowering, member->span, "%s '%s' has become NaN",
-                                    member->kind == MEMBER_PARAM ? "param" : "var", member->name),
+        append_requirement(lowering, block, is_sound_value(lowering->builder, member, value),
+                           new_site(lowering, member->span, "%s '%s' has become %s",
+                                    member->kind == MEMBER_PARAM ? "param" : "var", member->name,
+                                    unsound_values(member)),
                            NULL);
 }
 

@@ -88,6 +88,9 @@ uint32_t site_number(Lowering *lowering, const Site *site);
 PRINTF_LIKE(3, 4) const Site *new_site(Lowering *lowering, SourceSpan span, const char *format, ...);
 /* Fails unless the condition holds. `detail` may be NULL. */
 void append_requirement(Lowering *lowering, Block *block, Expression *condition, const Site *site, Expression *detail);
+/* No member may be NaN. One with an equation may be infinite only if the model sets it so. */
+Expression *is_sound_value(Builder *builder, const Member *member, Expression *value);
+const char *unsound_values(const Member *member);
 void append_nan_check(Lowering *lowering, Block *block, const Member *member, Expression *value);
 Array *new_scalar(Lowering *lowering, const char *name, Type type);
 /* An array of `count` times `length` cells, where the count is a literal or a scalar. */

@@ -302,8 +302,8 @@ static void close_step(const Neuron *neuron, Block *block) {
         }
         if (member->state && is_real(member->state->type) && is_assigned(&mentions, member->state)) {
             Expression *cell = build_own(builder, member->state);
-            append_assign(builder, block, cell, build_unary(builder, OPERATION_FLUSH, cell));
             append_nan_check(lowering, block, member, cell);
+            append_assign(builder, block, cell, build_unary(builder, OPERATION_FLUSH, cell));
         }
     }
     comment_from(block, step.count, "Flush tiny values, and look for NaN.");

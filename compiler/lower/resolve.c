@@ -230,12 +230,13 @@ static void check_for_nan(const Resolver *resolver, Block *block, Owner owner, c
     const Projection *projection = resolver->view.owner.projection;
     bool has_source =
         is_same_owner(owner, resolver->view.owner) && projection && projection->rule.kind != RULE_CONVOLUTION;
-    const Site *site = new_site(lowering, member->span, "%s '%s' of %s {} has become NaN",
+    const Site *site = new_site(lowering, member->span, "%s '%s' of %s {} has become %s",
                                 member->kind == MEMBER_PARAM ? "param" : "var", member->name,
                                 has_source         ? "a synapse from source"
                                 : owner.population ? "neuron"
-                                                   : "element");
-    append_requirement(lowering, block, build_equal(lowering->builder, value, value), site,
+                                                   : "element",
+                                unsound_values(member));
+    append_requirement(lowering, block, is_sound_value(lowering->builder, member, value), site,
                        has_source ? resolver->seat.pre : resolver->seat.slot);
 }
 

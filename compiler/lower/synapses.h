@@ -49,6 +49,7 @@ typedef struct Synapses {
     Array *first_target, *end_target; /* scalars, of a rank; NULL where nothing asks */
     SortedList list;                  /* if something needs the synapses in order */
     Array *count, *pieces;            /* scalars: of its synapses, and of what generates them */
+    Array *distorted_delays;          /* a scalar, if delays come from data; see SnnProjectionDescription */
     Expression *slot_count;           /* a literal or a scalar */
     Array *origins, *added;           /* if it is rewired: the first rank of each, and the identities used since */
     Variable *first_rank;             /* what its delays then read in place of the rank, which changes */
@@ -186,6 +187,8 @@ void let_ring_grow(Synapses *synapses, Ring ring);
 /* ---- delays.c ---- */
 
 void measure_delays(Synapses *synapses);
+/* How many of one synapse's delays come from data and are changed much by rounding; NULL if none come from data. */
+Expression *count_distorted_delays(const Synapses *synapses);
 /* These two read what measuring leaves, so they belong in a size_scalar. */
 Expression *shortest_delay(const Synapses *synapses, Side side);
 Expression *count_delays(const Synapses *synapses, Side side);

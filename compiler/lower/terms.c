@@ -179,6 +179,12 @@ static void count_synapses(Weigher *weigher) {
     Expression *total = new_total(builder, "synapses", TYPE_INT);
     Block body = synapses->layout == LAYOUT_WIRED ? lower_handlers(weigher, SNN_KERNEL_COUNT) : (Block){0}, code = {0};
     add_to_total(builder, &body, total, build_int(builder, 1));
+    Expression *distorted = count_distorted_delays(synapses);
+    if (distorted) {
+        synapses->distorted_delays = new_scalar(synapses->lowering, "distorted_delays", TYPE_INT);
+        append_to_count(builder, append_if(builder, &body, build_less(builder, build_int(builder, 0), distorted)),
+                        synapses->distorted_delays, distorted);
+    }
     Generator generator = generate_synapses(synapses, body);
     append_declare(builder, &code, total->variable, build_int(builder, 0));
     append_block(builder, &code, generator.code);

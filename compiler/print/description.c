@@ -132,11 +132,12 @@ static void print_parameter(Describer *describer, size_t index) {
     const Parameter *parameter = describer->plan->model->parameters.items[index];
     const int *exponents = parameter->exponents;
     Type type = parameter->value->type;
-    print_line(&describer->printer, "{%s, %s, {%d, %d, %d, %d, %d}, %d, %u, %u, %d, 0x%" PRIx64 ", %u, %u},",
+    print_line(&describer->printer, "{%s, %s, {%d, %d, %d, %d, %d}, %d, %u, %u, %d, 0x%" PRIx64 ", %u, %u, %d},",
                quoted(describer, parameter->name), quoted(describer, parameter->unit), exponents[0], exponents[1],
                exponents[2], exponents[3], exponents[4], public_type(type), parameter->value->id,
                parameter->is_set ? parameter->is_set->id : 0, parameter->is_required,
-               literal_bits(type, parameter->initial), parameter->first_value->id, parameter->was_set->id);
+               literal_bits(type, parameter->initial), parameter->first_value->id, parameter->was_set->id,
+               parameter->decides_connectivity);
 }
 
 static void print_file(Describer *describer, size_t index) {
@@ -170,10 +171,10 @@ static const char *spell_targets(const Describer *describer, const SnnTargetsDes
 
 static void print_projection(Describer *describer, size_t index) {
     const SnnProjectionDescription *row = &describer->plan->projections.items[index];
-    print_line(&describer->printer, "{%u, %u, %u, %u, %u, %u, %u, %d, %d, %d, %d, %u, %u, %s},", row->pre, row->post,
-               row->pre_size, row->post_size, row->count, row->inspected, row->pieces, row->is_convolution,
-               row->is_rewired, row->has_gaps, row->is_lazy, row->expected, row->entries_of_synapse,
-               spell_targets(describer, row->targets));
+    print_line(&describer->printer, "{%u, %u, %u, %u, %u, %u, %u, %d, %d, %d, %d, %u, %u, %u, %s},", row->pre,
+               row->post, row->pre_size, row->post_size, row->count, row->inspected, row->pieces, row->is_convolution,
+               row->is_rewired, row->has_gaps, row->is_lazy, row->expected, row->distorted_delays,
+               row->entries_of_synapse, spell_targets(describer, row->targets));
 }
 
 static void print_var(Describer *describer, size_t index) {

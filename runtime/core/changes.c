@@ -79,6 +79,20 @@ static bool check_what_is_fixed(const SnnChange *change) {
     return true;
 }
 
+bool snn_require_no_effect(SnnChange *change, const char *parameter) {
+    SnnSimulation *simulation = change->simulation;
+    if (!snn_run_kernel(simulation, SNN_KERNEL_DERIVE))
+        return false;
+    note_changed_scalars(change);
+    const char *group = affected_group(change, SNN_KERNEL_TIMETABLE);
+    for (SnnKernel kernel = SNN_KERNEL_COUNT; !group && kernel < simulation->model->kernel_count; kernel++)
+        group = affected_group(change, kernel);
+    return !group || snn_fail(simulation, SNN_ERROR_USAGE,
+                              "param '%s' would change '%s', but not the connectivity that was made from it; set it "
+                              "before the simulation is built, or give connectivity a param of its own",
+                              parameter, group);
+}
+
 /* ---- Following ---- */
 
 static bool run_if_affected(const SnnChange *change, SnnKernel kernel) {

@@ -99,6 +99,20 @@ static bool read_settings(SnnSimulation *simulation, const SnnSetting *settings,
     return true;
 }
 
+/* Connectivity stays as it was made, so nothing else may follow a param that it was made from. */
+static bool check_connectivity(SnnChange *change, const SnnSetting *settings, size_t count) {
+    SnnSimulation *simulation = change->simulation;
+    const SnnModelDescription *model = simulation->model;
+    for (const SnnSetting *setting = settings; count-- > 0; setting++) {
+        size_t index;
+        if (SNN_FIND(simulation, "top-level param", setting->name, model->parameters, model->parameter_count, &index) &&
+            model->parameters[index].decides_connectivity &&
+            !(read_settings(simulation, setting, 1, true) && snn_require_no_effect(change, setting->name)))
+            return false;
+    }
+    return true;
+}
+
 SnnStatus snn_set_parameters(SnnSimulation *simulation, const SnnSetting *settings, size_t count) {
     SNN_ENTER;
     if (!snn_require_unbroken(simulation) || !read_settings(simulation, settings, count, false))
@@ -106,7 +120,8 @@ SnnStatus snn_set_parameters(SnnSimulation *simulation, const SnnSetting *settin
     if (!simulation->is_built)
         return snn_outcome(simulation, read_settings(simulation, settings, count, true));
     SnnChange change;
-    bool is_made = snn_begin_change(simulation, &change) && read_settings(simulation, settings, count, true);
+    bool is_made = snn_begin_change(simulation, &change) && check_connectivity(&change, settings, count) &&
+                   read_settings(simulation, settings, count, true);
     return snn_outcome(simulation, snn_end_change(&change, is_made));
 }
 

@@ -2,6 +2,7 @@
 #include "runtime/portable/wiring.h"
 #include "runtime/core/device.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 enum { SCAN_LENGTH = 1 << 18 };
@@ -25,13 +26,31 @@ static bool scan_segments(SnnSimulation *simulation, uint64_t segment_count) {
     return is_working;
 }
 
+/* `first` gets the first projection that has any. */
+static uint64_t sum_distorted_delays(const SnnSimulation *simulation, const char **first) {
+    const SnnModelDescription *model = simulation->model;
+    uint64_t sum = 0;
+    for (size_t index = model->projection_count; index-- > 0;) {
+        SnnArrayId count = model->projections[index].distorted_delays;
+        if (count && *snn_scalar(simulation, count) > 0) {
+            sum += *snn_scalar(simulation, count);
+            *first = model->group_names[model->population_count + index];
+        }
+    }
+    return sum;
+}
+
 static bool count_entries(SnnSimulation *simulation) {
     const SnnModelDescription *model = simulation->model;
     uint64_t segment_count = model->has_wiring ? (uint64_t)model->source_count * simulation->layout.tiles : 0;
     simulation->entry_count = 0;
-    for (size_t index = 0; index < model->projection_count; index++)
-        if (!model->projections[index].is_rewired)
-            *snn_scalar(simulation, model->projections[index].count) = 0;
+    for (size_t index = 0; index < model->projection_count; index++) {
+        const SnnProjectionDescription *projection = &model->projections[index];
+        if (!projection->is_rewired)
+            *snn_scalar(simulation, projection->count) = 0;
+        if (projection->distorted_delays)
+            *snn_scalar(simulation, projection->distorted_delays) = 0;
+    }
     return snn_allocate_pool(simulation, SNN_POOL_ROWS, (segment_count + 1) * sizeof(uint64_t)) &&
            snn_run_kernel(simulation, SNN_KERNEL_COUNT) && scan_segments(simulation, segment_count);
 }
@@ -49,8 +68,16 @@ static bool fill_entries(SnnSimulation *simulation) {
 }
 
 bool snn_build_wiring(SnnSimulation *simulation, const SnnCarried *carried) {
+    const char *projection = NULL;
+    uint64_t warned = sum_distorted_delays(simulation, &projection);
     if (!count_entries(simulation) || !fill_entries(simulation) || !snn_choose_units(simulation, carried))
         return false;
+    uint64_t distorted = sum_distorted_delays(simulation, &projection);
+    if (distorted > 0 && distorted != warned)
+        snn_warn(simulation,
+                 "rounding to whole steps changes %" PRIu64 " of the delays from data by more than %g%%, first in "
+                 "projection '%s'; check their unit, or make dt smaller",
+                 distorted, 100 * SNN_DELAY_TOLERANCE, projection);
     const SnnLayout *layout = &simulation->layout;
     uint64_t cells = (uint64_t)layout->tiles * layout->slots * layout->width;
     return snn_release_scratch(simulation) &&
