@@ -10,10 +10,11 @@ c_compiler = meson.get_compiler('c')
 add_project_arguments(
   '-D_DEFAULT_SOURCE',
   '-DSNNC_VERSION="@0@"'.format(meson.project_version()),
-  '-ffp-contract=off', # constants that snnc folds must have the same bits on every machine
   '-Wshadow',
   language: 'c',
 )
+# Constants that snnc folds must have the same bits on every machine. A target's own arguments come after CFLAGS.
+exact = ['-fno-fast-math', '-ffp-contract=off']
 repository_root = include_directories('.')
 libm = c_compiler.find_library('m', required: false)
 libdl = c_compiler.find_library('dl', required: false)
@@ -34,7 +35,8 @@ snnc_sources += custom_target(
 )
 
 snnc_library = declare_dependency(
-  link_with: static_library('snnc', snnc_sources, dependencies: libm),
+  link_with: static_library('snnc', snnc_sources, c_args: exact, dependencies: libm),
+  compile_args: exact,
   include_directories: repository_root,
   dependencies: [libm, libdl],
 )

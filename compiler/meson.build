@@ -13,6 +13,7 @@ snnc_sources += files(
   'command/options.c',
   'command/process.c',
   'command/run.c',
+  'command/seal.c',
   'command/toolchain.c',
   'integrate/divisions.c',
   'integrate/exact.c',

@@ -23,7 +23,8 @@ MPI =
 WITH_MPI := $(filter-out 0,$(MPI))
 
 # Flags that later ones do not wholly undo, or that link in code to set the floating-point mode of the whole process.
-INEXACT = -mdaz-ftz -mpc32 -mpc64 -mpc80 --use_fast_math -use_fast_math
+INEXACT = -mdaz-ftz -mpc32 -mpc64 -mpc80 -mfpmath=%387 -mfpmath=387% -mfpmath=both -fsingle-precision-constant \
+	--use_fast_math -use_fast_math
 $(foreach name,CC MPICC CFLAGS LDFLAGS NVCC NVCCFLAGS NVCC_PREPEND_FLAGS NVCC_APPEND_FLAGS, \
 	$(eval override $(name) := $$(patsubst -Ofast,-O3,$$(filter-out $(INEXACT),$$($(name))))))
 
@@ -68,20 +69,19 @@ TRANSPORT = $(if $(WITH_MPI),mpi,alone)
 CUDA_GOALS := $(filter-out clean %cpu %cpu.so %cpu.o %opencl %opencl.so,$(or $(MAKECMDGOALS),all))
 ifneq ($(and $(NVCC),$(filter cuda,$(BACKENDS)),$(CUDA_GOALS)),)
 KNOWN := $(filter-out 3% 5% 6%,$(shell $(NVCC) --list-gpu-arch 2>/dev/null | sed 's/compute_//' | sort -n))
-CARDS := $(or $(ARCH),$(if $(filter undefined,$(origin ARCH)),$(shell nvidia-smi --query-gpu=compute_cap \
-	--format=csv,noheader 2>/dev/null | sed -n 's/^\([0-9]*\)\.\([0-9]\)$$/sm_\1\2/p')))
+CARDS := $(if $(filter undefined,$(origin ARCH)),$(shell nvidia-smi --query-gpu=compute_cap --format=csv,noheader \
+	2>/dev/null | sed -n 's/^\([0-9]*\)\.\([0-9]\)$$/sm_\1\2/p'))
 endif
 number = $(patsubst %f,%,$(patsubst %a,%,$(lastword $(subst _, ,$(1)))))
 # The newest of them that is no newer than a card. An nvcc that lists none is left to judge.
 nearest = $(lastword $(shell for n in $(or $(KNOWN),$(call number,$(1))); do \
-	[ $$n -le $(call number,$(1)) ] && echo $$n; done))
-FIT := $(strip $(foreach card,$(CARDS),$(if $(call nearest,$(card)),$(card))))
-ARCH ?= $(firstword $(FIT) $(CARDS))
+	[ $$n -le $(call number,$(1)) ] 2>/dev/null && echo $$n; done))
+too_old = $(strip $(foreach card,$(1),$(if $(call nearest,$(card)),,$(card))))
+ARCH ?= $(firstword $(filter-out $(call too_old,$(CARDS)),$(CARDS)))
 PTX ?= compute_$(firstword $(filter 75,$(KNOWN)) $(KNOWN) 75)
-TOO_OLD := $(foreach card,$(firstword $(filter-out $(FIT),$(filter $(ARCH),$(CARDS)))),the GPU ($(card)) is too old: \
-	with this CUDA toolkit it must be sm_$(firstword $(KNOWN)) or later)
+NEEDED = with this CUDA toolkit, a GPU must be sm_$(firstword $(KNOWN)) or later
 
-DEFAULT := $(or $(filter cpu $(if $(NVCC),$(if $(TOO_OLD),,cuda)),$(BACKENDS)),$(firstword $(BACKENDS)))
+DEFAULT := $(or $(filter cpu $(if $(NVCC),cuda),$(BACKENDS)),$(firstword $(BACKENDS)))
 ABSENT := $(filter-out $(BACKENDS),cpu cuda opencl)
 
 .PHONY: all lib clean cpu cuda opencl $(BACKENDS:%=lib-%)
@@ -90,10 +90,6 @@ ABSENT := $(filter-out $(BACKENDS),cpu cuda opencl)
 
 all: $(DEFAULT)
 lib: $(DEFAULT:%=lib-%)
-ifneq ($(TOO_OLD),)
-all lib:
-	@echo "CUDA is left out, as $(TOO_OLD)"
-endif
 $(BACKENDS): %: sim-%
 $(BACKENDS:%=lib-%): lib-%: libsnn-%.so
 
@@ -158,7 +154,7 @@ $(call builds,kernels.fatbin.o) $(call builds,kernels.cl.o): %.o: % runtime/simt
 
 # PTX serves any newer card, which compiles it at start-up. So that is what a card gets that nvcc does not know.
 code_for = $(if $(filter $(call number,$(1)),$(call nearest,$(1))),$(1),compute_$(call nearest,$(1)))
-CODES := $(sort $(PTX) $(foreach card,$(filter $(ARCH),$(FIT)),$(call code_for,$(card))))
+CODES = $(sort $(PTX) $(foreach card,$(ARCH),$(call code_for,$(card))))
 CUDA_FLAGS = -std=c++17 -O3 $(DEFINES) -I. -t 0 -Xcudafe --diag_suppress=177,--diag_suppress=550 \
 	$(foreach code,$(CODES),-gencode arch=$(subst sm_,compute_,$(code)),code=$(code)) \
 	$(NVCC_PREPEND_FLAGS) $(NVCCFLAGS) $(NVCC_APPEND_FLAGS) $(EXACT_CUDA)
@@ -168,7 +164,8 @@ unexport NVCC_PREPEND_FLAGS NVCC_APPEND_FLAGS
 # Changes only when the flags do, so that a new ARCH rebuilds the kernels.
 build/nvcc-flags: FORCE
 	$(if $(NVCC),,$(error nvcc was not found; install the CUDA toolkit, or set NVCC))
-	$(if $(TOO_OLD),$(error $(TOO_OLD); use the CPU or OpenCL, or set ARCH to build for another machine))
+	$(if $(call too_old,$(ARCH)),$(error cannot build for $(call too_old,$(ARCH)): $(NEEDED)))
+	$(if $(ARCH),,$(if $(CARDS),$(warning this machine has $(CARDS), but $(NEEDED); building PTX for other machines)))
 	@mkdir -p build
 	@echo '$(CUDA_FLAGS)' > $@.new; cmp -s $@.new $@ && rm $@.new || mv $@.new $@
 FORCE:

@@ -5,6 +5,7 @@
 #include "compiler/command/cache.h"
 #include "compiler/command/disk.h"
 #include "compiler/command/process.h"
+#include "compiler/command/seal.h"
 #include "compiler/command/toolchain.h"
 
 #include <errno.h>
@@ -58,14 +59,19 @@ static bool build_entry(const Build *build, const char *runtime, const char *ent
     if (!draft)
         return false;
     bool has_runtime = use_entry(runtime);
+    if (has_runtime && !is_intact(build->arena, runtime)) {
+        remove_entry(build->arena, runtime);
+        has_runtime = false;
+    }
+    const char *product = arena_format(build->arena, "%s/%s", draft, build->target);
     if (!has_runtime && isatty(STDERR_FILENO))
         fprintf(stderr, "snnc: compiling the runtime for %s, which later runs will reuse\n", build->target);
     bool is_built =
         (has_runtime ? link_runtime(build, runtime, draft) : write_files(build->arena, draft, &build->runtime_files)) &&
         write_files(build->arena, draft, &build->model_files) && run_make(build, draft) &&
-        (rename(arena_format(build->arena, "%s/%s", draft, build->target), entry) == 0 ||
-         complain("cannot write '%s': %s", entry, strerror(errno)));
-    if (!is_built || has_runtime || rename(draft, runtime) != 0)
+        seal(build->arena, product) &&
+        (rename(product, entry) == 0 || complain("cannot write '%s': %s", entry, strerror(errno)));
+    if (!is_built || has_runtime || !seal(build->arena, draft) || rename(draft, runtime) != 0)
         remove_tree(build->arena, draft);
     prune_cache(build->arena, build->cache);
     return is_built;
@@ -89,7 +95,8 @@ static Built build_with(Arena *arena, const char *cache, const Toolchain *toolch
                    list_model_files(arena, sources, backends)};
     uint64_t key = add_files_to_key(add_to_key(toolchain->key, build.target), &build.runtime_files);
     const char *entry = entry_path(arena, cache, build.target, add_files_to_key(key, &build.model_files));
-    bool is_there = use_entry(entry) || build_entry(&build, entry_path(arena, cache, "runtime", key), entry);
+    bool is_there = (use_entry(entry) && is_intact(arena, entry)) ||
+                    build_entry(&build, entry_path(arena, cache, "runtime", key), entry);
     return (Built){is_there ? entry : NULL, backend};
 }
 

@@ -48,7 +48,14 @@ const char *make_draft(Arena *arena, const char *cache) {
     return draft;
 }
 
-/* An entry loses its name first, so that nobody finds half of it. */
+/* It loses its name first, so that nobody finds half of it. */
+void remove_entry(Arena *arena, const char *path) {
+    const char *name = strrchr(path, '/') + 1;
+    const char *doomed = arena_format(arena, "%.*s" DRAFT "%ld-%s", (int)(name - path), path, (long)getpid(), name);
+    if (rename(path, doomed) == 0)
+        remove_tree(arena, doomed);
+}
+
 void prune_cache(Arena *arena, const char *cache) {
     DIR *folder = opendir(cache);
     for (const char *name; folder && (name = next_name(folder));) {
@@ -57,9 +64,7 @@ void prune_cache(Arena *arena, const char *cache) {
         struct stat status;
         if (lstat(path, &status) != 0 || time(NULL) - status.st_mtime < (is_draft ? DAY : LIFE_OF_AN_ENTRY))
             continue;
-        const char *doomed = is_draft ? path : arena_format(arena, "%s/" DRAFT "%s", cache, name);
-        if (rename(path, doomed) == 0)
-            remove_tree(arena, doomed);
+        (is_draft ? remove_tree : remove_entry)(arena, path);
     }
     if (folder)
         closedir(folder);

@@ -55,11 +55,14 @@ Gpu find_gpu(Arena *arena, const char *cache, int device) {
         return (Gpu){.obstacle = "there is no NVIDIA driver (libcuda.so.1); install one, or use --backend cpu"};
     const char *path = note_path(arena, cache, device);
     const Source *note = use_entry(path) ? read_source(arena, path) : NULL;
-    int capability = note ? (int)strtol(note->text, NULL, 10) : probe(driver, device);
+    char *end = NULL;
+    int noted = note ? (int)strtol(note->text, &end, 10) : 0;
+    bool is_noted = noted > 0 && *end == '\n'; /* a crash may have cut it short */
+    int capability = is_noted ? noted : probe(driver, device);
     if (capability == 0)
         return (Gpu){.obstacle =
                          arena_format(arena, "the NVIDIA driver finds no GPU %d; see what nvidia-smi says", device)};
-    if (!note)
+    if (!is_noted)
         write_file(arena, path, arena_format(arena, "%d\n", capability));
     if (capability < OLDEST_CAPABILITY)
         return (Gpu){.obstacle = arena_format(arena,

@@ -4,6 +4,7 @@
 #include "compiler/command/run.h"
 
 #include <errno.h>
+#include <fenv.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -96,6 +97,7 @@ int main(int count, char **arguments) {
     mallopt(M_TRIM_THRESHOLD, 64 << 20);
     mallopt(M_ARENA_MAX, 1);
 #endif
+    fesetenv(FE_DFL_ENV); /* linking with -Ofast adds start-up code that flushes subnormals */
     Job job = {0};
     if (!parse_options(&job.arena, count, arguments, &job.options))
         job.status = EXIT_USAGE;

@@ -67,6 +67,7 @@ static const char *find_cuda(Arena *arena, Toolchain *toolchain, const char *cac
     if (!note_command(arena, toolchain, nvcc))
         return "nvcc was not found; install the CUDA toolkit, or set NVCC";
     set_variable(arena, toolchain, "NVCC", nvcc);
+    /* Code for this card alone. If nvcc does not know it, the Makefile takes the nearest PTX. */
     set_variable(arena, toolchain, "ARCH", arena_format(arena, "sm_%d", gpu.capability));
     set_variable(arena, toolchain, "PTX", "");
     return NULL;
@@ -86,8 +87,9 @@ static const char *find_tools(Arena *arena, Toolchain *toolchain) {
 }
 
 Toolchain find_toolchain(Arena *arena, Backend backend, const char *cache, int device) {
-    static const char *const flags[] = {"CFLAGS", "LDFLAGS",        "NVCCFLAGS",   "CUDA_INCLUDE",
-                                        "CPATH",  "C_INCLUDE_PATH", "LIBRARY_PATH"};
+    static const char *const flags[] = {
+        "CFLAGS",     "LDFLAGS",      "NVCCFLAGS", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS",
+        "NVCC_CCBIN", "CUDA_INCLUDE", "CPATH",     "C_INCLUDE_PATH",     "LIBRARY_PATH"};
     Toolchain toolchain = {.backend = backend};
     struct utsname system;
     toolchain.key = add_to_key(0, uname(&system) == 0 ? system.machine : NULL);

@@ -64,17 +64,18 @@ class Model:
         params: Mapping[str, ParamValue] | None = None,
         data: Mapping[str, DataValue] | None = None,
         threads: int | None = None,
-        device: int = 0,
+        device: int | None = None,
         schedule: Literal["resident", "launched"] | None = None,
         knobs: Mapping[str, int] | None = None,
     ) -> Simulation:
         """Constructs the network. Without a backend: CUDA if that works and `threads` is not given, else the CPU."""
         backend = backend or ("cpu" if threads is not None else None)
-        device = whole_number("device", device, 31)
+        index = 0 if device is None else whole_number("device", device, 31)
         choice = ["--backend", backend] if backend else []
-        path = run_snnc(["build", self._folder, "--library", "--device", str(device), *choice], ToolchainError)
+        path = run_snnc(["build", self._folder, "--library", "--device", str(index), *choice], ToolchainError)
         handle = Handle(os.fsdecode(path.removesuffix(b"\n")))
-        handle.call("set_device", device)
+        if device is not None:
+            handle.call("set_device", index)
         if seed is not None:
             handle.call("set_seed", whole_number("seed", seed, 64))
         if threads is not None:

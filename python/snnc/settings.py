@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .errors import ModelWarning, UsageError
+from .floats import default_floats
 from .library import Data, Handle, Setting
 from .units import in_unit, is_instance, read_quantity
 
@@ -59,7 +60,7 @@ def convert(what: str, given: NDArray[Any], dtype: Any, may_round: bool = False)
         raise UsageError(f"{what} must hold real numbers, not {given.dtype}")
     if given.dtype == dtype:
         return np.asarray(given, order="C")
-    with np.errstate(invalid="ignore", over="ignore"):
+    with np.errstate(invalid="ignore", over="ignore"), default_floats():
         converted = given.astype(dtype, order="C")
         is_lost = (converted.astype(given.dtype) != given) | ((converted < 0) != (given < 0))
     if may_round or given.dtype.kind == converted.dtype.kind == "f":
@@ -69,6 +70,7 @@ def convert(what: str, given: NDArray[Any], dtype: Any, may_round: bool = False)
     return converted
 
 
+@default_floats()
 def make_setting(name: str, value: ParamValue) -> Setting:
     if isinstance(value, str):
         return Setting(name.encode(), value.encode())

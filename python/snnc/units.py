@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .errors import UsageError
+from .floats import default_floats
 
 SI_UNITS = {"[length]": "m", "[mass]": "kg", "[time]": "s", "[current]": "A", "[substance]": "mol"}  # by pint's names
 BASE_UNITS = ("ms", "mV", "nA", "um", "mM")
@@ -62,6 +63,7 @@ def split_quantity(what: str, value: Any) -> tuple[Any, float, dict[str, float]]
     return None
 
 
+@default_floats()
 def read_quantity(what: str, value: Any) -> Quantity | None:
     parts = split_quantity(what, value)
     if parts is None:

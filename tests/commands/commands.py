@@ -36,6 +36,18 @@ def make(folder: Path, backend: str) -> Path:
     return folder.resolve() / f"sim-{backend}"
 
 
+def write_script(name: str, text: str) -> str:
+    Path(name).write_text(f"#!/bin/sh\n{text}\n")
+    Path(name).chmod(0o755)
+    return str(Path(name).resolve())
+
+
+def build_mock(name: str) -> str:
+    """A library to preload, from a C file of this folder."""
+    execute("cc", "-shared", "-fPIC", NETWORK.with_name(f"{name}.c"), "-o", f"{name}.so")
+    return str(Path(f"{name}.so").resolve())
+
+
 @dataclass
 class Output:
     folder: Path

@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from commands import ENVIRONMENT, NETWORK, ROOT, SNNC, Output, execute, snnc
+from commands import ENVIRONMENT, NETWORK, ROOT, SNNC, Output, execute, snnc, write_script
 
 MODEL = "param gain = 1\nneuron Sum { var total = 0; on step { total += gain * 2 } }\npopulation sums: Sum[2]\n"
 MODEL += "record sums.total at end\n"
@@ -16,12 +16,6 @@ MODEL += "record sums.total at end\n"
 def run(*words: str | Path) -> Output:
     result = snnc("run", "--backend", "cpu", *words)
     return Output(Path("out").resolve(), result.stdout, result.stderr)
-
-
-def write_script(name: str, text: str) -> str:
-    Path(name).write_text(f"#!/bin/sh\n{text}\n")
-    Path(name).chmod(0o755)
-    return str(Path(name).resolve())
 
 
 def test_run_gives_the_bits_of_the_generated_program(plain: Output) -> None:
@@ -55,6 +49,16 @@ def test_cache(monkeypatch: pytest.MonkeyPatch) -> None:
     model.write_text(MODEL.replace("* 2", "* 5"))
     assert compiled_by(total=50) == ["kernels_cpu.c", "model.c"]
     assert not old.exists() and len(list(cache.glob("*/*"))) == 2
+
+    (program,) = cache.glob("*/*sim-cpu")
+    whole = program.read_bytes()
+    for remains in b"", whole[: len(whole) // 2], whole[:4096] + bytes(4096) + whole[8192:]:  # as a crash may leave
+        program.write_bytes(remains)
+        assert compiled_by(total=50) == ["kernels_cpu.c", "model.c"]
+    for path in program, *cache.glob("*/*runtime/build/runtime/core/stepping.o"):
+        path.write_bytes(b"")
+    assert "runtime/core/stepping.c" in compiled_by(total=50)
+    assert compiled_by(total=50) == []
 
     write_script("cc", "echo another compiler >&2; exit 1")
     assert "another compiler" in snnc("run", model, "--backend", "cpu", status=1).stderr
