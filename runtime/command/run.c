@@ -208,18 +208,18 @@ static void step_to_pause(SnnRun *run) {
         heed_signal(run);
 }
 
-/* Whatever happens next, the recordings on the disk reach as far as the checkpoint. After a signal they are synced
- * last: that may take long, and a kill loses nothing that is written. */
+/* Whatever happens next, the recordings on the disk reach as far as the checkpoint. After a signal, `conclude` syncs
+ * them later: that may take long, and a kill loses nothing that is written. */
 static bool save(SnnRun *run) {
+    const char *path = run->options.checkpoint_path;
     int64_t step = snn_info(run->simulation).step;
-    if (run->options.checkpoint_path == NULL || step == run->saved_step)
+    if (path == NULL || step == run->saved_step)
         return true;
     run->saved_step = step;
     require(run, run->stop_signal != 0 || snn_sync_files(run));
     (void)fflush(stdout);
-    if (agree(run) && check(run, (run->options.replaces ? snn_save_replacing : snn_save)(run->simulation,
-                                                                                         run->options.checkpoint_path)))
-        require(run, run->stop_signal == 0 || snn_sync_files(run));
+    if (agree(run))
+        check(run, (run->options.replaces ? snn_save_replacing : snn_save)(run->simulation, path));
     return agree(run);
 }
 
@@ -245,9 +245,19 @@ static bool record_end(SnnRun *run) {
     return agree(run);
 }
 
-/* When time is short the checkpoint comes first, since the last samples can be had from it. */
+/* A kill may come at any moment. The checkpoint is first, since the last samples can be had from it. */
+static bool record_end_after_signal(SnnRun *run) {
+    save(run);
+    if (!record_end(run))
+        return false;
+    require(run, run->rank > 0 || snn_write_run_json(run));
+    require(run, run->options.checkpoint_path == NULL || snn_sync_files(run));
+    return agree(run);
+}
+
 static void conclude(SnnRun *run) {
-    run->has_state_hash = run->state != SNN_RUN_FAILED && (run->stop_signal == 0 || save(run)) && record_end(run) &&
+    run->has_state_hash = run->state != SNN_RUN_FAILED &&
+                          (run->stop_signal != 0 ? record_end_after_signal : record_end)(run) &&
                           check(run, snn_state_hash(run->simulation, &run->state_hash));
     if (run->has_state_hash)
         save(run);

@@ -5,6 +5,7 @@
 #include "tests/unit/suite.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
@@ -13,6 +14,7 @@
 #include <sys/file.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -21,7 +23,16 @@
 
 static char scratch[32];
 
+static bool lacks_locks;
+
+/* In place of libc's, to play a file system without locks. */
+int flock(int descriptor, int operation) { /* NOLINT: libc gives its parameters reserved names */
+    errno = ENOLCK;
+    return lacks_locks ? -1 : (int)syscall(SYS_flock, descriptor, operation);
+}
+
 static void enter_scratch(void) {
+    lacks_locks = false;
     mock_backend = "cpu";
     snprintf(scratch, sizeof scratch, "/tmp/snnc-test-XXXXXX");
     ck_assert(mkdtemp(scratch) != NULL && chdir(scratch) == 0);
@@ -223,6 +234,13 @@ START_TEST(checks_the_folder_before_the_build) {
     close(lock);
 }
 
+START_TEST(spares_a_run_that_may_be_going_where_there_are_no_locks) {
+    lacks_locks = true;
+    ck_assert(RUN("-q") == 0 && RUN("--seed=2") == 0);
+    write_file("out/run.json", "{\"snnc_version\": \"1\", \"status\": \"running\"}");
+    ck_assert(RUN("-q") == 1 && holds("stderr", "has not ended") && holds("out/run.json", "running"));
+}
+
 START_TEST(keeps_what_came_before_a_failed_step) {
     ck_assert_int_eq(RUN("--set", "fail_at=7"), 1);
     EXPECT_TEXT("stderr", "sim: error: mock.snn:7: v is NaN\n");
@@ -406,6 +424,7 @@ Suite *test_suite(void) {
     tcase_add_test(tests, moves_only_its_own_files);
     tcase_add_test(tests, distrusts_a_run_json_that_it_did_not_write);
     tcase_add_test(tests, checks_the_folder_before_the_build);
+    tcase_add_test(tests, spares_a_run_that_may_be_going_where_there_are_no_locks);
     tcase_add_test(tests, keeps_what_came_before_a_failed_step);
     tcase_add_loop_test(tests, ends_cleanly_on_a_signal, 0, COUNT(stop_signals));
     tcase_add_loop_test(tests, streams_rows_in_order, 0, COUNT(streams));
