@@ -8,7 +8,7 @@ from checkpoint_file import read_tables
 from commands import ROOT, Output, snnc
 
 STORED = ROOT / "tests" / "stored" / "0105844"
-MODELS = ["static", "plastic", "batched", "rewired", "timed"]
+MODELS = ["static", "plastic", "batched", "rewired", "timed", "library"]
 
 
 def run(model: str, *words: str | Path) -> Output:
