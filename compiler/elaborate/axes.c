@@ -67,7 +67,7 @@ Expression *line_up(const Context *context, const Extent *first, const Extent *s
 
 Value expect_shape(const Context *context, Value value, Shape shape, const Extent *also, const char *what) {
     value = prefer_scalar(context, value);
-    if (is_error(value) || !value.extent || is_surely_flat(value.extent))
+    if (is_error(value) || !value.extent || is_surely_flat(value.extent) || shape.count == 1)
         return value;
     Builder *builder = context->builder;
     Expression *hash = hash_axes(context, value.extent), *fits = is_flat(context, value.extent, hash);

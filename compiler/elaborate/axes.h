@@ -9,6 +9,6 @@ const Extent *extent_of_shape(const Context *context, Shape shape);
 Expression *have_same_axes(const Context *context, const Extent *first, const Extent *second);
 /* Or whether one is flat. */
 Expression *line_up(const Context *context, const Extent *first, const Extent *second);
-/* Refuses an array that is not flat and has neither the shape nor that of `also`, which may be NULL. The shape is empty
- * for things that have none. A scalar stays as it is. */
+/* Refuses an array that is not flat and has neither the shape nor that of `also`, which may be NULL. A shape of one
+ * axis takes any array, row by row; an empty one is for things that have no shape. A scalar stays as it is. */
 Value expect_shape(const Context *context, Value value, Shape shape, const Extent *also, const char *what);

@@ -193,8 +193,9 @@ static Value expect_own_shape(const Context *context, Value value, const char *w
         return expect_matrix(context, value, what);
     if (projection->rule.kind != RULE_ONE_TO_ONE)
         return expect_shape(context, value, (Shape){0}, context->group->list_extent, what);
-    return expect_shape(context, value, shape_of_slice(context->arena, &projection->pre),
-                        extent_of_shape(context, shape_of_slice(context->arena, &projection->post)), what);
+    Shape sources = shape_of_slice(context->arena, &projection->pre);
+    Shape targets = shape_of_slice(context->arena, &projection->post);
+    return expect_shape(context, value, sources.count > 1 ? sources : targets, extent_of_shape(context, targets), what);
 }
 
 Value own_element(const Context *context, Value value, const char *what) {

@@ -138,8 +138,8 @@ Shape shape_of_slice(Arena *arena, const Slice *slice) {
         rest /= length;
     }
     if (shape_size(shape) != slice->size) {
-        shape.items[0] = slice->size;
-        shape.count = 1;
+        shape.count = 0;
+        LIST_PUSH(arena, &shape, slice->size);
     }
     return shape;
 }

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import snnc
 from numpy.testing import assert_array_equal
+
+import snnc
 
 WEIGHTS, STACK = np.arange(6.0).reshape(2, 3), np.arange(48.0).reshape(2, 2, 3, 4)
 DATA = {"weights": WEIGHTS, "stack": STACK, "scales": np.ones((2, 3, 4)), "lags": np.ones(6)}
