@@ -100,8 +100,9 @@ static bool check(SnnSimulation *simulation, const char *call, CUresult result) 
     if (result == CUDA_SUCCESS)
         return true;
     simulation->device->cuGetErrorString(result, &cause);
-    return snn_fail(simulation, SNN_ERROR_SYSTEM, "CUDA: %s (error %d from %s)%s", cause ? cause : "unknown error",
-                    (int)result, call, advice_for(result));
+    snn_fail(simulation, SNN_ERROR_SYSTEM, "CUDA: %s (error %d from %s)%s", cause ? cause : "unknown error",
+             (int)result, call, advice_for(result));
+    return false;
 }
 
 static bool push_context(SnnDevice *device) {

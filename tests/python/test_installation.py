@@ -36,7 +36,7 @@ def test_a_wheel_from_a_git_url_runs_cuba(monkeypatch: pytest.MonkeyPatch) -> No
     commit_sources(Path("sources"))
     pip = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
     url = f"git+{Path('sources').resolve().as_uri()}"
-    output_of(*pip, "wheel", "--no-deps", "--config-settings=setup-args=-Doptimization=0", url)
+    output_of("env", "CFLAGS=-ffast-math", *pip, "wheel", "--no-deps", "--config-settings=setup-args=-Doptimization=0", url)
     shutil.rmtree("sources")
     (wheel,) = Path().glob("snnc-*-py3-none-linux_*.whl")
     output_of(sys.executable, "-m", "venv", "--without-pip", "fresh")
@@ -46,6 +46,8 @@ def test_a_wheel_from_a_git_url_runs_cuba(monkeypatch: pytest.MonkeyPatch) -> No
     script = f"import snnc; s = snnc.compile({str(CUBA)!r}).simulation('cpu'); s.run(); print(s.state_hash())"
     assert output_of("fresh/bin/python", "-c", script).strip() in Path("out/run.json").read_text().split('"')
     assert list(Path("fresh").glob("lib/*/site-packages/snnc/py.typed"))
+    Path("exact.snn").write_text("population cells: LIF[if 1e-300 * 1e-10 > 0 then 1 else -1]")  # despite CFLAGS
+    output_of("fresh/bin/snnc", "check", "exact.snn")
 
 
 def test_meson_installs_the_program_its_page_and_the_header() -> None:
