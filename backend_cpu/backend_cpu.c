@@ -4,6 +4,7 @@
 #include "backend_cpu/backend_cpu.h"
 
 #include "backend_cpu/cost.h"
+#include "backend_cpu/fission.h"
 #include "compiler/ir/primitives.h"
 #include "compiler/print/printer.h"
 
@@ -102,8 +103,6 @@ static void print_before_lanes(Printer *printer, const Primitives *primitives) {
     if (primitives->fault && primitives->fault->operand_count > 1)
         print_line(printer, "_Alignas(64) double details[SNN_LONGEST_RUN];");
     print_line(printer, "uint32_t any_fault = 0;");
-    if (!primitives->is_serial)
-        print_line(printer, "SNN_INDEPENDENT");
 }
 
 static void print_after_lanes(Printer *printer, const Primitives *primitives) {
@@ -132,18 +131,41 @@ static void set_lanes(CpuPrinter *cpu, const Primitives *lanes) {
     cpu->printer.bool_type = lanes ? "SnnLaneBool" : NULL;
 }
 
+static void print_lane_loop(Printer *printer, const LaneLoop *loop) {
+    if (!find_primitives(printer->arena, loop->body).is_serial && !loop->guard)
+        print_line(printer, "SNN_INDEPENDENT");
+    open_brace(printer, "for (size_t lane = 0; lane < run.count; lane++)");
+    if (loop->guard)
+        print_line(printer, "if (!lanes_%s[lane]) continue;", spell(printer, loop->guard));
+    print_line(printer, "const size_t element = run.first + lane;");
+    print_owned_loads(printer, "element");
+    for (size_t i = 0; i < loop->loads.count; i++) {
+        const char *name = spell_variable(printer, loop->loads.items[i]);
+        print_line(printer, "%s %s = lanes_%s[lane];", spell_local_type(printer, loop->loads.items[i]->type), name,
+                   name);
+    }
+    print_block(printer, loop->body);
+    for (size_t i = 0; i < loop->stores.count; i++) {
+        const char *name = spell_variable(printer, loop->stores.items[i]);
+        print_line(printer, "lanes_%s[lane] = %s;", name, name);
+    }
+    print_owned_stores(printer, "element");
+    close_brace(printer);
+}
+
 static void print_lanes(CpuPrinter *cpu, Block body) {
     Printer *printer = &cpu->printer;
     Primitives primitives = find_primitives(printer->arena, body);
+    Fission fission = split_at_rare_branches(printer->arena, body);
     print_before_lanes(printer, &primitives);
-    open_brace(printer, "for (size_t lane = 0; lane < run.count; lane++)");
-    print_line(printer, "const size_t element = run.first + lane;");
     set_lanes(cpu, &primitives);
-    print_owned_loads(printer, "element");
-    print_block(printer, body);
-    print_owned_stores(printer, "element");
+    for (size_t i = 0; i < fission.carried.count; i++)
+        print_line(printer, "_Alignas(64) %s lanes_%s[SNN_LONGEST_RUN];",
+                   spell_local_type(printer, fission.carried.items[i]->type),
+                   spell_variable(printer, fission.carried.items[i]));
+    for (size_t i = 0; i < fission.loops.count; i++)
+        print_lane_loop(printer, &fission.loops.items[i]);
     set_lanes(cpu, NULL);
-    close_brace(printer);
     print_after_lanes(printer, &primitives);
 }
 

@@ -23,6 +23,8 @@ size_t cost_of_block(Block block) {
     size_t cost = 0;
     for (size_t i = 0; i < block.count; i++) {
         const Statement *statement = block.items[i];
+        if (statement->is_rare)
+            continue;
         if (is_loop(statement))
             cost += LOOP_COST;
         for (int k = 0; k < statement->operand_count; k++)

@@ -1,4 +1,4 @@
 snnc_sources += files(
   'backend_cpu.c',
-  'cost.c',
+  'cost.c', 'fission.c',
 )

@@ -39,7 +39,17 @@ typedef struct {
     bool decides_connectivity; /* lowering finds this out */
 } Data;
 
-typedef enum { METHOD_DEFAULT, METHOD_EXACT, METHOD_EXPONENTIAL_EULER, METHOD_EULER, METHOD_RK2, METHOD_RK4 } Method;
+typedef enum {
+    METHOD_DEFAULT,
+    METHOD_EXACT,
+    METHOD_EXPONENTIAL_EULER,
+    METHOD_EULER,
+    METHOD_RK2,
+    METHOD_RK4,
+    /* Only the default chooses the rest. */
+    METHOD_MAGNUS,
+    METHOD_ROSENBROCK,
+} Method;
 
 /* A group: one of the two is NULL. */
 typedef struct {

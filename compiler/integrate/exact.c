@@ -1,6 +1,6 @@
 /* Integrates x' = A x + b exactly, for a b that is constant over the step: x changes by (exp(A dt) - I) x + P b, where
  * P is the integral of exp(A s). Equations that do not touch are taken apart, and entries that must be zero are left
- * out. */
+ * out. The mean of x over the step comes from one more equation, m' = x / dt. */
 #include "compiler/integrate/system.h"
 #include "runtime/portable/propagator.h"
 
@@ -8,6 +8,7 @@
 typedef struct {
     const System *system;
     LIST(size_t) members; /* indexes into the system */
+    size_t variables;     /* how many of the members stand for variables; the rest repeat some, for their means */
     bool is_holding;      /* the held ones stand still */
     bool *reaches;        /* [i][j]: the change of i depends on j, or they are the same */
     Expression **entries; /* exp(A dt) - I, then P */
@@ -17,9 +18,17 @@ static const Equation *equation_of(const Part *part, size_t i) {
     return &part->system->equations[part->members.items[i]];
 }
 
-static bool stands_still(const Part *part, size_t i) { return part->is_holding && equation_of(part, i)->is_held; }
+static bool stands_still(const Part *part, size_t i) {
+    return part->is_holding && i < part->variables && equation_of(part, i)->is_held;
+}
 
 static Expression *coefficient(const Part *part, size_t i, size_t j) {
+    if (j >= part->variables)
+        return NULL;
+    if (i >= part->variables)
+        return equation_of(part, i) == equation_of(part, j)
+                   ? build_real(part->system->builder, 1 / part->system->model->dt)
+                   : NULL;
     return stands_still(part, i) ? NULL : slope_of(equation_of(part, i)->form, part->members.items[j]);
 }
 
@@ -87,6 +96,13 @@ static void propagate(Part *part) {
         propagate_several(part);
 }
 
+/* A stated method keeps the time at the start of the step. */
+static Expression *forcing_of(const Part *part, size_t i) {
+    Expression *forcing = equation_of(part, i)->form->varying;
+    return forcing && part->system->dynamics->method == METHOD_DEFAULT ? mean_over_step(part->system, forcing)
+                                                                       : forcing;
+}
+
 /* What is made of params is summed first, so that it is hoisted as one value. */
 static Expression *change_of(const Part *part, size_t i) {
     Builder *builder = part->system->builder;
@@ -94,30 +110,34 @@ static Expression *change_of(const Part *part, size_t i) {
     Expression *const *growth = part->entries + i * n, *const *gain = growth + n * n;
     const bool *reaches = part->reaches + i * n;
     Expression *change = NULL;
-    for (size_t j = 0; j < n; j++)
+    for (size_t j = 0; j < part->variables; j++)
         if (reaches[j] && !stands_still(part, j))
             change = add_parts(builder, change, multiply_parts(builder, equation_of(part, j)->form->fixed, gain[j]));
-    for (size_t j = 0; j < n; j++) {
-        if (reaches[j] && !stands_still(part, j))
-            change = add_parts(builder, change, multiply_parts(builder, equation_of(part, j)->form->varying, gain[j]));
-        if (reaches[j])
-            change = add_parts(builder, change, multiply_parts(builder, equation_of(part, j)->value, growth[j]));
+    for (size_t j = 0; j < part->variables; j++) {
+        if (!reaches[j])
+            continue;
+        if (!stands_still(part, j))
+            change = add_parts(builder, change, multiply_parts(builder, equation_of(part, j)->forcing, gain[j]));
+        bool is_own_mean = i >= part->variables && equation_of(part, i) == equation_of(part, j);
+        Expression *factor = is_own_mean ? build_subtract(builder, growth[j], build_real(builder, 1)) : growth[j];
+        change = add_parts(builder, change, multiply_parts(builder, equation_of(part, j)->value, factor));
     }
     return change ? change : build_real(builder, 0);
 }
 
 static bool feels_holding(const Part *part, size_t i) {
-    for (size_t j = 0; !equation_of(part, i)->is_held && j < part->members.count; j++)
+    for (size_t j = 0; !equation_of(part, i)->is_held && j < part->variables; j++)
         if (part->reaches[i * part->members.count + j] && equation_of(part, j)->is_held)
             return true;
     return false;
 }
 
-/* An equation that reads a held variable needs a second propagator, for when that stands still. */
-static void integrate_part(System *system, Part *moving) {
+/* Solves for the members from `first` on. An equation that reads a held variable needs a second propagator, for when
+ * that stands still. */
+static void solve_part(System *system, Part *moving, size_t first) {
     propagate(moving);
-    Part holding = {.system = system, .is_holding = true};
-    for (size_t i = 0; i < moving->members.count; i++) {
+    Part holding = {system, .variables = moving->variables, .is_holding = true};
+    for (size_t i = first; i < moving->members.count; i++) {
         Expression *change = change_of(moving, i);
         if (feels_holding(moving, i)) {
             if (!holding.entries) {
@@ -126,8 +146,26 @@ static void integrate_part(System *system, Part *moving) {
             }
             change = build_select(system->builder, system->is_held, change_of(&holding, i), change);
         }
-        system->equations[moving->members.items[i]].change = change;
+        Equation *equation = &system->equations[moving->members.items[i]];
+        if (i < moving->variables)
+            equation->change = change;
+        else
+            equation->mean_change = unless_held(system, equation, change);
     }
+}
+
+static void integrate_part(System *system, Part *part) {
+    part->variables = part->members.count;
+    for (size_t i = 0; i < part->variables; i++)
+        system->equations[part->members.items[i]].forcing = forcing_of(part, i);
+    solve_part(system, part, 0);
+    for (size_t i = 0; i < part->variables; i++) {
+        size_t index = part->members.items[i];
+        if (system->equations[index].needs_mean)
+            LIST_PUSH(system->builder->arena, &part->members, index);
+    }
+    if (part->members.count > part->variables)
+        solve_part(system, part, part->variables);
 }
 
 static void gather_part(Part *part, size_t i, bool *is_taken) {

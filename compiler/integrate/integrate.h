@@ -12,6 +12,15 @@ typedef struct {
 
 typedef LIST(Integrator) IntegratorList;
 
+/* An event that reads a var in its condition, and assigns to it. */
+typedef struct {
+    const Array *state;
+    Expression *condition;
+    bool is_spike;
+} EventReset;
+
+typedef LIST(EventReset) ResetList;
+
 /* The equations of a group, or of one of its guests. */
 typedef struct {
     const char *noun, *name; /* "population", and which */
@@ -22,10 +31,11 @@ typedef struct {
     SourceSpan method_span;
     Expression *is_held;  /* whether the neuron is held in this step; NULL if it never is */
     Expression *interval; /* if not NULL, the time to advance by in place of dt; the system must be wholly exact */
+    ResetList resets;
 } Dynamics;
 
 /* Leaves statements at the end of `block`, and gives the method of each equation. Reports one that a stated method
- * cannot take, and time constants that are too long for float. */
+ * cannot take. */
 IntegratorList integrate(Builder *builder, const Model *model, const Dynamics *dynamics, Block *block,
                          Diagnostics *diagnostics);
 /* Whether all equations are linear, with coefficients that are made of params, and no other method is stated. */

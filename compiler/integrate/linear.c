@@ -16,6 +16,14 @@ Expression *multiply_parts(Builder *builder, Expression *left, Expression *right
     return left && right ? build_multiply(builder, left, right) : NULL;
 }
 
+Expression *subtract_parts(Builder *builder, Expression *left, Expression *right) {
+    return !right ? left : !left ? build_unary(builder, OPERATION_NEGATE, right) : build_subtract(builder, left, right);
+}
+
+Expression *scaled(Builder *builder, Expression *part, double factor) {
+    return factor == 1 ? part : multiply_parts(builder, part, build_real(builder, factor));
+}
+
 /* What an operation that is linear in both makes of one part of each of two forms. `factor` is the operand
  * that reads no unknown: a multiplier, a divisor or a condition. */
 static Expression *combine_parts(Builder *builder, Operation operation, Expression *factor, Expression *left,
@@ -25,9 +33,7 @@ static Expression *combine_parts(Builder *builder, Operation operation, Expressi
     if (operation == OPERATION_ADD)
         return add_parts(builder, left, right);
     if (operation == OPERATION_SUBTRACT)
-        return !right  ? left
-               : !left ? build_unary(builder, OPERATION_NEGATE, right)
-                       : build_subtract(builder, left, right);
+        return subtract_parts(builder, left, right);
     if (operation == OPERATION_SELECT) {
         Expression *zero = build_real(builder, 0);
         return build_select(builder, factor, left ? left : zero, right ? right : zero);

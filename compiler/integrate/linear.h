@@ -29,3 +29,5 @@ static inline Expression *slope_of(const LinearForm *form, size_t unknown) {
 /* Arithmetic in which NULL is zero. */
 Expression *add_parts(Builder *builder, Expression *left, Expression *right);
 Expression *multiply_parts(Builder *builder, Expression *left, Expression *right);
+Expression *subtract_parts(Builder *builder, Expression *left, Expression *right);
+Expression *scaled(Builder *builder, Expression *part, double factor);

@@ -255,6 +255,7 @@ struct Statement {
     Expression **operands;
     Block body, otherwise;
     bool is_unrolled;    /* a short STATEMENT_FOR of constant length, whose turns are to share their loads */
+    bool is_rare;        /* a STATEMENT_IF on a variable that seldom holds, whose body ends in a bounded time */
     const char *comment; /* for the reader of generated code */
     SourceSpan span;     /* of an assignment in an update, for errors about it */
     union {

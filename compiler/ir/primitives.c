@@ -42,7 +42,9 @@ static void search_block(Arena *arena, Primitives *found, Block block) {
         found->is_serial |= is_loop(statement) || kind == STATEMENT_PRINT;
         for (int k = 0; k < statement->operand_count; k++)
             search_expression(arena, found, statement->operands[k]);
+        bool was_serial = found->is_serial;
         search_block(arena, found, statement->body);
+        found->is_serial = statement->is_rare ? was_serial : found->is_serial;
         search_block(arena, found, statement->otherwise);
     }
 }

@@ -134,6 +134,35 @@ static void drop_idle_inputs(const Neuron *neuron) {
     }
 }
 
+/* A condition that reads the time, a draw or a timetable has no value yet. */
+static bool reads_only_vars(const Neuron *neuron, const Mentions *condition) {
+    const Builtins *builtins = &neuron->lowering->model->builtins;
+    for (size_t i = 0; i < neuron->population->timetables.count; i++)
+        if (is_mentioned(condition, neuron->population->timetables.items[i]->is_due))
+            return false;
+    return !condition->draws_in_steps && !is_mentioned(condition, builtins->time) &&
+           !is_mentioned(condition, builtins->step);
+}
+
+static ResetList list_resets(const Neuron *neuron) {
+    Lowering *lowering = neuron->lowering;
+    Builder *builder = lowering->builder;
+    ResetList resets = {0};
+    for (size_t i = 0; i < neuron->population->events.count; i++) {
+        const Event *event = neuron->population->events.items[i];
+        Mentions reads = mentions_of_expression(builder->arena, event->condition),
+                 body = mentions_of_block(builder->arena, event->body);
+        if (event->condition->may_fail || !reads_only_vars(neuron, &reads))
+            continue;
+        Expression *is_free = build_not(builder, read_builtin(lowering, lowering->model->builtins.is_refractory));
+        Expression *condition = event->is_spike ? build_and(builder, is_free, event->condition) : event->condition;
+        for (size_t k = 0; k < reads.cells.count; k++)
+            if (is_assigned(&body, reads.cells.items[k]))
+                LIST_PUSH(builder->arena, &resets, (EventReset){reads.cells.items[k], condition, event->is_spike});
+    }
+    return resets;
+}
+
 /* Guests go first, as they may read the neuron's vars, and it never reads theirs. */
 static void advance_equations(const Neuron *neuron, Block *block) {
     Lowering *lowering = neuron->lowering;
@@ -144,7 +173,8 @@ static void advance_equations(const Neuron *neuron, Block *block) {
                     .members = population->members,
                     .method = population->method,
                     .method_span = population->method_span,
-                    .is_held = neuron->is_held};
+                    .is_held = neuron->is_held,
+                    .resets = list_resets(neuron)};
     drop_idle_inputs(neuron);
     for (size_t i = 0; i < population->members.count; i++) {
         const Guest *guest = population->members.items[i]->guest;

@@ -77,7 +77,7 @@ static void add_block(Outline *outline, Block block) {
     for (size_t i = 0; outline->is_complete && i < block.count; i++) {
         const Statement *statement = block.items[i];
         StatementKind kind = statement->kind;
-        add_word(outline, kind | (uint32_t)statement->operand_count << 8);
+        add_word(outline, kind | (uint32_t)statement->is_rare << 7 | (uint32_t)statement->operand_count << 8);
         if (declares_variable(statement))
             add_variable(outline, statement->variable);
         else

@@ -76,7 +76,7 @@ void print_fields(Printer *printer) {
     }
 }
 
-static const char *spell_local_type(const Printer *printer, Type type) {
+const char *spell_local_type(const Printer *printer, Type type) {
     return type == TYPE_BOOL && printer->bool_type ? printer->bool_type : spell_type(type);
 }
 

@@ -39,6 +39,7 @@ void close_brace(Printer *printer);
 void begin_merged_group(Printer *printer, const MergedGroup *merged);
 /* Declares all that the code takes from `row`. */
 void print_fields(Printer *printer);
+const char *spell_local_type(const Printer *printer, Type type);
 /* Declares the `my_` cells, and stores those that the code writes. `index` is C. */
 void print_owned_loads(Printer *printer, const char *index);
 void print_owned_stores(Printer *printer, const char *index);

@@ -1,0 +1,81 @@
+#include "backend_cpu/fission.h"
+
+#include "compiler/support/map.h"
+
+/* Where a variable of the outermost block is in use, by the numbers of the loops. */
+typedef struct {
+    size_t declared, last_loaded, last_assigned;
+} Life;
+
+typedef struct {
+    Arena *arena;
+    Fission fission;
+    Map lives;
+    bool is_possible;
+} Splitter;
+
+static LaneLoop *current_loop(const Splitter *splitter) {
+    return &splitter->fission.loops.items[splitter->fission.loops.count - 1];
+}
+
+static void note_use(Splitter *splitter, const Variable *variable, bool is_assigned) {
+    size_t now = splitter->fission.loops.count - 1;
+    Life *life = map_get_pointer(&splitter->lives, variable);
+    if (!life || life->declared == now)
+        return;
+    if (life->last_loaded == life->declared) {
+        LIST_PUSH(splitter->arena, &splitter->fission.carried, variable);
+        LIST_PUSH(splitter->arena, &splitter->fission.loops.items[life->declared].stores, variable);
+    }
+    if (life->last_loaded != now)
+        LIST_PUSH(splitter->arena, &current_loop(splitter)->loads, variable);
+    if (is_assigned && life->last_assigned != now)
+        LIST_PUSH(splitter->arena, &current_loop(splitter)->stores, variable);
+    life->last_loaded = now;
+    life->last_assigned = is_assigned ? now : life->last_assigned;
+}
+
+static void note_reads(Splitter *splitter, const Expression *expression) {
+    if (expression->kind == EXPRESSION_VARIABLE)
+        note_use(splitter, expression->variable, false);
+    for (int i = 0; i < expression->operand_count; i++)
+        note_reads(splitter, expression->operands[i]);
+}
+
+static void note_statement(Splitter *splitter, const Statement *statement) {
+    if (statement->kind == STATEMENT_ASSIGN && variable_set_by(statement))
+        note_use(splitter, variable_set_by(statement), true);
+    for (int i = 0; i < statement->operand_count; i++)
+        note_reads(splitter, statement->operands[i]);
+    for (size_t i = 0; i < statement->body.count; i++)
+        note_statement(splitter, statement->body.items[i]);
+    for (size_t i = 0; i < statement->otherwise.count; i++)
+        note_statement(splitter, statement->otherwise.items[i]);
+}
+
+/* An array cannot pass between loops. */
+static bool declares_array(const Statement *statement) {
+    return statement->kind == STATEMENT_RESERVE ||
+           (statement->kind == STATEMENT_DECLARE && statement->operands[0]->kind == EXPRESSION_PROPAGATOR);
+}
+
+Fission split_at_rare_branches(Arena *arena, Block body) {
+    Splitter splitter = {arena, .lives.arena = arena, .is_possible = true};
+    LIST_PUSH(arena, &splitter.fission.loops, (LaneLoop){0});
+    for (size_t i = 0; i < body.count; i++) {
+        Statement *statement = body.items[i];
+        splitter.is_possible &= !declares_array(statement);
+        bool is_apart = statement->is_rare && splitter.is_possible;
+        if (is_apart)
+            LIST_PUSH(arena, &splitter.fission.loops, (LaneLoop){.guard = statement->operands[0]});
+        note_statement(&splitter, statement);
+        LIST_PUSH(arena, &current_loop(&splitter)->body, statement);
+        size_t now = splitter.fission.loops.count - 1;
+        if (statement->kind == STATEMENT_DECLARE)
+            map_put_pointer(&splitter.lives, statement->variable,
+                            arena_copy(arena, &(Life){now, now, now}, sizeof(Life)));
+        if (is_apart)
+            LIST_PUSH(arena, &splitter.fission.loops, (LaneLoop){0});
+    }
+    return splitter.fission;
+}
