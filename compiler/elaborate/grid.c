@@ -88,7 +88,8 @@ static void widen(const Context *context, Expression *root) {
             code->variable->is_timed = true;
         if (code->kind == EXPRESSION_OWN)
             facts_at(context, code->array)->is_widened = true;
-        code->is_timed |= is_operation(code, OPERATION_SELECT);
+        code->is_timed |= is_operation(code, OPERATION_SELECT) ||
+                          (is_operation(code, OPERATION_CONVERT) && code->operands[0]->type == TYPE_INT32);
         if (code->kind == EXPRESSION_FOREIGN && is_of_time(context, code)) {
             code->foreign->value->is_timed = true;
             LIST_PUSH(context->arena, &pending, code->foreign->value);

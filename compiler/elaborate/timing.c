@@ -91,9 +91,12 @@ Value call_pause(const Call *call) {
     if (is_error(time))
         return time;
     reference.member->event->outlasts_reset = true;
-    Value age = time_between(context, build_variable(builder, builtins_of(context)->reset_step),
-                             build_variable(builder, builtins_of(context)->step));
-    time.code = build_min(builder, build_unary(builder, OPERATION_ABS, time.code), age.code);
+    /* A count of 32 bits leaves the synapse's arithmetic in the model's precision. */
+    Expression *steps = build_subtract(builder, build_variable(builder, builtins_of(context)->step),
+                                       build_variable(builder, builtins_of(context)->reset_step));
+    steps = build_convert(builder, TYPE_INT32, build_min(builder, steps, build_int(builder, INT32_MAX)));
+    Expression *age = build_multiply(builder, build_convert(builder, TYPE_DOUBLE, steps), model_dt(context).code);
+    time.code = build_min(builder, build_unary(builder, OPERATION_ABS, time.code), age);
     return time;
 }
 

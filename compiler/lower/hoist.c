@@ -175,7 +175,8 @@ static Expression *lower_conversion(Hoister *hoister, CodeKind kind, const Expre
         operand = hoist_expression(hoister, kind, operand, operand->type, is_guarded);
     else
         operand = lower(hoister, kind, operand, is_guarded);
-    bool is_narrow = operand->type == TYPE_BOOL || operand->type == TYPE_INT32 || operand->type == TYPE_FLOAT;
+    bool is_narrow = operand->type == TYPE_BOOL || operand->type == TYPE_FLOAT ||
+                     (operand->type == TYPE_INT32 && !conversion->is_timed);
     Type type =
         kind == CODE_STEP && is_real(conversion->type) && is_narrow ? hoister->lowering->model->real : conversion->type;
     return build_convert(hoister->lowering->builder, type, operand);
