@@ -70,10 +70,11 @@ typedef struct {
 } Guest;
 
 typedef enum {
-    MEMBER_VAR,    /* or an input; a global var has GRAIN_GLOBAL */
-    MEMBER_PARAM,  /* one that an update writes. Code reads it like a var, and settings read its initial value. It has
-                      GRAIN_SHARED unless its setting reads `instance`. */
-    MEMBER_OF_RULE /* a var, shared var or global var of an update's rule: "learn.velocity". No reset touches it. */
+    MEMBER_VAR,      /* or an input; a global var has GRAIN_GLOBAL */
+    MEMBER_PARAM,    /* one that an update writes. Code reads it like a var, and settings read its initial value. It has
+                        GRAIN_SHARED unless its setting reads `instance`. */
+    MEMBER_RESIDUAL, /* what rounding has left out of another member; no user sees it */
+    MEMBER_OF_RULE   /* a var, shared var or global var of an update's rule: "learn.velocity". No reset touches it. */
 } MemberKind;
 
 /* State of a neuron, of one of its mechanisms, or of a synapse. */
@@ -90,7 +91,9 @@ struct Member {
         *may_be_infinite; /* a bool of at most LEVEL_GROUP: the model gives it an infinite value; NULL for false */
     bool is_held;         /* `unless refractory` */
     MemberKind kind;
-    const Guest *guest; /* or NULL */
+    const Guest *guest;  /* or NULL */
+    Member *residual;    /* or NULL; see integrate/compensate.h */
+    Expression *is_slow; /* a bool of at most LEVEL_ELEMENT: whether the residual is in use */
 };
 
 /* Whose value a foreign expression gives. */

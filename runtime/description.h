@@ -165,7 +165,8 @@ typedef struct {
     SnnType type;
     uint32_t group;
     SnnArrayId array;
-    uint32_t formula; /* its number in an inspection, if it has no array */
+    SnnArrayId residual; /* what rounding has left out of it, or 0 */
+    uint32_t formula;    /* its number in an inspection, if it has no array */
     bool is_param, has_equation;
     bool is_per_instance;
     bool is_by_synapse; /* the synapses are one more axis */
@@ -242,6 +243,7 @@ typedef struct {
 
 typedef enum {
     SNN_SAVED_VALUES,
+    SNN_SAVED_RESIDUALS, /* of slow vars; 0 where a checkpoint of an earlier release lacks them */
     SNN_SAVED_STEPS,     /* at which something last happened, or -1 */
     SNN_SAVED_BIRTHS,    /* steps too; 0 where a checkpoint of an earlier release lacks them */
     SNN_SAVED_COUNTDOWN, /* steps that are left */

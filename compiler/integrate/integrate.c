@@ -1,5 +1,6 @@
 /* Gathers a system, applies its methods and stores the results. Every method gives the change over a step rather than
  * the new value: that keeps a resting value exactly at rest, and slow decays accurate in float. */
+#include "compiler/integrate/compensate.h"
 #include "compiler/integrate/system.h"
 
 enum { MOST_EQUATIONS = 1000 };
@@ -71,9 +72,7 @@ static void refuse_method(const Dynamics *dynamics, const Equation *equation, Di
 }
 
 Expression *keep(System *system, Block *block, const char *name, Expression *value) {
-    Builder *builder = system->builder;
-    value = build_convert(builder, system->model->real, rewrite(&system->tightener, value));
-    return append_temporary(builder, block, name, build_convert(builder, TYPE_DOUBLE, value));
+    return append_real(system->builder, block, name, system->model->real, rewrite(&system->tightener, value));
 }
 
 Expression *unless_held(const System *system, const Equation *equation, Expression *value) {
@@ -113,8 +112,13 @@ static void assign_changes(System *system) {
         values[i] = rewrite(&system->tightener, build_add(builder, equation->value, equation->change));
     }
     gather_divisions(builder, block, values, system->count);
+    Block residuals = {0};
     for (size_t i = 0; i < system->count; i++) {
         const Equation *equation = &system->equations[i];
+        if (equation->member->residual) {
+            Expression *change = rewrite(&system->tightener, unless_held(system, equation, equation->change));
+            values[i] = add_with_residual(builder, block, &residuals, equation->member, change, values[i]);
+        }
         Expression *value =
             equation->is_held ? build_select(builder, system->is_held, equation->value, values[i]) : values[i];
         values[i] =
@@ -122,6 +126,7 @@ static void assign_changes(System *system) {
     }
     for (size_t i = 0; i < system->count; i++)
         append_assign(builder, block, system->equations[i].value, values[i]);
+    append_block(builder, block, residuals);
 }
 
 bool is_wholly_exact(Builder *builder, const Model *model, const Dynamics *dynamics) {

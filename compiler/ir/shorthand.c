@@ -97,6 +97,11 @@ Expression *append_temporary(Builder *builder, Block *block, const char *name, E
     return build_variable(builder, variable);
 }
 
+Expression *append_real(Builder *builder, Block *block, const char *name, Type precision, Expression *value) {
+    return append_temporary(builder, block, name,
+                            build_convert(builder, TYPE_DOUBLE, build_convert(builder, precision, value)));
+}
+
 Array *append_private(Builder *builder, Block *block, const char *name, Type type, int64_t length) {
     Array *array = new_array(builder, ARRAY_PRIVATE, name, type, length);
     append_statement(builder, block, STATEMENT_RESERVE, 0, NULL)->array = array;

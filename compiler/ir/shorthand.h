@@ -84,6 +84,8 @@ void append_block(Builder *builder, Block *block, Block statements);
 void append_verbatim(Builder *builder, Block *block, Block hoisted);
 /* Declares a variable that no pass will take for a fixed value, and returns an expression that reads it. */
 Expression *append_temporary(Builder *builder, Block *block, const char *name, Expression *value);
+/* Likewise for a real that a step keeps in that precision, whatever it is computed from. */
+Expression *append_real(Builder *builder, Block *block, const char *name, Type precision, Expression *value);
 /* Reserves a private array, and returns it. */
 Array *append_private(Builder *builder, Block *block, const char *name, Type type, int64_t length);
 /* Gives the statement that was appended first since the block had `count` of them a comment, if there is one. */

@@ -112,6 +112,8 @@ void adopt_member(Lowering *lowering, Owner owner, const Member *member) {
     const char *group = group_name(lowering->model, group_number(lowering, owner));
     array->type = is_real(array->type) && !array->is_timed ? lowering->model->real : array->type;
     place_cells(lowering, owner, array);
+    if (member->kind == MEMBER_RESIDUAL)
+        return;
     map_put_pointer(&lowering->members, array, (void *)member);
     if (array->kind == ARRAY_OWNED)
         declare_state(lowering, array, group, member->name);

@@ -70,6 +70,7 @@ void describe_member(Lowering *lowering, Owner owner, const Member *member) {
     var.unit = member->unit;
     var.type = public_type(member->state->type);
     var.array = array_id(lowering, member->state);
+    var.residual = member->residual ? array_id(lowering, member->residual->state) : 0;
     var.is_param = member->kind == MEMBER_PARAM;
     var.has_equation = member->derivative != NULL;
     LIST_PUSH(lowering->arena, &lowering->plan->vars, var);

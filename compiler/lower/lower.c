@@ -1,4 +1,5 @@
 /* Lowers a model: first numbers the channels and sources that join its groups, then takes each group on its own. */
+#include "compiler/integrate/compensate.h"
 #include "compiler/lower/cells.h"
 
 #include <math.h>
@@ -156,6 +157,7 @@ Plan *lower_model(Builder *builder, Model *model, Diagnostics *diagnostics) {
                          .diagnostics = diagnostics,
                          .model = model,
                          .plan = start_plan(builder, model)};
+    add_residuals(builder, model);
     start_lowering(&lowering);
     number_settings(&lowering);
     freeze_connectivity(&lowering);

@@ -77,7 +77,7 @@ Expression *is_sound_value(Builder *builder, const Member *member, Expression *v
 const char *unsound_values(const Member *member) { return member->derivative ? "NaN or infinite" : "NaN"; }
 
 void append_nan_check(Lowering *lowering, Block *block, const Member *member, Expression *value) {
-    if (is_real(value->type))
+    if (is_real(value->type) && member->kind != MEMBER_RESIDUAL)
         append_requirement(lowering, block, is_sound_value(lowering->builder, member, value),
                            new_site(lowering, member->span, "%s '%s' has become %s",
                                     member->kind == MEMBER_PARAM ? "param" : "var", member->name,

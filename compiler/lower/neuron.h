@@ -55,6 +55,8 @@ void open_step(const Neuron *neuron, Block *block, Expression *step);
 void open_beginning(const Neuron *neuron, Block *block);
 /* What the coming stage 1 adds to a var or gives an input, or NULL if nothing is ever delivered to it. */
 Expression *arriving_amount(const Neuron *neuron, const Member *member, Block *block, bool is_taken);
+/* The var with that amount added. What keeps its residual goes to `stores`. */
+Expression *after_arrival(Builder *builder, Block *block, Block *stores, const Member *member, Expression *amount);
 Expression *steps_since_reset(const Neuron *neuron);
 bool is_timetabled(const Population *population, const Event *event);
 Block lower_step(Neuron *neuron);

@@ -1,4 +1,5 @@
 /* Writes one step of a neuron, stage by stage as the language defines it. */
+#include "compiler/integrate/compensate.h"
 #include "compiler/lower/neuron.h"
 
 Expression *steps_since_reset(const Neuron *neuron) {
@@ -98,6 +99,11 @@ Expression *arriving_amount(const Neuron *neuron, const Member *member, Block *b
     return amount;
 }
 
+Expression *after_arrival(Builder *builder, Block *block, Block *stores, const Member *member, Expression *amount) {
+    Expression *sum = build_add(builder, build_own(builder, member->state), amount);
+    return member->residual ? add_with_residual(builder, block, stores, member, amount, sum) : sum;
+}
+
 static void receive(const Neuron *neuron, const Member *member, Block *block) {
     Builder *builder = neuron->lowering->builder;
     const Inlet *inlet = inlet_of(neuron->lowering, member);
@@ -106,7 +112,7 @@ static void receive(const Neuron *neuron, const Member *member, Block *block) {
         append_declare(builder, block, member->arrived, amount ? amount : build_real(builder, 0));
     else if (amount)
         append_assign(builder, block, build_own(builder, member->state),
-                      build_add(builder, build_own(builder, member->state), amount));
+                      after_arrival(builder, block, block, member, amount));
     if (inlet->kept)
         append_assign(builder, block, build_own(builder, inlet->kept), build_variable(builder, member->arrived));
     if (inlet->pending)

@@ -111,7 +111,7 @@ static Expression *look_ahead(const Neuron *neuron, Block *block, Expression *va
             append_declare(builder, block, member->arrived, amount ? amount : build_real(builder, 0));
         else if (amount)
             map_put_pointer(&replacer.values, member->state,
-                            build_add(builder, build_own(builder, member->state), amount));
+                            after_arrival(builder, block, &(Block){0}, member, amount));
     }
     return rewrite(&replacer.rewriter, value);
 }

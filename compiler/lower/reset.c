@@ -44,6 +44,8 @@ static void clear_stamp(Builder *builder, Clearing *clearing, const Event *event
 static void reset_var(Resetter *resetter, Owner owner, const Member *member) {
     Builder *builder = resetter->lowering->builder;
     append_assign(builder, &clearing_of(resetter, owner)->cells, build_own(builder, member->state), member->initial);
+    if (member->residual)
+        reset_var(resetter, owner, member->residual);
 }
 
 static void reset_vars(Resetter *resetter, Owner owner, MemberList members) {
@@ -173,6 +175,7 @@ void lower_resets(Lowering *lowering, const Update *update) {
         Clearing global = {.owner = reset.owner};
         if (reset.member && reset.member->state->grain == GRAIN_GLOBAL) {
             append_assign(builder, &global.cells, build_own(builder, reset.member->state), reset.member->initial);
+            set_cell(builder, &global, reset.member->residual ? reset.member->residual->state : NULL, 0);
         } else if (reset.member) {
             reset_var(&resetter, reset.owner, reset.member);
             continue;

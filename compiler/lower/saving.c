@@ -41,13 +41,20 @@ static void save(Lister *lister, SnnSavedKind kind, const char *what, const char
     LIST_PUSH(lowering->builder->arena, &lowering->plan->saved_arrays, saved);
 }
 
+static void save_member(Lister *lister, const Member *member, bool is_grid) {
+    if (member->kind == MEMBER_RESIDUAL)
+        save(lister, SNN_SAVED_RESIDUALS, is_grid ? "residual-grid" : "residual", member->name, member->state);
+    else
+        save(lister, SNN_SAVED_VALUES, is_grid ? "grid" : "var", member->name, member->state);
+}
+
 static void list_population(Lowering *lowering, const Neuron *neuron) {
     const Population *population = neuron->population;
     Lister lister = {lowering, population_owner(population), {.arena = lowering->builder->arena}};
     for (size_t i = 0; i < population->members.count; i++) {
         const Member *member = population->members.items[i];
         const Inlet *inlet = inlet_of(lowering, member);
-        save(&lister, SNN_SAVED_VALUES, "var", member->name, member->state);
+        save_member(&lister, member, false);
         save(&lister, SNN_SAVED_VALUES, "pending", member->name, inlet->pending);
         save(&lister, SNN_SAVED_VALUES, "arrived", member->name, inlet->kept);
         save(&lister, SNN_SAVED_EXACT_SUMS, "exact", member->name, inlet->sums);
@@ -71,7 +78,7 @@ static void list_projection(Lowering *lowering, const Synapses *synapses) {
     for (size_t i = 0; i < projection->members.count; i++) {
         const Member *member = projection->members.items[i];
         bool is_grid = !is_packed(synapses) && member->state->grain != GRAIN_GLOBAL;
-        save(&lister, SNN_SAVED_VALUES, is_grid ? "grid" : "var", member->name, member->state);
+        save_member(&lister, member, is_grid);
     }
     for (size_t i = 0; i < synapses->gathered.count; i++) {
         const Gathered *gathered = synapses->gathered.items[i];

@@ -94,7 +94,7 @@ void hash_slots(Synapses *synapses) {
     const MemberList *members = &synapses->projection->members;
     ArrayList arrays = {0};
     for (size_t i = 0; i < members->count; i++)
-        if (members->items[i]->state->grain != GRAIN_GLOBAL)
+        if (members->items[i]->state->grain != GRAIN_GLOBAL && members->items[i]->kind != MEMBER_RESIDUAL)
             LIST_PUSH(builder->arena, &arrays, members->items[i]->state);
     if (arrays.count == 0 && !synapses->is_rewired)
         return;

@@ -179,10 +179,10 @@ static void print_projection(Describer *describer, size_t index) {
 
 static void print_var(Describer *describer, size_t index) {
     const SnnVarDescription *row = &describer->plan->vars.items[index];
-    print_line(&describer->printer, "{%s, %s, %d, %u, %u, %u, %d, %d, %d, %d, %u, %s},", quoted(describer, row->name),
-               quoted(describer, row->unit), row->type, row->group, row->array, row->formula, row->is_param,
-               row->has_equation, row->is_per_instance, row->is_by_synapse, row->rank,
-               numbers(describer, "uint64_t", row->shape, row->rank));
+    print_line(&describer->printer, "{%s, %s, %d, %u, %u, %u, %u, %d, %d, %d, %d, %u, %s},",
+               quoted(describer, row->name), quoted(describer, row->unit), row->type, row->group, row->array,
+               row->residual, row->formula, row->is_param, row->has_equation, row->is_per_instance, row->is_by_synapse,
+               row->rank, numbers(describer, "uint64_t", row->shape, row->rank));
 }
 
 static void print_channel(Describer *describer, size_t index) {

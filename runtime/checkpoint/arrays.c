@@ -87,7 +87,8 @@ static bool count_rows(SnnLoader *loader, const SnnSavedDescription *saved, uint
 }
 
 static bool is_left_out(SnnLoader *loader, const SnnSavedDescription *saved) {
-    return saved->kind == SNN_SAVED_BIRTHS && snn_lacks_table(loader, snn_saved_name(saved));
+    return (saved->kind == SNN_SAVED_BIRTHS || saved->kind == SNN_SAVED_RESIDUALS) &&
+           snn_lacks_table(loader, snn_saved_name(saved));
 }
 
 bool snn_check_arrays(SnnLoader *loader) {
@@ -141,18 +142,10 @@ static bool turn_ring(SnnLoader *loader, const SnnSavedDescription *saved, char 
     return true;
 }
 
-static bool load_zeros(SnnSimulation *simulation, const SnnSavedDescription *saved) {
-    SnnTable table = table_of(simulation, saved);
-    void *zeros = snn_allocate(simulation, table.columns, table.cell_bytes);
-    bool is_done = zeros && snn_upload_own(simulation, saved->array, zeros);
-    free(zeros);
-    return is_done;
-}
-
 static bool load_array(SnnLoader *loader, const SnnSavedDescription *saved) {
     SnnSimulation *simulation = loader->simulation;
     if (is_left_out(loader, saved))
-        return load_zeros(simulation, saved);
+        return snn_zero_array(simulation, saved->array);
     SnnTable table = {0};
     size_t cell_bytes = array_of(simulation, saved)->cell_bytes;
     if (!is_ring(saved) && !read_array(loader, saved, &table))

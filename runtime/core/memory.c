@@ -177,6 +177,14 @@ bool snn_upload(SnnSimulation *simulation, SnnArrayId array, const void *cells) 
                            (const char *)cells + stored.first * snn_form(simulation->model, array)->cell_bytes);
 }
 
+bool snn_zero_array(SnnSimulation *simulation, SnnArrayId array) {
+    void *zeros =
+        snn_allocate(simulation, simulation->arrays[array].length, snn_form(simulation->model, array)->cell_bytes);
+    bool is_done = zeros && snn_upload(simulation, array, zeros);
+    free(zeros);
+    return is_done;
+}
+
 bool snn_download_part(SnnSimulation *simulation, SnnArrayId array, uint64_t first, uint64_t count, void *cells) {
     const SnnArrayDescription *description = snn_form(simulation->model, array);
     return count == 0 || snn_collect(simulation, description->pool, offset_of_cell(simulation, array, first), cells,

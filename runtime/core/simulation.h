@@ -251,6 +251,7 @@ bool snn_release_scratch(SnnSimulation *simulation);
 /* The caller frees the copy. */
 void *snn_download_pool(SnnSimulation *simulation, SnnPool pool);
 bool snn_upload(SnnSimulation *simulation, SnnArrayId array, const void *cells);
+bool snn_zero_array(SnnSimulation *simulation, SnnArrayId array);
 bool snn_upload_part(SnnSimulation *simulation, SnnArrayId array, uint64_t first, uint64_t count, const void *cells);
 bool snn_download_part(SnnSimulation *simulation, SnnArrayId array, uint64_t first, uint64_t count, void *cells);
 /* The caller frees the copy, in which cells that this rank does not store are zero. */

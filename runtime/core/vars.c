@@ -179,7 +179,8 @@ SnnStatus snn_write_array(SnnSimulation *simulation, size_t index, const void *v
     return snn_outcome(simulation, snn_require_sound(simulation) && snn_settle(simulation) &&
                                        open_access(simulation, index, &access) && require_stored(&access) &&
                                        check_bytes(&access, bytes) && check_values(&access, values) &&
-                                       write_cells(&access, values));
+                                       write_cells(&access, values) &&
+                                       (!access.var->residual || snn_zero_array(simulation, access.var->residual)));
 }
 
 /* ---- Lending ---- */
