@@ -31,6 +31,7 @@ from structure import Model, Network
 
 # Of a value, relative to 1 + its size. The language lets a delivery be off by 2^-16, or 2^-40 in double.
 TOLERANCES = {"float": 1e-3, "double": 1e-8}
+DEFAULT_METHOD_TOLERANCE = 3e-3
 PATIENCE_SECONDS = 1800
 STACK_BYTES = 1 << 27
 QUICK_BUILDS = {
@@ -145,8 +146,9 @@ def differences(network: Network, found: dict[str, Any], wanted: dict[str, Any],
 
 def judge(model: Model, network: Network, observed: dict[str, Any]) -> str:
     """A difference proves nothing if rounding could explain it: after a close decision, or where errors grow."""
-    tolerance, world = TOLERANCES[model.precision], World(model, observed, 0)
+    world = World(model, observed, 0)
     wanted = Interpreter(network, world).run()
+    tolerance = DEFAULT_METHOD_TOLERANCE if world.is_approximate else TOLERANCES[model.precision]
     lines = differences(network, observed, wanted, tolerance)
     if not lines:
         return "agree"

@@ -9,6 +9,7 @@ from random import Random
 from typing import Any
 
 from evaluation import Frame, Scope
+from random_definitions import TYPICAL_DRAWS
 from structure import Call, Definition, Expression, Model, Population, Projection, Settings, Statement, Table, is_drawn
 
 
@@ -22,6 +23,8 @@ class World:
     step: int = 0  # the one that is being taken
     now: float = 0  # in steps
     least_margin: float = math.inf
+    is_approximate: bool = False  # whether a system has had the default method, and not been exact
+    hides_noise: bool = False  # whether a draw gives its typical value
     globals: dict[tuple[str, int], float] = field(default_factory=dict)
     before_update: dict[tuple[str, int, int], dict[str, Any]] = field(default_factory=dict)
     resets: dict[str, int] = field(default_factory=dict)  # when each group was last reset
@@ -132,6 +135,8 @@ class Neuron(Element):
         if name == "I":
             parts = self.mechanisms.values()
             return self.arrived + sum(part.value(part.definition.output) for part in parts if part.definition.output)
+        if name == "noise" and self.world.hides_noise:
+            return TYPICAL_DRAWS[self.definition.members[name].value]
         return self.observed(name, self.world.step) if name == "noise" else super().read(name)
 
     def ask(self, question: Call, frame: Frame) -> Any:

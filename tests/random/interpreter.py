@@ -8,7 +8,7 @@ from typing import Any
 
 from connections import fixed_links, follows_rule
 from elements import Element, Follower, Neuron, Synapse, Terminal, World
-from equations import Vector, choose_methods, step_with_choices, step_with_method
+from equations import Vector, is_exact, step_exactly, step_to_convergence, step_with_method
 from evaluation import Frame
 from structure import (
     DRAWN_RULES,
@@ -88,7 +88,7 @@ class Interpreter:
     def __init__(self, network: Network, world: World) -> None:
         self.network, self.world = network, world
         self.instances = range(world.model.batch or 1)
-        self.methods: dict[tuple[int, str], list[str]] = {}
+        self.are_exact: dict[tuple[int, str], bool] = {}
         self.longest_delays: dict[tuple[str, str], int] = {}
         self.samples: defaultdict[str, list[Any]] = defaultdict(list)
         self.neurons: dict[str, list[list[Neuron]]] = {}  # by group, instance and element, like the next two
@@ -154,7 +154,7 @@ class Interpreter:
         variables = [(part, name) for part in parts for name in part.definition.equations]
         start, world = [part.values[name] for part, name in variables], self.world
 
-        def slopes(state: Vector, passed: float) -> Vector:
+        def evaluate(state: Vector, passed: float) -> Vector:
             world.now = world.step + passed
             for (part, name), value in zip(variables, state):
                 part.values[name] = value
@@ -165,12 +165,26 @@ class Interpreter:
                 for part, name in variables
             ]
 
+        def drift(state: Vector, passed: float) -> Vector:
+            world.hides_noise = True
+            result = evaluate(state, passed)
+            world.hides_noise = False
+            return result
+
+        def slopes(state: Vector, passed: float) -> Vector:
+            """In Ito's calculus, noise is multiplied by the values from the start of the step."""
+            if "noise" not in parts[0].definition.members:
+                return evaluate(state, passed)
+            return [a + b - c for a, b, c in zip(drift(state, passed), evaluate(start, passed), drift(start, passed))]
+
         if not variables:
             return []
         if parts[0].definition.method:
             end = step_with_method(parts[0].definition.method, slopes, start, world.model.dt)
+        elif self.is_exact(parts):
+            end = step_exactly(slopes, start, world.model.dt)
         else:
-            end = step_with_choices(self.methods_of(parts), slopes, start, world.model.dt)
+            end, world.is_approximate = step_to_convergence(slopes, start, world.model.dt), True
         world.now = world.step
         for (part, name), value in zip(variables, start):
             part.values[name] = value
@@ -181,9 +195,9 @@ class Interpreter:
         written = {statement.name for update in updates if update.group is population for statement in update.body}
         return set(population.definition.names("param")) - written
 
-    def methods_of(self, parts: Sequence[Element]) -> list[str]:
+    def is_exact(self, parts: Sequence[Element]) -> bool:
         key = id(parts[0].definition), parts[0].group_name
-        if key not in self.methods:
+        if key not in self.are_exact:
             slopes = {
                 f"{number}.{name}": written_out(slope, part, parts)
                 for number, part in enumerate(parts)
@@ -191,8 +205,8 @@ class Interpreter:
             }
             ends = parts[0].projection.ends if isinstance(parts[0], Synapse) else {}
             of_neurons = {f"0.{side}.{name}" for side in ends for name in self.fixed_params(ends[side].population)}
-            self.methods[key] = choose_methods(slopes, {"param", *of_neurons})
-        return self.methods[key]
+            self.are_exact[key] = is_exact(slopes, {"param", *of_neurons})
+        return self.are_exact[key]
 
     def advance(self, *systems: Sequence[Element]) -> None:
         for part, name, value in [result for system in systems for result in self.integrate(system)]:

@@ -12,7 +12,14 @@ from structure import Definition, Expression, Mechanism, Member, Population, Sta
 
 TIME = call("sin", call("/", "t", "ms"))
 METHODS = ("euler", "rk2", "rk4")
-DRAWS = (call("uniform"), call("normal"), call("exponential", 0.5), call("normal", 0, 1, -1, 1), call("gamma", 2, 0.25))
+TYPICAL_DRAWS: dict[Expression, float] = {
+    call("uniform"): 0.5,
+    call("normal"): 0,
+    call("exponential", 0.5): 0.5,
+    call("normal", 0, 1, -1, 1): 0,
+    call("gamma", 2, 0.25): 0.5,
+}
+DRAWS = tuple(TYPICAL_DRAWS)
 
 
 def recency(event: str) -> list[Expression]:
@@ -54,7 +61,7 @@ def add_events(code: Coder, neuron: Definition, words: Vocabulary) -> None:
 
 
 def random_neuron(code: Coder, outside: Sequence[Expression]) -> Definition:
-    neuron = Definition(method=code.choice(METHODS) if code.chance(0.25) else "")
+    neuron = Definition(method=code.choice(METHODS) if code.chance(0.4) else "")
     add_members(code, neuron, "param", p=1, sweep=0.3, drawn=0.3, learned=0.3)
     add_members(code, neuron, "var", v=1, u=0.6, a=0.5, k=0.3)
     add_members(code, neuron, "input", I=0.8)
