@@ -128,16 +128,19 @@ static Expression **take_stage(Stages *stages, int stage, Replacer *variables) {
 
 static Expression *size_of(Builder *builder, Expression *value) { return build_unary(builder, OPERATION_ABS, value); }
 
-/* A variable that turns within the sub-step changes little, so the first stage measures its motion too. */
+/* A variable that turns within the sub-step changes little, so the first stage measures its motion too. Stages that
+ * diverge give a vast change with an error of about a seventh of it, so no more than twice that stage is an excursion.
+ */
 static Expression *tolerance_of(const Stages *stages, size_t i, Expression *change, Expression *terms) {
     Builder *builder = stages->coupled->system->builder;
-    Expression *motion = build_max(builder, size_of(builder, change),
-                                   scaled(builder, size_of(builder, stages->solutions[0][i]), 1 / GAMMA));
+    Expression *predicted = scaled(builder, size_of(builder, stages->solutions[0][i]), 1 / GAMMA),
+               *motion = build_max(builder, size_of(builder, change), predicted);
     Expression *pivot = size_of(builder, stages->factors.entries[i * stages->factors.size + i]);
     Expression *rounding = build_multiply(builder, terms, build_multiply(builder, stages->steps[i], pivot));
     Expression *sum = build_add(builder, build_real(builder, SMALLEST_TOLERANCE), scaled(builder, motion, OF_CHANGE));
     Expression *value = size_of(builder, stages->bases[i]);
-    Expression *excursion = build_subtract(builder, motion, scaled(builder, value, SMALL_CHANGE));
+    Expression *excursion = build_subtract(builder, build_min(builder, motion, scaled(builder, predicted, 2)),
+                                           scaled(builder, value, SMALL_CHANGE));
     sum = build_add(builder, sum,
                     build_max(builder, scaled(builder, value, OF_VALUE), scaled(builder, excursion, OF_EXCURSION)));
     return build_add(builder, sum, scaled(builder, rounding, OF_TERMS / GAMMA));
