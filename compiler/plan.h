@@ -28,6 +28,7 @@ typedef struct {
     LIST(SnnVarDescription) vars;
     LIST(SnnChannelDescription) channels;
     LIST(SnnSenderDescription) senders;
+    LIST(SnnCouplingDescription) couplings;
     LIST(SnnListDescription) lists;
     LIST(SnnRecordingDescription) recordings;
     LIST(SnnIndexDescription) orderings;

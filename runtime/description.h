@@ -19,6 +19,7 @@
     X(SIZE, size)             /* the lengths of arrays, and of kernels, that depend on those */                        \
     X(POPULATE, populate)     /* each stored synapse's vars, and the past of neurons */                                \
     X(ARRANGE, arrange)       /* the rows of stored synapses, and the keys of their other orderings */                 \
+    X(COUPLING, coupling)     /* how strongly `on step` deliveries pull on their neurons */                            \
     X(COUNT, count)           /* the entries of the wiring */                                                          \
     X(FILL, fill)                                                                                                      \
     X(SURVEY, survey_terms) /* terms made of params that are not in the wiring */                                      \
@@ -187,6 +188,13 @@ typedef struct {
     SnnArrayId piece_count, magnitudes, term_count;
 } SnnSenderDescription;
 
+/* A var that synapses pull on through an input. runtime/portable/coupling.h has the layout of the scratch array. */
+typedef struct {
+    uint32_t population;
+    const char *var;
+    SnnArrayId strengths;
+} SnnCouplingDescription;
+
 /* Pairs to sort: (pre << 32 | post, identity) of synapses, or (neuron, key) of a timetable, which has `starts` too. */
 typedef struct {
     uint32_t group;
@@ -306,6 +314,7 @@ typedef struct {
     SNN_DESCRIBED(SnnVarDescription, var);
     SNN_DESCRIBED(SnnChannelDescription, channel);
     SNN_DESCRIBED(SnnSenderDescription, sender);
+    SNN_DESCRIBED(SnnCouplingDescription, coupling);
     SNN_DESCRIBED(SnnListDescription, list);
     SNN_DESCRIBED(SnnRecordingDescription, recording);
 } SnnModelDescription;

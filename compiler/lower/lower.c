@@ -138,6 +138,8 @@ static void lower_groups(Lowering *lowering) {
     const Model *model = lowering->model;
     for (size_t i = 0; i < model->projections.count; i++)
         place_projection(&lowering->synapses[i]);
+    for (size_t i = 0; i < model->projections.count; i++)
+        survey_coupling(&lowering->synapses[i]);
     for (size_t i = 0; i < model->populations.count; i++)
         lower_population(&lowering->neurons[i]);
     for (size_t i = 0; i < model->projections.count; i++) {

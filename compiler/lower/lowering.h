@@ -21,10 +21,11 @@ typedef struct {
     bool has_channel; /* for synapses' terms that are made of params */
     int channel;      /* within its population */
     Array *unit;
-    Array *sums;     /* for their other terms, as [row][element][2] */
-    Array *sum_rows; /* a scalar; NULL without `after`, when there is one row */
-    Array *pending;  /* from mechanisms; or NULL */
-    Array *kept;     /* of an input: what last arrived, if it is read after the step */
+    Array *sums;      /* for their other terms, as [row][element][2] */
+    Array *sum_rows;  /* a scalar; NULL without `after`, when there is one row */
+    Array *pending;   /* from mechanisms; or NULL */
+    Array *kept;      /* of an input: what last arrived, if it is read after the step */
+    Array *strengths; /* of a var: see coupling.c; or NULL */
     GatheredList gathered;
 } Inlet;
 

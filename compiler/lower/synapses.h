@@ -209,6 +209,11 @@ void embed_projection(Synapses *synapses);
 
 void forecast_synapses(Synapses *synapses, SnnProjectionDescription *description);
 
+/* ---- coupling.c ---- */
+
+/* Comes before populations are lowered, which rewrites their equations. */
+void survey_coupling(Synapses *synapses);
+
 /* ---- terms.c ---- */
 
 /* Whether the handler only delivers terms that are made of params, so that it may run when the event leaves. */

@@ -196,6 +196,11 @@ static void print_sender(Describer *describer, size_t index) {
                row->term_count);
 }
 
+static void print_coupling(Describer *describer, size_t index) {
+    const SnnCouplingDescription *row = &describer->plan->couplings.items[index];
+    print_line(&describer->printer, "{%u, %s, %u},", row->population, quoted(describer, row->var), row->strengths);
+}
+
 static void print_list(Describer *describer, size_t index) {
     const SnnListDescription *row = &describer->plan->lists.items[index];
     print_line(&describer->printer, "{%u, %s, %u, %u, %u, %u, %u, %u, %u},", row->group, quoted(describer, row->place),
@@ -313,6 +318,7 @@ static void print_tables(Describer *describer) {
     print_table(describer, "SnnVarDescription", "var", plan->vars.count, print_var);
     print_table(describer, "SnnChannelDescription", "channel", plan->channels.count, print_channel);
     print_table(describer, "SnnSenderDescription", "sender", plan->senders.count, print_sender);
+    print_table(describer, "SnnCouplingDescription", "coupling", plan->couplings.count, print_coupling);
     print_table(describer, "SnnListDescription", "list", plan->lists.count, print_list);
     print_table(describer, "SnnRecordingDescription", "recording", plan->recordings.count, print_recording);
     print_table(describer, "SnnIndexDescription", "ordering", plan->orderings.count, print_ordering);

@@ -142,8 +142,9 @@ static bool follow(SnnChange *change, bool is_made) {
     SnnSimulation *simulation = change->simulation;
     bool is_derived = is_made && snn_run_kernel(simulation, SNN_KERNEL_DERIVE);
     note_changed_scalars(change);
-    bool is_allowed =
-        is_derived && check_what_is_fixed(change) && run_if_affected(change, SNN_KERNEL_RECHECK) && catch_up(change);
+    bool is_allowed = is_derived && check_what_is_fixed(change) && run_if_affected(change, SNN_KERNEL_RECHECK) &&
+                      (!affected_group(change, SNN_KERNEL_COUPLING) || snn_check_coupling(simulation)) &&
+                      catch_up(change);
     if (is_allowed && recompute(change) && snn_load_stages(simulation))
         return true;
     simulation->is_broken = simulation->is_broken || !undo(change, is_allowed);

@@ -3,6 +3,7 @@ runtime_files += files(
   'changes.c',
   'changes.h',
   'chunks.c',
+  'coupling.c',
   'data.c',
   'device.h',
   'entry.c',

@@ -125,7 +125,8 @@ bool snn_rewire(SnnSimulation *simulation, const SnnRewiringDescription *rewirin
     *snn_scalar(simulation, rewiring->first_identity) = SNN_FIRST_ADDED_IDENTITY + *snn_scalar(simulation, list->added);
     bool is_done = run_rows(simulation, rewiring) && list_synapses(&rewirer) && move_synapses(&rewirer) &&
                    snn_run_kernel(simulation, rewiring->birth_kernel) && snn_size_synapses(simulation) &&
-                   snn_place_sized(simulation) && snn_arrange_synapses(simulation) && snn_load_stages(simulation);
+                   snn_place_sized(simulation) && snn_arrange_synapses(simulation) && snn_check_coupling(simulation) &&
+                   snn_load_stages(simulation);
     free(rewirer.synapses);
     return is_done;
 }

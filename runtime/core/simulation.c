@@ -61,8 +61,9 @@ static bool construct(SnnSimulation *simulation) {
            snn_run_kernel(simulation, SNN_KERNEL_DERIVE) && snn_check_budget(simulation) &&
            snn_run_kernel(simulation, SNN_KERNEL_PRESET) && snn_run_kernel(simulation, SNN_KERNEL_INITIALISE) &&
            snn_sort_lists(simulation) && snn_find_own_synapses(simulation) && snn_build_synapses(simulation) &&
-           snn_plan_exchanges(simulation) && snn_build_wiring(simulation, &(SnnCarried){0}) &&
-           snn_prepare_recorders(simulation) && snn_prepare_steps(simulation);
+           snn_check_coupling(simulation) && snn_plan_exchanges(simulation) &&
+           snn_build_wiring(simulation, &(SnnCarried){0}) && snn_prepare_recorders(simulation) &&
+           snn_prepare_steps(simulation);
 }
 
 SnnStatus snn_build(SnnSimulation *simulation) {

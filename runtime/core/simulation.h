@@ -155,6 +155,7 @@ struct SnnSimulation {
     int64_t stamp_expiry; /* the step at which to erase all stamps, or INT64_MAX */
     SnnPacket packet;     /* of the last chunk; it may have no spans */
     bool has_lent;        /* the caller knows where an array is */
+    bool has_lent_param;  /* and one of those is a neuron's param */
     SnnBuffer turns;
     SnnBuffer log; /* the keys of a chunk's events */
     SnnLogPart log_parts[SNN_LOG_PARTS];
@@ -318,6 +319,9 @@ bool snn_build_synapses(SnnSimulation *simulation);
 bool snn_size_synapses(SnnSimulation *simulation);
 bool snn_arrange_synapses(SnnSimulation *simulation);
 bool snn_rewire(SnnSimulation *simulation, const SnnRewiringDescription *rewiring);
+
+/* coupling.c */
+bool snn_check_coupling(SnnSimulation *simulation);
 
 /* wiring.c, sums.c, rings.c. At start-up, what is carried has no slots. */
 bool snn_build_wiring(SnnSimulation *simulation, const SnnCarried *carried);

@@ -1,6 +1,7 @@
 /* All that generated scalar code may call, on any backend. */
 #pragma once
 
+#include "runtime/portable/coupling.h"
 #include "runtime/portable/deliveries.h"
 #include "runtime/portable/distributions.h"
 #include "runtime/portable/embedding.h"

@@ -1,6 +1,7 @@
 runtime_files += files(
   'atomics.h',
   'context.h',
+  'coupling.h',
   'deliveries.h',
   'dialect.h',
   'distributions.h',

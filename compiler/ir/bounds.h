@@ -1,0 +1,12 @@
+/* Interval arithmetic on scalar code: how low and how high a value can get, whatever the state. */
+#pragma once
+
+#include "compiler/ir/shorthand.h"
+
+/* Doubles of at most LEVEL_ELEMENT. One that is not known is infinite. */
+typedef struct {
+    Expression *low, *high;
+} Bounds;
+
+/* `seen` starts as an empty map, and may serve several calls. */
+Bounds bounds_of(Builder *builder, Map *seen, Expression *expression);

@@ -1,0 +1,155 @@
+/* Surveys the coupling through `on step` deliveries to inputs. An input is constant over a step, so a delivery that
+ * pulls a var of the receiving neuron back, as g * (E - post.v) does, overshoots if the step is too long. A synapse's
+ * strength is the most of the var's deviation that it can undo in one step; runtime/core/coupling.c judges their sums.
+ */
+#include "compiler/integrate/jacobian.h"
+#include "compiler/ir/bounds.h"
+#include "compiler/lower/cells.h"
+#include "compiler/slice.h"
+
+/* Rewrites a synapse's code so that the vars of the neuron at one end are own cells, which can be differentiated by. */
+typedef struct {
+    Rewriter rewriter;
+    Synapses *synapses;
+    Side side;
+    Replacer first_values; /* of what only updates and handlers change */
+    Map locals;            /* those that are never assigned, and their values */
+    Mentions mentions;     /* of the whole `on step` */
+    Block code;
+} Surveyor;
+
+static Expression *neuron_id(const Surveyor *surveyor) {
+    const Synapses *synapses = surveyor->synapses;
+    Variable *position = surveyor->side == SIDE_PRE ? synapses->builtins->pre_id : synapses->builtins->post_id;
+    return slice_element(synapses->builder, slice_at(synapses->projection, surveyor->side),
+                         build_variable(synapses->builder, position));
+}
+
+static Expression *at_neuron(Surveyor *surveyor, Expression *value) {
+    return substitute(surveyor->rewriter.builder, rewrite(&surveyor->first_values.rewriter, value),
+                      surveyor->synapses->builtins->id, neuron_id(surveyor));
+}
+
+static Expression *expand(Rewriter *rewriter, Expression *expression) {
+    Surveyor *surveyor = (Surveyor *)rewriter;
+    if (is_fixed_at(expression, LEVEL_ELEMENT) || expression->kind == EXPRESSION_BLOCK)
+        return expression;
+    if (expression->kind == EXPRESSION_OWN)
+        return rewrite(&surveyor->first_values.rewriter, expression);
+    if (expression->kind == EXPRESSION_FOREIGN &&
+        expression->foreign->relation == (surveyor->side == SIDE_PRE ? RELATION_PRE : RELATION_POST))
+        return at_neuron(surveyor, expression->foreign->value);
+    Expression *value =
+        expression->kind == EXPRESSION_VARIABLE ? map_get_pointer(&surveyor->locals, expression->variable) : NULL;
+    return value ? value : rewrite_operands(rewriter, expression);
+}
+
+static Expression *partial(Builder *builder, Expression *expression, const Array *unknown) {
+    return differentiate(&(Differentiator){builder, unknown, {.arena = builder->arena}}, expression);
+}
+
+/* How the var's derivative depends on the input, or NULL if it does not. */
+static Expression *gain_of(Surveyor *surveyor, const Member *var, const Member *input) {
+    Builder *builder = surveyor->rewriter.builder;
+    Array *arrived = new_array(builder, ARRAY_OWNED, input->name, TYPE_DOUBLE, 0);
+    Expression *gain =
+        partial(builder, substitute(builder, var->derivative, input->arrived, build_own(builder, arrived)), arrived);
+    return gain ? at_neuron(surveyor, gain) : NULL;
+}
+
+static Array *strengths_of(Lowering *lowering, const Population *population, const Member *var) {
+    Inlet *inlet = inlet_of(lowering, var);
+    if (!inlet->strengths) {
+        inlet->strengths = new_array(lowering->builder, ARRAY_SCRATCH, "strengths", TYPE_INT, 0);
+        SnnCouplingDescription description = {(uint32_t)population->index, var->name,
+                                              array_id(lowering, inlet->strengths)};
+        LIST_PUSH(lowering->arena, &lowering->plan->couplings, description);
+    }
+    return inlet->strengths;
+}
+
+static void append_strength(Surveyor *surveyor, const Population *population, const Member *var, Expression *rate) {
+    Lowering *lowering = surveyor->synapses->lowering;
+    Builder *builder = lowering->builder;
+    Expression *lowest = bounds_of(builder, &(Map){.arena = builder->arena}, rate).low, *element = neuron_id(surveyor);
+    Expression *strength = build_multiply(builder, lowest, build_real(builder, -lowering->model->dt));
+    Block *block = &surveyor->code;
+    if (lowering->model->has_batch) {
+        block = for_all_instances(lowering, block);
+        element = in_instance(lowering, build_int(builder, population->size), element);
+    }
+    append_call(builder, block, "snn_add_strength", false,
+                OPERANDS(build_address(builder, strengths_of(lowering, population, var)), element,
+                         build_int(builder, surveyor->synapses->projection->index), strength));
+}
+
+/* `method = euler` asks for an explicit step, whatever comes of it. */
+static void survey_delivery(Surveyor *surveyor, const Member *input, Expression *amount) {
+    Builder *builder = surveyor->rewriter.builder;
+    const Population *population = slice_at(surveyor->synapses->projection, surveyor->side)->population;
+    ArrayList cells = mentions_of_expression(builder->arena, amount).cells;
+    for (size_t i = 0; population->method != METHOD_EULER && i < cells.count; i++) {
+        const Member *var = map_get_pointer(&surveyor->synapses->lowering->members, cells.items[i]);
+        Expression *gain = var && var->derivative ? gain_of(surveyor, var, input) : NULL;
+        Expression *slope = gain ? partial(builder, amount, var->state) : NULL;
+        if (slope)
+            append_strength(surveyor, population, var, build_multiply(builder, gain, slope));
+    }
+}
+
+static void survey_block(Surveyor *surveyor, Block block, Expression *is_reached) {
+    Builder *builder = surveyor->rewriter.builder;
+    for (size_t i = 0; i < block.count; i++) {
+        const Statement *statement = block.items[i];
+        Expression *operand = statement->operand_count ? rewrite(&surveyor->rewriter, statement->operands[0]) : NULL;
+        if (statement->kind == STATEMENT_DECLARE && !is_assigned(&surveyor->mentions, statement->variable)) {
+            map_put_pointer(&surveyor->locals, statement->variable, operand);
+        } else if (statement->kind == STATEMENT_IF) {
+            survey_block(surveyor, statement->body, build_and(builder, is_reached, operand));
+            survey_block(surveyor, statement->otherwise, build_and(builder, is_reached, build_not(builder, operand)));
+        } else if (statement->kind == STATEMENT_DELIVER && statement->destination->side == surveyor->side &&
+                   statement->destination->member->arrived) {
+            survey_delivery(surveyor, statement->destination->member,
+                            build_select(builder, is_reached, operand, build_real(builder, 0)));
+        }
+    }
+}
+
+/* A synapse that rewiring has added need not have started from the projection's settings. */
+static void note_first_values(Surveyor *surveyor, MemberList members, bool are_synapses) {
+    for (size_t i = 0; i < members.count; i++) {
+        const Member *member = members.items[i];
+        if (are_synapses ? !surveyor->synapses->is_rewired && !is_assigned(&surveyor->mentions, member->state)
+                         : member->kind == MEMBER_PARAM)
+            map_put_pointer(&surveyor->first_values.values, member->state, member->initial);
+    }
+}
+
+static Block survey_side(Synapses *synapses, Side side) {
+    Builder *builder = synapses->builder;
+    const Projection *projection = synapses->projection;
+    Surveyor surveyor = {.rewriter = new_rewriter(builder, expand),
+                         .synapses = synapses,
+                         .side = side,
+                         .first_values = new_replacer(builder),
+                         .locals.arena = builder->arena,
+                         .mentions = mentions_of_block(builder->arena, projection->on_step)};
+    note_first_values(&surveyor, projection->members, true);
+    note_first_values(&surveyor, slice_at(projection, side)->population->members, false);
+    survey_block(&surveyor, projection->on_step, build_bool(builder, true));
+    return surveyor.code;
+}
+
+void survey_coupling(Synapses *synapses) {
+    Builder *builder = synapses->builder;
+    if (synapses->projection->on_step.count == 0)
+        return;
+    Block body = survey_side(synapses, SIDE_PRE), code = {0};
+    append_block(builder, &body, survey_side(synapses, SIDE_POST));
+    if (body.count == 0)
+        return;
+    Generator generator = generate_synapses(synapses, body);
+    append_declare(builder, &code, synapses->builtins->setting_step, build_int(builder, 0));
+    append_block(builder, &code, generator.code);
+    add_generator(&synapses->hoister, SNN_KERNEL_COUPLING, (Generator){generator.piece_count, code});
+}
