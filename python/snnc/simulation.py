@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import library, sparse
+from .arrays import state_array
 from .errors import ModelWarning, UsageError
 from .library import ArrayInfo, Handle, ParameterInfo, PopulationInfo, ProjectionInfo, RecordingInfo, decode
 from .progress import DeferredInterrupt, ProgressBar
@@ -248,7 +249,7 @@ class Simulation:
         index, info, shape = self._array(name)
         values = np.empty(shape, library.TYPES[info.type])
         self._handle.call("read_array", index, values.ctypes.data, values.nbytes)
-        return values
+        return state_array(values, name, decode(info.unit))
 
     def __setitem__(self, name: str, values: Any) -> None:
         """Takes what broadcasts to the array's shape or has its size, or for synapses a sparse matrix."""
@@ -278,7 +279,9 @@ class Simulation:
         address, offset = c_void_p(), c_size_t()
         self._handle.call("array_memory", index, byref(address), byref(offset))
         where = (self._handle, address.value or 0, shape, library.TYPES[info.type])
-        return CudaArray(*where) if self.backend == "cuda" else HostMemory(*where).as_array()
+        if self.backend == "cuda":
+            return CudaArray(*where)
+        return state_array(HostMemory(*where).as_array(), name, decode(info.unit))
 
     # ---- Projections ----
 

@@ -198,7 +198,12 @@ SnnStatus snn_array_memory(SnnSimulation *simulation, size_t index, void **memor
     *offset = simulation->arrays[access.var->array].offset;
     *memory = snn_device_lend(simulation, snn_form(simulation->model, access.var->array)->pool, offset);
     simulation->has_lent = true;
+    simulation->has_lent_param |= !access.projection && access.var->is_param;
     return SNN_OK;
 }
 
-bool snn_settle(SnnSimulation *simulation) { return !simulation->has_lent || snn_device_settle(simulation); }
+/* The borrower may have written a param, from which neurons compute things once. */
+bool snn_settle(SnnSimulation *simulation) {
+    return (!simulation->has_lent || snn_device_settle(simulation)) &&
+           (!simulation->has_lent_param || simulation->is_broken || snn_run_kernel(simulation, SNN_KERNEL_REFRESH));
+}

@@ -13,6 +13,7 @@ typedef struct {
     SnnBuffer *values;
     double *labels; /* of the row before, in each index column */
     int64_t rows, line;
+    int64_t longer_rows; /* those that end in empty cells */
     const SnnDataReport *report;
     SnnDataReport warning;
 } Reader;
@@ -221,7 +222,23 @@ static bool read_row(Reader *reader, SnnCsvCursor *cursor) {
     if (column < width)
         return explain_width(reader, start);
     reader->rows++;
+    reader->longer_rows += column > width;
     return true;
+}
+
+/* Without a header, a separator at the end of every row may as well be a column of missing values. NEST 2 ends its rows
+ * with a tab, so that gets only a warning. */
+static bool check_last_column(const Reader *reader) {
+    const SnnCsvLayout *layout = &reader->csv->layout;
+    char separator = layout->body.separator;
+    if (!reader->is_whole || layout->names.count > 0 || separator == ' ' || reader->rows == 0 ||
+        reader->longer_rows < reader->rows)
+        return true;
+    snn_data_error(separator == '\t' ? &reader->warning : reader->report, reader->line,
+                   "column %zu is empty in every row, or each ends in a separator; fill that column or remove it, put "
+                   "names above the others, or read them as f0, f1 and so on",
+                   layout->width + 1);
+    return separator == '\t';
 }
 
 static bool read_rows(Reader *reader) {
@@ -231,7 +248,7 @@ static bool read_rows(Reader *reader) {
             return false;
     if (layout->may_start_with_names)
         snn_data_error(&reader->warning, 1, "it is read as data, but " SNN_PANDAS_HEADER_DOUBT);
-    return true;
+    return check_last_column(reader);
 }
 
 bool snn_read_csv(SnnCsv *csv, size_t column, SnnDataArray *array, SnnBuffer *values, const SnnDataReport *report) {

@@ -147,6 +147,30 @@ def test_ctrl_c_on_mpirun_saves_a_model_whose_steps_are_slow() -> None:
         assert read_tables(f"{ranks}.ck")["run step"].item() == output.info["steps"] == len(output.load("cells.x")) > 0
 
 
+def test_a_kill_during_the_last_save_spares_the_checkpoint_before_it(programs: tuple[Path, Path]) -> None:
+    """The first file to be synced is the new checkpoint. A mock cuts that short, and kills its rank as mpirun would."""
+    split(programs[1], 2, "-q", "--duration", "5ms", "--checkpoint", "run.ck", folder=Path("out"))
+    before = Path("run.ck").read_bytes()
+    words = ["-q", "--duration", "1000s", "--checkpoint", "run.ck", "--resume", "run.ck", "-o", "later"]
+    Path("killer.c").write_text(
+        "#include <signal.h>\n#include <unistd.h>\n"
+        "int fsync(int file) { if (ftruncate(file, 1000) == 0) raise(SIGKILL); return -1; }\n"
+    )
+    execute("cc", "-shared", "-fPIC", "-o", "killer.so", "killer.c")
+    command = ["mpirun", "-n", "2", "-x", f"LD_PRELOAD={Path('killer.so').resolve()}", programs[1], *words]
+    with subprocess.Popen(command, env=ENVIRONMENT, stderr=subprocess.DEVNULL) as process:
+        while process.poll() is None and not Path("later/cells.spike.npy").exists():
+            time.sleep(0.01)
+        process.send_signal(signal.SIGINT)
+        process.wait(PATIENCE_SECONDS)
+    assert Path("run.ck.partial").stat().st_size == 1000 and Path("run.ck").read_bytes() == before
+    cut = Output(Path("later"))
+    duration = f"--duration={cut.info['steps'] / 10}ms"
+    again = split(programs[1], 2, "-q", duration, "--checkpoint", "run.ck", "--resume", "run.ck")
+    assert cut.info["status"] == "interrupted" and len(cut.load("cells.spike")) > 0
+    assert np.array_equal(cut.load("cells.spike"), again.load("cells.spike"))
+
+
 def test_what_cannot_be_split_is_refused_by_name() -> None:
     program = build(ROOT / "tests" / "conformance" / "updates" / "rewiring.snn", Path())[1]
     (error,) = errors(split(program, 2, status=1).stderr)

@@ -70,6 +70,20 @@ def test_quantities_are_converted(model, u):
     assert_allclose(values, [[-60, 10], [2, 0.04], [6, 6], [1000, 2000]], rtol=1e-7)
 
 
+def test_a_quantity_that_is_written_into_an_array_is_converted(sim, u):
+    sim["c.v"] += 0.005 * u.volt
+    sim.device_array("c.v")[1:] -= 2 * u.mV
+    v = sim["c.v"]
+    v[0] = 0.001 * u.volt
+    assert v.tolist() == [1, -67] and type(v + 1) is np.ndarray
+    sim["c.v"] = sim["c.v"] * u.mV + 0.002 * u.volt
+    with pytest.raises(snnc.UsageError, match="'c.v' needs a unit such as mV"):
+        sim["c.v"] += 1 * u.ms
+    with pytest.raises(snnc.UsageError, match="a factor of 'c.v' has no unit"):
+        sim["c.v"] *= 2 * u.mV
+    assert_allclose(sim["c.v"], [-63, -65])
+
+
 def test_a_wrong_dimension_is_refused(sim, u):
     for action, message in [
         (lambda: sim.run(1 * u.mV), "a duration needs a unit such as ms, but the quantity is in mV"),

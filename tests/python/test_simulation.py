@@ -251,7 +251,12 @@ def test_arrays_and_updates(make: Any) -> None:
     sim.run(1)
     sim.update("slow")
     sim.run(1)
-    assert_allclose(sim["leaky.v"], np.array([1, 2, 4]) * np.exp(-1 / 4 - 1 / 100), rtol=1e-5)
+    if sim.backend == "cpu":
+        sim.device_array("leaky.own_tau")[:] = 2
+    else:
+        sim["leaky.own_tau"] = 2
+    sim.run(1)
+    assert_allclose(sim["leaky.v"], np.array([1, 2, 4]) * np.exp(-1 / 4 - 1 / 100 - 1 / 2), rtol=1e-5)
     for name, values in [
         ("leaky.v", [1, 2]),
         ("leaky.v", np.nan),
