@@ -119,6 +119,15 @@ static const Row *find_text_header(const Row *first, const Row *table, const Row
     return header;
 }
 
+/* Text that might pass for a name, but is rather a value: "13.9 ms", or in full-width digits. */
+static bool holds_value(SnnDataText text) {
+    for (const unsigned char *at = (const unsigned char *)text.start; text.length >= 3; at++, text.length--)
+        if ((isdigit(at[0]) && strchr(".,", at[1]) && isdigit(at[2])) ||
+            (at[0] == 0xef && at[1] == 0xbc && at[2] >= 0x90 && at[2] <= 0x99))
+            return true;
+    return false;
+}
+
 /* Columns may be named by numbers, as in "time,10,20" or in the ",0,1" of pandas. Under a comment that would do as a
  * header, such a row may as well be faulty data. */
 static bool is_numbered_header(const Row *row, const Sample *sample) {
@@ -129,17 +138,7 @@ static bool is_numbered_header(const Row *row, const Sample *sample) {
         return row->counts_from_0;
     return row + 1 < end && strchr("0123456789+-.", *row->first.start) == NULL && !snn_resembles_number(row->first) &&
            snn_cell_number(row->first).kind == SNN_CELL_TEXT && !snn_is_missing_value(row->first) &&
-           snn_cell_number(row[1].first).kind != SNN_CELL_TEXT;
-}
-
-/* Above a single column, any text would pass for its name. This is rather a value: "13.9 ms", or in full-width digits.
- */
-static bool holds_value(SnnDataText text) {
-    for (const unsigned char *at = (const unsigned char *)text.start; text.length >= 3; at++, text.length--)
-        if ((isdigit(at[0]) && strchr(".,", at[1]) && isdigit(at[2])) ||
-            (at[0] == 0xef && at[1] == 0xbc && at[2] >= 0x90 && at[2] <= 0x99))
-            return true;
-    return false;
+           !holds_value(row->first) && snn_cell_number(row[1].first).kind != SNN_CELL_TEXT;
 }
 
 static const Row *find_first_data(const Sample *sample) {

@@ -205,6 +205,8 @@ static const char *const csv_cases[][3] = {
     {"0,1,2\n1.0,2.5,3.0\n", NULL, "line 1: the first row counts from 0, so it may be the header that pandas"},
     {"0\n1.5\n2.0\n", NULL, "pandas"},
     {"1x,1\n2,3\n", NULL, "line 1: '1x'"},
+    {"about 1.5,2\n3,4\n", NULL, "line 1: 'about 1.5'"},
+    {"\uff17,2\n3,4\n", NULL, "line 1"},
     {"1.5,2\n3\n4\n", NULL, "line 1"},
     {"1'234\n5\n6\n", NULL, "line 1: '1'234' in column 'f0'"},
     {"13.9 ms\n5\n", NULL, "line 1: '13.9 ms' in column 'f0'"},
