@@ -131,40 +131,13 @@ static void set_lanes(CpuPrinter *cpu, const Primitives *lanes) {
     cpu->printer.bool_type = lanes ? "SnnLaneBool" : NULL;
 }
 
-static void print_lane_loop(Printer *printer, const LaneLoop *loop) {
-    if (!find_primitives(printer->arena, loop->body).is_serial && !loop->guard)
-        print_line(printer, "SNN_INDEPENDENT");
-    open_brace(printer, "for (size_t lane = 0; lane < run.count; lane++)");
-    if (loop->guard)
-        print_line(printer, "if (!lanes_%s[lane]) continue;", spell(printer, loop->guard));
-    print_line(printer, "const size_t element = run.first + lane;");
-    print_owned_loads(printer, "element");
-    for (size_t i = 0; i < loop->loads.count; i++) {
-        const char *name = spell_variable(printer, loop->loads.items[i]);
-        print_line(printer, "%s %s = lanes_%s[lane];", spell_local_type(printer, loop->loads.items[i]->type), name,
-                   name);
-    }
-    print_block(printer, loop->body);
-    for (size_t i = 0; i < loop->stores.count; i++) {
-        const char *name = spell_variable(printer, loop->stores.items[i]);
-        print_line(printer, "lanes_%s[lane] = %s;", name, name);
-    }
-    print_owned_stores(printer, "element");
-    close_brace(printer);
-}
-
 static void print_lanes(CpuPrinter *cpu, Block body) {
     Printer *printer = &cpu->printer;
     Primitives primitives = find_primitives(printer->arena, body);
-    Fission fission = split_at_rare_branches(printer->arena, body);
+    Fission fission = split_at_rare_loops(printer->arena, body);
     print_before_lanes(printer, &primitives);
     set_lanes(cpu, &primitives);
-    for (size_t i = 0; i < fission.carried.count; i++)
-        print_line(printer, "_Alignas(64) %s lanes_%s[SNN_LONGEST_RUN];",
-                   spell_local_type(printer, fission.carried.items[i]->type),
-                   spell_variable(printer, fission.carried.items[i]));
-    for (size_t i = 0; i < fission.loops.count; i++)
-        print_lane_loop(printer, &fission.loops.items[i]);
+    print_lane_loops(printer, &fission);
     set_lanes(cpu, NULL);
     print_after_lanes(printer, &primitives);
 }

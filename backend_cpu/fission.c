@@ -11,7 +11,7 @@ typedef struct {
     Arena *arena;
     Fission fission;
     Map lives;
-    bool is_possible;
+    Map cells; /* Array -> the condition of the last rare loop that has read it */
 } Splitter;
 
 static LaneLoop *current_loop(const Splitter *splitter) {
@@ -38,6 +38,12 @@ static void note_use(Splitter *splitter, const Variable *variable, bool is_assig
 static void note_reads(Splitter *splitter, const Expression *expression) {
     if (expression->kind == EXPRESSION_VARIABLE)
         note_use(splitter, expression->variable, false);
+    LaneLoop *loop = current_loop(splitter);
+    if (expression->kind == EXPRESSION_OWN && loop->is_done &&
+        map_get_pointer(&splitter->cells, expression->array) != loop->is_done) {
+        map_put_pointer(&splitter->cells, expression->array, (void *)loop->is_done);
+        LIST_PUSH(splitter->arena, &loop->cells, expression->array);
+    }
     for (int i = 0; i < expression->operand_count; i++)
         note_reads(splitter, expression->operands[i]);
 }
@@ -59,23 +65,34 @@ static bool declares_array(const Statement *statement) {
            (statement->kind == STATEMENT_DECLARE && statement->operands[0]->kind == EXPRESSION_PROPAGATOR);
 }
 
-Fission split_at_rare_branches(Arena *arena, Block body) {
-    Splitter splitter = {arena, .lives.arena = arena, .is_possible = true};
+static void append_to_loop(Splitter *splitter, Statement *statement) {
+    note_statement(splitter, statement);
+    LIST_PUSH(splitter->arena, &current_loop(splitter)->body, statement);
+}
+
+static void split_off(Splitter *splitter, Block turn) {
+    const Expression *is_done = turn.items[0]->operands[0];
+    LIST_PUSH(splitter->arena, &splitter->fission.loops, (LaneLoop){.is_done = is_done});
+    for (size_t i = 1; i < turn.count; i++)
+        append_to_loop(splitter, turn.items[i]);
+    LIST_PUSH(splitter->arena, &splitter->fission.loops, (LaneLoop){0});
+}
+
+Fission split_at_rare_loops(Arena *arena, Block body) {
+    Splitter splitter = {arena, .lives.arena = arena, .cells.arena = arena};
+    bool is_possible = true;
     LIST_PUSH(arena, &splitter.fission.loops, (LaneLoop){0});
     for (size_t i = 0; i < body.count; i++) {
         Statement *statement = body.items[i];
-        splitter.is_possible &= !declares_array(statement);
-        bool is_apart = statement->is_rare && splitter.is_possible;
-        if (is_apart)
-            LIST_PUSH(arena, &splitter.fission.loops, (LaneLoop){.guard = statement->operands[0]});
-        note_statement(&splitter, statement);
-        LIST_PUSH(arena, &current_loop(&splitter)->body, statement);
+        is_possible &= !declares_array(statement);
         size_t now = splitter.fission.loops.count - 1;
+        if (statement->is_rare && is_possible)
+            split_off(&splitter, statement->body);
+        else
+            append_to_loop(&splitter, statement);
         if (statement->kind == STATEMENT_DECLARE)
             map_put_pointer(&splitter.lives, statement->variable,
                             arena_copy(arena, &(Life){now, now, now}, sizeof(Life)));
-        if (is_apart)
-            LIST_PUSH(arena, &splitter.fission.loops, (LaneLoop){0});
     }
     return splitter.fission;
 }

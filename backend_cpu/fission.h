@@ -1,15 +1,16 @@
-/* Splits a neuron's step around its rare branches, so that the rest still runs as vector loops. */
+/* Splits a neuron's step around its rare loops, so that all of it still runs as vector loops. */
 #pragma once
 
-#include "compiler/ir/code.h"
+#include "compiler/print/printer.h"
 
 typedef LIST(const Variable *) VariableList;
 
 /* The body of one loop over the lanes. */
 typedef struct {
     Block body;
-    const Expression *guard;    /* of a rare branch: the variable that tells which lanes take it; else NULL */
+    const Expression *is_done;  /* of one turn of a rare loop: the variable that ends it; else NULL */
     VariableList loads, stores; /* the variables that come from earlier loops, and that go to later ones */
+    LIST(const Array *) cells;  /* the owned ones that a rare loop reads */
 } LaneLoop;
 
 typedef struct {
@@ -17,4 +18,6 @@ typedef struct {
     VariableList carried; /* all that pass between loops */
 } Fission;
 
-Fission split_at_rare_branches(Arena *arena, Block body);
+Fission split_at_rare_loops(Arena *arena, Block body);
+/* Declares the arrays of the carried variables, and prints the loops. */
+void print_lane_loops(Printer *printer, const Fission *fission);

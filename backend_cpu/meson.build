@@ -1,4 +1,6 @@
 snnc_sources += files(
   'backend_cpu.c',
-  'cost.c', 'fission.c',
+  'cost.c',
+  'fission.c',
+  'lane_loops.c',
 )

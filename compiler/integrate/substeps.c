@@ -12,6 +12,7 @@ typedef struct {
     const Coupled *coupled;
     Expression **progress;       /* the change of each variable so far */
     Expression *passed, *wanted; /* as fractions of the step */
+    Expression *attempts_left, *is_done;
 } Loop;
 
 /* An error that is NaN shrinks the sub-step most. */
@@ -70,62 +71,68 @@ static Expression *end_at_spike(const Coupled *coupled, Block *block, Expression
     return spikes;
 }
 
-/* A solution that runs to infinity ends where any event would reset it. */
-static void advance(const Loop *loop, Block *block, const Attempt *attempt, Expression *length, Expression *is_last) {
+/* A solution that runs to infinity ends where any event would reset it. Every lane of a vector runs all of this. */
+static void advance(const Loop *loop, Block *block, const Attempt *attempt, Expression *length, Expression *parts) {
     const Coupled *coupled = loop->coupled;
     Builder *builder = coupled->system->builder;
+    Expression *zero = build_real(builder, 0), *one = build_real(builder, 1);
+    Expression *is_taken =
+        append_temporary(builder, block, "is_taken",
+                         build_or(builder, attempt->is_accurate, build_equal(builder, parts, loop->attempts_left)));
     for (size_t i = 0; i < coupled->equations.count; i++) {
-        Expression *change = build_select(builder, attempt->is_accurate, attempt->changes[i], attempt->safe_changes[i]);
-        attempt->changes[i] = keep(coupled->system, block, "taken", change);
+        Expression *change = build_select(builder, is_taken, attempt->safe_changes[i], zero);
+        attempt->changes[i] = keep(coupled->system, block, "taken",
+                                   build_select(builder, attempt->is_accurate, attempt->changes[i], change));
     }
-    is_last = build_or(builder, is_last, end_at_spike(coupled, block, loop->progress, attempt->changes));
+    Expression *is_last = build_or(builder, build_at_most(builder, parts, one),
+                                   end_at_spike(coupled, block, loop->progress, attempt->changes));
     for (size_t i = 0; i < coupled->equations.count; i++)
         append_assign(builder, block, loop->progress[i], build_add(builder, loop->progress[i], attempt->changes[i]));
-    append_assign(builder, block, loop->passed, build_add(builder, loop->passed, length));
+    append_assign(builder, block, loop->passed,
+                  build_add(builder, loop->passed, build_select(builder, is_taken, length, zero)));
+    append_assign(builder, block, loop->attempts_left, build_subtract(builder, loop->attempts_left, one));
     Expression *runs_away = build_and(builder, build_not(builder, attempt->is_accurate),
                                       would_reset(coupled, false, loop->progress, NULL, NULL));
-    append_statement(builder, append_if(builder, block, build_or(builder, is_last, runs_away)), STATEMENT_BREAK, 0,
-                     NULL);
+    append_assign(builder, block, loop->is_done, build_and(builder, is_taken, build_or(builder, is_last, runs_away)));
 }
 
 /* The rest of the step is cut into equal parts, so that no sliver is left. */
-static void append_substeps(const Coupled *coupled, Block *block, Expression **progress) {
+static void append_substeps(const Loop *loop, Block *outer) {
+    const Coupled *coupled = loop->coupled;
     System *system = coupled->system;
     Builder *builder = system->builder;
-    Loop loop = {coupled, progress, append_temporary(builder, block, "passed", build_real(builder, 0)),
-                 append_temporary(builder, block, "wanted", build_real(builder, FIRST_LENGTH))};
-    for (size_t i = 0; i < coupled->equations.count; i++)
-        append_assign(builder, block, progress[i], build_real(builder, 0));
-    Variable *counter = new_counter(builder, "attempt");
-    block = append_for(builder, block, counter, build_int(builder, 0), build_int(builder, MOST_ATTEMPTS));
-    Expression *attempts_left = keep(
-        system, block, "attempts_left",
-        build_convert(builder, TYPE_DOUBLE,
-                      build_subtract(builder, build_int(builder, MOST_ATTEMPTS), build_variable(builder, counter))));
-    Expression *rest = build_subtract(builder, build_real(builder, 1), loop.passed);
-    Expression *parts = build_unary(builder, OPERATION_CEIL, build_divide(builder, rest, loop.wanted));
-    parts = keep(system, block, "parts", build_min(builder, parts, attempts_left));
+    Block *block = append_for(builder, outer, new_counter(builder, "attempt"), build_int(builder, 0),
+                              build_int(builder, MOST_ATTEMPTS));
+    outer->items[outer->count - 1]->is_rare = true;
+    append_statement(builder, append_if(builder, block, loop->is_done), STATEMENT_BREAK, 0, NULL);
+    Expression *rest = build_subtract(builder, build_real(builder, 1), loop->passed);
+    Expression *parts = build_unary(builder, OPERATION_CEIL, build_divide(builder, rest, loop->wanted));
+    parts = keep(system, block, "parts", build_min(builder, parts, loop->attempts_left));
     Expression *length = keep(system, block, "length", build_divide(builder, rest, parts));
-    Attempt attempt = attempt_substep(coupled, block, loop.passed, length, progress);
+    Attempt attempt = attempt_substep(coupled, block, loop->passed, length, loop->progress);
     Expression *wanted = keep(system, block, "next", build_multiply(builder, length, growth_of(coupled, &attempt)));
-    Expression *is_shortest = build_equal(builder, parts, attempts_left);
-    advance(&loop, append_if(builder, block, build_or(builder, attempt.is_accurate, is_shortest)), &attempt, length,
-            build_at_most(builder, parts, build_real(builder, 1)));
-    append_assign(builder, block, loop.wanted, wanted);
+    advance(loop, block, &attempt, length, parts);
+    append_assign(builder, block, loop->wanted, wanted);
 }
 
 void integrate_by_rosenbrock(System *system) {
     Builder *builder = system->builder;
+    Block *block = system->block;
     Coupled coupled = gather_coupled(system);
     if (coupled.equations.count == 0)
         return;
-    Attempt whole = attempt_substep(&coupled, system->block, build_real(builder, 0), build_real(builder, 1), NULL);
-    end_at_spike(&coupled, system->block, NULL, whole.changes);
-    Expression *needs_substeps =
-        append_temporary(builder, system->block, "needs_substeps", build_not(builder, whole.is_accurate));
-    append_substeps(&coupled, append_if(builder, system->block, needs_substeps), whole.changes);
-    system->block->items[system->block->count - 1]->is_rare = true;
-    for (size_t i = 0; i < coupled.equations.count; i++)
+    Expression *zero = build_real(builder, 0);
+    Attempt whole = attempt_substep(&coupled, block, zero, build_real(builder, 1), NULL);
+    end_at_spike(&coupled, block, NULL, whole.changes);
+    Loop loop = {&coupled, whole.changes, .is_done = whole.is_accurate};
+    for (size_t i = 0; i < coupled.equations.count; i++) {
+        loop.progress[i] =
+            keep(system, block, "progress", build_select(builder, whole.is_accurate, whole.changes[i], zero));
         if (coupled.equations.items[i]->method == METHOD_ROSENBROCK)
-            coupled.equations.items[i]->change = whole.changes[i];
+            coupled.equations.items[i]->change = loop.progress[i];
+    }
+    loop.passed = append_temporary(builder, block, "passed", zero);
+    loop.wanted = append_temporary(builder, block, "wanted", build_real(builder, FIRST_LENGTH));
+    loop.attempts_left = append_temporary(builder, block, "attempts_left", build_real(builder, MOST_ATTEMPTS));
+    append_substeps(&loop, block);
 }

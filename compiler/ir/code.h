@@ -254,8 +254,9 @@ struct Statement {
     int operand_count;
     Expression **operands;
     Block body, otherwise;
-    bool is_unrolled;    /* a short STATEMENT_FOR of constant length, whose turns are to share their loads */
-    bool is_rare;        /* a STATEMENT_IF on a variable that seldom holds, whose body ends in a bounded time */
+    bool is_unrolled; /* a short STATEMENT_FOR of constant length, whose turns are to share their loads */
+    bool is_rare; /* a STATEMENT_FOR that few elements get far in. It starts by breaking if a variable holds, which is
+                     its only way out, and reads neither its counter nor its bounds. It assigns only to variables. */
     const char *comment; /* for the reader of generated code */
     SourceSpan span;     /* of an assignment in an update, for errors about it */
     union {

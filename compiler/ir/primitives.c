@@ -39,12 +39,10 @@ static void search_block(Arena *arena, Primitives *found, Block block) {
             LIST_PUSH(arena, &found->emits, statement);
         if (kind == STATEMENT_FAULT)
             found->fault = statement;
-        found->is_serial |= is_loop(statement) || kind == STATEMENT_PRINT;
+        found->is_serial |= (is_loop(statement) && !statement->is_rare) || kind == STATEMENT_PRINT;
         for (int k = 0; k < statement->operand_count; k++)
             search_expression(arena, found, statement->operands[k]);
-        bool was_serial = found->is_serial;
         search_block(arena, found, statement->body);
-        found->is_serial = statement->is_rare ? was_serial : found->is_serial;
         search_block(arena, found, statement->otherwise);
     }
 }

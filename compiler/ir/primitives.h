@@ -7,7 +7,7 @@ typedef struct {
     ExpressionList values; /* arrivals and random words; those that give the same value are listed once */
     Block emits;
     const Statement *fault; /* or NULL */
-    bool is_serial;         /* it loops or prints, outside a rare branch */
+    bool is_serial;         /* it prints, or has a loop that is not rare */
 } Primitives;
 
 Primitives find_primitives(Arena *arena, Block block);

@@ -253,6 +253,7 @@ static void flatten_loop(Flattener *flattener, const Statement *original) {
                     (Expression *[]){begin, read_variable(flattener, end), stride});
         loop->variable = original->variable;
         loop->is_unrolled = original->is_unrolled;
+        loop->is_rare = original->is_rare;
     } else {
         turns = declare(flattener, "turns", build_int(flattener->builder, 0));
         loop = emit(flattener, STATEMENT_LOOP, 0, NULL);
@@ -291,7 +292,6 @@ static void flatten_plain(Flattener *flattener, const Statement *original) {
     Statement *statement = emit(flattener, original->kind, original->operand_count, operands);
     if (original->kind == STATEMENT_DECLARE)
         statement->variable = original->variable;
-    statement->is_rare = original->is_rare;
     flattener->epoch += original->kind == STATEMENT_ASSIGN;
     flatten_nested(flattener, &statement->body, original->body);
     flatten_nested(flattener, &statement->otherwise, original->otherwise);

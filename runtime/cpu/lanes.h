@@ -36,6 +36,28 @@
 /* 0 or 1. GCC cannot choose between vectors of C's own bools. */
 typedef int32_t SnnLaneBool;
 
+enum { SNN_WIDEST_VECTOR = 16 }; /* in floats */
+
+/* Lists the lanes that are not done, and counts them. Most groups of lanes have none. */
+SNN_FUNCTION uint32_t snn_pick_lanes(const SnnLaneBool *is_done, uint32_t lanes, uint32_t *picked) {
+    uint32_t count = 0;
+    for (uint32_t first = 0; first < lanes; first += 32) {
+        uint32_t waiting = 0, width = lanes - first < 32 ? lanes - first : 32;
+        for (uint32_t lane = 0; lane < width; lane++)
+            waiting |= (uint32_t)!is_done[first + lane] << lane;
+        for (; waiting != 0; waiting &= waiting - 1)
+            picked[count++] = first + (uint32_t)__builtin_ctz(waiting);
+    }
+    return count;
+}
+
+/* Repeats the first lane up to a whole vector, which takes less time than a scalar remainder. Gives the new count. */
+SNN_FUNCTION uint32_t snn_pad_lanes(uint32_t *picked, uint32_t count) {
+    for (; count % SNN_WIDEST_VECTOR != 0; count++)
+        picked[count] = picked[0];
+    return count;
+}
+
 SNN_FUNCTION double snn_lane_to_f64(int64_t x) { return snn_real_of_int(x); }
 
 /* The double forms of these call a function for huge angles, which a vector loop cannot. So it calls a function for

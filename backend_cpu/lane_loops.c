@@ -1,0 +1,98 @@
+/* Prints the loops over a run's lanes. The few lanes that are in a rare loop are packed into vectors for each turn. */
+#include "backend_cpu/fission.h"
+
+#include "compiler/ir/primitives.h"
+
+static void print_copies(Printer *printer, VariableList variables, const char *to, const char *to_index,
+                         const char *from, const char *from_index) {
+    for (size_t i = 0; i < variables.count; i++) {
+        const char *name = spell_variable(printer, variables.items[i]);
+        print_line(printer, "%s%s%s = %s%s%s;", to, name, to_index, from, name, from_index);
+    }
+}
+
+static void print_loads(Printer *printer, VariableList variables, const char *prefix, const char *index) {
+    for (size_t i = 0; i < variables.count; i++) {
+        const char *name = spell_variable(printer, variables.items[i]);
+        print_line(printer, "%s %s = %s%s%s;", spell_local_type(printer, variables.items[i]->type), name, prefix, name,
+                   index);
+    }
+}
+
+static void print_array(Printer *printer, Type type, const char *prefix, const char *name) {
+    print_line(printer, "_Alignas(64) %s %s%s[SNN_LONGEST_RUN];", spell_local_type(printer, type), prefix, name);
+}
+
+static void print_arrays(Printer *printer, VariableList variables, const char *prefix) {
+    for (size_t i = 0; i < variables.count; i++)
+        print_array(printer, variables.items[i]->type, prefix, spell_variable(printer, variables.items[i]));
+}
+
+static bool is_vectorised(Printer *printer, const LaneLoop *loop) {
+    return !find_primitives(printer->arena, loop->body).is_serial;
+}
+
+static void print_whole_loop(Printer *printer, const LaneLoop *loop) {
+    if (is_vectorised(printer, loop))
+        print_line(printer, "SNN_INDEPENDENT");
+    open_brace(printer, "for (size_t lane = 0; lane < run.count; lane++)");
+    print_line(printer, "const size_t element = run.first + lane;");
+    print_owned_loads(printer, "element");
+    print_loads(printer, loop->loads, "lanes_", "[lane]");
+    print_block(printer, loop->body);
+    print_copies(printer, loop->stores, "lanes_", "[lane]", "", "");
+    print_owned_stores(printer, "element");
+    close_brace(printer);
+}
+
+static void print_packing(Printer *printer, const LaneLoop *loop) {
+    print_arrays(printer, loop->loads, "packed_");
+    for (size_t i = 0; i < loop->cells.count; i++)
+        print_array(printer, loop->cells.items[i]->type, "packed_",
+                    spell_array(printer, loop->cells.items[i], ROLE_CELL));
+    open_brace(printer, "for (size_t place = 0; place < padded; place++)");
+    print_copies(printer, loop->loads, "packed_", "[place]", "lanes_", "[picked[place]]");
+    for (size_t i = 0; i < loop->cells.count; i++)
+        print_line(printer, "packed_%s[place] = %s[run.first + picked[place]];",
+                   spell_array(printer, loop->cells.items[i], ROLE_CELL),
+                   spell_array(printer, loop->cells.items[i], ROLE_ARRAY));
+    close_brace(printer);
+}
+
+static void print_turn(Printer *printer, const LaneLoop *loop) {
+    if (is_vectorised(printer, loop))
+        print_line(printer, "SNN_INDEPENDENT");
+    open_brace(printer, "for (size_t place = 0; place < padded; place++)");
+    print_line(printer, "const size_t lane = picked[place], element = run.first + lane;");
+    for (size_t i = 0; i < loop->cells.count; i++) {
+        const char *name = spell_array(printer, loop->cells.items[i], ROLE_CELL);
+        print_line(printer, "const %s %s = packed_%s[place];", spell_local_type(printer, loop->cells.items[i]->type),
+                   name, name);
+    }
+    print_loads(printer, loop->loads, "packed_", "[place]");
+    print_block(printer, loop->body);
+    print_copies(printer, loop->stores, "packed_", "[place]", "", "");
+    close_brace(printer);
+}
+
+/* Code that prints is not padded, as it would print again. */
+static void print_rare_loop(Printer *printer, const LaneLoop *loop) {
+    open_brace(
+        printer,
+        "for (uint32_t picked[SNN_LONGEST_RUN], count; (count = snn_pick_lanes(lanes_%s, run.count, picked)) > 0;)",
+        spell(printer, loop->is_done));
+    print_line(printer, "const size_t padded = %s;",
+               is_vectorised(printer, loop) ? "snn_pad_lanes(picked, count)" : "count");
+    print_packing(printer, loop);
+    print_turn(printer, loop);
+    open_brace(printer, "for (size_t place = 0; place < count; place++)");
+    print_copies(printer, loop->stores, "lanes_", "[picked[place]]", "packed_", "[place]");
+    close_brace(printer);
+    close_brace(printer);
+}
+
+void print_lane_loops(Printer *printer, const Fission *fission) {
+    print_arrays(printer, fission->carried, "lanes_");
+    for (size_t i = 0; i < fission->loops.count; i++)
+        (fission->loops.items[i].is_done ? print_rare_loop : print_whole_loop)(printer, &fission->loops.items[i]);
+}
