@@ -112,7 +112,7 @@ list_cases() { find "$@" -name '*.snn' -not -path '*/data/*' | LC_ALL=C sort; }
 
 # sample_cases N [FOLDER]...: prints every Nth of the cases that must run to their end.
 sample_cases() {
-    (($# > 1)) || set -- "$1" tests/conformance tests/cases
+    (($# > 1)) || set -- "$1" tests/cases
     list_cases "${@:2}" | xargs -d '\n' grep -LE '# (error|fails|refusable):' | sed -n "1~$1p"
 }
 
@@ -121,7 +121,7 @@ run_cases() {
     # There are more threads and ranks than cores, and one that spins would hold up the one it waits for.
     OMP_WAIT_POLICY=passive OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_hwloc_base_binding_policy=none \
         OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_pml=ob1 OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 \
-        xargs -d '\n' "$(find_python numpy)" tests/conformance/run.py --jobs "$(nproc)" "$@"
+        xargs -d '\n' "$(find_python numpy)" tests/cases/run.py --jobs "$(nproc)" "$@"
 }
 
 # Succeeds if there is an nvcc, and puts it on PATH.

@@ -172,7 +172,7 @@ def test_a_kill_during_the_last_save_spares_the_checkpoint_before_it(programs: t
 
 
 def test_what_cannot_be_split_is_refused_by_name() -> None:
-    program = build(ROOT / "tests" / "conformance" / "updates" / "rewiring.snn", Path())[1]
+    program = build(ROOT / "tests" / "cases" / "updates" / "rewiring.snn", Path())[1]
     (error,) = errors(split(program, 2, status=1).stderr)
     assert "rewiring.snn:" in error and "the rewiring of 'link' cannot be split" in error
     assert not list(Path("split").glob("*")) and split(program, 1).info["complete"]

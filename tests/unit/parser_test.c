@@ -247,10 +247,10 @@ START_TEST(long_lists_are_not_deep) {
 }
 END_TEST
 
-START_TEST(the_examples_and_conformance_cases_parse) {
+START_TEST(the_examples_and_cases_parse) {
     glob_t paths;
     ck_assert_int_eq(glob("examples/*.snn", 0, NULL, &paths), 0);
-    ck_assert_int_eq(glob("tests/conformance/*/*.snn", GLOB_APPEND, NULL, &paths), 0);
+    ck_assert_int_eq(glob("tests/cases/*/*.snn", GLOB_APPEND, NULL, &paths), 0);
     for (size_t i = 0; i < paths.gl_pathc; i++)
         if (!strstr(paths.gl_pathv[i], "/errors/"))
             ck_assert_uint_gt(parse_file(read_source(&arena, paths.gl_pathv[i])).count, 0);
@@ -270,7 +270,7 @@ Suite *test_suite(void) {
     tcase_add_test(tests, statements_keep_their_parts);
     tcase_add_test(tests, instances_keep_their_parts);
     tcase_add_test(tests, long_lists_are_not_deep);
-    tcase_add_test(tests, the_examples_and_conformance_cases_parse);
+    tcase_add_test(tests, the_examples_and_cases_parse);
     Suite *suite = suite_create("parser");
     suite_add_tcase(suite, tests);
     return suite;
