@@ -1,6 +1,6 @@
 /* Writes one step of a neuron, stage by stage as the language defines it. */
 #include "compiler/integrate/compensate.h"
-#include "compiler/lower/neuron.h"
+#include "compiler/lower/neuron/neuron.h"
 
 Expression *steps_since_reset(const Neuron *neuron) {
     Builder *builder = neuron->lowering->builder;

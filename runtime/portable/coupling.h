@@ -1,4 +1,5 @@
-/* Adds up how strongly synapses pull on a var of each neuron; compiler/lower/coupling.c says what a strength is. */
+/* Adds up how strongly synapses pull on a var of each neuron; compiler/lower/synapse/coupling.c says what a strength
+ * is. */
 #pragma once
 
 #include "runtime/portable/atomics.h"

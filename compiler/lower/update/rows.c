@@ -3,7 +3,7 @@
  *
  * What is the same along the row runs once. The rest runs in loops over the row, between which its variables wait in
  * private arrays. A reduction is one more such loop, so the branches and loops around it must be of the first kind. */
-#include "compiler/lower/passes.h"
+#include "compiler/lower/update/passes.h"
 
 #include <string.h>
 

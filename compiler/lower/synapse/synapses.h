@@ -1,7 +1,7 @@
 /* A projection while it is lowered. */
 #pragma once
 
-#include "compiler/lower/neuron.h"
+#include "compiler/lower/neuron/neuron.h"
 
 /* ---- lists.c ---- */
 

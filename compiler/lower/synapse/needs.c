@@ -1,5 +1,5 @@
 /* Looks through synapses, updates and recordings before any population is lowered, for what they need of it. */
-#include "compiler/lower/sending.h"
+#include "compiler/lower/synapse/sending.h"
 
 /* ---- Updates ---- */
 

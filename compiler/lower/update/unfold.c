@@ -1,6 +1,6 @@
 /* Passes can end only between the statements of an update's own body. So a branch or a loop that holds a reduction is
  * unfolded into such statements, if all that the reduction runs over take the same way through it. */
-#include "compiler/lower/passes.h"
+#include "compiler/lower/update/passes.h"
 
 enum { MOST_TURNS = 100 }; /* of all loops together; each has kernels of its own */
 

@@ -4,7 +4,7 @@
  * features of one place, which read the same sources, in a few instances, which read the same params. Tiles affect no
  * bit. Where targets have too few features to fill neighbouring threads, those share the features of the sources, and
  * each leaves a part of the sum. The target adds the parts as it takes its step. */
-#include "compiler/lower/sending.h"
+#include "compiler/lower/synapse/sending.h"
 
 enum {
     MOST_PARTS = 16,

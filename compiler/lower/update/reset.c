@@ -1,5 +1,5 @@
 /* Lowers `reset`: vars get their first values again, and a whole group forgets its past and what is on its way. */
-#include "compiler/lower/passes.h"
+#include "compiler/lower/update/passes.h"
 
 /* What one reset does in one group, for each element and instance. */
 typedef struct {

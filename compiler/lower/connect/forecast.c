@@ -1,6 +1,6 @@
 /* Tells the runtime how large a projection will be before it draws a synapse, so that it can refuse one that cannot
  * fit. */
-#include "compiler/lower/synapses.h"
+#include "compiler/lower/synapse/synapses.h"
 
 /* What the rule's amount is multiplied by, or 0 if only running the rule tells. */
 static double synapses_for_amount(const Projection *projection) {

@@ -1,5 +1,5 @@
 /* Lowers an update: its schedule, and a stage for each of its passes. */
-#include "compiler/lower/passes.h"
+#include "compiler/lower/update/passes.h"
 
 #include <assert.h>
 

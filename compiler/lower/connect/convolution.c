@@ -1,5 +1,5 @@
 /* The geometry of convolutions and pooling, whose synapses are found by arithmetic. */
-#include "compiler/lower/synapses.h"
+#include "compiler/lower/synapse/synapses.h"
 
 enum { FEATURES = 2, FEW_FEATURES = 32 };
 

@@ -1,6 +1,6 @@
 /* Lets a ring grow while it is in use, as rewiring may bring a longer delay than any before. The steps that it holds
  * then move to their new rows. */
-#include "compiler/lower/synapses.h"
+#include "compiler/lower/synapse/synapses.h"
 
 #include "runtime/portable/stages.h"
 

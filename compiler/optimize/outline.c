@@ -1,4 +1,4 @@
-#include "compiler/lower/outline.h"
+#include "compiler/optimize/outline.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
  *
  * A handler's threads form teams. A team takes an event from a list, and its lanes share that neuron's synapses. No
  * synapse is reached twice in one stage, and all that they send is added exactly, so the sharing affects no bit. */
-#include "compiler/lower/sending.h"
+#include "compiler/lower/synapse/sending.h"
 
 #include "runtime/portable/stages.h"
 

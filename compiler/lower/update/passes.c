@@ -4,7 +4,7 @@
  * statement computes stays in it, for rows.c. A statement runs once for each cell that it can assign: for each element
  * and instance, for each element, or for each instance. Neighbours of one grain share a pass. What is read by index is
  * copied first, if the update writes it or it has no cells. A local that outlives its pass becomes an array. */
-#include "compiler/lower/passes.h"
+#include "compiler/lower/update/passes.h"
 
 typedef struct {
     Rewriter rewriter;

@@ -1,6 +1,6 @@
 /* Lowers rewiring. The body marks what it removes, and each row notes what it adds; runtime/core/rewiring.c then moves
  * the synapses, and a last kernel fills the slots of the new ones. */
-#include "compiler/lower/passes.h"
+#include "compiler/lower/update/passes.h"
 
 /* What the rows of one update add. Each array but the first has a cell for each place of each row. */
 struct Birth {

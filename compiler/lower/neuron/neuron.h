@@ -1,7 +1,7 @@
 /* A population while it is lowered. Its elements are the neurons of instance 0, then those of instance 1, and so on. */
 #pragma once
 
-#include "compiler/lower/hoist.h"
+#include "compiler/optimize/hoist.h"
 
 /* The recent values of something that synapses read, as [row][element]. */
 typedef struct {

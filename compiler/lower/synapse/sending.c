@@ -1,4 +1,4 @@
-#include "compiler/lower/sending.h"
+#include "compiler/lower/synapse/sending.h"
 
 #include "compiler/slice.h"
 

@@ -1,6 +1,6 @@
 /* What projections and timetables share: tasks whose elements are pieces of a longer job, and lists that the host
  * sorts. */
-#include "compiler/lower/synapses.h"
+#include "compiler/lower/synapse/synapses.h"
 
 enum { PIECE_LENGTH = 256 };
 

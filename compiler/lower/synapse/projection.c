@@ -1,5 +1,5 @@
 /* Lowers a projection: lists and checks its synapses, and has the other files do the rest in order. */
-#include "compiler/lower/passes.h"
+#include "compiler/lower/update/passes.h"
 
 #include <string.h>
 

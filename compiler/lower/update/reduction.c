@@ -3,7 +3,7 @@
  *
  * Where the terms are on several ranks, those take turns, and each goes on with the totals of the one before. Their
  * shares are in the order of the terms, so that changes no bit. */
-#include "compiler/lower/passes.h"
+#include "compiler/lower/update/passes.h"
 
 #include <math.h>
 

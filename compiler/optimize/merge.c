@@ -1,7 +1,7 @@
 /* Lets tasks with the same code share it. A task's signature is its flat code without its literals, and with its arrays
  * and variables numbered by first use. What is left out fills its row of the merged group's table, and in the end the
  * columns in which all rows agree go back into the code. */
-#include "compiler/lower/outline.h"
+#include "compiler/optimize/outline.h"
 
 /* A literal, or an array in one of its roles. */
 typedef struct {

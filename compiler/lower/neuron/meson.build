@@ -1,0 +1,3 @@
+snnc_sources += files(
+  'population.c',
+)

@@ -1,0 +1,17 @@
+snnc_sources += files(
+  'coupling.c',
+  'delays.c',
+  'gather.c',
+  'histories.c',
+  'needs.c',
+  'projection.c',
+  'rings.c',
+  'sending.c',
+  'slots.c',
+  'storage.c',
+  'synapse_equations.c',
+  'synapse_recordings.c',
+  'synapse_step.c',
+  'terms.c',
+  'walks.c',
+)

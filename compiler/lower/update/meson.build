@@ -1,0 +1,10 @@
+snnc_sources += files(
+  'passes.c',
+  'reduction.c',
+  'reset.c',
+  'rewiring.c',
+  'rows.c',
+  'unfold.c',
+  'update.c',
+  'variance.c',
+)

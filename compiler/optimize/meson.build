@@ -1,0 +1,6 @@
+snnc_sources += files(
+  'flatten.c',
+  'hoist.c',
+  'merge.c',
+  'outline.c',
+)
