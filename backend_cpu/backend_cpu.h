@@ -1,4 +1,4 @@
-/* Prints the kernels for the CPU, as C that includes runtime/cpu/kernels.h. */
+/* Prints the kernels for the CPU, as C that includes runtime/kernel/cpu/kernels.h. */
 #pragma once
 
 #include "compiler/ir/kernel.h"

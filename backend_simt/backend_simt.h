@@ -1,4 +1,4 @@
-/* Prints the kernels for GPUs, as one text that is both CUDA and OpenCL once runtime/simt/dialect.h has had its say. */
+/* Prints the kernels for GPUs, as one text that is both CUDA and OpenCL once runtime/kernel/simt/dialect.h has had its say. */
 #pragma once
 
 #include "compiler/ir/kernel.h"

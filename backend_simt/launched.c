@@ -1,4 +1,4 @@
-/* The launched schedule, and kernels that take no steps: a thread for each item. See runtime/simt/launched.h too. */
+/* The launched schedule, and kernels that take no steps: a thread for each item. See runtime/kernel/simt/launched.h too. */
 #include "backend_simt/simt_printer.h"
 
 static const char *spell_primitive(Printer *printer, const Expression *primitive) {

@@ -1,6 +1,6 @@
-/* The resident schedule: a thread takes its neuron through a whole chunk. runtime/simt/resident.h has the rest. */
+/* The resident schedule: a thread takes its neuron through a whole chunk. runtime/kernel/simt/resident.h has the rest. */
 #include "backend_simt/simt_printer.h"
-#include "runtime/simt/launch.h"
+#include "runtime/abi/launch.h"
 
 /* The number of a random value among those that are foreseen, or -1. */
 static int foreseen_index(const Primitives *primitives, const Expression *value) {
@@ -95,7 +95,7 @@ void print_resident_kernel(SimtPrinter *simt) {
     enum { SMALL_NETWORK = 16384 };
     print_line(printer, "\n#ifdef __CUDACC__\n#define SNN_RESIDENT_THREADS %d",
                printer->program->neuron_count <= SMALL_NETWORK ? SNN_TILE_THREADS / 2 : SNN_TILE_THREADS);
-    print_line(printer, "#include \"runtime/simt/resident.h\"");
+    print_line(printer, "#include \"runtime/kernel/simt/resident.h\"");
     for (size_t i = 0; i < printer->program->kernels.items[SNN_KERNEL_ADVANCE]->groups.count; i++)
         print_function(simt, i);
     print_blank_line(printer);

@@ -5,7 +5,7 @@
  * The list ends with TOKEN_END, so looking one past a token of any other kind is safe. */
 #include "grammar/parsing.h"
 
-#include "runtime/units.h"
+#include "runtime/abi/units.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -42,22 +42,21 @@ COMPILE = $(CC) -std=c17 -D_DEFAULT_SOURCE $(DEFINES) -I. -fPIC -fvisibility=hid
 DEFINES = $(PRECISION) $(CPU_LEVEL:%=-DSNN_CPU_LEVEL=%) $(if $(filter build/library/%,$@),-DSNN_LIBRARY) \
 	$(if $(filter build/mpi/%,$@),-DSNN_MPI)
 OWN_FLAGS = -O2
-HEADERS := $(wildcard runtime/*.h runtime/*/*.h) model.mk Makefile
+HEADERS := $(wildcard runtime/*.h runtime/*/*.h runtime/*/*/*.h) model.mk Makefile
 
 # SOURCES leaves out what an older snnc wrote here.
 objects = $(patsubst %.c,build/%.o,$(filter $(SOURCES),$(wildcard $(1))))
-CORE := $(call objects,runtime/*.c runtime/checkpoint/*.c runtime/core/*.c runtime/data/*.c) \
-	$(filter-out %/alone.o %/mpi.o,$(call objects,runtime/ranks/*.c))
-COMMAND := $(call objects,runtime/command/*.c)
-SIMT := $(call objects,runtime/simt/schedule.c runtime/simt/launched.c runtime/simt/resident.c)
+CORE := $(filter-out build/runtime/cli/% %/alone.o %/mpi.o,$(call objects,runtime/*/*.c))
+COMMAND := $(call objects,runtime/cli/*.c)
+SIMT := $(filter-out %/cuda.o %/opencl.o,$(call objects,runtime/devices/simt/*.c))
 
 # A library has its own build of the model, in build/library, with code that a program has no use for. So has a program
 # with MPI, in build/mpi.
-cpu_OBJECTS := $(call objects,runtime/cpu/*.c)
+cpu_OBJECTS := $(call objects,runtime/*/cpu/*.c)
 cpu_MODEL = model.o kernels_cpu.o
-cuda_OBJECTS := $(SIMT) build/runtime/simt/cuda.o
+cuda_OBJECTS := $(SIMT) build/runtime/devices/simt/cuda.o
 cuda_MODEL = model.o kernels.fatbin.o
-opencl_OBJECTS := $(SIMT) build/runtime/simt/opencl.o
+opencl_OBJECTS := $(SIMT) build/runtime/devices/simt/opencl.o
 opencl_MODEL = model.o kernels.cl.o
 opencl_LIBRARIES = -lOpenCL
 builds = build/$(1) build/library/$(1) build/mpi/$(1)
@@ -110,8 +109,8 @@ build/linked-alone build/linked-mpi:
 # Likewise for zlib, which only the readers of data use.
 build/runtime/with-zlib build/runtime/without-zlib:
 	@mkdir -p $(@D); rm -f $(@D)/*-zlib; touch $@
-$(call objects,runtime/data/*.c): build/runtime/$(if $(WITH_ZLIB),with,without)-zlib
-$(call objects,runtime/data/*.c): OWN_FLAGS = -O2 $(if $(WITH_ZLIB),-DSNN_ZLIB)
+$(call objects,runtime/io/*.c): build/runtime/$(if $(WITH_ZLIB),with,without)-zlib
+$(call objects,runtime/io/*.c): OWN_FLAGS = -O2 $(if $(WITH_ZLIB),-DSNN_ZLIB)
 
 $(BACKENDS:%=libsnn-%.so): libsnn-%.so: $$(addprefix build/library/,$$($$*_MODEL)) $$($$*_OBJECTS) $(CORE) \
 		build/runtime/ranks/alone.o
@@ -144,13 +143,13 @@ GCC_FLAGS = -fno-thread-jumps -fno-tree-pre -fno-tree-vrp -fno-tree-sink -fno-sp
 VECTOR_FLAGS := $(shell $(CC) -Werror $(GCC_FLAGS) -E -x c /dev/null >/dev/null 2>&1 && echo $(GCC_FLAGS))
 
 $(cpu_OBJECTS) $(call builds,kernels_cpu.o): OWN_FLAGS = -O3 -fopenmp $(VECTOR_FLAGS)
-build/runtime/core/host.o build/runtime/core/team.o: OWN_FLAGS = -O2 -fopenmp
+build/runtime/os/host.o build/runtime/devices/team.o: OWN_FLAGS = -O2 -fopenmp
 $(call builds,model.o): OWN_FLAGS = -O0
-build/runtime/simt/cuda.o: OWN_FLAGS = -O2 -isystem $(CUDA_INCLUDE)
-build/runtime/simt/cuda.o: | build/nvcc-flags
+build/runtime/devices/simt/cuda.o: OWN_FLAGS = -O2 -isystem $(CUDA_INCLUDE)
+build/runtime/devices/simt/cuda.o: | build/nvcc-flags
 
-$(call builds,kernels.fatbin.o) $(call builds,kernels.cl.o): %.o: % runtime/simt/device_code.S
-	@$(CC) -DSNN_DEVICE_CODE='"$<"' -c runtime/simt/device_code.S -o $@
+$(call builds,kernels.fatbin.o) $(call builds,kernels.cl.o): %.o: % runtime/devices/simt/device_code.S
+	@$(CC) -DSNN_DEVICE_CODE='"$<"' -c runtime/devices/simt/device_code.S -o $@
 
 # PTX serves any newer card, which compiles it at start-up. So that is what a card gets that nvcc does not know.
 code_for = $(if $(filter $(call number,$(1)),$(call nearest,$(1))),$(1),compute_$(call nearest,$(1)))

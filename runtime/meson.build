@@ -1,25 +1,18 @@
 # snnc reads units as the simulators do.
-snnc_sources += files('quantities.c', 'units.c')
+snnc_sources += files('abi/quantities.c', 'abi/units.c')
 
-# What snnc copies beside generated code.
-runtime_files = files(
-  'Makefile',
-  'buffer.c',
-  'buffer.h',
-  'description.h',
-  'disk.c',
-  'disk.h',
-  'quantities.c',
-  'sharing.h',
-  'snn.h',
-  'units.c',
-  'units.h',
-)
-subdir('checkpoint')
-subdir('command')
-subdir('core')
-subdir('cpu')
-subdir('data')
-subdir('portable')
+# What snnc copies beside generated code. A folder includes only from those before it.
+runtime_files = files('Makefile', 'snn.h')
+subdir('abi')
+subdir('os')
+subdir('kernel')
+subdir('memory')
+subdir('devices')
+subdir('io')
 subdir('ranks')
-subdir('simt')
+subdir('build')
+subdir('record')
+subdir('step')
+subdir('checkpoint')
+subdir('api')
+subdir('cli')

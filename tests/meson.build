@@ -1,4 +1,4 @@
-data_sources += files('../runtime/buffer.c', '../runtime/checkpoint/crc.c')
+data_sources += files('../runtime/os/buffer.c', '../runtime/os/crc.c')
 # As runtime/Makefile does.
 zlib = dependency('zlib', required: false)
 if zlib.found()
@@ -17,16 +17,16 @@ openmp = dependency('openmp')
 
 # NAME: what unit/NAME_test.c needs besides the compiler's library, as a list of files().
 unit_tests = {
-  'buffer': files('../runtime/buffer.c'),
-  'command': [data_sources, command_sources, files('../runtime/disk.c', 'unit/mock_simulation.c')],
+  'buffer': files('../runtime/os/buffer.c'),
+  'command': [data_sources, command_sources, files('../runtime/os/os.c', 'unit/mock_simulation.c')],
   'data': data_sources,
   'units': [],
   'distributions': [],
   'maths': [],
   'propagator': [],
-  'random': files('../runtime/cpu/batches.c'),
+  'random': files('../runtime/kernel/cpu/batches.c'),
   'sampling': [],
-  'sorting': files('../runtime/buffer.c', '../runtime/core/sorting.c'),
+  'sorting': files('../runtime/os/buffer.c', '../runtime/record/sorting.c'),
   'diagnostics': [],
   'parser': [],
   'support': [],

@@ -3,7 +3,7 @@
 #include "compiler/command/disk.h"
 #include "compiler/command/process.h"
 #include "compiler/support/map.h"
-#include "runtime/portable/random.h"
+#include "runtime/kernel/random.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 #include "compiler/command/explain.h"
 
 #include "compiler/support/text.h"
-#include "runtime/simt/launch.h"
+#include "runtime/abi/launch.h"
 
 #include <inttypes.h>
 #include <math.h>

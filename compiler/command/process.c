@@ -1,6 +1,6 @@
 #include "compiler/command/process.h"
 
-#include "runtime/command/signals.h"
+#include "runtime/cli/signals.h"
 
 #include <errno.h>
 #include <fcntl.h>

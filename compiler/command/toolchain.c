@@ -45,7 +45,7 @@ static void set_variable(Arena *arena, Toolchain *toolchain, const char *name, c
     toolchain->key = add_to_key(toolchain->key, variable);
 }
 
-/* Of x86-64, as runtime/cpu/lanes.h counts. */
+/* Of x86-64, as runtime/kernel/cpu/lanes.h counts. */
 static int cpu_level(void) {
 #ifdef __x86_64__
     if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") || !__builtin_cpu_supports("bmi2"))

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compiler/support/arena.h"
-#include "runtime/units.h"
+#include "runtime/abi/units.h"
 
 typedef struct {
     int exponents[SNN_BASE_UNITS];

@@ -2,7 +2,7 @@
  * P is the integral of exp(A s). Equations that do not touch are taken apart, and entries that must be zero are left
  * out. The mean of x over the step comes from one more equation, m' = x / dt. */
 #include "compiler/integrate/system.h"
-#include "runtime/portable/propagator.h"
+#include "runtime/kernel/propagator.h"
 
 /* Equations that read each other's variables, directly or not. */
 typedef struct {

@@ -7,7 +7,7 @@
 
 #include "compiler/support/arena.h"
 #include "compiler/support/source.h"
-#include "runtime/sharing.h"
+#include "runtime/abi/sharing.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -183,7 +183,7 @@ typedef enum {
     EXPRESSION_PROPAGATOR, /* of the square matrix in its operands, then dt; only an entry reads it */
     EXPRESSION_ENTRY,      /* entry: of the propagator that is the operand */
     EXPRESSION_ADDRESS,    /* array: where it starts */
-    EXPRESSION_CALL,       /* call: of a function of runtime/portable */
+    EXPRESSION_CALL,       /* call: of a function of runtime/kernel */
     EXPRESSION_ARRIVAL,    /* arrival */
     EXPRESSION_RANDOM,
 } ExpressionKind;

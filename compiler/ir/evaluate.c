@@ -2,7 +2,7 @@
 #include "compiler/ir/evaluate.h"
 
 #include "compiler/support/map.h"
-#include "runtime/portable/maths.h"
+#include "runtime/kernel/maths.h"
 
 #include <assert.h>
 

@@ -1,4 +1,4 @@
-/* Runs scalar code at compile time, with the arithmetic of runtime/portable, so that a folded value has the bits that
+/* Runs scalar code at compile time, with the arithmetic of runtime/kernel, so that a folded value has the bits that
  * it would have had at run time. */
 #pragma once
 

@@ -17,7 +17,7 @@
 #pragma once
 
 #include "compiler/ir/code.h"
-#include "runtime/description.h"
+#include "runtime/abi/description.h"
 
 enum { EMIT_CONDITION, EMIT_FIRST_SOURCE, EMIT_USES, EMIT_TALLY, EMIT_LISTS /* only if synapses read it there */ };
 enum { PRINT_SITE, PRINT_SEQUENCE, PRINT_VALUE };

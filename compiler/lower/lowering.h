@@ -33,7 +33,7 @@ typedef struct {
 typedef struct {
     uint32_t uses; /* SNN_EVENT_DELIVERED, SNN_EVENT_RECORDED */
     uint32_t first_source, tally;
-    Array *events, *event_rows; /* for synapses that are not in the wiring; runtime/portable/stages.h has the layout */
+    Array *events, *event_rows; /* for synapses that are not in the wiring; runtime/kernel/stages.h has the layout */
 } Outlet;
 
 typedef LIST(const Recording *) RecordingList;

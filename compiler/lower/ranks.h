@@ -1,4 +1,4 @@
-/* Prepares a model to be split among MPI ranks, as runtime/sharing.h describes. The tests that this puts into kernels
+/* Prepares a model to be split among MPI ranks, as runtime/abi/sharing.h describes. The tests that this puts into kernels
  * are constant, and so cost nothing, in a program that is built without MPI. */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* Prints model.c: the constant description of a model, as runtime/description.h declares it. */
+/* Prints model.c: the constant description of a model, as runtime/abi/description.h declares it. */
 #pragma once
 
 #include "compiler/plan.h"

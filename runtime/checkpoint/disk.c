@@ -2,7 +2,7 @@
  * written, synced and renamed. It has a fixed name, so that runs that are killed leave no more than one.
  *
  * A simulation knows its own checkpoints by their checksums, under whatever name. It moves any other aside. */
-#include "runtime/disk.h"
+#include "runtime/os/os.h"
 #include "runtime/checkpoint/parts.h"
 
 #include <errno.h>

@@ -1,8 +1,8 @@
-/* The recent events of a population, which runtime/portable/stages.h lays out. In the table each list is its length,
+/* The recent events of a population, which runtime/kernel/stages.h lays out. In the table each list is its length,
  * how many came before a reset, and the sorted neurons of each of these two parts. Lists go back in time from the
  * present step; the one that is kept empty for the next step is left out. */
 #include "runtime/checkpoint/parts.h"
-#include "runtime/portable/stages.h"
+#include "runtime/kernel/stages.h"
 
 #include <stdlib.h>
 #include <string.h>

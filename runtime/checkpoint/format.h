@@ -2,8 +2,8 @@
  * must go on reading. */
 #pragma once
 
-#include "runtime/checkpoint/crc.h"
-#include "runtime/core/simulation.h"
+#include "runtime/os/crc.h"
+#include "runtime/api/simulation.h"
 
 #include <stdio.h>
 

@@ -1,8 +1,6 @@
 runtime_files += files(
   'arrays.c',
   'checkpoint.c',
-  'crc.c',
-  'crc.h',
   'disk.c',
   'events.c',
   'format.h',

@@ -1,6 +1,6 @@
 /* What decides all that a checkpoint does not hold: the model, the seed, params and data. */
 #include "runtime/checkpoint/parts.h"
-#include "runtime/core/changes.h"
+#include "runtime/build/changes.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* The sums that are on their way, taken out of their tiles: a table for each channel, as [delay][neuron], and its
  * unit. Between chunks every backend has all of them in the rings. */
 #include "runtime/checkpoint/parts.h"
-#include "runtime/core/device.h"
+#include "runtime/devices/device.h"
 #include "runtime/ranks/ranks.h"
 
 #include <stdlib.h>

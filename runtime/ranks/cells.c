@@ -1,5 +1,5 @@
 /* Finds a rank's cells in an array, and puts whole arrays together from those of all ranks. */
-#include "runtime/portable/stages.h"
+#include "runtime/kernel/stages.h"
 #include "runtime/ranks/ranks.h"
 
 #include <stdlib.h>

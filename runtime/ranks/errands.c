@@ -1,6 +1,6 @@
 /* What the host does for a kernel: it fetches the cells of other ranks that the kernel reads, passes on what that has
  * added to theirs, and relays the totals of a reduction. */
-#include "runtime/core/device.h"
+#include "runtime/devices/device.h"
 #include "runtime/ranks/ranks.h"
 
 #include <stdlib.h>

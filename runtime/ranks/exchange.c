@@ -1,7 +1,7 @@
 /* The one meeting of a round. A rank brings what its neurons have done since the last: the events that the wiring
  * delivers, and their part of each list of events and of each history that other synapses read. */
-#include "runtime/core/device.h"
-#include "runtime/portable/stages.h"
+#include "runtime/devices/device.h"
+#include "runtime/kernel/stages.h"
 #include "runtime/ranks/ranks.h"
 
 #include <stdlib.h>

@@ -1,10 +1,10 @@
-/* A simulation that is split among MPI ranks, as runtime/sharing.h describes. Every rank runs the same code, so they
+/* A simulation that is split among MPI ranks, as runtime/abi/sharing.h describes. Every rank runs the same code, so they
  * all come to the same meetings. Rank 0 alone keeps recordings and writes checkpoints.
  *
  * With one rank, whatever meets here succeeds at once. */
 #pragma once
 
-#include "runtime/core/simulation.h"
+#include "runtime/api/simulation.h"
 
 static inline bool snn_has_ranks(const SnnSimulation *simulation) { return simulation->ranks.world.count > 1; }
 static inline bool snn_is_root(const SnnSimulation *simulation) { return simulation->ranks.world.rank == 0; }

@@ -1,5 +1,5 @@
 /* Decides which neurons or instances a rank has. */
-#include "runtime/portable/random.h"
+#include "runtime/kernel/random.h"
 #include "runtime/ranks/ranks.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* What a simulation keeps for its MPI ranks. */
 #pragma once
 
-#include "runtime/buffer.h"
+#include "runtime/os/buffer.h"
 #include "runtime/ranks/transport.h"
 
 typedef enum { SNN_SPLIT_ANY, SNN_SPLIT_NEURONS, SNN_SPLIT_BATCH } SnnSplit;

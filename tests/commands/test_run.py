@@ -55,9 +55,9 @@ def test_cache(monkeypatch: pytest.MonkeyPatch) -> None:
     for remains in b"", whole[: len(whole) // 2], whole[:4096] + bytes(4096) + whole[8192:]:  # as a crash may leave
         program.write_bytes(remains)
         assert compiled_by(total=50) == ["kernels_cpu.c", "model.c"]
-    for path in program, *cache.glob("*/*runtime/build/runtime/core/stepping.o"):
+    for path in program, *cache.glob("*/*runtime/build/runtime/step/stepping.o"):
         path.write_bytes(b"")
-    assert "runtime/core/stepping.c" in compiled_by(total=50)
+    assert "runtime/step/stepping.c" in compiled_by(total=50)
     assert compiled_by(total=50) == []
 
     write_script("cc", "echo another compiler >&2; exit 1")

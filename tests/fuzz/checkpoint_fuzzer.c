@@ -1,6 +1,6 @@
 /* Takes any bytes as a checkpoint of tests/checkpoints/version1.snn, whose library it is linked with. It mends their
  * checksum, or nothing would get past that. */
-#include "runtime/checkpoint/crc.h"
+#include "runtime/os/crc.h"
 #include "runtime/snn.h"
 
 #include <stdio.h>

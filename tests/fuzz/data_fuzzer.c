@@ -1,5 +1,5 @@
 /* Takes any bytes as a data file. The targets `npy` and `csv` differ only in the files that they start from. */
-#include "runtime/data/data.h"
+#include "runtime/io/data.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 # NAME: the sources of the target NAME_fuzzer. `run` sets up a build in which they can be made.
 fuzzers = {
   'model': files('model_fuzzer.c', 'model_mutator.c'),
-  'npy': [files('data_fuzzer.c', '../../runtime/quantities.c', '../../runtime/units.c'), data_sources],
-  'csv': [files('data_fuzzer.c', '../../runtime/quantities.c', '../../runtime/units.c'), data_sources],
+  'npy': [files('data_fuzzer.c', '../../runtime/abi/quantities.c', '../../runtime/abi/units.c'), data_sources],
+  'csv': [files('data_fuzzer.c', '../../runtime/abi/quantities.c', '../../runtime/abi/units.c'), data_sources],
 }
 
 foreach name, sources : fuzzers

@@ -2,7 +2,7 @@
  * functions, which one kernel calls by their number. Their code stays as it is. */
 #define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier)
 #define CL_TARGET_OPENCL_VERSION 120
-#include "runtime/portable/context.h"
+#include "runtime/abi/context.h"
 
 #include <CL/cl.h>
 #include <dlfcn.h>

@@ -1,5 +1,5 @@
 /* The runtime's growing buffer. */
-#include "runtime/buffer.h"
+#include "runtime/os/buffer.h"
 #include "tests/unit/suite.h"
 
 #include <stdint.h>

@@ -1,6 +1,6 @@
 /* The simulator's command, run in a child process over mock_simulation.c, each test in a folder of its own. */
-#include "runtime/command/run.h"
-#include "runtime/data/data.h"
+#include "runtime/cli/run.h"
+#include "runtime/io/data.h"
 #include "tests/unit/mock_simulation.h"
 #include "tests/unit/suite.h"
 

@@ -1,7 +1,7 @@
 /* The readers of text, NPY and NPZ files. What is read is compared as text: "[shape] values", or the message. */
-#include "runtime/buffer.h"
-#include "runtime/checkpoint/crc.h"
-#include "runtime/data/data.h"
+#include "runtime/os/buffer.h"
+#include "runtime/os/crc.h"
+#include "runtime/io/data.h"
 #include "tests/unit/suite.h"
 
 #include <inttypes.h>

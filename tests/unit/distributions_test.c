@@ -1,5 +1,5 @@
 /* Every sampler against its exact distribution. */
-#include "runtime/portable/distributions.h"
+#include "runtime/kernel/distributions.h"
 #include "tests/unit/statistics.h"
 
 enum { DRAWS = 100000, BINS = 100, MAX_COUNT = 2000 };

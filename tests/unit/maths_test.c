@@ -1,6 +1,6 @@
 /* The portable maths functions against the long double functions of the C library, and against definitions. */
-#include "runtime/portable/maths.h"
-#include "runtime/portable/random.h"
+#include "runtime/kernel/maths.h"
+#include "runtime/kernel/random.h"
 #include "tests/unit/suite.h"
 
 #include <float.h>

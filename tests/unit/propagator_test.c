@@ -1,5 +1,5 @@
 /* The matrix exponential and its integral against closed forms. */
-#include "runtime/portable/propagator.h"
+#include "runtime/kernel/propagator.h"
 #include "tests/unit/suite.h"
 
 enum { MAX_ENTRIES = 64 };

@@ -1,6 +1,6 @@
 /* Philox, its two layouts, the reals made from one word, and the CPU's vector forms. */
-#include "runtime/cpu/batches.h"
-#include "runtime/cpu/draws.h"
+#include "runtime/kernel/cpu/batches.h"
+#include "runtime/kernel/cpu/draws.h"
 #include "tests/unit/statistics.h"
 
 enum { DRAWS = 50000 };

@@ -1,5 +1,5 @@
 /* The random choices of the connect rules against their exact distributions. */
-#include "runtime/portable/sampling.h"
+#include "runtime/kernel/sampling.h"
 #include "tests/unit/statistics.h"
 
 enum { DRAWS = 50000 };

@@ -1,5 +1,5 @@
 /* The sorting of a log of events, against qsort. */
-#include "runtime/core/sorting.h"
+#include "runtime/record/sorting.h"
 #include "tests/unit/suite.h"
 
 #include <stdlib.h>

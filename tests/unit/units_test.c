@@ -1,5 +1,5 @@
 /* Units and quantities. Expected numbers are C literals, which the C compiler rounds correctly. */
-#include "runtime/units.h"
+#include "runtime/abi/units.h"
 #include "tests/unit/suite.h"
 
 #include <math.h>

@@ -21,7 +21,7 @@ typedef struct Neuron {
     Array *countdown;  /* the steps for which it is still held, or NULL */
     Array *is_blocked; /* by `refractory while`, or NULL */
     Array *origin;     /* global: the step of its last reset, or NULL if it has none */
-    Array *injections; /* see runtime/portable/embedding.h; NULL if it cannot spike */
+    Array *injections; /* see runtime/kernel/embedding.h; NULL if it cannot spike */
     Expression *is_held;
     Block lookups; /* of its timetables */
     LIST(History *) histories;

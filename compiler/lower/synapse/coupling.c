@@ -1,6 +1,6 @@
 /* Surveys the coupling through `on step` deliveries to inputs. An input is constant over a step, so a delivery that
  * pulls a var of the receiving neuron back, as g * (E - post.v) does, overshoots if the step is too long. A synapse's
- * strength is the most of the var's deviation that it can undo in one step; runtime/core/coupling.c judges their sums.
+ * strength is the most of the var's deviation that it can undo in one step; runtime/build/coupling.c judges their sums.
  */
 #include "compiler/integrate/jacobian.h"
 #include "compiler/ir/bounds.h"

@@ -2,7 +2,7 @@
  * Each is a ring with a row for each step. At start-up, synapses raise the number of rows to what their delays need. */
 #include "compiler/lower/cells.h"
 
-#include "runtime/portable/stages.h"
+#include "runtime/kernel/stages.h"
 
 History *history_of(Neuron *neuron, const Foreign *foreign) {
     Lowering *lowering = neuron->lowering;

@@ -2,7 +2,7 @@
  * then move to their new rows. */
 #include "compiler/lower/synapse/synapses.h"
 
-#include "runtime/portable/stages.h"
+#include "runtime/kernel/stages.h"
 
 /* Loops over `count` steps from `first`, and gives the step. */
 static Block *for_steps(Builder *builder, Block *block, Expression *first, Expression *count, Expression **step) {

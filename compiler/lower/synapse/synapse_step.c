@@ -4,7 +4,7 @@
  * synapse is reached twice in one stage, and all that they send is added exactly, so the sharing affects no bit. */
 #include "compiler/lower/synapse/sending.h"
 
-#include "runtime/portable/stages.h"
+#include "runtime/kernel/stages.h"
 
 enum {
     NEURONS_FOR_A_TEAM = 16, /* few neurons have an event in any one step */

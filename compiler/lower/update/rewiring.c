@@ -1,4 +1,4 @@
-/* Lowers rewiring. The body marks what it removes, and each row notes what it adds; runtime/core/rewiring.c then moves
+/* Lowers rewiring. The body marks what it removes, and each row notes what it adds; runtime/build/rewiring.c then moves
  * the synapses, and a last kernel fills the slots of the new ones. */
 #include "compiler/lower/update/passes.h"
 

@@ -1,0 +1,141 @@
+/* Sorts what the list kernel writes: the synapses of projections whose order matters, and timetables. */
+#include "runtime/kernel/lists.h"
+#include "runtime/api/simulation.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+typedef struct {
+    int64_t first, second;
+} Pair;
+
+static int compare_pairs(const void *left, const void *right) {
+    const Pair *a = left, *b = right;
+    if (a->first != b->first)
+        return a->first < b->first ? -1 : 1;
+    return (a->second > b->second) - (a->second < b->second);
+}
+
+/* Timetables are sorted again when their data changes, and other lists never. */
+static bool is_chosen(const SnnListDescription *list, bool only_timetables) { return list->starts || !only_timetables; }
+
+/* Gives each list the room that the last run of the kernels asked for, or none. */
+static void give_room(SnnSimulation *simulation, bool only_timetables, bool has_counted) {
+    snn_forget_scratch(simulation);
+    for (size_t index = 0; index < simulation->model->list_count; index++) {
+        const SnnListDescription *list = &simulation->model->lists[index];
+        if (!is_chosen(list, only_timetables))
+            continue;
+        uint64_t count = has_counted ? *snn_scalar(simulation, list->count) : 0;
+        *snn_scalar(simulation, list->room) = count;
+        *snn_scalar(simulation, list->count) = 0;
+        simulation->arrays[list->unsorted].length = 2 * count;
+    }
+}
+
+static void warn_of_repeats(const SnnSimulation *simulation, const SnnListDescription *list, Pair first,
+                            uint64_t count) {
+    int64_t step = first.second & ((INT64_C(1) << SNN_TIMETABLE_STEP_BITS) - 1);
+    snn_warn(simulation,
+             "%s: neuron %" PRId64 " of '%s' is listed twice for the step at %.15g ms; two in one step count once "
+             "(%" PRIu64 " such in all)",
+             list->place, first.first, simulation->model->group_names[list->group], snn_time_of(simulation, step),
+             count);
+}
+
+/* Cuts sorted (neuron, key) pairs into a row of distinct keys for each neuron. */
+static void cut_rows(const SnnSimulation *simulation, const SnnListDescription *list, const Pair *pairs,
+                     int64_t *starts, int64_t *keys) {
+    uint64_t count = *snn_scalar(simulation, list->count), kept = 0, repeats = 0;
+    Pair first_repeat = {0};
+    for (uint64_t index = 0; index < count; index++) {
+        if (pairs[index].second < 0)
+            continue;
+        if (index > 0 && compare_pairs(&pairs[index - 1], &pairs[index]) == 0) {
+            if (repeats++ == 0)
+                first_repeat = pairs[index];
+            continue;
+        }
+        keys[kept++] = pairs[index].second;
+        starts[pairs[index].first + 1]++;
+    }
+    for (uint64_t id = 1; id < simulation->arrays[list->starts].length; id++)
+        starts[id] += starts[id - 1];
+    if (repeats)
+        warn_of_repeats(simulation, list, first_repeat, repeats);
+}
+
+static bool upload_timetable(SnnSimulation *simulation, const SnnListDescription *list, const Pair *pairs) {
+    int64_t *starts = snn_allocate(simulation, simulation->arrays[list->starts].length, sizeof *starts);
+    int64_t *keys = snn_allocate(simulation, simulation->arrays[list->sorted].length, sizeof *keys);
+    if (starts && keys)
+        cut_rows(simulation, list, pairs, starts, keys);
+    bool is_done =
+        starts && keys && snn_upload(simulation, list->starts, starts) && snn_upload(simulation, list->sorted, keys);
+    free(starts);
+    free(keys);
+    return is_done;
+}
+
+/* Deals the pairs into rows by the high half of their first, then sorts each row. Most rules leave rows sorted. */
+static Pair *sort_pairs(SnnSimulation *simulation, const Pair *pairs, uint64_t count) {
+    uint64_t rows = 1;
+    for (uint64_t index = 0; index < count; index++)
+        rows = (uint64_t)(pairs[index].first >> 32) < rows ? rows : (uint64_t)(pairs[index].first >> 32) + 1;
+    uint64_t *ends = snn_allocate(simulation, rows + 1, sizeof *ends);
+    Pair *sorted = ends ? snn_allocate(simulation, count, sizeof *sorted) : NULL;
+    for (uint64_t index = 0; sorted && index < count; index++)
+        ends[(pairs[index].first >> 32) + 1]++;
+    for (uint64_t row = 1; sorted && row < rows; row++)
+        ends[row] += ends[row - 1];
+    for (uint64_t index = 0; sorted && index < count; index++)
+        sorted[ends[pairs[index].first >> 32]++] = pairs[index];
+    for (uint64_t row = 0, begin = 0; sorted && row < rows; begin = ends[row++]) {
+        uint64_t next = begin + 1;
+        while (next < ends[row] && compare_pairs(&sorted[next - 1], &sorted[next]) <= 0)
+            next++;
+        if (next < ends[row])
+            qsort(sorted + begin, ends[row] - begin, sizeof *sorted, compare_pairs);
+    }
+    free(ends);
+    return sorted;
+}
+
+static bool sort_list(SnnSimulation *simulation, const SnnListDescription *list) {
+    Pair *unsorted = snn_download(simulation, list->unsorted);
+    Pair *pairs = unsorted ? sort_pairs(simulation, unsorted, *snn_scalar(simulation, list->count)) : NULL;
+    free(unsorted);
+    bool is_done = pairs && (list->starts ? upload_timetable(simulation, list, pairs)
+                                          : snn_upload(simulation, list->sorted, pairs));
+    int64_t *ranks = (int64_t *)pairs;
+    for (uint64_t rank = 0; is_done && list->origins && rank < *snn_scalar(simulation, list->count); rank++)
+        ranks[rank] = (int64_t)rank;
+    is_done = is_done && (!list->origins || snn_upload(simulation, list->origins, ranks));
+    free(pairs);
+    return is_done;
+}
+
+static bool write_pairs(SnnSimulation *simulation, bool only_timetables, bool has_counted) {
+    give_room(simulation, only_timetables, has_counted);
+    return snn_place_pool(simulation, SNN_POOL_SCRATCH) &&
+           (only_timetables || snn_run_kernel(simulation, SNN_KERNEL_LIST)) &&
+           snn_run_kernel(simulation, SNN_KERNEL_TIMETABLE);
+}
+
+static bool sort_lists(SnnSimulation *simulation, bool only_timetables) {
+    if (!write_pairs(simulation, only_timetables, false) || !write_pairs(simulation, only_timetables, true) ||
+        !snn_resize_pool(simulation, SNN_POOL_LISTS, NULL))
+        return false;
+    for (size_t index = 0; index < simulation->model->list_count; index++) {
+        const SnnListDescription *list = &simulation->model->lists[index];
+        if (is_chosen(list, only_timetables) && !sort_list(simulation, list))
+            return false;
+    }
+    return snn_release_scratch(simulation);
+}
+
+bool snn_sort_lists(SnnSimulation *simulation) {
+    return sort_lists(simulation, false) && snn_run_kernel(simulation, SNN_KERNEL_CHECK);
+}
+
+bool snn_sort_timetables(SnnSimulation *simulation) { return sort_lists(simulation, true); }

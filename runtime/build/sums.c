@@ -1,0 +1,222 @@
+/* Chooses the unit in which each channel adds its terms, and how many words a cell needs.
+ *
+ * The unit must be at most 2^-15 (in double, 2^-39) of the mean |term| of each sender. The largest sum that a cell can
+ * get then picks the fewest words, and the unit is made as fine as those allow. Every figure here comes from integers
+ * or from sums in a fixed order, so every backend chooses alike. */
+#include "runtime/devices/device.h"
+#include "runtime/kernel/survey.h"
+#include "runtime/ranks/ranks.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+/* A term is at most its piece's magnitude, so a grain this much finer than that leaves room for 2^32 terms. */
+enum { GRAIN_BITS = 30 };
+
+/* Exponents are of two. */
+typedef struct {
+    int coarsest; /* the exponent of the coarsest unit that is accurate enough, or INT_MAX if all terms are zero */
+    int grain;    /* that of the unit in which the survey adds */
+    int exponent; /* that of the unit that the next pass uses */
+    double terms; /* how many there are in all */
+    double peak;  /* the largest sum, in grains */
+} Channel;
+
+typedef struct {
+    SnnSimulation *simulation;
+    const SnnCarried *carried;
+    Channel *channels;
+    SnnContext copy; /* its scratch pool is the host's copy of the survey */
+    uint64_t bytes;
+} Chooser;
+
+static int lowest_exponent(const SnnSimulation *simulation) { return simulation->model->is_double ? -1000 : -126; }
+
+static bool weigh_sender(Chooser *chooser, const SnnSenderDescription *sender, const double *magnitudes) {
+    SnnSimulation *simulation = chooser->simulation;
+    Channel *channel = &chooser->channels[sender->channel];
+    double terms = (double)*snn_scalar(simulation, sender->term_count), total = 0, largest = 0;
+    for (uint64_t piece = 0; piece < simulation->arrays[sender->magnitudes].length; piece++) {
+        total += magnitudes[piece];
+        largest = fmax(largest, magnitudes[piece]);
+    }
+    if (!isfinite(total))
+        return snn_fail(simulation, SNN_ERROR_MODEL, "the sum of what is delivered to '%s' is out of range",
+                        simulation->model->channels[sender->channel].name);
+    channel->terms += terms;
+    if (total > 0 && total / terms > 0) {
+        int coarsest = ilogb(total / terms) - (simulation->model->is_double ? 39 : 15);
+        channel->coarsest = coarsest < channel->coarsest ? coarsest : channel->coarsest;
+        channel->grain = ilogb(largest) - GRAIN_BITS > channel->grain ? ilogb(largest) - GRAIN_BITS : channel->grain;
+    }
+    return true;
+}
+
+/* Reads all magnitudes at once, as a model may have very many senders. */
+static bool weigh_senders(Chooser *chooser) {
+    SnnSimulation *simulation = chooser->simulation;
+    const SnnModelDescription *model = simulation->model;
+    for (size_t index = 0; index < model->channel_count; index++)
+        chooser->channels[index] = (Channel){.coarsest = INT_MAX, .grain = -1000};
+    double *scratch = snn_download_pool(simulation, SNN_POOL_SCRATCH);
+    bool is_working = scratch != NULL;
+    for (size_t index = 0; is_working && index < model->sender_count; index++) {
+        const SnnSenderDescription *sender = &model->senders[index];
+        is_working = weigh_sender(chooser, sender, scratch + simulation->arrays[sender->magnitudes].offset / 8);
+    }
+    free(scratch);
+    for (size_t index = 0; index < model->channel_count; index++)
+        chooser->channels[index].exponent = chooser->channels[index].grain;
+    return is_working;
+}
+
+static void set_scale(void *state, SnnStrip strip) {
+    Chooser *chooser = state;
+    snn_survey_scales(&chooser->copy, strip.tile)[strip.cell >> chooser->copy.layout.run_shift] =
+        ldexp(1, -chooser->channels[strip.channel].exponent);
+}
+
+static void find_peak(void *state, SnnStrip strip) {
+    Chooser *chooser = state;
+    Channel *channel = &chooser->channels[strip.channel];
+    const uint64_t *bounds = snn_survey_bounds(&chooser->copy, strip.tile) + 2 * (uint64_t)strip.cell;
+    for (uint32_t index = 0; index < 2 * strip.count; index++)
+        channel->peak = (double)bounds[index] > channel->peak ? (double)bounds[index] : channel->peak;
+}
+
+static bool pass_over_wiring(Chooser *chooser, SnnWiringPass pass) {
+    snn_visit_strips(chooser->simulation, set_scale, chooser);
+    char *survey = chooser->copy.pools[SNN_POOL_SCRATCH], *bounds = (char *)snn_survey_bounds(&chooser->copy, 0);
+    return snn_device_write(chooser->simulation, SNN_POOL_SCRATCH, 0, survey, (uint64_t)(bounds - survey)) &&
+           (!chooser->simulation->model->has_wiring || snn_device_pass_over_wiring(chooser->simulation, pass));
+}
+
+/* The exponent of the finest unit in which the channel's largest sum fits so many words. */
+static int finest_exponent(const Channel *channel, uint32_t words) {
+    for (int exponent = channel->grain + ilogb(channel->peak) - 32 * (int)words;; exponent++) {
+        double units = ldexp(channel->peak, channel->grain - exponent) * (1 + 0x1p-40);
+        /* Rounding adds at most half a unit to a term, and at most doubles it. */
+        if (units + fmin(channel->terms / 2, units) < ldexp(1, 32 * (int)words - 1) - 1)
+            return exponent;
+    }
+}
+
+/* The spikes with which a timetable opens may arrive together with those of a step, through the same synapses. */
+static void allow_for_openings(const SnnModelDescription *model, Channel *channel) {
+    if (model->opening_stages.first == model->opening_stages.end)
+        return;
+    channel->grain++;
+    channel->terms *= 2;
+}
+
+/* Sums that are already on their way must fit beside the new terms. No number of words holds as much as the cap. */
+static void allow_for_carried(const SnnModelDescription *model, Channel *channel, double largest) {
+    if (largest == 0)
+        return;
+    if (channel->coarsest == INT_MAX) {
+        channel->grain = ilogb(largest) - GRAIN_BITS;
+        channel->coarsest = ilogb(largest) - (model->is_double ? 52 : 23);
+    }
+    channel->peak += fmin(ldexp(largest, -channel->grain), 0x1p200);
+    channel->terms++;
+}
+
+static bool choose_unit(Chooser *chooser, size_t index) {
+    SnnSimulation *simulation = chooser->simulation;
+    const SnnChannelDescription *description = &simulation->model->channels[index];
+    Channel *channel = &chooser->channels[index];
+    int lowest = lowest_exponent(simulation);
+    allow_for_openings(simulation->model, channel);
+    allow_for_carried(simulation->model, channel, chooser->carried->largest ? chooser->carried->largest[index] : 0);
+    const int *fixed = chooser->carried->exponents;
+    channel->exponent = fixed ? fixed[index] : 0;
+    if (channel->coarsest != INT_MAX && channel->peak > 0) {
+        if (!simulation->model->is_double && ldexp(channel->peak, channel->grain) >= 0x1p127)
+            return snn_fail(simulation, SNN_ERROR_MODEL, "the sum of what is delivered to '%s' is out of range",
+                            description->name);
+        uint32_t words = 1;
+        int coarsest = channel->coarsest > lowest ? channel->coarsest : lowest;
+        while (words <= 4 && finest_exponent(channel, words) > (fixed ? fixed[index] : coarsest))
+            words *= 2;
+        if (words > 4)
+            return snn_fail(simulation, SNN_ERROR_MODEL,
+                            "the sum of what is delivered to '%s' is out of range: its projections' terms differ too "
+                            "much in size to be added accurately",
+                            description->name);
+        if (!fixed)
+            channel->exponent = finest_exponent(channel, words) > lowest ? finest_exponent(channel, words) : lowest;
+        simulation->layout.words = words > simulation->layout.words ? words : simulation->layout.words;
+    }
+    double unit = ldexp(1, channel->exponent);
+    *snn_scalar(simulation, description->unit) =
+        simulation->model->is_double ? snn_bits_f64(unit) : snn_bits_f32((float)unit);
+    return true;
+}
+
+/* Every rank must choose alike. The bits of doubles that are not negative are in their order. */
+static bool pool_surveys(Chooser *chooser) {
+    SnnSimulation *simulation = chooser->simulation;
+    size_t count = simulation->model->channel_count;
+    uint64_t *words = snn_allocate(simulation, count + 1, sizeof *words);
+    if (!words)
+        return false;
+    for (size_t index = 0; index < count; index++)
+        words[index] = snn_bits_f64(chooser->channels[index].peak);
+    words[count] = simulation->layout.slots;
+    bool is_done = snn_combine(simulation, SNN_HIGHEST, words, count + 1);
+    for (size_t index = 0; index < count; index++)
+        chooser->channels[index].peak = snn_f64_from_bits(words[index]);
+    simulation->layout.slots = (uint32_t)words[count];
+    free(words);
+    return is_done &&
+           (simulation->layout.slots <= UINT32_MAX / simulation->layout.width ||
+            snn_fail(simulation, SNN_ERROR_MODEL, "a delay of %u steps is too long for a network of this size",
+                     simulation->layout.slots - 1));
+}
+
+static bool survey_and_quantise(Chooser *chooser) {
+    SnnSimulation *simulation = chooser->simulation;
+    const SnnSurvey *survey = snn_survey(&chooser->copy);
+    if (!snn_allocate_pool(simulation, SNN_POOL_SCRATCH, chooser->bytes) ||
+        !pass_over_wiring(chooser, SNN_PASS_SURVEY) || !snn_run_kernel(simulation, SNN_KERNEL_SURVEY) ||
+        !snn_device_read(simulation, SNN_POOL_SCRATCH, 0, chooser->copy.pools[SNN_POOL_SCRATCH], chooser->bytes))
+        return false;
+    simulation->layout.slots = (uint32_t)(survey->farthest / simulation->layout.width) + 1;
+    if (simulation->layout.slots < chooser->carried->slots)
+        simulation->layout.slots = chooser->carried->slots;
+    simulation->window = (uint32_t)~survey->nearest_complement / simulation->layout.width + 1;
+    snn_visit_strips(simulation, find_peak, chooser);
+    if (!pool_surveys(chooser))
+        return false;
+    for (size_t index = 0; index < simulation->model->channel_count; index++)
+        if (!choose_unit(chooser, index))
+            return false;
+    return pass_over_wiring(chooser, SNN_PASS_QUANTISE);
+}
+
+bool snn_choose_units(SnnSimulation *simulation, const SnnCarried *carried) {
+    SnnLayout *layout = &simulation->layout;
+    layout->slots = 1;
+    layout->words = carried->exponents ? carried->words : 1;
+    simulation->window = UINT32_MAX;
+    if (simulation->model->sender_count == 0)
+        return true;
+    uint64_t cells = (uint64_t)layout->tiles * layout->width;
+    Chooser chooser = {
+        .simulation = simulation,
+        .carried = carried,
+        .channels = snn_allocate(simulation, simulation->model->channel_count, sizeof(Channel)),
+        .copy.layout = *layout,
+        .bytes = sizeof(SnnSurvey) + (cells >> layout->run_shift) * sizeof(double) + 2 * cells * sizeof(uint64_t),
+    };
+    char *survey = chooser.copy.pools[SNN_POOL_SCRATCH] = snn_allocate(simulation, chooser.bytes, 1);
+    bool is_done = chooser.channels && survey && weigh_senders(&chooser) && survey_and_quantise(&chooser);
+    free(chooser.channels);
+    free(survey);
+    return is_done;
+}
+
+double snn_unit_of(const SnnSimulation *simulation, size_t channel) {
+    uint64_t bits = *snn_scalar(simulation, simulation->model->channels[channel].unit);
+    return simulation->model->is_double ? snn_f64_from_bits(bits) : snn_f32_from_bits((uint32_t)bits);
+}

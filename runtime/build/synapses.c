@@ -1,0 +1,51 @@
+/* Builds what projections store outside the wiring, and what neurons keep for them. */
+#include "runtime/api/simulation.h"
+
+#include <stdlib.h>
+
+/* A counting sort, which keeps entries with one key in the order of their synapses. */
+static void sort_by_key(const uint32_t *keys, const int64_t *entries, uint64_t count, int64_t *starts,
+                        uint64_t start_count, int64_t *sorted) {
+    for (uint64_t index = 0; index < count; index++)
+        starts[keys[index]]++;
+    for (uint64_t key = 1; key < start_count; key++)
+        starts[key] += starts[key - 1];
+    for (uint64_t index = count; index-- > 0;)
+        sorted[--starts[keys[index]]] = entries[index];
+}
+
+static bool build_index(SnnSimulation *simulation, const SnnIndexDescription *index) {
+    uint64_t count = simulation->arrays[index->entries].length, start_count = simulation->arrays[index->starts].length;
+    uint32_t *keys = snn_download(simulation, index->keys);
+    int64_t *entries = snn_download(simulation, index->entries);
+    int64_t *starts = snn_allocate(simulation, start_count, sizeof *starts);
+    int64_t *sorted = snn_allocate(simulation, count, sizeof *sorted);
+    bool has_room = keys && entries && starts && sorted;
+    if (has_room)
+        sort_by_key(keys, entries, count, starts, start_count, sorted);
+    bool is_done =
+        has_room && snn_upload(simulation, index->starts, starts) && snn_upload(simulation, index->entries, sorted);
+    free(keys);
+    free(entries);
+    free(starts);
+    free(sorted);
+    return is_done;
+}
+
+bool snn_size_synapses(SnnSimulation *simulation) {
+    return snn_run_kernel(simulation, SNN_KERNEL_MEASURE) && snn_run_kernel(simulation, SNN_KERNEL_SIZE);
+}
+
+bool snn_arrange_synapses(SnnSimulation *simulation) {
+    if (!snn_run_kernel(simulation, SNN_KERNEL_ARRANGE))
+        return false;
+    for (size_t index = 0; index < simulation->model->ordering_count; index++)
+        if (!build_index(simulation, &simulation->model->orderings[index]))
+            return false;
+    return true;
+}
+
+bool snn_build_synapses(SnnSimulation *simulation) {
+    return snn_size_synapses(simulation) && snn_place_sized(simulation) &&
+           snn_run_kernel(simulation, SNN_KERNEL_POPULATE) && snn_arrange_synapses(simulation);
+}

@@ -1,0 +1,216 @@
+/* Two runs belong to one experiment only if one resumed from a checkpoint that the other saved. Its checksum shows
+ * that, as it covers the model, the seed, params, data and all state.
+ *
+ * run.json is moved or removed last, so that it lists what is left wherever the process is killed. */
+#include "runtime/cli/earlier_run.h"
+
+#include "runtime/cli/json.h"
+#include "runtime/cli/options.h"
+#include "runtime/os/os.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const char run_json[] = "run.json", picture[] = "run.png", part_prefix[] = "part-";
+
+static bool refuse_to_replace(const SnnFolder *folder, const char *name) {
+    return SNN_CONSOLE_FAIL(folder->console,
+                            "%s/%s is not known to be from an earlier run, so it will not be replaced; move it, or "
+                            "choose another folder with -o",
+                            folder->path, name);
+}
+
+static bool exists(const SnnFolder *folder, const char *name) {
+    struct stat status;
+    return fstatat(folder->descriptor, name, &status, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+/* ---- Reading its run.json ---- */
+
+/* Whatever an edited run.json says, nothing else is touched. */
+static bool is_recording_file(const char *name) {
+    size_t length = strlen(name);
+    return strpbrk(name, "/\\") == NULL && length > 4 && strcmp(name + length - 4, ".npy") == 0;
+}
+
+static void note_string(void *context, const char *const keys[], int depth, const char *string) {
+    SnnEarlierRun *earlier = context;
+    const char *key = depth > 0 ? keys[0] : "";
+    bool is_checksum = earlier->checksum != NULL && strcmp(string, earlier->checksum) == 0;
+    earlier->exists |= strcmp(key, "snnc_version") == 0;
+    earlier->has_ended |= strcmp(key, "status") == 0 && strcmp(string, "running") != 0;
+    earlier->has_saved |= is_checksum && strcmp(key, "saved_checksums") == 0;
+    earlier->has_resumed |= is_checksum && strcmp(key, "resumed_checksum") == 0;
+    if (depth == 3 && strcmp(key, "recordings") == 0 && strcmp(keys[2], "file") == 0 && is_recording_file(string))
+        earlier->lacks_memory |= !snn_buffer_append(&earlier->files, (const void *)&string, sizeof string);
+}
+
+static int compare_names(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static size_t file_count(const SnnEarlierRun *earlier) { return earlier->files.length / sizeof(const char *); }
+
+/* Leaves the reason for a failure in errno. What is not a regular file reads as empty. */
+static bool read_text(int descriptor, SnnBuffer *text) {
+    struct stat status;
+    if (descriptor < 0 || fstat(descriptor, &status) != 0)
+        return false;
+    size_t size = S_ISREG(status.st_mode) ? (size_t)status.st_size : 0;
+    char *bytes = snn_buffer_extend(text, size + 1);
+    if (bytes == NULL)
+        return false;
+    ssize_t got = size == 0 ? 0 : read(descriptor, bytes, size);
+    if (got >= 0)
+        bytes[got] = '\0';
+    return got >= 0;
+}
+
+bool snn_read_earlier_run(SnnEarlierRun *earlier, const SnnFolder *folder, const char *checksum) {
+    *earlier = (SnnEarlierRun){.folder = folder, .checksum = checksum};
+    if (!exists(folder, run_json))
+        return true;
+    int descriptor = openat(folder->descriptor, run_json, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    bool is_read = read_text(descriptor, &earlier->json);
+    if (!is_read)
+        snn_file_failure(folder, "read", run_json);
+    if (descriptor >= 0)
+        close(descriptor);
+    if (!is_read)
+        return false;
+    if (!snn_visit_json_strings(earlier->json.bytes, note_string, earlier) || !earlier->exists)
+        return refuse_to_replace(folder, run_json);
+    if (file_count(earlier) > 0)
+        qsort(earlier->files.bytes, file_count(earlier), sizeof(const char *), compare_names);
+    return !earlier->lacks_memory || SNN_CONSOLE_FAIL(folder->console, "out of memory");
+}
+
+void snn_free_earlier_run(SnnEarlierRun *earlier) {
+    snn_buffer_free(&earlier->json);
+    snn_buffer_free(&earlier->files);
+}
+
+bool snn_check_file_is_free(const SnnEarlierRun *earlier, const char *name) {
+    bool is_listed = file_count(earlier) > 0 && bsearch((const void *)&name, earlier->files.bytes, file_count(earlier),
+                                                        sizeof name, compare_names) != NULL;
+    return is_listed || !exists(earlier->folder, name) || refuse_to_replace(earlier->folder, name);
+}
+
+/* ---- Numbered folders ---- */
+
+typedef struct {
+    SnnBuffer parts; /* SnnPlace */
+    uint64_t last_part, last_earlier;
+} Survey;
+
+/* Gives 0 for any other name. */
+static uint64_t number_after(const char *prefix, const char *name) {
+    uint64_t number;
+    bool has_prefix = strlen(name) < sizeof(SnnPlace) && strncmp(name, prefix, strlen(prefix)) == 0;
+    return has_prefix && snn_parse_whole(name + strlen(prefix), 1, INT64_MAX, &number) ? number : 0;
+}
+
+static bool survey_name(const SnnFolder *folder, const char *name, Survey *survey) {
+    uint64_t part = number_after(part_prefix, name), earlier = number_after(SNN_EARLIER, name);
+    survey->last_part = part > survey->last_part ? part : survey->last_part;
+    survey->last_earlier = earlier > survey->last_earlier ? earlier : survey->last_earlier;
+    if (part == 0)
+        return true;
+    SnnPlace place = {0};
+    memcpy(place.name, name, strlen(name));
+    char path[sizeof place + sizeof run_json];
+    (void)snprintf(path, sizeof path, "%s/%s", place.name, run_json);
+    return !exists(folder, path) || snn_buffer_append(&survey->parts, &place, sizeof place) ||
+           SNN_CONSOLE_FAIL(folder->console, "out of memory");
+}
+
+static bool survey_folder(const SnnFolder *folder, Survey *survey) {
+    DIR *listing = fdopendir(openat(folder->descriptor, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    if (listing == NULL)
+        return snn_file_failure(folder, "list", "");
+    bool is_working = true;
+    for (const struct dirent *entry; is_working && (entry = readdir(listing)) != NULL;)
+        is_working = survey_name(folder, entry->d_name, survey);
+    closedir(listing);
+    return is_working;
+}
+
+/* ---- Clearing ---- */
+
+/* Without a place, the file is removed. */
+static bool clear_file(const SnnFolder *folder, const char *name, const SnnPlace *place) {
+    if (place == NULL)
+        return unlinkat(folder->descriptor, name, 0) == 0 || errno == ENOENT ||
+               snn_file_failure(folder, "remove", name);
+    SnnBuffer target = {0};
+    bool is_moved = (snn_buffer_format(&target, "%s/%s", place->name, name) &&
+                     (renameat(folder->descriptor, name, folder->descriptor, target.bytes) == 0 || errno == ENOENT)) ||
+                    snn_file_failure(folder, "move", name);
+    snn_buffer_free(&target);
+    return is_moved;
+}
+
+static bool clear_files(const SnnEarlierRun *earlier, const SnnPlace *place) {
+    for (size_t i = 0; i < file_count(earlier); i++)
+        if (!clear_file(earlier->folder, ((const char *const *)earlier->files.bytes)[i], place))
+            return false;
+    return !earlier->exists ||
+           (clear_file(earlier->folder, picture, place) && clear_file(earlier->folder, run_json, place));
+}
+
+/* The folder stays if it holds anything else, and a link is not followed. */
+static bool remove_part(const SnnFolder *folder, const char *name) {
+    SnnBuffer path = {0};
+    SnnEarlierRun earlier = {0};
+    SnnFolder part = {.descriptor = openat(folder->descriptor, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC),
+                      .console = folder->console};
+    if (part.descriptor < 0)
+        return clear_file(folder, name, NULL);
+    bool is_removed =
+        snn_buffer_format(&path, "%s/%s", folder->path, name) || SNN_CONSOLE_FAIL(folder->console, "out of memory");
+    part.path = path.bytes;
+    is_removed = is_removed && snn_read_earlier_run(&earlier, &part, NULL) && clear_files(&earlier, NULL);
+    close(part.descriptor);
+    unlinkat(folder->descriptor, name, AT_REMOVEDIR);
+    snn_free_earlier_run(&earlier);
+    snn_buffer_free(&path);
+    return is_removed;
+}
+
+static bool make_place(const SnnFolder *folder, const char *prefix, uint64_t number, SnnPlace *place) {
+    (void)snprintf(place->name, sizeof place->name, "%s%" PRIu64, prefix, number);
+    return mkdirat(folder->descriptor, place->name, 0777) == 0 || snn_file_failure(folder, "create", place->name);
+}
+
+static bool clear_surveyed(const SnnEarlierRun *earlier, const Survey *survey, bool replaces, SnnPlace *place) {
+    const SnnFolder *folder = earlier->folder;
+    if (earlier->has_saved && !earlier->has_resumed)
+        return make_place(folder, part_prefix, survey->last_part + 1, place) && clear_files(earlier, place);
+    const SnnPlace *parts = (const SnnPlace *)survey->parts.bytes;
+    size_t count = earlier->has_resumed ? 0 : survey->parts.length / sizeof *parts;
+    if (!earlier->exists && count == 0)
+        return true;
+    bool is_working = replaces || make_place(folder, SNN_EARLIER, survey->last_earlier + 1, place);
+    for (size_t i = 0; is_working && i < count; i++)
+        is_working = replaces ? remove_part(folder, parts[i].name) : clear_file(folder, parts[i].name, place);
+    return is_working && clear_files(earlier, replaces ? NULL : place);
+}
+
+bool snn_clear_earlier_run(const SnnEarlierRun *earlier, bool replaces, SnnPlace *place) {
+    const SnnFolder *folder = earlier->folder;
+    Survey survey = {0};
+    *place = (SnnPlace){0};
+    bool is_cleared = survey_folder(folder, &survey) && clear_surveyed(earlier, &survey, replaces, place);
+    snn_buffer_free(&survey.parts);
+    if (place->name[0] != '\0' && exists(folder, place->name))
+        snn_console_note(folder->console, "moved %s earlier run to %s/%s", is_cleared ? "the" : "some of the",
+                         folder->path, place->name);
+    return is_cleared;
+}

@@ -1,0 +1,90 @@
+/* Makes the files of a run's recordings, once an earlier run's are out of the way, and finishes them. */
+#include "runtime/cli/run.h"
+
+#include <stdlib.h>
+
+/* A model may have thousands of recordings, which take turns with a descriptor. */
+enum { MOST_OPEN_FILES = 32 };
+
+/* Without locks, a run that has not ended cannot be told from one that was killed. The user who resumes knows. */
+static bool read_earlier_run(SnnRun *run, SnnEarlierRun *earlier) {
+    if (!snn_read_earlier_run(earlier, &run->folder, run->resumed.text[0] != '\0' ? run->resumed.text : NULL))
+        return false;
+    bool is_given_up =
+        run->options.replaces ||
+        (run->options.resume_path != NULL && (earlier->checksum == NULL || earlier->has_saved || earlier->has_resumed));
+    return !run->folder.lacks_locks || !earlier->exists || earlier->has_ended || is_given_up ||
+           SNN_CONSOLE_FAIL(&run->console,
+                            "the run in %s has not ended, and its file system has no locks to show whether it is "
+                            "still going; choose another folder with -o, or move that one if its run was killed",
+                            run->folder.path);
+}
+
+bool snn_check_earlier_run(SnnRun *run) {
+    SnnEarlierRun earlier;
+    bool is_read = read_earlier_run(run, &earlier);
+    snn_free_earlier_run(&earlier);
+    return is_read;
+}
+
+static bool plan_files(SnnRun *run, const SnnEarlierRun *earlier) {
+    size_t count = snn_info(run->simulation).recording_count;
+    run->files = calloc(count + 1, sizeof *run->files);
+    if (run->files == NULL)
+        return SNN_CONSOLE_FAIL(&run->console, "out of memory");
+    for (size_t i = 0; i < count; i++) {
+        SnnNpyFile *file = &run->files[run->file_count++];
+        if (!snn_plan_npy_file(file, &run->folder, snn_recording(run->simulation, i)) ||
+            !snn_check_file_is_free(earlier, file->name.bytes))
+            return false;
+        file->stays_open = i < MOST_OPEN_FILES;
+    }
+    return true;
+}
+
+/* In this order, run.json lists every file of ours wherever the process is killed. */
+bool snn_create_files(SnnRun *run) {
+    SnnEarlierRun earlier;
+    SnnPlace place;
+    bool is_cleared = read_earlier_run(run, &earlier) && plan_files(run, &earlier) && snn_list_inputs(run) &&
+                      snn_clear_earlier_run(&earlier, run->options.replaces, &place);
+    snn_free_earlier_run(&earlier);
+    if (is_cleared && place.name[0] != '\0')
+        snn_follow_inputs(run, &place);
+    if (!is_cleared || !snn_write_run_json(run))
+        return false;
+    for (size_t i = 0; i < run->file_count; i++)
+        if (!snn_create_npy_file(&run->files[i]))
+            return false;
+    return true;
+}
+
+bool snn_sync_files(SnnRun *run) {
+    for (size_t i = 0; i < run->file_count; i++)
+        if (!snn_sync_npy_file(&run->files[i]))
+            return false;
+    return true;
+}
+
+bool snn_reshape_files(SnnRun *run) {
+    for (size_t i = 0; i < run->file_count; i++) {
+        SnnRecordingInfo recording = snn_recording(run->simulation, i);
+        if (recording.row_bytes != run->files[i].recording.row_bytes &&
+            !snn_reshape_npy_file(&run->files[i], recording))
+            return false;
+    }
+    return true;
+}
+
+bool snn_close_files(SnnRun *run) {
+    for (size_t i = 0; i < run->file_count; i++)
+        if (!snn_close_npy_file(&run->files[i]))
+            return false;
+    return true;
+}
+
+void snn_free_files(SnnRun *run) {
+    for (size_t i = 0; i < run->file_count; i++)
+        snn_free_npy_file(&run->files[i]);
+    free(run->files);
+}

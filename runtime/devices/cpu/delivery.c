@@ -1,0 +1,187 @@
+#include "runtime/devices/cpu/delivery.h"
+
+#include <stdlib.h>
+
+enum {
+    LINE = 8,   /* entries that are added together */
+    AHEAD = 32, /* how many entries early a cell is fetched */
+    BATCH = 64, /* segments that are looked up before any is read, so that their cache misses overlap */
+    CACHED_RING_BYTES = 2 << 20,
+    ENTRIES_FOR_A_SLOT = 4, /* in an average segment; with fewer, coming back to it costs more than it saves */
+};
+
+bool snn_is_backlog_useful(const SnnLayout *layout, uint64_t entry_count) {
+    double ring_bytes = (double)layout->slots * layout->width * layout->words * sizeof(uint32_t);
+    double slot_count = (double)layout->sources * layout->tiles * layout->slots;
+    return layout->slots > 2 && ring_bytes > CACHED_RING_BYTES &&
+           (double)entry_count >= ENTRIES_FOR_A_SLOT * slot_count;
+}
+
+/* ---- Sorting by delay ---- */
+
+bool snn_open_sorter(SnnSorter *sorter, const SnnContext *context, uint32_t tile) {
+    uint64_t longest = 1;
+    for (uint32_t source = 0; source < context->layout.sources; source++) {
+        const uint64_t *bounds = snn_segment(context, source, tile);
+        longest = bounds[1] - bounds[0] > longest ? bounds[1] - bounds[0] : longest;
+    }
+    sorter->entries = malloc(longest * sizeof *sorter->entries);
+    sorter->starts = malloc(context->layout.slots * sizeof *sorter->starts);
+    return sorter->entries && sorter->starts;
+}
+
+void snn_close_sorter(SnnSorter *sorter) {
+    free(sorter->entries);
+    free(sorter->starts);
+}
+
+void snn_sort_segment(const SnnSorter *sorter, const SnnContext *context, uint32_t source, uint32_t tile) {
+    const uint64_t *bounds = snn_segment(context, source, tile);
+    SnnEntry *entries = snn_entries(context) + bounds[0], *unsorted = sorter->entries;
+    uint64_t count = bounds[1] - bounds[0], *starts = sorter->starts;
+    uint32_t width = context->layout.width, slots = context->layout.slots;
+    memcpy(unsorted, entries, count * sizeof *entries);
+    memset(starts, 0, slots * sizeof *starts);
+    for (uint64_t index = 0; index < count; index++)
+        starts[unsorted[index].where / width]++;
+    for (uint64_t slot = 0, end = 0; slot < slots; slot++) {
+        end += starts[slot];
+        starts[slot] = end - starts[slot];
+    }
+    for (uint64_t index = 0; index < count; index++)
+        entries[starts[unsorted[index].where / width]++] = unsorted[index];
+}
+
+/* ---- Delivery ---- */
+
+typedef struct {
+    uint32_t *cells;
+    uint32_t cell_count, width, words;
+    uint32_t horizon;
+    SnnBacklog *backlog;
+} Ring;
+
+/* The address may lie past the end of the entries. */
+static void fetch_entries(const SnnEntry *start, size_t index) {
+    __builtin_prefetch((const void *)((uintptr_t)start + index * sizeof *start)); // NOLINT(performance-no-int-to-ptr)
+}
+
+SNN_FUNCTION void add_whole_terms(uint32_t *cells, uint32_t cell_count, uint32_t base, const SnnEntry *entries,
+                                  int count) {
+    SNN_UNROLL
+    for (int index = 0; index < count; index++)
+        cells[snn_wrap(base, entries[index].where, cell_count)] += (uint32_t)entries[index].term.whole;
+}
+
+/* Entries come from main memory and cells from the last cache, so both are asked for early: the next parcel line by
+ * line, and each cell some entries ahead. */
+static void add_all(Ring ring, SnnParcel parcel, const SnnEntry *next) {
+    const SnnEntry *entry = parcel.begin;
+    for (; parcel.end - entry >= LINE; entry += LINE) {
+        fetch_entries(next, (size_t)(entry - parcel.begin));
+        if (parcel.end - entry >= AHEAD + LINE) {
+            SNN_UNROLL
+            for (int index = AHEAD; index < AHEAD + LINE; index++)
+                __builtin_prefetch(&ring.cells[snn_wrap(parcel.base, entry[index].where, ring.cell_count)], 1);
+        }
+        add_whole_terms(ring.cells, ring.cell_count, parcel.base, entry, LINE);
+    }
+    for (; entry < parcel.end; entry++)
+        add_whole_terms(ring.cells, ring.cell_count, parcel.base, entry, 1);
+}
+
+/* Adds the entries whose `where` is under the limit, and returns the first that is left. */
+static const SnnEntry *add_due(Ring ring, SnnParcel parcel, uint64_t limit, const SnnEntry *next) {
+    const SnnEntry *entry = parcel.begin;
+    for (; parcel.end - entry >= LINE && entry[LINE - 1].where < limit; entry += LINE) {
+        fetch_entries(next, (size_t)(entry - parcel.begin));
+        add_whole_terms(ring.cells, ring.cell_count, parcel.base, entry, LINE);
+    }
+    fetch_entries(next, (size_t)(entry - parcel.begin));
+    for (; entry < parcel.end && entry->where < limit; entry++)
+        add_whole_terms(ring.cells, ring.cell_count, parcel.base, entry, 1);
+    return entry;
+}
+
+static const SnnEntry *add_wide(Ring ring, SnnParcel parcel, uint64_t limit, const SnnEntry *next) {
+    const SnnEntry *entry = parcel.begin;
+    for (; entry < parcel.end && entry->where < limit; entry++) {
+        fetch_entries(next, (size_t)(entry - parcel.begin));
+        snn_add_wide(ring.cells, snn_wrap(parcel.base, entry->where, ring.cell_count), ring.words, entry->term.real,
+                     true);
+    }
+    return entry;
+}
+
+/* What is left goes to the end of the backlog, so the parcels may be the backlog's own. */
+static void deliver(Ring ring, const SnnParcel *parcels, size_t count) {
+    for (size_t index = 0; index < count; index++) {
+        SnnParcel parcel = parcels[index];
+        const SnnEntry *next = parcels[index + 1 < count ? index + 1 : index].begin;
+        bool may_wait = ring.horizon != SNN_NO_HORIZON && ring.backlog->count < SNN_BACKLOG_ROOM;
+        uint64_t limit = may_wait ? (uint64_t)(ring.horizon - parcel.moment) * ring.width : UINT64_MAX;
+        if (ring.words == 1 && !may_wait) {
+            add_all(ring, parcel, next);
+            continue;
+        }
+        parcel.begin = ring.words == 1 ? add_due(ring, parcel, limit, next) : add_wide(ring, parcel, limit, next);
+        if (parcel.begin < parcel.end)
+            ring.backlog->parcels[ring.backlog->count++] = parcel;
+    }
+}
+
+static SnnParcel parcel_of(const SnnContext *context, uint32_t first_slot, SnnQueued event, uint32_t tile) {
+    const uint64_t *bounds = snn_segment(context, event.source, tile);
+    return (SnnParcel){.begin = snn_entries(context) + bounds[0],
+                       .end = snn_entries(context) + bounds[1],
+                       .base = snn_slot_cell(context, first_slot, event.moment + 1U),
+                       .moment = event.moment + 1U};
+}
+
+static void deliver_events(const SnnContext *context, Ring ring, const SnnQueue *queues, uint32_t tile) {
+    SnnParcel parcels[BATCH];
+    uint32_t first_slot = snn_chunk(context)->header.first_slot;
+    size_t count = 0;
+    for (const SnnQueue *queue = queues; queue < queues + context->layout.tiles; queue++) {
+        for (const SnnQueued *event = queue->events; event < queue->events + queue->count; event++) {
+            if (!(event->uses & SNN_EVENT_DELIVERED))
+                continue;
+            parcels[count] = parcel_of(context, first_slot, *event, tile);
+            __builtin_prefetch(parcels[count].begin);
+            if (++count == BATCH) {
+                deliver(ring, parcels, count);
+                count = 0;
+            }
+        }
+    }
+    deliver(ring, parcels, count);
+}
+
+static void deliver_guests(const SnnContext *context, Ring ring, SnnGuests guests, uint32_t tile) {
+    SnnParcel parcels[BATCH];
+    uint32_t first_slot = snn_chunk(context)->header.first_slot, sources = context->layout.sources;
+    for (size_t first = 0, count; first < guests.count; first += count) {
+        for (count = 0; count < BATCH && first + count < guests.count; count++) {
+            uint32_t key = guests.keys[first + count];
+            parcels[count] =
+                parcel_of(context, first_slot, (SnnQueued){key % sources, (uint16_t)(key / sources), 0}, tile);
+            __builtin_prefetch(parcels[count].begin);
+        }
+        deliver(ring, parcels, count);
+    }
+}
+
+void snn_deliver_round(const SnnContext *context, const SnnQueue *queues, SnnGuests guests, uint32_t tile,
+                       SnnBacklog *backlog, uint32_t horizon) {
+    Ring ring = {snn_ring(context, tile),
+                 snn_ring_cells(context),
+                 context->layout.width,
+                 context->layout.words,
+                 horizon,
+                 backlog};
+    size_t waiting = backlog->count;
+    backlog->count = 0;
+    deliver(ring, backlog->parcels, waiting);
+    deliver_events(context, ring, queues, tile);
+    deliver_guests(context, ring, guests, tile);
+}

@@ -1,0 +1,44 @@
+/* Adds what events deliver to a tile's ring.
+ *
+ * A ring with many slots outgrows the caches, and then nearly every term misses. So where segments are long, they are
+ * sorted by delay, and each round adds only what is due in the next; the rest waits in a backlog. The backlog is empty
+ * between chunks, so nothing else sees it. */
+#pragma once
+
+#include "runtime/kernel/cpu/kernels.h"
+#include "runtime/ranks/ranks.h"
+
+enum { SNN_BACKLOG_ROOM = 8192 };
+
+/* What an event has yet to deliver to one tile. */
+typedef struct {
+    const SnnEntry *begin, *end;
+    uint32_t base;   /* the first cell of the slot that a delay of 0 reaches */
+    uint32_t moment; /* at which that slot is due */
+} SnnParcel;
+
+typedef struct {
+    _Alignas(128) uint32_t count;
+    SnnParcel parcels[SNN_BACKLOG_ROOM];
+} SnnBacklog;
+
+/* In place of a moment: deliver everything. */
+#define SNN_NO_HORIZON UINT32_MAX
+
+bool snn_is_backlog_useful(const SnnLayout *layout, uint64_t entry_count);
+
+/* Room to sort the segments of one tile. */
+typedef struct {
+    SnnEntry *entries;
+    uint64_t *starts; /* [slot] */
+} SnnSorter;
+
+/* Returns false for lack of memory. The sorter must be closed even then. */
+bool snn_open_sorter(SnnSorter *sorter, const SnnContext *context, uint32_t tile);
+void snn_sort_segment(const SnnSorter *sorter, const SnnContext *context, uint32_t source, uint32_t tile);
+void snn_close_sorter(SnnSorter *sorter);
+
+/* Delivers the backlog and the events of all tiles and ranks, at least as far as they are due before the moment
+ * `horizon`. Segments must be sorted, unless that is SNN_NO_HORIZON. */
+void snn_deliver_round(const SnnContext *context, const SnnQueue *queues, SnnGuests guests, uint32_t tile,
+                       SnnBacklog *backlog, uint32_t horizon);

@@ -1,0 +1,151 @@
+/* Takes the turns of a chunk on all threads. */
+#include "runtime/devices/cpu/barrier.h"
+#include "runtime/devices/cpu/device.h"
+
+void snn_device_limit_window(SnnSimulation *simulation) { (void)simulation; }
+
+bool snn_device_prepare_steps(SnnSimulation *simulation) {
+    const SnnLayout *layout = &simulation->layout;
+    /* Of each kind of event, a tile has at most one run more than its share. */
+    uint64_t sources =
+        layout->sources / layout->tiles + ((uint64_t)simulation->model->tally_count << layout->run_shift);
+    uint64_t room = sources * simulation->window, queue_count = 2 * (uint64_t)layout->tiles;
+    uint64_t backlog_bytes = layout->tiles * sizeof(SnnBacklog);
+    if (!snn_allocate_pool(simulation, SNN_POOL_WORK,
+                           backlog_bytes + queue_count * (sizeof(SnnQueue) + room * sizeof(SnnQueued))))
+        return false;
+    SnnDevice *device = simulation->device;
+    device->backlogs = SNN_AT(&device->context, SnnBacklog, SNN_POOL_WORK, 0);
+    SnnQueue *queues = device->queues = SNN_AT(&device->context, SnnQueue, SNN_POOL_WORK, backlog_bytes);
+    for (uint64_t index = 0; index < queue_count; index++)
+        queues[index] = (SnnQueue){.tile = (uint32_t)(index % layout->tiles),
+                                   .events = (SnnQueued *)(queues + queue_count) + index * room};
+    return true;
+}
+
+/* ---- A chunk, as one thread takes it. OpenMP may grant fewer threads than there are tiles. ---- */
+
+typedef struct {
+    SnnSimulation *simulation;
+    const SnnChunkOrder *order;
+    SnnContext context;
+    SnnTurns turns;
+    uint32_t thread;
+    SnnWaiter waiter;
+} Worker;
+
+static SnnQueue *queues_of_round(const Worker *worker) {
+    const SnnLayout *layout = &worker->context.layout;
+    return worker->simulation->device->queues + (size_t)(layout->round % 2) * layout->tiles;
+}
+
+static SnnQueue *open_queue(const Worker *worker, uint32_t tile) {
+    SnnQueue *queue = &queues_of_round(worker)[tile];
+    if (queue->round != worker->context.layout.round || !worker->simulation->model->has_wiring)
+        queue->count = queue->logged_count = 0;
+    queue->round = worker->context.layout.round;
+    return queue;
+}
+
+static void step_neurons(const Worker *worker, SnnKernel kernel) {
+    const SnnContext *context = &worker->context;
+    for (uint32_t tile = worker->thread; tile < context->layout.tiles; tile += worker->waiter.threads) {
+        SnnQueue *queue = open_queue(worker, tile);
+        for (SnnCursor at = snn_first_group(worker->simulation, context, kernel); at.start < at.end;
+             snn_next_group(&at))
+            at.function->step(context, at.row, *at.start - snn_first_element_at(context, at), queue);
+        snn_log_events(context, queue);
+    }
+}
+
+/* Each group starts with another thread, so that small ones do not all fall to the same. */
+static void run_stage(const Worker *worker, SnnKernel kernel) {
+    uint64_t threads = worker->waiter.threads, share = worker->thread;
+    for (SnnCursor at = snn_first_group(worker->simulation, &worker->context, kernel); at.start < at.end;
+         snn_next_group(&at)) {
+        uint64_t count = at.start[1] - at.start[0], begin = count * share / threads,
+                 end = count * (share + 1) / threads;
+        if (begin < end)
+            snn_run_elements(&worker->context, at, begin, end);
+        share = share + 1 == threads ? 0 : share + 1;
+    }
+}
+
+/* A reset must find nothing in a backlog. */
+static void deliver(Worker *worker) {
+    const SnnSimulation *simulation = worker->simulation;
+    const SnnLayout *layout = &worker->context.layout;
+    for (uint32_t tile = worker->thread; tile < layout->tiles; tile += worker->waiter.threads)
+        open_queue(worker, tile);
+    snn_meet(&worker->waiter);
+    bool may_wait = simulation->device->is_sorted && layout->end_moment < worker->order->steps &&
+                    simulation->model->update_count == 0;
+    uint32_t horizon = may_wait ? layout->end_moment + simulation->window : SNN_NO_HORIZON;
+    for (uint32_t tile = worker->thread; tile < layout->tiles; tile += worker->waiter.threads)
+        snn_deliver_round(&worker->context, queues_of_round(worker), snn_guests(simulation, layout->round), tile,
+                          &simulation->device->backlogs[tile], horizon);
+}
+
+/* After a failure the chunk runs on without errands, so that no thread is left waiting. */
+static void run_errand(Worker *worker, SnnTurn turn) {
+    SnnDevice *device = worker->simulation->device;
+    snn_meet(&worker->waiter);
+    if (worker->thread == 0 && !device->has_failed)
+        device->has_failed = !snn_run_errand(worker->simulation, worker->order, turn);
+}
+
+/* A tile's neurons need wait for no other tile after their own last turn, or after their own delivery. */
+static void take_turns(void *pattern, uint32_t thread, uint32_t threads) {
+    Worker own = *(const Worker *)pattern, *worker = &own;
+    own.thread = thread;
+    own.waiter.threads = threads;
+    SnnTurns turns = own.turns;
+    for (const SnnTurn *turn = turns.items; turn < turns.items + turns.count; turn++) {
+        worker->context.layout = snn_layout_of_turn(worker->simulation, worker->order->side, *turn);
+        if (turn->errand != SNN_ERRAND_NONE) {
+            run_errand(worker, *turn);
+            continue;
+        }
+        if (turn->kernel == SNN_TURN_DELIVER) {
+            deliver(worker);
+            continue;
+        }
+        bool steps_neurons = worker->simulation->model->kernels[turn->kernel].steps_neurons;
+        if (turn > turns.items && !(steps_neurons && turn[-1].errand == SNN_ERRAND_NONE &&
+                                    (turn[-1].kernel == SNN_TURN_DELIVER || turn[-1].kernel == turn->kernel)))
+            snn_meet(&worker->waiter);
+        (steps_neurons ? step_neurons : run_stage)(worker, turn->kernel);
+    }
+}
+
+static void stamp_injections(SnnSimulation *simulation) {
+    const uint64_t *offsets = (const uint64_t *)simulation->injections.bytes;
+    for (size_t index = 0; index < simulation->injections.length / sizeof *offsets; index++)
+        *SNN_AT(&simulation->device->context, uint32_t, SNN_POOL_STATE, offsets[index]) =
+            snn_injection_stamp(simulation->step);
+    simulation->injections.length = 0;
+}
+
+bool snn_device_begin_chunk(SnnSimulation *simulation, const SnnChunkOrder *order) {
+    stamp_injections(simulation);
+    SnnContext context = simulation->device->context;
+    context.layout.chunk = !order->side * simulation->chunk_bytes;
+    bool follows_failure = snn_chunk(&context)->header.fault != 0;
+    context.layout.chunk = order->side * simulation->chunk_bytes;
+    snn_chunk(&context)->header = snn_chunk_header(simulation, order);
+    SnnTurns turns;
+    if (follows_failure || !snn_plan_turns(simulation, order, &turns))
+        return follows_failure;
+    for (uint32_t index = 0; index < 2 * simulation->layout.tiles; index++)
+        simulation->device->queues[index].round = UINT32_MAX;
+    SnnBarrier barrier = SNN_NEW_BARRIER;
+    snn_run_team(simulation, simulation->threads, take_turns,
+                 &(Worker){simulation, order, context, turns, .waiter.barrier = &barrier});
+    return !simulation->device->has_failed;
+}
+
+bool snn_device_await_chunk(SnnSimulation *simulation, const SnnChunkOrder *order) {
+    (void)simulation;
+    (void)order;
+    return true;
+}

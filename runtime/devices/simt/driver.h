@@ -1,0 +1,71 @@
+/* What the SIMT schedule asks of CUDA or OpenCL. A driver also gives the memory functions and snn_device_close of
+ * core/device.h. Launches run in order, and do not wait. */
+#pragma once
+
+#include "runtime/devices/device.h"
+#include "runtime/ranks/ranks.h"
+#include "runtime/abi/launch.h"
+
+/* The entry points that every model has come first. Entry SNN_ENTRY_KERNELS + k is the model's kernel k. */
+enum {
+    SNN_ENTRY_BEGIN,
+    SNN_ENTRY_PACK,
+    SNN_ENTRY_DELIVER,
+    SNN_ENTRY_SURVEY,
+    SNN_ENTRY_QUANTISE,
+    SNN_ENTRY_RECEIVE, /* with MPI only */
+    SNN_ENTRY_RESIDE,  /* CUDA only */
+    SNN_ENTRY_KERNELS
+};
+
+enum { SNN_REPLAYS = 8 };
+
+#define SNN_FORK_ADVICE                                                                                                \
+    "cannot be used after a fork if the parent had used it; fork earlier, or start a new process (in Python, with "    \
+    "multiprocessing's 'spawn')"
+
+uint32_t snn_entry_count(const SnnSimulation *simulation);
+/* NULL for a kernel that this model lacks. */
+const char *snn_entry_name(const SnnSimulation *simulation, uint32_t entry);
+
+/* A driver fills in the first three, and keeps the rest for the schedule. */
+typedef struct {
+    uint32_t multiprocessors;
+    uint32_t shared_bytes;     /* that a resident block may have; 0 if the device cannot run such blocks */
+    uint32_t resident_threads; /* likewise */
+    uint32_t block_size;       /* of the kernel that takes steps */
+    SnnLaunch launch;
+    uint64_t patterns[SNN_REPLAYS]; /* hashes of the chunks that were last launched */
+    bool is_replayed[SNN_REPLAYS];
+    uint32_t pattern_count;
+} SnnDeviceFacts;
+
+typedef struct {
+    uint64_t threads; /* not 0; rounded up to whole blocks */
+    uint32_t block_size;
+    uint32_t shared_bytes; /* if not 0, all blocks must run at once */
+} SnnGrid;
+
+/* Sets the device, its name and its capacity. */
+bool snn_driver_open(SnnSimulation *simulation);
+SnnDeviceFacts *snn_driver_facts(const SnnSimulation *simulation);
+/* How many blocks of a kernel a multiprocessor holds at once, or 0 if the driver cannot tell. */
+bool snn_driver_occupancy(SnnSimulation *simulation, uint32_t entry, uint32_t block_size, uint32_t *blocks);
+
+/* The size of the kernel's last argument, `launch`: an SnnLaunch, or for packing an SnnPacket. */
+static inline size_t snn_launch_bytes(uint32_t entry) {
+    return entry == SNN_ENTRY_PACK ? sizeof(SnnPacket) : sizeof(SnnLaunch);
+}
+
+bool snn_driver_launch(SnnSimulation *simulation, uint32_t entry, const SnnLayout *layout, const void *launch,
+                       SnnGrid grid);
+/* Launches a chunk's turns, or replays what was launched for the same `replay` before. */
+bool snn_driver_replay(SnnSimulation *simulation, uint32_t replay, bool is_known, int side, SnnTurns turns);
+bool snn_launch_turns(SnnSimulation *simulation, int side, SnnTurns turns);
+
+/* Waiting for a side ends when all that was launched before it was marked is done. */
+bool snn_driver_mark(SnnSimulation *simulation, int side);
+bool snn_driver_wait(SnnSimulation *simulation, int side);
+
+/* The device code, which the Makefile builds into the program. It is followed by a NUL. */
+extern const char snn_device_code[];

@@ -1,0 +1,131 @@
+/* The host side of the launched schedule, and of every kernel that takes no steps. */
+#include "runtime/devices/simt/schedule.h"
+
+#include "runtime/kernel/random.h"
+
+enum { FEWEST_LANES = 4, THREADS_IN_MULTIPROCESSOR = 2048 };
+
+bool snn_launch_kernel(SnnSimulation *simulation, SnnKernel kernel, SnnLayout layout) {
+    bool is_chosen = kernel == SNN_KERNEL_ADVANCE && simulation->schedule == SNN_SCHEDULE_LAUNCHED;
+    SnnGrid grid = {.threads = snn_item_count(simulation, kernel),
+                    .block_size = is_chosen ? snn_driver_facts(simulation)->block_size : SNN_BLOCK_SIZE};
+    return grid.threads == 0 ||
+           snn_driver_launch(simulation, SNN_ENTRY_KERNELS + kernel, &layout, &(SnnLaunch){0}, grid);
+}
+
+static SnnLaunch teams_of(const SnnSimulation *simulation, uint32_t lanes) {
+    return (SnnLaunch){.lanes = lanes, .teams = simulation->layout.workers / lanes};
+}
+
+static bool launch_teams(SnnSimulation *simulation, uint32_t entry, const SnnLayout *layout, SnnLaunch launch) {
+    SnnGrid grid = {.threads = (uint64_t)launch.lanes * launch.teams, .block_size = SNN_LARGEST_BLOCK};
+    return snn_driver_launch(simulation, entry, layout, &launch, grid);
+}
+
+bool snn_launch_over_segments(SnnSimulation *simulation, uint32_t entry) {
+    return launch_teams(simulation, entry, &simulation->layout,
+                        teams_of(simulation, snn_lanes_for_segments(simulation, 1)));
+}
+
+/* The smallest block that keeps as many threads at work as any does, since smaller ones spread more evenly. But blocks
+ * take time to start, which tells once there are more threads than the device holds. */
+static bool choose_block_size(SnnSimulation *simulation) {
+    uint64_t items = snn_item_count(simulation, SNN_KERNEL_ADVANCE);
+    bool is_held = items <= (uint64_t)simulation->parallelism * THREADS_IN_MULTIPROCESSOR;
+    uint32_t best = SNN_BLOCK_SIZE, most_threads = 0;
+    for (uint32_t size = is_held ? 2 * SNN_WARP : SNN_BLOCK_SIZE; items > 0 && size <= SNN_LARGEST_BLOCK; size *= 2) {
+        uint32_t blocks;
+        if (!snn_driver_occupancy(simulation, SNN_ENTRY_KERNELS + SNN_KERNEL_ADVANCE, size, &blocks))
+            return false;
+        if (blocks * size > most_threads) {
+            most_threads = blocks * size;
+            best = size;
+        }
+    }
+    snn_driver_facts(simulation)->block_size =
+        snn_turn_knob(simulation, SNN_KNOB_BLOCK_SIZE, best, SNN_WARP, SNN_LARGEST_BLOCK);
+    return true;
+}
+
+bool snn_prepare_launched(SnnSimulation *simulation) {
+    SnnLaunch *launch = &snn_driver_facts(simulation)->launch;
+    *launch = teams_of(simulation, snn_turn_knob(simulation, SNN_KNOB_LANES, snn_lanes_for_segments(simulation, 1),
+                                                 FEWEST_LANES, SNN_TILE_THREADS));
+    launch->cleared_words = sizeof(SnnRowQueue) / sizeof(uint32_t);
+    uint64_t rows =
+        simulation->model->has_wiring ? (uint64_t)simulation->layout.sources * simulation->window + launch->teams : 0;
+    return choose_block_size(simulation) &&
+           snn_allocate_pool(simulation, SNN_POOL_WORK, sizeof(SnnRowQueue) + rows * sizeof(SnnQueuedRow));
+}
+
+static bool queue_guests(SnnSimulation *simulation, const SnnLayout *layout) {
+    SnnGuests guests = snn_guests(simulation, layout->round);
+    SnnGrid grid = {.threads = guests.count, .block_size = SNN_BLOCK_SIZE};
+    return guests.count == 0 ||
+           (snn_device_write(simulation, SNN_POOL_GUESTS, 0, guests.keys, guests.count * sizeof *guests.keys) &&
+            snn_driver_launch(simulation, SNN_ENTRY_RECEIVE, layout,
+                              &(SnnLaunch){.guest_count = (uint32_t)guests.count}, grid));
+}
+
+/* Under the resident schedule only stages come here, whose events deliver themselves. */
+static bool launch_turn(SnnSimulation *simulation, int side, SnnTurn turn) {
+    SnnLayout layout = snn_layout_of_turn(simulation, side, turn);
+    if (turn.kernel != SNN_TURN_DELIVER)
+        return snn_launch_kernel(simulation, turn.kernel, layout);
+    return simulation->schedule == SNN_SCHEDULE_RESIDENT ||
+           (queue_guests(simulation, &layout) &&
+            launch_teams(simulation, SNN_ENTRY_DELIVER, &layout, snn_driver_facts(simulation)->launch));
+}
+
+bool snn_launch_turns(SnnSimulation *simulation, int side, SnnTurns turns) {
+    bool is_working = true;
+    for (size_t index = 0; is_working && index < turns.count; index++)
+        is_working = launch_turn(simulation, side, turns.items[index]);
+    return is_working;
+}
+
+static bool has_errands(SnnTurns turns) {
+    for (size_t index = 0; index < turns.count; index++)
+        if (turns.items[index].errand != SNN_ERRAND_NONE)
+            return true;
+    return false;
+}
+
+static bool launch_with_errands(SnnSimulation *simulation, const SnnChunkOrder *order, SnnTurns turns) {
+    bool is_working = true;
+    for (const SnnTurn *turn = turns.items; is_working && turn < turns.items + turns.count; turn++)
+        is_working = turn->errand == SNN_ERRAND_NONE
+                         ? launch_turn(simulation, order->side, *turn)
+                         : snn_finish_launches(simulation) && snn_run_errand(simulation, order, *turn);
+    return is_working;
+}
+
+/* Rewiring moves the pools, whose addresses a replay holds, so it starts new patterns. */
+static uint64_t hash_turns(const SnnSimulation *simulation, int side, SnnTurns turns) {
+    uint64_t hash = snn_key(simulation->allocation_count, (uint64_t)side);
+    for (const SnnTurn *turn = turns.items; turn < turns.items + turns.count; turn++)
+        hash = snn_key(hash, (uint64_t)turn->kernel << 32 | turn->first_moment << 16 | turn->end_moment);
+    return hash;
+}
+
+/* Preparing a replay pays only for a pattern that comes back. */
+bool snn_launch_chunk(SnnSimulation *simulation, const SnnChunkOrder *order) {
+    SnnDeviceFacts *facts = snn_driver_facts(simulation);
+    SnnTurns turns;
+    if (!snn_plan_turns(simulation, order, &turns))
+        return false;
+    if (has_errands(turns))
+        return launch_with_errands(simulation, order, turns);
+    uint64_t pattern = hash_turns(simulation, order->side, turns);
+    for (uint32_t replay = 0; turns.count > 0 && replay < SNN_REPLAYS; replay++) {
+        if (facts->patterns[replay] == pattern) {
+            bool is_known = facts->is_replayed[replay];
+            facts->is_replayed[replay] = true;
+            return snn_driver_replay(simulation, replay, is_known, order->side, turns);
+        }
+    }
+    uint32_t replay = facts->pattern_count++ % SNN_REPLAYS;
+    facts->patterns[replay] = pattern;
+    facts->is_replayed[replay] = false;
+    return snn_launch_turns(simulation, order->side, turns);
+}

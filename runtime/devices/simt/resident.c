@@ -1,0 +1,156 @@
+/* The host side of the resident schedule: whether a model fits the device, and how its tiles are laid out. */
+#include "runtime/devices/simt/schedule.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MOST_RUNS = SNN_TILE_THREADS / SNN_WARP, /* of a tile */
+    USUAL_RUNS = 4,                          /* one for each of a multiprocessor's schedulers */
+    WIDEST_CELL = 16,                        /* bytes; how wide cells are is known only once the tiles are built */
+    FEWEST_LANES = 2,
+};
+
+static uint64_t divide_up(uint64_t count, uint64_t divisor) { return (count + divisor - 1) / divisor; }
+
+static uint64_t count_runs(const SnnModelDescription *model) {
+    uint64_t runs = 0;
+    for (size_t index = 0; index < model->population_count; index++)
+        runs += divide_up(model->populations[index].size, SNN_WARP);
+    return runs;
+}
+
+/* What a block has for its near ring and its draws. */
+static uint64_t spare_bytes(const SnnSimulation *simulation) {
+    return snn_driver_facts(simulation)->shared_bytes - sizeof(SnnTileMemory);
+}
+
+static uint64_t draw_bytes(uint64_t owners) { return owners * SNN_FORESEEN_DRAWS * sizeof(uint32_t); }
+
+/* The most runs for which a tile has room to take one step at a time. */
+static uint64_t runs_that_fit(const SnnSimulation *simulation) {
+    uint64_t channels = 1;
+    for (size_t index = 0; index < simulation->model->population_count; index++)
+        if (simulation->model->populations[index].channel_count > channels)
+            channels = simulation->model->populations[index].channel_count;
+    uint64_t runs = spare_bytes(simulation) / (channels * SNN_WARP * WIDEST_CELL + draw_bytes(SNN_WARP));
+    uint64_t warps = snn_driver_facts(simulation)->resident_threads / SNN_WARP;
+    return runs < warps ? runs : warps;
+}
+
+static const char *obstacle(const SnnSimulation *simulation) {
+    const SnnModelDescription *model = simulation->model;
+    if (snn_has_ranks(simulation))
+        return "MPI ranks meet between its launches";
+    if (model->step_stages.end > 1)
+        return "its steps have phases, or synapses that are not in the wiring";
+    if (model->has_restarts || model->has_frequent_updates)
+        return model->has_restarts ? "it resets a timetable" : "its updates are too frequent";
+    if (snn_driver_facts(simulation)->shared_bytes == 0)
+        return "it needs a CUDA device that can launch cooperatively";
+    if (model->population_count == 0)
+        return "the model has no neurons";
+    return runs_that_fit(simulation) == 0 ? "a neuron has too many inputs for the shared memory" : NULL;
+}
+
+/* One block needs no mail, which is worth more than sharing out the work. */
+bool snn_try_resident(SnnSimulation *simulation, char *reason, size_t size) {
+    if (obstacle(simulation)) {
+        snprintf(reason, size, "%s", obstacle(simulation));
+        return false;
+    }
+    uint64_t runs = count_runs(simulation->model), fewest = divide_up(runs, runs_that_fit(simulation));
+    uint64_t multiprocessors = snn_driver_facts(simulation)->multiprocessors;
+    uint32_t most = multiprocessors < SNN_MOST_TILES ? (uint32_t)multiprocessors : SNN_MOST_TILES;
+    if (fewest > most) {
+        snprintf(reason, size, "the neurons need %" PRIu64 " resident blocks, and the device holds %u", fewest, most);
+        return false;
+    }
+    if (simulation->model->source_count >= 1U << (SNN_SOURCE_BITS - 3)) {
+        snprintf(reason, size, "the neurons have too many kinds of events");
+        return false;
+    }
+    uint64_t usual = fewest == 1 && runs <= MOST_RUNS / 2 ? 1 : divide_up(runs, USUAL_RUNS);
+    simulation->layout.tiles = snn_turn_knob(simulation, SNN_KNOB_TILES, (uint32_t)usual, (uint32_t)fewest,
+                                             runs < most ? (uint32_t)runs : most);
+    snprintf(reason, size, "the neurons fit %u of the device's %" PRIu64 " multiprocessors", simulation->layout.tiles,
+             multiprocessors);
+    return true;
+}
+
+static uint64_t slot_bytes(const SnnLayout *layout) {
+    return (uint64_t)layout->width * layout->words * sizeof(uint32_t);
+}
+
+/* The near ring must hold a round. The slots beyond it are slower to reach, so draws may take only a quarter of the
+ * room. */
+void snn_fit_resident(SnnSimulation *simulation) {
+    const SnnLayout *layout = &simulation->layout;
+    SnnLaunch *launch = &snn_driver_facts(simulation)->launch;
+    launch->owners = (uint32_t)divide_up(count_runs(simulation->model), layout->tiles) * SNN_WARP;
+    uint64_t room = spare_bytes(simulation), draws = draw_bytes(launch->owners);
+    while (simulation->window > 1 &&
+           (simulation->window * (draws + slot_bytes(layout)) > room || simulation->window * draws > room / 4))
+        simulation->window--;
+    uint64_t slots = (room - simulation->window * draws) / slot_bytes(layout);
+    launch->near_slots = slots < layout->slots ? (uint32_t)slots : layout->slots;
+}
+
+/* Tells each run where its neurons stand among the items of the advance kernel. */
+static bool upload_items(SnnSimulation *simulation) {
+    size_t bytes = sizeof(uint64_t) * simulation->layout.tiles * MOST_RUNS;
+    uint64_t *items = snn_allocate(simulation, bytes, 1);
+    if (!items)
+        return false;
+    memset(items, 0xff, bytes);
+    for (uint64_t item = 0; item < snn_item_count(simulation, SNN_KERNEL_ADVANCE); item += SNN_WARP) {
+        SnnItem neuron = snn_locate_item(simulation, SNN_KERNEL_ADVANCE, item);
+        const SnnPopulationDescription *population = &simulation->model->populations[neuron.group];
+        if (neuron.element < population->size)
+            items[*snn_scalar(simulation, population->first_run) + neuron.element / SNN_WARP] = item;
+    }
+    bool is_done =
+        snn_device_write(simulation, SNN_POOL_WORK, SNN_ITEMS_OFFSET(simulation->layout.tiles), items, bytes);
+    free(items);
+    return is_done;
+}
+
+/* There must be a thread to listen to each tile, and should be enough to deliver a busy round at once. */
+static void choose_threads(SnnSimulation *simulation) {
+    SnnDeviceFacts *facts = snn_driver_facts(simulation);
+    SnnLaunch *launch = &facts->launch;
+    uint32_t listeners = (uint32_t)divide_up(simulation->layout.tiles, SNN_WARP) * SNN_WARP;
+    uint32_t least = launch->owners > listeners ? launch->owners : listeners;
+    facts->block_size =
+        snn_turn_knob(simulation, SNN_KNOB_BLOCK_SIZE, facts->resident_threads, least, facts->resident_threads);
+    uint32_t lanes =
+        snn_turn_knob(simulation, SNN_KNOB_LANES, snn_lanes_for_segments(simulation, 2), FEWEST_LANES, SNN_WARP);
+    launch->lane_shift = (uint32_t)__builtin_ctz(lanes);
+}
+
+bool snn_prepare_resident(SnnSimulation *simulation) {
+    uint32_t tiles = simulation->layout.tiles;
+    SnnLaunch *launch = &snn_driver_facts(simulation)->launch;
+    choose_threads(simulation);
+    launch->window = simulation->window;
+    launch->cleared_words = 2 * tiles * SNN_MAILBOX_WORDS;
+    /* Of each kind of event, a tile has at most one run more than its share. */
+    uint64_t sources = simulation->layout.sources / tiles + (uint64_t)simulation->model->tally_count * SNN_WARP;
+    launch->outbox_length = (uint32_t)sources * simulation->window;
+    uint64_t bytes = SNN_OUTBOXES_OFFSET(tiles) + sizeof(uint64_t) * 2 * tiles * launch->outbox_length;
+    return snn_allocate_pool(simulation, SNN_POOL_WORK, bytes) && upload_items(simulation);
+}
+
+bool snn_launch_resident(SnnSimulation *simulation, const SnnChunkOrder *order) {
+    const SnnDeviceFacts *facts = snn_driver_facts(simulation);
+    const SnnLaunch *launch = &facts->launch;
+    SnnLayout layout = snn_layout_of_turn(simulation, order->side,
+                                          (SnnTurn){.kernel = SNN_KERNEL_ADVANCE, .end_moment = order->steps});
+    SnnGrid grid = {.threads = (uint64_t)layout.tiles * facts->block_size,
+                    .block_size = facts->block_size,
+                    .shared_bytes = (uint32_t)(sizeof(SnnTileMemory) + launch->near_slots * slot_bytes(&layout) +
+                                               launch->window * draw_bytes(launch->owners))};
+    return snn_driver_launch(simulation, SNN_ENTRY_RESIDE, &layout, launch, grid);
+}

@@ -1,0 +1,178 @@
+/* A data file is its content, what its header says, and the arrays that have been read from it so far. */
+#include "runtime/io/data.h"
+
+#include "runtime/io/content.h"
+#include "runtime/io/csv.h"
+#include "runtime/io/npy.h"
+#include "runtime/io/npz.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_NAMES_LISTED = 20 };
+
+typedef struct ReadArray {
+    struct ReadArray *next;
+    size_t column;
+    SnnDataArray array;
+    SnnBuffer values;
+} ReadArray;
+
+struct SnnDataFile {
+    char *path;
+    SnnBuffer content;
+    SnnContentKind kind;
+    union {
+        SnnNpy npy;
+        SnnNpz npz;
+        SnnCsv csv;
+    };
+    SnnBuffer names; /* an SnnDataText for each column */
+    ReadArray *arrays;
+};
+
+static bool read_header(SnnDataFile *file, const SnnDataReport *report) {
+    switch (file->kind) {
+    case SNN_CONTENT_NPY: return snn_open_npy(&file->npy, &file->content, &file->names, report);
+    case SNN_CONTENT_NPZ: return snn_open_npz(&file->npz, &file->content, &file->names, report);
+    case SNN_CONTENT_TEXT: return snn_open_csv(&file->csv, file->content.bytes, &file->names, report);
+    }
+    return false;
+}
+
+SnnDataFile *snn_open_data(const char *path, char *message, size_t size) {
+    SnnDataReport report = {path, message, size};
+    SnnDataFile *file = calloc(1, sizeof *file);
+    if (file != NULL)
+        file->path = strdup(path);
+    if (file == NULL || file->path == NULL)
+        (void)SNN_DATA_NO_MEMORY(&report);
+    else if (snn_load_content(&file->content, &file->kind, &report) && read_header(file, &report))
+        return file;
+    snn_close_data(file);
+    return NULL;
+}
+
+static size_t count_matches(const SnnDataText *names, size_t count, const char *name,
+                            bool (*matches)(SnnDataText, const char *), size_t *index) {
+    size_t found = 0;
+    for (size_t i = 0; i < count; i++)
+        if (matches(names[i], name) && found++ == 0)
+            *index = i;
+    return found;
+}
+
+static bool list_names(const SnnDataText *names, size_t count, SnnBuffer *list) {
+    size_t listed = 0;
+    for (size_t i = 0; i < count; i++)
+        if (names[i].length > 0 && listed++ < MOST_NAMES_LISTED &&
+            !snn_buffer_format(list, "%s'%s'", listed > 1 ? ", " : "", snn_data_excerpt(names[i]).text))
+            return false;
+    return listed <= MOST_NAMES_LISTED || snn_buffer_format(list, " and %zu more", listed - MOST_NAMES_LISTED);
+}
+
+/* Letter case counts only where it must. */
+static bool find_column(const SnnDataFile *file, const char *name, size_t *index, const SnnDataReport *report) {
+    const SnnCsv *csv = file->kind == SNN_CONTENT_TEXT ? &file->csv : NULL;
+    const SnnDataText *names = (const SnnDataText *)file->names.bytes;
+    int64_t line = csv ? csv->names_line : 0;
+    size_t count = file->names.length / sizeof *names;
+    size_t found = count_matches(names, count, name, snn_data_text_is, index);
+    if (found == 0)
+        found = count_matches(names, count, name, snn_data_text_is_any_case, index);
+    if (found > 1)
+        return SNN_DATA_FAIL(report, line, "%zu columns are called '%s'; give them different names", found, name);
+    if (found == 1 || (csv && snn_find_csv_position(csv, name, index)))
+        return true;
+    SnnBuffer list = {0};
+    if (list_names(names, count, &list) && list.length > 0)
+        snn_data_error(report, line, "there is no column '%s'; the columns are %s", name, list.bytes);
+    else if (csv)
+        snn_data_error(report, csv->layout.body.line,
+                       "there is no column '%s', as no header has one name for each column; add one, or read the "
+                       "columns by position, as f0 to f%zu",
+                       name, csv->layout.width - 1);
+    else
+        snn_data_error(report, line, "there is no column '%s', as the file has no named columns", name);
+    snn_buffer_free(&list);
+    return false;
+}
+
+static bool read_member(const SnnDataFile *file, ReadArray *read, const SnnDataReport *report) {
+    size_t count = file->names.length / sizeof(SnnDataText), member = read->column;
+    if (member != SNN_ALL_COLUMNS || count == 1)
+        return snn_read_npz(&file->npz, count == 1 ? 0 : member, &read->array, &read->values, report);
+    SnnBuffer list = {0};
+    bool is_listed = list_names((const SnnDataText *)file->names.bytes, count, &list);
+    snn_data_error(report, 0, "it holds %zu arrays, which must be read by name, as columns: %s", count,
+                   is_listed ? list.bytes : "");
+    snn_buffer_free(&list);
+    return false;
+}
+
+static bool read_values(SnnDataFile *file, ReadArray *read, const SnnDataReport *report) {
+    switch (file->kind) {
+    case SNN_CONTENT_NPY: return snn_read_npy(&file->npy, read->column, &read->array, &read->values, report);
+    case SNN_CONTENT_NPZ: return read_member(file, read, report);
+    case SNN_CONTENT_TEXT: return snn_read_csv(&file->csv, read->column, &read->array, &read->values, report);
+    }
+    return false;
+}
+
+static void free_array(ReadArray *read) {
+    snn_buffer_free(&read->values);
+    free(read);
+}
+
+static ReadArray *read_array(SnnDataFile *file, size_t column, const SnnDataReport *report) {
+    ReadArray *read = calloc(1, sizeof *read);
+    if (read == NULL || snn_buffer_extend(&read->values, 0) == NULL) {
+        free(read);
+        (void)SNN_DATA_NO_MEMORY(report);
+        return NULL;
+    }
+    read->column = column;
+    if (!read_values(file, read, report)) {
+        free_array(read);
+        return NULL;
+    }
+    read->array.values = (const double *)read->values.bytes;
+    read->array.size = (int64_t)(read->values.length / sizeof(double));
+    read->next = file->arrays;
+    file->arrays = read;
+    return read;
+}
+
+bool snn_data_array(SnnDataFile *file, const char *column, SnnDataArray *array, char *message, size_t size) {
+    SnnDataReport report = {file->path, message, size};
+    size_t index = SNN_ALL_COLUMNS;
+    if (column != NULL && !find_column(file, column, &index, &report))
+        return false;
+    ReadArray *read = file->arrays;
+    while (read != NULL && read->column != index)
+        read = read->next;
+    if (read == NULL)
+        read = read_array(file, index, &report);
+    if (read == NULL)
+        return false;
+    *array = read->array;
+    read->array.warning = NULL;
+    return true;
+}
+
+void snn_close_data(SnnDataFile *file) {
+    if (file == NULL)
+        return;
+    for (ReadArray *read = file->arrays, *next; read != NULL; read = next) {
+        next = read->next;
+        free_array(read);
+    }
+    if (file->kind == SNN_CONTENT_NPY)
+        snn_buffer_free(&file->npy.fields);
+    if (file->kind == SNN_CONTENT_NPZ)
+        snn_buffer_free(&file->npz.members);
+    snn_buffer_free(&file->names);
+    snn_buffer_free(&file->content);
+    free(file->path);
+    free(file);
+}

@@ -1,0 +1,22 @@
+data_sources = files(
+  'content.c',
+  'content.h',
+  'csv.c',
+  'csv.h',
+  'csv_cells.c',
+  'csv_cells.h',
+  'csv_layout.c',
+  'csv_layout.h',
+  'csv_names.c',
+  'csv_names.h',
+  'data.c',
+  'data.h',
+  'npy.c',
+  'npy.h',
+  'npy_header.c',
+  'npz.c',
+  'npz.h',
+  'report.c',
+  'report.h',
+)
+runtime_files += [data_sources, files('location.c')]

@@ -1,0 +1,162 @@
+/* Converts the elements of an NPY file to doubles in row-major order. */
+#include "runtime/io/npy.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+/* ---- One value ---- */
+
+static uint64_t load_bits(const unsigned char *bytes, const SnnNpyField *field) {
+    uint64_t bits = 0;
+    for (int64_t i = 0; i < field->value_bytes; i++)
+        bits = bits << 8 | bytes[field->is_big_endian ? i : field->value_bytes - 1 - i];
+    return bits;
+}
+
+static double half_to_double(uint64_t bits) {
+    int exponent = (int)(bits >> 10 & 31), fraction = (int)(bits & 1023);
+    double magnitude = exponent == 0 ? ldexp(fraction, -24) : ldexp(1024 + fraction, exponent - 25);
+    if (exponent == 31)
+        magnitude = fraction == 0 ? INFINITY : NAN;
+    return bits >> 15 ? -magnitude : magnitude;
+}
+
+/* The file does not say which format its long double has. Like NumPy, this takes it to be the machine's. */
+static double load_long_double(const unsigned char *bytes, bool is_big_endian) {
+    const uint16_t one = 1;
+    bool is_swapped = is_big_endian == (*(const unsigned char *)&one == 1);
+    union {
+        unsigned char bytes[sizeof(long double)];
+        long double value;
+    } number;
+    for (size_t i = 0; i < sizeof number.bytes; i++)
+        number.bytes[i] = bytes[is_swapped ? sizeof number.bytes - 1 - i : i];
+    return (double)number.value;
+}
+
+static double load_real(const unsigned char *bytes, const SnnNpyField *field) {
+    if (field->value_bytes > 8)
+        return load_long_double(bytes, field->is_big_endian);
+    uint64_t bits = load_bits(bytes, field);
+    if (field->value_bytes == 2)
+        return half_to_double(bits);
+    union {
+        uint32_t bits;
+        float value;
+    } narrow = {(uint32_t)bits};
+    union {
+        uint64_t bits;
+        double value;
+    } wide = {bits};
+    return field->value_bytes == 4 ? narrow.value : wide.value;
+}
+
+static bool load_value(const unsigned char *bytes, const SnnNpyField *field, double *value,
+                       const SnnDataReport *report) {
+    if (field->kind == 'f' || field->kind == 'b') {
+        *value = field->kind == 'f' ? load_real(bytes, field) : *bytes != 0;
+        return true;
+    }
+    uint64_t bits = load_bits(bytes, field), sign_bit = (uint64_t)1 << (8 * field->value_bytes - 1);
+    bool is_negative = field->kind == 'i' && bits >= sign_bit;
+    uint64_t magnitude = is_negative ? 2 * sign_bit - bits : bits;
+    double rounded = (double)magnitude;
+    if (rounded >= 0x1p64 || (uint64_t)rounded != magnitude)
+        return SNN_DATA_FAIL(report, 0,
+                             "it holds the integer %s%" PRIu64 ", which a double cannot hold exactly; if rounding is "
+                             "fine, save the array as float64",
+                             is_negative ? "-" : "", magnitude);
+    *value = is_negative ? -rounded : rounded;
+    return true;
+}
+
+/* ---- Arrays ---- */
+
+/* What a field holds, if that is not real numbers. */
+static const char *unreadable_type(const SnnNpyField *field) {
+    int64_t bytes = field->value_bytes;
+    bool is_word = bytes == 2 || bytes == 4 || bytes == 8;
+    switch (field->kind) {
+    case 'b': return bytes == 1 ? NULL : "bools of an unknown size";
+    case 'i':
+    case 'u': return bytes == 1 || is_word ? NULL : "integers of an unknown size";
+    case 'f': return is_word || bytes == sizeof(long double) ? NULL : "floats of a size that this machine lacks";
+    case 'c': return "complex numbers";
+    case 'S':
+    case 'U': return "strings";
+    case 'M':
+    case 'm': return "dates or time spans";
+    case 'V': return "nested records or raw bytes";
+    default: return "values of an unknown type";
+    }
+}
+
+static bool check_field(const SnnNpyField *field, bool is_alone, const SnnDataReport *report) {
+    const char *type = unreadable_type(field);
+    SnnDataExcerpt name = snn_data_excerpt(field->name);
+    if (type != NULL && field->name.length == 0)
+        return SNN_DATA_FAIL(report, 0, "it holds %s; data must be real numbers, integers or bools", type);
+    if (type != NULL)
+        return SNN_DATA_FAIL(report, 0, "column '%s' holds %s; data must be real numbers, integers or bools", name.text,
+                             type);
+    if (!is_alone && field->shape.rank > 0)
+        return SNN_DATA_FAIL(report, 0, "column '%s' holds arrays, so the columns must be read by name", name.text);
+    return true;
+}
+
+static bool add_axes(SnnDataArray *array, const SnnNpyShape *shape) {
+    if (array->rank + shape->rank > SNN_DATA_MAX_RANK)
+        return false;
+    for (int axis = 0; axis < shape->rank; axis++)
+        array->shape[array->rank++] = shape->sizes[axis];
+    return true;
+}
+
+/* Where the file has the element that comes at `index` in row-major order. */
+static int64_t stored_index(const SnnNpy *npy, int64_t index) {
+    if (!npy->is_fortran_order)
+        return index;
+    int64_t stored = 0;
+    for (int axis = npy->shape.rank - 1; axis >= 0; axis--) {
+        stored = stored * npy->shape.sizes[axis] + index % npy->shape.sizes[axis];
+        index /= npy->shape.sizes[axis];
+    }
+    return stored;
+}
+
+/* Each element's values go `stride` after those of the one before. */
+static bool load_field(const SnnNpy *npy, const SnnNpyField *field, double *values, int64_t stride,
+                       const SnnDataReport *report) {
+    for (int64_t i = 0; i < npy->shape.count && field->shape.count > 0; i++) {
+        const unsigned char *bytes = npy->elements + stored_index(npy, i) * npy->element_bytes + field->offset;
+        for (int64_t k = 0; k < field->shape.count; k++)
+            if (!load_value(bytes + k * field->value_bytes, field, &values[i * stride + k], report))
+                return false;
+    }
+    return true;
+}
+
+bool snn_read_npy(const SnnNpy *npy, size_t column, SnnDataArray *array, SnnBuffer *values,
+                  const SnnDataReport *report) {
+    const SnnNpyField *fields = (const SnnNpyField *)npy->fields.bytes;
+    int64_t count = (int64_t)(npy->fields.length / sizeof *fields);
+    if (count == 0)
+        return SNN_DATA_FAIL(report, 0, "it is a structured array without fields");
+    if (column != SNN_ALL_COLUMNS) {
+        fields += column;
+        count = 1;
+    }
+    for (int64_t i = 0; i < count; i++)
+        if (!check_field(&fields[i], count == 1, report))
+            return false;
+    SnnNpyShape element = count == 1 ? fields->shape : (SnnNpyShape){.rank = 1, .sizes = {count}, .count = count};
+    if (!add_axes(array, &npy->shape) || !add_axes(array, &element))
+        return SNN_DATA_FAIL(report, 0, "it has more than %d axes", SNN_DATA_MAX_RANK);
+    double *first = snn_buffer_extend(values, (size_t)(npy->shape.count * element.count) * sizeof *first);
+    if (first == NULL)
+        return SNN_DATA_NO_MEMORY(report);
+    for (int64_t i = 0; i < count && npy->shape.count > 0; i++)
+        if (!load_field(npy, &fields[i], first + i, element.count, report))
+            return false;
+    return true;
+}

@@ -1,0 +1,35 @@
+/* NumPy's array format, versions 1 to 3. An array that is not structured is treated as one field without a name. */
+#pragma once
+
+#include "runtime/io/data.h"
+#include "runtime/io/report.h"
+
+#define SNN_NPY_MAGIC "\x93NUMPY"
+
+typedef struct {
+    int rank;
+    int64_t sizes[SNN_DATA_MAX_RANK];
+    int64_t count;
+} SnnNpyShape;
+
+typedef struct {
+    SnnDataText name;
+    char kind; /* NumPy's letter, such as 'f' or 'i' */
+    bool is_big_endian;
+    int64_t offset, value_bytes;
+    SnnNpyShape shape; /* a field may itself be an array */
+} SnnNpyField;
+
+typedef struct {
+    SnnBuffer fields; /* of SnnNpyField */
+    SnnNpyShape shape;
+    bool is_fortran_order;
+    int64_t element_bytes;
+    const unsigned char *elements;
+} SnnNpy;
+
+/* Parses the header, and adds each field's name to `names`. The caller frees `fields`, after a failure too. */
+bool snn_open_npy(SnnNpy *npy, const SnnBuffer *content, SnnBuffer *names, const SnnDataReport *report);
+/* Sets the rank and shape of `array`, and adds its doubles to `values`. */
+bool snn_read_npy(const SnnNpy *npy, size_t column, SnnDataArray *array, SnnBuffer *values,
+                  const SnnDataReport *report);

@@ -1,0 +1,68 @@
+/* Sends and logs the events that a tile's neurons had, and reports their faults. */
+#include "runtime/kernel/cpu/kernels.h"
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+/* A bit for each of 64 flags. Vectors are spelled out, because no compiler finds the instruction for this. */
+static uint64_t gather_flags(const uint32_t *flags) {
+    uint64_t bits = 0;
+#ifdef __SSE2__
+    const __m128i *fours = (const __m128i *)flags;
+    for (int done = 0; done < 64; done += 16, fours += 4) {
+        __m128i bytes = _mm_packs_epi16(_mm_packs_epi32(fours[0], fours[1]), _mm_packs_epi32(fours[2], fours[3]));
+        bits |= (uint64_t)_mm_movemask_epi8(_mm_slli_epi16(bytes, 7)) << done;
+    }
+#else
+    for (int lane = 0; lane < 64; lane++)
+        bits |= (uint64_t)(flags[lane] & 1) << lane;
+#endif
+    return bits;
+}
+
+void snn_emit_run(const SnnContext *context, SnnQueue *queue, SnnRun run, uint32_t moment, uint32_t *flags,
+                  uint32_t first_source, uint32_t uses, uint32_t tally) {
+    memset(flags + run.count, 0, -run.count % 64 * sizeof *flags);
+    uint64_t count = 0;
+    for (uint32_t first = 0; first < run.count; first += 64) {
+        for (uint64_t bits = gather_flags(flags + first); bits != 0; bits &= bits - 1, count++) {
+            uint32_t source = first_source + run.first + first + (uint32_t)__builtin_ctzll(bits);
+            if (uses & SNN_EVENT_DELIVERED)
+                __builtin_prefetch(snn_segment(context, source, queue->tile));
+            if (uses != 0)
+                queue->events[queue->count++] = (SnnQueued){source, (uint16_t)moment, (uint16_t)uses};
+        }
+    }
+    const SnnLayout *layout = &context->layout;
+    SNN_AT(context, uint64_t, SNN_POOL_CHUNKS, layout->tallies)
+    [(uint64_t)queue->tile * layout->tally_pitch + tally] += count;
+}
+
+void snn_list_run(uint32_t *events, int64_t stamp, SnnRun run, const uint32_t *flags) {
+    for (uint32_t first = 0; first < run.count; first += 64)
+        for (uint64_t bits = gather_flags(flags + first); bits != 0; bits &= bits - 1)
+            snn_list_event(events, stamp, run.first + first + (uint32_t)__builtin_ctzll(bits));
+}
+
+void snn_log_events(const SnnContext *context, SnnQueue *queue) {
+    const SnnQueued *begin = queue->events + queue->logged_count, *end = queue->events + queue->count;
+    queue->logged_count = queue->count;
+    uint32_t count = 0;
+    for (const SnnQueued *event = begin; event < end; event++)
+        count += (event->uses & context->layout.logged_uses) != 0;
+    if (count == 0)
+        return;
+    uint32_t *log = snn_event_log(context) + snn_atomic_add_32(&snn_chunk(context)->header.event_count, count);
+    for (const SnnQueued *event = begin; event < end; event++)
+        if (event->uses & context->layout.logged_uses)
+            *log++ = event->moment * context->layout.sources + event->source;
+}
+
+void snn_report_run(const SnnContext *context, SnnRun run, uint64_t first_place, const uint32_t *sites,
+                    const double *details) {
+    for (uint32_t lane = 0; lane < run.count; lane++)
+        if (sites[lane] != 0)
+            snn_report_fault(snn_chunk(context), first_place + snn_place(0, run.first + lane), sites[lane],
+                             details ? details[lane] : 0);
+}

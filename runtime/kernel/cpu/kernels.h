@@ -1,0 +1,96 @@
+/* What generated CPU kernels are written against. A thread owns a tile and takes its runs one after another; within a
+ * run, neurons are the lanes of a vector loop. What does not vectorise happens before or after that loop. */
+#pragma once
+
+#include "runtime/kernel/cpu/batches.h"
+#include "runtime/kernel/cpu/draws.h"
+#include "runtime/kernel/cpu/lanes.h"
+#include "runtime/abi/description.h"
+#include "runtime/kernel/kernel.h"
+
+enum { SNN_LONGEST_RUN = SNN_DRAW_RUN };
+
+typedef struct {
+    uint32_t source;
+    uint16_t moment, uses;
+} SnnQueued;
+
+/* The events of one tile in one round. */
+typedef struct {
+    _Alignas(128) uint32_t tile;
+    uint32_t count, logged_count;
+    uint32_t round; /* whose events these are */
+    SnnQueued *events;
+} SnnQueue;
+
+/* A merged group has one of these, by its kernel. */
+typedef struct {
+    void (*run)(const SnnContext *context, const uint64_t *row, uint64_t first_item, uint32_t begin, uint32_t end);
+    void (*step)(const SnnContext *context, const uint64_t *row, uint64_t first_item, SnnQueue *queue);
+    uint32_t cost; /* of one element's step, roughly in instructions */
+} SnnCpuFunction;
+
+extern const SnnCpuFunction *const snn_cpu_kernels[];
+
+typedef struct {
+    uint32_t first, count; /* neurons; none once the tile has no more of this population */
+    uint32_t cell;
+    uint32_t turn; /* how many runs of the population were dealt before it */
+} SnnRun;
+
+SNN_FUNCTION SnnRun snn_run(const SnnContext *context, uint32_t turn, uint32_t first_run, uint32_t end) {
+    uint32_t own = snn_first_neuron(context, first_run), shift = context->layout.run_shift;
+    if (own >= end || snn_origin_of_runs(own) + ((uint64_t)turn << shift) >= end)
+        return (SnnRun){0};
+    uint32_t number = SNN_AT(context, const uint32_t, SNN_POOL_RUNS, 2 * context->layout.shares)[first_run + turn];
+    uint64_t origin = snn_origin_of_runs(own) + ((uint64_t)number << shift), next = origin + (1U << shift);
+    uint32_t first = origin < own ? own : (uint32_t)origin;
+    return (SnnRun){.first = first,
+                    .count = (uint32_t)((end < next ? end : next) - first),
+                    .cell = snn_find_seat(context, first_run, first).cell,
+                    .turn = turn};
+}
+
+SNN_FUNCTION SnnRun snn_first_run(const SnnContext *context, uint32_t tile, uint32_t first_run, uint32_t end) {
+    uint32_t tiles = context->layout.tiles;
+    return snn_run(context, (tile + tiles - first_run % tiles) % tiles, first_run, end);
+}
+
+SNN_FUNCTION SnnRun snn_next_run(const SnnContext *context, SnnRun run, uint32_t first_run, uint32_t end) {
+    return snn_run(context, run.turn + context->layout.tiles, first_run, end);
+}
+
+SNN_FUNCTION SnnReal snn_peek_sum(const SnnContext *context, uint32_t tile, SnnRun run, uint32_t slot, uint32_t channel,
+                                  uint32_t element) {
+    uint32_t cell = slot + snn_channel_cell(context, run.cell + element - run.first, channel);
+    return snn_read_sum(snn_ring(context, tile), cell, context->layout.words, false);
+}
+
+SNN_FUNCTION void snn_take_sums(const SnnContext *context, uint32_t tile, SnnRun run, uint32_t slot, uint32_t channel,
+                                SnnReal *restrict sums) {
+    uint32_t *ring = snn_ring(context, tile), words = context->layout.words;
+    uint32_t cell = slot + snn_channel_cell(context, run.cell, channel);
+    if (words == 1) {
+#pragma omp simd
+        for (size_t lane = 0; lane < run.count; lane++)
+            sums[lane] = snn_read_sum(ring + cell + lane, 0, 1, true);
+    } else {
+#pragma omp simd safelen(1)
+        for (uint32_t lane = 0; lane < run.count; lane++)
+            sums[lane] = snn_read_sum(ring, cell + lane, words, true);
+    }
+}
+
+/* Sends the events of those lanes whose flag is 1. It may clear flags beyond the run's end. */
+void snn_emit_run(const SnnContext *context, SnnQueue *queue, SnnRun run, uint32_t moment, uint32_t *flags,
+                  uint32_t first_source, uint32_t uses, uint32_t tally);
+
+/* Adds the lanes whose flag is 1 to the lists that synapses read. It comes after snn_emit_run. */
+void snn_list_run(uint32_t *events, int64_t stamp, SnnRun run, const uint32_t *flags);
+
+/* Copies the newly recorded events to the chunk's log. All tiles share that, so each comes only once in a turn. */
+void snn_log_events(const SnnContext *context, SnnQueue *queue);
+
+/* Reports the faults of those lanes whose site is not 0. `details` may be NULL. */
+void snn_report_run(const SnnContext *context, SnnRun run, uint64_t first_place, const uint32_t *sites,
+                    const double *details);

@@ -1,0 +1,57 @@
+/* Lists of pairs that a kernel writes in any order, the host sorts, and later kernels read. */
+#pragma once
+
+#include "runtime/kernel/atomics.h"
+
+/* The host runs the kernel twice: without room, to learn the count, and then with it. */
+SNN_FUNCTION void snn_append_pair(SNN_GLOBAL int64_t *count, int64_t room, SNN_GLOBAL int64_t *pairs, int64_t first,
+                                  int64_t second) {
+    int64_t index = (int64_t)snn_atomic_add_64((SNN_GLOBAL uint64_t *)count, 1);
+    if (index < room) {
+        pairs[2 * index] = first;
+        pairs[2 * index + 1] = second;
+    }
+}
+
+/* The index of the first sorted pair whose first half is at least `first`. */
+SNN_FUNCTION int64_t snn_find_pair(SNN_GLOBAL const int64_t *pairs, int64_t count, int64_t first) {
+    int64_t low = 0, high = count;
+    while (low < high) {
+        int64_t middle = low + (high - low) / 2;
+        if (pairs[2 * middle] < first)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+SNN_FUNCTION void snn_add_to_count(SNN_GLOBAL int64_t *count, int64_t amount) {
+    if (amount != 0)
+        snn_atomic_add_64((SNN_GLOBAL uint64_t *)count, (uint64_t)amount);
+}
+
+/* A timetable holds the sorted keys of each neuron. A step that no run can reach, or an example that no entry can name,
+ * gets a key that is never looked for. */
+enum { SNN_TIMETABLE_STEP_BITS = 40, SNN_TIMETABLE_EXAMPLES = 1 << 23 };
+
+SNN_FUNCTION int64_t snn_timetable_key(int64_t example, int64_t step) {
+    if (example < 0 || example >= SNN_TIMETABLE_EXAMPLES || step >> SNN_TIMETABLE_STEP_BITS != 0)
+        return -1;
+    return example << SNN_TIMETABLE_STEP_BITS | step;
+}
+
+SNN_FUNCTION bool snn_is_listed(SNN_GLOBAL const int64_t *starts, SNN_GLOBAL const int64_t *keys, int64_t id,
+                                int64_t key) {
+    int64_t low = starts[id], high = starts[id + 1];
+    while (low < high) {
+        int64_t middle = low + (high - low) / 2;
+        if (keys[middle] == key)
+            return true;
+        if (keys[middle] < key)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return false;
+}

@@ -1,0 +1,190 @@
+/* The device side of the launched schedule. A round is two kernels: one in which a thread takes a neuron through the
+ * round's steps and queues its events, and one in which teams of threads deliver them. There is one tile. */
+#pragma once
+
+#include "runtime/kernel/kernel.h"
+#include "runtime/kernel/simt/dialect.h"
+
+SNN_FUNCTION SNN_GLOBAL SnnRowQueue *snn_row_queue(const SnnContext *context) {
+    return SNN_AT(context, SnnRowQueue, SNN_POOL_WORK, 0);
+}
+
+SNN_FUNCTION SNN_GLOBAL SnnQueuedRow *snn_queued_rows(const SnnContext *context) {
+    return (SNN_GLOBAL SnnQueuedRow *)(snn_row_queue(context) + 1);
+}
+
+/* ---- Delivery ---- */
+
+/* Entries are read once in a long while, so they should not push anything else out of the caches. */
+SNN_FUNCTION SnnEntry snn_load_entry(SNN_GLOBAL const SnnEntry *entry) {
+#if defined SNN_OPENCL
+    return *entry;
+#else
+#ifdef SNN_DOUBLE
+    uint4 words = __ldcs((const uint4 *)entry);
+#else
+    uint2 words = __ldcs((const uint2 *)entry);
+#endif
+    SnnEntry copy;
+    memcpy(&copy, &words, sizeof copy);
+    return copy;
+#endif
+}
+
+SNN_FUNCTION void snn_load_entries(SNN_GLOBAL const SnnEntry *segment, uint32_t first, uint32_t lanes, uint32_t length,
+                                   SnnEntry *entries) {
+    SNN_UNROLL
+    for (uint32_t load = 0; load < SNN_LOADS; load++) {
+        SnnEntry nothing = {0, {0}}; /* an entry left unset would hold a register throughout the kernel */
+        entries[load] = first + load * lanes < length ? snn_load_entry(segment + first + load * lanes) : nothing;
+    }
+}
+
+SNN_FUNCTION void snn_add_entry(SNN_GLOBAL uint32_t *ring, uint32_t cell, uint32_t words, SnnEntry entry) {
+    if (words == 1)
+        snn_atomic_add_32(ring + cell, (uint32_t)entry.term.whole);
+    else
+        snn_add_wide(ring, cell, words, entry.term.real, false);
+}
+
+SNN_FUNCTION void snn_deliver_row(const SnnContext *context, uint32_t tile, SnnQueuedRow row, uint32_t lane,
+                                  uint32_t lanes) {
+    for (uint32_t first = lane; first < row.length; first += SNN_LOADS * lanes) {
+        SnnEntry entries[SNN_LOADS];
+        snn_load_entries(snn_entries(context) + row.begin, first, lanes, row.length, entries);
+        SNN_UNROLL
+        for (uint32_t load = 0; load < SNN_LOADS; load++)
+            if (first + load * lanes < row.length)
+                snn_add_entry(snn_ring(context, tile), snn_wrap(row.base, entries[load].where, snn_ring_cells(context)),
+                              context->layout.words, entries[load]);
+    }
+}
+
+SNN_FUNCTION SnnQueuedRow snn_row_of(const SnnContext *context, uint32_t source, uint32_t tile, uint32_t slot) {
+    SNN_GLOBAL const uint64_t *segment = snn_segment(context, source, tile);
+    SnnQueuedRow row = {segment[0], (uint32_t)(segment[1] - segment[0]), snn_next_slot(context, slot)};
+    return row;
+}
+
+SNN_FUNCTION void snn_tally(const SnnContext *context, uint32_t row, uint32_t tally) {
+    uint64_t index = (uint64_t)row * context->layout.tally_pitch + tally;
+    snn_atomic_add_64(SNN_AT(context, uint64_t, SNN_POOL_CHUNKS, context->layout.tallies) + index, 1);
+}
+
+/* ---- For generated code ---- */
+
+/* Lets neighbouring cells of an array be loaded at once. */
+#ifdef SNN_OPENCL
+#define SNN_ALIGNED_AT SNN_AT
+#else
+#define SNN_ALIGNED_AT(context, Type, pool, offset)                                                                    \
+    ((Type *)__builtin_assume_aligned(SNN_AT(context, Type, pool, offset), 16))
+#endif
+
+SNN_FUNCTION SnnReal snn_arrival(const SnnContext *context, SnnSeat seat, uint32_t slot, uint32_t channel,
+                                 bool is_taken) {
+    uint32_t cell = slot + snn_channel_cell(context, seat.cell, channel);
+    return snn_read_sum(snn_ring(context, seat.tile), cell, context->layout.words, is_taken);
+}
+
+/* Both places are claimed before either is used, so that the two round trips overlap. */
+SNN_FUNCTION void snn_emit(const SnnContext *context, uint32_t moment, uint32_t slot, uint32_t source, uint32_t uses,
+                           uint32_t tally) {
+    SnnQueuedRow row = {0, 0, 0};
+    uint32_t queued = 0, logged = 0;
+    if (uses & SNN_EVENT_DELIVERED) {
+        row = snn_row_of(context, source, 0, slot);
+        queued = snn_atomic_add_32(&snn_row_queue(context)->counts[context->layout.round % 2], 1);
+    }
+    if (uses & snn_logged_uses(context))
+        logged = snn_atomic_add_32(&snn_chunk(context)->header.event_count, 1);
+    snn_tally(context, source / SNN_BLOCK_SIZE % SNN_FEWEST_TALLY_ROWS, tally);
+    if (uses & SNN_EVENT_DELIVERED)
+        snn_queued_rows(context)[queued] = row;
+    if (uses & snn_logged_uses(context))
+        snn_event_log(context)[logged] = moment * context->layout.sources + source;
+}
+
+/* The few events at time 0 are delivered by their own threads, which serves both schedules. */
+SNN_FUNCTION void snn_emit_at_start(const SnnContext *context, uint32_t moment, uint32_t slot, uint32_t source,
+                                    uint32_t uses, uint32_t tally) {
+    for (uint32_t tile = 0; (uses & SNN_EVENT_DELIVERED) && tile < context->layout.tiles; tile++)
+        snn_deliver_row(context, tile, snn_row_of(context, source, tile, slot), 0, 1);
+    snn_emit(context, moment, slot, source, uses & snn_logged_uses(context) ? SNN_EVENT_RECORDED : 0, tally);
+}
+
+/* ---- Kernels that every model has ---- */
+
+SNN_ENTRY(snn_begin) {
+    if (item < launch.cleared_words)
+        SNN_AT(context, uint32_t, SNN_POOL_WORK, 0)[item] = 0;
+    if (item < launch.injection_count) {
+        uint64_t offset = SNN_AT(context, uint64_t, SNN_POOL_POST, SNN_PACKET_BYTES)[item];
+        *SNN_AT(context, uint32_t, SNN_POOL_STATE, offset) = launch.stamp;
+    }
+    if (item != 0)
+        return;
+    SNN_GLOBAL const SnnChunkHeader *other = &SNN_AT(context, SnnChunk, SNN_POOL_CHUNKS, launch.other_chunk)->header;
+    if (other->fault != 0)
+        launch.header.fault = SNN_EARLIER_FAULT;
+    launch.header.is_void = launch.follows && other->end_step != launch.header.first_step;
+    snn_chunk(context)->header = launch.header;
+}
+
+/* A thread copies one word. Indexing spans or pools by a variable would copy the arguments to local memory. */
+SNN_ENTRY_WITH(snn_pack, SnnPacket) {
+    uint32_t start = 0;
+    SNN_UNROLL
+    for (uint32_t index = 0; index < SNN_MOST_SPANS; index++) {
+        SnnSpan span = launch.spans[index];
+        if (index < launch.span_count && item >= start && item < span.end &&
+            (index != SNN_SPAN_LOG || item - start < snn_chunk(context)->header.event_count)) {
+            SNN_GLOBAL const uint32_t *words = span.pool == SNN_POOL_CHUNKS
+                                                   ? SNN_AT(context, uint32_t, SNN_POOL_CHUNKS, 0)
+                                                   : SNN_AT(context, uint32_t, SNN_POOL_SAMPLES, 0);
+            SNN_AT(context, uint32_t, SNN_POOL_POST, 0)[item] = words[span.first_word + (item - start)];
+        }
+        start = span.end;
+    }
+}
+
+#ifdef SNN_MPI
+SNN_ENTRY(snn_receive) {
+    if (item >= launch.guest_count)
+        return;
+    uint32_t key = SNN_AT(context, uint32_t, SNN_POOL_GUESTS, 0)[item], sources = context->layout.sources;
+    uint32_t slot = snn_slot_cell(context, snn_chunk(context)->header.first_slot, key / sources);
+    uint32_t queued = snn_atomic_add_32(&snn_row_queue(context)->counts[context->layout.round % 2], 1);
+    snn_queued_rows(context)[queued] = snn_row_of(context, key % sources, 0, slot);
+}
+#endif
+
+/* A team reads its first row without waiting to hear that there is one; the queue has room for that. In a round with
+ * more events than teams, teams split, down to a warp, so that fewer lanes idle at the ends of rows. */
+SNN_ENTRY(snn_deliver) {
+    snn_await_turn();
+    uint32_t parity = context->layout.round % 2, lanes = launch.lanes, teams = launch.teams;
+    SnnQueuedRow row = snn_queued_rows(context)[(uint32_t)item / lanes];
+    uint32_t count = snn_row_queue(context)->counts[parity];
+    if (item == 0)
+        snn_row_queue(context)->counts[!parity] = 0;
+    for (; teams < count && lanes > SNN_WARP; teams *= 2)
+        lanes /= 2;
+    for (uint32_t index = (uint32_t)item / lanes; index < count; index += teams) {
+        if (lanes != launch.lanes || index >= teams)
+            row = snn_queued_rows(context)[index];
+        snn_deliver_row(context, 0, row, (uint32_t)item % lanes, lanes);
+    }
+}
+
+SNN_ENTRY(snn_survey_wiring) {
+    uint32_t tiles = context->layout.tiles;
+    for (uint64_t index = item / launch.lanes; index < (uint64_t)context->layout.sources * tiles; index += launch.teams)
+        snn_survey_segment(context, (uint32_t)(index / tiles), index % tiles, item % launch.lanes, launch.lanes);
+}
+
+SNN_ENTRY(snn_quantise_wiring) {
+    uint32_t tiles = context->layout.tiles;
+    for (uint64_t index = item / launch.lanes; index < (uint64_t)context->layout.sources * tiles; index += launch.teams)
+        snn_quantise_segment(context, (uint32_t)(index / tiles), index % tiles, item % launch.lanes, launch.lanes);
+}

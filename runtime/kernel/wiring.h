@@ -1,0 +1,190 @@
+/* The wiring: one table of all that events deliver, with a row for each source, cut into a segment for each tile.
+ *
+ * An entry says which cell of the tile's ring gets which term. Terms are whole multiples of their channel's unit and
+ * are added as integers, so no order of threads can change a sum. */
+#pragma once
+
+#include "runtime/kernel/atomics.h"
+#include "runtime/abi/context.h"
+#include "runtime/kernel/maths.h"
+#include "runtime/kernel/reports.h"
+#include "runtime/kernel/shares.h"
+#include "runtime/kernel/survey.h"
+
+/* The model's precision. */
+#ifdef SNN_DOUBLE
+typedef double SnnReal;
+#else
+typedef float SnnReal;
+#endif
+
+/* Aligned so that a GPU reads it in one load. */
+typedef struct __attribute__((aligned(2 * sizeof(SnnReal)))) {
+    uint32_t where; /* delay * width + cell */
+    union {
+        SnnReal real;  /* as the model gave it; once quantised, in units */
+        int32_t whole; /* once quantised, if a cell is one word */
+    } term;
+} SnnEntry;
+
+SNN_FUNCTION SnnSeat snn_find_seat(const SnnContext *context, uint32_t first_run, uint32_t element) {
+    element -= snn_origin_of_runs(snn_first_neuron(context, first_run));
+    uint32_t shift = context->layout.run_shift, run = first_run + (element >> shift);
+    SNN_GLOBAL const SnnSeat *seats = SNN_AT(context, const SnnSeat, SNN_POOL_RUNS, 0);
+    SnnSeat seat = {context->layout.tiles == 1 ? 0 : seats[run].tile,
+                    seats[run].cell + (element & ((1U << shift) - 1))};
+    return seat;
+}
+
+SNN_FUNCTION uint32_t snn_channel_cell(const SnnContext *context, uint32_t cell, uint32_t channel) {
+    return cell + (channel << context->layout.run_shift);
+}
+
+/* The segment's start; its end follows. */
+SNN_FUNCTION SNN_GLOBAL uint64_t *snn_segment(const SnnContext *context, uint32_t source, uint32_t tile) {
+    return SNN_AT(context, uint64_t, SNN_POOL_ROWS, 0) + (uint64_t)source * context->layout.tiles + tile;
+}
+
+SNN_FUNCTION SNN_GLOBAL SnnEntry *snn_entries(const SnnContext *context) {
+    return SNN_AT(context, SnnEntry, SNN_POOL_ENTRIES, 0);
+}
+
+/* ---- Construction: count, fill, survey, quantise ---- */
+
+/* A segment is counted where its end will be. The host puts its start there, and filling moves that on to its end. */
+SNN_FUNCTION void snn_count_entry(const SnnContext *context, bool is_exclusive, uint32_t source, uint32_t first_run,
+                                  uint32_t element) {
+    if (snn_has_neuron(context, first_run, element))
+        snn_add_to(snn_segment(context, source, snn_find_seat(context, first_run, element).tile) + 1, 1, is_exclusive);
+}
+
+SNN_FUNCTION void snn_fill_entry(const SnnContext *context, bool is_exclusive, uint32_t source, uint32_t first_run,
+                                 uint32_t element, uint32_t channel, uint32_t delay, SnnReal term) {
+    if (!snn_has_neuron(context, first_run, element))
+        return;
+    SnnSeat seat = snn_find_seat(context, first_run, element);
+    SnnEntry entry;
+    entry.where = delay * context->layout.width + snn_channel_cell(context, seat.cell, channel);
+    entry.term.real = term;
+    snn_entries(context)[snn_add_to(snn_segment(context, source, seat.tile) + 1, 1, is_exclusive)] = entry;
+}
+
+SNN_FUNCTION void snn_bound_term(const SnnContext *context, uint32_t tile, uint32_t cell, SnnReal term,
+                                 bool is_exclusive) {
+    double scale = snn_survey_scales(context, tile)[cell >> context->layout.run_shift];
+    snn_add_to(&snn_survey_bounds(context, tile)[2 * (uint64_t)cell + (term < 0)],
+               (uint64_t)(int64_t)snn_ceil_f64(snn_abs_f64(term) * scale), is_exclusive);
+}
+
+/* `lanes` threads share the segment. */
+SNN_FUNCTION void snn_survey_segment(const SnnContext *context, uint32_t source, uint32_t tile, uint32_t lane,
+                                     uint32_t lanes) {
+    SNN_GLOBAL const uint64_t *segment = snn_segment(context, source, tile);
+    uint32_t nearest = ~0U, farthest = 0;
+    for (uint64_t index = segment[0] + lane, end = segment[1]; index < end; index += lanes) {
+        SnnEntry entry = snn_entries(context)[index];
+        snn_bound_term(context, tile, entry.where % context->layout.width, entry.term.real, true);
+        nearest = entry.where < nearest ? entry.where : nearest;
+        farthest = entry.where > farthest ? entry.where : farthest;
+    }
+    if (nearest <= farthest) {
+        snn_raise_to(&snn_survey(context)->nearest_complement, ~nearest);
+        snn_raise_to(&snn_survey(context)->farthest, farthest);
+    }
+}
+
+SNN_FUNCTION void snn_quantise_segment(const SnnContext *context, uint32_t source, uint32_t tile, uint32_t lane,
+                                       uint32_t lanes) {
+    SNN_GLOBAL const uint64_t *segment = snn_segment(context, source, tile);
+    SNN_GLOBAL const double *scales = snn_survey_scales(context, tile);
+    uint32_t width = context->layout.width, shift = context->layout.run_shift, words = context->layout.words;
+    for (uint64_t index = segment[0] + lane, end = segment[1]; index < end; index += lanes) {
+        SNN_GLOBAL SnnEntry *entry = &snn_entries(context)[index];
+        double units = rint(entry->term.real * scales[entry->where % width >> shift]);
+        if (words == 1)
+            entry->term.whole = (int32_t)units;
+        else
+            entry->term.real = (SnnReal)units;
+    }
+}
+
+/* ---- Delivery ---- */
+
+SNN_FUNCTION uint32_t snn_ring_cells(const SnnContext *context) {
+    return context->layout.slots * context->layout.width;
+}
+
+SNN_FUNCTION SNN_GLOBAL uint32_t *snn_ring(const SnnContext *context, uint32_t tile) {
+    return SNN_AT(context, uint32_t, SNN_POOL_RINGS, 0) +
+           (uint64_t)tile * snn_ring_cells(context) * context->layout.words;
+}
+
+/* The first cell of the slot that is due at a moment. */
+SNN_FUNCTION uint32_t snn_slot_cell(const SnnContext *context, uint32_t first_slot, uint32_t moment) {
+    return (first_slot + moment) % context->layout.slots * context->layout.width;
+}
+
+SNN_FUNCTION uint32_t snn_next_slot(const SnnContext *context, uint32_t slot) {
+    return slot + context->layout.width == snn_ring_cells(context) ? 0 : slot + context->layout.width;
+}
+
+typedef struct {
+    int64_t first_step; /* of the chunk */
+    uint32_t slot;      /* the first cell of what is due first */
+    uint32_t end_moment;
+} SnnRound;
+
+/* A round that follows a failure has no moments. */
+SNN_FUNCTION SnnRound snn_open_round(const SnnContext *context) {
+    SNN_GLOBAL SnnChunkHeader *header = &snn_chunk(context)->header;
+    SnnRound round;
+    round.first_step = header->first_step;
+    round.slot = snn_slot_cell(context, header->first_slot, context->layout.first_moment);
+    round.end_moment = snn_is_cancelled(context) ? 0 : context->layout.end_moment;
+    return round;
+}
+
+#define SNN_FOR_MOMENTS(context, round)                                                                                \
+    for (uint32_t moment = (context)->layout.first_moment, slot = (round).slot; moment < (round).end_moment;           \
+         moment++, slot = snn_next_slot(context, slot))
+
+/* (base + where) % cells, which could overflow. */
+SNN_FUNCTION uint32_t snn_wrap(uint32_t base, uint32_t where, uint32_t cells) {
+    return where >= cells - base ? where - (cells - base) : where + base;
+}
+
+/* For cells of two or four words. */
+SNN_FUNCTION void snn_add_wide(SNN_GLOBAL uint32_t *ring, uint32_t cell, uint32_t words, double units,
+                               bool is_exclusive) {
+    SNN_GLOBAL uint64_t *sum = (SNN_GLOBAL uint64_t *)ring + (uint64_t)cell * (words / 2);
+    if (words == 2) {
+        snn_add_to(sum, (uint64_t)(int64_t)units, is_exclusive);
+        return;
+    }
+    double size = snn_abs_f64(units), upper = snn_floor_f64(size * 0x1p-64);
+    uint64_t high = (uint64_t)upper, low = (uint64_t)(size - upper * 0x1p64);
+    if (units < 0) {
+        high = ~high + (low == 0);
+        low = 0 - low;
+    }
+    bool carries = snn_add_to(sum, low, is_exclusive) + low < low;
+    snn_add_to(sum + 1, high + carries, is_exclusive);
+}
+
+/* On a GPU, a store that does not wait for the load of its own cell makes that load several times as slow. */
+SNN_FUNCTION bool snn_needs_clearing(int64_t word) { return !SNN_IS_SIMT || word != 0; }
+
+/* A sum that fits fewer words is rounded as it would be there, so one channel's width changes no other's bits. */
+SNN_FUNCTION SnnReal snn_read_sum(SNN_GLOBAL uint32_t *ring, uint32_t cell, uint32_t words, bool is_taken) {
+    if (__builtin_expect(words == 1, 1)) {
+        int32_t whole = (int32_t)ring[cell];
+        if (is_taken && snn_needs_clearing(whole))
+            ring[cell] = 0;
+        return (SnnReal)whole;
+    }
+    SNN_GLOBAL int64_t *sum = (SNN_GLOBAL int64_t *)ring + (uint64_t)cell * (words / 2);
+    int64_t low = sum[0], excess = words == 2 ? 0 : sum[1] + (low < 0);
+    if (is_taken && snn_needs_clearing(low | excess))
+        sum[0] = sum[words / 2 - 1] = 0;
+    return excess == 0 ? (SnnReal)low : (SnnReal)((double)excess * 0x1p64 + (double)low);
+}

@@ -1,0 +1,1 @@
+runtime_files += files('memory.c', 'readback.c', 'tables.c')

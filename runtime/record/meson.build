@@ -1,0 +1,10 @@
+runtime_files += files(
+  'event_counts.c',
+  'events.c',
+  'recording.c',
+  'recording.h',
+  'samples.c',
+  'snapshots.c',
+  'sorting.c',
+  'sorting.h',
+)

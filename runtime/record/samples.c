@@ -1,0 +1,138 @@
+/* Brings samples from the device to their recorders, chunk by chunk. */
+#include "runtime/record/recording.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* ---- Reading ---- */
+
+/* The sign and payload of a NaN depend on the hardware that made it. */
+static void make_nans_alike(SnnType type, void *values, uint64_t count) {
+    float *floats = values;
+    double *doubles = values;
+    for (uint64_t index = 0; type == SNN_FLOAT32 && index < count; index++)
+        floats[index] = isnan(floats[index]) ? NAN : floats[index];
+    for (uint64_t index = 0; type == SNN_FLOAT64 && index < count; index++)
+        doubles[index] = isnan(doubles[index]) ? NAN : doubles[index];
+}
+
+/* A rank's sample is zero where it has no element, so that the samples of all can be laid over each other. */
+bool snn_complete_samples(SnnSimulation *simulation, size_t index, char *rows, uint64_t count, size_t cell_bytes) {
+    const SnnRecorder *recorder = &simulation->recorders[index];
+    const SnnBuffer *runs = snn_cut_runs_of(simulation, &simulation->model->recordings[index]);
+    uint64_t own_bytes = recorder->own_elements * cell_bytes, bytes = recorder->elements * cell_bytes;
+    char *own = runs ? snn_allocate(simulation, count, own_bytes + !own_bytes) : NULL;
+    if (runs && !own)
+        return false;
+    if (own) {
+        memcpy(own, rows, count * own_bytes);
+        memset(rows, 0, count * bytes);
+    }
+    for (uint64_t row = 0; own && row < count; row++) {
+        for (size_t number = 0; number < runs->length / sizeof(SnnOwnRun); number++) {
+            SnnOwnRun run = ((const SnnOwnRun *)runs->bytes)[number];
+            memcpy(rows + row * bytes + run.in_whole * cell_bytes, own + row * own_bytes + run.in_own * cell_bytes,
+                   run.count * cell_bytes);
+        }
+    }
+    free(own);
+    return snn_overlay_at_root(simulation, rows, count * bytes);
+}
+
+bool snn_read_samples(SnnSimulation *simulation, size_t index, uint64_t first, uint64_t count, void *rows) {
+    const SnnRecordingDescription *recording = &simulation->model->recordings[index];
+    const SnnRecorder *recorder = &simulation->recorders[index];
+    if (!snn_download_part(simulation, recording->buffer, first * recorder->own_elements,
+                           count * recorder->own_elements, rows) ||
+        !snn_complete_samples(simulation, index, rows, count, snn_type_bytes(recording->type)))
+        return false;
+    make_nans_alike(recording->type, rows, count * recorder->elements);
+    return true;
+}
+
+bool snn_fetch_rows(SnnSimulation *simulation, size_t index, uint64_t first, uint64_t count) {
+    SnnRecorder *recorder = &simulation->recorders[index];
+    void *rows = snn_add_rows(simulation, index, count);
+    bool is_done = rows && snn_read_samples(simulation, index, first, count, rows);
+    if (!snn_is_root(simulation))
+        recorder->rows.length = recorder->row_count = 0;
+    return is_done;
+}
+
+bool snn_add_constant(SnnSimulation *simulation, size_t index, size_t row_count) {
+    if (!snn_is_root(simulation))
+        return true;
+    void *rows = snn_add_rows(simulation, index, row_count);
+    if (rows)
+        memcpy(rows, simulation->recorders[index].constant, row_count * snn_row_bytes(simulation, index));
+    return rows != NULL;
+}
+
+/* ---- Periodic samples ---- */
+
+double snn_sample_bytes_per_step(const SnnSimulation *simulation) {
+    double bytes = 0;
+    for (size_t index = 0; index < simulation->model->recording_count; index++)
+        if (snn_is_periodic(&simulation->model->recordings[index]))
+            bytes += (double)snn_row_bytes(simulation, index) / (double)simulation->recorders[index].every;
+    return bytes;
+}
+
+/* Each buffer is a ring that holds the samples of the two chunks that are under way. */
+bool snn_place_samples(SnnSimulation *simulation) {
+    for (size_t index = 0; index < simulation->model->recording_count; index++) {
+        const SnnRecordingDescription *recording = &simulation->model->recordings[index];
+        if (!recording->mask)
+            continue;
+        uint64_t rows = 1;
+        while (rows <= (2 * simulation->chunk_steps - 1) / (uint64_t)simulation->recorders[index].every)
+            rows *= 2;
+        *snn_scalar(simulation, recording->mask) = rows - 1;
+        simulation->arrays[recording->buffer].length = rows * simulation->recorders[index].own_elements;
+    }
+    return snn_place_pool(simulation, SNN_POOL_SAMPLES);
+}
+
+/* Takes runs of rows of a recording's ring. */
+typedef bool RowTaker(SnnSimulation *simulation, size_t index, uint64_t first, uint64_t count);
+
+static bool take_recording(SnnSimulation *simulation, size_t index, const SnnChunkOrder *order, RowTaker *take) {
+    const SnnRecorder *recorder = &simulation->recorders[index];
+    uint64_t end = snn_samples_before(recorder, order->first_step + order->steps);
+    uint64_t mask = recorder->constant ? 0 : *snn_scalar(simulation, simulation->model->recordings[index].mask);
+    for (uint64_t sample = snn_samples_before(recorder, order->first_step), count; sample < end; sample += count) {
+        uint64_t row = sample & mask;
+        count = end - sample < mask + 1 - row ? end - sample : mask + 1 - row;
+        if (!take(simulation, index, row, count))
+            return false;
+    }
+    return true;
+}
+
+static bool take_samples(SnnSimulation *simulation, const SnnChunkOrder *order, RowTaker *take) {
+    for (size_t index = 0; index < simulation->model->recording_count; index++)
+        if (snn_is_periodic(&simulation->model->recordings[index]) && !take_recording(simulation, index, order, take))
+            return false;
+    return true;
+}
+
+static bool collect_rows(SnnSimulation *simulation, size_t index, uint64_t first, uint64_t count) {
+    return simulation->recorders[index].constant ? snn_add_constant(simulation, index, count)
+                                                 : snn_fetch_rows(simulation, index, first, count);
+}
+
+bool snn_collect_samples(SnnSimulation *simulation, const SnnChunkOrder *order) {
+    return take_samples(simulation, order, collect_rows);
+}
+
+static bool pack_rows(SnnSimulation *simulation, size_t index, uint64_t first, uint64_t count) {
+    uint64_t start = simulation->arrays[simulation->model->recordings[index].buffer].offset;
+    if (!simulation->recorders[index].constant && !snn_has_ranks(simulation))
+        snn_add_to_packet(simulation, SNN_POOL_SAMPLES, start + first * snn_row_bytes(simulation, index),
+                          count * snn_row_bytes(simulation, index));
+    return true;
+}
+
+void snn_add_samples_to_packet(SnnSimulation *simulation, const SnnChunkOrder *order) {
+    take_samples(simulation, order, pack_rows);
+}

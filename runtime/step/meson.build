@@ -1,0 +1,1 @@
+runtime_files += files('chunks.c', 'injections.c', 'reports.c', 'stepping.c', 'turns.c')

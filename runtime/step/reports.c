@@ -1,0 +1,226 @@
+/* Turns the failures and prints that a kernel left in its chunk into text. */
+#include "runtime/devices/device.h"
+#include "runtime/ranks/ranks.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+static uint64_t item_of(uint64_t place) { return place >> SNN_SITE_BITS & ((UINT64_C(1) << SNN_ITEM_BITS) - 1); }
+static uint32_t site_of(uint64_t place) { return (uint32_t)place & ((1U << SNN_SITE_BITS) - 1); }
+
+static bool append_value(SnnBuffer *text, const SnnPrinted *value) {
+    double real =
+        value->kind == SNN_PRINTED_FLOAT ? snn_f32_from_bits((uint32_t)value->bits) : snn_f64_from_bits(value->bits);
+    if (value->kind == SNN_PRINTED_BOOL)
+        return snn_buffer_format(text, "%s", value->bits ? "true" : "false");
+    if (value->kind == SNN_PRINTED_INT)
+        return snn_buffer_format(text, "%" PRId64, (int64_t)value->bits);
+    if (value->kind == SNN_PRINTED_NOTHING)
+        return snn_buffer_format(text, "?");
+    if (isnan(real))
+        return snn_buffer_format(text, "NaN");
+    return snn_buffer_format(text, "%.*g", value->kind == SNN_PRINTED_FLOAT ? 7 : 15, real);
+}
+
+/* Returns how many of the values the message took, or -1 without memory. */
+static long append_message(SnnBuffer *text, const char *message, const SnnPrinted *values, size_t count) {
+    const SnnPrinted missing = {.kind = SNN_PRINTED_NOTHING};
+    size_t used = 0;
+    for (bool has_room = snn_buffer_format(text, "%s", ""); has_room; message++) {
+        if (*message == '\0')
+            return (long)used;
+        if (strncmp(message, "{}", 2) == 0)
+            has_room = append_value(text, used < count ? &values[used++] : &missing);
+        else
+            has_room = snn_buffer_format(text, "%c", *message);
+        message += message[0] == '{' && (message[1] == '}' || message[1] == '{');
+    }
+    return -1;
+}
+
+/* ---- Remarks: what the model printed, and then how it failed. Those of all ranks are merged. ---- */
+
+typedef enum { REMARK_OVERFLOW, REMARK_PRINT, REMARK_FAULT } RemarkKind;
+
+/* Its text follows it. The first three members give the order, and then the rank does. */
+typedef struct {
+    uint32_t moment, stage, row;
+    RemarkKind kind;
+    uint64_t size;
+} Remark;
+
+typedef struct {
+    SnnSimulation *simulation;
+    SnnChunkOrder *order;
+    SnnBuffer text;
+} Reporter;
+
+typedef struct {
+    uint32_t moment, stage;
+    SnnKernel kernel;
+    SnnItem item;
+} Whereabouts;
+
+static Whereabouts locate(const Reporter *reporter, uint64_t place) {
+    const SnnSimulation *simulation = reporter->simulation;
+    bool is_stage = reporter->order->kind != SNN_CHUNK_KERNEL;
+    uint32_t stage = is_stage ? snn_locate_stage(simulation, item_of(place)) : 0;
+    SnnKernel kernel = is_stage ? simulation->model->stages[stage] : reporter->order->kernel;
+    return (Whereabouts){snn_moment_of(place), stage, kernel, snn_locate_item(simulation, kernel, item_of(place))};
+}
+
+/* Gives false after a fault. */
+static bool pass_on(Reporter *reporter, const Remark *remark, const char *text) {
+    SnnSimulation *simulation = reporter->simulation;
+    switch (remark->kind) {
+    case REMARK_OVERFLOW: snn_warn(simulation, "%s", text); return true;
+    case REMARK_PRINT: snn_pass_line(simulation, text); return true;
+    case REMARK_FAULT: break;
+    }
+    reporter->order->steps = remark->moment;
+    snn_fail(simulation, SNN_ERROR_MODEL, "%s", text);
+    /* All ranks know of it, and still have rows to collect. */
+    simulation->ranks.is_failing = false;
+    return false;
+}
+
+static bool make_remark(Reporter *reporter, RemarkKind kind, Whereabouts where) {
+    SnnSimulation *simulation = reporter->simulation;
+    Remark remark = {where.moment, where.stage, where.item.row, kind, reporter->text.length + 1};
+    reporter->text.length = 0;
+    if (!snn_has_ranks(simulation))
+        return pass_on(reporter, &remark, reporter->text.bytes);
+    bool is_repeated = kind == REMARK_PRINT && where.item.reach == SNN_REACH_ALL && !snn_is_root(simulation);
+    return is_repeated || (snn_add_to_letter(simulation, &remark, sizeof remark) &&
+                           snn_add_to_letter(simulation, reporter->text.bytes, remark.size));
+}
+
+static bool comes_before(const Remark *a, const Remark *b) {
+    return a->moment != b->moment ? a->moment < b->moment
+           : a->stage != b->stage ? a->stage < b->stage
+                                  : a->row < b->row;
+}
+
+static bool merge_remarks(Reporter *reporter) {
+    SnnSimulation *simulation = reporter->simulation;
+    uint32_t count = simulation->ranks.world.count;
+    SnnLetter *letters = snn_allocate(simulation, count, sizeof *letters);
+    bool is_working = letters && snn_meet_ranks(simulation);
+    for (uint32_t rank = 0; is_working && rank < count; rank++)
+        letters[rank] = snn_letter_of(simulation, rank);
+    while (is_working) {
+        SnnLetter *next = NULL;
+        for (SnnLetter *letter = letters; letter < letters + count; letter++)
+            if (letter->at < letter->end &&
+                (!next || comes_before((const Remark *)letter->at, (const Remark *)next->at)))
+                next = letter;
+        if (!next)
+            break;
+        const Remark *remark = snn_read_letter(next, sizeof *remark);
+        is_working = pass_on(reporter, remark, snn_read_letter(next, remark->size));
+    }
+    free(letters);
+    return is_working;
+}
+
+/* ---- Failures ---- */
+
+static bool append_element(const SnnModelDescription *model, SnnBuffer *text, SnnKernel kernel, SnnItem item) {
+    const char *name = model->group_names[item.group];
+    if (item.group >= model->population_count)
+        return snn_buffer_format(text, "projection '%s'", name);
+    if (!model->kernels[kernel].steps_neurons && kernel != SNN_KERNEL_INITIALISE && kernel != SNN_KERNEL_SAMPLE)
+        return snn_buffer_format(text, "population '%s'", name);
+    uint64_t size = model->populations[item.group].size / model->batch;
+    return snn_buffer_format(text, "neuron %" PRIu64 " of '%s'", item.element % size, name) &&
+           (model->batch == 1 || snn_buffer_format(text, ", instance %" PRIu64, item.element / size));
+}
+
+static bool append_whereabouts(Reporter *reporter, Whereabouts where) {
+    const SnnModelDescription *model = reporter->simulation->model;
+    SnnBuffer *text = &reporter->text;
+    bool is_step = snn_is_step_stage(model, where.kernel);
+    double time = snn_time_of(reporter->simulation, reporter->order->first_step + where.moment + !is_step);
+    return snn_buffer_format(text, " (in ") && append_element(model, text, where.kernel, where.item) &&
+           (reporter->order->kind == SNN_CHUNK_KERNEL ||
+            snn_buffer_format(text, ", %s %.15g ms", is_step ? "in the step from" : "at", time)) &&
+           snn_buffer_format(text, ")");
+}
+
+static bool report_fault(Reporter *reporter, uint64_t place) {
+    SnnSimulation *simulation = reporter->simulation;
+    SnnDetail detail;
+    uint64_t offset = reporter->order->side * simulation->chunk_bytes + offsetof(SnnChunk, details);
+    if (!snn_device_read(simulation, SNN_POOL_CHUNKS, offset + snn_detail_index(place) * sizeof detail, &detail,
+                         sizeof detail))
+        return false;
+    const SnnSiteDescription *site = &simulation->model->sites[site_of(place)];
+    SnnPrinted value = {.kind = SNN_PRINTED_DOUBLE, .bits = snn_bits_f64(detail.value)};
+    Whereabouts where = locate(reporter, place);
+    bool has_room = snn_buffer_format(&reporter->text, "%s: ", site->place) &&
+                    append_message(&reporter->text, site->message, &value, detail.place == place) >= 0 &&
+                    append_whereabouts(reporter, where);
+    return has_room ? make_remark(reporter, REMARK_FAULT, where) : snn_fail_for_memory(simulation);
+}
+
+/* ---- Prints ---- */
+
+static int compare_printed(const void *left, const void *right) {
+    const SnnPrinted *a = left, *b = right;
+    if (a->place >> SNN_SITE_BITS != b->place >> SNN_SITE_BITS)
+        return a->place < b->place ? -1 : 1;
+    return (a->sequence > b->sequence) - (a->sequence < b->sequence);
+}
+
+static bool report_lines(Reporter *reporter, const SnnPrinted *values, size_t count, uint64_t fault) {
+    SnnSimulation *simulation = reporter->simulation;
+    /* Other elements may have run on past a failure, and how far depends on the backend. */
+    for (size_t index = 0; index < count && values[index].place >> SNN_SITE_BITS <= fault >> SNN_SITE_BITS;) {
+        const char *message = simulation->model->sites[site_of(values[index].place)].message;
+        long used = append_message(&reporter->text, message, values + index, count - index);
+        if (used < 0)
+            return snn_fail_for_memory(simulation);
+        if (!make_remark(reporter, REMARK_PRINT, locate(reporter, values[index].place)))
+            return false;
+        index += used > 0 ? (size_t)used : 1;
+    }
+    return true;
+}
+
+static bool report_overflow(Reporter *reporter) {
+    return snn_buffer_format(&reporter->text,
+                             "the model printed more than %d values at once near %.15g ms; some are left out",
+                             SNN_MOST_PRINTED, snn_time_of(reporter->simulation, reporter->order->first_step))
+               ? make_remark(reporter, REMARK_OVERFLOW, (Whereabouts){0})
+               : snn_fail_for_memory(reporter->simulation);
+}
+
+static bool report_prints(Reporter *reporter, const SnnChunkHeader *header) {
+    SnnSimulation *simulation = reporter->simulation;
+    size_t count = header->printed_count < SNN_MOST_PRINTED ? header->printed_count : SNN_MOST_PRINTED;
+    if (count == 0 || !simulation->callbacks.print)
+        return true;
+    if (count < header->printed_count && !report_overflow(reporter))
+        return false;
+    SnnPrinted *values = snn_allocate(simulation, count, sizeof *values);
+    uint64_t offset = reporter->order->side * simulation->chunk_bytes + offsetof(SnnChunk, printed);
+    bool is_done = values && snn_device_read(simulation, SNN_POOL_CHUNKS, offset, values, count * sizeof *values);
+    if (is_done) {
+        qsort(values, count, sizeof *values, compare_printed);
+        is_done = report_lines(reporter, values, count, ~header->fault);
+    }
+    free(values);
+    return is_done;
+}
+
+bool snn_read_reports(SnnSimulation *simulation, SnnChunkOrder *order, const SnnChunkHeader *header) {
+    Reporter reporter = {.simulation = simulation, .order = order};
+    if (header->fault)
+        order->steps = snn_moment_of(~header->fault);
+    bool has_succeeded = report_prints(&reporter, header) &&
+                         (!header->fault || report_fault(&reporter, ~header->fault)) &&
+                         (!snn_has_ranks(simulation) || merge_remarks(&reporter));
+    snn_buffer_free(&reporter.text);
+    return has_succeeded;
+}
