@@ -10,7 +10,7 @@ typedef struct {
 } PlannedArray;
 
 typedef enum {
-    LAYOUT_WIRED, /* sparse, in the table that all such projections share */
+    LAYOUT_STATIC_TABLE, /* sparse, in the table that all such projections share */
     LAYOUT_SPARSE,
     LAYOUT_DENSE,
     LAYOUT_BITMASK,

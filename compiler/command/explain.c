@@ -190,7 +190,7 @@ static void explain_memory(Text *text, const Plan *plan) {
     }
     for (size_t i = 0; i < model->projections.count; i++) {
         double expected = expected_synapses(model->projections.items[i]);
-        double bytes = plan->layouts[i] == LAYOUT_WIRED ? (double)entry_bytes : 0;
+        double bytes = plan->layouts[i] == LAYOUT_STATIC_TABLE ? (double)entry_bytes : 0;
         is_complete &= expected >= 0 || (bytes == 0 && plan->layouts[i] != LAYOUT_SPARSE);
         synapses += fmax(0, expected) * bytes;
     }

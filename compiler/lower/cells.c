@@ -68,7 +68,8 @@ void declare_instance(Lowering *lowering, Block *block, Expression *instance) {
 
 void open_group(Lowering *lowering, Owner owner, Block *block) {
     Variable *size = lowering->model->builtins.synapse_count;
-    Expression *value = owner.projection ? builtin_at(synapses_of(lowering, owner.projection), size, (Seat){0}) : NULL;
+    Expression *value =
+        owner.projection ? builtin_at(synapses_of(lowering, owner.projection), size, (SynapseReference){0}) : NULL;
     declare_instance(lowering, block, element_number(lowering));
     if (value)
         append_declare(lowering->builder, block, size, value);

@@ -135,14 +135,14 @@ static void add_refresh(Synapses *synapses, SnnKernel kernel) {
     add_setup_task(hoister, kernel, synapses->slot_count, task);
 }
 
-static void add_catching_up(Synapses *synapses) {
+static void add_lazy_update(Synapses *synapses) {
     Lowering *lowering = synapses->lowering;
     Block task = {0};
     open_between_steps(lowering, &task);
     declare_time(lowering, &task, true);
     Block *block = for_instances(lowering, open_slot(synapses, &task, element_number(lowering)));
     View view = {.owner = synapses->hoister.owner, .stores = 1 << GRAIN_EACH};
-    append_hoisted(&synapses->hoister, CODE_STEP, block, with_cells(lowering, view, synapses->catch_up));
+    append_hoisted(&synapses->hoister, CODE_STEP, block, with_cells(lowering, view, synapses->lazy_update));
     add_setup_task(&synapses->hoister, SNN_KERNEL_CATCH_UP, synapses->slot_count, task);
 }
 
@@ -162,10 +162,10 @@ void embed_projection(Synapses *synapses) {
         .distorted_delays = array_id(lowering, synapses->distorted_delays),
     };
     describe_targets(synapses, &description);
-    forecast_synapses(synapses, &description);
+    estimate_size(synapses, &description);
     add_inspection(synapses, &description);
     if (synapses->updated)
-        add_catching_up(synapses);
+        add_lazy_update(synapses);
     if (synapses->hoister.keeping == KEEP_IN_SLOTS && has_settings(lowering->model))
         add_refresh(synapses, SNN_KERNEL_REFRESH);
     if (synapses->is_rewired)

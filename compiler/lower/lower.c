@@ -21,13 +21,13 @@ static void number_channels(Lowering *lowering, const Population *population, Sn
     Arena *arena = lowering->builder->arena;
     for (size_t i = 0; i < population->members.count; i++) {
         const Member *member = population->members.items[i];
-        Inlet *inlet = inlet_of(lowering, member);
-        if (!inlet->has_channel)
+        Input *input = input_of(lowering, member);
+        if (!input->has_channel)
             continue;
-        inlet->channel = (int)description->channel_count++;
-        inlet->unit = new_scalar(lowering, arena_format(arena, "%s_unit", member->name), lowering->model->real);
+        input->channel = (int)description->channel_count++;
+        input->unit = new_scalar(lowering, arena_format(arena, "%s_unit", member->name), lowering->model->real);
         SnnChannelDescription channel = {arena_format(arena, "%s.%s", population->name, member->name),
-                                         array_id(lowering, inlet->unit)};
+                                         array_id(lowering, input->unit)};
         LIST_PUSH(arena, &lowering->plan->channels, channel);
     }
 }
@@ -37,21 +37,21 @@ static void number_sources(Lowering *lowering, const Population *population, Snn
     Plan *plan = lowering->plan;
     for (size_t i = 0; i < population->events.count; i++) {
         const Event *event = population->events.items[i];
-        Outlet *outlet = outlet_of(lowering, event);
+        EventPort *port = port_of(lowering, event);
         if (event->is_spike)
             description->spike = (int32_t)plan->tally_count;
-        if (event->is_spike || outlet->uses || outlet->events)
-            outlet->tally = plan->tally_count++;
-        if (!outlet->uses)
+        if (event->is_spike || port->uses || port->events)
+            port->tally = plan->tally_count++;
+        if (!port->uses)
             continue;
         if (description->size > (int64_t)UINT32_MAX - 1 - plan->source_count) {
             report_error(lowering->diagnostics, population->span,
                          "the network is too large: its neurons have over 2^32 events to deliver or record");
             return;
         }
-        outlet->first_source = plan->source_count;
+        port->first_source = plan->source_count;
         plan->source_count += description->size;
-        plan->recorded_source_count += outlet->uses & SNN_EVENT_RECORDED ? description->size : 0;
+        plan->recorded_source_count += port->uses & SNN_EVENT_RECORDED ? description->size : 0;
     }
 }
 
@@ -111,7 +111,7 @@ static void start_lowering(Lowering *lowering) {
     Builder *builder = lowering->builder;
     Arena *arena = builder->arena;
     const Model *model = lowering->model;
-    lowering->members = lowering->inlets = lowering->outlets = lowering->recordings = lowering->descriptions =
+    lowering->members = lowering->inputs = lowering->ports = lowering->recordings = lowering->descriptions =
         lowering->growing_rings = lowering->site_numbers = lowering->merged = lowering->recipes = (Map){.arena = arena};
     lowering->read_late = new_mentions(arena);
     lowering->cursor = (Cursor){new_counter(builder, "in"), new_counter(builder, "at"), new_counter(builder, "pre"),
@@ -139,18 +139,18 @@ static void lower_groups(Lowering *lowering) {
     for (size_t i = 0; i < model->projections.count; i++)
         place_projection(&lowering->synapses[i]);
     for (size_t i = 0; i < model->projections.count; i++)
-        survey_coupling(&lowering->synapses[i]);
+        analyze_coupling(&lowering->synapses[i]);
     for (size_t i = 0; i < model->populations.count; i++)
         lower_population(&lowering->neurons[i]);
     for (size_t i = 0; i < model->projections.count; i++) {
-        lowering->synapses[i].is_alone = stands_alone(&lowering->synapses[i]);
-        if (!lowering->synapses[i].is_alone)
+        lowering->synapses[i].is_lowered_last = is_independent(&lowering->synapses[i]);
+        if (!lowering->synapses[i].is_lowered_last)
             lower_projection(&lowering->synapses[i]);
     }
     for (size_t i = 0; i < model->updates.count; i++)
         lower_update(lowering, model->updates.items[i]);
     for (size_t i = 0; i < model->projections.count; i++)
-        (lowering->synapses[i].is_alone ? lower_alone : finish_projection)(&lowering->synapses[i]);
+        (lowering->synapses[i].is_lowered_last ? lower_independent : finish_projection)(&lowering->synapses[i]);
 }
 
 Plan *lower_model(Builder *builder, Model *model, Diagnostics *diagnostics) {

@@ -102,12 +102,12 @@ static void *entry_of(Lowering *lowering, Map *map, const void *key, size_t size
     return entry;
 }
 
-Inlet *inlet_of(Lowering *lowering, const Member *member) {
-    return entry_of(lowering, &lowering->inlets, member, sizeof(Inlet));
+Input *input_of(Lowering *lowering, const Member *member) {
+    return entry_of(lowering, &lowering->inputs, member, sizeof(Input));
 }
 
-Outlet *outlet_of(Lowering *lowering, const Event *event) {
-    return entry_of(lowering, &lowering->outlets, event, sizeof(Outlet));
+EventPort *port_of(Lowering *lowering, const Event *event) {
+    return entry_of(lowering, &lowering->ports, event, sizeof(EventPort));
 }
 
 RecordingList *recordings_of(Lowering *lowering, const void *group) {

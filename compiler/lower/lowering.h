@@ -27,14 +27,14 @@ typedef struct {
     Array *kept;      /* of an input: what last arrived, if it is read after the step */
     Array *strengths; /* of a var: see coupling.c; or NULL */
     GatheredList gathered;
-} Inlet;
+} Input;
 
 /* Where an event goes. */
 typedef struct {
     uint32_t uses; /* SNN_EVENT_DELIVERED, SNN_EVENT_RECORDED */
     uint32_t first_source, tally;
     Array *events, *event_rows; /* for synapses that are not in the wiring; runtime/kernel/stages.h has the layout */
-} Outlet;
+} EventPort;
 
 typedef LIST(const Recording *) RecordingList;
 
@@ -66,8 +66,8 @@ typedef struct {
     struct Synapses *synapses; /* for each projection */
     Mentions read_late;        /* by updates, and by recordings `at end` */
     Map members;               /* Array -> Member */
-    Map inlets;                /* Member -> Inlet */
-    Map outlets;               /* Event -> Outlet */
+    Map inputs;                /* Member -> Input */
+    Map ports;                 /* Event -> EventPort */
     Map recordings;            /* Population or Projection -> RecordingList */
     Map descriptions;          /* Recording -> SnnRecordingDescription */
     Map growing_rings;         /* a set of arrays */
@@ -101,8 +101,8 @@ Type stored_type(const Lowering *lowering, const Expression *value);
 Expression *read_builtin(const Lowering *lowering, Variable *builtin);
 /* The element that the kernel runs for, as an int. */
 Expression *element_number(const Lowering *lowering);
-Inlet *inlet_of(Lowering *lowering, const Member *member);
-Outlet *outlet_of(Lowering *lowering, const Event *event);
+Input *input_of(Lowering *lowering, const Member *member);
+EventPort *port_of(Lowering *lowering, const Event *event);
 RecordingList *recordings_of(Lowering *lowering, const void *group);
 
 static inline Owner population_owner(const Population *population) {

@@ -42,15 +42,15 @@ void open_beginning(const Neuron *neuron, Block *block) {
 
 /* ---- Stage 1: what is due arrives ---- */
 
-static Expression *read_exact_sum(const Neuron *neuron, const Inlet *inlet, Block *block, bool is_taken) {
+static Expression *read_exact_sum(const Neuron *neuron, const Input *input, Block *block, bool is_taken) {
     Lowering *lowering = neuron->lowering;
     Builder *builder = lowering->builder;
-    Expression *number = sum_number(neuron, inlet, read_builtin(lowering, lowering->model->builtins.running_step),
+    Expression *number = sum_number(neuron, input, read_builtin(lowering, lowering->model->builtins.running_step),
                                     element_number(lowering));
     Expression *first =
         append_temporary(builder, block, "sum_cell", build_multiply(builder, number, build_int(builder, 2)));
-    Expression *words[] = {build_load(builder, inlet->sums, first),
-                           build_load(builder, inlet->sums, build_add(builder, first, build_int(builder, 1)))};
+    Expression *words[] = {build_load(builder, input->sums, first),
+                           build_load(builder, input->sums, build_add(builder, first, build_int(builder, 1)))};
     Expression *sum = append_temporary(builder, block, "exact_sum", build_real(builder, 0));
     append_assign(builder, block, sum, build_call(builder, TYPE_DOUBLE, "snn_exact_sum", 2, words));
     for (int word = 0; is_taken && word < 2; word++)
@@ -74,24 +74,24 @@ static Expression *read_gathered(const Neuron *neuron, const Gathered *gathered)
 /* A held var still takes its sum, and drops it. */
 Expression *arriving_amount(const Neuron *neuron, const Member *member, Block *block, bool is_taken) {
     Builder *builder = neuron->lowering->builder;
-    const Inlet *inlet = inlet_of(neuron->lowering, member);
-    Expression *amount = inlet->pending ? build_own(builder, inlet->pending) : NULL;
-    if (inlet->has_channel) {
+    const Input *input = input_of(neuron->lowering, member);
+    Expression *amount = input->pending ? build_own(builder, input->pending) : NULL;
+    if (input->has_channel) {
         Expression shape = {.kind = EXPRESSION_ARRIVAL,
                             .type = TYPE_DOUBLE,
                             .level = LEVEL_STEP,
-                            .arrival = {inlet->channel, is_taken}};
+                            .arrival = {input->channel, is_taken}};
         Expression *sum =
             append_temporary(builder, block, arena_format(builder->arena, "sum_%s", member->name),
-                             build_expression(builder, shape, OPERANDS(build_scalar(builder, inlet->unit))));
+                             build_expression(builder, shape, OPERANDS(build_scalar(builder, input->unit))));
         amount = amount ? build_add(builder, sum, amount) : sum;
     }
-    if (inlet->sums) {
-        Expression *sum = read_exact_sum(neuron, inlet, block, is_taken);
+    if (input->sums) {
+        Expression *sum = read_exact_sum(neuron, input, block, is_taken);
         amount = amount ? build_add(builder, sum, amount) : sum;
     }
-    for (size_t i = 0; i < inlet->gathered.count; i++) {
-        Expression *sum = read_gathered(neuron, inlet->gathered.items[i]);
+    for (size_t i = 0; i < input->gathered.count; i++) {
+        Expression *sum = read_gathered(neuron, input->gathered.items[i]);
         amount = append_temporary(builder, block, "gathered", amount ? build_add(builder, sum, amount) : sum);
     }
     if (amount && member->is_held && neuron->is_held)
@@ -106,17 +106,17 @@ Expression *after_arrival(Builder *builder, Block *block, Block *stores, const M
 
 static void receive(const Neuron *neuron, const Member *member, Block *block) {
     Builder *builder = neuron->lowering->builder;
-    const Inlet *inlet = inlet_of(neuron->lowering, member);
+    const Input *input = input_of(neuron->lowering, member);
     Expression *amount = arriving_amount(neuron, member, block, true);
     if (member->arrived)
         append_declare(builder, block, member->arrived, amount ? amount : build_real(builder, 0));
     else if (amount)
         append_assign(builder, block, build_own(builder, member->state),
                       after_arrival(builder, block, block, member, amount));
-    if (inlet->kept)
-        append_assign(builder, block, build_own(builder, inlet->kept), build_variable(builder, member->arrived));
-    if (inlet->pending)
-        append_assign(builder, block, build_own(builder, inlet->pending), build_real(builder, 0));
+    if (input->kept)
+        append_assign(builder, block, build_own(builder, input->kept), build_variable(builder, member->arrived));
+    if (input->pending)
+        append_assign(builder, block, build_own(builder, input->pending), build_real(builder, 0));
 }
 
 /* ---- Stage 3: equations and `on step` ---- */
@@ -129,8 +129,8 @@ static void drop_idle_inputs(const Neuron *neuron) {
     Rewriter *sharer = new_sharing_rewriter(neuron);
     for (size_t i = 0; i < population->members.count; i++) {
         const Member *member = population->members.items[i];
-        const Inlet *inlet = inlet_of(neuron->lowering, member);
-        if (member->arrived && !inlet->has_channel && !inlet->sums && !inlet->pending && inlet->gathered.count == 0)
+        const Input *input = input_of(neuron->lowering, member);
+        if (member->arrived && !input->has_channel && !input->sums && !input->pending && input->gathered.count == 0)
             map_put_pointer(&replacer.values, member->arrived, build_real(builder, 0));
     }
     for (size_t i = 0; i < population->members.count; i++) {
@@ -203,7 +203,7 @@ static void advance_equations(const Neuron *neuron, Block *block) {
 static void add_to_pending(void *state, Block *block, const Statement *delivery) {
     Lowering *lowering = state;
     Builder *builder = lowering->builder;
-    Expression *pending = build_own(builder, inlet_of(lowering, delivery->destination->member)->pending);
+    Expression *pending = build_own(builder, input_of(lowering, delivery->destination->member)->pending);
     append_assign(builder, block, pending, build_add(builder, pending, delivery->operands[0]));
 }
 
@@ -270,13 +270,12 @@ static void handle_event(const Neuron *neuron, const Event *event, Expression *h
 
 static void emit_event(const Neuron *neuron, const Event *event, Expression *has_happened, Block *block) {
     Builder *builder = neuron->lowering->builder;
-    const Outlet *outlet = outlet_of(neuron->lowering, event);
-    Expression *operands[] = {has_happened, build_whole(builder, TYPE_WORD, outlet->first_source),
-                              build_whole(builder, TYPE_WORD, outlet->uses),
-                              build_whole(builder, TYPE_WORD, outlet->tally),
-                              outlet->events ? build_address(builder, outlet->events) : NULL};
-    if (event->is_spike || outlet->uses || outlet->events)
-        append_statement(builder, block, STATEMENT_EMIT, outlet->events ? EMIT_LISTS + 1 : EMIT_LISTS, operands);
+    const EventPort *port = port_of(neuron->lowering, event);
+    Expression *operands[] = {has_happened, build_whole(builder, TYPE_WORD, port->first_source),
+                              build_whole(builder, TYPE_WORD, port->uses), build_whole(builder, TYPE_WORD, port->tally),
+                              port->events ? build_address(builder, port->events) : NULL};
+    if (event->is_spike || port->uses || port->events)
+        append_statement(builder, block, STATEMENT_EMIT, port->events ? EMIT_LISTS + 1 : EMIT_LISTS, operands);
 }
 
 bool is_timetabled(const Population *population, const Event *event) {
@@ -328,7 +327,7 @@ static void close_step(const Neuron *neuron, Block *block) {
     Mentions mentions = mentions_of_block(builder->arena, step);
     for (size_t i = 0; i < neuron->population->members.count; i++) {
         const Member *member = neuron->population->members.items[i];
-        Array *pending = inlet_of(lowering, member)->pending;
+        Array *pending = input_of(lowering, member)->pending;
         if (pending) {
             Expression *size = build_unary(builder, OPERATION_ABS, build_own(builder, pending));
             append_requirement(lowering, block, build_less(builder, size, build_real(builder, INFINITY)),

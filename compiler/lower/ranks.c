@@ -26,7 +26,7 @@ static void check_synapses(const Synapses *synapses) {
     for (size_t i = 0; i < projection->handlers.count; i++) {
         const Handler *handler = &projection->handlers.items[i];
         note_block(&mentions, handler->body);
-        if (delivers_to_source(handler->body) && is_early(synapses, handler))
+        if (delivers_to_source(handler->body) && is_static(synapses, handler))
             refuse_split(lowering, projection->span, "'%s', which delivers params back to its sources,",
                          projection->name);
     }
@@ -37,7 +37,7 @@ static void check_synapses(const Synapses *synapses) {
 }
 
 /* In a cut projection, a slot is no longer the synapse's number. */
-static bool can_cut(const Synapses *synapses) {
+static bool can_partition(const Synapses *synapses) {
     const Projection *projection = synapses->projection;
     for (size_t i = 0; i < projection->checks.count; i++)
         if (!is_fixed_at(projection->checks.items[i], LEVEL_GROUP))
@@ -48,7 +48,7 @@ static bool can_cut(const Synapses *synapses) {
 
 static void keep_whole(Lowering *lowering, Owner owner) {
     if (owner.projection)
-        synapses_of(lowering, owner.projection)->is_cut = false;
+        synapses_of(lowering, owner.projection)->is_partitioned = false;
 }
 
 static void check_foreign(Lowering *lowering, const Update *update, const Mentions *mentions, const Foreign *foreign) {
@@ -79,9 +79,9 @@ void plan_split(Lowering *lowering) {
         return;
     for (size_t i = 0; i < model->projections.count; i++) {
         Synapses *synapses = &lowering->synapses[i];
-        if (synapses->layout != LAYOUT_WIRED)
+        if (synapses->layout != LAYOUT_STATIC_TABLE)
             check_synapses(synapses);
-        synapses->is_cut = can_cut(synapses);
+        synapses->is_partitioned = can_partition(synapses);
     }
     for (size_t i = 0; i < model->updates.count; i++)
         check_update(lowering, model->updates.items[i]);
@@ -130,7 +130,7 @@ void describe_targets(const Synapses *synapses, SnnProjectionDescription *descri
                    &(SnnTargetsDescription){.first = array_id(synapses->lowering, synapses->first_target),
                                             .end = array_id(synapses->lowering, synapses->end_target),
                                             .list = synapses->layout == LAYOUT_SPARSE ? synapses->list.index : -1,
-                                            .is_cut = synapses->is_cut,
+                                            .is_cut = synapses->is_partitioned,
                                             .range_count = (uint32_t)runs.count / 2,
                                             .ranges = runs.items},
                    sizeof(SnnTargetsDescription));
@@ -178,7 +178,7 @@ Block *if_own_targets(const Synapses *synapses, Block *block, Expression *first,
 }
 
 Block *if_own_synapse(const Synapses *synapses, Block *block) {
-    return synapses->is_cut
+    return synapses->is_partitioned
                ? block
                : if_own_targets(synapses, block, build_variable(synapses->builder, synapses->lowering->cursor.post),
                                 build_int(synapses->builder, 1));

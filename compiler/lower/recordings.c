@@ -9,7 +9,7 @@ static void describe_neurons(Lowering *lowering, const Recording *recording, Snn
     description->ranges = runs.items;
     description->range_count = (uint32_t)runs.count / 2;
     if (recording->kind == RECORDING_EVENTS) {
-        description->first_source = outlet_of(lowering, recording->event)->first_source;
+        description->first_source = port_of(lowering, recording->event)->first_source;
         return;
     }
     description->rank = recording->is_global ? 0 : recording->is_flat ? 1 : (uint32_t)population->shape.count;
@@ -140,7 +140,7 @@ static void open_end(const Neuron *neuron, Block *block) {
     open_step(neuron, block, end_stamp(lowering));
     for (size_t i = 0; i < neuron->population->members.count; i++) {
         const Member *member = neuron->population->members.items[i];
-        Array *kept = inlet_of(lowering, member)->kept;
+        Array *kept = input_of(lowering, member)->kept;
         if (kept)
             append_declare(builder, block, member->arrived, build_own(builder, kept));
     }

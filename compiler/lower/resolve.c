@@ -19,7 +19,7 @@ typedef struct {
     Rewriter rewriter;
     Lowering *lowering;
     View view;
-    Seat seat; /* for a neuron, only the slot: its id */
+    SynapseReference reference; /* for a neuron, only the slot: its id */
     bool is_foreign;
     Cells *cells;      /* or NULL, to load them where they are read */
     uint32_t visitors; /* see SnnSharing; 0 if the cells are the rank's own */
@@ -31,7 +31,7 @@ static Expression *resolve_cell(Resolver *resolver, Array *array) {
     Builder *builder = resolver->rewriter.builder;
     array->sharing.visitors |= array->sharing.spread == SNN_SPREAD_NONE ? 0 : resolver->visitors;
     if (!resolver->cells)
-        return load_cell(resolver->lowering, resolver->view.owner, array, resolver->seat.slot);
+        return load_cell(resolver->lowering, resolver->view.owner, array, resolver->reference.slot);
     Variable *variable = map_get_pointer(&resolver->cells->variables, array);
     if (!variable) {
         variable = new_placeholder(builder, array->name, is_real(array->type) ? TYPE_DOUBLE : array->type, LEVEL_STEP);
@@ -55,7 +55,7 @@ static Expression *resolve_step_variable(Resolver *resolver, Expression *variabl
     }
     for (size_t i = 0; i < neuron->population->members.count; i++)
         if (neuron->population->members.items[i]->arrived == variable->variable)
-            return resolve_cell(resolver, inlet_of(lowering, neuron->population->members.items[i])->kept);
+            return resolve_cell(resolver, input_of(lowering, neuron->population->members.items[i])->kept);
     return variable;
 }
 
@@ -64,7 +64,8 @@ static Expression *resolve_variable(Resolver *resolver, Expression *variable) {
     Owner owner = resolver->view.owner;
     if (variable->variable == lowering->model->builtins.reset_step) {
         const Synapses *synapses = synapses_of(lowering, owner.projection);
-        Expression *step = synapses->born ? resolve_cell(resolver, synapses->born) : build_int(lowering->builder, 0);
+        Expression *step =
+            synapses->created ? resolve_cell(resolver, synapses->created) : build_int(lowering->builder, 0);
         return synapses->origin ? build_max(lowering->builder, step, load_cell(lowering, owner, synapses->origin, NULL))
                                 : step;
     }
@@ -73,8 +74,8 @@ static Expression *resolve_variable(Resolver *resolver, Expression *variable) {
     if (!resolver->is_foreign)
         return variable;
     if (owner.population)
-        return variable->variable == lowering->model->builtins.id ? resolver->seat.slot : variable;
-    Expression *value = builtin_at(synapses_of(lowering, owner.projection), variable->variable, resolver->seat);
+        return variable->variable == lowering->model->builtins.id ? resolver->reference.slot : variable;
+    Expression *value = builtin_at(synapses_of(lowering, owner.projection), variable->variable, resolver->reference);
     return value ? value : variable;
 }
 
@@ -102,28 +103,28 @@ static Expression *read_history(const Resolver *resolver, const Foreign *foreign
                         in_instance(lowering, build_int(builder, neuron->population->size), id));
 }
 
-static Seat find_transposed(const Resolver *resolver, const Foreign *foreign) {
+static SynapseReference find_transposed(const Resolver *resolver, const Foreign *foreign) {
     Builder *builder = resolver->rewriter.builder;
     Synapses *other = synapses_of(resolver->lowering, foreign->owner.projection);
-    Seat own = resolver->seat;
+    SynapseReference own = resolver->reference;
     if (other->layout != LAYOUT_KERNEL) {
-        Seat seat = seat_of_pair(other, own.post, own.pre);
+        SynapseReference reference = synapse_of_pair(other, own.post, own.pre);
         const Site *site = new_site(resolver->lowering, foreign->span, "'%s' has no synapse that runs the other way",
                                     other->projection->name);
         if (other->layout != LAYOUT_DENSE || !is_packed(other))
-            seat.slot =
-                build_check(builder, site, build_at_most(builder, build_int(builder, 0), seat.slot), seat.slot, NULL);
-        return seat;
+            reference.slot = build_check(builder, site, build_at_most(builder, build_int(builder, 0), reference.slot),
+                                         reference.slot, NULL);
+        return reference;
     }
     const Convolution *convolution = &resolver->view.owner.projection->rule.convolution;
     if (convolution->is_pooling)
-        return seat_of_slot(other, own.slot);
+        return synapse_of_slot(other, own.slot);
     Expression *rows = build_int(builder, features_at(convolution, SIDE_PRE));
     Expression *columns = build_int(builder, features_at(convolution, SIDE_POST));
     Expression *within = build_remainder(builder, own.slot, build_multiply(builder, rows, columns));
     Expression *turned = build_add(builder, build_multiply(builder, build_remainder(builder, within, columns), rows),
                                    build_quotient(builder, within, columns));
-    return seat_of_slot(other, build_add(builder, build_subtract(builder, own.slot, within), turned));
+    return synapse_of_slot(other, build_add(builder, build_subtract(builder, own.slot, within), turned));
 }
 
 /* An index that the model gives may be fixed, but what it reaches is not. */
@@ -135,14 +136,14 @@ static Expression *as_step_value(const Lowering *lowering, Expression *index) {
                            build_multiply(lowering->builder, instance, build_int(lowering->builder, 0)));
 }
 
-static Seat find_by_rank(Resolver *resolver, const Expression *expression) {
+static SynapseReference find_by_rank(Resolver *resolver, const Expression *expression) {
     Lowering *lowering = resolver->lowering;
     const Foreign *foreign = expression->foreign;
     Expression *index = expression->operand_count
                             ? as_step_value(lowering, rewrite(&resolver->rewriter, expression->operands[0]))
-                            : resolver->seat.slot;
+                            : resolver->reference.slot;
     if (foreign->owner.population)
-        return (Seat){.slot = index};
+        return (SynapseReference){.slot = index};
     const Synapses *other = synapses_of(lowering, foreign->owner.projection);
     if (expression->operand_count && other->projection->shape.count == 0) {
         Builder *builder = lowering->builder;
@@ -152,29 +153,29 @@ static Seat find_by_rank(Resolver *resolver, const Expression *expression) {
             build_check(builder, new_site(lowering, foreign->span, "'%s' has no synapse {}", other->projection->name),
                         fits, index, index);
     }
-    return seat_of_slot(other, index);
+    return synapse_of_slot(other, index);
 }
 
 static Expression *resolve_foreign(Resolver *resolver, const Expression *expression) {
     const Foreign *foreign = expression->foreign;
     if (foreign->relation == RELATION_SAME && is_same_owner(foreign->owner, resolver->view.owner))
         return rewrite(&resolver->rewriter, foreign->value);
-    Seat seat = {0};
+    SynapseReference reference = {0};
     if (foreign->relation == RELATION_PRE || foreign->relation == RELATION_POST) {
         Side side = foreign->relation == RELATION_PRE ? SIDE_PRE : SIDE_POST;
         const Projection *projection = resolver->view.owner.projection;
-        seat.slot = slice_element(resolver->rewriter.builder, slice_at(projection, side),
-                                  side == SIDE_PRE ? resolver->seat.pre : resolver->seat.post);
+        reference.slot = slice_element(resolver->rewriter.builder, slice_at(projection, side),
+                                       side == SIDE_PRE ? resolver->reference.pre : resolver->reference.post);
         if (resolver->view.stamp && needs_history(projection, foreign))
-            return read_history(resolver, foreign, side, seat.slot);
+            return read_history(resolver, foreign, side, reference.slot);
     } else {
-        seat = foreign->relation == RELATION_TRANSPOSED ? find_transposed(resolver, foreign)
-                                                        : find_by_rank(resolver, expression);
+        reference = foreign->relation == RELATION_TRANSPOSED ? find_transposed(resolver, foreign)
+                                                             : find_by_rank(resolver, expression);
     }
     Resolver other = {new_rewriter(resolver->rewriter.builder, resolve),
                       resolver->lowering,
                       {.owner = foreign->owner},
-                      seat,
+                      reference,
                       true,
                       foreign->relation == RELATION_SAME ? resolver->cells : NULL,
                       resolver->visitors};
@@ -191,14 +192,14 @@ bool needs_history(const Projection *projection, const Foreign *foreign) {
 static Expression *read_reduced(const Resolver *resolver, const Reduced *reduced) {
     Lowering *lowering = resolver->lowering;
     Builder *builder = lowering->builder;
-    Seat seat = resolver->seat;
+    SynapseReference reference = resolver->reference;
     Array *result = reduced->result;
     Axis axis = reduced->reduction.axis;
     if (axis == AXIS_GROUP || axis == AXIS_BATCH || reduced->reduction.kind == REDUCTION_CUMSUM)
-        return load_cell(lowering, resolver->view.owner, result, seat.slot);
-    Expression *index = axis == AXIS_INCOMING ? seat.post : seat.pre;
+        return load_cell(lowering, resolver->view.owner, result, reference.slot);
+    Expression *index = axis == AXIS_INCOMING ? reference.post : reference.pre;
     if (axis == AXIS_FEATURES)
-        index = build_quotient(builder, seat.slot, build_int(builder, count_features(reduced->reduction.owner)));
+        index = build_quotient(builder, reference.slot, build_int(builder, count_features(reduced->reduction.owner)));
     if (result->grain == GRAIN_EACH)
         index = in_instance(lowering, build_int(builder, result->length / lowering->model->batch), index);
     return build_load(builder, result, index);
@@ -237,7 +238,7 @@ static void check_for_nan(const Resolver *resolver, Block *block, Owner owner, c
                                                    : "element",
                                 unsound_values(member));
     append_requirement(lowering, block, is_sound_value(lowering->builder, member, value), site,
-                       has_source ? resolver->seat.pre : resolver->seat.slot);
+                       has_source ? resolver->reference.pre : resolver->reference.slot);
 }
 
 static void store_cell(const Resolver *resolver, Block *block, Cell cell) {
@@ -249,19 +250,19 @@ static void store_cell(const Resolver *resolver, Block *block, Cell cell) {
         check_for_nan(resolver, block, cell.owner, member, value);
     if (member && member->derivative && resolver->view.flushes)
         value = build_unary(builder, OPERATION_FLUSH, value);
-    append_assign(builder, block, load_cell(lowering, cell.owner, cell.array, resolver->seat.slot), value);
+    append_assign(builder, block, load_cell(lowering, cell.owner, cell.array, resolver->reference.slot), value);
 }
 
 Block with_cells(Lowering *lowering, View view, Block code) {
     Builder *builder = lowering->builder;
-    Seat seat = seat_at_cursor(lowering);
+    SynapseReference reference = synapse_at_cursor(lowering);
     Cells cells = {.variables.arena = builder->arena};
-    Resolver resolver = {new_rewriter(builder, resolve), lowering, view, seat, false, &cells, 0};
+    Resolver resolver = {new_rewriter(builder, resolve), lowering, view, reference, false, &cells, 0};
     Block block = {0}, resolved = rewrite_block(&resolver.rewriter, code);
     Mentions mentions = mentions_of_block(builder->arena, code);
     for (size_t i = 0; i < cells.list.count; i++) {
         Cell cell = cells.list.items[i];
-        append_declare(builder, &block, cell.variable, load_cell(lowering, cell.owner, cell.array, seat.slot));
+        append_declare(builder, &block, cell.variable, load_cell(lowering, cell.owner, cell.array, reference.slot));
     }
     append_block(builder, &block, resolved);
     for (size_t i = 0; i < cells.list.count; i++) {

@@ -53,17 +53,17 @@ static void list_population(Lowering *lowering, const Neuron *neuron) {
     Lister lister = {lowering, population_owner(population), {.arena = lowering->builder->arena}};
     for (size_t i = 0; i < population->members.count; i++) {
         const Member *member = population->members.items[i];
-        const Inlet *inlet = inlet_of(lowering, member);
+        const Input *input = input_of(lowering, member);
         save_member(&lister, member, false);
-        save(&lister, SNN_SAVED_VALUES, "pending", member->name, inlet->pending);
-        save(&lister, SNN_SAVED_VALUES, "arrived", member->name, inlet->kept);
-        save(&lister, SNN_SAVED_EXACT_SUMS, "exact", member->name, inlet->sums);
+        save(&lister, SNN_SAVED_VALUES, "pending", member->name, input->pending);
+        save(&lister, SNN_SAVED_VALUES, "arrived", member->name, input->kept);
+        save(&lister, SNN_SAVED_EXACT_SUMS, "exact", member->name, input->sums);
     }
     for (size_t i = 0; i < population->events.count; i++) {
         const Event *event = population->events.items[i];
         save(&lister, SNN_SAVED_STEPS, "last", event->name, event->last);
         save(&lister, SNN_SAVED_STEPS, "previous", event->name, event->previous);
-        save(&lister, SNN_SAVED_EVENTS, "events", event->name, outlet_of(lowering, event)->events);
+        save(&lister, SNN_SAVED_EVENTS, "events", event->name, port_of(lowering, event)->events);
     }
     for (size_t i = 0; i < neuron->histories.count; i++)
         save(&lister, SNN_SAVED_PAST, "past", neuron->histories.items[i]->name, neuron->histories.items[i]->ring);
@@ -85,7 +85,7 @@ static void list_projection(Lowering *lowering, const Synapses *synapses) {
         save(&lister, SNN_SAVED_VALUES, "gathered", gathered->destination->member->name, gathered->sums);
     }
     save(&lister, SNN_SAVED_STEPS, is_packed(synapses) ? "solved" : "solved-grid", NULL, synapses->updated);
-    save(&lister, SNN_SAVED_BIRTHS, "born", NULL, synapses->born);
+    save(&lister, SNN_SAVED_BIRTHS, "born", NULL, synapses->created);
     save(&lister, SNN_SAVED_STEPS, "reset", NULL, synapses->origin);
 }
 

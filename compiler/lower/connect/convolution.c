@@ -49,10 +49,11 @@ static Expression *slot_of(Builder *builder, const Convolution *convolution, con
     return slot;
 }
 
-static Seat seat_at(Builder *builder, const Convolution *convolution, const Coordinates *at, Expression *slot) {
+static SynapseReference synapse_at(Builder *builder, const Convolution *convolution, const Coordinates *at,
+                                   Expression *slot) {
     Expression *large = position_of(builder, convolution->large, at->large),
                *small = position_of(builder, convolution->small, at->small);
-    return convolution->is_transposed ? (Seat){slot, small, large} : (Seat){slot, large, small};
+    return convolution->is_transposed ? (SynapseReference){slot, small, large} : (SynapseReference){slot, large, small};
 }
 
 /* The coordinate on the large side that tap 0 of a unit meets. */
@@ -98,51 +99,55 @@ int64_t lanes_of_convolution(const Convolution *convolution, Side side) {
     return shares_line(convolution, side) ? features * ((convolution->kernel[1] + step - 1) / step) : features;
 }
 
-static Block *walk_line(Builder *builder, Block *block, Walk walk, Reach reach, int64_t features, Expression **other) {
+static Block *traverse_line(Builder *builder, Block *block, Traversal traversal, Reach reach, int64_t features,
+                            Expression **other) {
     Variable *counter = new_counter(builder, "along");
     Expression *length = build_int(builder, features), *index = build_variable(builder, counter);
-    block = append_share(builder, block, counter, build_multiply(builder, reach.begin, length),
-                         build_multiply(builder, reach.end, length), walk);
+    block = append_lane_loop(builder, block, counter, build_multiply(builder, reach.begin, length),
+                             build_multiply(builder, reach.end, length), traversal);
     other[FEATURES] = unnest(builder, &index, features);
     other[1] = index;
     return block;
 }
 
-static Block *walk_axis(Builder *builder, Block *block, const char *name, Reach reach, Walk walk, Expression **other) {
+static Block *traverse_axis(Builder *builder, Block *block, const char *name, Reach reach, Traversal traversal,
+                            Expression **other) {
     Variable *counter = new_counter(builder, name);
     *other = build_variable(builder, counter);
-    return append_share(builder, block, counter, reach.begin, reach.end, walk);
+    return append_lane_loop(builder, block, counter, reach.begin, reach.end, traversal);
 }
 
-Block *walk_convolution(Builder *builder, const Convolution *convolution, Block *block, Walk walk, Seat *seat) {
-    bool is_from_large = is_large(convolution, walk.side);
+Block *traverse_convolution(Builder *builder, const Convolution *convolution, Block *block, Traversal traversal,
+                            SynapseReference *reference) {
+    bool is_from_large = is_large(convolution, traversal.side);
     Coordinates at = {0};
     Expression **own = is_from_large ? at.large : at.small, **other = is_from_large ? at.small : at.large;
-    Expression *position = append_temporary(builder, block, "position", walk.position);
+    Expression *position = append_temporary(builder, block, "position", traversal.position);
     for (int axis = FEATURES; axis >= 0; axis--)
-        own[axis] =
-            append_temporary(builder, block, "coordinate",
-                             axis > 0 ? unnest(builder, &position, shape_at(convolution, walk.side)[axis]) : position);
-    block =
-        walk_axis(builder, block, "y", reach_along(builder, convolution, is_from_large, &at, 0), (Walk){0}, &other[0]);
+        own[axis] = append_temporary(builder, block, "coordinate",
+                                     axis > 0 ? unnest(builder, &position, shape_at(convolution, traversal.side)[axis])
+                                              : position);
+    block = traverse_axis(builder, block, "y", reach_along(builder, convolution, is_from_large, &at, 0), (Traversal){0},
+                          &other[0]);
     Reach line = reach_along(builder, convolution, is_from_large, &at, 1);
-    int64_t features = features_at(convolution, other_side(walk.side));
+    int64_t features = features_at(convolution, other_side(traversal.side));
     other[FEATURES] = own[FEATURES];
-    if (walk.lanes && shares_line(convolution, walk.side)) {
-        block = walk_line(builder, block, walk, line, features, other);
+    if (traversal.lanes && shares_line(convolution, traversal.side)) {
+        block = traverse_line(builder, block, traversal, line, features, other);
     } else {
-        block = walk_axis(builder, block, "x", line, (Walk){0}, &other[1]);
+        block = traverse_axis(builder, block, "x", line, (Traversal){0}, &other[1]);
         if (!convolution->is_pooling)
-            block = walk_axis(builder, block, "feature", (Reach){build_int(builder, 0), build_int(builder, features)},
-                              walk, &other[FEATURES]);
+            block =
+                traverse_axis(builder, block, "feature", (Reach){build_int(builder, 0), build_int(builder, features)},
+                              traversal, &other[FEATURES]);
     }
     for (int axis = 0; axis < FEATURES; axis++)
         at.tap[axis] = build_subtract(builder, at.large[axis], corner_of(builder, convolution, &at, axis));
-    *seat = seat_at(builder, convolution, &at, slot_of(builder, convolution, &at));
+    *reference = synapse_at(builder, convolution, &at, slot_of(builder, convolution, &at));
     return block;
 }
 
-Seat seat_in_convolution(Builder *builder, const Convolution *convolution, Expression *slot) {
+SynapseReference synapse_in_convolution(Builder *builder, const Convolution *convolution, Expression *slot) {
     Coordinates at = {0};
     Expression *rest = slot;
     for (Side side = SIDE_POST; side >= SIDE_PRE; side--)
@@ -155,5 +160,5 @@ Seat seat_in_convolution(Builder *builder, const Convolution *convolution, Expre
         at.large[axis] = clamp(builder, build_add(builder, corner_of(builder, convolution, &at, axis), at.tap[axis]),
                                convolution->large[axis] - 1);
     }
-    return seat_at(builder, convolution, &at, slot);
+    return synapse_at(builder, convolution, &at, slot);
 }

@@ -31,11 +31,11 @@ void append_pair(Builder *builder, Block *block, const SortedList *list, Express
                          build_address(builder, list->unsorted), first, second));
 }
 
-Generator generate_in_runs(Lowering *lowering, Expression *count, Variable *index, Block body) {
+Generator generate_in_chunks(Lowering *lowering, Expression *count, Variable *index, Block body) {
     Builder *builder = lowering->builder;
     Expression *length = build_int(builder, PIECE_LENGTH);
     Expression *begin = build_multiply(builder, element_number(lowering), length);
-    Generator generator = {.piece_count = build_floor_divide(
+    Generator generator = {.item_count = build_floor_divide(
                                builder, build_add(builder, count, build_int(builder, PIECE_LENGTH - 1)), length)};
     Expression *end = build_min(builder, build_add(builder, begin, length), count);
     *append_for(builder, &generator.code, index, begin, end) = body;
@@ -43,7 +43,7 @@ Generator generate_in_runs(Lowering *lowering, Expression *count, Variable *inde
 }
 
 Array *add_generator(Hoister *hoister, SnnKernel kernel, Generator generator) {
-    Array *pieces = derive_scalar(hoister, "pieces", TYPE_INT, generator.piece_count);
+    Array *pieces = derive_scalar(hoister, "pieces", TYPE_INT, generator.item_count);
     add_setup_task(hoister, kernel, build_scalar(hoister->lowering->builder, pieces), generator.code);
     return pieces;
 }

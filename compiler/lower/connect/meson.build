@@ -1,7 +1,7 @@
 snnc_sources += files(
   'convolution.c',
-  'forecast.c',
   'lists.c',
   'positions.c',
   'rules.c',
+  'size_estimate.c',
 )

@@ -12,7 +12,7 @@ typedef struct {
     const Projection *projection;
     const Rule *rule;
     Block body;
-    Walk walk; /* only its share counts; without a position, the synapses of all ranks are wanted */
+    Traversal traversal; /* only its share counts; without a position, the synapses of all ranks are wanted */
 } Visitor;
 
 /* One end of the synapses. */
@@ -54,12 +54,12 @@ static Expression *own_position(const Visitor *visitor, End end, End other) {
 }
 
 static Block *append_runs(Builder *builder, Block *block, Variable *variable, Expression *begin, Expression *end,
-                          Walk walk) {
-    Variable *number = new_counter(builder, "run"), *turn = walk.turn;
-    Expression *run = build_int(builder, walk.run), *zero = build_int(builder, 0);
-    block = append_share(builder, block, number, zero,
-                         build_floor_divide(builder, build_subtract(builder, end, begin), run),
-                         (Walk){.lane = walk.lane, .lanes = walk.lanes});
+                          Traversal traversal) {
+    Variable *number = new_counter(builder, "run"), *turn = traversal.turn;
+    Expression *run = build_int(builder, traversal.run), *zero = build_int(builder, 0);
+    block = append_lane_loop(builder, block, number, zero,
+                             build_floor_divide(builder, build_subtract(builder, end, begin), run),
+                             (Traversal){.lane = traversal.lane, .lanes = traversal.lanes});
     Expression *start = build_add(builder, begin, build_multiply(builder, build_variable(builder, number), run));
     Block *outer = block;
     block = append_for(builder, outer, turn, zero, run);
@@ -68,13 +68,14 @@ static Block *append_runs(Builder *builder, Block *block, Variable *variable, Ex
     return block;
 }
 
-Block *append_share(Builder *builder, Block *block, Variable *variable, Expression *begin, Expression *end, Walk walk) {
-    if (!walk.lanes)
+Block *append_lane_loop(Builder *builder, Block *block, Variable *variable, Expression *begin, Expression *end,
+                        Traversal traversal) {
+    if (!traversal.lanes)
         return append_for(builder, block, variable, begin, end);
-    if (walk.run > 1)
-        return append_runs(builder, block, variable, begin, end, walk);
+    if (traversal.run > 1)
+        return append_runs(builder, block, variable, begin, end, traversal);
     Statement *loop = append_statement(builder, block, STATEMENT_FOR,
-                                       OPERANDS(build_add(builder, begin, walk.lane), end, walk.lanes));
+                                       OPERANDS(build_add(builder, begin, traversal.lane), end, traversal.lanes));
     loop->variable = variable;
     return &loop->body;
 }
@@ -109,8 +110,8 @@ static Block *open_pair(const Visitor *visitor, Block *block) {
 
 static Block *open_all_pairs(const Visitor *visitor, Block *row) {
     End post = post_end(visitor);
-    return open_pair(visitor, append_share(visitor->builder, row, post.id, build_int(visitor->builder, 0),
-                                           size_of(visitor, post), visitor->walk));
+    return open_pair(visitor, append_lane_loop(visitor->builder, row, post.id, build_int(visitor->builder, 0),
+                                               size_of(visitor, post), visitor->traversal));
 }
 
 /* Where the chance differs within a row, each pair needs a draw of its own. */
@@ -141,14 +142,14 @@ static Block *open_skipped_pairs(const Visitor *visitor, Block *row) {
                                          build_call(builder, TYPE_DOUBLE, "snn_gap_scale", OPERANDS(chance)));
     Expression *last_chunk = build_floor_divide(builder, build_subtract(builder, size, one), length);
     Variable *number = new_placeholder(builder, "chunk", TYPE_INT, LEVEL_STEP);
-    Block *chunk =
-        append_share(builder, row, number, build_int(builder, 0), build_add(builder, last_chunk, one), visitor->walk);
+    Block *chunk = append_lane_loop(builder, row, number, build_int(builder, 0), build_add(builder, last_chunk, one),
+                                    visitor->traversal);
 
     Expression *next =
         append_temporary(builder, chunk, "next", build_multiply(builder, build_variable(builder, number), length));
     Expression *end =
         append_temporary(builder, chunk, "chunk_end", build_min(builder, build_add(builder, next, length), size));
-    if (visitor->walk.position)
+    if (visitor->traversal.position)
         chunk = if_own_targets(synapses_of(visitor->lowering, visitor->projection), chunk, next, length);
     /* No gap is negative, so the bound is never reached. It spares the loop the guard of one that might not end. */
     Block *loop = append_for(builder, chunk, new_counter(builder, "draws"), build_int(builder, 0), length);
@@ -185,7 +186,7 @@ static Block *open_picks(const Visitor *visitor, Block *block, End end, End othe
         has_repeats ? "a neuron cannot get {} synapses: it has nothing to connect to, or they are too many"
                     : "a neuron cannot get {} synapses without repeats: there are fewer neurons to connect it to");
     count = build_check(builder, site, build_at_most(builder, count, most), count, count);
-    Block *body = append_share(builder, block, visitor->builtins->ordinal, zero, count, visitor->walk);
+    Block *body = append_lane_loop(builder, block, visitor->builtins->ordinal, zero, count, visitor->traversal);
     Expression *ordinal = build_variable(builder, visitor->builtins->ordinal);
     Expression *pick = build_call(builder, TYPE_WORD, has_repeats ? "snn_pick" : "snn_pick_distinct",
                                   OPERANDS(key_for(visitor, "pick"), id_of(visitor, end), ordinal, candidates));
@@ -285,12 +286,13 @@ static void run_own_rule(const Visitor *visitor, Block *block, End end, End othe
 
 static Block *open_convolution(const Visitor *visitor, Block *block) {
     Builder *builder = visitor->builder;
-    Seat seat;
-    block = walk_convolution(builder, &visitor->rule->convolution, block,
-                             (Walk){.side = SIDE_PRE, .position = id_of(visitor, pre_end(visitor))}, &seat);
-    append_declare(builder, block, visitor->builtins->post_id, seat.post);
-    append_declare(builder, block, visitor->builtins->identity, seat.slot);
-    append_declare(builder, block, visitor->builtins->rank, seat.slot);
+    SynapseReference reference;
+    block =
+        traverse_convolution(builder, &visitor->rule->convolution, block,
+                             (Traversal){.side = SIDE_PRE, .position = id_of(visitor, pre_end(visitor))}, &reference);
+    append_declare(builder, block, visitor->builtins->post_id, reference.post);
+    append_declare(builder, block, visitor->builtins->identity, reference.slot);
+    append_declare(builder, block, visitor->builtins->rank, reference.slot);
     return unless_autapse(visitor, block);
 }
 
@@ -304,7 +306,7 @@ static Generator generate_list(const Visitor *visitor) {
     append_declare(builder, &entry, builtins->post_id, visitor->rule->target);
     append_declare(builder, &entry, builtins->identity, build_variable(builder, builtins->ordinal));
     append_block(builder, unless_autapse(visitor, &entry), visitor->body);
-    return generate_in_runs(visitor->lowering, visitor->rule->amount, builtins->ordinal, entry);
+    return generate_in_chunks(visitor->lowering, visitor->rule->amount, builtins->ordinal, entry);
 }
 
 /* Gives NULL if it has placed the body itself. */
@@ -345,15 +347,15 @@ Generator generate_by_rule(Lowering *lowering, const Projection *projection, Blo
     if (kind == RULE_LIST)
         return generate_list(&visitor);
     End end = kind == RULE_INDEGREE || kind == RULE_COLUMN ? post_end(&visitor) : pre_end(&visitor);
-    Generator generator = {.piece_count = size_of(&visitor, end)};
+    Generator generator = {.item_count = size_of(&visitor, end)};
     visit_synapses_of(&visitor, &generator.code, end, element_number(lowering));
     return generator;
 }
 
-void walk_by_rule(Lowering *lowering, const Projection *projection, Block *block, Walk walk, Block body) {
-    Visitor visitor = {lowering, lowering->builder, &lowering->model->builtins, projection, &projection->rule, body,
-                       walk};
-    visit_synapses_of(&visitor, block, pre_end(&visitor), walk.position);
+void traverse_by_rule(Lowering *lowering, const Projection *projection, Block *block, Traversal traversal, Block body) {
+    Visitor visitor = {lowering, lowering->builder, &lowering->model->builtins, projection, &projection->rule,
+                       body,     traversal};
+    visit_synapses_of(&visitor, block, pre_end(&visitor), traversal.position);
 }
 
 Expression *chunk_length_of(Lowering *lowering, const Projection *projection) {

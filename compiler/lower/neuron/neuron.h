@@ -67,12 +67,12 @@ Block lower_start(Neuron *neuron);
 
 /* These make what they give if it is not there yet. */
 History *history_of(Neuron *neuron, const Foreign *foreign);
-Outlet *listed_outlet(Neuron *neuron, const Event *event);
-Inlet *exact_inlet(Neuron *neuron, const Member *member, bool has_after);
+EventPort *request_event_lists(Neuron *neuron, const Event *event);
+Input *exact_inlet(Neuron *neuron, const Member *member, bool has_after);
 /* The cell of a history for a stamp. */
 Expression *history_cell(const Neuron *neuron, const History *history, Expression *stamp, Expression *element);
 /* The number of the exact sum that is due at a step. */
-Expression *sum_number(const Neuron *neuron, const Inlet *inlet, Expression *step, Expression *element);
+Expression *sum_number(const Neuron *neuron, const Input *input, Expression *step, Expression *element);
 void append_history_writes(const Neuron *neuron, Block *block, Expression *stamp);
 void lower_histories(Neuron *neuron);
 

@@ -79,9 +79,9 @@ static void ask_for_pending(void *state, const Statement *delivery) {
     Neuron *neuron = state;
     Lowering *lowering = neuron->lowering;
     const Member *member = delivery->destination->member;
-    Inlet *inlet = inlet_of(lowering, member);
-    if (!inlet->pending)
-        inlet->pending = new_state(neuron, arena_format(lowering->builder->arena, "%s pending", member->name),
+    Input *input = input_of(lowering, member);
+    if (!input->pending)
+        input->pending = new_state(neuron, arena_format(lowering->builder->arena, "%s pending", member->name),
                                    lowering->model->real);
 }
 
@@ -101,7 +101,7 @@ static void add_hidden_state(Neuron *neuron) {
     for (size_t i = 0; i < population->members.count; i++) {
         const Member *member = population->members.items[i];
         if (member->arrived && is_mentioned(&lowering->read_late, member->arrived))
-            inlet_of(lowering, member)->kept =
+            input_of(lowering, member)->kept =
                 new_cells(lowering, neuron->hoister.owner, member->name, lowering->model->real, GRAIN_EACH);
     }
 }
@@ -202,7 +202,7 @@ static void lower_timetable(Neuron *neuron, const Timetable *timetable, Block *l
     append_pair(builder, &body, &list, timetable->id,
                 build_call(builder, TYPE_INT, "snn_timetable_key", OPERANDS(timetable->example, timetable->step)));
     add_generator(&neuron->hoister, SNN_KERNEL_TIMETABLE,
-                  generate_in_runs(lowering, timetable->count, timetable->index, body));
+                  generate_in_chunks(lowering, timetable->count, timetable->index, body));
     Expression *key =
         build_call(builder, TYPE_INT, "snn_timetable_key", OPERANDS(timetable->playing, steps_since_reset(neuron)));
     append_declare(builder, lookups, timetable->is_due,

@@ -58,14 +58,14 @@ static Expression *gain_of(Surveyor *surveyor, const Member *var, const Member *
 }
 
 static Array *strengths_of(Lowering *lowering, const Population *population, const Member *var) {
-    Inlet *inlet = inlet_of(lowering, var);
-    if (!inlet->strengths) {
-        inlet->strengths = new_array(lowering->builder, ARRAY_SCRATCH, "strengths", TYPE_INT, 0);
+    Input *input = input_of(lowering, var);
+    if (!input->strengths) {
+        input->strengths = new_array(lowering->builder, ARRAY_SCRATCH, "strengths", TYPE_INT, 0);
         SnnCouplingDescription description = {(uint32_t)population->index, var->name,
-                                              array_id(lowering, inlet->strengths)};
+                                              array_id(lowering, input->strengths)};
         LIST_PUSH(lowering->arena, &lowering->plan->couplings, description);
     }
-    return inlet->strengths;
+    return input->strengths;
 }
 
 static void append_strength(Surveyor *surveyor, const Population *population, const Member *var, Expression *rate) {
@@ -140,7 +140,7 @@ static Block survey_side(Synapses *synapses, Side side) {
     return surveyor.code;
 }
 
-void survey_coupling(Synapses *synapses) {
+void analyze_coupling(Synapses *synapses) {
     Builder *builder = synapses->builder;
     if (synapses->projection->on_step.count == 0)
         return;
@@ -151,5 +151,5 @@ void survey_coupling(Synapses *synapses) {
     Generator generator = generate_synapses(synapses, body);
     append_declare(builder, &code, synapses->builtins->setting_step, build_int(builder, 0));
     append_block(builder, &code, generator.code);
-    add_generator(&synapses->hoister, SNN_KERNEL_COUPLING, (Generator){generator.piece_count, code});
+    add_generator(&synapses->hoister, SNN_KERNEL_COUPLING, (Generator){generator.item_count, code});
 }

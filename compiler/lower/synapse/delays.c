@@ -58,7 +58,7 @@ static void measure_after(void *state, const Statement *delivery) {
     Expression *after = is_fixed_at(delivery->operands[1], LEVEL_ELEMENT) ? delivery->operands[1]
                                                                           : measurer->synapses->projection->max_after;
     if (after)
-        ask_for_rows(measurer, (Ring){RING_SUMS, inlet_of(lowering, delivery->destination->member)->sums}, after, 1);
+        ask_for_rows(measurer, (Ring){RING_SUMS, input_of(lowering, delivery->destination->member)->sums}, after, 1);
     else
         report_error(lowering->diagnostics, delivery->destination->span,
                      "this 'after' can change, so projection '%s' must set 'max_after'",
@@ -71,11 +71,11 @@ static void measure_handler(Measurer *measurer, const Handler *handler) {
     Lowering *lowering = synapses->lowering;
     Builder *builder = synapses->builder;
     Expression *delay =
-        is_early(synapses, handler) ? build_int(builder, 0) : delay_at(synapses->projection, handler->side);
-    ask_for_rows(measurer, (Ring){RING_EVENTS, outlet_of(lowering, handler->event)->events}, delay, 2);
+        is_static(synapses, handler) ? build_int(builder, 0) : delay_at(synapses->projection, handler->side);
+    ask_for_rows(measurer, (Ring){RING_EVENTS, port_of(lowering, handler->event)->events}, delay, 2);
     if (handler->side == SIDE_PRE)
         limit_lag(measurer, delay);
-    if (!is_early(synapses, handler))
+    if (!is_static(synapses, handler))
         visit_statements(handler->body, STATEMENT_DELIVER, measure_after, measurer);
     DelayRange *range = &synapses->delays[handler->side - SIDE_PRE];
     if (is_fixed_at(delay, LEVEL_GROUP) || range->longest)
@@ -89,7 +89,7 @@ static void measure_handler(Measurer *measurer, const Handler *handler) {
 void measure_delays(Synapses *synapses) {
     const Projection *projection = synapses->projection;
     Measurer measurer = {.synapses = synapses};
-    for (size_t i = 0; synapses->layout != LAYOUT_WIRED && i < projection->handlers.count; i++)
+    for (size_t i = 0; synapses->layout != LAYOUT_STATIC_TABLE && i < projection->handlers.count; i++)
         measure_handler(&measurer, &projection->handlers.items[i]);
     visit_statements(projection->on_step, STATEMENT_DELIVER, measure_after, &measurer);
     Mentions mentions = mentions_of_synapses(synapses);

@@ -55,7 +55,7 @@ Gathered *gathered_inlet(Synapses *synapses, const Destination *destination) {
     gathered->sums->sharing = (SnnSharing){SNN_SPREAD_SHARE, .width = (uint32_t)gathered->parts};
     declare_state(lowering, gathered->sums, synapses->projection->name, name);
     LIST_PUSH(builder->arena, &synapses->gathered, gathered);
-    LIST_PUSH(builder->arena, &inlet_of(lowering, destination->member)->gathered, gathered);
+    LIST_PUSH(builder->arena, &input_of(lowering, destination->member)->gathered, gathered);
     return gathered;
 }
 
@@ -157,20 +157,21 @@ static Block *for_tile(Lowering *lowering, Block *block, const Tile *tile, Expre
 }
 
 /* The same index, in a form which shows a compiler that its run can be loaded at once. */
-static Expression *show_run(Builder *builder, Expression *index, Walk walk, int64_t stride) {
-    Expression *offset = build_multiply(builder, build_variable(builder, walk.turn), build_int(builder, stride));
+static Expression *show_run(Builder *builder, Expression *index, Traversal traversal, int64_t stride) {
+    Expression *offset = build_multiply(builder, build_variable(builder, traversal.turn), build_int(builder, stride));
     Expression *start = build_call(builder, TYPE_INT, "snn_as_multiple",
-                                   OPERANDS(build_subtract(builder, index, offset), build_int(builder, walk.run)));
+                                   OPERANDS(build_subtract(builder, index, offset), build_int(builder, traversal.run)));
     return build_add(builder, start, offset);
 }
 
 /* In a grid, the target's feature is the last axis of a slot too, and the source's comes before it. */
-static Block repeat_over_tile(Synapses *synapses, const Tile *tile, Walk walk, Block body) {
+static Block repeat_over_tile(Synapses *synapses, const Tile *tile, Traversal traversal, Block body) {
     Lowering *lowering = synapses->lowering;
     Builder *builder = synapses->builder;
-    Seat first = seat_at_cursor(lowering);
-    if (walk.run > 1 && is_full_grid(synapses) && tile->on_gpu.features == features_of(synapses->projection, SIDE_POST))
-        first.slot = show_run(builder, first.slot, walk, tile->on_gpu.features);
+    SynapseReference first = synapse_at_cursor(lowering);
+    if (traversal.run > 1 && is_full_grid(synapses) &&
+        tile->on_gpu.features == features_of(synapses->projection, SIDE_POST))
+        first.slot = show_run(builder, first.slot, traversal, tile->on_gpu.features);
     Block block = {0};
     first.slot = append_temporary(builder, &block, "first_slot", first.slot);
     first.pre = append_temporary(builder, &block, "source", first.pre);
@@ -178,8 +179,9 @@ static Block repeat_over_tile(Synapses *synapses, const Tile *tile, Walk walk, B
     Expression *offset;
     Block *inner = for_tile(lowering, &block, tile, &offset);
     if (is_full_grid(synapses)) {
-        enter_seat(synapses, inner,
-                   (Seat){build_add(builder, first.slot, offset), first.pre, build_add(builder, first.post, offset)});
+        enter_synapse(synapses, inner,
+                      (SynapseReference){build_add(builder, first.slot, offset), first.pre,
+                                         build_add(builder, first.post, offset)});
         inner = if_own_synapse(synapses, inner);
     }
     append_block(builder, inner, body);
@@ -243,16 +245,17 @@ Expression *gather_every_step(Sending *sending, Block *block, Block code) {
                            by_device(builder, build_multiply(builder, tile.across, tile.features), tile.features));
     open_sums(synapses, block, &tile);
     sending->way = SEND_TILED;
-    Walk walk = {.side = SIDE_POST, .position = target};
+    Traversal traversal = {.side = SIDE_POST, .position = target};
     if (parts > 1)
-        walk = (Walk){SIDE_POST,
-                      target,
-                      part,
-                      lanes,
-                      .run = run_within(features_of(synapses->projection, SIDE_PRE)),
-                      .turn = new_counter(builder, "turn")};
-    walk.leaves_ranks = walk.leaves_instances = true;
-    walk_synapses(synapses, block, walk, repeat_over_tile(synapses, &tile, walk, lower_sending(sending, block, code)));
+        traversal = (Traversal){SIDE_POST,
+                                target,
+                                part,
+                                lanes,
+                                .run = run_within(features_of(synapses->projection, SIDE_PRE)),
+                                .turn = new_counter(builder, "turn")};
+    traversal.leaves_ranks = traversal.leaves_instances = true;
+    traverse_synapses(synapses, block, traversal,
+                      repeat_over_tile(synapses, &tile, traversal, lower_sending(sending, block, code)));
     store_sums(synapses, block, &tile, target, part);
     int64_t sums = parts * synapses->projection->post.size * lowering->model->batch;
     return size_scalar(synapses, "threads",

@@ -32,33 +32,33 @@ static int64_t pitch_of(const Neuron *neuron) {
 }
 
 /* Each row has room for a header, though only the first has one. */
-Outlet *listed_outlet(Neuron *neuron, const Event *event) {
+EventPort *request_event_lists(Neuron *neuron, const Event *event) {
     Lowering *lowering = neuron->lowering;
-    Outlet *outlet = outlet_of(lowering, event);
-    if (!outlet->events) {
-        outlet->event_rows = new_scalar(lowering, "event_rows", TYPE_INT);
-        outlet->events = new_sized(lowering, arena_format(lowering->builder->arena, "%s_events", event->name),
-                                   TYPE_WORD, build_scalar(lowering->builder, outlet->event_rows),
-                                   SNN_EVENTS_HEADER + lowering->model->batch * pitch_of(neuron));
-        outlet->events->sharing = (SnnSharing){SNN_SPREAD_LISTS, .width = (uint32_t)neuron->population->size};
+    EventPort *port = port_of(lowering, event);
+    if (!port->events) {
+        port->event_rows = new_scalar(lowering, "event_rows", TYPE_INT);
+        port->events = new_sized(lowering, arena_format(lowering->builder->arena, "%s_events", event->name), TYPE_WORD,
+                                 build_scalar(lowering->builder, port->event_rows),
+                                 SNN_EVENTS_HEADER + lowering->model->batch * pitch_of(neuron));
+        port->events->sharing = (SnnSharing){SNN_SPREAD_LISTS, .width = (uint32_t)neuron->population->size};
     }
-    return outlet;
+    return port;
 }
 
-Inlet *exact_inlet(Neuron *neuron, const Member *member, bool has_after) {
+Input *exact_inlet(Neuron *neuron, const Member *member, bool has_after) {
     Lowering *lowering = neuron->lowering;
-    Inlet *inlet = inlet_of(lowering, member);
-    if (!inlet->sums) {
+    Input *input = input_of(lowering, member);
+    if (!input->sums) {
         const char *name = arena_format(lowering->builder->arena, "%s sums", member->name);
-        inlet->sums = new_sized(lowering, name, TYPE_INT, build_int(lowering->builder, 1), 2 * neuron->element_count);
-        inlet->sums->sharing = (SnnSharing){SNN_SPREAD_SHARE, .width = 2};
-        declare_state(lowering, inlet->sums, neuron->population->name, name);
+        input->sums = new_sized(lowering, name, TYPE_INT, build_int(lowering->builder, 1), 2 * neuron->element_count);
+        input->sums->sharing = (SnnSharing){SNN_SPREAD_SHARE, .width = 2};
+        declare_state(lowering, input->sums, neuron->population->name, name);
     }
-    if (has_after && !inlet->sum_rows) {
-        inlet->sums->count = inlet->sum_rows = new_scalar(lowering, "sum_rows", TYPE_INT);
-        inlet->sums->sharing.spread = SNN_SPREAD_ROWS;
+    if (has_after && !input->sum_rows) {
+        input->sums->count = input->sum_rows = new_scalar(lowering, "sum_rows", TYPE_INT);
+        input->sums->sharing.spread = SNN_SPREAD_ROWS;
     }
-    return inlet;
+    return input;
 }
 
 static Expression *in_ring(const Neuron *neuron, Array *rows, Expression *step, Expression *element) {
@@ -71,8 +71,8 @@ Expression *history_cell(const Neuron *neuron, const History *history, Expressio
     return build_load(neuron->lowering->builder, history->ring, in_ring(neuron, history->rows, stamp, element));
 }
 
-Expression *sum_number(const Neuron *neuron, const Inlet *inlet, Expression *step, Expression *element) {
-    return inlet->sum_rows ? in_ring(neuron, inlet->sum_rows, step, element) : element;
+Expression *sum_number(const Neuron *neuron, const Input *input, Expression *step, Expression *element) {
+    return input->sum_rows ? in_ring(neuron, input->sum_rows, step, element) : element;
 }
 
 static void write_history(const Neuron *neuron, const History *history, Block *block, Expression *stamp) {
@@ -139,46 +139,46 @@ static void fill_histories(Neuron *neuron) {
     add_neuron_task(neuron, SNN_KERNEL_POPULATE, hoist_neuron_code(neuron, CODE_STEP, block));
 }
 
-static void write_header(Neuron *neuron, const Outlet *outlet) {
+static void write_header(Neuron *neuron, const EventPort *port) {
     Builder *builder = neuron->lowering->builder;
-    Expression *header[] = {[SNN_EVENTS_ROWS] = build_scalar(builder, outlet->event_rows),
+    Expression *header[] = {[SNN_EVENTS_ROWS] = build_scalar(builder, port->event_rows),
                             [SNN_EVENTS_SIZE] = build_int(builder, neuron->population->size),
                             [SNN_EVENTS_BATCH] = build_int(builder, neuron->lowering->model->batch),
                             [SNN_EVENTS_PITCH] = build_int(builder, pitch_of(neuron))};
     Block block = {0};
     for (int i = 0; i < SNN_EVENTS_HEADER; i++)
-        append_assign(builder, &block, build_load(builder, outlet->events, build_int(builder, i)),
+        append_assign(builder, &block, build_load(builder, port->events, build_int(builder, i)),
                       build_convert(builder, TYPE_WORD, header[i]));
     add_task(neuron->lowering, neuron->hoister.owner, SNN_KERNEL_POPULATE,
              (Task){.count = build_int(builder, 1), .body = block});
 }
 
 /* Opens the task of one instance's list for a stamp, and gives where its length and its mark are. */
-static Block *open_list(Lowering *lowering, const Outlet *outlet, Block *block, int64_t ahead, Expression *cells[2]) {
+static Block *open_list(Lowering *lowering, const EventPort *port, Block *block, int64_t ahead, Expression *cells[2]) {
     Builder *builder = lowering->builder;
     block = open_stage(lowering, block);
     Expression *stamp = build_add(builder, end_stamp(lowering), build_int(builder, ahead));
     Expression *list = build_call(builder, TYPE_INT, "snn_find_list",
-                                  OPERANDS(build_address(builder, outlet->events), stamp, element_number(lowering)));
+                                  OPERANDS(build_address(builder, port->events), stamp, element_number(lowering)));
     list = append_temporary(builder, block, "list", list);
     for (int cell = SNN_LIST_LENGTH; cell <= SNN_LIST_MARK; cell++)
-        cells[cell] = build_load(builder, outlet->events, build_add(builder, list, build_int(builder, cell)));
+        cells[cell] = build_load(builder, port->events, build_add(builder, list, build_int(builder, cell)));
     return block;
 }
 
 /* The next step's list is emptied while the synapses of this one run. */
-static void tend_lists(Neuron *neuron, const Event *event, const Outlet *outlet) {
+static void tend_lists(Neuron *neuron, const Event *event, const EventPort *port) {
     Lowering *lowering = neuron->lowering;
     Builder *builder = lowering->builder;
     Expression *cells[2], *instances = build_int(builder, lowering->model->batch);
-    Block emptying = {0}, marking = {0}, *block = open_list(lowering, outlet, &emptying, 1, cells);
+    Block emptying = {0}, marking = {0}, *block = open_list(lowering, port, &emptying, 1, cells);
     append_assign(builder, block, cells[SNN_LIST_LENGTH], build_whole(builder, TYPE_WORD, 0));
     append_assign(builder, block, cells[SNN_LIST_MARK], build_whole(builder, TYPE_WORD, 0));
     SnnReach reach = reach_of(lowering, neuron->hoister.owner, GRAIN_GLOBAL);
     add_split_task(&neuron->hoister, step_stage(lowering, neuron->population->phase, 1), reach, instances, emptying);
     if (!is_timetabled(neuron->population, event))
         return;
-    block = open_list(lowering, outlet, &marking, 0, cells);
+    block = open_list(lowering, port, &marking, 0, cells);
     append_assign(builder, block, cells[SNN_LIST_MARK], cells[SNN_LIST_LENGTH]);
     add_split_task(&neuron->hoister, opening_stage(lowering, OPENING_MARKS), reach, instances, marking);
 }
@@ -193,10 +193,10 @@ void lower_histories(Neuron *neuron) {
         prepare_guest_restart(neuron, neuron->histories.items[i], &restarters);
     for (size_t i = 0; i < neuron->population->events.count; i++) {
         const Event *event = neuron->population->events.items[i];
-        const Outlet *outlet = outlet_of(neuron->lowering, event);
-        if (outlet->events) {
-            write_header(neuron, outlet);
-            tend_lists(neuron, event, outlet);
+        const EventPort *port = port_of(neuron->lowering, event);
+        if (port->events) {
+            write_header(neuron, port);
+            tend_lists(neuron, event, port);
         }
     }
 }

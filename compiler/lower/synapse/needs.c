@@ -63,7 +63,7 @@ static bool has_phases(const Lowering *lowering) {
 static bool fits_wiring(const Synapses *synapses) {
     const Projection *projection = synapses->projection;
     for (size_t i = 0; i < projection->handlers.count; i++)
-        if (!is_early(synapses, &projection->handlers.items[i]))
+        if (!is_static(synapses, &projection->handlers.items[i]))
             return false;
     return projection->members.count == 0 && projection->on_step.count == 0 && !synapses->is_updated;
 }
@@ -80,7 +80,7 @@ static Layout choose_layout(const Synapses *synapses, bool has_wiring) {
     case STORAGE_SPARSE: break;
     }
     if (has_wiring && fits_wiring(synapses))
-        return LAYOUT_WIRED;
+        return LAYOUT_STATIC_TABLE;
     bool is_free = !projection->storage_span.source && !synapses->is_rewired;
     return is_free && projection->shape.count > 0 ? LAYOUT_DENSE : LAYOUT_SPARSE;
 }
@@ -89,15 +89,15 @@ static Layout choose_layout(const Synapses *synapses, bool has_wiring) {
 
 typedef struct {
     Synapses *synapses;
-    bool is_early, is_every_step;
+    bool is_static, is_every_step;
 } Sender;
 
 static void ask_for_inlet(void *state, const Statement *delivery) {
     const Sender *sender = state;
     Lowering *lowering = sender->synapses->lowering;
     const Destination *destination = delivery->destination;
-    if (sender->is_early)
-        inlet_of(lowering, destination->member)->has_channel = true;
+    if (sender->is_static)
+        input_of(lowering, destination->member)->has_channel = true;
     else if (sender->is_every_step && gathers(sender->synapses->projection, delivery))
         gathered_inlet(sender->synapses, destination);
     else
@@ -111,14 +111,14 @@ static void note_projection(Synapses *synapses) {
     visit_statements(projection->on_step, STATEMENT_DELIVER, ask_for_inlet, &(Sender){synapses, false, true});
     for (size_t i = 0; i < projection->handlers.count; i++) {
         const Handler *handler = &projection->handlers.items[i];
-        if (synapses->layout == LAYOUT_WIRED) {
-            outlet_of(lowering, handler->event)->uses |= SNN_EVENT_DELIVERED;
+        if (synapses->layout == LAYOUT_STATIC_TABLE) {
+            port_of(lowering, handler->event)->uses |= SNN_EVENT_DELIVERED;
             lowering->plan->has_wiring = true;
         } else {
-            listed_outlet(neuron_of(lowering, slice_at(projection, handler->side)->population), handler->event);
+            request_event_lists(neuron_of(lowering, slice_at(projection, handler->side)->population), handler->event);
         }
         visit_statements(handler->body, STATEMENT_DELIVER, ask_for_inlet,
-                         &(Sender){synapses, is_early(synapses, handler), false});
+                         &(Sender){synapses, is_static(synapses, handler), false});
     }
     Mentions mentions = mentions_of_synapses(synapses);
     for (size_t i = 0; i < mentions.foreigns.count; i++) {
@@ -134,7 +134,7 @@ static void note_recordings(Lowering *lowering) {
         const void *group = recording->projection ? (void *)recording->projection : recording->slice.population;
         LIST_PUSH(lowering->builder->arena, recordings_of(lowering, group), recording);
         if (recording->kind == RECORDING_EVENTS)
-            outlet_of(lowering, recording->event)->uses |= SNN_EVENT_RECORDED;
+            port_of(lowering, recording->event)->uses |= SNN_EVENT_RECORDED;
         if (recording->kind == RECORDING_NEURONS && recording->is_at_end)
             note_expression(&lowering->read_late, recording->value);
     }

@@ -44,7 +44,7 @@ Expression *size_scalar(Synapses *synapses, const char *name, Expression *value)
 Generator generate_in_order(Synapses *synapses, Block body) {
     Builder *builder = synapses->builder;
     const Builtins *builtins = synapses->builtins;
-    Generator generator = {.piece_count = build_int(builder, synapses->projection->pre.size)};
+    Generator generator = {.item_count = build_int(builder, synapses->projection->pre.size)};
     Block *row = &generator.code;
     append_declare(builder, row, builtins->synapse_count, build_scalar(builder, synapses->list.room));
     append_declare(builder, row, builtins->pre_id, element_number(synapses->lowering));
@@ -79,7 +79,7 @@ Generator generate_synapses(Synapses *synapses, Block body) {
     if (synapses->projection->needs_order || synapses->is_rewired)
         return generate_in_order(synapses, body);
     Block synapse = {0};
-    if (synapses->layout != LAYOUT_WIRED)
+    if (synapses->layout != LAYOUT_STATIC_TABLE)
         declare_cursor(synapses, &synapse, NULL);
     append_block(synapses->builder, &synapse, body);
     return generate_by_rule(synapses->lowering, synapses->projection, synapse);
@@ -89,7 +89,7 @@ static void list_synapses(Synapses *synapses) {
     Builder *builder = synapses->builder;
     const Builtins *builtins = synapses->builtins;
     Block body = {0}, *own = &body;
-    if (synapses->is_cut)
+    if (synapses->is_partitioned)
         own = if_own_targets(synapses, own, build_variable(builder, builtins->post_id), build_int(builder, 1));
     append_pair(
         builder, own, &synapses->list,
@@ -112,7 +112,7 @@ static void check_projection(Synapses *synapses) {
         }
         if (late.count == 0)
             append_declare(builder, &late, synapses->builtins->synapse_count,
-                           builtin_at(synapses, synapses->builtins->synapse_count, (Seat){0}));
+                           builtin_at(synapses, synapses->builtins->synapse_count, (SynapseReference){0}));
         append_evaluate(builder, &late, check);
     }
     add_setup_task(&synapses->hoister, SNN_KERNEL_CHECK, build_int(builder, 1), late);
@@ -163,7 +163,7 @@ void place_projection(Synapses *synapses) {
     if (projection->needs_order || synapses->layout == LAYOUT_SPARSE || needs_list_to_record(synapses))
         start_list(synapses);
     if (!is_split_by_instance(lowering) &&
-        (synapses->layout != LAYOUT_WIRED || recordings_of(lowering, projection)->count > 0)) {
+        (synapses->layout != LAYOUT_STATIC_TABLE || recordings_of(lowering, projection)->count > 0)) {
         synapses->first_target = new_scalar(lowering, "first_target", TYPE_INT);
         synapses->end_target = new_scalar(lowering, "end_target", TYPE_INT);
     }
@@ -173,7 +173,7 @@ void place_projection(Synapses *synapses) {
     if (synapses->is_rewired) {
         Mentions mentions = mentions_of_synapses(synapses);
         if (is_mentioned(&mentions, synapses->builtins->reset_step))
-            synapses->born = new_cells(lowering, synapses->hoister.owner, "born", TYPE_INT, GRAIN_SHARED);
+            synapses->created = new_cells(lowering, synapses->hoister.owner, "born", TYPE_INT, GRAIN_SHARED);
     }
 }
 
@@ -182,12 +182,12 @@ void lower_projection(Synapses *synapses) {
     if (synapses->list.count)
         list_synapses(synapses);
     check_asserts(synapses);
-    lower_terms(synapses);
-    if (synapses->layout != LAYOUT_WIRED) {
+    lower_static_deliveries(synapses);
+    if (synapses->layout != LAYOUT_STATIC_TABLE) {
         plan_equations(synapses);
         measure_delays(synapses);
         lower_synapse_stages(synapses);
-    } else if (!synapses->is_alone && mentions_of_synapses(synapses).foreigns.count > 0) {
+    } else if (!synapses->is_lowered_last && mentions_of_synapses(synapses).foreigns.count > 0) {
         measure_delays(synapses);
     }
     lower_synapse_recordings(synapses);
@@ -196,11 +196,11 @@ void lower_projection(Synapses *synapses) {
 void finish_projection(Synapses *synapses) {
     Hoister *hoister = &synapses->hoister;
     embed_projection(synapses);
-    if (synapses->layout != LAYOUT_WIRED) {
+    if (synapses->layout != LAYOUT_STATIC_TABLE) {
         preset_globals(hoister, synapses->projection->members);
         populate_slots(synapses);
-        for (size_t i = 0; i < synapses->births.count; i++)
-            lower_birth(synapses, synapses->births.items[i]);
+        for (size_t i = 0; i < synapses->rewirings.count; i++)
+            lower_synapse_creation(synapses, synapses->rewirings.items[i]);
         arrange_storage(synapses);
         hash_slots(synapses);
     }
@@ -212,9 +212,9 @@ void finish_projection(Synapses *synapses) {
 
 /* ---- Wired projections, of which a model may have very many ---- */
 
-bool stands_alone(const Synapses *synapses) {
+bool is_independent(const Synapses *synapses) {
     const Projection *projection = synapses->projection;
-    if (synapses->layout != LAYOUT_WIRED || synapses->list.count ||
+    if (synapses->layout != LAYOUT_STATIC_TABLE || synapses->list.count ||
         recordings_of(synapses->lowering, projection)->count > 0)
         return false;
     Arena scratch = {0};
@@ -230,7 +230,7 @@ static Array *copy_array(Arena *arena, const Array *array) {
 }
 
 /* Unless its code is new, all that remains of it is rows in tables and plain arrays, so the code's memory is reused. */
-void lower_alone(Synapses *synapses) {
+void lower_independent(Synapses *synapses) {
     Lowering *lowering = synapses->lowering;
     Plan *plan = lowering->plan;
     size_t first_array = plan->arrays.count, mergings = lowering->mergings.count;

@@ -23,8 +23,8 @@ static Expression *lead_of(const Sending *sending, const Statement *delivery, Ex
 
 static bool is_direct(const Sending *sending, const Statement *delivery) {
     return delivery->destination->side == SIDE_POST &&
-           (sending->is_early ? is_fixed_at(total_delay(sending->synapses, delivery), LEVEL_GROUP)
-                              : !has_after(delivery));
+           (sending->is_static ? is_fixed_at(total_delay(sending->synapses, delivery), LEVEL_GROUP)
+                               : !has_after(delivery));
 }
 
 typedef struct {
@@ -56,11 +56,11 @@ typedef struct {
 static Route plan_route(Sending *sending, const Statement *delivery) {
     Synapses *synapses = sending->synapses;
     Builder *builder = synapses->builder;
-    const Inlet *inlet = inlet_of(synapses->lowering, delivery->destination->member);
+    const Input *input = input_of(synapses->lowering, delivery->destination->member);
     Expression *delay = total_delay(synapses, delivery), *lead = lead_of(sending, delivery, &delay);
-    Expression *unit = build_scalar(builder, inlet->unit);
+    Expression *unit = build_scalar(builder, input->unit);
     Route route = {.first_run = build_scalar(builder, receiver_of(sending, delivery)->first_run),
-                   .channel = build_whole(builder, TYPE_WORD, inlet->channel),
+                   .channel = build_whole(builder, TYPE_WORD, input->channel),
                    .delay = build_convert(builder, TYPE_WORD, delay)};
     route.base = append_temporary(builder, &sending->before, "base",
                                   build_effect(builder, TYPE_WORD, "snn_slot_after", true, OPERANDS(lead)));
@@ -124,17 +124,17 @@ static void deliver_exactly(const Sending *sending, Block *block, const Statemen
     Lowering *lowering = sending->synapses->lowering;
     Builder *builder = lowering->builder;
     const Destination *destination = delivery->destination;
-    const Inlet *inlet = inlet_of(lowering, destination->member);
+    const Input *input = input_of(lowering, destination->member);
     if (destination->side == SIDE_PRE && !is_split_by_instance(lowering))
-        inlet->sums->sharing.visitors = SNN_ADDED_TO;
+        input->sums->sharing.visitors = SNN_ADDED_TO;
     Expression *after = has_after(delivery) ? delivery->operands[1] : build_int(builder, 0),
                *lead = lead_of(sending, delivery, &after);
     Expression *due = build_add(
         builder, build_add(builder, read_builtin(lowering, lowering->model->builtins.running_step), lead), after);
     term = check_term(lowering, destination, append_temporary(builder, block, "term", term));
     append_call(builder, block, "snn_deliver_exactly", true,
-                OPERANDS(build_address(builder, inlet->sums),
-                         sum_number(receiver_of(sending, delivery), inlet, due, element), term));
+                OPERANDS(build_address(builder, input->sums),
+                         sum_number(receiver_of(sending, delivery), input, due, element), term));
 }
 
 /* ---- The code of a synapse ---- */
@@ -142,7 +142,7 @@ static void deliver_exactly(const Sending *sending, Block *block, const Statemen
 static void lower_delivery(void *state, Block *block, const Statement *delivery) {
     Sending *sending = state;
     Synapses *synapses = sending->synapses;
-    if (sending->is_early) {
+    if (sending->is_static) {
         deliver_early(sending, block, delivery);
     } else if (sending->way == SEND_TILED && gathers(synapses->projection, delivery)) {
         add_to_gathered(synapses, block, delivery);
@@ -182,7 +182,7 @@ Block lower_sending(Sending *sending, Block *prologue, Block code) {
     Lowering *lowering = synapses->lowering;
     Builder *builder = synapses->builder;
     CodeKind kind =
-        sending->is_early && mentions_of_block(builder->arena, code).locals.count > 0 ? CODE_SETUP : CODE_STEP;
+        sending->is_static && mentions_of_block(builder->arena, code).locals.count > 0 ? CODE_SETUP : CODE_STEP;
     if (synapses->layout == LAYOUT_KERNEL)
         code = draw_for_pairs(lowering, code);
     code = replace_statements(builder, code, STATEMENT_DELIVER, lower_delivery, sending);

@@ -13,7 +13,7 @@ typedef enum {
 typedef struct {
     Synapses *synapses;
     int64_t phase;
-    bool is_early, is_opening;
+    bool is_static, is_opening;
     Way way;
     Expression *window_start, *window_length; /* in the target slice */
     Block before, after;                      /* for each thread */

@@ -15,8 +15,8 @@ void initialise_slot(Synapses *synapses, Block *block, const Mentions *given) {
         if (member->state->grain != GRAIN_GLOBAL && !(given && is_assigned(given, member->state)))
             append_assign(builder, &parts[member->state->grain], build_own(builder, member->state), member->initial);
     }
-    if (synapses->born)
-        append_assign(builder, &parts[GRAIN_SHARED], build_own(builder, synapses->born),
+    if (synapses->created)
+        append_assign(builder, &parts[GRAIN_SHARED], build_own(builder, synapses->created),
                       build_variable(builder, synapses->builtins->setting_step));
     if (synapses->updated)
         append_assign(builder, &parts[GRAIN_EACH], build_own(builder, synapses->updated),
@@ -69,7 +69,7 @@ void populate_slots(Synapses *synapses) {
     }
     Generator generator = generate_synapses(synapses, body);
     append_block(builder, &code, generator.code);
-    add_generator(&synapses->hoister, SNN_KERNEL_POPULATE, (Generator){generator.piece_count, code});
+    add_generator(&synapses->hoister, SNN_KERNEL_POPULATE, (Generator){generator.item_count, code});
 }
 
 /* ---- The hash, to which a value adds a term that its storage does not affect ---- */

@@ -57,27 +57,27 @@ static Expression *load_listed(const Synapses *synapses, Expression *slot, int64
                       build_add(builder, build_add(builder, slot, slot), build_int(builder, member)));
 }
 
-Seat seat_at_cursor(const Lowering *lowering) {
+SynapseReference synapse_at_cursor(const Lowering *lowering) {
     const Cursor *cursor = &lowering->cursor;
-    return (Seat){read_builtin(lowering, cursor->index), read_builtin(lowering, cursor->pre),
-                  read_builtin(lowering, cursor->post)};
+    return (SynapseReference){read_builtin(lowering, cursor->index), read_builtin(lowering, cursor->pre),
+                              read_builtin(lowering, cursor->post)};
 }
 
-Seat seat_of_slot(const Synapses *synapses, Expression *slot) {
+SynapseReference synapse_of_slot(const Synapses *synapses, Expression *slot) {
     Builder *builder = synapses->builder;
     if (synapses->layout == LAYOUT_KERNEL)
-        return seat_in_convolution(builder, &synapses->projection->rule.convolution, slot);
+        return synapse_in_convolution(builder, &synapses->projection->rule.convolution, slot);
     if (synapses->layout == LAYOUT_SPARSE) {
         Expression *pair = load_listed(synapses, slot, 0);
-        return (Seat){slot, high_half(builder, pair), low_half(builder, pair)};
+        return (SynapseReference){slot, high_half(builder, pair), low_half(builder, pair)};
     }
     Expression *width = build_int(builder, synapses->projection->post.size);
-    return (Seat){slot, build_quotient(builder, slot, width), build_remainder(builder, slot, width)};
+    return (SynapseReference){slot, build_quotient(builder, slot, width), build_remainder(builder, slot, width)};
 }
 
-Seat seat_in_grid(const Synapses *synapses, Expression *pre, Expression *post) {
+SynapseReference synapse_in_grid(const Synapses *synapses, Expression *pre, Expression *post) {
     Builder *builder = synapses->builder;
-    return (Seat){
+    return (SynapseReference){
         build_add(builder, build_multiply(builder, pre, build_int(builder, synapses->projection->post.size)), post),
         pre, post};
 }
@@ -87,48 +87,52 @@ Expression *bit_of(const Synapses *synapses, Expression *pre, Expression *post) 
     return build_add(builder, build_multiply(builder, pre, build_int(builder, 32 * words_in_row(synapses))), post);
 }
 
-static Expression *is_in_use(const Synapses *synapses, Seat seat) {
+static Expression *is_in_use(const Synapses *synapses, SynapseReference reference) {
     Builder *builder = synapses->builder;
     if (synapses->mask)
-        return build_call(builder, TYPE_BOOL, "snn_has_bit",
-                          OPERANDS(build_address(builder, synapses->mask), bit_of(synapses, seat.pre, seat.post)));
+        return build_call(
+            builder, TYPE_BOOL, "snn_has_bit",
+            OPERANDS(build_address(builder, synapses->mask), bit_of(synapses, reference.pre, reference.post)));
     return is_packed(synapses) ? build_bool(builder, true)
-                               : is_no_autapse(builder, synapses->projection, seat.pre, seat.post);
+                               : is_no_autapse(builder, synapses->projection, reference.pre, reference.post);
 }
 
-Seat seat_of_pair(Synapses *synapses, Expression *pre, Expression *post) {
+SynapseReference synapse_of_pair(Synapses *synapses, Expression *pre, Expression *post) {
     Builder *builder = synapses->builder;
-    Seat seat = seat_in_grid(synapses, pre, post);
+    SynapseReference reference = synapse_in_grid(synapses, pre, post);
     if (synapses->layout == LAYOUT_SPARSE)
-        seat.slot = build_call(builder, TYPE_INT, "snn_find_synapse",
-                               OPERANDS(build_address(builder, synapses->list.sorted), synapses->slot_count,
-                                        join_halves(builder, pre, post)));
+        reference.slot = build_call(builder, TYPE_INT, "snn_find_synapse",
+                                    OPERANDS(build_address(builder, synapses->list.sorted), synapses->slot_count,
+                                             join_halves(builder, pre, post)));
     else
-        seat.slot = build_select(builder, is_in_use(synapses, seat), seat.slot, build_int(builder, -1));
-    return seat;
+        reference.slot = build_select(builder, is_in_use(synapses, reference), reference.slot, build_int(builder, -1));
+    return reference;
 }
 
-static Expression *identity_at(const Synapses *synapses, Seat seat) {
+static Expression *identity_at(const Synapses *synapses, SynapseReference reference) {
     if (synapses->layout == LAYOUT_KERNEL)
-        return seat.slot;
+        return reference.slot;
     if (synapses->identities)
-        return build_load(synapses->builder, synapses->identities, seat.slot);
+        return build_load(synapses->builder, synapses->identities, reference.slot);
     bool is_listed =
         synapses->layout == LAYOUT_SPARSE && (synapses->is_rewired || !is_identified_by_pair(synapses->projection));
-    return is_listed ? load_listed(synapses, seat.slot, 1) : join_halves(synapses->builder, seat.pre, seat.post);
+    return is_listed ? load_listed(synapses, reference.slot, 1)
+                     : join_halves(synapses->builder, reference.pre, reference.post);
 }
 
-Expression *builtin_at(const Synapses *synapses, const Variable *builtin, Seat seat) {
+Expression *builtin_at(const Synapses *synapses, const Variable *builtin, SynapseReference reference) {
     const Builtins *builtins = synapses->builtins;
     Array *ranks = synapses->ranks;
     if (builtin == synapses->first_rank)
-        return builtin ? build_load(synapses->builder, synapses->origins, seat.slot) : NULL;
+        return builtin ? build_load(synapses->builder, synapses->origins, reference.slot) : NULL;
     if (builtin == builtins->pre_id || builtin == builtins->post_id)
-        return builtin == builtins->pre_id ? seat.pre : seat.post;
+        return builtin == builtins->pre_id ? reference.pre : reference.post;
     if (builtin == builtins->identity || (builtin == builtins->ordinal && synapses->projection->rule.kind == RULE_LIST))
-        return identity_at(synapses, seat);
+        return identity_at(synapses, reference);
     if (builtin == builtins->rank)
-        return ranks ? build_load(synapses->builder, ranks, seat.slot) : is_packed(synapses) ? seat.slot : NULL;
+        return ranks                 ? build_load(synapses->builder, ranks, reference.slot)
+               : is_packed(synapses) ? reference.slot
+                                     : NULL;
     if (builtin == builtins->synapse_count && synapses->projection->shape.count > 0)
         return synapses->slot_count;
     return builtin == builtins->synapse_count && synapses->list.room
@@ -136,22 +140,22 @@ Expression *builtin_at(const Synapses *synapses, const Variable *builtin, Seat s
                : NULL;
 }
 
-static Seat declare_seat(const Synapses *synapses, Block *block, Seat seat) {
+static SynapseReference declare_synapse(const Synapses *synapses, Block *block, SynapseReference reference) {
     Builder *builder = synapses->builder;
     const Cursor *cursor = &synapses->lowering->cursor;
-    append_declare(builder, block, cursor->pre, seat.pre);
-    append_declare(builder, block, cursor->post, seat.post);
-    append_declare(builder, block, cursor->index, seat.slot);
-    return seat_at_cursor(synapses->lowering);
+    append_declare(builder, block, cursor->pre, reference.pre);
+    append_declare(builder, block, cursor->post, reference.post);
+    append_declare(builder, block, cursor->index, reference.slot);
+    return synapse_at_cursor(synapses->lowering);
 }
 
-void enter_seat(const Synapses *synapses, Block *block, Seat seat) {
+void enter_synapse(const Synapses *synapses, Block *block, SynapseReference reference) {
     const Builtins *builtins = synapses->builtins;
     Variable *const all[] = {builtins->pre_id, builtins->post_id,       builtins->identity,  builtins->ordinal,
                              builtins->rank,   builtins->synapse_count, synapses->first_rank};
-    seat = declare_seat(synapses, block, seat);
+    reference = declare_synapse(synapses, block, reference);
     for (size_t i = 0; i < COUNT_OF(all); i++) {
-        Expression *value = builtin_at(synapses, all[i], seat);
+        Expression *value = builtin_at(synapses, all[i], reference);
         if (value)
             append_declare(synapses->builder, block, all[i], value);
     }
@@ -159,26 +163,26 @@ void enter_seat(const Synapses *synapses, Block *block, Seat seat) {
 
 void declare_cursor(const Synapses *synapses, Block *block, Expression *rank) {
     Builder *builder = synapses->builder;
-    Seat seat = seat_in_grid(synapses, build_variable(builder, synapses->builtins->pre_id),
-                             build_variable(builder, synapses->builtins->post_id));
+    SynapseReference reference = synapse_in_grid(synapses, build_variable(builder, synapses->builtins->pre_id),
+                                                 build_variable(builder, synapses->builtins->post_id));
     if (synapses->layout == LAYOUT_KERNEL)
-        seat.slot = build_variable(builder, synapses->builtins->identity);
+        reference.slot = build_variable(builder, synapses->builtins->identity);
     else if (synapses->layout == LAYOUT_SPARSE && rank)
-        seat.slot = rank;
-    declare_seat(synapses, block, seat);
+        reference.slot = rank;
+    declare_synapse(synapses, block, reference);
 }
 
-Block *enter_if_in_use(const Synapses *synapses, Block *block, Seat seat) {
-    Expression *is_used = is_in_use(synapses, seat);
+Block *enter_if_in_use(const Synapses *synapses, Block *block, SynapseReference reference) {
+    Expression *is_used = is_in_use(synapses, reference);
     if (!is_literal(is_used))
         block = append_if(synapses->builder, block, is_used);
-    enter_seat(synapses, block, seat);
+    enter_synapse(synapses, block, reference);
     return block;
 }
 
 Block *open_any_slot(Synapses *synapses, Block *block, Expression *slot) {
     return enter_if_in_use(synapses, block,
-                           seat_of_slot(synapses, append_temporary(synapses->builder, block, "slot", slot)));
+                           synapse_of_slot(synapses, append_temporary(synapses->builder, block, "slot", slot)));
 }
 
 Block *open_slot(Synapses *synapses, Block *block, Expression *slot) {
@@ -187,5 +191,5 @@ Block *open_slot(Synapses *synapses, Block *block, Expression *slot) {
 }
 
 Block *open_pair_in_grid(const Synapses *synapses, Block *block, Expression *pre, Expression *post) {
-    return if_own_synapse(synapses, enter_if_in_use(synapses, block, seat_in_grid(synapses, pre, post)));
+    return if_own_synapse(synapses, enter_if_in_use(synapses, block, synapse_in_grid(synapses, pre, post)));
 }

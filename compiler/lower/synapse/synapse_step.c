@@ -16,7 +16,7 @@ enum {
 typedef struct {
     Expression *thread_count, *team_count; /* scalars; the second is for one list */
     Expression *list, *team;
-    Walk walk;
+    Traversal traversal;
 } Teams;
 
 /* `lists`, `length` and `usual` may read what measuring leaves. */
@@ -28,10 +28,12 @@ static Teams form_teams(Synapses *synapses, Block *block, Side side, Expression 
     Teams formed = {.thread_count = size_scalar(synapses, "threads",
                                                 build_multiply(builder, build_multiply(builder, lists, teams), lanes)),
                     .team_count = size_scalar(synapses, "teams", teams),
-                    .walk = {.side = side, .lanes = size_scalar(synapses, "lanes", lanes)}};
+                    .traversal = {.side = side, .lanes = size_scalar(synapses, "lanes", lanes)}};
     Expression *thread = element_number(synapses->lowering);
-    Expression *team = append_temporary(builder, block, "team", build_quotient(builder, thread, formed.walk.lanes));
-    formed.walk.lane = append_temporary(builder, block, "lane", build_remainder(builder, thread, formed.walk.lanes));
+    Expression *team =
+        append_temporary(builder, block, "team", build_quotient(builder, thread, formed.traversal.lanes));
+    formed.traversal.lane =
+        append_temporary(builder, block, "lane", build_remainder(builder, thread, formed.traversal.lanes));
     formed.list = append_temporary(builder, block, "list", build_quotient(builder, team, formed.team_count));
     formed.team = build_remainder(builder, team, formed.team_count);
     return formed;
@@ -39,7 +41,8 @@ static Teams form_teams(Synapses *synapses, Block *block, Side side, Expression 
 
 static Block *for_team_share(Builder *builder, Block *block, const Teams *teams, Variable *counter, Expression *begin,
                              Expression *end) {
-    return append_share(builder, block, counter, begin, end, (Walk){.lane = teams->team, .lanes = teams->team_count});
+    return append_lane_loop(builder, block, counter, begin, end,
+                            (Traversal){.lane = teams->team, .lanes = teams->team_count});
 }
 
 /* ---- Equations and `on step` ---- */
@@ -49,13 +52,13 @@ static Expression *step_by_source(Sending *sending, Block *block, Block code) {
     Builder *builder = synapses->builder;
     Expression *sources = build_int(builder, synapses->projection->pre.size);
     Teams teams = form_teams(synapses, block, SIDE_PRE, build_int(builder, synapses->lowering->model->batch),
-                             lanes_of_walk(synapses, SIDE_PRE), sources);
+                             count_lanes(synapses, SIDE_PRE), sources);
     declare_instance(synapses->lowering, block, teams.list);
     Block body = lower_sending(sending, block, code);
     Variable *source = new_counter(builder, "source");
-    teams.walk.position = build_variable(builder, source);
-    walk_synapses(synapses, for_team_share(builder, block, &teams, source, build_int(builder, 0), sources), teams.walk,
-                  body);
+    teams.traversal.position = build_variable(builder, source);
+    traverse_synapses(synapses, for_team_share(builder, block, &teams, source, build_int(builder, 0), sources),
+                      teams.traversal, body);
     return teams.thread_count;
 }
 
@@ -95,7 +98,7 @@ static Expression *first_event(const Sending *sending, const Handler *handler, A
     Array *origins[] = {synapses->origin, handler->side == SIDE_PRE
                                               ? neuron_of(lowering, synapses->projection->post.population)->origin
                                               : NULL};
-    for (size_t i = 0; !sending->is_opening && !sending->is_early && i < COUNT_OF(origins); i++) {
+    for (size_t i = 0; !sending->is_opening && !sending->is_static && i < COUNT_OF(origins); i++) {
         if (!origins[i])
             continue;
         Expression *origin = load_cell(lowering, synapses->hoister.owner, origins[i], NULL);
@@ -125,7 +128,7 @@ static Block *open_events(const Sending *sending, const Handler *handler, Block 
     Lowering *lowering = sending->synapses->lowering;
     Builder *builder = lowering->builder;
     const Slice *slice = slice_at(sending->synapses->projection, handler->side);
-    Array *events = outlet_of(lowering, handler->event)->events;
+    Array *events = port_of(lowering, handler->event)->events;
     Expression *stamp = append_temporary(builder, block, "stamp", build_subtract(builder, end_stamp(lowering), delay));
     Expression *list =
         build_call(builder, TYPE_INT, "snn_find_list",
@@ -141,11 +144,11 @@ static Block *open_events(const Sending *sending, const Handler *handler, Block 
         load_word(builder, events, list,
                   build_add(builder, build_variable(builder, event), build_int(builder, SNN_LIST_NEURONS))));
     if (slice->size == slice->population->size) {
-        teams->walk.position = neuron;
+        teams->traversal.position = neuron;
         return block;
     }
-    teams->walk.position = append_temporary(builder, block, "position", slice_position(builder, slice, neuron));
-    return append_if(builder, block, build_at_most(builder, build_int(builder, 0), teams->walk.position));
+    teams->traversal.position = append_temporary(builder, block, "position", slice_position(builder, slice, neuron));
+    return append_if(builder, block, build_at_most(builder, build_int(builder, 0), teams->traversal.position));
 }
 
 /* The team of another delay may be at the same synapse, so its cells are not even stored back. */
@@ -163,11 +166,11 @@ static Expression *spread_events(Sending *sending, const Handler *handler, Block
     Synapses *synapses = sending->synapses;
     Lowering *lowering = synapses->lowering;
     Builder *builder = synapses->builder;
-    Expression *own_delay = sending->is_early ? build_int(builder, 0) : delay_at(synapses->projection, handler->side),
+    Expression *own_delay = sending->is_static ? build_int(builder, 0) : delay_at(synapses->projection, handler->side),
                *delay = own_delay;
     bool delays_differ = !is_fixed_at(own_delay, LEVEL_GROUP);
     Expression *delays = delays_differ ? count_delays(synapses, handler->side) : build_int(builder, 1),
-               *length = lanes_of_walk(synapses, handler->side);
+               *length = count_lanes(synapses, handler->side);
     if (synapses->layout == LAYOUT_SPARSE)
         length = build_floor_divide(builder, length, delays);
     Block code = {0};
@@ -182,18 +185,18 @@ static Expression *spread_events(Sending *sending, const Handler *handler, Block
         delay = append_temporary(builder, block, "delay",
                                  build_add(builder, build_remainder(builder, teams.list, delays), shortest));
         if (synapses->layout == LAYOUT_SPARSE)
-            teams.walk.delay = delay;
+            teams.traversal.delay = delay;
     }
     if (sending->is_opening)
         block = append_if(builder, block, build_equal(builder, delay, build_int(builder, 0)));
-    if (!sending->is_early)
-        append_block(builder, &code, synapses->catch_up);
+    if (!sending->is_static)
+        append_block(builder, &code, synapses->lazy_update);
     append_block(builder, &code, handler->body);
     Block body = lower_sending(sending, block, code);
-    if (delays_differ && !teams.walk.delay)
+    if (delays_differ && !teams.traversal.delay)
         body = if_delay_matches(synapses, own_delay, delay, body);
     block = open_events(sending, handler, block, &teams, delay);
-    walk_synapses(synapses, block, teams.walk, body);
+    traverse_synapses(synapses, block, teams.traversal, body);
     return teams.thread_count;
 }
 
@@ -230,7 +233,8 @@ static void gather_for(const Sending *sending, const Handler *handler, Block *bl
     Teams alone = {0};
     Block *event = open_events(sending, handler, block, &alone, build_int(builder, 0));
     for (int i = 0; i < count; i++) {
-        append_block(builder, open_pair_in_grid(synapses, open_scope(builder, event), alone.walk.position, targets[i]),
+        append_block(builder,
+                     open_pair_in_grid(synapses, open_scope(builder, event), alone.traversal.position, targets[i]),
                      bodies[i]);
         Block *after = open_scope(builder, block);
         append_declare(builder, after, synapses->lowering->cursor.post, targets[i]);
@@ -271,14 +275,15 @@ static Expression *count_events(Sending *sending, const Handler *handler, Block 
     Expression *sharers = build_effect(builder, TYPE_INT, "snn_choose_window_teams", true, OPERANDS(windows));
     Teams teams = {.thread_count = size_scalar(synapses, "threads", build_multiply(builder, windows, sharers)),
                    .team_count = size_scalar(synapses, "teams", sharers),
-                   .walk = {.side = SIDE_PRE, .lanes = size_scalar(synapses, "chunks", chunks)}};
+                   .traversal = {.side = SIDE_PRE, .lanes = size_scalar(synapses, "chunks", chunks)}};
     Expression *window =
         append_temporary(builder, block, "window", build_quotient(builder, element_number(lowering), teams.team_count));
     teams.team = build_remainder(builder, element_number(lowering), teams.team_count);
-    teams.walk.lane = append_temporary(builder, block, "lane", build_remainder(builder, window, teams.walk.lanes));
-    declare_instance(lowering, block, build_quotient(builder, window, teams.walk.lanes));
+    teams.traversal.lane =
+        append_temporary(builder, block, "lane", build_remainder(builder, window, teams.traversal.lanes));
+    declare_instance(lowering, block, build_quotient(builder, window, teams.traversal.lanes));
     sending->window_start =
-        append_temporary(builder, block, "window_start", build_multiply(builder, teams.walk.lane, length));
+        append_temporary(builder, block, "window_start", build_multiply(builder, teams.traversal.lane, length));
     sending->window_length = build_min(builder, length, build_subtract(builder, targets, sending->window_start));
     Sending ways[2];
     Block *branches[2];
@@ -287,7 +292,7 @@ static Expression *count_events(Sending *sending, const Handler *handler, Block 
     for (int i = 0; i < 2; i++) {
         Block body = lower_sending(&ways[i], branches[i], handler->body);
         Block *event = open_events(&ways[i], handler, branches[i], &teams, build_int(builder, 0));
-        walk_synapses(synapses, event, teams.walk, body);
+        traverse_synapses(synapses, event, teams.traversal, body);
         finish_sending(&ways[i], branches[i]);
     }
     return teams.thread_count;
@@ -298,7 +303,7 @@ static Way choose_way(const Sending *sending, const Handler *handler) {
     enum { MANY_TARGETS = 1 << 14 };
     const Synapses *synapses = sending->synapses;
     const Projection *projection = synapses->projection;
-    if (!sending->is_early || projection->post.size * synapses->lowering->model->batch < MANY_TARGETS)
+    if (!sending->is_static || projection->post.size * synapses->lowering->model->batch < MANY_TARGETS)
         return SEND_EACH;
     DeliveryCensus census = count_deliveries(sending, handler->body);
     if (projection->rule.kind == RULE_ALL && synapses->layout != LAYOUT_SPARSE && census.direct > 0)
@@ -332,7 +337,7 @@ void lower_synapse_stages(Synapses *synapses) {
             phase = population->phase;
             position = 1;
         }
-        Sending sending = {.synapses = synapses, .phase = phase, .is_early = is_early(synapses, handler)},
+        Sending sending = {.synapses = synapses, .phase = phase, .is_static = is_static(synapses, handler)},
                 at_opening = sending;
         lower_handler(&sending, handler, step_stage(lowering, phase, position++));
         at_opening.is_opening = true;

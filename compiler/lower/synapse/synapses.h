@@ -7,8 +7,8 @@
 
 /* Code that visits many things, in pieces that are independent of each other. */
 typedef struct {
-    Expression *piece_count; /* at most LEVEL_GROUP */
-    Block code;              /* for the piece that is the kernel's element */
+    Expression *item_count; /* at most LEVEL_GROUP */
+    Block code;             /* for the piece that is the kernel's element */
 } Generator;
 
 typedef struct {
@@ -19,7 +19,7 @@ typedef struct {
 SortedList new_sorted_list(Lowering *lowering, Owner owner, SourceSpan span, bool has_starts);
 void append_pair(Builder *builder, Block *block, const SortedList *list, Expression *first, Expression *second);
 /* A generator whose pieces are runs of the numbers below `count`. `body` runs with `index` set to each. */
-Generator generate_in_runs(Lowering *lowering, Expression *count, Variable *index, Block body);
+Generator generate_in_chunks(Lowering *lowering, Expression *count, Variable *index, Block body);
 /* Adds the task that runs a generator in a kernel, and returns the number of its pieces. */
 Array *add_generator(Hoister *hoister, SnnKernel kernel, Generator generator);
 
@@ -44,8 +44,8 @@ typedef struct Synapses {
     const Projection *projection;
     Hoister hoister;
     Layout layout;
-    bool is_updated, is_rewired, is_alone;
-    bool is_cut;                      /* a rank lists and stores only its own synapses */
+    bool is_updated, is_rewired, is_lowered_last;
+    bool is_partitioned;              /* a rank lists and stores only its own synapses */
     Array *first_target, *end_target; /* scalars, of a rank; NULL where nothing asks */
     SortedList list;                  /* if something needs the synapses in order */
     Array *count, *pieces;            /* scalars: of its synapses, and of what generates them */
@@ -57,12 +57,12 @@ typedef struct Synapses {
     Array *mask, *identities, *ranks; /* of a grid, where its slots do not tell */
     Ordering orderings[2][2];         /* by side, and by whether it is delayed */
     DelayRange delays[2];
-    Array *origin;  /* global: the step of its last reset, or NULL if it has none */
-    Array *born;    /* the step at which each synapse was made, if it is rewired and `pause` needs that */
-    Array *updated; /* the step up to which each synapse's equations are solved, if that is done only when needed */
-    Block catch_up; /* solves them up to `step` */
-    Block size;     /* computes the scalars that depend on the synapses */
-    LIST(struct Birth *) births; /* of the updates that rewire it */
+    Array *origin;     /* global: the step of its last reset, or NULL if it has none */
+    Array *created;    /* the step at which each synapse was made, if it is rewired and `pause` needs that */
+    Array *updated;    /* the step up to which each synapse's equations are solved, if that is done only when needed */
+    Block lazy_update; /* solves them up to `step` */
+    Block size;        /* computes the scalars that depend on the synapses */
+    LIST(struct Rewiring *) rewirings; /* of the updates that rewire it */
     GatheredList gathered;
 } Synapses;
 
@@ -90,12 +90,12 @@ typedef struct {
     Variable *turn;           /* counts through such a run */
     bool leaves_ranks;        /* to its body, which must tell the synapses of other ranks apart */
     bool leaves_instances;    /* to its body, so that there is none yet */
-} Walk;
+} Traversal;
 
 /* Where a synapse is, as expressions of LEVEL_STEP. */
 typedef struct {
     Expression *slot, *pre, *post;
-} Seat;
+} SynapseReference;
 
 /* ---- projection.c ---- */
 
@@ -105,9 +105,9 @@ void place_projection(Synapses *synapses);
 void lower_projection(Synapses *synapses);
 /* Comes once updates have asked for all that they need. */
 void finish_projection(Synapses *synapses);
-/* Whether nothing else has a part in its code. lower_alone then takes the place of the two above. */
-bool stands_alone(const Synapses *synapses);
-void lower_alone(Synapses *synapses);
+/* Whether nothing else has a part in its code. lower_independent then takes the place of the two above. */
+bool is_independent(const Synapses *synapses);
+void lower_independent(Synapses *synapses);
 /* `body` runs for each synapse in the order of a recording, with the builtins and the cursor declared. */
 Generator generate_in_order(Synapses *synapses, Block body);
 /* Likewise, in the order that the model alone decides. */
@@ -122,7 +122,7 @@ Expression *size_scalar(Synapses *synapses, const char *name, Expression *value)
 /* `body` runs for each synapse, with its builtins declared but for `synapse_count` and, without a shape, `rank`. */
 Generator generate_by_rule(Lowering *lowering, const Projection *projection, Block body);
 /* Likewise for a share of the synapses of `pre_id`. */
-void walk_by_rule(Lowering *lowering, const Projection *projection, Block *block, Walk walk, Block body);
+void traverse_by_rule(Lowering *lowering, const Projection *projection, Block *block, Traversal traversal, Block body);
 /* About how many lanes could share such a walk. */
 Expression *lanes_of_rule(Lowering *lowering, const Projection *projection);
 /* Where all rows are drawn in the same chunks of targets, which lanes share, their length; otherwise NULL. */
@@ -132,11 +132,13 @@ bool is_identified_by_pair(const Projection *projection);
 /* Whether the rule lets these two positions be connected. */
 Expression *is_no_autapse(Builder *builder, const Projection *projection, Expression *pre, Expression *post);
 /* Opens a loop over a walk's share of a range. */
-Block *append_share(Builder *builder, Block *block, Variable *variable, Expression *begin, Expression *end, Walk walk);
+Block *append_lane_loop(Builder *builder, Block *block, Variable *variable, Expression *begin, Expression *end,
+                        Traversal traversal);
 
-Block *walk_convolution(Builder *builder, const Convolution *convolution, Block *block, Walk walk, Seat *seat);
+Block *traverse_convolution(Builder *builder, const Convolution *convolution, Block *block, Traversal traversal,
+                            SynapseReference *reference);
 /* The ends are those of a synapse that uses the slot, or the nearest to that where it lies in the padding. */
-Seat seat_in_convolution(Builder *builder, const Convolution *convolution, Expression *slot);
+SynapseReference synapse_in_convolution(Builder *builder, const Convolution *convolution, Expression *slot);
 int64_t lanes_of_convolution(const Convolution *convolution, Side side);
 int64_t features_at(const Convolution *convolution, Side side);
 
@@ -145,21 +147,21 @@ int64_t features_at(const Convolution *convolution, Side side);
 void start_storage(Synapses *synapses);
 /* Whether slots are the ranks, so that all are in use. */
 bool is_packed(const Synapses *synapses);
-Seat seat_at_cursor(const Lowering *lowering);
-Seat seat_of_slot(const Synapses *synapses, Expression *slot);
-Seat seat_in_grid(const Synapses *synapses, Expression *pre, Expression *post);
+SynapseReference synapse_at_cursor(const Lowering *lowering);
+SynapseReference synapse_of_slot(const Synapses *synapses, Expression *slot);
+SynapseReference synapse_in_grid(const Synapses *synapses, Expression *pre, Expression *post);
 /* Its slot is -1 if there is no such synapse. */
-Seat seat_of_pair(Synapses *synapses, Expression *pre, Expression *post);
+SynapseReference synapse_of_pair(Synapses *synapses, Expression *pre, Expression *post);
 /* What a builtin of synapses is at a seat, or NULL if it is no such builtin or has no value here. */
-Expression *builtin_at(const Synapses *synapses, const Variable *builtin, Seat seat);
+Expression *builtin_at(const Synapses *synapses, const Variable *builtin, SynapseReference reference);
 /* These declare the cursor and the builtins, and give the block that runs if the slot is in use. */
-Block *enter_if_in_use(const Synapses *synapses, Block *block, Seat seat);
+Block *enter_if_in_use(const Synapses *synapses, Block *block, SynapseReference reference);
 Block *open_any_slot(Synapses *synapses, Block *block, Expression *slot);
 /* Likewise, if it is also the rank's own. */
 Block *open_slot(Synapses *synapses, Block *block, Expression *slot);
 Block *open_pair_in_grid(const Synapses *synapses, Block *block, Expression *pre, Expression *post);
 /* Declares the same for a seat that is known to be in use. */
-void enter_seat(const Synapses *synapses, Block *block, Seat seat);
+void enter_synapse(const Synapses *synapses, Block *block, SynapseReference reference);
 /* Declares the cursor from the builtins. A sparse slot is right only if the rank is given. */
 void declare_cursor(const Synapses *synapses, Block *block, Expression *rank);
 /* Of the mask: the length of a row, and the number of a pair. */
@@ -168,9 +170,9 @@ Expression *bit_of(const Synapses *synapses, Expression *pre, Expression *post);
 
 /* ---- walks.c ---- */
 
-void walk_synapses(Synapses *synapses, Block *block, Walk walk, Block body);
+void traverse_synapses(Synapses *synapses, Block *block, Traversal traversal, Block body);
 /* About how many lanes could share a walk from that side. */
-Expression *lanes_of_walk(const Synapses *synapses, Side side);
+Expression *count_lanes(const Synapses *synapses, Side side);
 /* Adds the tasks that fill in rows and orderings. */
 void arrange_storage(Synapses *synapses);
 
@@ -207,19 +209,19 @@ void embed_projection(Synapses *synapses);
 
 /* ---- forecast.c ---- */
 
-void forecast_synapses(Synapses *synapses, SnnProjectionDescription *description);
+void estimate_size(Synapses *synapses, SnnProjectionDescription *description);
 
 /* ---- coupling.c ---- */
 
 /* Comes before populations are lowered, which rewrites their equations. */
-void survey_coupling(Synapses *synapses);
+void analyze_coupling(Synapses *synapses);
 
 /* ---- terms.c ---- */
 
 /* Whether the handler only delivers terms that are made of params, so that it may run when the event leaves. */
-bool is_early(const Synapses *synapses, const Handler *handler);
+bool is_static(const Synapses *synapses, const Handler *handler);
 /* Adds the tasks that count, weigh and bound those terms, and that put them into the wiring. */
-void lower_terms(Synapses *synapses);
+void lower_static_deliveries(Synapses *synapses);
 bool delivers_to_source(Block block);
 bool has_after(const Statement *delivery);
 /* The delay of an early delivery, with its `after`. */

@@ -34,7 +34,7 @@ static bool is_misread_by_reset(const Synapses *synapses, const Handler *handler
     return source != target && (source->origin || target->origin) && delivers_to_source(handler->body);
 }
 
-bool is_early(const Synapses *synapses, const Handler *handler) {
+bool is_static(const Synapses *synapses, const Handler *handler) {
     Mentions mentions = mentions_of_block(synapses->builder->arena, handler->body);
     return handler->side == SIDE_PRE && mentions.level <= LEVEL_ELEMENT && !mentions.prints && !synapses->is_rewired &&
            !synapses->origin && !is_misread_by_reset(synapses, handler);
@@ -53,7 +53,7 @@ Expression *total_delay(const Synapses *synapses, const Statement *delivery) {
 static Expression *neuron_at(const Synapses *synapses, Side side) {
     const Cursor *cursor = &synapses->lowering->cursor;
     Variable *position = side == SIDE_PRE ? cursor->pre : cursor->post;
-    if (synapses->layout == LAYOUT_WIRED)
+    if (synapses->layout == LAYOUT_STATIC_TABLE)
         position = side == SIDE_PRE ? synapses->builtins->pre_id : synapses->builtins->post_id;
     return slice_element(synapses->builder, slice_at(synapses->projection, side),
                          build_variable(synapses->builder, position));
@@ -120,8 +120,8 @@ static void lower_delivery(void *state, Block *block, const Statement *delivery)
     Lowering *lowering = synapses->lowering;
     Builder *builder = synapses->builder;
     const Population *population = slice_at(synapses->projection, delivery->destination->side)->population;
-    int number = inlet_of(lowering, delivery->destination->member)->channel;
-    Expression *first_source = build_int(builder, outlet_of(lowering, weigher->handler->event)->first_source);
+    int number = input_of(lowering, delivery->destination->member)->channel;
+    Expression *first_source = build_int(builder, port_of(lowering, weigher->handler->event)->first_source);
     Expression *operands[] = {is_by_source(synapses),
                               as_word(synapses, build_add(builder, first_source, neuron_at(synapses, SIDE_PRE))),
                               build_scalar(builder, neuron_of(lowering, population)->first_run),
@@ -136,9 +136,9 @@ static void lower_delivery(void *state, Block *block, const Statement *delivery)
                    operands[TERM]);
     if (weigher->kernel == SNN_KERNEL_SURVEY)
         append_call(builder, block, "snn_survey_term", true, ALL - FIRST_RUN, operands + FIRST_RUN);
-    else if (synapses->layout == LAYOUT_WIRED && weigher->kernel == SNN_KERNEL_FILL)
+    else if (synapses->layout == LAYOUT_STATIC_TABLE && weigher->kernel == SNN_KERNEL_FILL)
         append_call(builder, block, "snn_fill_entry", true, ALL, operands);
-    else if (synapses->layout == LAYOUT_WIRED)
+    else if (synapses->layout == LAYOUT_STATIC_TABLE)
         append_call(builder, block, "snn_count_entry", true, CHANNEL, operands);
 }
 
@@ -151,7 +151,7 @@ static Block lower_handlers(Weigher *weigher, SnnKernel kernel) {
     weigher->kernel = kernel;
     for (size_t i = 0; i < synapses->projection->handlers.count; i++) {
         weigher->handler = &synapses->projection->handlers.items[i];
-        if (synapses->layout != LAYOUT_WIRED && !is_early(synapses, weigher->handler))
+        if (synapses->layout != LAYOUT_STATIC_TABLE && !is_static(synapses, weigher->handler))
             continue;
         if (synapses->lowering->model->has_batch)
             note_block(&mentions, weigher->handler->body);
@@ -177,7 +177,8 @@ static void count_synapses(Weigher *weigher) {
     Synapses *synapses = weigher->synapses;
     Builder *builder = synapses->builder;
     Expression *total = new_total(builder, "synapses", TYPE_INT);
-    Block body = synapses->layout == LAYOUT_WIRED ? lower_handlers(weigher, SNN_KERNEL_COUNT) : (Block){0}, code = {0};
+    Block body = synapses->layout == LAYOUT_STATIC_TABLE ? lower_handlers(weigher, SNN_KERNEL_COUNT) : (Block){0},
+          code = {0};
     add_to_total(builder, &body, total, build_int(builder, 1));
     Expression *distorted = count_distorted_delays(synapses);
     if (distorted) {
@@ -222,11 +223,11 @@ static void fill_entries(Weigher *weigher) {
         lowering->plan->senders.items[i].piece_count = pieces;
 }
 
-void lower_terms(Synapses *synapses) {
+void lower_static_deliveries(Synapses *synapses) {
     Weigher weigher = {.synapses = synapses};
     count_synapses(&weigher);
     fill_entries(&weigher);
-    if (synapses->layout != LAYOUT_WIRED && weigher.senders.count > 0)
+    if (synapses->layout != LAYOUT_STATIC_TABLE && weigher.senders.count > 0)
         add_generator(&synapses->hoister, SNN_KERNEL_SURVEY,
                       generate_synapses(synapses, lower_handlers(&weigher, SNN_KERNEL_SURVEY)));
 }

@@ -51,12 +51,12 @@ static bool is_grid(const Synapses *synapses) {
            (synapses->layout != LAYOUT_SPARSE && synapses->projection->rule.kind == RULE_ALL);
 }
 
-static Block *walk_segment(Builder *builder, Block *block, Array *starts, Expression *key, Walk walk,
+static Block *walk_segment(Builder *builder, Block *block, Array *starts, Expression *key, Traversal traversal,
                            Expression **counter) {
     Variable *variable = new_counter(builder, "entry");
     *counter = build_variable(builder, variable);
-    return append_share(builder, block, variable, build_load(builder, starts, key),
-                        build_load(builder, starts, build_add(builder, key, build_int(builder, 1))), walk);
+    return append_lane_loop(builder, block, variable, build_load(builder, starts, key),
+                            build_load(builder, starts, build_add(builder, key, build_int(builder, 1))), traversal);
 }
 
 static void prefetch_cells(const Synapses *synapses, Block *block, const Ordering *ordering, Expression *entry,
@@ -71,109 +71,114 @@ static void prefetch_cells(const Synapses *synapses, Block *block, const Orderin
                          synapses->slot_count));
 }
 
-static Block *walk_sparse(Synapses *synapses, Block *block, Walk walk) {
+static Block *walk_sparse(Synapses *synapses, Block *block, Traversal traversal) {
     Lowering *lowering = synapses->lowering;
     Builder *builder = synapses->builder;
     Expression *entry;
-    if (walk.side == SIDE_PRE && !walk.delay) {
+    if (traversal.side == SIDE_PRE && !traversal.delay) {
         if (!synapses->targets) {
             synapses->targets = new_cells(lowering, synapses->hoister.owner, "targets", TYPE_WORD, GRAIN_SHARED);
             synapses->row_starts =
                 new_sized(lowering, "row_starts", TYPE_INT, build_int(builder, synapses->projection->pre.size + 1), 1);
         }
-        block = walk_segment(builder, block, synapses->row_starts, walk.position, walk, &entry);
-        enter_seat(synapses, block,
-                   (Seat){entry, walk.position,
-                          build_convert(builder, TYPE_INT, build_load(builder, synapses->targets, entry))});
+        block = walk_segment(builder, block, synapses->row_starts, traversal.position, traversal, &entry);
+        enter_synapse(
+            synapses, block,
+            (SynapseReference){entry, traversal.position,
+                               build_convert(builder, TYPE_INT, build_load(builder, synapses->targets, entry))});
         return block;
     }
-    const Ordering *ordering = ordering_for(synapses, walk.side, walk.delay);
-    block = walk_segment(builder, block, ordering->starts, key_of(builder, ordering, walk.position, walk.delay), walk,
-                         &entry);
+    const Ordering *ordering = ordering_for(synapses, traversal.side, traversal.delay);
+    block = walk_segment(builder, block, ordering->starts,
+                         key_of(builder, ordering, traversal.position, traversal.delay), traversal, &entry);
     MemberList members = synapses->projection->members;
-    bool is_column = walk.side == SIDE_POST && (!walk.leaves_instances || lowering->model->batch == 1);
+    bool is_column = traversal.side == SIDE_POST && (!traversal.leaves_instances || lowering->model->batch == 1);
     for (size_t i = 0; is_column && i < members.count; i++)
         prefetch_cells(synapses, block, ordering, entry, members.items[i]->state);
     if (is_column)
         prefetch_cells(synapses, block, ordering, entry, synapses->updated);
     entry = append_temporary(builder, block, "ordered", build_load(builder, ordering->entries, entry));
     Expression *slot = low_half(builder, entry), *other = high_half(builder, entry);
-    enter_seat(synapses, block,
-               walk.side == SIDE_PRE ? (Seat){slot, walk.position, other} : (Seat){slot, other, walk.position});
+    enter_synapse(synapses, block,
+                  traversal.side == SIDE_PRE ? (SynapseReference){slot, traversal.position, other}
+                                             : (SynapseReference){slot, other, traversal.position});
     return block;
 }
 
-static Block *walk_set_bits(Synapses *synapses, Block *block, Walk walk) {
+static Block *walk_set_bits(Synapses *synapses, Block *block, Traversal traversal) {
     Builder *builder = synapses->builder;
     Variable *number = new_counter(builder, "word"), *turn = new_counter(builder, "turn");
     Expression *words = build_int(builder, words_in_row(synapses)), *zero = build_int(builder, 0);
-    block = append_share(builder, block, number, zero, words, walk);
+    block = append_lane_loop(builder, block, number, zero, words, traversal);
     Expression *index =
-        build_add(builder, build_multiply(builder, walk.position, words), build_variable(builder, number));
+        build_add(builder, build_multiply(builder, traversal.position, words), build_variable(builder, number));
     Expression *bits = append_temporary(builder, block, "bits", build_load(builder, synapses->mask, index));
     block = append_for(builder, block, turn, zero, build_call(builder, TYPE_INT, "snn_count_bits", OPERANDS(bits)));
     Expression *first = build_multiply(builder, build_variable(builder, number), build_int(builder, 32));
-    enter_seat(
+    enter_synapse(
         synapses, block,
-        seat_in_grid(synapses, walk.position,
-                     build_add(builder, first, build_call(builder, TYPE_INT, "snn_lowest_bit", OPERANDS(bits)))));
+        synapse_in_grid(synapses, traversal.position,
+                        build_add(builder, first, build_call(builder, TYPE_INT, "snn_lowest_bit", OPERANDS(bits)))));
     append_assign(builder, block, bits, build_call(builder, TYPE_WORD, "snn_drop_lowest_bit", OPERANDS(bits)));
     return block;
 }
 
-static Block *walk_grid(Synapses *synapses, Block *block, Walk walk) {
+static Block *walk_grid(Synapses *synapses, Block *block, Traversal traversal) {
     Builder *builder = synapses->builder;
     Variable *counter = new_counter(builder, "other");
     Expression *other = build_variable(builder, counter);
-    block = walk.side == SIDE_PRE
-                ? append_share(builder, block, counter, first_own_target(synapses), end_of_own_targets(synapses), walk)
-                : append_share(builder, block, counter, build_int(builder, 0),
-                               build_int(builder, synapses->projection->pre.size), walk);
+    block = traversal.side == SIDE_PRE
+                ? append_lane_loop(builder, block, counter, first_own_target(synapses), end_of_own_targets(synapses),
+                                   traversal)
+                : append_lane_loop(builder, block, counter, build_int(builder, 0),
+                                   build_int(builder, synapses->projection->pre.size), traversal);
     return enter_if_in_use(synapses, block,
-                           walk.side == SIDE_PRE ? seat_in_grid(synapses, walk.position, other)
-                                                 : seat_in_grid(synapses, other, walk.position));
+                           traversal.side == SIDE_PRE ? synapse_in_grid(synapses, traversal.position, other)
+                                                      : synapse_in_grid(synapses, other, traversal.position));
 }
 
 /* Only rows can be drawn again, so a column is picked out of all of them. */
-static void walk_procedurally(Synapses *synapses, Block *block, Walk walk, Block body) {
+static void walk_procedurally(Synapses *synapses, Block *block, Traversal traversal, Block body) {
     Builder *builder = synapses->builder;
     Block synapse = {0}, *inner = &synapse;
-    Walk row = walk;
-    if (walk.side == SIDE_POST) {
+    Traversal row = traversal;
+    if (traversal.side == SIDE_POST) {
         Variable *source = new_counter(builder, "source");
-        block = append_share(builder, block, source, build_int(builder, 0),
-                             build_int(builder, synapses->projection->pre.size), walk);
-        row = (Walk){.side = SIDE_PRE, .position = build_variable(builder, source)};
-        inner = append_if(builder, inner,
-                          build_equal(builder, build_variable(builder, synapses->builtins->post_id), walk.position));
+        block = append_lane_loop(builder, block, source, build_int(builder, 0),
+                                 build_int(builder, synapses->projection->pre.size), traversal);
+        row = (Traversal){.side = SIDE_PRE, .position = build_variable(builder, source)};
+        inner =
+            append_if(builder, inner,
+                      build_equal(builder, build_variable(builder, synapses->builtins->post_id), traversal.position));
     }
     declare_cursor(synapses, inner, NULL);
     append_block(builder, if_own_synapse(synapses, inner), body);
-    walk_by_rule(synapses->lowering, synapses->projection, block, row, synapse);
+    traverse_by_rule(synapses->lowering, synapses->projection, block, row, synapse);
 }
 
-void walk_synapses(Synapses *synapses, Block *block, Walk walk, Block body) {
+void traverse_synapses(Synapses *synapses, Block *block, Traversal traversal, Block body) {
     if (synapses->layout == LAYOUT_SPARSE) {
-        block = walk_sparse(synapses, block, walk);
+        block = walk_sparse(synapses, block, traversal);
     } else if (synapses->layout == LAYOUT_KERNEL) {
-        Seat seat;
-        block = walk_convolution(synapses->builder, &synapses->projection->rule.convolution, block, walk, &seat);
+        SynapseReference reference;
+        block = traverse_convolution(synapses->builder, &synapses->projection->rule.convolution, block, traversal,
+                                     &reference);
         if (bars_autapses(synapses->projection))
             block = append_if(synapses->builder, block,
-                              is_no_autapse(synapses->builder, synapses->projection, seat.pre, seat.post));
-        enter_seat(synapses, block, seat);
-    } else if (synapses->layout == LAYOUT_BITMASK && walk.side == SIDE_PRE) {
-        block = walk_set_bits(synapses, block, walk);
+                              is_no_autapse(synapses->builder, synapses->projection, reference.pre, reference.post));
+        enter_synapse(synapses, block, reference);
+    } else if (synapses->layout == LAYOUT_BITMASK && traversal.side == SIDE_PRE) {
+        block = walk_set_bits(synapses, block, traversal);
     } else if (is_grid(synapses)) {
-        block = walk_grid(synapses, block, walk);
+        block = walk_grid(synapses, block, traversal);
     } else {
-        walk_procedurally(synapses, block, walk, body);
+        walk_procedurally(synapses, block, traversal, body);
         return;
     }
-    append_block(synapses->builder, walk.leaves_ranks ? block : if_own_synapse(synapses, block), body);
+    append_block(synapses->builder, traversal.leaves_ranks ? block : if_own_synapse(synapses, block), body);
 }
 
-Expression *lanes_of_walk(const Synapses *synapses, Side side) {
+Expression *count_lanes(const Synapses *synapses, Side side) {
     Builder *builder = synapses->builder;
     const Projection *projection = synapses->projection;
     const Convolution *convolution = &projection->rule.convolution;

@@ -45,9 +45,9 @@ Block *open_update_stage(Lowering *lowering, Block *task);
 
 /* ---- rewiring.c ---- */
 
-typedef struct Birth Birth;
+typedef struct Rewiring Rewiring;
 
 /* Puts a mark in place of each removal, and describes the rewiring. Gives its index. */
 int32_t lower_rewiring(Hoister *hoister, const Update *update, Block *body);
 /* Adds the task that fills the slots of new synapses, once all that a slot holds is known. */
-void lower_birth(Synapses *synapses, Birth *birth);
+void lower_synapse_creation(Synapses *synapses, Rewiring *rewiring);

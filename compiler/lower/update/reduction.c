@@ -171,16 +171,17 @@ static Expression *cell_at_cursor(const Reducer *reducer) {
 /* ---- The axes ---- */
 
 static void add_synapses(const Reducer *reducer, Block *block, Side side, Expression *position) {
-    walk_synapses(synapses_of(reducer->lowering, reducer->owner.projection), block,
-                  (Walk){.side = side, .position = position}, add_operand(reducer));
+    traverse_synapses(synapses_of(reducer->lowering, reducer->owner.projection), block,
+                      (Traversal){.side = side, .position = position}, add_operand(reducer));
 }
 
 /* Neighbouring threads read neighbouring elements. */
 static void add_strided(const Reducer *reducer, Block *block, Expression *first, int64_t stride) {
     Builder *builder = reducer->builder;
     Variable *index = new_counter(builder, "index");
-    block = append_share(builder, block, index, build_int(builder, 0), build_int(builder, count_shaped(reducer->owner)),
-                         (Walk){.lane = first, .lanes = build_int(builder, stride)});
+    block =
+        append_lane_loop(builder, block, index, build_int(builder, 0), build_int(builder, count_shaped(reducer->owner)),
+                         (Traversal){.lane = first, .lanes = build_int(builder, stride)});
     append_block(builder, open_own_element(reducer, block, build_variable(builder, index)), add_operand(reducer));
 }
 

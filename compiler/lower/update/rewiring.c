@@ -3,7 +3,7 @@
 #include "compiler/lower/update/passes.h"
 
 /* What the rows of one update add. Each array but the first has a cell for each place of each row. */
-struct Birth {
+struct Rewiring {
     Synapses *synapses;
     const Update *update;
     SnnKernel kernel;
@@ -14,40 +14,41 @@ struct Birth {
     Expression *count; /* of this row, so far */
 };
 
-static Array *new_places(const Birth *birth, const char *name, Type type, int64_t instances) {
-    Synapses *synapses = birth->synapses;
-    return new_sized(synapses->lowering, name, type, build_scalar(synapses->builder, birth->room),
+static Array *new_places(const Rewiring *rewiring, const char *name, Type type, int64_t instances) {
+    Synapses *synapses = rewiring->synapses;
+    return new_sized(synapses->lowering, name, type, build_scalar(synapses->builder, rewiring->room),
                      synapses->projection->pre.size * instances);
 }
 
-static Expression *place_of_add(const Birth *birth, Expression *number) {
-    Builder *builder = birth->synapses->builder;
+static Expression *place_of_add(const Rewiring *rewiring, Expression *number) {
+    Builder *builder = rewiring->synapses->builder;
     return build_add(
-        builder, build_multiply(builder, element_number(birth->synapses->lowering), build_scalar(builder, birth->room)),
+        builder,
+        build_multiply(builder, element_number(rewiring->synapses->lowering), build_scalar(builder, rewiring->room)),
         number);
 }
 
 static void mark_removed(void *state, Block *block, const Statement *removal) {
-    const Birth *birth = state;
-    Builder *builder = birth->synapses->builder;
-    append_assign(builder, block, build_own(builder, birth->removed), build_bool(builder, true));
+    const Rewiring *rewiring = state;
+    Builder *builder = rewiring->synapses->builder;
+    append_assign(builder, block, build_own(builder, rewiring->removed), build_bool(builder, true));
     block->items[block->count - 1]->span = removal->span;
 }
 
 /* What a member was given at a place, in the cursor's instance. */
-static Expression *given_value(Birth *birth, const Array *member, Expression *place) {
-    Lowering *lowering = birth->synapses->lowering;
+static Expression *given_value(Rewiring *rewiring, const Array *member, Expression *place) {
+    Lowering *lowering = rewiring->synapses->lowering;
     Builder *builder = lowering->builder;
     int64_t batch = lowering->model->batch;
-    if (!map_get_pointer(&birth->values, member))
-        map_put_pointer(&birth->values, member, new_places(birth, member->name, member->type, batch));
-    return build_load(builder, map_get_pointer(&birth->values, member),
+    if (!map_get_pointer(&rewiring->values, member))
+        map_put_pointer(&rewiring->values, member, new_places(rewiring, member->name, member->type, batch));
+    return build_load(builder, map_get_pointer(&rewiring->values, member),
                       build_add(builder, build_multiply(builder, place, build_int(builder, batch)),
                                 read_builtin(lowering, lowering->cursor.instance)));
 }
 
-static void refuse_unset(const Birth *birth, const Statement *add, Expression *value, const Map *given) {
-    Lowering *lowering = birth->synapses->lowering;
+static void refuse_unset(const Rewiring *rewiring, const Statement *add, Expression *value, const Map *given) {
+    Lowering *lowering = rewiring->synapses->lowering;
     Mentions mentions = mentions_of_expression(lowering->builder->arena, value);
     for (size_t i = 0; i < mentions.cells.count; i++) {
         const Array *cell = mentions.cells.items[i];
@@ -59,59 +60,63 @@ static void refuse_unset(const Birth *birth, const Statement *add, Expression *v
 }
 
 /* The settings of an `add`, with the members that they give kept at its place. */
-static Block note_values(Birth *birth, const Statement *add) {
-    Builder *builder = birth->synapses->builder;
+static Block note_values(Rewiring *rewiring, const Statement *add) {
+    Builder *builder = rewiring->synapses->builder;
     Replacer given = new_replacer(builder);
     for (size_t i = 0; i < add->body.count; i++) {
         const Statement *setting = add->body.items[i];
-        refuse_unset(birth, add, setting->operands[setting->operand_count - 1], &given.values);
+        refuse_unset(rewiring, add, setting->operands[setting->operand_count - 1], &given.values);
         if (setting->kind == STATEMENT_ASSIGN && setting->operands[0]->kind == EXPRESSION_OWN)
-            map_put_pointer(&given.values, setting->operands[0]->array,
-                            given_value(birth, setting->operands[0]->array, place_of_add(birth, birth->count)));
+            map_put_pointer(
+                &given.values, setting->operands[0]->array,
+                given_value(rewiring, setting->operands[0]->array, place_of_add(rewiring, rewiring->count)));
     }
     return rewrite_block(&given.rewriter, add->body);
 }
 
 /* The runtime gives the same. It does not depend on the room. */
-static Expression *identity_of_add(const Birth *birth) {
-    Builder *builder = birth->synapses->builder;
+static Expression *identity_of_add(const Rewiring *rewiring) {
+    Builder *builder = rewiring->synapses->builder;
     Expression *earlier =
-        build_multiply(builder, birth->count, build_int(builder, birth->synapses->projection->pre.size));
-    return build_add(builder, build_add(builder, build_scalar(builder, birth->first_identity), earlier),
-                     element_number(birth->synapses->lowering));
+        build_multiply(builder, rewiring->count, build_int(builder, rewiring->synapses->projection->pre.size));
+    return build_add(builder, build_add(builder, build_scalar(builder, rewiring->first_identity), earlier),
+                     element_number(rewiring->synapses->lowering));
 }
 
 /* A row that is out of room ends, since `connected` would miss what it adds. */
 static void note_add(void *state, Block *block, const Statement *add) {
-    Birth *birth = state;
-    Builder *builder = birth->synapses->builder;
-    Expression *place = place_of_add(birth, birth->count);
-    Expression *next = build_add(builder, birth->count, build_int(builder, 1));
-    append_statement(builder, append_if(builder, block, build_less(builder, build_scalar(builder, birth->room), next)),
+    Rewiring *rewiring = state;
+    Builder *builder = rewiring->synapses->builder;
+    Expression *place = place_of_add(rewiring, rewiring->count);
+    Expression *next = build_add(builder, rewiring->count, build_int(builder, 1));
+    append_statement(builder,
+                     append_if(builder, block, build_less(builder, build_scalar(builder, rewiring->room), next)),
                      STATEMENT_RETURN, OPERANDS(next));
     Block *kept = append_if(builder, block, build_bool(builder, true));
     Expression *target = append_temporary(builder, kept, "target", add->operands[0]);
-    append_declare(builder, kept, birth->synapses->lowering->cursor.post, target);
-    append_declare(builder, kept, birth->synapses->builtins->post_id, target);
-    append_assign(builder, kept, build_load(builder, birth->targets, place), build_convert(builder, TYPE_WORD, target));
-    append_assign(builder, kept, build_load(builder, birth->makers, place),
-                  build_int(builder, (int64_t)birth->adds.count));
-    append_declare(builder, kept, birth->synapses->builtins->identity, identity_of_add(birth));
-    append_block(builder, for_instances(birth->synapses->lowering, kept),
-                 with_cells(birth->synapses->lowering, (View){.owner = birth->update->owner}, note_values(birth, add)));
-    append_assign(builder, block, birth->count, next);
-    LIST_PUSH(builder->arena, &birth->adds, (Statement *)add);
+    append_declare(builder, kept, rewiring->synapses->lowering->cursor.post, target);
+    append_declare(builder, kept, rewiring->synapses->builtins->post_id, target);
+    append_assign(builder, kept, build_load(builder, rewiring->targets, place),
+                  build_convert(builder, TYPE_WORD, target));
+    append_assign(builder, kept, build_load(builder, rewiring->makers, place),
+                  build_int(builder, (int64_t)rewiring->adds.count));
+    append_declare(builder, kept, rewiring->synapses->builtins->identity, identity_of_add(rewiring));
+    append_block(
+        builder, for_instances(rewiring->synapses->lowering, kept),
+        with_cells(rewiring->synapses->lowering, (View){.owner = rewiring->update->owner}, note_values(rewiring, add)));
+    append_assign(builder, block, rewiring->count, next);
+    LIST_PUSH(builder->arena, &rewiring->adds, (Statement *)add);
 }
 
 typedef struct {
     Rewriter rewriter;
-    const Birth *birth;
+    const Rewiring *rewiring;
 } Asker;
 
 /* Sees the removals, and what this row has added so far. */
 static Expression *ask_whether_connected(Rewriter *rewriter, Expression *expression) {
-    const Birth *birth = ((Asker *)rewriter)->birth;
-    const Synapses *synapses = birth->synapses;
+    const Rewiring *rewiring = ((Asker *)rewriter)->rewiring;
+    const Synapses *synapses = rewiring->synapses;
     Builder *builder = rewriter->builder;
     if (expression->level < LEVEL_STEP)
         return expression;
@@ -121,11 +126,11 @@ static Expression *ask_whether_connected(Rewriter *rewriter, Expression *express
     Expression *pair = join_halves(builder, element_number(synapses->lowering), expression->operands[0]);
     Expression *is_kept = build_call(builder, TYPE_BOOL, "snn_is_kept",
                                      OPERANDS(build_address(builder, synapses->list.sorted),
-                                              build_address(builder, birth->removed), synapses->slot_count, pair));
+                                              build_address(builder, rewiring->removed), synapses->slot_count, pair));
     Expression *is_added =
         build_call(builder, TYPE_BOOL, "snn_is_added",
-                   OPERANDS(build_address(builder, birth->targets), place_of_add(birth, build_int(builder, 0)),
-                            birth->count, expression->operands[0]));
+                   OPERANDS(build_address(builder, rewiring->targets), place_of_add(rewiring, build_int(builder, 0)),
+                            rewiring->count, expression->operands[0]));
     return build_or(builder, is_kept, is_added);
 }
 
@@ -152,14 +157,14 @@ static void refuse_instances(Lowering *lowering, const Update *update) {
                      "the instances share their synapses, but this row reads something that differs between them");
 }
 
-static SnnKernel lower_rows(Hoister *hoister, Birth *birth) {
+static SnnKernel lower_rows(Hoister *hoister, Rewiring *rewiring) {
     Lowering *lowering = hoister->lowering;
     Builder *builder = lowering->builder;
     Expression *row = element_number(lowering);
     Block task = {0}, call = {0};
-    refuse_instances(lowering, birth->update);
-    if (mentions_of_block(builder->arena, birth->update->row).reductions.count > 0) {
-        report_error(lowering->diagnostics, birth->update->span, "a row cannot hold a reduction");
+    refuse_instances(lowering, rewiring->update);
+    if (mentions_of_block(builder->arena, rewiring->update->row).reductions.count > 0) {
+        report_error(lowering->diagnostics, rewiring->update->span, "a row cannot hold a reduction");
         add_hint(lowering->diagnostics, "assign it to a global var first, and read that");
         return 0;
     }
@@ -168,19 +173,19 @@ static SnnKernel lower_rows(Hoister *hoister, Birth *birth) {
     declare_instance(lowering, &task, build_int(builder, 0));
     append_declare(builder, &task, lowering->cursor.pre, row);
     append_declare(builder, &task, lowering->model->builtins.pre_id, row);
-    append_declare(builder, &task, lowering->model->builtins.synapse_count, birth->synapses->slot_count);
-    birth->count = append_temporary(builder, &task, "added", build_int(builder, 0));
-    Asker asker = {new_rewriter(builder, ask_whether_connected), birth};
-    Block code = replace_statements(builder, rewrite_block(&asker.rewriter, birth->update->row), STATEMENT_CONNECT,
-                                    note_add, birth);
-    append_statement(builder, &code, STATEMENT_RETURN, OPERANDS(birth->count));
-    append_assign(builder, &call, birth->count, build_block(builder, TYPE_INT, code, 1));
+    append_declare(builder, &task, lowering->model->builtins.synapse_count, rewiring->synapses->slot_count);
+    rewiring->count = append_temporary(builder, &task, "added", build_int(builder, 0));
+    Asker asker = {new_rewriter(builder, ask_whether_connected), rewiring};
+    Block code = replace_statements(builder, rewrite_block(&asker.rewriter, rewiring->update->row), STATEMENT_CONNECT,
+                                    note_add, rewiring);
+    append_statement(builder, &code, STATEMENT_RETURN, OPERANDS(rewiring->count));
+    append_assign(builder, &call, rewiring->count, build_block(builder, TYPE_INT, code, 1));
     append_hoisted(hoister, CODE_STEP, &task, with_cells(lowering, (View){.owner = hoister->owner}, call));
-    append_assign(builder, &task, build_load(builder, birth->counts, row), birth->count);
+    append_assign(builder, &task, build_load(builder, rewiring->counts, row), rewiring->count);
     append_call(builder, &task, "snn_raise_count", false,
-                OPERANDS(build_address(builder, birth->wanted_room), birth->count));
+                OPERANDS(build_address(builder, rewiring->wanted_room), rewiring->count));
     SnnKernel kernel = new_kernel(lowering, "rows", false);
-    add_setup_task(hoister, kernel, build_int(builder, birth->synapses->projection->pre.size), task);
+    add_setup_task(hoister, kernel, build_int(builder, rewiring->synapses->projection->pre.size), task);
     return kernel;
 }
 
@@ -188,42 +193,42 @@ int32_t lower_rewiring(Hoister *hoister, const Update *update, Block *body) {
     Lowering *lowering = hoister->lowering;
     Builder *builder = lowering->builder;
     Synapses *synapses = synapses_of(lowering, update->owner.projection);
-    Birth *birth = ARENA_NEW(builder->arena, Birth);
-    *birth = (Birth){.synapses = synapses, .update = update, .values.arena = builder->arena};
-    birth->removed = new_cells(lowering, update->owner, "remove()", TYPE_BOOL, GRAIN_SHARED);
-    birth->room = new_scalar(lowering, "room", TYPE_INT);
-    birth->wanted_room = new_scalar(lowering, "wanted_room", TYPE_INT);
-    birth->first_identity = new_scalar(lowering, "first_identity", TYPE_INT);
-    birth->counts = new_sized(lowering, "added", TYPE_INT, build_int(builder, synapses->projection->pre.size), 1);
-    birth->targets = new_places(birth, "added_targets", TYPE_WORD, 1);
-    birth->makers = new_places(birth, "makers", TYPE_INT, 1);
-    *body = replace_statements(builder, *body, STATEMENT_REMOVE, mark_removed, birth);
+    Rewiring *rewiring = ARENA_NEW(builder->arena, Rewiring);
+    *rewiring = (Rewiring){.synapses = synapses, .update = update, .values.arena = builder->arena};
+    rewiring->removed = new_cells(lowering, update->owner, "remove()", TYPE_BOOL, GRAIN_SHARED);
+    rewiring->room = new_scalar(lowering, "room", TYPE_INT);
+    rewiring->wanted_room = new_scalar(lowering, "wanted_room", TYPE_INT);
+    rewiring->first_identity = new_scalar(lowering, "first_identity", TYPE_INT);
+    rewiring->counts = new_sized(lowering, "added", TYPE_INT, build_int(builder, synapses->projection->pre.size), 1);
+    rewiring->targets = new_places(rewiring, "added_targets", TYPE_WORD, 1);
+    rewiring->makers = new_places(rewiring, "makers", TYPE_INT, 1);
+    *body = replace_statements(builder, *body, STATEMENT_REMOVE, mark_removed, rewiring);
     SnnRewiringDescription description = {.list = (uint32_t)synapses->list.index,
-                                          .row_kernel = lower_rows(hoister, birth)};
-    description.birth_kernel = birth->kernel = new_kernel(lowering, "births", false);
-    description.adds = birth->adds.count > 0;
-    description.removed = array_id(lowering, birth->removed);
-    description.room = array_id(lowering, birth->room);
-    description.wanted_room = array_id(lowering, birth->wanted_room);
-    description.added_counts = array_id(lowering, birth->counts);
-    description.added_targets = array_id(lowering, birth->targets);
-    description.first_identity = array_id(lowering, birth->first_identity);
-    LIST_PUSH(builder->arena, &synapses->births, birth);
+                                          .row_kernel = lower_rows(hoister, rewiring)};
+    description.birth_kernel = rewiring->kernel = new_kernel(lowering, "births", false);
+    description.adds = rewiring->adds.count > 0;
+    description.removed = array_id(lowering, rewiring->removed);
+    description.room = array_id(lowering, rewiring->room);
+    description.wanted_room = array_id(lowering, rewiring->wanted_room);
+    description.added_counts = array_id(lowering, rewiring->counts);
+    description.added_targets = array_id(lowering, rewiring->targets);
+    description.first_identity = array_id(lowering, rewiring->first_identity);
+    LIST_PUSH(builder->arena, &synapses->rewirings, rewiring);
     LIST_PUSH(builder->arena, &lowering->plan->rewirings, description);
     return (int32_t)lowering->plan->rewirings.count - 1;
 }
 
 /* ---- New synapses ---- */
 
-static void refuse_arrays(const Birth *birth, const Mentions *given) {
-    const Synapses *synapses = birth->synapses;
+static void refuse_arrays(const Rewiring *rewiring, const Mentions *given) {
+    const Synapses *synapses = rewiring->synapses;
     Mentions mentions = mentions_of_synapses(synapses);
-    note_block(&mentions, birth->update->body);
+    note_block(&mentions, rewiring->update->body);
     for (size_t i = 0; i < synapses->projection->members.count; i++)
         if (!is_assigned(given, synapses->projection->members.items[i]->state))
             note_expression(&mentions, synapses->projection->members.items[i]->initial);
     if (is_mentioned(&mentions, synapses->first_rank) || is_mentioned(&mentions, synapses->builtins->ordinal)) {
-        report_error(synapses->lowering->diagnostics, birth->update->span,
+        report_error(synapses->lowering->diagnostics, rewiring->update->span,
                      "a synapse that is added to '%s' has no value in a setting that is an array",
                      synapses->projection->name);
         add_hint(synapses->lowering->diagnostics,
@@ -231,40 +236,40 @@ static void refuse_arrays(const Birth *birth, const Mentions *given) {
     }
 }
 
-static void take_given_values(Birth *birth, Block *block, const Mentions *given, Expression *place) {
-    Synapses *synapses = birth->synapses;
+static void take_given_values(Rewiring *rewiring, Block *block, const Mentions *given, Expression *place) {
+    Synapses *synapses = rewiring->synapses;
     Builder *builder = synapses->builder;
     Block code = {0};
     for (size_t i = 0; i < given->cells.count; i++)
         if (is_assigned(given, given->cells.items[i]))
             append_assign(builder, &code, build_own(builder, given->cells.items[i]),
-                          given_value(birth, given->cells.items[i], place));
+                          given_value(rewiring, given->cells.items[i], place));
     append_block(builder, for_instances(synapses->lowering, block),
                  with_cells(synapses->lowering, (View){.owner = synapses->hoister.owner, .stores = STORES_ALL}, code));
 }
 
-void lower_birth(Synapses *synapses, Birth *birth) {
+void lower_synapse_creation(Synapses *synapses, Rewiring *rewiring) {
     Lowering *lowering = synapses->lowering;
     Builder *builder = synapses->builder;
-    if (birth->adds.count == 0)
+    if (rewiring->adds.count == 0)
         return;
     Block task = {0};
     open_between_steps(lowering, &task);
     append_declare(builder, &task, synapses->builtins->setting_step, end_stamp(lowering));
     Block *block = open_slot(synapses, &task, element_number(lowering));
     block = append_if(builder, block,
-                      build_at_most(builder, build_scalar(builder, birth->first_identity),
+                      build_at_most(builder, build_scalar(builder, rewiring->first_identity),
                                     build_variable(builder, synapses->builtins->identity)));
     Expression *place = build_subtract(builder, build_int(builder, -1),
                                        build_load(builder, synapses->origins, element_number(lowering)));
-    for (size_t i = 0; i < birth->adds.count; i++) {
-        Mentions given = mentions_of_block(builder->arena, birth->adds.items[i]->body);
-        refuse_arrays(birth, &given);
-        Block *made =
-            append_if(builder, block,
-                      build_equal(builder, build_load(builder, birth->makers, place), build_int(builder, (int64_t)i)));
+    for (size_t i = 0; i < rewiring->adds.count; i++) {
+        Mentions given = mentions_of_block(builder->arena, rewiring->adds.items[i]->body);
+        refuse_arrays(rewiring, &given);
+        Block *made = append_if(
+            builder, block,
+            build_equal(builder, build_load(builder, rewiring->makers, place), build_int(builder, (int64_t)i)));
         initialise_slot(synapses, made, &given);
-        take_given_values(birth, made, &given, place);
+        take_given_values(rewiring, made, &given, place);
     }
-    add_setup_task(&synapses->hoister, birth->kernel, synapses->slot_count, task);
+    add_setup_task(&synapses->hoister, rewiring->kernel, synapses->slot_count, task);
 }

@@ -98,7 +98,7 @@ static OwnerList find_owners(Arena *arena, const Update *update, const Mentions 
 }
 
 /* Equations that are solved only when needed are needed now. */
-static void catch_up(Lowering *lowering, OwnerList owners) {
+static void lazy_update(Lowering *lowering, OwnerList owners) {
     SnnKernel kernel = 0;
     for (size_t i = 0; i < owners.count; i++) {
         Synapses *synapses = owners.items[i].projection ? synapses_of(lowering, owners.items[i].projection) : NULL;
@@ -106,7 +106,7 @@ static void catch_up(Lowering *lowering, OwnerList owners) {
             continue;
         kernel = kernel ? kernel : new_update_stage(lowering);
         add_pass(&synapses->hoister, kernel,
-                 &(Pass){.owner = owners.items[i], .grain = GRAIN_EACH, .body = synapses->catch_up});
+                 &(Pass){.owner = owners.items[i], .grain = GRAIN_EACH, .body = synapses->lazy_update});
     }
 }
 
@@ -195,7 +195,7 @@ void lower_update(Lowering *lowering, const Update *update) {
                                         .rewiring = -1};
     schedule_update(&hoister, update, &description);
     check_foreigns(lowering, update, &mentions);
-    catch_up(lowering, owners);
+    lazy_update(lowering, owners);
     Block body = update->body;
     if (update->rewires)
         description.rewiring = lower_rewiring(&hoister, update, &body);

@@ -44,9 +44,9 @@ static void describe_shape(Sampler *sampler) {
     }
 }
 
-static void catch_up(const Synapses *synapses, Block *block) {
+static void lazy_update(const Synapses *synapses, Block *block) {
     const MemberList *members = &synapses->projection->members;
-    append_block(synapses->builder, block, synapses->catch_up);
+    append_block(synapses->builder, block, synapses->lazy_update);
     for (size_t i = 0; synapses->updated && i < members->count; i++)
         if (members->items[i]->derivative)
             append_nan_check(synapses->lowering, block, members->items[i],
@@ -69,7 +69,7 @@ static Block store_values(Sampler *sampler, Array *buffer, Expression *row, Expr
                     build_multiply(builder, row, build_int(builder, is_per_instance ? lowering->model->batch : 1)),
                     instance);
     if (value->level == LEVEL_STEP && !sampler->recording->is_global)
-        catch_up(synapses, &code);
+        lazy_update(synapses, &code);
     append_assign(builder, &code,
                   build_load(builder, buffer, build_add(builder, build_multiply(builder, row, sampler->count), rank)),
                   value);
@@ -90,7 +90,7 @@ static void add_sampling_task(Sampler *sampler, SnnKernel kernel, Block *task, B
         Generator generator = generate_in_order(
             synapses, store_values(sampler, buffer, row, build_variable(builder, lowering->cursor.rank)));
         append_block(builder, block, generator.code);
-        threads = generator.piece_count;
+        threads = generator.item_count;
     } else {
         if (!sampler->recording->is_global)
             block = open_slot(synapses, block, element_number(lowering));

@@ -28,7 +28,7 @@ static uint32_t count_sure_deliveries(const Projection *projection) {
     return count;
 }
 
-void forecast_synapses(Synapses *synapses, SnnProjectionDescription *description) {
+void estimate_size(Synapses *synapses, SnnProjectionDescription *description) {
     Builder *builder = synapses->builder;
     const Projection *projection = synapses->projection;
     Expression *amount = projection->rule.amount ? projection->rule.amount : build_int(builder, 1);
@@ -38,5 +38,5 @@ void forecast_synapses(Synapses *synapses, SnnProjectionDescription *description
                                           build_real(builder, synapses_for_amount(projection)));
     description->expected =
         array_id(synapses->lowering, derive_scalar(&synapses->hoister, "expected", TYPE_DOUBLE, expected));
-    description->entries_of_synapse = synapses->layout == LAYOUT_WIRED ? count_sure_deliveries(projection) : 0;
+    description->entries_of_synapse = synapses->layout == LAYOUT_STATIC_TABLE ? count_sure_deliveries(projection) : 0;
 }

@@ -80,8 +80,8 @@ void plan_equations(Synapses *synapses) {
     elapsed = has_clock(synapses->projection) ? elapsed : build_convert(builder, TYPE_INT32, elapsed);
     dynamics.interval =
         build_multiply(builder, build_convert(builder, TYPE_DOUBLE, elapsed), build_real(builder, lowering->model->dt));
-    synapses->catch_up = solve_equations(synapses, &dynamics, &cells);
-    append_assign(builder, &synapses->catch_up, updated, step);
+    synapses->lazy_update = solve_equations(synapses, &dynamics, &cells);
+    append_assign(builder, &synapses->lazy_update, updated, step);
 }
 
 Block step_equations(const Synapses *synapses) {
