@@ -21,17 +21,19 @@ libdl = c_compiler.find_library('dl', required: false)
 
 # Each directory appends to snnc_sources. They make a library, so that unit tests can link all but main().
 snnc_sources = []
+subdir('support')
 subdir('grammar')
 subdir('compiler')
 subdir('backend_cpu')
 subdir('backend_simt')
+subdir('driver')
 subdir('runtime')
 
 snnc_sources += custom_target(
   'embedded',
   input: [library_files, runtime_files],
   output: 'embedded.c',
-  command: [import('python').find_installation(), files('compiler/embed.py'), meson.project_source_root(), '@OUTPUT@', '@INPUT@'],
+  command: [import('python').find_installation(), files('driver/embed.py'), meson.project_source_root(), '@OUTPUT@', '@INPUT@'],
 )
 
 snnc_library = declare_dependency(
@@ -42,7 +44,7 @@ snnc_library = declare_dependency(
 )
 snnc = executable(
   'snnc',
-  'compiler/command/main.c',
+  'driver/main.c',
   dependencies: [snnc_library, dependency('threads')],
   install: true,
 )

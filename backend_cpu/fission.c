@@ -1,6 +1,6 @@
 #include "backend_cpu/fission.h"
 
-#include "compiler/support/map.h"
+#include "support/map.h"
 
 /* Where a variable of the outermost block is in use, by the numbers of the loops. */
 typedef struct {

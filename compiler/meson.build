@@ -1,4 +1,3 @@
-subdir('support')
 subdir('ir')
 subdir('elaborate')
 subdir('lower')
@@ -6,19 +5,6 @@ subdir('optimize')
 subdir('schedule')
 
 snnc_sources += files(
-  'command/build.c',
-  'command/cache.c',
-  'command/data_paths.c',
-  'command/disk.c',
-  'command/explain.c',
-  'command/folder.c',
-  'command/gpu.c',
-  'command/library.c',
-  'command/options.c',
-  'command/process.c',
-  'command/run.c',
-  'command/seal.c',
-  'command/toolchain.c',
   'integrate/choice.c',
   'integrate/compensate.c',
   'integrate/coupled.c',

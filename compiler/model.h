@@ -67,7 +67,7 @@ typedef struct {
     MemberList members; /* which its population lists too */
     Method method;
     SourceSpan method_span;
-} Guest;
+} TraceBlock;
 
 typedef enum {
     MEMBER_VAR,      /* or an input; a global var has GRAIN_GLOBAL */
@@ -79,7 +79,7 @@ typedef enum {
 
 /* State of a neuron, of one of its mechanisms, or of a synapse. */
 struct Member {
-    const char *name; /* "v", "syn.i", or of a guest "ee.pre.x" */
+    const char *name; /* "v", "syn.i", or of a trace block "ee.pre.x" */
     SourceSpan span;
     const char *unit;
     Variable *arrived;   /* of an input: a LEVEL_STEP placeholder for what arrived, without the outputs */
@@ -91,9 +91,9 @@ struct Member {
         *may_be_infinite; /* a bool of at most LEVEL_GROUP: the model gives it an infinite value; NULL for false */
     bool is_held;         /* `unless refractory` */
     MemberKind kind;
-    const Guest *guest;  /* or NULL */
-    Member *residual;    /* or NULL; see integrate/compensate.h */
-    Expression *is_slow; /* a bool of at most LEVEL_ELEMENT: whether the residual is in use */
+    const TraceBlock *trace_block; /* or NULL */
+    Member *residual;              /* or NULL; see integrate/compensate.h */
+    Expression *is_slow;           /* a bool of at most LEVEL_ELEMENT: whether the residual is in use */
 };
 
 /* Whose value a foreign expression gives. */
@@ -138,7 +138,7 @@ typedef struct {
     Expression *example;   /* of that entry: an int, checked to lie below 2^23; 0 without examples */
     Expression *playing;   /* the example that a neuron plays; 0 without examples */
     Variable *is_due;      /* a LEVEL_STEP placeholder; an event whose whole condition it is can also happen at 0 ms */
-} Timetable;
+} SpikeSchedule;
 
 typedef LIST(int64_t) Shape;
 
@@ -154,7 +154,7 @@ struct Population {
     SourceSpan method_span;
     Block on_step; /* the mechanisms', then the neuron's */
     LIST(Event *) events;
-    LIST(Timetable *) timetables;
+    LIST(SpikeSchedule *) spike_schedules;
     Expression *refractory_steps; /* an int, checked to lie in [0, 2^31); or NULL */
     Expression *refractory_while; /* or NULL */
     ExpressionList checks;        /* at most LEVEL_ELEMENT: evaluated at start-up, whether or not anything reads them */
@@ -231,7 +231,7 @@ typedef enum { STORAGE_SPARSE, STORAGE_DENSE, STORAGE_BITMASK, STORAGE_PROCEDURA
 typedef struct {
     const char *name, *unit;
     Expression *value; /* at most LEVEL_ELEMENT */
-} NamedFormula;
+} SubstitutedParam;
 
 struct Projection {
     const char *name;
@@ -239,8 +239,8 @@ struct Projection {
     int index; /* in the model's list */
     Slice pre, post;
     Rule rule;
-    /* Of `all()` with every pair, and of a convolution: that of its members, whose row-major index is `rank`. In a
-     * convolution that is also the `identity`, and nothing fixed but a delay may read pre_id or post_id if it is
+    /* Of `all()` with every pair, and of a convolution: that of its members, whose row-major index is `synapse_index`.
+     * In a convolution that is also the `identity`, and nothing fixed but a delay may read pre_id or post_id if it is
      * shared. Pooling has the shape [1]. Empty for other rules. */
     Shape shape;
     /* As stated; without a span, lowering chooses. Elaboration reports what a storage cannot hold, but for a bitmask
@@ -253,13 +253,13 @@ struct Projection {
      * not fixed, to be at most this. */
     Expression *max_after;
     MemberList members;
-    const Guest *guests[SIDE_POST + 1]; /* each may be NULL */
+    const TraceBlock *trace_blocks[SIDE_POST + 1]; /* each may be NULL */
     Method method;
     SourceSpan method_span;
     Block on_step;
-    LIST(NamedFormula) formulas;
+    LIST(SubstitutedParam) substituted_params;
     LIST(Handler) handlers; /* those of the source first; one for each side and event */
-    bool needs_order;       /* something reads `rank` or `synapse_count`, and there is no shape */
+    bool needs_order;       /* something reads `synapse_index` or `synapse_count`, and there is no shape */
     ExpressionList checks;  /* evaluated once at start-up: at most LEVEL_GROUP, but for reading `synapse_count` */
     ExpressionList asserts; /* likewise for each synapse: LEVEL_ELEMENT */
 };
@@ -276,10 +276,10 @@ typedef struct Reduction {
     SourceSpan span;
 } Reduction;
 
-/* All of a group, or one var of it. A guest's var belongs to its projection. */
+/* All of a group, or one var of it. A trace block's var belongs to its projection. */
 typedef struct {
     Owner owner;
-    Member *member; /* or NULL; for a guest's, `owner` is the population that holds it */
+    Member *member; /* or NULL; for a trace block's, `owner` is the population that holds it */
 } Reset;
 
 /* An update, or a `reset`. Lowering splits the body into passes, and reports an assignment that differs between
@@ -329,7 +329,7 @@ typedef struct {
     Variable *pre_id, *post_id; /* counted from the slices' starts */
     Variable *ordinal;          /* the index in the arrays of `list` */
     Variable *identity;         /* the element of its draws */
-    Variable *rank;             /* its place in a recording: the language's `id` */
+    Variable *synapse_index;    /* its place in a recording: the language's `id` */
     Variable *synapse_count;    /* the language's `size` */
     Variable *reset_step;       /* LEVEL_STEP, of a synapse: the step at which it was made or last reset */
 } Builtins;

@@ -1,7 +1,7 @@
 /* Takes a source through the scanner, the token passes and the parser, and feeds the parser its tokens. */
 #include "grammar/parsing.h"
 
-#include "compiler/support/utf8.h"
+#include "support/utf8.h"
 
 int yylex(YYSTYPE *value, SourceSpan *span, Parser *parser) {
     /* `next` may pass the end by one, so that the token before it is always the last one read. */

@@ -10,7 +10,7 @@
  * `break`, `row` and strings make sense. An optional part that is absent is zeroed. */
 #pragma once
 
-#include "compiler/support/diagnostics.h"
+#include "support/diagnostics.h"
 
 /* Passes may recurse over the tree: brackets and blocks nest at most SYNTAX_MAX_NESTING deep, and no expression or
  * chain of `else if` is deeper than SYNTAX_MAX_DEPTH. */

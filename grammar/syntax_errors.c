@@ -2,7 +2,7 @@
  * ("a value", "a setting"), and what to write if the mistake is a common one. */
 #include "grammar/parsing.h"
 
-#include "compiler/support/text.h"
+#include "support/text.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 /* Makes tokens of what the scanner matches. */
 #include "grammar/parsing.h"
 
-#include "compiler/support/text.h"
-#include "compiler/support/utf8.h"
+#include "support/text.h"
+#include "support/utf8.h"
 
 #include <string.h>
 

@@ -2,19 +2,19 @@
  * recordings. */
 #include "compiler/elaborate/elaborate.h"
 
-#include "compiler/elaborate/define.h"
-#include "compiler/elaborate/external.h"
-#include "compiler/elaborate/files.h"
-#include "compiler/elaborate/fingerprint.h"
-#include "compiler/elaborate/grid.h"
-#include "compiler/elaborate/header.h"
-#include "compiler/elaborate/name.h"
-#include "compiler/elaborate/population.h"
-#include "compiler/elaborate/projection.h"
-#include "compiler/elaborate/recording.h"
-#include "compiler/elaborate/shorthand.h"
-#include "compiler/elaborate/top_level.h"
-#include "compiler/elaborate/update.h"
+#include "compiler/elaborate/declaration/alias.h"
+#include "compiler/elaborate/declaration/define.h"
+#include "compiler/elaborate/declaration/external.h"
+#include "compiler/elaborate/declaration/fingerprint.h"
+#include "compiler/elaborate/declaration/header.h"
+#include "compiler/elaborate/declaration/imports.h"
+#include "compiler/elaborate/declaration/recording.h"
+#include "compiler/elaborate/declaration/top_level.h"
+#include "compiler/elaborate/declaration/update.h"
+#include "compiler/elaborate/expression/name.h"
+#include "compiler/elaborate/expression/time_grid.h"
+#include "compiler/elaborate/group/population.h"
+#include "compiler/elaborate/group/projection.h"
 
 static Model *new_model(Builder *builder) {
     Model *model = ARENA_NEW(builder->arena, Model);
@@ -31,21 +31,21 @@ static Model *new_model(Builder *builder) {
         .post_id = new_placeholder(builder, "post_id", TYPE_INT, LEVEL_ELEMENT),
         .ordinal = new_placeholder(builder, "ordinal", TYPE_INT, LEVEL_ELEMENT),
         .identity = new_placeholder(builder, "identity", TYPE_INT, LEVEL_ELEMENT),
-        .rank = new_placeholder(builder, "rank", TYPE_INT, LEVEL_ELEMENT),
+        .synapse_index = new_placeholder(builder, "synapse_index", TYPE_INT, LEVEL_ELEMENT),
         .synapse_count = new_placeholder(builder, "synapse_count", TYPE_INT, LEVEL_ELEMENT),
     };
     model->builtins.time->is_timed = true;
     return model;
 }
 
-static Elaborator new_elaborator(Builder *builder, Diagnostics *diagnostics, Findings *findings) {
+static Elaborator new_elaborator(Builder *builder, Diagnostics *diagnostics, InferredFacts *inferred) {
     Arena *arena = builder->arena;
     return (Elaborator){.builder = builder,
                         .diagnostics = diagnostics,
                         .model = new_model(builder),
                         .groups = new_scope(arena, NULL),
                         .updates = new_scope(arena, NULL),
-                        .findings = findings,
+                        .inferred = inferred,
                         .array_index = new_placeholder(builder, "index", TYPE_INT, LEVEL_GROUP),
                         .assigned_locals.arena = arena,
                         .element_locals.arena = arena,
@@ -60,15 +60,15 @@ static void open_scopes(Context *context, SyntaxDeclarations library) {
     elaborator->builtins = declare_builtins(context);
     declare_header(context, NULL);
     context->scope = new_file_scope(context->arena, elaborator->builtins);
-    declare_names(context, library, &(Agenda){0});
+    declare_names(context, library, &(Worklist){0});
     context->scope = elaborator->top_level = new_file_scope(context->arena, context->scope);
 }
 
 /* Resets go with updates. */
-static void visit_groups(Elaborator *elaborator, const Agenda *agenda, SyntaxDeclarationKind kind,
+static void visit_groups(Elaborator *elaborator, const Worklist *worklist, SyntaxDeclarationKind kind,
                          void (*visit)(const Context *, Group *)) {
-    for (size_t i = 0; i < agenda->groups.count && !elaborator->is_exhausted; i++) {
-        Group *group = agenda->groups.items[i];
+    for (size_t i = 0; i < worklist->groups.count && !elaborator->is_exhausted; i++) {
+        Group *group = worklist->groups.items[i];
         if ((group->update ? SYNTAX_DECLARATION_UPDATE : group->syntax->kind) != kind)
             continue;
         Context context = top_level_context(elaborator, group->scope);
@@ -79,40 +79,40 @@ static void visit_groups(Elaborator *elaborator, const Agenda *agenda, SyntaxDec
     }
 }
 
-static void elaborate_agenda(const Context *context, const Agenda *agenda, const Source *source) {
+static void elaborate_worklist(const Context *context, const Worklist *worklist, const Source *source) {
     Elaborator *elaborator = context->elaborator;
-    for (size_t i = 0; i < agenda->values.count; i++) {
-        const Symbol *symbol = agenda->values.items[i];
-        (symbol->kind == SYMBOL_SHORTHAND ? read_shorthand : read_parameter)(context, symbol);
+    for (size_t i = 0; i < worklist->values.count; i++) {
+        const Symbol *symbol = worklist->values.items[i];
+        (symbol->kind == SYMBOL_ALIAS ? read_alias : read_parameter)(context, symbol);
     }
     complete_header(context, source);
-    visit_groups(elaborator, agenda, SYNTAX_DECLARATION_POPULATION, instantiate_population);
-    visit_groups(elaborator, agenda, SYNTAX_DECLARATION_PROJECTION, instantiate_projection);
-    visit_groups(elaborator, agenda, SYNTAX_DECLARATION_UPDATE, instantiate_rule);
-    visit_groups(elaborator, agenda, SYNTAX_DECLARATION_POPULATION, elaborate_population);
-    visit_groups(elaborator, agenda, SYNTAX_DECLARATION_PROJECTION, elaborate_projection);
-    visit_groups(elaborator, agenda, SYNTAX_DECLARATION_POPULATION, finish_population);
-    visit_groups(elaborator, agenda, SYNTAX_DECLARATION_UPDATE, complete_rule);
-    visit_groups(elaborator, agenda, SYNTAX_DECLARATION_UPDATE, elaborate_update);
-    for (size_t i = 0; i < agenda->recordings.count && !elaborator->is_exhausted; i++) {
-        Context inner = top_level_context(elaborator, agenda->recordings.items[i].scope);
-        elaborate_recording(&inner, agenda->recordings.items[i].syntax);
+    visit_groups(elaborator, worklist, SYNTAX_DECLARATION_POPULATION, instantiate_population);
+    visit_groups(elaborator, worklist, SYNTAX_DECLARATION_PROJECTION, instantiate_projection);
+    visit_groups(elaborator, worklist, SYNTAX_DECLARATION_UPDATE, instantiate_rule);
+    visit_groups(elaborator, worklist, SYNTAX_DECLARATION_POPULATION, elaborate_population);
+    visit_groups(elaborator, worklist, SYNTAX_DECLARATION_PROJECTION, elaborate_projection);
+    visit_groups(elaborator, worklist, SYNTAX_DECLARATION_POPULATION, finish_population);
+    visit_groups(elaborator, worklist, SYNTAX_DECLARATION_UPDATE, complete_rule);
+    visit_groups(elaborator, worklist, SYNTAX_DECLARATION_UPDATE, elaborate_update);
+    for (size_t i = 0; i < worklist->recordings.count && !elaborator->is_exhausted; i++) {
+        Context inner = top_level_context(elaborator, worklist->recordings.items[i].scope);
+        elaborate_recording(&inner, worklist->recordings.items[i].syntax);
     }
-    visit_groups(elaborator, agenda, SYNTAX_DECLARATION_PROJECTION, read_storage);
+    visit_groups(elaborator, worklist, SYNTAX_DECLARATION_PROJECTION, read_storage);
 }
 
 static Model *elaborate_once(Elaborator elaborator, const Program *program, SyntaxDeclarations library,
                              SyntaxDeclarations declarations) {
     Context context = top_level_context(&elaborator, NULL);
-    Agenda agenda = {0};
+    Worklist worklist = {0};
     open_scopes(&context, library);
-    declare_names(&context, declarations, &agenda);
+    declare_names(&context, declarations, &worklist);
     for (size_t i = 0; i < program->define_count; i++)
         apply_define(&context, program->defines[i]);
-    unroll_declarations(&context, declarations, &agenda);
-    elaborate_agenda(&context, &agenda, program->source);
+    unroll_declarations(&context, declarations, &worklist);
+    elaborate_worklist(&context, &worklist, program->source);
     note_idle_times(&context);
-    elaborator.findings->has_news &= !elaborator.is_exhausted;
+    elaborator.inferred->has_changed &= !elaborator.is_exhausted;
     return elaborator.model;
 }
 
@@ -125,14 +125,14 @@ Model *elaborate(Builder *builder, const Program *program, Diagnostics *diagnost
     if (!load_declarations(builder->arena, program->source, diagnostics, &declarations))
         return NULL;
 
-    Findings findings = {.written.arena = builder->arena};
+    InferredFacts inferred = {.written.arena = builder->arena};
     Diagnostics reports;
     Model *model;
     do {
-        findings.has_news = false;
+        inferred.has_changed = false;
         reports = (Diagnostics){.arena = builder->arena};
-        model = elaborate_once(new_elaborator(builder, &reports, &findings), program, library, declarations);
-    } while (findings.has_news);
+        model = elaborate_once(new_elaborator(builder, &reports, &inferred), program, library, declarations);
+    } while (inferred.has_changed);
     model->fingerprint = take_fingerprint(builder->arena, program, declarations);
     pass_reports_on(diagnostics, &reports);
     if (declarations.count == 0)

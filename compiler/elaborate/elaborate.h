@@ -5,7 +5,7 @@
 
 #include "compiler/ir/build.h"
 #include "compiler/model.h"
-#include "compiler/support/diagnostics.h"
+#include "support/diagnostics.h"
 
 typedef struct {
     const Source *source;

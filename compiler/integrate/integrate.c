@@ -20,7 +20,7 @@ const char *method_name(Method method) {
 }
 
 static bool has_equation(const Dynamics *dynamics, const Member *member) {
-    return member->derivative && member->guest == dynamics->guest;
+    return member->derivative && member->trace_block == dynamics->trace_block;
 }
 
 static size_t count_equations(const Dynamics *dynamics) {

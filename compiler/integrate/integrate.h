@@ -3,7 +3,7 @@
 
 #include "compiler/ir/build.h"
 #include "compiler/model.h"
-#include "compiler/support/diagnostics.h"
+#include "support/diagnostics.h"
 
 typedef struct {
     const Member *member;
@@ -21,12 +21,12 @@ typedef struct {
 
 typedef LIST(EventReset) ResetList;
 
-/* The equations of a group, or of one of its guests. */
+/* The equations of a group, or of one of its trace blocks. */
 typedef struct {
     const char *noun, *name; /* "population", and which */
     SourceSpan span;
     MemberList members;
-    const Guest *guest; /* whose members count, or NULL for the group's own */
+    const TraceBlock *trace_block; /* whose members count, or NULL for the group's own */
     Method method;
     SourceSpan method_span;
     Expression *is_held;  /* whether the neuron is held in this step; NULL if it never is */

@@ -255,7 +255,7 @@ void note_equations(Slowness *slowness, MemberList members, Method method) {
         if (!member->derivative)
             continue;
         Evidence *evidence = evidence_of(slowness, member->state);
-        bool is_default = (member->guest ? member->guest->method : method) == METHOD_DEFAULT;
+        bool is_default = (member->trace_block ? member->trace_block->method : method) == METHOD_DEFAULT;
         evidence->accumulates = build_bool(slowness->builder, true);
         evidence->forgets =
             build_not(slowness->builder, (is_default ? is_slow_by_default : is_slow_as_stated)(slowness, member));

@@ -5,9 +5,9 @@
  * precision. */
 #pragma once
 
-#include "compiler/support/arena.h"
-#include "compiler/support/source.h"
 #include "runtime/abi/sharing.h"
+#include "support/arena.h"
+#include "support/source.h"
 
 #include <stdbool.h>
 #include <stdint.h>

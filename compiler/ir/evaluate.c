@@ -1,8 +1,8 @@
 /* Folds single operations, and interprets expressions and the statements of their blocks. */
 #include "compiler/ir/evaluate.h"
 
-#include "compiler/support/map.h"
 #include "runtime/kernel/maths.h"
+#include "support/map.h"
 
 #include <assert.h>
 

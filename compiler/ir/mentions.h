@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compiler/ir/code.h"
-#include "compiler/support/map.h"
+#include "support/map.h"
 
 typedef LIST(Array *) ArrayList;
 

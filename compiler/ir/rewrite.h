@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compiler/ir/build.h"
-#include "compiler/support/map.h"
+#include "support/map.h"
 
 typedef struct Rewriter Rewriter;
 

@@ -81,8 +81,8 @@ static Expression *describe_formulas(Synapses *synapses) {
     Lowering *lowering = synapses->lowering;
     Builder *builder = synapses->builder;
     Expression *chosen = build_int(builder, 0);
-    for (size_t i = 0; i < synapses->projection->formulas.count; i++) {
-        const NamedFormula *formula = &synapses->projection->formulas.items[i];
+    for (size_t i = 0; i < synapses->projection->substituted_params.count; i++) {
+        const SubstitutedParam *formula = &synapses->projection->substituted_params.items[i];
         Expression *value = formula->value;
         if (varies_by_instance(lowering, value))
             continue;

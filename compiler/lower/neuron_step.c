@@ -140,11 +140,11 @@ static void drop_idle_inputs(const Neuron *neuron) {
     }
 }
 
-/* A condition that reads the time, a draw or a timetable has no value yet. */
+/* A condition that reads the time, a draw or a spike schedule has no value yet. */
 static bool reads_only_vars(const Neuron *neuron, const Mentions *condition) {
     const Builtins *builtins = &neuron->lowering->model->builtins;
-    for (size_t i = 0; i < neuron->population->timetables.count; i++)
-        if (is_mentioned(condition, neuron->population->timetables.items[i]->is_due))
+    for (size_t i = 0; i < neuron->population->spike_schedules.count; i++)
+        if (is_mentioned(condition, neuron->population->spike_schedules.items[i]->is_due))
             return false;
     return !condition->draws_in_steps && !is_mentioned(condition, builtins->time) &&
            !is_mentioned(condition, builtins->step);
@@ -183,16 +183,16 @@ static void advance_equations(const Neuron *neuron, Block *block) {
                     .resets = list_resets(neuron)};
     drop_idle_inputs(neuron);
     for (size_t i = 0; i < population->members.count; i++) {
-        const Guest *guest = population->members.items[i]->guest;
-        if (!guest || guest->members.items[0] != population->members.items[i])
+        const TraceBlock *trace_block = population->members.items[i]->trace_block;
+        if (!trace_block || trace_block->members.items[0] != population->members.items[i])
             continue;
         Dynamics dynamics = {.noun = "projection",
-                             .name = guest->projection->name,
-                             .span = guest->projection->span,
-                             .members = guest->members,
-                             .guest = guest,
-                             .method = guest->method,
-                             .method_span = guest->method_span,
+                             .name = trace_block->projection->name,
+                             .span = trace_block->projection->span,
+                             .members = trace_block->members,
+                             .trace_block = trace_block,
+                             .method = trace_block->method,
+                             .method_span = trace_block->method_span,
                              .is_held = neuron->is_held};
         integrate(lowering->builder, lowering->model, &dynamics, block, lowering->diagnostics);
     }
@@ -279,8 +279,8 @@ static void emit_event(const Neuron *neuron, const Event *event, Expression *has
 }
 
 bool is_timetabled(const Population *population, const Event *event) {
-    for (size_t i = 0; event->condition->kind == EXPRESSION_VARIABLE && i < population->timetables.count; i++)
-        if (event->condition->variable == population->timetables.items[i]->is_due)
+    for (size_t i = 0; event->condition->kind == EXPRESSION_VARIABLE && i < population->spike_schedules.count; i++)
+        if (event->condition->variable == population->spike_schedules.items[i]->is_due)
             return true;
     return false;
 }

@@ -128,7 +128,7 @@ static bool is_kept(const Hoister *hoister, Expression *expression) {
     if (hoister->keeping != KEEP_IN_SLOTS || is_fixed_at(expression, LEVEL_GROUP))
         return hoister->keeping == KEEP_OWNED || is_fixed_at(expression, LEVEL_GROUP);
     if (synapses_of(lowering, hoister->owner.projection)->is_rewired &&
-        (reads_variable(lowering->builder, expression, builtins->rank) ||
+        (reads_variable(lowering->builder, expression, builtins->synapse_index) ||
          reads_variable(lowering->builder, expression, builtins->synapse_count)))
         return false;
     return !is_cheap(expression) && (hoister->owner.projection->rule.kind != RULE_CONVOLUTION ||

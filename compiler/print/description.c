@@ -2,7 +2,7 @@
 #include "compiler/print/description.h"
 
 #include "compiler/print/printer.h"
-#include "compiler/support/map.h"
+#include "support/map.h"
 
 #include <inttypes.h>
 

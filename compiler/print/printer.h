@@ -6,8 +6,8 @@
 #pragma once
 
 #include "compiler/ir/kernel.h"
-#include "compiler/support/map.h"
-#include "compiler/support/text.h"
+#include "support/map.h"
+#include "support/text.h"
 
 typedef struct Printer Printer;
 

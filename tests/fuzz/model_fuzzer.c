@@ -1,9 +1,9 @@
 /* Takes any bytes as a model through every pass of the compiler. */
 #include "backend_cpu/backend_cpu.h"
 #include "backend_simt/backend_simt.h"
-#include "compiler/command/explain.h"
-#include "compiler/command/library.h"
 #include "compiler/print/description.h"
+#include "driver/explain.h"
+#include "driver/library.h"
 
 #include <stdlib.h>
 

@@ -1,5 +1,5 @@
 /* How reports are collected and what they look like. */
-#include "compiler/support/diagnostics.h"
+#include "support/diagnostics.h"
 #include "tests/unit/suite.h"
 
 static Arena arena;

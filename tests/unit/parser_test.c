@@ -1,6 +1,6 @@
 /* The trees that the parser builds from good input. syntax_errors_test.c has the bad input. */
-#include "compiler/support/text.h"
 #include "grammar/syntax.h"
+#include "support/text.h"
 #include "tests/unit/suite.h"
 
 #include <glob.h>

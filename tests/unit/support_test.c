@@ -1,9 +1,9 @@
 /* The arena and what is built on it: lists, texts, maps, sources and suggestions. */
-#include "compiler/support/map.h"
-#include "compiler/support/source.h"
-#include "compiler/support/suggestion.h"
-#include "compiler/support/text.h"
-#include "compiler/support/utf8.h"
+#include "support/map.h"
+#include "support/source.h"
+#include "support/suggestion.h"
+#include "support/text.h"
+#include "support/utf8.h"
 #include "tests/unit/suite.h"
 
 #include <errno.h>

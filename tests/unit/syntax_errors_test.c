@@ -1,6 +1,6 @@
 /* Bad input: each mistake gets one report, at its place and with its cause, and nothing makes the parser fail. */
-#include "compiler/support/text.h"
 #include "grammar/syntax.h"
+#include "support/text.h"
 #include "tests/unit/suite.h"
 
 static Arena arena;

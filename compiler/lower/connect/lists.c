@@ -1,4 +1,4 @@
-/* What projections and timetables share: tasks whose elements are pieces of a longer job, and lists that the host
+/* What projections and spike schedules share: tasks whose elements are pieces of a longer job, and lists that the host
  * sorts. */
 #include "compiler/lower/synapse/synapses.h"
 

@@ -103,7 +103,7 @@ static Block *open_pair(const Visitor *visitor, Block *block) {
     block = unless_autapse(visitor, block);
     append_declare(builder, block, visitor->builtins->identity, join_halves(builder, pre, post));
     if (visitor->projection->shape.count > 0)
-        append_declare(builder, block, visitor->builtins->rank,
+        append_declare(builder, block, visitor->builtins->synapse_index,
                        build_add(builder, build_multiply(builder, pre, size_of(visitor, post_end(visitor))), post));
     return block;
 }
@@ -292,7 +292,7 @@ static Block *open_convolution(const Visitor *visitor, Block *block) {
                              (Traversal){.side = SIDE_PRE, .position = id_of(visitor, pre_end(visitor))}, &reference);
     append_declare(builder, block, visitor->builtins->post_id, reference.post);
     append_declare(builder, block, visitor->builtins->identity, reference.slot);
-    append_declare(builder, block, visitor->builtins->rank, reference.slot);
+    append_declare(builder, block, visitor->builtins->synapse_index, reference.slot);
     return unless_autapse(visitor, block);
 }
 

@@ -23,12 +23,13 @@ typedef struct Neuron {
     Array *origin;     /* global: the step of its last reset, or NULL if it has none */
     Array *injections; /* see runtime/kernel/embedding.h; NULL if it cannot spike */
     Expression *is_held;
-    Block lookups; /* of its timetables */
+    Block lookups; /* of its spike schedules */
     LIST(History *) histories;
     Map histories_by_value;
-    Block refresh;      /* hoisted: computes again what is fixed for each neuron */
-    Block restart;      /* hoisted: writes its histories as a reset leaves them */
-    Map guest_restarts; /* by projection, a BlockList: likewise for those that its reset changes through a guest */
+    Block refresh;            /* hoisted: computes again what is fixed for each neuron */
+    Block restart;            /* hoisted: writes its histories as a reset leaves them */
+    Map trace_block_restarts; /* by projection, a BlockList: likewise for those that its reset changes through a trace
+                                 block */
 } Neuron;
 
 static inline Neuron *neuron_of(const Lowering *lowering, const Population *population) {

@@ -1,4 +1,4 @@
-/* Lowers a population: its arrays, their first values, its timetables, and the tasks that step it. */
+/* Lowers a population: its arrays, their first values, its spike schedules, and the tasks that step it. */
 #include "compiler/lower/cells.h"
 
 void start_population(Lowering *lowering, const Population *population) {
@@ -6,7 +6,7 @@ void start_population(Lowering *lowering, const Population *population) {
     *neuron_of(lowering, population) = (Neuron){.lowering = lowering,
                                                 .population = population,
                                                 .histories_by_value.arena = lowering->builder->arena,
-                                                .guest_restarts.arena = lowering->builder->arena,
+                                                .trace_block_restarts.arena = lowering->builder->arena,
                                                 .element_count = population->size * lowering->model->batch,
                                                 .hoister = new_hoister(lowering, owner, KEEP_OWNED),
                                                 .first_run = new_scalar(lowering, "first_run", TYPE_WORD)};
@@ -192,20 +192,21 @@ static void add_initialising_task(Neuron *neuron, Block vars) {
 
 /* ---- Steps ---- */
 
-/* Has the host sort the timetable, and appends the code that looks a step up in it. */
-static void lower_timetable(Neuron *neuron, const Timetable *timetable, Block *lookups) {
+/* Has the host sort the spike schedule, and appends the code that looks a step up in it. */
+static void lower_spike_schedule(Neuron *neuron, const SpikeSchedule *spike_schedule, Block *lookups) {
     Lowering *lowering = neuron->lowering;
     Builder *builder = lowering->builder;
     const Builtins *builtins = &lowering->model->builtins;
-    SortedList list = new_sorted_list(lowering, neuron->hoister.owner, timetable->span, true);
+    SortedList list = new_sorted_list(lowering, neuron->hoister.owner, spike_schedule->span, true);
     Block body = {0};
-    append_pair(builder, &body, &list, timetable->id,
-                build_call(builder, TYPE_INT, "snn_timetable_key", OPERANDS(timetable->example, timetable->step)));
+    append_pair(
+        builder, &body, &list, spike_schedule->id,
+        build_call(builder, TYPE_INT, "snn_timetable_key", OPERANDS(spike_schedule->example, spike_schedule->step)));
     add_generator(&neuron->hoister, SNN_KERNEL_TIMETABLE,
-                  generate_in_chunks(lowering, timetable->count, timetable->index, body));
-    Expression *key =
-        build_call(builder, TYPE_INT, "snn_timetable_key", OPERANDS(timetable->playing, steps_since_reset(neuron)));
-    append_declare(builder, lookups, timetable->is_due,
+                  generate_in_chunks(lowering, spike_schedule->count, spike_schedule->index, body));
+    Expression *key = build_call(builder, TYPE_INT, "snn_timetable_key",
+                                 OPERANDS(spike_schedule->playing, steps_since_reset(neuron)));
+    append_declare(builder, lookups, spike_schedule->is_due,
                    build_call(builder, TYPE_BOOL, "snn_is_listed",
                               OPERANDS(build_address(builder, list.starts), build_address(builder, list.sorted),
                                        read_builtin(lowering, builtins->id), key)));
@@ -229,14 +230,14 @@ void lower_population(Neuron *neuron) {
     for (size_t i = 0; i < population->checks.count; i++)
         check_at_start(hoister, population->checks.items[i]);
     add_hidden_state(neuron);
-    for (size_t i = 0; i < population->timetables.count; i++)
-        lower_timetable(neuron, population->timetables.items[i], &neuron->lookups);
+    for (size_t i = 0; i < population->spike_schedules.count; i++)
+        lower_spike_schedule(neuron, population->spike_schedules.items[i], &neuron->lookups);
     preset_globals(hoister, population->members);
     preset_members(neuron, GRAIN_SHARED);
     preset_members(neuron, GRAIN_EACH);
     Block vars = initialise_vars(neuron);
 
-    if (population->timetables.count > 0)
+    if (population->spike_schedules.count > 0)
         add_stepping_task(neuron, opening_stage(lowering, OPENING_NEURONS), (Task){.body = lower_start(neuron)});
     Task advance = {.body = lower_step(neuron)};
     lower_neuron_recordings(neuron, &advance);

@@ -25,10 +25,10 @@ History *history_of(Neuron *neuron, const Foreign *foreign) {
     return history;
 }
 
-/* After a reset, a timetable may add its first events to the list of a step that had its last. */
+/* After a reset, a spike schedule may add its first events to the list of a step that had its last. */
 static int64_t pitch_of(const Neuron *neuron) {
     return SNN_LIST_NEURONS +
-           neuron->population->size * (neuron->origin && neuron->population->timetables.count > 0 ? 2 : 1);
+           neuron->population->size * (neuron->origin && neuron->population->spike_schedules.count > 0 ? 2 : 1);
 }
 
 /* Each row has room for a header, though only the first has one. */
@@ -92,18 +92,18 @@ static void prepare_restart(Neuron *neuron) {
     neuron->restart = hoist_neuron_code(neuron, CODE_STEP, task);
 }
 
-/* Gives, by the array of each guest's var, the projection whose reset writes it. */
+/* Gives, by the array of each trace block's var, the projection whose reset writes it. */
 static Map find_restarters(const Neuron *neuron) {
     Map restarters = {.arena = neuron->lowering->builder->arena};
     for (size_t i = 0; i < neuron->population->members.count; i++) {
         const Member *member = neuron->population->members.items[i];
-        if (member->guest && synapses_of(neuron->lowering, member->guest->projection)->origin)
-            map_put_pointer(&restarters, member->state, (void *)member->guest->projection);
+        if (member->trace_block && synapses_of(neuron->lowering, member->trace_block->projection)->origin)
+            map_put_pointer(&restarters, member->state, (void *)member->trace_block->projection);
     }
     return restarters;
 }
 
-static void prepare_guest_restart(Neuron *neuron, History *history, const Map *restarters) {
+static void prepare_trace_block_restart(Neuron *neuron, History *history, const Map *restarters) {
     Lowering *lowering = neuron->lowering;
     Arena *arena = lowering->builder->arena;
     ArrayList cells = mentions_of_expression(arena, history->value).cells;
@@ -115,9 +115,9 @@ static void prepare_guest_restart(Neuron *neuron, History *history, const Map *r
     Block task = {0}, *block = open_stage(lowering, &task);
     open_beginning(neuron, block);
     write_history(neuron, history, block, end_stamp(lowering));
-    if (!map_get_pointer(&neuron->guest_restarts, restarter))
-        map_put_pointer(&neuron->guest_restarts, restarter, ARENA_NEW(arena, BlockList));
-    BlockList *restarts = map_get_pointer(&neuron->guest_restarts, restarter);
+    if (!map_get_pointer(&neuron->trace_block_restarts, restarter))
+        map_put_pointer(&neuron->trace_block_restarts, restarter, ARENA_NEW(arena, BlockList));
+    BlockList *restarts = map_get_pointer(&neuron->trace_block_restarts, restarter);
     Block restart = hoist_neuron_code(neuron, CODE_STEP, task);
     LIST_PUSH(arena, restarts, restart);
 }
@@ -190,7 +190,7 @@ void lower_histories(Neuron *neuron) {
         prepare_restart(neuron);
     Map restarters = find_restarters(neuron);
     for (size_t i = 0; restarters.count > 0 && i < neuron->histories.count; i++)
-        prepare_guest_restart(neuron, neuron->histories.items[i], &restarters);
+        prepare_trace_block_restart(neuron, neuron->histories.items[i], &restarters);
     for (size_t i = 0; i < neuron->population->events.count; i++) {
         const Event *event = neuron->population->events.items[i];
         const EventPort *port = port_of(neuron->lowering, event);

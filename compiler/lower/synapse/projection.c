@@ -64,7 +64,7 @@ Generator generate_in_order(Synapses *synapses, Block body) {
     append_declare(builder, synapse, builtins->identity,
                    build_load(builder, synapses->list.sorted, build_add(builder, index, build_int(builder, 1))));
     Expression *identity = build_variable(builder, builtins->identity);
-    append_declare(builder, synapse, builtins->rank, synapses->layout == LAYOUT_KERNEL ? identity : rank);
+    append_declare(builder, synapse, builtins->synapse_index, synapses->layout == LAYOUT_KERNEL ? identity : rank);
     if (synapses->first_rank)
         append_declare(builder, synapse, synapses->first_rank, build_load(builder, synapses->origins, rank));
     if (synapses->projection->rule.kind == RULE_LIST)
@@ -139,8 +139,8 @@ static void pin_delays(Synapses *synapses) {
     Projection *projection = synapses->hoister.owner.projection;
     synapses->first_rank = new_placeholder(builder, "first_rank", TYPE_INT, LEVEL_ELEMENT);
     Expression *first_rank = build_variable(builder, synapses->first_rank);
-    projection->delay = substitute(builder, projection->delay, synapses->builtins->rank, first_rank);
-    projection->back_delay = substitute(builder, projection->back_delay, synapses->builtins->rank, first_rank);
+    projection->delay = substitute(builder, projection->delay, synapses->builtins->synapse_index, first_rank);
+    projection->back_delay = substitute(builder, projection->back_delay, synapses->builtins->synapse_index, first_rank);
 }
 
 static void start_list(Synapses *synapses) {

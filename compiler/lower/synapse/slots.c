@@ -51,7 +51,7 @@ static void mark_pair(Synapses *synapses, Block *block) {
                       build_variable(builder, builtins->identity));
     if (synapses->ranks)
         append_assign(builder, block, build_load(builder, synapses->ranks, slot),
-                      build_variable(builder, builtins->rank));
+                      build_variable(builder, builtins->synapse_index));
 }
 
 void populate_slots(Synapses *synapses) {

@@ -129,7 +129,7 @@ Expression *builtin_at(const Synapses *synapses, const Variable *builtin, Synaps
         return builtin == builtins->pre_id ? reference.pre : reference.post;
     if (builtin == builtins->identity || (builtin == builtins->ordinal && synapses->projection->rule.kind == RULE_LIST))
         return identity_at(synapses, reference);
-    if (builtin == builtins->rank)
+    if (builtin == builtins->synapse_index)
         return ranks                 ? build_load(synapses->builder, ranks, reference.slot)
                : is_packed(synapses) ? reference.slot
                                      : NULL;
@@ -151,8 +151,8 @@ static SynapseReference declare_synapse(const Synapses *synapses, Block *block, 
 
 void enter_synapse(const Synapses *synapses, Block *block, SynapseReference reference) {
     const Builtins *builtins = synapses->builtins;
-    Variable *const all[] = {builtins->pre_id, builtins->post_id,       builtins->identity,  builtins->ordinal,
-                             builtins->rank,   builtins->synapse_count, synapses->first_rank};
+    Variable *const all[] = {builtins->pre_id,        builtins->post_id,       builtins->identity,  builtins->ordinal,
+                             builtins->synapse_index, builtins->synapse_count, synapses->first_rank};
     reference = declare_synapse(synapses, block, reference);
     for (size_t i = 0; i < COUNT_OF(all); i++) {
         Expression *value = builtin_at(synapses, all[i], reference);

@@ -86,7 +86,8 @@ static Expression *load_word(Builder *builder, Array *array, Expression *first, 
     return build_convert(builder, TYPE_INT, build_load(builder, array, build_add(builder, first, offset)));
 }
 
-/* A reset drops the events that were on their way to it, but not those with which a timetable then starts again. */
+/* A reset drops the events that were on their way to it, but not those with which a spike schedule then starts again.
+ */
 static Expression *first_event(const Sending *sending, const Handler *handler, Array *events, Expression *list,
                                Expression *stamp) {
     Synapses *synapses = sending->synapses;

@@ -106,9 +106,9 @@ static void reset_projection(Resetter *resetter, Owner owner) {
     const Projection *projection = owner.projection;
     reset_vars(resetter, owner, projection->members);
     for (Side side = SIDE_PRE; side <= SIDE_POST; side++)
-        if (projection->guests[side])
+        if (projection->trace_blocks[side])
             reset_vars(resetter, population_owner(slice_at(projection, side)->population),
-                       projection->guests[side]->members);
+                       projection->trace_blocks[side]->members);
 }
 
 /* Settings are computed in double, as they were at first. */
@@ -143,8 +143,8 @@ static void add_restart(const Neuron *neuron, SnnKernel *kernel, Block restart) 
     add_neuron_task(neuron, *kernel, restart);
 }
 
-static void restart_guests(const Neuron *neuron, SnnKernel *kernel, const Projection *projection) {
-    const BlockList *restarts = map_get_pointer(&neuron->guest_restarts, projection);
+static void restart_trace_blocks(const Neuron *neuron, SnnKernel *kernel, const Projection *projection) {
+    const BlockList *restarts = map_get_pointer(&neuron->trace_block_restarts, projection);
     for (size_t i = 0; restarts && i < restarts->count; i++)
         add_restart(neuron, kernel, restarts->items[i]);
 }
@@ -160,9 +160,9 @@ static void restart_histories(Lowering *lowering, const Update *update) {
             add_restart(neuron_of(lowering, owner.population), &kernel, neuron_of(lowering, owner.population)->restart);
             continue;
         }
-        restart_guests(neuron_of(lowering, owner.projection->pre.population), &kernel, owner.projection);
+        restart_trace_blocks(neuron_of(lowering, owner.projection->pre.population), &kernel, owner.projection);
         if (owner.projection->post.population != owner.projection->pre.population)
-            restart_guests(neuron_of(lowering, owner.projection->post.population), &kernel, owner.projection);
+            restart_trace_blocks(neuron_of(lowering, owner.projection->post.population), &kernel, owner.projection);
     }
 }
 

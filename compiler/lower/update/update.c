@@ -174,7 +174,7 @@ static void schedule_update(Hoister *hoister, const Update *update, SnnUpdateDes
     lowering->plan->has_frequent_updates |= !is_once && is_literal(every) && every->literal.integer < FREQUENT;
 }
 
-/* Every list must be marked at a reset, whichever group it is of, so any timetable brings the opening stages. */
+/* Every list must be marked at a reset, whichever group it is of, so any spike schedule brings the opening stages. */
 static bool restarts(const Lowering *lowering, const Update *update) {
     for (size_t i = 0; lowering->opening_stages.count > 0 && i < update->resets.count; i++)
         if (!update->resets.items[i].member)

@@ -1,0 +1,113 @@
+/* Where the elaborator is: what it knows of the whole program, and of the text at hand. */
+#pragma once
+
+#include "compiler/ir/build.h"
+#include "compiler/model.h"
+#include "grammar/syntax.h"
+#include "support/diagnostics.h"
+
+typedef struct Scope Scope;
+typedef struct Symbol Symbol;
+typedef struct Group Group;
+typedef struct Instance Instance;
+
+/* What updates do to a group decides what its members are, but shows only once they are known. So a program is
+ * elaborated again for as long as that turns up something new. */
+typedef struct {
+    Map written; /* the names of rewired projections, "group member" for the params that need a cell, and grid.c's */
+    bool has_changed;
+} InferredFacts;
+
+/* One for each time that a program is elaborated. */
+typedef struct {
+    Builder *builder;
+    Diagnostics *diagnostics;
+    Model *model;
+    Scope *builtins, *top_level;
+    Scope *groups, *updates;
+    InferredFacts *inferred;
+    struct Header *header;
+    Variable *array_index;     /* the placeholder in the code of an array */
+    Map assigned_locals;       /* the SyntaxNames of the lets and arguments that some statement assigns */
+    Map element_locals;        /* the Variables in updates that may differ between elements */
+    Map times;                 /* Expression or Variable -> what grid.c knows of it */
+    LIST(Array *) time_states; /* of the members that hold a time */
+    int64_t work, iterations;
+    int depth;
+    Map block_names;   /* those that are declared in a top-level `if` or `for`, for hints */
+    Map taken_names;   /* those of params, data and recordings, which the run knows them by -> SourceSpan */
+    bool is_exhausted; /* a limit was reached, and nothing more is elaborated */
+    bool lacks_groups; /* an error kept some from being declared */
+} Elaborator;
+
+typedef enum {
+    MODE_TOP_LEVEL, /* there is no element */
+    MODE_SETTING,   /* before the first step: a var stands for its initial value */
+    MODE_STEP,
+} Mode;
+
+/* Whether the code runs. A check that is known to fail is an error now, an error of the run, or nothing. */
+typedef enum { REACH_ALWAYS, REACH_MAYBE, REACH_NEVER } Reach;
+
+/* A setting, let, equation or block. Its name and a count tell its draws from all others of the group. */
+typedef struct {
+    const char *name;
+    uint64_t draw_count;
+    int call_count;
+} DrawSite;
+
+/* When a name is looked for among the instance's members, for text whose scopes do not hold them. */
+typedef enum { MEMBERS_NEVER, MEMBERS_BEFORE_TOP_LEVEL, MEMBERS_LAST } MemberLookup;
+
+/* How often a draw gives a new number. */
+typedef enum {
+    DRAWS_ONCE,     /* for a param: all instances share it */
+    DRAWS_AT_RESET, /* for the first value of a var */
+    DRAWS_EACH_STEP,
+} Drawing;
+
+/* What draws are made for. */
+typedef enum { FOR_ELEMENT, FOR_SOURCE, FOR_TARGET, FOR_PAIR, FOR_GROUP } DrawnFor;
+
+/* Passed down, and copied where something changes. */
+typedef struct {
+    Elaborator *elaborator;
+    Builder *builder;
+    Arena *arena;
+    Diagnostics *diagnostics;
+    Scope *scope;
+    Mode mode;
+    Reach reach;
+    Group *group;
+    Instance *instance;
+    DrawSite *place;
+    SourceSpan call_site;   /* the user's line that stands for library text */
+    const Symbol *defining; /* its own name means the outer one */
+    MemberLookup members;
+    Drawing drawing;
+    DrawnFor drawn_for;
+    bool shares_draws;           /* between instances, although they are made each step */
+    unsigned forbidden;          /* what the code may not depend on: see dependence.h */
+    const char *restricted_code; /* names that code: "a delay" */
+    Update *update;
+    Side row; /* in a `row` or a `column`, the end that it runs for */
+    struct Reducing *reducing;
+    bool is_event_condition;
+    struct Body *body;
+    struct Loop *loop;
+} Context;
+
+Context top_level_context(Elaborator *elaborator, Scope *scope);
+Context with_reach(const Context *context, Reach reach);
+/* For code that runs only where the condition has this value. */
+Context under_condition(const Context *context, const Expression *condition, bool wanted);
+
+static inline const Builtins *builtins_of(const Context *context) { return &context->elaborator->model->builtins; }
+/* Reads the placeholder in the code of an array. */
+static inline Expression *array_index(const Context *context) {
+    return build_variable(context->builder, context->elaborator->array_index);
+}
+
+/* These ask and tell the Findings. */
+bool is_written(const Context *context, const char *key);
+void note_written(const Context *context, const char *key);

@@ -1,0 +1,35 @@
+/* How the elaborator reports a mistake: now if it is certain, and else by a check that the run makes.
+ *
+ * A function that fails has reported why, or has met something whose failure was reported before. So whoever gets an
+ * error value says nothing more, and one mistake gives one message. */
+#pragma once
+
+#include "compiler/elaborate/base/context.h"
+
+/* The span if the user wrote it, or else the line that brought the library's text in. */
+SourceSpan locate(const Context *context, SourceSpan span);
+/* "line 3", or "line 3 of cells.snn" if `from` is in another file. */
+const char *describe_line(const Context *context, SourceSpan span, SourceSpan from);
+
+PRINTF_LIKE(3, 4) void error_at(const Context *context, SourceSpan span, const char *format, ...);
+/* Says nothing about code that never runs. */
+PRINTF_LIKE(3, 4) void warning_at(const Context *context, SourceSpan span, const char *format, ...);
+PRINTF_LIKE(2, 3) void hint(const Context *context, const char *format, ...);
+void pass_reports_on(Diagnostics *diagnostics, const Diagnostics *trial);
+/* Adds "did you mean" from a list that ends with NULL, or else names them all after `introduction`. */
+void hint_choices(const Context *context, const char *written, const char *introduction, const char *const *choices);
+
+/* The position of the name in a list that ends with NULL, or -1. */
+int find_choice(const char *name, const char *const *choices);
+/* The same for an expression that must be one of these bare words. Reports any other. */
+int read_choice(const Context *context, const SyntaxExpression *syntax, const char *noun, const char *const *choices);
+/* Tells whether nothing else of this kind has the name, and reports it otherwise. */
+bool take_name(const Context *context, const char *kind, const char *name, SourceSpan span);
+
+/* Gives `value` behind a check of `condition`. The message may hold one `{}`, for `detail`. A failure that is known
+ * now gives zero. */
+PRINTF_LIKE(6, 7)
+Expression *require(const Context *context, SourceSpan span, Expression *condition, Expression *value,
+                    Expression *detail, const char *format, ...);
+void report_failed_check(const Context *context, const Expression *check, Literal detail);
+const char *format_literal(Arena *arena, Type type, Literal literal);

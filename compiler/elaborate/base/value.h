@@ -1,0 +1,64 @@
+/* What an expression stands for: scalar code with a dimension, or an array.
+ *
+ * An array is the code of its element at the placeholder `array_index`, and an extent. So the code of an elementwise
+ * operation is that of the same operation on scalars, and no array but a constant table or data reaches the model. */
+#pragma once
+
+#include "compiler/elaborate/base/dimension.h"
+#include "compiler/elaborate/base/limits.h"
+#include "compiler/elaborate/base/report.h"
+#include "compiler/ir/shorthand.h"
+
+typedef struct {
+    Expression *size;
+    int axis_count;
+    Expression **axes;
+    /* The rank of data is known only at run time: the axes of this view from `first_view_axis` on follow `axes`. */
+    const DataView *view;
+    int first_view_axis;
+    /* `data[i]` may turn out to be a row or one value. This bool tells; it is NULL for anything else. */
+    Expression *is_scalar;
+    Expression *row, *scalar; /* while the array's code is `row`, `scalar` is simpler code for the one value */
+} Extent;
+
+typedef struct {
+    Expression *code;     /* NULL after an error */
+    const Extent *extent; /* NULL for a scalar */
+    Dimension dimension;
+    const SyntaxNames *labels; /* of the enum that it comes from */
+    SourceSpan span;           /* what the user wrote for it; nowhere if it is all the library's */
+} Value;
+
+#define ERROR_VALUE ((Value){0})
+
+static inline bool is_error(Value value) { return !value.code; }
+static inline Value plain_value(Expression *code) { return (Value){.code = code}; }
+/* Whether it is the same for all elements and steps, in its size too. */
+static inline bool is_for_all(Value value) {
+    return is_fixed_at(value.code, LEVEL_GROUP) && (!value.extent || is_fixed_at(value.extent->size, LEVEL_GROUP));
+}
+
+/* Bool, int and real each widen to the next. */
+static inline Type wider_type(Type first, Type second) { return first > second ? first : second; }
+
+/* In all that follow, `what` names the thing that is wanted ("a delay"), and an error value gives an error value. */
+
+Value expect_dimension(const Context *context, Value value, Dimension dimension, const char *what);
+/* Widens, or checks that a real is whole. Nothing else becomes a bool. */
+Value expect_type(const Context *context, Value value, Type type, const char *what);
+/* An int or a real without a unit. */
+Value expect_plain(const Context *context, Value value, Type type, const char *what);
+/* A scalar that is a literal. */
+Value expect_constant(const Context *context, Value value, const char *what);
+/* Checks at run time, if need be, that low <= value <= high. */
+Value expect_between(const Context *context, Value value, int64_t low, int64_t high, const char *what);
+
+#define MAX_STEPS (INT64_C(1) << 53) /* a double holds every count up to here */
+/* A time as the nearest number of steps, of at most `limit`. */
+Value to_steps(const Context *context, Value time, int64_t limit, const char *what);
+/* An int from a real that is whole, NaN or infinite. */
+Expression *truncate_real(const Context *context, SourceSpan span, Expression *real, const char *what);
+
+/* Comparisons with a constant of the operand's type. They fail for NaN. */
+Expression *is_at_least(Builder *builder, Expression *operand, int64_t bound);
+Expression *is_at_most(Builder *builder, Expression *operand, int64_t bound);

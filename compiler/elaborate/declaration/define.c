@@ -1,0 +1,52 @@
+/* The value of a define is parsed as a source of its own, so its errors can point into it. */
+#include "compiler/elaborate/declaration/define.h"
+
+#include "compiler/elaborate/base/scope.h"
+
+#include <string.h>
+
+static const char define_path[] = "<command-line>";
+
+static const Source *define_source(Arena *arena, const char *text) {
+    return make_source(arena, define_path, text, strlen(text));
+}
+
+static void report_no_const(const Context *context, const char *name, const Symbol *symbol, SourceSpan span) {
+    error_at(context, span, "-D sets a const, but the model has no const '%s' outside 'if' and 'for'", name);
+    Suggestion suggestion = {.written = name};
+    Symbols symbols = context->scope->symbols;
+    for (size_t i = 0; i < symbols.count; i++)
+        if (symbols.items[i]->kind == SYMBOL_ALIAS)
+            consider_suggestion(&suggestion, symbols.items[i]->name);
+    if (symbol && symbol->kind == SYMBOL_TOP_LEVEL_PARAM)
+        hint(context, "'%s' is a param: set it when the model runs, with --set", name);
+    else
+        offer_suggestion(context, &suggestion);
+}
+
+void apply_define(const Context *context, const char *define) {
+    size_t length = strcspn(define, "=");
+    const Source *whole = define_source(context->arena, define);
+    if (length == 0 || !define[length] || !define[length + 1]) {
+        error_at(context, (SourceSpan){whole, 0, (uint32_t)whole->length}, "-D needs name=value, as in '-D n=8000'");
+        return;
+    }
+    const char *name = arena_copy(context->arena, define, length);
+    const Symbol *symbol = find_in_scope(context->scope, name);
+    if (!symbol || symbol->kind != SYMBOL_ALIAS) {
+        report_no_const(context, name, symbol, (SourceSpan){whole, 0, (uint32_t)strcspn(whole->text, "=")});
+        return;
+    }
+    symbol->alias->override = parse_expression_source(
+        context->arena, define_source(context->arena, define + length + 1), context->diagnostics);
+}
+
+bool blames_define(const Diagnostics *diagnostics) {
+    for (size_t i = 0; i < diagnostics->reports.count; i++) {
+        const Diagnostic *report = &diagnostics->reports.items[i];
+        if (report->severity == SEVERITY_ERROR && report->span.source &&
+            strcmp(report->span.source->path, define_path) == 0)
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,106 @@
+/* The compiler knows the type and the dimension of a top-level param, and of data only where it is. */
+#include "compiler/elaborate/declaration/external.h"
+
+#include "compiler/elaborate/declaration/imports.h"
+#include "compiler/elaborate/expression/array.h"
+#include "compiler/elaborate/expression/expression.h"
+#include "compiler/elaborate/group/annotation.h"
+
+#include <string.h>
+
+/* The run knows it by its name alone, so it cannot share that with one in another block. */
+static bool is_unique(const Context *context, const char *kind, const Symbol *symbol) {
+    return find_in_scope(context->scope, symbol->name) == symbol &&
+           take_name(context, kind, symbol->name, symbol->span);
+}
+
+Symbol *declare_parameter(const Context *context, const SyntaxVariable *syntax) {
+    Parameter *parameter = ARENA_NEW(context->arena, Parameter);
+    *parameter = (Parameter){.name = syntax->name.text, .span = syntax->name.span, .is_required = !syntax->value};
+    Symbol *symbol = declare_symbol(context, context->scope, SYMBOL_TOP_LEVEL_PARAM, syntax->name);
+    symbol->param = ARENA_NEW(context->arena, TopLevelParam);
+    *symbol->param = (TopLevelParam){.syntax = syntax, .scope = context->scope, .parameter = parameter};
+    if (is_unique(context, "param", symbol))
+        LIST_PUSH(context->arena, &context->elaborator->model->parameters, parameter);
+    return symbol;
+}
+
+static Value read_default(const Context *context, const SyntaxVariable *syntax) {
+    Annotation annotation;
+    if (!read_annotation(context, syntax->annotation, &annotation))
+        return ERROR_VALUE;
+    Value value = {.code = build_literal(context->builder, annotation.type, (Literal){0}), .dimension = FREE_DIMENSION};
+    if (syntax->value)
+        value = elaborate_value(context, syntax->value);
+    if (annotation.is_array || is_array(value)) {
+        error_at(context, syntax->name.span, "a top-level param holds one value, and cannot be an array");
+        hint(context, "use a 'const', or read it from a file with 'data'");
+        return ERROR_VALUE;
+    }
+    const char *what = arena_format(context->arena, "param '%s'", syntax->name.text);
+    value = expect_dimension(context, expect_scalar(context, value), annotation.dimension, what);
+    return expect_type(context, value, annotation.type, what);
+}
+
+static Value define_parameter(const Context *context, Parameter *parameter, Value standard) {
+    if (is_error(standard))
+        return standard;
+    Builder *builder = context->builder;
+    memcpy(parameter->exponents, standard.dimension.exponents, sizeof parameter->exponents);
+    parameter->unit = unit_text(context->arena, standard.dimension);
+    parameter->value = new_array(builder, ARRAY_SCALAR, parameter->name, standard.code->type, 1);
+    parameter->is_set =
+        new_array(builder, ARRAY_SCALAR, arena_format(context->arena, "%s_is_set", parameter->name), TYPE_BOOL, 1);
+    Expression *code = build_scalar(builder, parameter->value);
+    if (is_literal(standard.code))
+        parameter->initial = standard.code->literal;
+    else
+        code = build_select(builder, build_scalar(builder, parameter->is_set), code, standard.code);
+    return (Value){.code = code, .dimension = fixed_dimension(standard.dimension)};
+}
+
+Value read_parameter(const Context *reader, const Symbol *symbol) {
+    TopLevelParam *param = symbol->param;
+    if (start_memo(reader, &param->memo, symbol)) {
+        Context context = top_level_context(reader->elaborator, param->scope);
+        context.defining = symbol;
+        finish_memo(&param->memo, define_parameter(&context, param->parameter, read_default(&context, param->syntax)));
+    }
+    return param->memo.value;
+}
+
+void declare_data(const Context *context, SyntaxName name, SyntaxName path) {
+    Data *data = ARENA_NEW(context->arena, Data);
+    *data = (Data){.name = name.text, .path = path_from_model(context->arena, path), .span = path.span};
+    if (!*path.text)
+        error_at(context, path.span, "the path of data '%s' is empty", name.text);
+    Symbol *symbol = declare_symbol(context, context->scope, SYMBOL_DATA, name);
+    symbol->data = ARENA_NEW(context->arena, DataSource);
+    *symbol->data = (DataSource){.data = data, .views.arena = context->arena};
+    if (is_unique(context, "data file", symbol))
+        LIST_PUSH(context->arena, &context->elaborator->model->data, data);
+}
+
+static DataView *new_view(const Context *context, Data *data, const char *column, SourceSpan span) {
+    const char *name = column ? arena_format(context->arena, "%s.%s", data->name, column) : data->name;
+    DataView *view = ARENA_NEW(context->arena, DataView);
+    view->column = column;
+    view->span = span;
+    view->values = new_array(context->builder, ARRAY_DATA, name, TYPE_DOUBLE, 0);
+    view->shape =
+        new_array(context->builder, ARRAY_DATA, arena_format(context->arena, "%s_shape", name), TYPE_INT, SHAPE_LENGTH);
+    LIST_PUSH(context->arena, &data->views, view);
+    return view;
+}
+
+/* Each read shares one extent, so that an array is not checked against its own shape. */
+Value read_data(const Context *context, const Symbol *symbol, const char *column, SourceSpan span) {
+    Map *views = &symbol->data->views;
+    Value *array = map_get(views, column ? column : "");
+    if (!array) {
+        array = ARENA_NEW(context->arena, Value);
+        *array = data_array(context, new_view(context, symbol->data->data, column, span));
+        map_put(views, column ? column : "", array);
+    }
+    return *array;
+}

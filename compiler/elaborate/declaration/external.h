@@ -1,0 +1,11 @@
+/* What a run is given from outside: top-level params and data. */
+#pragma once
+
+#include "compiler/elaborate/base/scope.h"
+
+Symbol *declare_parameter(const Context *context, const SyntaxVariable *syntax);
+Value read_parameter(const Context *reader, const Symbol *symbol);
+
+void declare_data(const Context *context, SyntaxName name, SyntaxName path);
+/* `column` is NULL for the whole file. */
+Value read_data(const Context *context, const Symbol *symbol, const char *column, SourceSpan span);

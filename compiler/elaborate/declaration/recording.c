@@ -1,0 +1,129 @@
+/* What a recording holds, when it samples, and what its file is called. */
+#include "compiler/elaborate/declaration/recording.h"
+
+#include "compiler/elaborate/declaration/step_range.h"
+#include "compiler/elaborate/expression/array.h"
+#include "compiler/elaborate/expression/dependence.h"
+#include "compiler/elaborate/expression/expression.h"
+#include "compiler/elaborate/expression/name.h"
+#include "compiler/elaborate/expression/time_grid.h"
+#include "compiler/elaborate/group/attribute.h"
+#include "compiler/elaborate/group/label.h"
+
+#include <string.h>
+
+/* With ".npy", and a suffix for the time that it is being written, a name must fit any file system's 255 bytes. */
+enum { MAX_NAME_LENGTH = 240 };
+
+static void read_value(const Context *outer, Reference reference, Recording *recording) {
+    Instance *instance = reference.instance;
+    Context context = instance_context(outer->elaborator, instance, instance->members, MODE_STEP, "");
+    Value value = read_member(&context, reference, recording->span, false);
+    value.span = recording->span;
+    value = expect_scalar(&context, value);
+    recording->kind = reference.group->projection ? RECORDING_SYNAPSE_VALUES : RECORDING_NEURONS;
+    recording->is_global = is_attribute_of_kind(reference.member, SYNTAX_VARIABLE_GLOBAL);
+    if (shares_kernel(reference.group))
+        forbid_dependence(&context, BY_ENDS, "the recording of a shared kernel");
+    if (!is_error(value) && check_dependence(&context, recording->span, value.code))
+        value.code = snap_to_decimals(&context, value);
+    recording->value = value.code;
+    recording->unit = unit_text(context.arena, value.dimension);
+}
+
+static bool read_target(const Context *context, Reference reference, Recording *recording) {
+    const Symbol *member = reference.member;
+    const Instance *instance = reference.instance;
+    if (!member && instance->update) {
+        error_at(context, recording->span, "a recording of an update needs one of the vars of its rule");
+        return false;
+    }
+    if (!member && reference.group->population) {
+        error_at(context, recording->span, "a recording of a population needs a member or an event");
+        hint(context, "name it after a dot, as in '.spike' or '.v'");
+        return false;
+    }
+    recording->projection = reference.group->projection;
+    recording->slice = reference.slice;
+    recording->is_flat = reference.is_sliced;
+    recording->name = arena_format(context->arena, "%s%s", instance->prefix, member ? member->name : "synapses");
+    if (!instance->trace_block && !instance->update)
+        recording->name = arena_format(context->arena, "%s.%s", reference.group->name, recording->name);
+    if (!member) {
+        recording->kind = RECORDING_SYNAPSES;
+    } else if (member->kind == SYMBOL_EVENT) {
+        recording->kind = RECORDING_EVENTS;
+        recording->event = member->event;
+    } else {
+        read_value(context, reference, recording);
+    }
+    return true;
+}
+
+static void warn_if_late(const Context *context, const SyntaxExpression *at, const Expression *step) {
+    const Model *model = context->elaborator->model;
+    if (step && is_literal(step) && ((double)step->literal.integer + 0.5) * model->dt > model->duration) {
+        warning_at(context, at->span, "samples stop before the duration, so none is taken at this time");
+        hint(context, "'at end' samples after the last step");
+    }
+}
+
+static bool suits_kind(const Context *context, const SyntaxSchedule *syntax, const Recording *recording) {
+    bool is_before_end = has_window(syntax) || (syntax->at && !is_name(syntax->at, "end"));
+    if (recording->kind == RECORDING_EVENTS && (syntax->every || syntax->at)) {
+        error_at(context, syntax->span, "events are recorded as they happen, so they take no 'every' or 'at'");
+        hint(context, "'from' and 'until' narrow the time");
+        return false;
+    }
+    if (recording->kind == RECORDING_SYNAPSES && is_before_end) {
+        error_at(context, syntax->span, "the synapses themselves are recorded once, at the end");
+        return false;
+    }
+    if (recording->kind == RECORDING_SYNAPSE_VALUES && !recording->is_global && (is_before_end || !syntax->at) &&
+        is_written(context, recording->projection->name)) {
+        error_at(context, recording->span, "an update rewires '%s', so its synapses can be sampled only at the end",
+                 recording->projection->name);
+        hint(context, "record it 'at end'");
+        return false;
+    }
+    return true;
+}
+
+static void schedule_recording(const Context *context, const SyntaxSchedule *syntax, Recording *recording) {
+    if (!suits_kind(context, syntax, recording))
+        return;
+    StepRange schedule = read_step_range(context, syntax, "recording", true);
+    recording->is_at_end = recording->kind == RECORDING_SYNAPSES || (syntax->at && is_name(syntax->at, "end"));
+    recording->first = schedule.first;
+    recording->every = schedule.every;
+    recording->last = recording->is_at_end ? build_int(context->builder, INT64_MAX) : schedule.last;
+    if (syntax->at && !recording->is_at_end)
+        warn_if_late(context, syntax->at, schedule.first);
+}
+
+static void name_recording(const Context *context, const SyntaxLabel *alias, Recording *recording) {
+    SourceSpan span = alias->name.text ? alias->name.span : recording->span;
+    Label label = {.text = recording->name};
+    if (alias->name.text && !read_label(context, alias, &label))
+        return;
+    recording->name = label.text;
+    if (strlen(label.text) > MAX_NAME_LENGTH) {
+        error_at(context, span, "the name of this recording is too long for a file: it has over %d bytes",
+                 MAX_NAME_LENGTH);
+        hint(context, "give it a shorter one with 'as name'");
+    } else if (!take_name(context, "recording", label.text, span)) {
+        hint(context, "each has a file of its own; name one with 'as name', or 'as name[i]' in a loop");
+    }
+}
+
+void elaborate_recording(const Context *context, const SyntaxDeclaration *declaration) {
+    const SyntaxRecord *syntax = &declaration->record;
+    Reference reference = resolve(context, syntax->target);
+    Recording *recording = ARENA_NEW(context->arena, Recording);
+    recording->span = syntax->target->span;
+    if (!reference.instance || !read_target(context, reference, recording))
+        return;
+    schedule_recording(context, &syntax->schedule, recording);
+    name_recording(context, &syntax->alias, recording);
+    LIST_PUSH(context->arena, &context->elaborator->model->recordings, recording);
+}

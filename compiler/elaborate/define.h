@@ -1,9 +1,0 @@
-/* `-D name=value`, which overrides a const of the outermost level. */
-#pragma once
-
-#include "compiler/elaborate/context.h"
-
-/* The context's scope holds the consts. Of two for one name, the later counts. */
-void apply_define(const Context *context, const char *define);
-/* Whether a define is at fault for any of the errors. */
-bool blames_define(const Diagnostics *diagnostics);

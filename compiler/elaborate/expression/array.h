@@ -1,0 +1,35 @@
+/* Arrays: making them, joining them for elementwise operations, and taking them apart. See value.h. */
+#pragma once
+
+#include "compiler/elaborate/base/value.h"
+
+/* Known to be an array, unlike a subscript of data. */
+static inline bool is_array(Value value) { return value.extent && !value.extent->is_scalar; }
+
+Extent *new_extent(const Context *context, int axis_count, Expression *const *axes);
+/* The number of elements, or -1 if only the run knows. */
+int64_t constant_size(Value array);
+Expression *array_rank(const Context *context, const Extent *extent);
+Expression *axis_length(const Context *context, const Extent *extent, int axis);
+/* The index counts in row-major order, and is not checked. */
+Expression *element_at(const Context *context, Value array, Expression *index);
+
+/* One element for each place in the extent, all of one type. */
+Value array_of(const Context *context, const Extent *extent, Expression *const *elements);
+Value range_array(const Context *context, SourceSpan span, int64_t begin, int64_t end);
+Value data_array(const Context *context, const DataView *view);
+Value elaborate_array_literal(const Context *context, const SyntaxExpression *syntax);
+
+/* The frame of an elementwise result: its extent and its span, for the caller to give code and a dimension. It may
+ * change the operands' code. */
+Value combine(const Context *context, SourceSpan span, Value *operands, int count);
+/* Turns an array whose elements are all constant into a table. */
+Value fold_array(const Context *context, Value value);
+
+Value expect_scalar(const Context *context, Value value);
+/* Takes a subscript of data for one value if it differs between elements or steps. */
+Value prefer_scalar(const Context *context, Value value);
+
+/* `array[i]`: an element or a row. */
+Value array_item(const Context *context, Value array, Expression *index);
+Value elaborate_subscript(const Context *context, const SyntaxExpression *syntax);

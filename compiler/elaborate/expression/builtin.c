@@ -1,0 +1,104 @@
+/* The built-in names, and where each has a meaning. */
+#include "compiler/elaborate/declaration/header.h"
+#include "compiler/elaborate/expression/name.h"
+#include "compiler/elaborate/group/element.h"
+#include "compiler/elaborate/group/projection.h"
+
+#include <math.h>
+
+static void declare_value(const Context *context, Scope *scope, const char *name, Value value) {
+    declare_symbol(context, scope, SYMBOL_VALUE, (SyntaxName){.text = name})->value = value;
+}
+
+Scope *declare_builtins(const Context *context) {
+    static const char *const names[] = {
+        [BUILTIN_TIME] = "t",      [BUILTIN_STEP] = "step",         [BUILTIN_DT] = "dt",
+        [BUILTIN_BATCH] = "batch", [BUILTIN_INSTANCE] = "instance", [BUILTIN_ID] = "id",
+        [BUILTIN_COORD] = "coord", [BUILTIN_SIZE] = "size",         [BUILTIN_REFRACTORY] = "refractory",
+        [BUILTIN_DELAY] = "delay",
+    };
+    Builder *builder = context->builder;
+    Scope *scope = new_scope(context->arena, NULL);
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        declare_symbol(context, scope, SYMBOL_BUILTIN, (SyntaxName){.text = names[i]})->builtin = (BuiltinName)i;
+    declare_value(context, scope, "pi", plain_value(build_real(builder, M_PI)));
+    declare_value(context, scope, "inf", (Value){.code = build_real(builder, INFINITY), .dimension = FREE_DIMENSION});
+    return scope;
+}
+
+/* The names from `id` on belong to a group. */
+static bool belongs_to(const Group *group, BuiltinName name) {
+    if (!group || group->update || name < BUILTIN_ID)
+        return false;
+    return name == BUILTIN_REFRACTORY ? group->population != NULL : name != BUILTIN_DELAY || group->projection;
+}
+
+const Symbol *find_group_builtin(const Context *context, const Group *group, const char *name) {
+    const Symbol *symbol = find_in_scope(context->elaborator->builtins, name);
+    return symbol && symbol->kind == SYMBOL_BUILTIN && belongs_to(group, symbol->builtin) ? symbol : NULL;
+}
+
+bool may_read_time(const Context *context, SourceSpan span, const char *name) {
+    if (context->mode != MODE_STEP) {
+        error_at(context, span, "'%s' changes during the run, so a %s cannot read it", name,
+                 context->mode == MODE_SETTING ? "setting or a default" : "constant");
+        if (context->mode == MODE_SETTING)
+            hint(context, "what changes with time needs a 'let', an equation or the 'output' of a mechanism");
+    }
+    return context->mode == MODE_STEP;
+}
+
+static Value read_changing(const Context *context, const Symbol *symbol, SourceSpan span, Variable *variable) {
+    if (!may_read_time(context, span, symbol->name))
+        return ERROR_VALUE;
+    return (Value){.code = build_variable(context->builder, variable),
+                   .dimension = symbol->builtin == BUILTIN_TIME ? TIME_DIMENSION : NO_DIMENSION};
+}
+
+static Value read_instance(const Context *context, SourceSpan span) {
+    const Model *model = context->elaborator->model;
+    if (is_error(model_batch(context)))
+        return ERROR_VALUE;
+    if (!model->has_batch)
+        return plain_value(build_int(context->builder, 0));
+    if (context->mode != MODE_TOP_LEVEL)
+        return plain_value(build_variable(context->builder, model->builtins.instance));
+    error_at(context, span, "'instance' differs within the batch, so a constant cannot read it");
+    hint(context, "read it in a setting, as in 'i_offset = instance * 0.1 nA'");
+    return ERROR_VALUE;
+}
+
+static Value read_delay(const Context *context, SourceSpan span) {
+    if (!may_read_members(context, context->group, span, "delay"))
+        return ERROR_VALUE;
+    Value steps = projection_delay(context), time = model_dt(context);
+    if (is_error(steps) || is_error(time))
+        return ERROR_VALUE;
+    time.code = build_multiply(context->builder, build_convert(context->builder, TYPE_DOUBLE, steps.code), time.code);
+    return time;
+}
+
+Value read_builtin_name(const Context *context, const Symbol *symbol, SourceSpan span) {
+    const Builtins *builtins = builtins_of(context);
+    BuiltinName name = symbol->builtin;
+    if (name >= BUILTIN_ID && !belongs_to(context->group, name)) {
+        const char *owner = name == BUILTIN_DELAY        ? "synapse"
+                            : name == BUILTIN_REFRACTORY ? "neuron"
+                                                         : "neuron or a synapse";
+        error_at(context, span, "'%s' is not declared here; the built-in one belongs to a %s", symbol->name, owner);
+        return ERROR_VALUE;
+    }
+    switch (name) {
+    case BUILTIN_TIME: return read_changing(context, symbol, span, builtins->time);
+    case BUILTIN_STEP: return read_changing(context, symbol, span, builtins->step);
+    case BUILTIN_REFRACTORY: return read_changing(context, symbol, span, builtins->is_refractory);
+    case BUILTIN_DT: return model_dt(context);
+    case BUILTIN_BATCH: return model_batch(context);
+    case BUILTIN_INSTANCE: return read_instance(context, span);
+    case BUILTIN_ID: return element_id(context, span);
+    case BUILTIN_COORD: return element_coordinates(context, span);
+    case BUILTIN_SIZE: return element_count(context, span);
+    case BUILTIN_DELAY: return read_delay(context, span);
+    }
+    return ERROR_VALUE;
+}

@@ -1,0 +1,123 @@
+/* The built-in functions of plain mathematics, and `size`, with their rules for types and dimensions. */
+#include "compiler/elaborate/declaration/header.h"
+#include "compiler/elaborate/expression/array.h"
+#include "compiler/elaborate/expression/call.h"
+#include "compiler/elaborate/expression/expression.h"
+#include "compiler/elaborate/expression/foreign.h"
+#include "compiler/elaborate/expression/operator.h"
+#include "compiler/elaborate/expression/time_grid.h"
+
+#include <limits.h>
+
+static Value alike_arguments(const Call *call, Value *arguments, Type type) {
+    return combine_alike(call->context, call->span, arguments, call->count, type, describe_part(call, "arguments"));
+}
+
+static Value apply_unary(const Call *call, Value argument, Type type) {
+    Value result = alike_arguments(call, &argument, type);
+    if (!is_error(result))
+        result.code = build_unary(call->context->builder, call->operation, argument.code);
+    return result;
+}
+
+static Value plain_argument(const Call *call) {
+    return expect_dimension(call->context, *elaborate_arguments(call), NO_DIMENSION, describe_part(call, "argument"));
+}
+
+Value call_real_function(const Call *call) { return apply_unary(call, plain_argument(call), TYPE_DOUBLE); }
+Value call_abs(const Call *call) { return apply_unary(call, *elaborate_arguments(call), TYPE_INT); }
+
+Value call_sqrt(const Call *call) {
+    return raise_dimension(call->context, apply_unary(call, *elaborate_arguments(call), TYPE_DOUBLE), 0.5);
+}
+
+Value call_sign(const Call *call) {
+    Value argument = *elaborate_arguments(call);
+    if (!is_error(argument))
+        argument.code = snap_to_halves(call->context, argument.code);
+    Value result = apply_unary(call, argument, TYPE_INT);
+    result.dimension = NO_DIMENSION;
+    return result;
+}
+
+Value call_rounding(const Call *call) {
+    Value argument = plain_argument(call);
+    if (is_error(argument) || argument.code->type != TYPE_DOUBLE)
+        return alike_arguments(call, &argument, TYPE_INT);
+    argument.code = snap_to_halves(call->context, argument.code);
+    Value result = apply_unary(call, argument, TYPE_DOUBLE);
+    if (!is_error(result))
+        result.code = truncate_real(call->context, result.span, result.code, describe_part(call, "argument"));
+    return result;
+}
+
+Value call_extreme(const Call *call) {
+    Value *arguments = elaborate_arguments(call);
+    Value result = alike_arguments(call, arguments, TYPE_INT);
+    for (int i = 1; i < call->count && !is_error(result); i++)
+        result.code = build_binary(call->context->builder, call->operation, result.code, arguments[i].code);
+    return result;
+}
+
+Value call_clip(const Call *call) {
+    Builder *builder = call->context->builder;
+    Value *arguments = elaborate_arguments(call);
+    Value result = alike_arguments(call, arguments, TYPE_INT);
+    if (is_error(result))
+        return result;
+    Expression *raised = build_binary(builder, OPERATION_MAX, arguments[0].code, arguments[1].code);
+    result.code = build_binary(builder, OPERATION_MIN, raised, arguments[2].code);
+    return result;
+}
+
+/* atan2 and div: the arguments' dimension cancels. */
+Value call_ratio(const Call *call) {
+    Value *arguments = elaborate_arguments(call);
+    Value result = alike_arguments(call, arguments, call->operation == OPERATION_ATAN2 ? TYPE_DOUBLE : TYPE_INT);
+    if (is_error(result))
+        return result;
+    arguments[1].code = checked_divisor(call->context, result.span, arguments[1].code);
+    result.code = build_on_grid(call->context, call->operation, arguments[0], arguments[1]);
+    result.dimension = NO_DIMENSION;
+    return result;
+}
+
+Value call_steps(const Call *call) {
+    const Context *context = call->context;
+    Builder *builder = context->builder;
+    const char *what = describe_part(call, "argument");
+    Value time = expect_dimension(context, *elaborate_arguments(call), TIME_DIMENSION, what);
+    Value result = alike_arguments(call, &time, TYPE_DOUBLE), dt = model_dt(context);
+    if (is_error(result) || is_error(dt))
+        return ERROR_VALUE;
+    Expression *fits = build_less(builder, build_unary(builder, OPERATION_ABS, time.code),
+                                  build_real(builder, 0x1p62 * dt.code->literal.real));
+    result.code = require(context, result.span, fits, build_binary(builder, OPERATION_STEPS, time.code, dt.code),
+                          time.code, "%s is {} ms, which is no number of steps that an int can hold", what);
+    result.dimension = NO_DIMENSION;
+    return result;
+}
+
+/* In an update, a member of a group has the group's shape. */
+static Value read_measured(const Context *context, const SyntaxExpression *syntax) {
+    Value elements;
+    bool has_shape = read_for_index(context, syntax, false, &elements) && (is_error(elements) || elements.extent);
+    return has_shape ? elements : elaborate_array(context, syntax);
+}
+
+Value call_size(const Call *call) {
+    const Context *context = call->context;
+    Builder *builder = context->builder;
+    Value array = read_measured(context, call->arguments[0].value);
+    if (call->count == 1)
+        return is_error(array) ? array : plain_value(array.extent->size);
+    Value axis = elaborate_constant_int(context, call->arguments[1].value, "an axis");
+    if (is_error(array) || is_error(axis))
+        return ERROR_VALUE;
+    int64_t number = axis.code->literal.integer;
+    Expression *exists = build_and(builder, is_at_least(builder, axis.code, 0),
+                                   build_less(builder, axis.code, array_rank(context, array.extent)));
+    Expression *length = axis_length(context, array.extent, number >= 0 && number < SHRT_MAX ? (int)number : 0);
+    return plain_value(
+        require(context, axis.span, exists, length, axis.code, "this array has no axis {}; axes count from 0"));
+}

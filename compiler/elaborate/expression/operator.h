@@ -1,0 +1,19 @@
+/* The operators, with their rules for types and dimensions. All work elementwise on arrays. */
+#pragma once
+
+#include "compiler/elaborate/base/value.h"
+
+Value elaborate_unary(const Context *context, const SyntaxExpression *syntax);
+Value elaborate_binary(const Context *context, const SyntaxExpression *syntax);
+Value elaborate_conditional(const Context *context, const SyntaxExpression *syntax);
+
+/* Not for `and` and `or`. */
+Value apply_operator(const Context *context, SourceSpan span, SyntaxBinaryOperator operation, Value left, Value right);
+
+/* Like `combine`, for operands that must share a dimension. It converts them to one type, which is at least `type`.
+ * `what` names them: "the arguments of 'min'". */
+Value combine_alike(const Context *context, SourceSpan span, Value *operands, int count, Type type, const char *what);
+/* Checks that an int is not zero. */
+Expression *checked_divisor(const Context *context, SourceSpan span, Expression *divisor);
+/* Raises the dimension of the value, but not its code. */
+Value raise_dimension(const Context *context, Value value, double power);

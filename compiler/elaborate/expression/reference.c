@@ -1,0 +1,418 @@
+/* Walks a path from its root. A name before a dot is a group or a mechanism, so it may also be that of a value. */
+#include "compiler/elaborate/expression/reference.h"
+
+#include "compiler/elaborate/expression/name.h"
+#include "compiler/elaborate/group/attribute.h"
+#include "compiler/elaborate/group/label.h"
+#include "compiler/elaborate/group/shape.h"
+
+#include <string.h>
+
+#define NO_REFERENCE ((Reference){0})
+
+/* A reference, or a family that still waits for indices. */
+typedef struct {
+    Reference reference;
+    const Symbol *family;
+    Label label;
+} Walk;
+
+const SyntaxExpression *path_root(const SyntaxExpression *path) {
+    while (path->kind == SYNTAX_FIELD || path->kind == SYNTAX_INDEX)
+        path = path->kind == SYNTAX_FIELD ? path->field.base : path->index.base;
+    return path;
+}
+
+const char *describe_symbol(const Symbol *symbol) {
+    static const char *const attributes[] = {
+        [SYNTAX_VARIABLE_PARAM] = "a param",       [SYNTAX_VARIABLE_VAR] = "a var",
+        [SYNTAX_VARIABLE_GLOBAL] = "a global var", [SYNTAX_VARIABLE_SHARED] = "a shared var",
+        [SYNTAX_VARIABLE_INPUT] = "an input",      [SYNTAX_VARIABLE_REF] = "a ref",
+    };
+    if (symbol->kind == SYMBOL_ATTRIBUTE)
+        return attributes[attribute_kind(symbol->attribute)];
+    if (symbol->kind == SYMBOL_EVENT)
+        return "an event";
+    return symbol->kind == SYMBOL_ALIAS && symbol->alias->instance ? "a let" : "a value";
+}
+
+static int find_side(const char *name) {
+    return find_choice(name, (const char *[]){[SIDE_HOST] = "host", [SIDE_PRE] = "pre", [SIDE_POST] = "post", NULL});
+}
+
+/* Only a population's settings know its mechanisms by name. */
+static const Symbol *find_own_mechanism(const Context *context, const char *name) {
+    const Scope *families = context->members != MEMBERS_NEVER ? context->group->families : NULL;
+    return families ? find_in_scope(families, name) : NULL;
+}
+
+/* A group hides an update of its name. */
+static const Symbol *find_group(const Context *context, const char *name) {
+    const Symbol *family = find_in_scope(context->elaborator->groups, name);
+    return family ? family : find_in_scope(context->elaborator->updates, name);
+}
+
+bool starts_reference(const Context *context, const char *name) {
+    return find_side(name) >= 0 || find_own_mechanism(context, name) || find_group(context, name);
+}
+
+Reference neuron_at(const Context *context, Side side) {
+    Group *group = side == SIDE_HOST ? context->group : context->group->ends[side];
+    Slice slice = side == SIDE_HOST ? whole_slice(context, group->population) : *end_slice(context->group, side);
+    return (Reference){.group = group, .instance = group->instance, .slice = slice, .side = side};
+}
+
+static Reference resolve_side(const Context *context, const SyntaxExpression *root) {
+    Side side = (Side)find_side(root->name);
+    SyntaxDefinitionKind kind = side == SIDE_HOST ? SYNTAX_MECHANISM : SYNTAX_SYNAPSE;
+    if (context->instance &&
+        (side == SIDE_HOST ? context->instance->definition->kind == kind : context->group->projection != NULL))
+        return neuron_at(context, side);
+    error_at(context, root->span, "only a %s has a '%s'", definition_noun(kind), root->name);
+    if (context->instance && context->instance->trace_block)
+        hint(context, "a 'pre' or 'post' block is a mechanism, whose neuron is 'host'");
+    return NO_REFERENCE;
+}
+
+static bool may_lack_member(const Context *context, const Reference *holder) {
+    return holder->group ? holder->group->lacks_mechanisms : context->elaborator->lacks_groups;
+}
+
+static Reference by_name(const Context *context, Group *group, Instance *instance) {
+    return (Reference){.group = group,
+                       .instance = instance,
+                       .slice = group->population ? whole_slice(context, group->population) : (Slice){0},
+                       .is_by_name = true};
+}
+
+/* The members of a rule belong to the group that it works on. */
+static Reference enter_update(const Context *context, const Group *update, SourceSpan span) {
+    if (update->instance && update->instance->group != update)
+        return by_name(context, update->instance->group, update->instance);
+    bool has_rule = update->syntax->update.rule.text != NULL;
+    if (!has_rule || !update->is_visited)
+        error_at(context, span, "'%s' is an update, but a group is needed here", update->name);
+    if (has_rule && !update->is_visited)
+        hint(context, "a ref can name a member of its rule only in an update that stands below it");
+    return NO_REFERENCE;
+}
+
+/* Once a family has all its indices, steps into its member. */
+static void enter_family(const Context *context, Walk *walk, SourceSpan span) {
+    Reference *reference = &walk->reference;
+    if (walk->label.count < walk->family->family.index_count)
+        return;
+    void *member = family_member(walk->family, &walk->label);
+    walk->family = NULL;
+    if (!member && !may_lack_member(context, reference))
+        error_at(context, span, "there is no '%s'", spell_label(context->arena, &walk->label));
+    Group *group = member;
+    if (member && reference->group)
+        reference->instance = member;
+    else if (!member || (group->population && !read_shape(context, group)))
+        *reference = NO_REFERENCE;
+    else
+        *reference = group->update ? enter_update(context, group, span) : by_name(context, group, group->instance);
+}
+
+static void start_family(const Context *context, Walk *walk, const Symbol *family, SourceSpan span) {
+    walk->family = family;
+    walk->label = (Label){.text = family->name};
+    enter_family(context, walk, span);
+}
+
+static void report_unknown_group(const Context *context, const SyntaxExpression *root) {
+    const Group *group = context->members != MEMBERS_NEVER ? context->group : NULL;
+    if (context->elaborator->lacks_groups || (group && group->lacks_mechanisms))
+        return;
+    if (find_symbol(file_scope(context->scope)->definitions, root->name)) {
+        error_at(context, root->span, "'%s' is a definition, but the name of a group is needed here", root->name);
+        return;
+    }
+    bool has_mechanisms = group && group->families;
+    error_at(context, root->span, "there is no %s '%s'",
+             has_mechanisms ? "mechanism or group" : "population or projection", root->name);
+    Suggestion suggestion = {.written = root->name};
+    suggest_from(context, &suggestion, has_mechanisms ? group->families : NULL, NULL);
+    suggest_from(context, &suggestion, context->elaborator->groups, NULL);
+    offer_suggestion(context, &suggestion);
+}
+
+static void walk_root(const Context *context, const SyntaxExpression *root, Walk *walk) {
+    const Symbol *mechanism = find_own_mechanism(context, root->name);
+    const Symbol *family = mechanism ? mechanism : find_group(context, root->name);
+    if (mechanism)
+        walk->reference = neuron_at(context, SIDE_HOST);
+    if (find_side(root->name) >= 0)
+        walk->reference = resolve_side(context, root);
+    else if (family)
+        start_family(context, walk, family, root->span);
+    else
+        report_unknown_group(context, root);
+}
+
+static const Scope *families_of(Reference holder) {
+    return holder.instance == holder.group->instance ? holder.group->families : NULL;
+}
+
+static void report_unknown_member(const Context *context, Reference holder, SyntaxName name, const char *noun) {
+    const Instance *instance = holder.instance;
+    if (map_get(&instance->misdeclared, name.text))
+        return;
+    error_at(context, name.span, "%s has no %s '%s'", describe_instance(context, instance), noun, name.text);
+    for (size_t i = 0; families_of(holder) && i < holder.group->mechanisms.count; i++) {
+        const Instance *mechanism = holder.group->mechanisms.items[i];
+        if (find_in_scope(mechanism->members, name.text)) {
+            hint(context, "did you mean '%s%s'?", mechanism->prefix, name.text);
+            return;
+        }
+    }
+    Suggestion suggestion = {.written = name.text};
+    suggest_from(context, &suggestion, instance->members, instance->members->parent);
+    suggest_from(context, &suggestion, families_of(holder), NULL);
+    if (offer_suggestion(context, &suggestion))
+        return;
+    if (strcmp(name.text, "spike") == 0 && instance->definition->kind == SYNTAX_NEURON)
+        hint(context, "neuron '%s' has no 'spike when'", instance->definition->name.text);
+}
+
+void report_other_group(const Context *context, const Group *group, SyntaxName name) {
+    error_at(context, name.span,
+             "'%s' of '%s' cannot be used here: of another group, only a global var or a population's 'size' can",
+             name.text, group->name);
+    hint(context, "a synapse reads its neurons as 'pre.name' and 'post.name', and a mechanism as 'host.name'; an "
+                  "update reads any group");
+}
+
+/* A group that has no instance is in error, or has not had its turn yet. */
+static bool has_members(const Context *context, Reference holder, SyntaxName name) {
+    if (holder.group && !holder.instance && !holder.group->is_visited)
+        report_other_group(context, holder.group, name);
+    return holder.instance != NULL;
+}
+
+/* `ee.pre`: its members are those of the population at that end. */
+static Reference enter_trace_block(const Context *context, Reference holder, SyntaxName name) {
+    Side side = (Side)find_side(name.text);
+    const Group *group = holder.group;
+    if (group->trace_blocks[side])
+        return (Reference){.group = group->ends[side],
+                           .instance = group->trace_blocks[side],
+                           .slice = *end_slice(group, side),
+                           .is_sliced = group->is_sliced[side],
+                           .is_by_name = true};
+    error_at(context, name.span, "%s has no '%s' block", describe_instance(context, holder.instance), name.text);
+    hint(context, "the members of its neurons are those of '%s'", group->ends[side]->name);
+    return NO_REFERENCE;
+}
+
+static void walk_field(const Context *context, SyntaxName name, Walk *walk) {
+    Reference holder = walk->reference;
+    if (!has_members(context, holder, name)) {
+        walk->reference = NO_REFERENCE;
+        return;
+    }
+    if (holder.instance->definition->kind == SYNTAX_SYNAPSE && find_side(name.text) > SIDE_HOST) {
+        walk->reference = enter_trace_block(context, holder, name);
+        return;
+    }
+    const Symbol *family = families_of(holder) ? find_in_scope(families_of(holder), name.text) : NULL;
+    if (family) {
+        start_family(context, walk, family, name.span);
+        return;
+    }
+    walk->reference = NO_REFERENCE;
+    const Symbol *member = find_in_scope(holder.instance->members, name.text);
+    if (member) {
+        error_at(context, name.span, "'%s' is %s, so nothing can follow it here", name.text, describe_symbol(member));
+        if (holder.is_by_name && holder.group->population)
+            hint(context, "a slice comes after the population, as in 'cells[0..10].%s'", name.text);
+    } else if (!holder.group->lacks_mechanisms) {
+        report_unknown_member(context, holder, name, "mechanism");
+    }
+}
+
+static void report_index_count(const Context *context, const Symbol *family, SourceSpan span) {
+    size_t count = family->family.index_count;
+    error_at(context, span, "'%s' needs %zu ind%s to pick one of that name", family->name, count,
+             count == 1 ? "ex" : "ices");
+}
+
+static bool walk_subscript(const Context *context, const SyntaxExpression *path, Walk *walk) {
+    Reference *reference = &walk->reference;
+    if (walk->family) {
+        if (walk->label.count + path->index.indices.count > walk->family->family.index_count) {
+            report_index_count(context, walk->family, path->span);
+            return false;
+        }
+        if (!extend_label(context, &walk->label, path->index.indices))
+            return false;
+        enter_family(context, walk, path->span);
+        return true;
+    }
+    if (!reference->is_by_name || !reference->group->population || reference->is_sliced ||
+        reference->instance != reference->group->instance) {
+        error_at(context, path->span, "only a whole population can be sliced");
+        return false;
+    }
+    reference->is_sliced = true;
+    return cut_slice(context, path, &reference->slice);
+}
+
+static void finish_walk(const Context *context, Walk *walk, SourceSpan span) {
+    if (walk->family) {
+        report_index_count(context, walk->family, span);
+        *walk = (Walk){0};
+    }
+}
+
+static void walk_path(const Context *context, const SyntaxExpression *path, Walk *walk) {
+    if (path->kind == SYNTAX_NAME) {
+        walk_root(context, path, walk);
+    } else if (path->kind == SYNTAX_FIELD) {
+        walk_path(context, path->field.base, walk);
+        finish_walk(context, walk, path->field.base->span);
+        if (walk->reference.group)
+            walk_field(context, path->field.name, walk);
+    } else if (path->kind == SYNTAX_INDEX) {
+        walk_path(context, path->index.base, walk);
+        if ((walk->family || walk->reference.group) && !walk_subscript(context, path, walk))
+            *walk = (Walk){0};
+    } else {
+        error_at(context, path->span, "a name is needed here");
+    }
+}
+
+Reference resolve_holder(const Context *context, const SyntaxExpression *path) {
+    Walk walk = {0};
+    walk_path(context, path, &walk);
+    finish_walk(context, &walk, path->span);
+    return walk.reference;
+}
+
+static void report_bare_mechanism(const Context *context, const Population *population, SyntaxName name) {
+    error_at(context, name.span, "'%s' is a mechanism, but one of its members is needed here", name.text);
+    size_t length = strlen(name.text);
+    for (size_t i = 0; i < population->members.count; i++) {
+        const char *member = population->members.items[i]->name;
+        if (strncmp(member, name.text, length) == 0 && member[length] == '.') {
+            hint(context, "did you mean '%s'?", member);
+            return;
+        }
+    }
+}
+
+Reference resolve_member(const Context *context, Reference holder, SyntaxName name) {
+    if (!has_members(context, holder, name))
+        return NO_REFERENCE;
+    Instance *trace_block = holder.instance == holder.group->instance && holder.side != SIDE_HOST
+                                ? context->group->trace_blocks[holder.side]
+                                : NULL;
+    if (trace_block && find_in_scope(trace_block->members, name.text))
+        holder.instance = trace_block;
+    holder.member = find_in_scope(holder.instance->members, name.text);
+    if (holder.member && holder.instance->update &&
+        (holder.member->kind != SYMBOL_ATTRIBUTE || is_attribute_of_kind(holder.member, SYNTAX_VARIABLE_REF))) {
+        error_at(context, name.span, "'%s' is %s, which only the rule itself can read", name.text,
+                 describe_symbol(holder.member));
+        return NO_REFERENCE;
+    }
+    if (!holder.member)
+        holder.member = find_group_builtin(context, holder.group, name.text);
+    if (holder.member)
+        return holder;
+    if (families_of(holder) && find_in_scope(families_of(holder), name.text))
+        report_bare_mechanism(context, holder.group->population, name);
+    else
+        report_unknown_member(context, holder, name, "member");
+    return NO_REFERENCE;
+}
+
+Reference resolve(const Context *context, const SyntaxExpression *path) {
+    if (path->kind != SYNTAX_FIELD)
+        return resolve_holder(context, path);
+    return resolve_member(context, resolve_holder(context, path->field.base), path->field.name);
+}
+
+Reference resolve_part(const Context *context, const SyntaxExpression *path) {
+    if (path->kind != SYNTAX_FIELD)
+        return resolve_holder(context, path);
+    Walk walk = {.reference = resolve_holder(context, path->field.base)};
+    const char *name = path->field.name.text;
+    const Scope *families = walk.reference.instance ? families_of(walk.reference) : NULL;
+    if (find_side(name) <= SIDE_HOST && !(families && find_in_scope(families, name)))
+        return resolve_member(context, walk.reference, path->field.name);
+    walk_field(context, path->field.name, &walk);
+    finish_walk(context, &walk, path->span);
+    return walk.reference;
+}
+
+Attribute *expect_destination(const Context *context, Reference reference, SourceSpan span) {
+    const Symbol *member = reference.member;
+    if (!reference.group)
+        return NULL;
+    if (!member || !reference.group->population) {
+        error_at(context, span, "a var or an input of a neuron is needed here, to deliver to");
+        return NULL;
+    }
+    if (!is_attribute_of_kind(member, SYNTAX_VARIABLE_VAR) && !is_attribute_of_kind(member, SYNTAX_VARIABLE_INPUT)) {
+        error_at(context, span, "'%s' is %s, but only a var or an input can be delivered to", member->name,
+                 describe_symbol(member));
+        return NULL;
+    }
+    if (member->attribute->member && member->attribute->annotation.type != TYPE_DOUBLE) {
+        error_at(context, span, "'%s' is %s, but only a real can be delivered to", member->name,
+                 member->attribute->annotation.type == TYPE_INT ? "an int" : "a bool");
+        return NULL;
+    }
+    return member->attribute->member ? member->attribute : NULL;
+}
+
+static Event *expect_event(const Context *context, Reference reference, SourceSpan span) {
+    if (!reference.group)
+        return NULL;
+    if (reference.member && reference.member->kind == SYMBOL_EVENT)
+        return reference.member->event;
+    if (reference.member)
+        error_at(context, span, "'%s' is %s, but an event is needed here", reference.member->name,
+                 describe_symbol(reference.member));
+    else
+        error_at(context, span, "the name of an event is needed here");
+    return NULL;
+}
+
+static Reference resolve_bare_event(const Context *context, const SyntaxExpression *name) {
+    if (context->group->projection) {
+        error_at(context, name->span, "a synapse has no event of its own");
+        hint(context, "those of its neurons are 'pre.%s' and 'post.%s'; 'on pre' and 'on post' handle their spikes",
+             name->name, name->name);
+        return NO_REFERENCE;
+    }
+    Reference reference = neuron_at(context, SIDE_HOST);
+    reference.member = find_in_scope(context->instance->members, name->name);
+    if (reference.member && reference.member->kind == SYMBOL_EVENT)
+        return reference;
+    reference.member = find_in_scope(reference.instance->members, name->name);
+    if (reference.member)
+        return reference;
+    report_unknown_member(context, reference, (SyntaxName){name->name, name->span}, "event");
+    return NO_REFERENCE;
+}
+
+Reference resolve_event(const Context *context, const SyntaxExpression *path) {
+    bool is_bare = path->kind == SYNTAX_NAME && find_side(path->name) < 0;
+    Reference reference = is_bare ? resolve_bare_event(context, path) : resolve(context, path);
+    if (path->kind == SYNTAX_NAME && reference.side != SIDE_HOST) {
+        const SyntaxProjection *projection = &context->group->syntax->projection;
+        SourceSpan end = (reference.side == SIDE_PRE ? projection->source : projection->target)->span;
+        reference = resolve_member(context, reference, (SyntaxName){"spike", end});
+    }
+    if (reference.is_by_name && !context->update) {
+        error_at(context, path->span,
+                 context->group->projection
+                     ? "a synapse knows only the events of 'pre' and 'post'"
+                     : "a neuron knows only its own events; those of others reach it through a projection");
+        return NO_REFERENCE;
+    }
+    return expect_event(context, reference, path->span) ? reference : NO_REFERENCE;
+}

@@ -1,0 +1,287 @@
+/* A param is its formula. A var is that before the first step, and a cell of its state from then on. An input is what
+ * arrived, plus the outputs that are aimed at it. */
+#include "compiler/elaborate/group/attribute.h"
+
+#include "compiler/elaborate/expression/array.h"
+#include "compiler/elaborate/expression/call.h"
+#include "compiler/elaborate/expression/dependence.h"
+#include "compiler/elaborate/expression/expression.h"
+#include "compiler/elaborate/expression/infinity.h"
+#include "compiler/elaborate/expression/time_grid.h"
+#include "compiler/elaborate/group/element.h"
+
+#include <string.h>
+
+static const char *describe_attribute(const Context *context, const Attribute *attribute) {
+    return arena_format(context->arena, "%s '%s'", strchr(describe_symbol(attribute->symbol), ' ') + 1,
+                        attribute->symbol->name);
+}
+
+static bool check_annotation(const Context *context, Attribute *attribute) {
+    const SyntaxVariable *syntax = attribute->syntax;
+    if (!read_annotation(context, syntax->annotation, &attribute->annotation))
+        return false;
+    if (attribute->annotation.is_array && syntax->kind != SYNTAX_VARIABLE_PARAM) {
+        error_at(context, syntax->name.span, "%s holds one value; only a param can be an array",
+                 describe_attribute(context, attribute));
+        return false;
+    }
+    if (attribute->annotation.type != TYPE_DOUBLE && syntax->kind == SYNTAX_VARIABLE_INPUT) {
+        error_at(context, syntax->name.span, "input '%s' sums what is delivered to it, so it is a real",
+                 syntax->name.text);
+        return false;
+    }
+    return true;
+}
+
+static const char *attribute_key(const Context *context, const Attribute *attribute) {
+    const Instance *instance = attribute->instance;
+    return arena_format(context->arena, "%s %s%s", instance->group->name, instance->prefix, attribute->symbol->name);
+}
+
+static void classify_state(const Context *context, const Attribute *attribute, Dimension dimension) {
+    if (is_time(dimension))
+        note_time_state(context, attribute->member->state, attribute_key(context, attribute));
+}
+
+bool demand_cell(const Context *context, const Attribute *attribute) {
+    if (!attribute->member)
+        note_written(context, attribute_key(context, attribute));
+    return attribute->member != NULL;
+}
+
+static bool has_state(const Context *context, const Attribute *attribute) {
+    if (attribute_kind(attribute) != SYNTAX_VARIABLE_PARAM)
+        return attribute_kind(attribute) != SYNTAX_VARIABLE_REF;
+    return context->elaborator->inferred->written.count > 0 && is_written(context, attribute_key(context, attribute));
+}
+
+static Array *new_state(const Context *context, const Attribute *attribute) {
+    const Population *population = attribute->instance->group->population;
+    SyntaxVariableKind kind = attribute_kind(attribute);
+    Array *state = new_array(context->builder, ARRAY_OWNED, attribute->member->name, attribute->annotation.type,
+                             population ? population->size : 0);
+    state->grain = kind == SYNTAX_VARIABLE_VAR      ? GRAIN_EACH
+                   : kind == SYNTAX_VARIABLE_GLOBAL ? GRAIN_GLOBAL
+                                                    : GRAIN_SHARED;
+    return state;
+}
+
+void join_group(const Context *context, Attribute *attribute) {
+    if (attribute->whole.progress == FINISHED || !has_state(context, attribute))
+        return;
+    const Instance *instance = attribute->instance;
+    Member *member = attribute->member = ARENA_NEW(context->arena, Member);
+    member->name = arena_format(context->arena, "%s%s", instance->prefix, attribute->symbol->name);
+    member->span = is_users(attribute->symbol->span) ? attribute->symbol->span : instance->span;
+    member->kind = instance->update                                     ? MEMBER_OF_RULE
+                   : attribute_kind(attribute) == SYNTAX_VARIABLE_PARAM ? MEMBER_PARAM
+                                                                        : MEMBER_VAR;
+    member->trace_block = instance->trace_block;
+    if (instance->trace_block)
+        LIST_PUSH(context->arena, &instance->trace_block->members, member);
+    if (attribute_kind(attribute) != SYNTAX_VARIABLE_INPUT) {
+        member->state = new_state(context, attribute);
+    } else {
+        member->arrived = new_placeholder(context->builder, member->name, TYPE_DOUBLE, LEVEL_STEP);
+        finish_memo(&attribute->whole, (Value){.code = build_variable(context->builder, member->arrived),
+                                               .dimension = fixed_dimension(attribute->annotation.dimension)});
+    }
+    LIST_PUSH(context->arena, members_of(instance->group), member);
+}
+
+void declare_attribute(const Context *context, const SyntaxVariable *syntax, bool is_valid) {
+    Symbol *symbol = declare_symbol(context, context->scope, SYMBOL_ATTRIBUTE, syntax->name);
+    Attribute *attribute = symbol->attribute = ARENA_NEW(context->arena, Attribute);
+    *attribute = (Attribute){.symbol = symbol, .syntax = syntax, .instance = context->instance};
+    if (!is_valid || !check_annotation(context, attribute))
+        finish_memo(&attribute->whole, ERROR_VALUE);
+    else if (!context->instance->update)
+        join_group(context, attribute);
+}
+
+static Closure default_closure(const Attribute *attribute) {
+    return (Closure){attribute->syntax->value, attribute->instance->members};
+}
+
+static Context closure_context(const Context *reader, const Attribute *attribute, Closure closure) {
+    Context context =
+        instance_context(reader->elaborator, attribute->instance, closure.scope, MODE_SETTING, attribute->symbol->name);
+    context.defining = attribute->symbol;
+    if (attribute_kind(attribute) == SYNTAX_VARIABLE_VAR || attribute_kind(attribute) == SYNTAX_VARIABLE_GLOBAL)
+        context.drawing = DRAWS_AT_RESET;
+    if (shares_kernel(context.group))
+        forbid_dependence(&context, BY_ENDS, "a member that the synapses of a convolution share");
+    if (attribute_kind(attribute) == SYNTAX_VARIABLE_SHARED)
+        forbid_dependence(&context, BY_INSTANCE, "a shared var");
+    if (attribute_kind(attribute) == SYNTAX_VARIABLE_GLOBAL) {
+        forbid_dependence(&context, BY_ELEMENT, "a global var");
+        context.drawn_for = FOR_GROUP;
+    }
+    return context;
+}
+
+static Context attribute_context(const Context *reader, const Attribute *attribute) {
+    return closure_context(reader, attribute,
+                           attribute->setting.syntax ? attribute->setting : default_closure(attribute));
+}
+
+/* A default that is set aside still gives the dimension. */
+static Value match_default(const Context *context, const Attribute *attribute, Value setting) {
+    Context unused = closure_context(context, attribute, default_closure(attribute));
+    unused.reach = REACH_NEVER;
+    Value standard = elaborate_value(&unused, attribute->syntax->value);
+    if (is_error(standard))
+        return ERROR_VALUE;
+    return expect_dimension(context, setting, standard.dimension, describe_attribute(context, attribute));
+}
+
+static void report_unset(const Context *context, const Attribute *attribute) {
+    if (attribute->instance->lacks_settings)
+        return;
+    error_at(context, attribute->instance->span, "%s of '%s' has no default, and must be set",
+             describe_attribute(context, attribute), attribute->instance->definition->name.text);
+    hint(context, "set it in braces, as in '{ %s = ... }'", attribute->symbol->name);
+}
+
+static Value elaborate_closure(const Context *context, Attribute *attribute) {
+    const SyntaxExpression *standard = attribute->syntax->value, *setting = attribute->setting.syntax;
+    if (!setting && !standard) {
+        report_unset(context, attribute);
+        return ERROR_VALUE;
+    }
+    Annotation annotation = attribute->annotation;
+    const char *what = describe_attribute(context, attribute);
+    const SyntaxExpression *syntax = setting ? setting : standard;
+    Value value = annotation.is_array ? elaborate_array(context, syntax)
+                                      : prefer_scalar(context, elaborate_value(context, syntax));
+    if (attribute_kind(attribute) == SYNTAX_VARIABLE_GLOBAL)
+        value = expect_scalar(context, value);
+    value = expect_dimension(context, value, annotation.dimension, what);
+    if (!is_error(value) && setting && standard && annotation.dimension.is_free) {
+        /* The members that the default reads may be set from this one, as in `v = ...; v_rest = v`. */
+        attribute->awaits_default = !value.dimension.is_free && mentions_any(standard, attribute->instance->members);
+        if (!attribute->awaits_default)
+            value = match_default(context, attribute, value);
+    }
+    if (!setting || attribute->member)
+        value.dimension.is_free &= annotation.is_array;
+    return annotation.is_array ? value : expect_type(context, value, annotation.type, what);
+}
+
+static Value whole_value(const Context *reader, Attribute *attribute) {
+    Symbol blamed = {.name = attribute->symbol->name,
+                     .span = attribute->setting.syntax ? attribute->setting.syntax->span : attribute->symbol->span};
+    if (start_memo(reader, &attribute->whole, &blamed)) {
+        Context context = attribute_context(reader, attribute);
+        finish_memo(&attribute->whole, elaborate_closure(&context, attribute));
+    }
+    return attribute->whole.value;
+}
+
+static Value own_value(const Context *reader, Attribute *attribute) {
+    Value whole = whole_value(reader, attribute);
+    if (is_error(whole) || !whole.extent || attribute->annotation.is_array)
+        return whole;
+    if (start_memo(reader, &attribute->own, attribute->symbol)) {
+        Context context = attribute_context(reader, attribute);
+        size_t error_count = context.diagnostics->error_count;
+        finish_memo(&attribute->own, own_element(&context, whole, describe_attribute(&context, attribute)));
+        if (context.diagnostics->error_count > error_count && attribute_kind(attribute) == SYNTAX_VARIABLE_PARAM &&
+            is_users(attribute->symbol->span))
+            hint(&context, "for a table that all elements share, declare 'param %s: array'", attribute->symbol->name);
+    }
+    return attribute->own.value;
+}
+
+Value attribute_type(const Context *context, Attribute *attribute) { return own_value(context, attribute); }
+
+Value elaborate_output(const Context *reader, Instance *mechanism) {
+    Context context = instance_context(reader->elaborator, mechanism, mechanism->members, MODE_STEP, "output");
+    Value output = elaborate_scalar(&context, mechanism->output);
+    const Attribute *input = mechanism->target;
+    if (!input)
+        return output;
+    const char *what = arena_format(context.arena, "an output aimed at '%s'", input->member->name);
+    if (!is_users(mechanism->output->span))
+        output.span = mechanism->arrow->span;
+    return expect_type(&context, expect_dimension(&context, output, input->whole.value.dimension, what), TYPE_DOUBLE,
+                       what);
+}
+
+static Value read_input(const Context *context, Attribute *attribute) {
+    if (!start_memo(context, &attribute->sum, attribute->symbol))
+        return attribute->sum.value;
+    Value sum = attribute->whole.value;
+    for (size_t i = 0; i < attribute->outputs.count; i++) {
+        Value output = elaborate_output(context, attribute->outputs.items[i]);
+        if (!is_error(output) && !is_error(sum))
+            sum.code = build_add(context->builder, sum.code, output.code);
+    }
+    finish_memo(&attribute->sum, sum);
+    return sum;
+}
+
+/* No reset touches a global var. */
+static Value first_value(const Context *reader, const Attribute *attribute, Value value) {
+    Context context = *reader;
+    if (attribute_kind(attribute) == SYNTAX_VARIABLE_GLOBAL)
+        context.drawing = DRAWS_ONCE;
+    return as_drawn_for(&context, value);
+}
+
+Value read_attribute(const Context *context, Attribute *attribute, bool wants_array) {
+    if (attribute_kind(attribute) == SYNTAX_VARIABLE_INPUT)
+        return read_input(context, attribute);
+    bool is_cell = attribute->member && context->mode == MODE_STEP;
+    if (wants_array && attribute_kind(attribute) == SYNTAX_VARIABLE_PARAM && !is_cell) {
+        attribute->is_read_whole = true;
+        return whole_value(context, attribute);
+    }
+    Value value = own_value(context, attribute);
+    if (is_error(value) || !is_cell)
+        return attribute->member ? first_value(context, attribute, value) : value;
+    classify_state(context, attribute, value.dimension);
+    return (Value){.code = build_own(context->builder, attribute->member->state), .dimension = value.dimension};
+}
+
+void complete_attribute(const Context *reader, Attribute *attribute) {
+    if (attribute_kind(attribute) == SYNTAX_VARIABLE_REF)
+        return;
+    Value value = whole_value(reader, attribute);
+    if (attribute->awaits_default && !is_error(value)) {
+        Context context = attribute_context(reader, attribute);
+        attribute->whole.value = match_default(&context, attribute, value);
+    }
+    if (!attribute->member)
+        return;
+    value = own_value(reader, attribute);
+    attribute->member->unit = unit_text(reader->arena, value.dimension);
+    if (!attribute->member->state || is_error(value))
+        return;
+    classify_state(reader, attribute, value.dimension);
+    attribute->member->initial = value.code;
+    note_given_value(reader, attribute->member, value.code);
+    if (attribute_kind(attribute) == SYNTAX_VARIABLE_PARAM && find_dependence(reader, value.code) & BY_INSTANCE)
+        attribute->member->state->grain = GRAIN_EACH;
+}
+
+/* An array that is neither indexed nor declared as one has a value for each element, even if nothing reads it. */
+void check_unread_attribute(const Context *reader, Attribute *attribute) {
+    Context context = attribute_context(reader, attribute);
+    if (attribute_kind(attribute) == SYNTAX_VARIABLE_INPUT) {
+        read_input(&context, attribute);
+    } else if (attribute_kind(attribute) == SYNTAX_VARIABLE_PARAM) {
+        Value value = attribute->is_read_whole ? attribute->whole.value : own_value(&context, attribute);
+        if (is_error(value))
+            return;
+        check_at_start_up(&context, value.extent ? value.extent->size : value.code);
+        if (context.group->projection && !attribute->member && !value.extent && !attribute->instance->update)
+            LIST_PUSH(
+                context.arena, &context.group->projection->substituted_params,
+                (SubstitutedParam){attribute->symbol->name, unit_text(context.arena, value.dimension), value.code});
+        /* Rewiring moves synapses, so they must carry what they would have looked up by their place. */
+        if (context.group->is_rewired && !value.extent && find_dependence(&context, value.code) & BY_ORDER)
+            demand_cell(&context, attribute);
+    }
+}

@@ -1,0 +1,40 @@
+/* The params, vars and inputs of an instance. */
+#pragma once
+
+#include "compiler/elaborate/expression/reference.h"
+#include "compiler/elaborate/group/annotation.h"
+
+struct Attribute {
+    const Symbol *symbol;
+    const SyntaxVariable *syntax;
+    Instance *instance;
+    Annotation annotation;
+    Closure setting;
+    Member *member;     /* of a var, an input, or a param that an update writes */
+    Reference referent; /* of a ref */
+    Memo whole, own;    /* what its formula gives, and this element's part of that */
+    bool is_read_whole;
+    bool awaits_default;      /* its setting has yet to be checked against the dimension of its default */
+    LIST(Instance *) outputs; /* the mechanisms that are aimed at an input */
+    Memo sum;                 /* of those and of what arrived */
+};
+
+static inline SyntaxVariableKind attribute_kind(const Attribute *attribute) { return attribute->syntax->kind; }
+static inline bool is_attribute_of_kind(const Symbol *symbol, SyntaxVariableKind kind) {
+    return symbol && symbol->kind == SYMBOL_ATTRIBUTE && attribute_kind(symbol->attribute) == kind;
+}
+
+/* One that is not valid gives error values. */
+void declare_attribute(const Context *context, const SyntaxVariable *syntax, bool is_valid);
+/* Makes it a member of the group, if it has state. Those of a rule wait for this until their group is known. */
+void join_group(const Context *context, Attribute *attribute);
+/* Tells whether a param has a cell. If not, it will have one when the program is elaborated again. */
+bool demand_cell(const Context *context, const Attribute *attribute);
+Value read_attribute(const Context *context, Attribute *attribute, bool wants_array);
+/* A value of which only the type and the dimension count. */
+Value attribute_type(const Context *context, Attribute *attribute);
+
+void complete_attribute(const Context *reader, Attribute *attribute);
+void check_unread_attribute(const Context *reader, Attribute *attribute);
+/* What a mechanism adds to the input that it is aimed at, if any. */
+Value elaborate_output(const Context *reader, Instance *mechanism);

@@ -1,0 +1,249 @@
+/* The connect rules: their arguments, and what each may depend on. */
+#include "compiler/elaborate/group/projection.h"
+
+#include "compiler/elaborate/expression/array.h"
+#include "compiler/elaborate/expression/axes.h"
+#include "compiler/elaborate/expression/dependence.h"
+#include "compiler/elaborate/expression/expression.h"
+#include "compiler/elaborate/group/element.h"
+#include "compiler/elaborate/statement/connectivity.h"
+#include "compiler/ir/rewrite.h"
+#include "support/text.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum { MAX_OPTIONS = 4 };
+
+typedef struct {
+    const char *name;
+    RuleKind kind;
+    size_t required;
+    const char *const *names; /* the required ones, `autapses`, the other options, and NULL */
+    const char *usage;
+} Signature;
+
+#define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+static const Signature signatures[] = {
+    {"all", RULE_ALL, 0, NAMES("autapses"), "all()"},
+    {"one_to_one", RULE_ONE_TO_ONE, 0, NAMES("autapses"), "one_to_one()"},
+    {"probability", RULE_PROBABILITY, 1, NAMES("p", "autapses"), "probability(p)"},
+    {"indegree", RULE_INDEGREE, 1, NAMES("k", "autapses", "repeats"), "indegree(k)"},
+    {"outdegree", RULE_OUTDEGREE, 1, NAMES("k", "autapses", "repeats"), "outdegree(k)"},
+    {"total", RULE_TOTAL, 1, NAMES("n", "autapses", "repeats"), "total(n)"},
+    {"list", RULE_LIST, 2, NAMES("sources", "targets", "autapses"), "list(sources, targets)"},
+    {"conv2d", RULE_CONVOLUTION, 1, NAMES("kernel", "autapses", "stride", "padding", "share"), "conv2d(kernel)"},
+    {"conv2d_transpose", RULE_CONVOLUTION, 1, NAMES("kernel", "autapses", "stride", "padding", "share"),
+     "conv2d_transpose(kernel)"},
+    {"pool2d", RULE_CONVOLUTION, 1, NAMES("kernel", "autapses", "stride", "padding"), "pool2d(kernel)"},
+};
+
+static const Signature *find_signature(const Context *context, SyntaxName name) {
+    const char *names[COUNT_OF(signatures) + 1] = {0};
+    for (size_t i = 0; i < COUNT_OF(signatures); i++)
+        names[i] = signatures[i].name;
+    SyntaxExpression word = {.kind = SYNTAX_NAME, .span = name.span, .name = name.text};
+    int choice = read_choice(context, &word, "connect rule", names);
+    return choice < 0 ? NULL : &signatures[choice];
+}
+
+static const Signature *own_signature(const Context *context, const SyntaxFunction *connectivity) {
+    size_t count = connectivity->parameters.count;
+    const char **names = ARENA_ARRAY(context->arena, const char *, count + 2);
+    Text list = {.arena = context->arena};
+    for (size_t i = 0; i < count; i++) {
+        names[i] = connectivity->parameters.items[i].text;
+        text_format(&list, "%s%s", i == 0 ? "" : ", ", names[i]);
+    }
+    names[count] = "autapses";
+    const char *name = connectivity->name.text;
+    Signature signature = {name, RULE_ROW, count, names,
+                           arena_format(context->arena, "%s(%s)", name, text_string(&list))};
+    return arena_copy(context->arena, &signature, sizeof signature);
+}
+
+static bool report_usage(const Context *context, const SyntaxExpression *call, const Signature *signature) {
+    error_at(context, call->span, "'%s' takes %zu argument%s before its options", call->call.function.text,
+             signature->required, signature->required == 1 ? "" : "s");
+    hint(context, "write %s, and name any option, as in 'autapses = false'", signature->usage);
+    return false;
+}
+
+static bool match_arguments(const Context *context, const SyntaxExpression *call, const Signature *signature,
+                            const SyntaxExpression **matched) {
+    for (size_t i = 0; i < call->call.arguments.count; i++) {
+        const SyntaxArgument *argument = &call->call.arguments.items[i];
+        const char *name = argument->name.text;
+        if (!name && i >= signature->required)
+            return report_usage(context, call, signature);
+        int position = name ? find_choice(name, signature->names) : (int)i;
+        if (position < 0) {
+            error_at(context, argument->name.span, "'%s' has no argument '%s'", call->call.function.text, name);
+            hint_choices(context, name, "it takes", signature->names);
+            return false;
+        }
+        if (matched[position]) {
+            error_at(context, argument->value->span, "'%s' is given twice", signature->names[position]);
+            return false;
+        }
+        matched[position] = argument->value;
+    }
+    for (size_t i = 0; i < signature->required; i++)
+        if (!matched[i])
+            return report_usage(context, call, signature);
+    return true;
+}
+
+static bool read_flag(const Context *context, const SyntaxExpression *syntax, const char *what, bool *flag) {
+    if (!syntax)
+        return true;
+    Value value =
+        expect_type(context, expect_constant(context, elaborate_value(context, syntax), what), TYPE_BOOL, what);
+    if (!is_error(value))
+        *flag = value.code->literal.integer;
+    return !is_error(value);
+}
+
+static Value expect_one_for_all(const Context *context, Value value, const char *what) {
+    if (is_error(value) || is_for_all(value))
+        return value;
+    error_at(context, value.span, "%s must be one for the whole projection, so it cannot draw or read 'pre' or 'post'",
+             what);
+    return ERROR_VALUE;
+}
+
+static Value read_number(const Context *context, const SyntaxExpression *syntax, Type type, int64_t high,
+                         const char *what) {
+    Value value = expect_plain(context, prefer_scalar(context, elaborate_value(context, syntax)), type, what);
+    return expect_between(context, is_array(value) ? value : expect_scalar(context, value), 0, high, what);
+}
+
+static Value read_chance(const Context *context, const SyntaxExpression *syntax) {
+    const char *what = "a probability";
+    return pick_for_pair(context, read_number(context, syntax, TYPE_DOUBLE, 1, what), what);
+}
+
+/* A degree belongs to a neuron, so that is what it draws for. */
+static Value read_degree(const Context *outer, const SyntaxExpression *syntax, bool is_incoming) {
+    Builder *builder = outer->builder;
+    const Builtins *builtins = builtins_of(outer);
+    const Projection *projection = outer->group->projection;
+    const char *what = is_incoming ? "an indegree" : "an outdegree";
+    Context context = *outer;
+    context.drawn_for = is_incoming ? FOR_TARGET : FOR_SOURCE;
+    Value degree = pick_for_end(&context, read_number(&context, syntax, TYPE_INT, INT32_MAX, what),
+                                is_incoming ? &projection->post : &projection->pre, is_incoming ? SIDE_POST : SIDE_PRE,
+                                build_variable(builder, is_incoming ? builtins->post_id : builtins->pre_id), what);
+    if (is_error(degree) ||
+        (!reads_variable(builder, degree.code, is_incoming ? builtins->pre_id : builtins->post_id) &&
+         !reads_variable(builder, degree.code, builtins->identity)))
+        return degree;
+    error_at(&context, degree.span, "%s belongs to a %s, so it cannot read '%s' or what is drawn for each synapse",
+             what, is_incoming ? "target" : "source", is_incoming ? "pre" : "post");
+    return ERROR_VALUE;
+}
+
+static Value read_total(const Context *context, const SyntaxExpression *syntax) {
+    const char *what = "the total";
+    return expect_one_for_all(context, expect_scalar(context, read_number(context, syntax, TYPE_INT, INT64_MAX, what)),
+                              what);
+}
+
+static Value read_ids(const Context *context, const SyntaxExpression *syntax, const Slice *slice, const char *what) {
+    Value ids = expect_one_for_all(context, elaborate_array(context, syntax), "a list");
+    return expect_between(context, expect_plain(context, ids, TYPE_INT, what), 0, slice->size - 1, what);
+}
+
+/* Gives the length. */
+static Value read_list(const Context *context, const SyntaxExpression *const *arguments, Rule *rule) {
+    Builder *builder = context->builder;
+    const Projection *projection = context->group->projection;
+    Value sources = read_ids(context, arguments[0], &projection->pre, "the id of a source");
+    Value targets = read_ids(context, arguments[1], &projection->post, "the id of a target");
+    if (is_error(sources) || is_error(targets))
+        return ERROR_VALUE;
+    Expression *ordinal = build_variable(builder, builtins_of(context)->ordinal);
+    rule->source = element_at(context, sources, ordinal);
+    rule->target = element_at(context, targets, ordinal);
+    Expression *is_paired = build_binary(builder, OPERATION_EQUAL, sources.extent->size, targets.extent->size);
+    Expression *length = require(context, targets.span, is_paired, sources.extent->size, targets.extent->size,
+                                 "a list needs as many targets as sources, but there are {} targets");
+    context->group->list_extent = sources.extent;
+    return plain_value(require(context, targets.span, line_up(context, sources.extent, targets.extent), length, NULL,
+                               "the sources and targets of a list have different shapes; is one transposed?"));
+}
+
+static bool check_equal_sizes(const Context *context, SourceSpan span) {
+    const Projection *projection = context->group->projection;
+    if (projection->pre.size != projection->post.size)
+        error_at(context, span,
+                 "'one_to_one' needs ends of one size, but they have %" PRId64 " and %" PRId64 " neurons",
+                 projection->pre.size, projection->post.size);
+    return projection->pre.size == projection->post.size;
+}
+
+static bool read_amount(const Context *context, const SyntaxExpression *const *arguments, Rule *rule) {
+    switch (rule->kind) {
+    case RULE_ALL:
+    case RULE_ROW:
+    case RULE_COLUMN:
+    case RULE_CONVOLUTION: return true;
+    case RULE_ONE_TO_ONE: return check_equal_sizes(context, rule->span);
+    case RULE_PROBABILITY: rule->amount = read_chance(context, arguments[0]).code; break;
+    case RULE_INDEGREE:
+    case RULE_OUTDEGREE: rule->amount = read_degree(context, arguments[0], rule->kind == RULE_INDEGREE).code; break;
+    case RULE_TOTAL: rule->amount = read_total(context, arguments[0]).code; break;
+    case RULE_LIST: rule->amount = read_list(context, arguments, rule).code; break;
+    }
+    if (rule->amount)
+        check_at_start_up(context, rule->amount);
+    return rule->amount != NULL;
+}
+
+static bool read_convolution(const Context *context, const char *name, const SyntaxExpression *const *arguments,
+                             Convolution *convolution) {
+    *convolution = (Convolution){.is_transposed = strcmp(name, "conv2d_transpose") == 0,
+                                 .is_pooling = strcmp(name, "pool2d") == 0,
+                                 .is_shared = true};
+    return read_flag(context, arguments[4], "'share'", &convolution->is_shared) &&
+           elaborate_convolution(context, (KernelSyntax){arguments[0], arguments[2], arguments[3]}, convolution);
+}
+
+static const Symbol *find_connectivity(const Context *context, const char *name) {
+    const Symbol *symbol = find_symbol(file_scope(context->scope)->definitions, name);
+    return symbol && symbol->declaration.syntax->kind == SYNTAX_DECLARATION_CONNECTIVITY ? symbol : NULL;
+}
+
+bool elaborate_rule(const Context *outer, Group *group) {
+    Rule *rule = &group->projection->rule;
+    *rule = (Rule){.kind = RULE_ALL, .span = group->span, .has_autapses = true, .has_repeats = true};
+    const SyntaxExpression *call = group->instance->options[OPTION_CONNECT].syntax;
+    if (!call)
+        return !group->instance->lacks_settings;
+    Context context = option_context(outer->elaborator, group->instance, OPTION_CONNECT, MODE_SETTING);
+    context.members = MEMBERS_LAST;
+    forbid_dependence(&context, BY_INSTANCE, "connectivity");
+    const Symbol *own = find_connectivity(&context, call->call.function.text);
+    const Signature *signature = own ? own_signature(&context, &own->declaration.syntax->connectivity)
+                                     : find_signature(&context, call->call.function);
+    if (!signature)
+        return false;
+    const SyntaxExpression **arguments =
+        ARENA_ARRAY(context.arena, const SyntaxExpression *, signature->required + MAX_OPTIONS);
+    if (!match_arguments(&context, call, signature, arguments))
+        return false;
+    rule->kind = signature->kind;
+    rule->span = call->span;
+    size_t error_count = context.diagnostics->error_count;
+    const SyntaxExpression *const *flags = arguments + signature->required;
+    bool is_valid = read_flag(&context, flags[0], "'autapses'", &rule->has_autapses);
+    if (own)
+        is_valid &= elaborate_connectivity(&context, own, arguments, rule);
+    else if (rule->kind == RULE_CONVOLUTION)
+        is_valid &= read_convolution(&context, signature->name, arguments, &rule->convolution);
+    else
+        is_valid &=
+            read_flag(&context, flags[1], "'repeats'", &rule->has_repeats) && read_amount(&context, arguments, rule);
+    return is_valid && context.diagnostics->error_count == error_count;
+}

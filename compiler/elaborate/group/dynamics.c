@@ -1,0 +1,227 @@
+/* What elements do in a step. Where code of a neuron and its mechanisms runs at the same stage, theirs is first. */
+#include "compiler/elaborate/group/dynamics.h"
+
+#include "compiler/elaborate/expression/array.h"
+#include "compiler/elaborate/expression/expression.h"
+#include "compiler/elaborate/expression/name.h"
+#include "compiler/elaborate/expression/time_grid.h"
+#include "compiler/elaborate/group/attribute.h"
+#include "compiler/elaborate/group/element.h"
+#include "compiler/elaborate/statement/statement.h"
+
+static Context code_context(const Context *outer, Instance *instance, const char *place) {
+    return instance_context(outer->elaborator, instance, instance->members, MODE_STEP, place);
+}
+
+static Attribute *find_equation_var(const Context *context, const SyntaxMember *equation) {
+    SyntaxName name = equation->equation.name;
+    const Symbol *symbol = find_in_scope(context->scope, name.text);
+    if (!symbol && !map_get(&context->instance->misdeclared, name.text)) {
+        error_at(context, name.span, "there is an equation for '%s', but no such var", name.text);
+        Suggestion suggestion = {.written = name.text};
+        suggest_from(context, &suggestion, context->scope, context->scope->parent);
+        if (!offer_suggestion(context, &suggestion))
+            hint(context, "declare it with its first value, as in 'var %s = 0 mV'", name.text);
+        map_put(&context->instance->misdeclared, name.text, context->instance);
+    }
+    if (!symbol)
+        return NULL;
+    if (symbol->kind != SYMBOL_ATTRIBUTE || attribute_kind(symbol->attribute) != SYNTAX_VARIABLE_VAR) {
+        error_at(context, name.span, "'%s' is %s, but only a var can have an equation", name.text,
+                 describe_symbol(symbol));
+        return NULL;
+    }
+    if (shares_kernel(context->group)) {
+        error_at(context, name.span, "the synapses of convolution '%s' share '%s', so it cannot have an equation",
+                 context->group->name, name.text);
+        hint(context, "write it in an update, or give each synapse its own with 'share = false'");
+        return NULL;
+    }
+    const Member *member = symbol->attribute->member;
+    if (member && member->state->type != TYPE_DOUBLE) {
+        error_at(context, name.span, "'%s' is not a real, so it cannot have an equation", name.text);
+        return NULL;
+    }
+    if (member && member->equation_span.source) {
+        error_at(context, name.span, "'%s' has two equations", name.text);
+        hint(context, "the other is on %s", describe_line(context, member->equation_span, name.span));
+        return NULL;
+    }
+    return member ? symbol->attribute : NULL;
+}
+
+static Value expect_rate(const Context *context, Value rate, Value var, const char *name) {
+    Dimension wanted = var.dimension, found = rate.dimension;
+    if (!multiply_dimension(&wanted, TIME_DIMENSION, -1)) {
+        error_at(context, rate.span, "the power of a unit grows too large here");
+        return ERROR_VALUE;
+    }
+    if (unify_dimensions(&found, wanted))
+        return expect_type(context, rate, TYPE_DOUBLE, "a derivative");
+    error_at(context, rate.span, "wrong dimension: %s' %s, but this %s", name,
+             describe_dimension(context->arena, wanted), describe_dimension(context->arena, rate.dimension));
+    if (unify_dimensions(&found, var.dimension))
+        hint(context, "divide by a time constant");
+    else
+        hint(context, "'%s' %s", name, describe_dimension(context->arena, var.dimension));
+    return ERROR_VALUE;
+}
+
+static void elaborate_equation(const Context *outer, Instance *instance, const SyntaxMember *syntax) {
+    const char *name = syntax->equation.name.text;
+    Context context = code_context(outer, instance, arena_format(outer->arena, "%s'", name));
+    Attribute *attribute = find_equation_var(&context, syntax);
+    Value rate = elaborate_scalar(&context, syntax->equation.value);
+    if (!attribute)
+        return;
+    Value var = attribute_type(&context, attribute);
+    attribute->member->equation_span = locate(&context, syntax->span);
+    attribute->member->is_held = syntax->equation.unless_refractory;
+    if (attribute->member->is_held && instance->group->projection)
+        error_at(&context, syntax->span, "a synapse is never refractory, so its equations take no 'unless refractory'");
+    if (!is_error(rate) && !is_error(var))
+        attribute->member->derivative = expect_rate(&context, rate, var, name).code;
+    Population *population = instance->group->population;
+    if (attribute->member->derivative)
+        note_time_equation(&context, attribute->member, population ? &population->on_step : NULL);
+}
+
+static void elaborate_event(const Context *outer, Instance *instance, const SyntaxMember *syntax) {
+    const char *name = syntax->event.name.text;
+    const Symbol *symbol = find_in_scope(instance->members, name);
+    if (!symbol || symbol->kind != SYMBOL_EVENT)
+        return;
+    Context context = code_context(outer, instance, arena_format(outer->arena, "%s when", name));
+    context.is_event_condition = true;
+    symbol->event->condition = elaborate_condition(&context, syntax->event.condition).code;
+    context = code_context(outer, instance, arena_format(outer->arena, "%s body", name));
+    elaborate_handler(&context, syntax->event.body, &symbol->event->body);
+}
+
+static void elaborate_equations_and_events(const Context *context, Instance *instance) {
+    SyntaxMembers members = instance->definition->members;
+    for (size_t i = 0; i < members.count; i++) {
+        if (members.items[i]->kind == SYNTAX_MEMBER_EQUATION)
+            elaborate_equation(context, instance, members.items[i]);
+        else if (members.items[i]->kind == SYNTAX_MEMBER_EVENT)
+            elaborate_event(context, instance, members.items[i]);
+    }
+    if (instance->output && !instance->target)
+        elaborate_output(context, instance);
+}
+
+static Block *step_block(const Instance *instance) {
+    Group *group = instance->group;
+    if (group->projection)
+        return &group->projection->on_step;
+    return instance == group->instance ? &group->own_step : &group->population->on_step;
+}
+
+static Block *event_block(const Context *context, Reference trigger) {
+    Projection *projection = context->group->projection;
+    Event *event = trigger.member->event;
+    if (!projection)
+        return &event->body;
+    for (size_t i = 0; i < projection->handlers.count; i++)
+        if (projection->handlers.items[i].event == event && projection->handlers.items[i].side == trigger.side)
+            return &projection->handlers.items[i].body;
+    LIST_PUSH(context->arena, &projection->handlers, (Handler){.event = event, .side = trigger.side});
+    Handler *handler = &projection->handlers.items[projection->handlers.count - 1];
+    for (; handler > projection->handlers.items && handler[-1].side > trigger.side; handler--)
+        handler[0] = handler[-1];
+    *handler = (Handler){.event = event, .side = trigger.side};
+    return &handler->body;
+}
+
+static void elaborate_handlers(const Context *outer, Instance *instance) {
+    SyntaxMembers members = instance->definition->members;
+    int count = 0;
+    for (size_t i = 0; i < members.count; i++) {
+        if (members.items[i]->kind != SYNTAX_MEMBER_HANDLER)
+            continue;
+        const SyntaxExpression *trigger = members.items[i]->handler.trigger;
+        Context context = code_context(outer, instance, arena_format(outer->arena, "on %d", count++));
+        Block unused = {0}, *block = step_block(instance);
+        if (!is_name(trigger, "step")) {
+            Reference event = resolve_event(&context, trigger);
+            block = event.group ? event_block(&context, event) : &unused;
+        }
+        elaborate_handler(&context, members.items[i]->handler.body, block);
+    }
+}
+
+/* Gives METHOD_DEFAULT if the instance states none, or one that does not exist. */
+static Method read_method(const Context *outer, Instance *instance, SourceSpan *span) {
+    static const char *const names[] = {"exact", "exponential_euler", "euler", "rk2", "rk4", NULL};
+    const SyntaxExpression *syntax = instance->options[OPTION_METHOD].syntax;
+    if (!syntax)
+        return METHOD_DEFAULT;
+    Context context = option_context(outer->elaborator, instance, OPTION_METHOD, MODE_SETTING);
+    *span = locate(&context, syntax->span);
+    return (Method)(METHOD_EXACT + read_choice(&context, syntax, "method", names));
+}
+
+/* One method serves the whole system. The population's setting overrules all others, which must otherwise agree. */
+static void choose_method(const Context *context, Instance *instance) {
+    Population *population = instance->group->population;
+    SourceSpan span = {0};
+    Method method = read_method(context, instance, &span);
+    if (method == METHOD_DEFAULT)
+        return;
+    if (population->method == METHOD_DEFAULT) {
+        population->method = method;
+        population->method_span = span;
+    } else if (population->method != method && !is_set(instance->group->instance, OPTION_METHOD)) {
+        error_at(context, span, "a neuron and its mechanisms share one method, but another is stated on %s",
+                 describe_line(context, population->method_span, span));
+        hint(context, "choose one with 'method = ...' in the settings of the population");
+    }
+}
+
+static void elaborate_refractoriness(const Context *outer, Instance *neuron) {
+    Population *population = neuron->group->population;
+    const SyntaxExpression *period = neuron->options[OPTION_REFRACTORY].syntax;
+    const SyntaxExpression *condition = neuron->options[OPTION_REFRACTORY_WHILE].syntax;
+    if (period) {
+        const char *what = "a refractory period";
+        Context context = option_context(outer->elaborator, neuron, OPTION_REFRACTORY, MODE_STEP);
+        context.defining = find_in_scope(outer->elaborator->builtins, "refractory");
+        Value time = prefer_scalar(&context, elaborate_value(&context, period));
+        population->refractory_steps = own_element(&context, to_steps(&context, time, INT32_MAX, what), what).code;
+        if (population->refractory_steps)
+            check_at_start_up(&context, population->refractory_steps);
+    }
+    if (condition) {
+        Context context = option_context(outer->elaborator, neuron, OPTION_REFRACTORY_WHILE, MODE_STEP);
+        context.drawing = DRAWS_EACH_STEP;
+        population->refractory_while = elaborate_condition(&context, condition).code;
+    }
+}
+
+void elaborate_neuron_dynamics(const Context *context, Group *group) {
+    elaborate_equations_and_events(context, group->instance);
+    choose_method(context, group->instance);
+    elaborate_refractoriness(context, group->instance);
+    for (size_t i = 0; i < group->mechanisms.count; i++) {
+        elaborate_equations_and_events(context, group->mechanisms.items[i]);
+        choose_method(context, group->mechanisms.items[i]);
+    }
+    for (size_t i = 0; i < group->mechanisms.count; i++)
+        elaborate_handlers(context, group->mechanisms.items[i]);
+    elaborate_handlers(context, group->instance);
+}
+
+static void elaborate_system(const Context *context, Instance *instance, Method *method, SourceSpan *method_span) {
+    elaborate_equations_and_events(context, instance);
+    *method = read_method(context, instance, method_span);
+    elaborate_handlers(context, instance);
+}
+
+void elaborate_synapse_dynamics(const Context *context, Group *group) {
+    for (Side side = SIDE_PRE; side <= SIDE_POST; side++) {
+        Instance *block = group->trace_blocks[side];
+        if (block)
+            elaborate_system(context, block, &block->trace_block->method, &block->trace_block->method_span);
+    }
+    elaborate_system(context, group->instance, &group->projection->method, &group->projection->method_span);
+}

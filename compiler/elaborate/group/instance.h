@@ -1,0 +1,121 @@
+/* Groups, and the instances of definitions that they are made of.
+ *
+ * Groups are built in two steps. First all instances get their members, and learn which formula each one is set by.
+ * Only then is any formula elaborated, when it is first read. So settings and groups may come in any order. */
+#pragma once
+
+#include "compiler/elaborate/base/scope.h"
+
+/* What an instance is told besides the values of its members. A member of the same name hides one. */
+typedef enum {
+    OPTION_METHOD,
+    OPTION_REFRACTORY,
+    OPTION_PHASE,
+    OPTION_DELAY,
+    OPTION_BACK_DELAY,
+    OPTION_MAX_AFTER,
+    OPTION_STORAGE,
+    OPTION_REFRACTORY_WHILE,
+    OPTION_CONNECT,
+    OPTION_COUNT,
+} Option;
+
+struct Instance {
+    const SyntaxDefinition *definition;
+    Group *group;
+    const char *prefix; /* of its members' names: "syn.", or "" for the group's own */
+    SourceSpan span;    /* of the line that makes it */
+    Scope *members;     /* inside the scope of the definition */
+    Scope *scope;       /* of a mechanism: the one that its `with` stands in */
+    Symbols lets;       /* among its settings */
+    Map misdeclared;    /* names that were reported as wrongly declared, so that reading one says nothing more */
+    Closure options[OPTION_COUNT];
+    const SyntaxExpression *arrow, *output;
+    Attribute *target;   /* what the arrow names, unless that was in error */
+    bool lacks_settings; /* an error kept some from being read */
+    Update *update;      /* of a rule, whose group is that of its first ref */
+    /* Of a `pre { }` or `post { }`, which is a mechanism of the population at that end: */
+    TraceBlock *trace_block;
+    Instance *synapse;
+    Side side;
+};
+
+/* An update has one too, which holds its name and the instance of its rule. */
+struct Group {
+    const char *name;
+    const SyntaxDeclaration *syntax;
+    Scope *scope;
+    SourceSpan span;
+    Population *population; /* two of these three are NULL */
+    Projection *projection;
+    Update *update;
+    Instance *instance; /* NULL if its definition is missing */
+    Map place_counts;   /* tells the lets of one name apart */
+    bool is_settled;    /* all its settings are known */
+    bool is_visited;    /* it has had its turn to get instances, with or without errors */
+    bool is_setting_vars;
+    Map exports; /* what other groups have read of it -> Expression */
+    /* Of a population: */
+    Memo shape;
+    Scope *families; /* of its mechanisms */
+    LIST(Instance *) mechanisms;
+    bool lacks_mechanisms;     /* an error kept some from being made */
+    const Extent *list_extent; /* of the sources of `list` */
+    Block own_step;            /* the neuron's `on step`, which waits for those of the trace blocks */
+    /* Of a projection: */
+    Group *ends[SIDE_POST + 1];
+    Instance *trace_blocks[SIDE_POST + 1];
+    bool is_sliced[SIDE_POST + 1];
+    bool is_rewired;
+    SourceSpan unbounded_delay; /* an `after` that is not fixed, and has no `max_after` */
+    Progress rule_progress;
+    bool has_rule;
+    Memo delay;
+};
+
+static inline Owner owner_of(const Group *group) { return (Owner){group->population, group->projection}; }
+static inline MemberList *members_of(const Group *group) {
+    return group->population ? &group->population->members : &group->projection->members;
+}
+/* Empty for most projections. */
+static inline Shape shape_of(const Group *group) {
+    return group->population ? group->population->shape : group->projection->shape;
+}
+static inline const Slice *end_slice(const Group *group, Side side) {
+    return side == SIDE_PRE ? &group->projection->pre : &group->projection->post;
+}
+static inline bool is_convolution(const Group *group) {
+    return group->projection && group->projection->rule.kind == RULE_CONVOLUTION;
+}
+static inline bool shares_kernel(const Group *group) {
+    return is_convolution(group) && group->projection->rule.convolution.is_shared;
+}
+
+const char *side_name(Side side);
+const char *definition_noun(SyntaxDefinitionKind kind);
+/* "neuron 'LIF'", or "the 'pre' block of synapse 'STDP'". */
+const char *describe_definition(const Context *context, const Instance *instance);
+/* "population 'cells'", or "mechanism 'cells.syn'". */
+const char *describe_instance(const Context *context, const Instance *instance);
+
+/* Gives NULL if there is no such definition. */
+Instance *new_instance(const Context *context, Group *group, SyntaxDefinitionKind kind, SyntaxName definition,
+                       const char *prefix, SourceSpan span);
+
+/* For text of the instance that was written in this scope: that of its members, or one among its settings. */
+Context instance_context(Elaborator *elaborator, Instance *instance, Scope *scope, Mode mode, const char *place);
+Context option_context(Elaborator *elaborator, Instance *instance, Option option, Mode mode);
+/* Whether it was given by a setting, and not by the definition. */
+bool is_set(const Instance *instance, Option option);
+/* The name that sets it, or NULL if it does not suit this kind of instance. */
+const char *option_name(Option option, SyntaxDefinitionKind kind);
+
+/* These elaborate its params, and the first values of its vars. All params of a group come first. */
+void complete_params(const Context *context, Instance *instance);
+void complete_vars(const Context *context, Instance *instance);
+/* Checks the lets and the arrays that nothing has read, and the definition's asserts. */
+void complete_unread(const Context *context, Instance *instance);
+/* Tells, of each error since the `first` report that lies outside the group's text, which group it was found for. */
+void mention_group(const Context *context, const Group *group, size_t first);
+/* Tells whether the group's settings are known, and reports the read of `name` otherwise. */
+bool may_read_members(const Context *context, const Group *group, SourceSpan span, const char *name);

@@ -1,0 +1,157 @@
+/* The ends and the delays of a projection. */
+#include "compiler/elaborate/group/projection.h"
+
+#include "compiler/elaborate/expression/array.h"
+#include "compiler/elaborate/expression/dependence.h"
+#include "compiler/elaborate/expression/expression.h"
+#include "compiler/elaborate/expression/reference.h"
+#include "compiler/elaborate/group/attribute.h"
+#include "compiler/elaborate/group/dynamics.h"
+#include "compiler/elaborate/group/element.h"
+#include "compiler/elaborate/group/settings.h"
+
+static Reference resolve_end(const Context *context, const SyntaxExpression *path) {
+    Reference end = resolve(context, path);
+    if (end.group && !end.group->population) {
+        error_at(context, path->span, "'%s' is a projection, but a projection runs between populations",
+                 end.group->name);
+        return (Reference){0};
+    }
+    if (end.instance && (end.instance->update || end.instance->trace_block)) {
+        error_at(context, path->span, "a projection runs between populations, so its ends start with their names");
+        return (Reference){0};
+    }
+    return end.instance ? end : (Reference){0};
+}
+
+static Reference resolve_source(const Context *context, const SyntaxExpression *path) {
+    Reference source = resolve_end(context, path);
+    if (!source.group || (!source.member && source.instance == source.group->instance))
+        return source;
+    error_at(context, path->span, "a projection starts at a population or a slice of one, with no member after it");
+    hint(context, "a synapse hears of spikes in 'on pre', and of other events in 'on pre.name'");
+    return (Reference){0};
+}
+
+void instantiate_projection(const Context *context, Group *group) {
+    const SyntaxProjection *syntax = &group->syntax->projection;
+    Reference source = resolve_source(context, syntax->source), target = resolve_end(context, syntax->target);
+    bool has_arrow = target.group && (target.member || target.instance != target.group->instance);
+    Attribute *attribute = has_arrow ? expect_destination(context, target, syntax->target->span) : NULL;
+    group->ends[SIDE_PRE] = source.group;
+    group->ends[SIDE_POST] = target.group;
+    group->is_sliced[SIDE_PRE] = source.is_sliced;
+    group->is_sliced[SIDE_POST] = target.is_sliced;
+    group->projection->pre = source.slice;
+    group->projection->post = target.slice;
+    group->is_rewired = is_written(context, group->name);
+    SyntaxName definition = syntax->synapse.text ? syntax->synapse : (SyntaxName){"Static", group->span};
+    Instance *instance = new_instance(context, group, SYNTAX_SYNAPSE, definition, "", group->span);
+    if (!source.group || !target.group || !instance)
+        return;
+    group->instance = instance;
+    instance->arrow = has_arrow ? syntax->target : NULL;
+    instance->target = attribute;
+    apply_settings(context, instance, syntax->settings);
+    group->is_settled = true;
+}
+
+static Value read_delay(const Context *reader, Option option) {
+    Instance *synapse = reader->group->instance;
+    const SyntaxExpression *syntax = synapse->options[option].syntax;
+    if (!syntax)
+        return plain_value(build_int(reader->builder, 0));
+    Context context = option_context(reader->elaborator, synapse, option, MODE_SETTING);
+    forbid_dependence(&context, BY_INSTANCE, "a delay");
+    if (shares_kernel(context.group))
+        context.drawn_for = FOR_PAIR;
+    Value time = prefer_scalar(&context, elaborate_value(&context, syntax));
+    Value steps = own_element(&context, to_steps(&context, time, INT32_MAX, "a delay"), "the delay");
+    if (!is_error(steps))
+        check_at_start_up(&context, steps.code);
+    return steps;
+}
+
+Value projection_delay(const Context *reader) {
+    Group *group = reader->group;
+    const SyntaxExpression *syntax = group->instance->options[OPTION_DELAY].syntax;
+    if (start_memo(reader, &group->delay, &(Symbol){.name = "delay", .span = syntax ? syntax->span : group->span}))
+        finish_memo(&group->delay, read_delay(reader, OPTION_DELAY));
+    return group->delay.value;
+}
+
+static Expression *read_max_after(const Context *outer, Instance *synapse) {
+    const SyntaxExpression *syntax = synapse->options[OPTION_MAX_AFTER].syntax;
+    if (!syntax)
+        return NULL;
+    const char *what = "'max_after'";
+    Context context = option_context(outer->elaborator, synapse, OPTION_MAX_AFTER, MODE_SETTING);
+    forbid_dependence(&context, BY_ELEMENT | BY_INSTANCE, what);
+    Expression *steps = to_steps(&context, elaborate_scalar(&context, syntax), INT32_MAX, what).code;
+    if (steps)
+        check_at_start_up(&context, steps);
+    return steps;
+}
+
+static bool reads_state(Block block) {
+    for (size_t i = 0; i < block.count; i++) {
+        const Statement *statement = block.items[i];
+        for (int k = 0; k < statement->operand_count; k++)
+            if (statement->operands[k]->level == LEVEL_STEP)
+                return true;
+        if (reads_state(statement->body) || reads_state(statement->otherwise))
+            return true;
+    }
+    return false;
+}
+
+/* A synapse that does the same for each event of its source has all its delays known at start-up. */
+static bool is_static(const Projection *projection) {
+    for (size_t i = 0; i < projection->handlers.count; i++)
+        if (projection->handlers.items[i].side != SIDE_PRE || reads_state(projection->handlers.items[i].body))
+            return false;
+    return projection->members.count == 0 && projection->on_step.count == 0;
+}
+
+static void check_dendritic_delays(const Context *context, const Group *group) {
+    const Instance *synapse = group->instance;
+    if (!group->unbounded_delay.source || synapse->options[OPTION_MAX_AFTER].syntax || synapse->lacks_settings ||
+        is_static(group->projection))
+        return;
+    error_at(context, group->unbounded_delay,
+             "this delay can change during the run, so projection '%s' must set 'max_after'", group->name);
+    hint(context, "set it to the longest that the delay can be, as in 'max_after = 5 ms'");
+}
+
+static void for_each_instance(const Context *context, Group *group, void (*visit)(const Context *, Instance *)) {
+    visit(context, group->instance);
+    for (Side side = SIDE_PRE; side <= SIDE_POST; side++)
+        if (group->trace_blocks[side])
+            visit(context, group->trace_blocks[side]);
+}
+
+void elaborate_projection(const Context *outer, Group *group) {
+    Instance *synapse = group->instance;
+    if (!synapse)
+        return;
+    Projection *projection = group->projection;
+    Model *model = outer->elaborator->model;
+    Context context = instance_context(outer->elaborator, synapse, synapse->members, MODE_SETTING, "");
+    group->rule_progress = STARTED;
+    group->has_rule = elaborate_rule(&context, group);
+    group->rule_progress = FINISHED;
+    if (projection->rule.kind == RULE_ALL && !lacks_autapses(projection) && !group->is_rewired) {
+        LIST_PUSH(context.arena, &projection->shape, projection->pre.size);
+        LIST_PUSH(context.arena, &projection->shape, projection->post.size);
+    }
+    for_each_instance(&context, group, complete_params);
+    projection->delay = projection_delay(&context).code;
+    projection->back_delay = read_delay(&context, OPTION_BACK_DELAY).code;
+    projection->max_after = read_max_after(&context, synapse);
+    for_each_instance(&context, group, complete_vars);
+    elaborate_synapse_dynamics(&context, group);
+    check_dendritic_delays(&context, group);
+    for_each_instance(&context, group, complete_unread);
+    projection->index = (int)model->projections.count;
+    LIST_PUSH(context.arena, &model->projections, projection);
+}

@@ -1,0 +1,21 @@
+/* Projections. They are instantiated after all populations are, and likewise elaborated. */
+#pragma once
+
+#include "compiler/elaborate/group/instance.h"
+
+void instantiate_projection(const Context *context, Group *group);
+void elaborate_projection(const Context *outer, Group *group);
+/* Of the context's group, in steps. */
+Value projection_delay(const Context *reader);
+
+/* connect.c: fills in the projection's rule, and tells whether it is valid. */
+bool elaborate_rule(const Context *outer, Group *group);
+
+/* convolution.c: fills in the geometry and the shape. An argument that was left out is NULL. */
+typedef struct {
+    const SyntaxExpression *kernel, *stride, *padding;
+} KernelSyntax;
+bool elaborate_convolution(const Context *context, KernelSyntax syntax, Convolution *convolution);
+
+/* storage.c: needs the updates and the recordings. */
+void read_storage(const Context *context, Group *group);

@@ -1,0 +1,59 @@
+/* The storage that a projection states, and what each cannot hold. */
+#include "compiler/elaborate/group/projection.h"
+
+static const char *find_rule_misfit(const Rule *rule, Storage storage) {
+    if (storage == STORAGE_PROCEDURAL)
+        return rule->kind == RULE_INDEGREE ? "the synapses of 'indegree'"
+               : rule->kind == RULE_COLUMN ? "the synapses of a 'column'"
+               : rule->kind == RULE_LIST   ? "the synapses of a 'list'"
+                                           : NULL;
+    bool is_drawn = rule->kind == RULE_INDEGREE || rule->kind == RULE_OUTDEGREE || rule->kind == RULE_TOTAL;
+    return is_drawn && rule->has_repeats ? "synapses that are drawn with repeats" : NULL;
+}
+
+static const char *find_stored(const Context *context, const Projection *projection) {
+    for (size_t i = 0; i < projection->members.count; i++) {
+        const Member *member = projection->members.items[i];
+        if (member->state->grain != GRAIN_GLOBAL)
+            return arena_format(context->arena,
+                                member->kind == MEMBER_PARAM ? "'%s', a param that an update writes"
+                                                             : "a synapse that has vars, such as '%s'",
+                                member->name);
+    }
+    return projection->needs_order ? "synapses that are looked up by their order, as 'id' and arrays do" : NULL;
+}
+
+/* What the storage cannot hold, or NULL. */
+static const char *find_misfit(const Context *context, const Group *group, Storage storage) {
+    if (storage == STORAGE_SPARSE || !group->has_rule)
+        return NULL;
+    if (group->is_rewired && storage == STORAGE_PROCEDURAL)
+        return "synapses that an update rewires";
+    const char *stored = storage == STORAGE_DENSE ? NULL : find_stored(context, group->projection);
+    return stored ? stored : find_rule_misfit(&group->projection->rule, storage);
+}
+
+/* A storage changes no bit, so one that the synapses have no use for can be set aside. */
+static void set_aside(const Context *context, const Group *group, SourceSpan span) {
+    group->projection->storage = STORAGE_SPARSE;
+    warning_at(context, span, "this storage has no effect: %s",
+               is_convolution(group) ? "a convolution is computed from its kernel"
+                                     : "synapses that are rewired are sparse");
+}
+
+void read_storage(const Context *context, Group *group) {
+    static const char *const names[] = {"sparse", "dense", "bitmask", "procedural", NULL};
+    const SyntaxExpression *syntax = group->instance ? group->instance->options[OPTION_STORAGE].syntax : NULL;
+    int storage = syntax ? read_choice(context, syntax, "storage", names) : -1;
+    if (storage < 0)
+        return;
+    group->projection->storage = (Storage)storage;
+    group->projection->storage_span = syntax->span;
+    const char *misfit = find_misfit(context, group, (Storage)storage);
+    if (misfit) {
+        error_at(context, syntax->span, "%s storage cannot hold %s", names[storage], misfit);
+        hint(context, "leave 'storage' out, and the compiler chooses");
+    } else if (is_convolution(group) || (group->is_rewired && storage != STORAGE_SPARSE)) {
+        set_aside(context, group, syntax->span);
+    }
+}

@@ -1,6 +1,0 @@
-/* `record`. The groups must be elaborated first. */
-#pragma once
-
-#include "compiler/elaborate/context.h"
-
-void elaborate_recording(const Context *context, const SyntaxDeclaration *declaration);

@@ -1,0 +1,13 @@
+/* Code that makes and removes synapses: a connectivity of the user's, and the rewiring in an update. */
+#pragma once
+
+#include "compiler/elaborate/group/instance.h"
+
+/* There is an argument for each of its parameters. Tells whether it is valid. */
+bool elaborate_connectivity(const Context *outer, const Symbol *connectivity, const SyntaxExpression *const *arguments,
+                            Rule *rule);
+/* Of the context's update. */
+void elaborate_row(const Context *outer, const SyntaxStatement *row);
+
+void elaborate_add(const Context *context, const SyntaxStatement *syntax, Block *block);
+void elaborate_remove(const Context *context, const SyntaxExpression *call, Block *block);

@@ -1,0 +1,81 @@
+/* Deliveries: the only way to write to a neuron from outside it, which is what lets all elements run at once. */
+#include "compiler/elaborate/expression/expression.h"
+#include "compiler/elaborate/group/attribute.h"
+#include "compiler/elaborate/statement/statement.h"
+
+static Expression *delivery_delay(const Context *context, const SyntaxExpression *after) {
+    const Projection *projection = context->group->projection;
+    if (!after)
+        return build_int(context->builder, 0);
+    if (!projection) {
+        error_at(context, after->span, "only a synapse can deliver 'after' a delay");
+        return NULL;
+    }
+    Expression *steps = to_steps(context, elaborate_scalar(context, after), INT32_MAX, "a delay").code;
+    if (!steps || is_fixed_at(steps, LEVEL_ELEMENT))
+        return steps;
+    if (projection->max_after)
+        return require(context, after->span, build_at_most(context->builder, steps, projection->max_after), steps,
+                       steps, "this delay of {} steps is longer than the 'max_after' of '%s'", projection->name);
+    context->group->unbounded_delay = locate(context, after->span);
+    return steps;
+}
+
+static void deliver(const Context *context, const SyntaxStatement *syntax, Side side, Attribute *attribute,
+                    Block *block) {
+    const SyntaxAssignment *assignment = &syntax->assign;
+    Value amount = elaborate_scalar(context, assignment->value);
+    if (!assignment->is_compound || (assignment->operation != SYNTAX_ADD && assignment->operation != SYNTAX_SUBTRACT)) {
+        error_at(context, syntax->span, "a %s cannot assign '%s'; it can only deliver to it",
+                 definition_noun(context->instance->definition->kind), attribute->member->name);
+        hint(context, "deliver with '+=' or '-='");
+        return;
+    }
+    Value destination = attribute_type(context, attribute);
+    if (is_error(destination))
+        return;
+    const char *what = arena_format(context->arena, "what is delivered to '%s'", attribute->member->name);
+    amount = expect_type(context, expect_dimension(context, amount, destination.dimension, what), TYPE_DOUBLE, what);
+    Expression *operands[] = {amount.code, delivery_delay(context, assignment->after)};
+    if (!operands[0] || !operands[1])
+        return;
+    if (assignment->operation == SYNTAX_SUBTRACT)
+        operands[0] = build_unary(context->builder, OPERATION_NEGATE, operands[0]);
+    Destination *where = ARENA_NEW(context->arena, Destination);
+    *where = (Destination){side, attribute->member, locate(context, syntax->span)};
+    append_statement(context->builder, block, STATEMENT_DELIVER, 2, operands)->destination = where;
+}
+
+static void deliver_to_target(const Context *context, const SyntaxStatement *syntax, Block *block) {
+    const Instance *instance = context->instance;
+    if (instance->definition->kind == SYNTAX_NEURON) {
+        error_at(context, syntax->assign.target->span, "a neuron has no 'target'; a mechanism or a synapse has");
+    } else if (instance->trace_block) {
+        error_at(context, syntax->assign.target->span, "a 'pre' or 'post' block has no 'target'");
+        hint(context, "it can deliver to its neuron, as in 'host.v += ...'");
+    } else if (instance->target) {
+        deliver(context, syntax, context->group->projection ? SIDE_POST : SIDE_HOST, instance->target, block);
+    } else if (!instance->arrow) {
+        error_at(context, instance->span, "'%s' delivers to its target, but no arrow names one",
+                 instance->definition->name.text);
+        hint(context, context->group->projection ? "end the arrow at a var or an input, as in '-> cells.v'"
+                                                 : "name a var or an input after the mechanism, as in '-> I'");
+    }
+}
+
+static void deliver_to_field(const Context *context, const SyntaxStatement *syntax, Block *block) {
+    const SyntaxExpression *target = syntax->assign.target, *root = path_root(target);
+    if (!is_name(root, "host") && !is_name(root, "pre") && !is_name(root, "post")) {
+        error_at(context, target->span, "this cannot be assigned: code writes only its own vars");
+        hint(context, "a mechanism can deliver to 'host.name', and a synapse to 'pre.name' or 'post.name'");
+        return;
+    }
+    Reference reference = resolve(context, target);
+    Attribute *attribute = expect_destination(context, reference, target->span);
+    if (attribute)
+        deliver(context, syntax, reference.side, attribute, block);
+}
+
+void elaborate_delivery(const Context *context, const SyntaxStatement *syntax, Block *block) {
+    (syntax->assign.target->kind == SYNTAX_NAME ? deliver_to_target : deliver_to_field)(context, syntax, block);
+}

@@ -1,0 +1,53 @@
+/* Statements: the code of handlers, events and functions. */
+#pragma once
+
+#include "compiler/elaborate/expression/reference.h"
+
+/* The code of one handler, or of one call of a function. */
+typedef struct Body {
+    const SyntaxFunction *function; /* NULL for a handler */
+    const struct Body *caller;
+    Map widened; /* SyntaxName -> the LocalType that a local was found to need */
+    /* The rest starts afresh with each trial. */
+    struct InferencePass {
+        bool is_outdated; /* it assumed too little of a local */
+        bool has_locals, falls_through;
+        uint32_t first_serial;
+        Block counters, statements;
+        Block returns;    /* its return statements */
+        Value returned;   /* has the type and the dimension that their values share */
+        Value only_value; /* of a function that returns before it does anything else */
+    } trial;
+} Body;
+
+/* Fills the body's trial. `arguments` are for the parameters of its function. Tells whether there was no error. */
+bool elaborate_body(const Context *context, Body *body, SyntaxStatements statements, const Value *arguments);
+/* Appends the code of a handler to the block. */
+void elaborate_handler(const Context *context, SyntaxStatements statements, Block *block);
+
+/* Whether the test holds for any of the statements, or of those in their branches and loops. */
+bool any_statement(SyntaxStatements statements, bool (*test)(const SyntaxStatement *));
+
+/* Tells apart the times that this place runs within one step. Only its low 32 bits count. */
+Expression *count_repeats(const Context *context);
+Expression *nest_repeats(Builder *builder, Expression *outer, Expression *inner);
+
+/* local.c */
+void bind_local(const Context *context, Block *block, const SyntaxName *name, Value value, bool is_argument);
+/* Notes that the local is assigned, and tells whether it is a variable yet. */
+bool is_assignable(const Context *context, const Local *local);
+void assign_local(const Context *context, Block *block, const Symbol *symbol, Value value);
+
+/* assignment.c */
+void elaborate_assignment(const Context *context, const SyntaxStatement *syntax, Block *block);
+/* What an update does to a var or a param. */
+void assign_member(const Context *outer, const SyntaxStatement *syntax, Reference reference, Block *block);
+
+/* delivery.c: an assignment to `target`, or to a member of `host`, `pre` or `post`. */
+void elaborate_delivery(const Context *context, const SyntaxStatement *syntax, Block *block);
+
+/* print.c */
+void elaborate_print(const Context *context, const SyntaxExpression *call, Block *block);
+void elaborate_assert(const Context *context, const SyntaxExpression *call, Block *block);
+/* Has the asserts among the members of a definition checked at start-up. */
+void assert_settings(const Context *outer, Instance *instance);

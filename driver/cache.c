@@ -1,0 +1,71 @@
+#include "driver/cache.h"
+
+#include "driver/disk.h"
+#include "driver/process.h"
+#include "runtime/kernel/random.h"
+#include "support/map.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+/* Entries are in a folder that is named for their layout, so nothing else in $SNNC_CACHE is ever touched. */
+#define LAYOUT "builds-1"
+#define DRAFT "draft-"
+
+enum { DAY = 24 * 60 * 60, LIFE_OF_AN_ENTRY = 30 * DAY };
+
+uint64_t add_to_key(uint64_t key, const char *text) { return snn_key(key, text ? hash_bytes(text, strlen(text)) : 0); }
+
+const char *open_cache(Arena *arena) {
+    const char *home = setting_or("HOME", NULL);
+    const char *caches = setting_or("XDG_CACHE_HOME", home ? arena_format(arena, "%s/.cache", home) : NULL);
+    const char *root = setting_or("SNNC_CACHE", caches ? arena_format(arena, "%s/snnc", caches) : NULL);
+    char *folder = root ? arena_format(arena, "%s/" LAYOUT "/", root) : NULL, absolute[PATH_MAX];
+    if (folder && make_parents(folder) && realpath(folder, absolute))
+        return arena_format(arena, "%s", absolute);
+    complain("there is no place for the cache; set SNNC_CACHE to a folder that you can write to");
+    return NULL;
+}
+
+const char *entry_path(Arena *arena, const char *cache, const char *kind, uint64_t key) {
+    return arena_format(arena, "%s/%016" PRIx64 "-%s", cache, key, kind);
+}
+
+bool use_entry(const char *path) { return utimensat(AT_FDCWD, path, NULL, 0) == 0 || access(path, R_OK) == 0; }
+
+const char *make_draft(Arena *arena, const char *cache) {
+    const char *draft = mkdtemp(arena_format(arena, "%s/" DRAFT "XXXXXX", cache));
+    if (!draft)
+        complain("cannot write to '%s': %s; set SNNC_CACHE to another folder", cache, strerror(errno));
+    return draft;
+}
+
+/* It loses its name first, so that nobody finds half of it. */
+void remove_entry(Arena *arena, const char *path) {
+    const char *name = strrchr(path, '/') + 1;
+    const char *doomed = arena_format(arena, "%.*s" DRAFT "%ld-%s", (int)(name - path), path, (long)getpid(), name);
+    if (rename(path, doomed) == 0)
+        remove_tree(arena, doomed);
+}
+
+void prune_cache(Arena *arena, const char *cache) {
+    DIR *folder = opendir(cache);
+    for (const char *name; folder && (name = next_name(folder));) {
+        const char *path = arena_format(arena, "%s/%s", cache, name);
+        bool is_draft = strncmp(name, DRAFT, strlen(DRAFT)) == 0;
+        struct stat status;
+        if (lstat(path, &status) != 0 || time(NULL) - status.st_mtime < (is_draft ? DAY : LIFE_OF_AN_ENTRY))
+            continue;
+        (is_draft ? remove_tree : remove_entry)(arena, path);
+    }
+    if (folder)
+        closedir(folder);
+}

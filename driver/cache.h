@@ -1,0 +1,21 @@
+/* The folder in which built simulators and compiled runtimes are kept. An entry is made under another name and then
+ * renamed, and never changes after that, so any number of processes may share the folder without locks. */
+#pragma once
+
+#include "support/arena.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Adds a text, which may be NULL, to the key of an entry. */
+uint64_t add_to_key(uint64_t key, const char *text);
+/* Gives the folder's absolute path, or NULL after saying what is wrong. */
+const char *open_cache(Arena *arena);
+const char *entry_path(Arena *arena, const char *cache, const char *kind, uint64_t key);
+/* Whether the entry is there. If so, it counts as used. */
+bool use_entry(const char *path);
+/* A new folder in the cache, or NULL after saying what is wrong. */
+const char *make_draft(Arena *arena, const char *cache);
+void remove_entry(Arena *arena, const char *path);
+/* Removes entries that have long been unused, and drafts that were abandoned. */
+void prune_cache(Arena *arena, const char *cache);

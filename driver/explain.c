@@ -1,0 +1,216 @@
+#include "driver/explain.h"
+
+#include "runtime/abi/launch.h"
+#include "support/text.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum { MOST_LISTED = 64 }; /* groups of one merged group */
+
+static const char *plural(size_t count) { return count == 1 ? "" : "s"; }
+
+static const char *amount_of_memory(Arena *arena, double bytes) {
+    static const char *const units[] = {"bytes", "kB", "MB", "GB", "TB", "PB"};
+    size_t unit = 0;
+    for (; bytes >= 1000 && unit + 1 < COUNT_OF(units); unit++)
+        bytes /= 1000;
+    return arena_format(arena, "%.3g %s", bytes, units[unit]);
+}
+
+static void introduce(Text *text, const char *noun, size_t count, size_t merged_count) {
+    text_format(text, "\n%zu %s%s in %zu merged group%s\n", count, noun, plural(count), merged_count,
+                plural(merged_count));
+}
+
+static void explain_integrators(Text *text, const IntegratorList *integrators) {
+    for (size_t i = 0; i < integrators->count; i++)
+        text_format(text, "    %s' is integrated by %s\n", integrators->items[i].member->name,
+                    method_name(integrators->items[i].method));
+}
+
+static void count_unlisted(Text *text, const MergedGroup *merged) {
+    if (merged->groups.count > MOST_LISTED)
+        text_format(text, "    and %zu more\n", merged->groups.count - MOST_LISTED);
+}
+
+/* ---- Populations ---- */
+
+static void explain_step(Text *text, const Plan *plan, const MergedGroup *merged) {
+    explain_integrators(text, &plan->integrators[merged->groups.items[0]]);
+    size_t bytes = 0;
+    for (size_t i = 0; i < merged->fields.count; i++)
+        bytes += merged->fields.items[i].is_owned ? type_bytes(merged->fields.items[i].array->type) : 0;
+    text_format(text, "    a step reads %zu bytes of each neuron, and %zu values of each group\n", bytes,
+                merged->columns.count);
+}
+
+static void explain_phase(Text *text, const Plan *plan, const Kernel *kernel, size_t *number) {
+    int64_t thread = 0;
+    for (size_t i = 0; i < kernel->groups.count; i++) {
+        const MergedGroup *merged = kernel->groups.items[i];
+        text_format(text, "  merged group %zu\n", ++*number);
+        explain_step(text, plan, merged);
+        for (size_t k = 0; k < merged->groups.count; k++) {
+            const Population *population = plan->model->populations.items[merged->groups.items[k]];
+            int64_t end =
+                thread + (population->size * plan->model->batch + SNN_BLOCK_SIZE - 1) / SNN_BLOCK_SIZE * SNN_BLOCK_SIZE;
+            if (k < MOST_LISTED)
+                text_format(text, "    %-24s %10" PRId64 " neurons, threads %" PRId64 "..%" PRId64 "\n",
+                            population->name, population->size, thread, end);
+            thread = end;
+        }
+        count_unlisted(text, merged);
+    }
+}
+
+static void explain_populations(Text *text, const Plan *plan) {
+    Text phases = {.arena = text->arena};
+    size_t merged_count = 0;
+    for (uint32_t stage = plan->step_stages.first; stage < plan->step_stages.end; stage++)
+        if (plan->program.kernels.items[plan->stages.items[stage]]->steps_neurons)
+            explain_phase(&phases, plan, plan->program.kernels.items[plan->stages.items[stage]], &merged_count);
+    introduce(text, "population", plan->model->populations.count, merged_count);
+    text_append(text, text_string(&phases));
+}
+
+/* ---- Projections ---- */
+
+static const char *rule_name(RuleKind kind) {
+    static const char *const names[] = {"all",   "one_to_one", "probability", "indegree", "outdegree",
+                                        "total", "list",       "row",         "column",   "convolution"};
+    return names[kind];
+}
+
+/* Negative where that depends on params, data or the neuron. */
+static double expected_synapses(const Projection *projection) {
+    double pre = (double)projection->pre.size, post = (double)projection->post.size;
+    const Expression *amount = projection->rule.amount;
+    double value = !amount || amount->kind != EXPRESSION_LITERAL ? -1
+                   : is_real(amount->type)                       ? amount->literal.real
+                                                                 : (double)amount->literal.integer;
+    switch (projection->rule.kind) {
+    case RULE_ALL: return pre * post;
+    case RULE_ONE_TO_ONE: return pre;
+    case RULE_PROBABILITY: return value * pre * post;
+    case RULE_INDEGREE: return value * post;
+    case RULE_OUTDEGREE: return value * pre;
+    case RULE_ROW:
+    case RULE_COLUMN:
+    case RULE_CONVOLUTION: return -1;
+    case RULE_TOTAL:
+    case RULE_LIST: break;
+    }
+    return value;
+}
+
+static const char *layout_name(Layout layout) {
+    static const char *const names[] = {"sparse, in the table that all such share; delivered early",
+                                        "sparse",
+                                        "dense",
+                                        "bitmask",
+                                        "procedural",
+                                        "a kernel"};
+    return names[layout];
+}
+
+static void explain_merged_projections(Text *text, const Plan *plan, const MergedGroup *merged, bool *is_listed) {
+    const Model *model = plan->model;
+    text_format(text, "    storage: %s\n",
+                layout_name(plan->layouts[merged->groups.items[0] - model->populations.count]));
+    explain_integrators(text, &plan->integrators[merged->groups.items[0]]);
+    for (size_t k = 0; k < merged->groups.count; k++) {
+        const Projection *projection = model->projections.items[merged->groups.items[k] - model->populations.count];
+        double synapses = expected_synapses(projection);
+        is_listed[projection->index] = true;
+        if (k >= MOST_LISTED)
+            continue;
+        text_format(text, "    %-24s %-12s", projection->name, rule_name(projection->rule.kind));
+        text_format(text, synapses < 0 ? "counted at start-up\n" : "%12.0f synapses\n", synapses);
+    }
+    count_unlisted(text, merged);
+}
+
+/* A projection is listed by the first kernel that does its work: a stage, or else the one that fills the wiring. */
+static void explain_projections(Text *text, const Plan *plan) {
+    const Model *model = plan->model;
+    bool *is_listed = ARENA_ARRAY(text->arena, bool, model->projections.count);
+    Text groups = {.arena = text->arena};
+    size_t merged_count = 0;
+    for (uint32_t stage = plan->step_stages.first; stage <= plan->step_stages.end + 1; stage++) {
+        SnnKernel number = stage < plan->step_stages.end    ? plan->stages.items[stage]
+                           : stage == plan->step_stages.end ? SNN_KERNEL_FILL
+                                                            : SNN_KERNEL_COUNT;
+        const Kernel *kernel = plan->program.kernels.items[number];
+        for (size_t i = 0; i < kernel->groups.count; i++) {
+            uint32_t first = kernel->groups.items[i]->groups.items[0];
+            if (first < model->populations.count || is_listed[first - model->populations.count])
+                continue;
+            text_format(&groups, "  merged group %zu\n", ++merged_count);
+            explain_merged_projections(&groups, plan, kernel->groups.items[i], is_listed);
+        }
+    }
+    introduce(text, "projection", model->projections.count, merged_count);
+    text_append(text, text_string(&groups));
+}
+
+static void explain_stages(Text *text, const Plan *plan) {
+    size_t count = plan->step_stages.end - plan->step_stages.first;
+    text_format(text, "\na step is %zu kernel%s%s\n", count, plural(count),
+                plan->has_wiring ? ", and delivery through the wiring" : "");
+    for (size_t i = 0; i < plan->updates.count && i < MOST_LISTED; i++) {
+        const SnnUpdateDescription *update = &plan->updates.items[i];
+        count = update->stages.end - update->stages.first;
+        text_format(text, "  %s%s is %zu kernel%s%s\n", update->name ? "update " : "a reset",
+                    update->name ? update->name : "", count, plural(count),
+                    update->rewiring >= 0 ? ", and rewiring by the host" : "");
+    }
+}
+
+/* ---- Memory ---- */
+
+static void explain_memory(Text *text, const Plan *plan) {
+    const Model *model = plan->model;
+    double state = 0, synapses = 0, cells = 0;
+    size_t entry_bytes = 2 * type_bytes(model->real);
+    Map counted = {.arena = text->arena};
+    bool is_complete = true;
+    for (size_t i = 0; i < plan->lists.count; i++) {
+        const SnnListDescription *list = &plan->lists.items[i];
+        if (list->group >= model->populations.count)
+            map_put_pointer(&counted, plan->arrays.items[list->room].array,
+                            model->projections.items[list->group - model->populations.count]);
+    }
+    for (size_t i = 1; i < plan->arrays.count; i++) {
+        const Array *array = plan->arrays.items[i].array;
+        const Projection *projection = array->count ? map_get_pointer(&counted, array->count) : NULL;
+        double bytes = (double)array->length * (double)type_bytes(array->type);
+        *(array->kind == ARRAY_SIZED || projection ? &synapses : &state) +=
+            projection ? bytes * fmax(0, expected_synapses(projection)) : bytes;
+    }
+    for (size_t i = 0; i < model->projections.count; i++) {
+        double expected = expected_synapses(model->projections.items[i]);
+        double bytes = plan->layouts[i] == LAYOUT_STATIC_TABLE ? (double)entry_bytes : 0;
+        is_complete &= expected >= 0 || (bytes == 0 && plan->layouts[i] != LAYOUT_SPARSE);
+        synapses += fmax(0, expected) * bytes;
+    }
+    for (size_t i = 0; i < plan->populations.count; i++)
+        cells += (double)plan->populations.items[i].size * plan->populations.items[i].channel_count;
+    text_format(text, "\nmemory\n  state     %s\n", amount_of_memory(text->arena, state));
+    text_format(text, "  synapses  %s %s\n", is_complete ? "about" : "at least",
+                amount_of_memory(text->arena, synapses));
+    text_format(text, "  rings     %s for each step of the longest delay, where sums fit 32 bits\n",
+                amount_of_memory(text->arena, 4 * cells));
+}
+
+const char *explain_plan(Arena *arena, const Plan *plan) {
+    const Model *model = plan->model;
+    Text text = {.arena = arena};
+    text_format(&text, "model %s: dt %g ms, duration %g ms, %s\n", model->name, model->dt, model->duration,
+                model->real == TYPE_DOUBLE ? "double" : "float");
+    explain_populations(&text, plan);
+    explain_projections(&text, plan);
+    explain_stages(&text, plan);
+    explain_memory(&text, plan);
+    return text.bytes;
+}

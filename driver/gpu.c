@@ -1,0 +1,73 @@
+/* Starting the driver can take a second, so what it says of a card is kept in the cache until the machine restarts. */
+#include "driver/gpu.h"
+
+#include "driver/cache.h"
+#include "driver/disk.h"
+#include "support/source.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { OLDEST_CAPABILITY = 75, ATTRIBUTE_MAJOR = 75, ATTRIBUTE_MINOR = 76 };
+
+static bool find_function(void *driver, const char *name, void *function) {
+    void *address = dlsym(driver, name);
+    memcpy(function, (void *)&address, sizeof address);
+    return address != NULL;
+}
+
+/* Gives 0 if there is no such card. */
+static int ask_for_capability(void *driver, int device) {
+    int (*start)(unsigned), (*get_card)(int *, int), (*get_attribute)(int *, int, int);
+    int card, major, minor;
+    bool is_known = find_function(driver, "cuInit", (void *)&start) &&
+                    find_function(driver, "cuDeviceGet", (void *)&get_card) &&
+                    find_function(driver, "cuDeviceGetAttribute", (void *)&get_attribute) && start(0) == 0 &&
+                    get_card(&card, device) == 0 && get_attribute(&major, ATTRIBUTE_MAJOR, card) == 0 &&
+                    get_attribute(&minor, ATTRIBUTE_MINOR, card) == 0;
+    return is_known ? 10 * major + minor : 0;
+}
+
+/* In a process of its own, as a driver that has been started does not survive the forks that follow. */
+static int probe(void *driver, int device) {
+    pid_t child = fork();
+    if (child == 0)
+        _exit(ask_for_capability(driver, device));
+    int status;
+    return child > 0 && waitpid(child, &status, 0) == child && WIFEXITED(status) ? WEXITSTATUS(status) : 0;
+}
+
+static const char *note_path(Arena *arena, const char *cache, int device) {
+    static const char *const settings[] = {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "SLURM_JOB_ID"};
+    const Source *boot = read_source(arena, "/proc/sys/kernel/random/boot_id");
+    uint64_t key = add_to_key((uint64_t)device, boot ? boot->text : NULL);
+    for (size_t i = 0; i < COUNT_OF(settings); i++)
+        key = add_to_key(key, getenv(settings[i]));
+    return entry_path(arena, cache, "gpu", key);
+}
+
+Gpu find_gpu(Arena *arena, const char *cache, int device) {
+    void *driver = dlopen("libcuda.so.1", RTLD_LAZY);
+    if (!driver)
+        return (Gpu){.obstacle = "there is no NVIDIA driver (libcuda.so.1); install one, or use --backend cpu"};
+    const char *path = note_path(arena, cache, device);
+    const Source *note = use_entry(path) ? read_source(arena, path) : NULL;
+    char *end = NULL;
+    int noted = note ? (int)strtol(note->text, &end, 10) : 0;
+    bool is_noted = noted > 0 && *end == '\n'; /* a crash may have cut it short */
+    int capability = is_noted ? noted : probe(driver, device);
+    if (capability == 0)
+        return (Gpu){.obstacle =
+                         arena_format(arena, "the NVIDIA driver finds no GPU %d; see what nvidia-smi says", device)};
+    if (!is_noted)
+        write_file(arena, path, arena_format(arena, "%d\n", capability));
+    if (capability < OLDEST_CAPABILITY)
+        return (Gpu){.obstacle = arena_format(arena,
+                                              "the GPU has compute capability %d.%d, and CUDA needs 7.5; use "
+                                              "--backend opencl or cpu",
+                                              capability / 10, capability % 10)};
+    return (Gpu){.capability = capability};
+}

@@ -1,0 +1,112 @@
+/* The snnc command: the passes in their order. */
+#include "driver/explain.h"
+#include "driver/library.h"
+#include "driver/run.h"
+
+#include <errno.h>
+#include <fenv.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
+typedef struct {
+    Arena arena;
+    Options options;
+    int status;
+} Job;
+
+/* A model from standard input finds its imports and data in the current folder. */
+static const Source *read_model(Arena *arena, const char *path) {
+    if (strcmp(path, "-") != 0)
+        return read_source(arena, path);
+    FILE *input = fdopen(dup(STDIN_FILENO), "rb");
+    return input ? read_stream(arena, "source", input) : NULL;
+}
+
+static int use_sources(Arena *arena, const Sources *sources, const Options *options) {
+    return options->action == ACTION_RUN     ? run_model(arena, sources, options)
+           : options->action == ACTION_BUILD ? build_model(arena, sources, options)
+                                             : write_folder(arena, sources, options);
+}
+
+static bool is_given_folder(const Options *options) {
+    struct stat status;
+    return is_building(options) && stat(options->model, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+static int use_folder(Arena *arena, const Options *options) {
+    Sources sources;
+    bool is_read = (options->defines.count == 0 || complain("-D comes too late for a folder that is generated")) &&
+                   read_sources(arena, options->model, &sources);
+    return is_read ? use_sources(arena, &sources, options) : EXIT_USAGE;
+}
+
+static int compile(Arena *arena, const Options *options) {
+    Program program = {.source = read_model(arena, options->model),
+                       .defines = options->defines.items,
+                       .define_count = options->defines.count};
+    if (!program.source) {
+        complain("cannot read '%s': %s", options->model, strerror(errno));
+        return EXIT_USAGE;
+    }
+    add_library(arena, &program);
+    Builder builder = {.arena = arena};
+    Diagnostics diagnostics = {.arena = arena};
+    bool is_usage_error = false;
+    Model *model = elaborate(&builder, &program, &diagnostics, &is_usage_error);
+    Plan *plan = model ? lower_model(&builder, model, &diagnostics) : NULL;
+    print_diagnostics(&diagnostics, stderr);
+    if (!plan)
+        return is_usage_error ? EXIT_USAGE : EXIT_MODEL;
+    if (options->action == ACTION_EXPLAIN)
+        fputs(explain_plan(arena, plan), stdout);
+    if (options->action == ACTION_EXPLAIN || options->action == ACTION_CHECK)
+        return EXIT_SUCCESS;
+    Sources sources = print_sources(arena, plan, program.source, options->backends);
+    return use_sources(arena, &sources, options);
+}
+
+static void *run_job(void *argument) {
+    Job *job = argument;
+    job->status = (is_given_folder(&job->options) ? use_folder : compile)(&job->arena, &job->options);
+    return NULL;
+}
+
+/* The passes recurse over expressions as deep as the language allows, which the usual stack would not hold. */
+static void run_on_large_stack(Job *job) {
+    enum { STACK_BYTES = 256 << 20 };
+    pthread_attr_t attributes;
+    pthread_t thread;
+    pthread_attr_init(&attributes);
+    if (pthread_attr_setstacksize(&attributes, STACK_BYTES) == 0 &&
+        pthread_create(&thread, &attributes, run_job, job) == 0)
+        pthread_join(thread, NULL);
+    else
+        run_job(job);
+    pthread_attr_destroy(&attributes);
+}
+
+int main(int count, char **arguments) {
+#ifdef __GLIBC__
+    /* Scratch memory is freed after each group, and fetching it from the system again would take most of the time. */
+    mallopt(M_TRIM_THRESHOLD, 64 << 20);
+    mallopt(M_ARENA_MAX, 1);
+#endif
+    fesetenv(FE_DFL_ENV); /* linking with -Ofast adds start-up code that flushes subnormals */
+    Job job = {0};
+    if (!parse_options(&job.arena, count, arguments, &job.options))
+        job.status = EXIT_USAGE;
+    else if (job.options.action == ACTION_HELP)
+        fputs(usage, stdout);
+    else if (job.options.action == ACTION_VERSION)
+        puts("snnc " SNNC_VERSION);
+    else
+        run_on_large_stack(&job);
+    arena_free(&job.arena);
+    return job.status;
+}

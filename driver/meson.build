@@ -1,0 +1,15 @@
+snnc_sources += files(
+  'build.c',
+  'cache.c',
+  'data_paths.c',
+  'disk.c',
+  'explain.c',
+  'folder.c',
+  'gpu.c',
+  'library.c',
+  'options.c',
+  'process.c',
+  'run.c',
+  'seal.c',
+  'toolchain.c',
+)

@@ -1,0 +1,46 @@
+/* The command line of snnc. */
+#pragma once
+
+#include "support/arena.h"
+
+#include <stdbool.h>
+
+enum { EXIT_MODEL = 1, EXIT_USAGE = 2 };
+
+typedef enum {
+    ACTION_GENERATE,
+    ACTION_RUN,
+    ACTION_BUILD,
+    ACTION_CHECK,
+    ACTION_EXPLAIN,
+    ACTION_HELP,
+    ACTION_VERSION,
+} Action;
+
+typedef enum { BACKEND_CPU, BACKEND_CUDA, BACKEND_OPENCL, BACKEND_COUNT, BACKEND_BEST = BACKEND_COUNT } Backend;
+typedef LIST(const char *) WordList;
+
+typedef struct {
+    Action action;
+    const char *model, *folder;
+    WordList defines;
+    bool backends[BACKEND_COUNT];
+    /* For `run` and `build`: */
+    Backend backend;
+    int device;
+    bool wants_library, wants_plot, is_quiet, replaces;
+    WordList for_simulator;
+} Options;
+
+static inline bool is_building(const Options *options) {
+    return options->action == ACTION_RUN || options->action == ACTION_BUILD;
+}
+
+extern const char *const backend_names[BACKEND_COUNT];
+extern const char usage[];
+
+/* Returns false after saying what is wrong. */
+bool parse_options(Arena *arena, int count, char **arguments, Options *options);
+
+/* Prints "snnc: error: ...", and returns false. */
+PRINTF_LIKE(1, 2) bool complain(const char *format, ...);
