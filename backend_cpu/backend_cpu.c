@@ -111,7 +111,7 @@ static void print_after_lanes(Printer *printer, const Primitives *primitives) {
         const char *source = spell(printer, operands[EMIT_FIRST_SOURCE]), *uses = spell(printer, operands[EMIT_USES]);
         open_brace(printer, "if (any_%zu)", i);
         print_line(printer, "snn_emit_run(context, queue, run, moment, flags_%zu, %s, %s, %s);", i, source, uses,
-                   spell(printer, operands[EMIT_TALLY]));
+                   spell(printer, operands[EMIT_COUNTER]));
         if (primitives->emits.items[i]->operand_count > EMIT_LISTS)
             print_line(printer, "snn_list_run(%s, running_step + 1, run, flags_%zu);",
                        spell(printer, operands[EMIT_LISTS]), i);

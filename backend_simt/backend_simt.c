@@ -20,7 +20,7 @@ const char *spell_event(Printer *printer, const Statement *emit) {
     const char *source = spell(printer, emit->operands[EMIT_FIRST_SOURCE]),
                *uses = spell(printer, emit->operands[EMIT_USES]);
     return arena_format(printer->arena, "%s + element, %s, %s", source, uses,
-                        spell(printer, emit->operands[EMIT_TALLY]));
+                        spell(printer, emit->operands[EMIT_COUNTER]));
 }
 
 void open_group_function(Printer *printer, const char *name, size_t index, const char *rest) {

@@ -70,9 +70,9 @@ typedef struct {
 } TraceBlock;
 
 typedef enum {
-    MEMBER_VAR,      /* or an input; a global var has GRAIN_GLOBAL */
+    MEMBER_VAR,      /* or an input; a global var has SCOPE_GLOBAL */
     MEMBER_PARAM,    /* one that an update writes. Code reads it like a var, and settings read its initial value. It has
-                        GRAIN_SHARED unless its setting reads `instance`. */
+                        SCOPE_SHARED unless its setting reads `instance`. */
     MEMBER_RESIDUAL, /* what rounding has left out of another member; no user sees it */
     MEMBER_OF_RULE   /* a var, shared var or global var of an update's rule: "learn.velocity". No reset touches it. */
 } MemberKind;
@@ -82,18 +82,19 @@ struct Member {
     const char *name; /* "v", "syn.i", or of a trace block "ee.pre.x" */
     SourceSpan span;
     const char *unit;
-    Variable *arrived;   /* of an input: a LEVEL_STEP placeholder for what arrived, without the outputs */
-    Array *state;        /* of all but an input: an owned array, whose length lowering sets */
-    Expression *initial; /* likewise: at most LEVEL_ELEMENT; a global var's reads no element, and draws as element 0 */
+    Variable *arrived; /* of an input: a BINDING_STEP placeholder for what arrived, without the outputs */
+    Array *state;      /* of all but an input: an owned array, whose length lowering sets */
+    Expression
+        *initial; /* likewise: at most BINDING_ELEMENT; a global var's reads no element, and draws as element 0 */
     Expression *derivative; /* or NULL */
     SourceSpan equation_span;
     Expression
-        *may_be_infinite; /* a bool of at most LEVEL_GROUP: the model gives it an infinite value; NULL for false */
+        *may_be_infinite; /* a bool of at most BINDING_GROUP: the model gives it an infinite value; NULL for false */
     bool is_held;         /* `unless refractory` */
     MemberKind kind;
     const TraceBlock *trace_block; /* or NULL */
     Member *residual;              /* or NULL; see integrate/compensate.h */
-    Expression *is_slow;           /* a bool of at most LEVEL_ELEMENT: whether the residual is in use */
+    Expression *is_slow;           /* a bool of at most BINDING_ELEMENT: whether the residual is in use */
 };
 
 /* Whose value a foreign expression gives. */
@@ -132,12 +133,12 @@ typedef struct {
 /* A call of `listed`: the times at which each neuron is to have an event. */
 typedef struct {
     SourceSpan span;
-    Variable *index;       /* a LEVEL_ELEMENT placeholder that runs over the entries */
-    Expression *count;     /* of entries, at most LEVEL_GROUP */
+    Variable *index;       /* a BINDING_ELEMENT placeholder that runs over the entries */
+    Expression *count;     /* of entries, at most BINDING_GROUP */
     Expression *id, *step; /* of the entry at `index`: ints, checked to be a neuron's and not negative */
     Expression *example;   /* of that entry: an int, checked to lie below 2^23; 0 without examples */
     Expression *playing;   /* the example that a neuron plays; 0 without examples */
-    Variable *is_due;      /* a LEVEL_STEP placeholder; an event whose whole condition it is can also happen at 0 ms */
+    Variable *is_due; /* a BINDING_STEP placeholder; an event whose whole condition it is can also happen at 0 ms */
 } SpikeSchedule;
 
 typedef LIST(int64_t) Shape;
@@ -157,7 +158,7 @@ struct Population {
     LIST(SpikeSchedule *) spike_schedules;
     Expression *refractory_steps; /* an int, checked to lie in [0, 2^31); or NULL */
     Expression *refractory_while; /* or NULL */
-    ExpressionList checks;        /* at most LEVEL_ELEMENT: evaluated at start-up, whether or not anything reads them */
+    ExpressionList checks; /* at most BINDING_ELEMENT: evaluated at start-up, whether or not anything reads them */
 };
 
 typedef struct {
@@ -208,11 +209,11 @@ typedef struct {
     SourceSpan span;
     /* The chance (a real checked to lie in [0, 1], which may read pre_id and post_id), the degree (an int checked to
      * lie in [0, 2^31), which may read the id of its own side), or the total or the length of the list (an int, at most
-     * LEVEL_GROUP, checked not to be negative). Lowering checks that there are enough neurons to draw from. */
+     * BINDING_GROUP, checked not to be negative). Lowering checks that there are enough neurons to draw from. */
     Expression *amount;
     Expression *source, *target; /* of the list's entry at `ordinal`: ints, checked to lie within the slices */
     /* Of a user's rule: code for one pre_id or post_id, which is also the element of its draws. It reads nothing of
-     * LEVEL_STEP, and each STATEMENT_CONNECT has an id that is checked to lie in the other slice. */
+     * BINDING_STEP, and each STATEMENT_CONNECT has an id that is checked to lie in the other slice. */
     Block body;
     Convolution convolution;
     bool has_autapses, has_repeats;
@@ -230,7 +231,7 @@ typedef enum { STORAGE_SPARSE, STORAGE_DENSE, STORAGE_BITMASK, STORAGE_PROCEDURA
 /* A param of a synapse that is no member. Code has it substituted; only a program that embeds the model asks for it. */
 typedef struct {
     const char *name, *unit;
-    Expression *value; /* at most LEVEL_ELEMENT */
+    Expression *value; /* at most BINDING_ELEMENT */
 } SubstitutedParam;
 
 struct Projection {
@@ -247,10 +248,10 @@ struct Projection {
      * whose synapses read something that differs between them and is not fixed by their two neurons. */
     Storage storage;
     SourceSpan storage_span;
-    /* In steps: ints of at most LEVEL_ELEMENT that do not read `instance`, checked to lie in [0, 2^31). */
+    /* In steps: ints of at most BINDING_ELEMENT that do not read `instance`, checked to lie in [0, 2^31). */
     Expression *delay, *back_delay;
-    /* In steps, at most LEVEL_GROUP; or NULL. The `after` of a delivery is checked to lie in [0, 2^31), and where it is
-     * not fixed, to be at most this. */
+    /* In steps, at most BINDING_GROUP; or NULL. The `after` of a delivery is checked to lie in [0, 2^31), and where it
+     * is not fixed, to be at most this. */
     Expression *max_after;
     MemberList members;
     const TraceBlock *trace_blocks[SIDE_POST + 1]; /* each may be NULL */
@@ -260,8 +261,8 @@ struct Projection {
     LIST(SubstitutedParam) substituted_params;
     LIST(Handler) handlers; /* those of the source first; one for each side and event */
     bool needs_order;       /* something reads `synapse_index` or `synapse_count`, and there is no shape */
-    ExpressionList checks;  /* evaluated once at start-up: at most LEVEL_GROUP, but for reading `synapse_count` */
-    ExpressionList asserts; /* likewise for each synapse: LEVEL_ELEMENT */
+    ExpressionList checks;  /* evaluated once at start-up: at most BINDING_GROUP, but for reading `synapse_count` */
+    ExpressionList asserts; /* likewise for each synapse: BINDING_ELEMENT */
 };
 
 typedef enum { REDUCTION_SUM, REDUCTION_MEAN, REDUCTION_MAXIMUM, REDUCTION_MINIMUM, REDUCTION_CUMSUM } ReductionKind;
@@ -311,27 +312,27 @@ typedef struct {
     const char *unit;
     bool is_at_end;
     bool is_global; /* the value is a global var, so a sample has no elements */
-    /* In steps: ints of at most LEVEL_GROUP, checked so that first >= 0 and every >= 1. `last` is included. */
+    /* In steps: ints of at most BINDING_GROUP, checked so that first >= 0 and every >= 1. `last` is included. */
     Expression *first, *every, *last;
 } Recording;
 
 /* The placeholders that all groups share. */
 typedef struct {
-    Variable *id;           /* LEVEL_ELEMENT: the neuron */
-    Variable *running_step; /* LEVEL_STEP: the step's number throughout the step, for draws; params draw at 0 */
-    Variable *step;         /* LEVEL_STEP: the language's `step`, which moves on before events are tested */
-    Variable *time;         /* LEVEL_STEP, timed: the language's `t` */
-    Variable *instance;     /* LEVEL_ELEMENT; without a batch, code has a literal 0 in its place */
+    Variable *id;           /* BINDING_ELEMENT: the neuron */
+    Variable *running_step; /* BINDING_STEP: the step's number throughout the step, for draws; params draw at 0 */
+    Variable *step;         /* BINDING_STEP: the language's `step`, which moves on before events are tested */
+    Variable *time;         /* BINDING_STEP, timed: the language's `t` */
+    Variable *instance;     /* BINDING_ELEMENT; without a batch, code has a literal 0 in its place */
     Variable
-        *setting_step; /* LEVEL_ELEMENT: the step of the draws in a var's own setting, so that a reset draws anew */
-    Variable *is_refractory; /* LEVEL_STEP */
-    /* LEVEL_ELEMENT, of a synapse: */
+        *setting_step; /* BINDING_ELEMENT: the step of the draws in a var's own setting, so that a reset draws anew */
+    Variable *is_refractory; /* BINDING_STEP */
+    /* BINDING_ELEMENT, of a synapse: */
     Variable *pre_id, *post_id; /* counted from the slices' starts */
     Variable *ordinal;          /* the index in the arrays of `list` */
     Variable *identity;         /* the element of its draws */
     Variable *synapse_index;    /* its place in a recording: the language's `id` */
     Variable *synapse_count;    /* the language's `size` */
-    Variable *reset_step;       /* LEVEL_STEP, of a synapse: the step at which it was made or last reset */
+    Variable *reset_step;       /* BINDING_STEP, of a synapse: the step at which it was made or last reset */
 } Builtins;
 
 typedef struct {

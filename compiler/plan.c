@@ -7,7 +7,7 @@ const char *group_name(const Model *model, size_t group) {
                                : model->projections.items[group - populations]->name;
 }
 
-const char *place_of(Arena *arena, SourceSpan span) {
+const char *location_of(Arena *arena, SourceSpan span) {
     return span.source ? arena_format(arena, "%s:%d", span.source->path, span_line(span)) : "model";
 }
 

@@ -38,7 +38,7 @@ typedef struct {
     LIST(SnnKernel) stages;
     SnnStageRange step_stages, opening_stages;
     bool has_wiring, has_restarts, has_frequent_updates;
-    uint32_t source_count, recorded_source_count, tally_count;
+    uint32_t source_count, recorded_source_count, event_counter_count;
     Array *seed, *longest_delay, *hash, *inspection;
     Array *lag_complement; /* see SnnModelDescription, as for the next two */
     int64_t instance_step;
@@ -54,7 +54,7 @@ Plan *lower_model(Builder *builder, Model *model, Diagnostics *diagnostics);
 
 const char *group_name(const Model *model, size_t group);
 /* "file:line" */
-const char *place_of(Arena *arena, SourceSpan span);
+const char *location_of(Arena *arena, SourceSpan span);
 SnnType public_type(Type type);
 size_t type_bytes(Type type);
 /* As an array of that type holds it, in the low bytes. */

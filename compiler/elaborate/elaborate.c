@@ -19,20 +19,20 @@
 static Model *new_model(Builder *builder) {
     Model *model = ARENA_NEW(builder->arena, Model);
     model->builtins = (Builtins){
-        .id = new_placeholder(builder, "id", TYPE_INT, LEVEL_ELEMENT),
-        .running_step = new_placeholder(builder, "running_step", TYPE_INT, LEVEL_STEP),
-        .step = new_placeholder(builder, "step", TYPE_INT, LEVEL_STEP),
-        .time = new_placeholder(builder, "t", TYPE_DOUBLE, LEVEL_STEP),
-        .instance = new_placeholder(builder, "instance", TYPE_INT, LEVEL_ELEMENT),
-        .setting_step = new_placeholder(builder, "setting_step", TYPE_INT, LEVEL_ELEMENT),
-        .reset_step = new_placeholder(builder, "reset_step", TYPE_INT, LEVEL_STEP),
-        .is_refractory = new_placeholder(builder, "is_refractory", TYPE_BOOL, LEVEL_STEP),
-        .pre_id = new_placeholder(builder, "pre_id", TYPE_INT, LEVEL_ELEMENT),
-        .post_id = new_placeholder(builder, "post_id", TYPE_INT, LEVEL_ELEMENT),
-        .ordinal = new_placeholder(builder, "ordinal", TYPE_INT, LEVEL_ELEMENT),
-        .identity = new_placeholder(builder, "identity", TYPE_INT, LEVEL_ELEMENT),
-        .synapse_index = new_placeholder(builder, "synapse_index", TYPE_INT, LEVEL_ELEMENT),
-        .synapse_count = new_placeholder(builder, "synapse_count", TYPE_INT, LEVEL_ELEMENT),
+        .id = new_placeholder(builder, "id", TYPE_INT, BINDING_ELEMENT),
+        .running_step = new_placeholder(builder, "running_step", TYPE_INT, BINDING_STEP),
+        .step = new_placeholder(builder, "step", TYPE_INT, BINDING_STEP),
+        .time = new_placeholder(builder, "t", TYPE_DOUBLE, BINDING_STEP),
+        .instance = new_placeholder(builder, "instance", TYPE_INT, BINDING_ELEMENT),
+        .setting_step = new_placeholder(builder, "setting_step", TYPE_INT, BINDING_ELEMENT),
+        .reset_step = new_placeholder(builder, "reset_step", TYPE_INT, BINDING_STEP),
+        .is_refractory = new_placeholder(builder, "is_refractory", TYPE_BOOL, BINDING_STEP),
+        .pre_id = new_placeholder(builder, "pre_id", TYPE_INT, BINDING_ELEMENT),
+        .post_id = new_placeholder(builder, "post_id", TYPE_INT, BINDING_ELEMENT),
+        .ordinal = new_placeholder(builder, "ordinal", TYPE_INT, BINDING_ELEMENT),
+        .identity = new_placeholder(builder, "identity", TYPE_INT, BINDING_ELEMENT),
+        .synapse_index = new_placeholder(builder, "synapse_index", TYPE_INT, BINDING_ELEMENT),
+        .synapse_count = new_placeholder(builder, "synapse_count", TYPE_INT, BINDING_ELEMENT),
     };
     model->builtins.time->is_timed = true;
     return model;
@@ -46,7 +46,7 @@ static Elaborator new_elaborator(Builder *builder, Diagnostics *diagnostics, Inf
                         .groups = new_scope(arena, NULL),
                         .updates = new_scope(arena, NULL),
                         .inferred = inferred,
-                        .array_index = new_placeholder(builder, "index", TYPE_INT, LEVEL_GROUP),
+                        .array_index = new_placeholder(builder, "index", TYPE_INT, BINDING_GROUP),
                         .assigned_locals.arena = arena,
                         .element_locals.arena = arena,
                         .times.arena = arena,

@@ -1,11 +1,11 @@
 /* Gives each equation of a system without a stated method the cheapest method that is accurate for it. */
 #include "compiler/integrate/system.h"
-#include "compiler/ir/mentions.h"
+#include "compiler/ir/uses.h"
 
 static bool can_stay_exact(const System *system, const Equation *equation) {
     for (size_t j = 0; j < system->count; j++) {
         const Expression *slope = slope_of(equation->form, j);
-        if (slope && (!is_fixed_at(slope, LEVEL_ELEMENT) || system->equations[j].method != METHOD_EXACT))
+        if (slope && (!is_fixed_at(slope, BINDING_ELEMENT) || system->equations[j].method != METHOD_EXACT))
             return false;
     }
     return equation->form->is_linear;
@@ -29,9 +29,9 @@ void choose_exact_part(System *system) {
 
 static void find_reads(const System *system, Equation *equation) {
     Arena *arena = system->builder->arena;
-    Mentions mentions = mentions_of_expression(arena, equation->derivative);
+    Uses uses = uses_of_expression(arena, equation->derivative);
     for (size_t j = 0; j < system->count; j++)
-        if (is_mentioned(&mentions, system->equations[j].member->state))
+        if (is_used(&uses, system->equations[j].member->state))
             LIST_PUSH(arena, &equation->reads, j);
 }
 

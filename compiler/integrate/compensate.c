@@ -45,7 +45,7 @@ static Expression *widen(Rewriter *rewriter, Expression *expression) {
             .kind = EXPRESSION_OPERATION, .type = TYPE_DOUBLE, .is_timed = true, .operation = OPERATION_ADD};
         return build_expression(builder, shape, OPERANDS(expression, read_residual(builder, member)));
     }
-    if (expression->kind != EXPRESSION_OPERATION || is_fixed_at(expression, LEVEL_ELEMENT))
+    if (expression->kind != EXPRESSION_OPERATION || is_fixed_at(expression, BINDING_ELEMENT))
         return expression;
     Expression *operands[3];
     bool has_changed = false;
@@ -64,7 +64,7 @@ static void compensate_assignment(void *state, Block *block, const Statement *as
     const Member *member =
         target->kind == EXPRESSION_OWN ? map_get_pointer(&compensator->members, target->array) : NULL;
     Expression *residual = build_real(builder, 0);
-    if (member && !is_fixed_at(value, LEVEL_ELEMENT)) {
+    if (member && !is_fixed_at(value, BINDING_ELEMENT)) {
         Variable *wide = new_local(builder, member->name, TYPE_DOUBLE);
         wide->is_timed = true;
         append_declare(builder, block, wide,
@@ -131,7 +131,7 @@ static Member *new_residual(Builder *builder, const Member *member) {
                                     TYPE_DOUBLE, member->state->length),
                  .initial = build_real(builder, 0),
                  .kind = MEMBER_RESIDUAL};
-    residual->state->grain = member->state->grain;
+    residual->state->scope = member->state->scope;
     return residual;
 }
 
@@ -145,7 +145,7 @@ static void give_residuals(Compensator *compensator, MemberList *members) {
         if (is_literal(member->is_slow) && !member->is_slow->literal.integer)
             continue;
         /* What all elements share cannot depend on one of them. */
-        if (member->state->grain != GRAIN_EACH && !is_fixed_at(member->is_slow, LEVEL_GROUP))
+        if (member->state->scope != SCOPE_EACH && !is_fixed_at(member->is_slow, BINDING_GROUP))
             member->is_slow = build_bool(builder, true);
         member->residual = new_residual(builder, member);
         LIST_PUSH(builder->arena, members, member->residual);

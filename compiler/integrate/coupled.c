@@ -45,7 +45,7 @@ static bool moves(Mover *mover, Expression *expression) {
 /* What may fail stays under the condition that guards it. */
 static Expression *keep_constants(Rewriter *rewriter, Expression *expression) {
     Mover *mover = (Mover *)rewriter;
-    if (expression->level < LEVEL_STEP || expression->operand_count == 0)
+    if (expression->binding < BINDING_STEP || expression->operand_count == 0)
         return expression;
     if (moves(mover, expression) || expression->may_fail || !is_real(expression->type))
         return rewrite_operands(rewriter, expression);
@@ -80,7 +80,7 @@ static void find_derivatives(Coupled *coupled) {
     Replacer inputs = new_replacer(builder);
     Mover mover = {new_rewriter(builder, keep_constants), system, new_replacer(builder), {.arena = builder->arena}};
     Expression *fraction = build_variable(builder, coupled->fraction),
-               *mark = build_variable(builder, new_placeholder(builder, "moving", TYPE_DOUBLE, LEVEL_STEP));
+               *mark = build_variable(builder, new_placeholder(builder, "moving", TYPE_DOUBLE, BINDING_STEP));
     map_put_pointer(&mover.probe.values, coupled->fraction, mark);
     for (size_t i = 0; i < system->count; i++) {
         const Equation *equation = &system->equations[i];
@@ -125,7 +125,7 @@ static void find_jacobian(Coupled *coupled) {
 
 Coupled gather_coupled(System *system) {
     Builder *builder = system->builder;
-    Coupled coupled = {system, .fraction = new_placeholder(builder, "fraction", TYPE_DOUBLE, LEVEL_STEP)};
+    Coupled coupled = {system, .fraction = new_placeholder(builder, "fraction", TYPE_DOUBLE, BINDING_STEP)};
     order_equations(&coupled);
     if (coupled.equations.count == 0)
         return coupled;

@@ -10,7 +10,7 @@ typedef struct {
 
 /* What may fail must stay under the condition that guards it, and what is fixed is hoisted anyway. */
 static size_t rank_of(Ranker *ranker, Expression *expression) {
-    if (expression->kind != EXPRESSION_OPERATION || is_fixed_at(expression, LEVEL_ELEMENT))
+    if (expression->kind != EXPRESSION_OPERATION || is_fixed_at(expression, BINDING_ELEMENT))
         return 0;
     size_t *rank = map_get_pointer(&ranker->ranks, expression);
     if (rank)
@@ -39,7 +39,7 @@ void gather_divisions(Builder *builder, Block *block, Expression *const *values,
     for (size_t rank = 0; rank < ranker.divisions.count; rank++) {
         ExpressionList divisions = ranker.divisions.items[rank];
         for (size_t i = 0; i < 2 * divisions.count; i++)
-            if (!is_fixed_at(divisions.items[i / 2]->operands[i % 2], LEVEL_ELEMENT))
+            if (!is_fixed_at(divisions.items[i / 2]->operands[i % 2], BINDING_ELEMENT))
                 append_temporary(builder, block, i % 2 ? "divisor" : "dividend",
                                  divisions.items[i / 2]->operands[i % 2]);
         for (size_t i = 0; i < divisions.count; i++)

@@ -60,7 +60,7 @@ static Expression *differentiate_operation(Differentiator *differentiator, Expre
 Expression *differentiate(Differentiator *differentiator, Expression *expression) {
     if (expression->kind == EXPRESSION_OWN && expression->array == differentiator->unknown)
         return build_real(differentiator->builder, 1);
-    if (expression->kind != EXPRESSION_OPERATION || !is_real(expression->type) || expression->level < LEVEL_STEP)
+    if (expression->kind != EXPRESSION_OPERATION || !is_real(expression->type) || expression->binding < BINDING_STEP)
         return NULL;
     Expression **partial = map_get_pointer(&differentiator->partials, expression);
     if (!partial) {

@@ -2,7 +2,7 @@
 
 Linearizer new_linearizer(Builder *builder, size_t count, Array *const *unknowns) {
     Linearizer linearizer = {builder, count, unknowns, {.arena = builder->arena}, new_replacer(builder)};
-    Expression *mark = build_variable(builder, new_placeholder(builder, "unknown", TYPE_DOUBLE, LEVEL_STEP));
+    Expression *mark = build_variable(builder, new_placeholder(builder, "unknown", TYPE_DOUBLE, BINDING_STEP));
     for (size_t i = 0; i < count; i++)
         map_put_pointer(&linearizer.probe.values, unknowns[i], mark);
     return linearizer;
@@ -52,7 +52,7 @@ static LinearForm combine(Linearizer *linearizer, Operation operation, Expressio
         for (size_t i = 0; i < linearizer->count; i++)
             form.slopes[i] = combine_parts(builder, operation, factor, slope_of(left, i), slope_of(right, i));
     }
-    if (factor && !is_fixed_at(factor, LEVEL_ELEMENT)) {
+    if (factor && !is_fixed_at(factor, BINDING_ELEMENT)) {
         form.varying = combine_parts(builder, operation, factor, add_parts(builder, left->fixed, left->varying),
                                      add_parts(builder, right->fixed, right->varying));
     } else {
@@ -86,7 +86,7 @@ static LinearForm form_of_operation(Linearizer *linearizer, const Expression *ex
 }
 
 static LinearForm form_of(Linearizer *linearizer, Expression *expression) {
-    if (is_fixed_at(expression, LEVEL_ELEMENT))
+    if (is_fixed_at(expression, BINDING_ELEMENT))
         return (LinearForm){.is_linear = true, .fixed = expression};
     if (!reads_unknown(linearizer, expression))
         return (LinearForm){.is_linear = true, .varying = expression};

@@ -1,7 +1,7 @@
 /* Takes right-hand sides apart into a sum of unknowns times slopes, and a rest. */
 #pragma once
 
-#include "compiler/ir/shorthand.h"
+#include "compiler/ir/build_helpers.h"
 
 /* A part that is NULL is zero. */
 typedef struct {

@@ -26,7 +26,7 @@ static Expression *mean_of_draw(Builder *builder, const Expression *draw) {
 }
 
 static Expression *replace_draws(Rewriter *rewriter, Expression *expression) {
-    if (expression->level < LEVEL_STEP)
+    if (expression->binding < BINDING_STEP)
         return expression;
     expression = rewrite_operands(rewriter, expression);
     return expression->kind == EXPRESSION_DRAW ? mean_of_draw(rewriter->builder, expression) : expression;
@@ -36,10 +36,10 @@ static bool is_linear_in_operands(const Expression *expression) {
     if (expression->kind != EXPRESSION_OPERATION)
         return false;
     Operation operation = expression->operation;
-    if (operation == OPERATION_MULTIPLY && is_fixed_at(expression->operands[0], LEVEL_ELEMENT))
+    if (operation == OPERATION_MULTIPLY && is_fixed_at(expression->operands[0], BINDING_ELEMENT))
         return true;
     if (operation == OPERATION_MULTIPLY || operation == OPERATION_DIVIDE)
-        return is_fixed_at(expression->operands[1], LEVEL_ELEMENT);
+        return is_fixed_at(expression->operands[1], BINDING_ELEMENT);
     return operation == OPERATION_ADD || operation == OPERATION_SUBTRACT || operation == OPERATION_NEGATE;
 }
 

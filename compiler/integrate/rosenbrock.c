@@ -84,7 +84,7 @@ static void factor_matrix(Stages *stages, Replacer *start) {
     for (size_t k = 0; k < n * n; k++) {
         Expression *slope = coupled->jacobian.entries[k];
         if (slope) {
-            if (!is_fixed_at(slope, LEVEL_ELEMENT))
+            if (!is_fixed_at(slope, BINDING_ELEMENT))
                 slope = keep(system, stages->block, "slope", rewrite(&start->rewriter, slope));
             slope = finite_or_zero(builder, slope);
             slope = k / n == k % n ? build_min(builder, slope, build_real(builder, 0)) : slope;
@@ -96,7 +96,7 @@ static void factor_matrix(Stages *stages, Replacer *start) {
     }
     factorize(builder, matrix);
     for (size_t k = 0; k < n * n; k++)
-        if (matrix.entries[k] && !is_fixed_at(matrix.entries[k], LEVEL_ELEMENT))
+        if (matrix.entries[k] && !is_fixed_at(matrix.entries[k], BINDING_ELEMENT))
             matrix.entries[k] = keep(system, stages->block, "factor", matrix.entries[k]);
 }
 

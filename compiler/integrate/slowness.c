@@ -3,7 +3,7 @@
 #include "compiler/integrate/slowness.h"
 
 #include "compiler/integrate/jacobian.h"
-#include "compiler/ir/mentions.h"
+#include "compiler/ir/uses.h"
 
 #include <math.h>
 
@@ -12,7 +12,7 @@ enum { LONGEST_PLAIN = 500, LONGEST_PLAIN_STATED = 5000 };
 static const double SMALLEST_PLAIN_JUMP = 1e-4; /* as a part of the var */
 static const double TYPICAL_VALUE = 0.618;      /* of order 1, and no formula's root */
 
-/* The bools are of at most LEVEL_ELEMENT, or NULL for false. */
+/* The bools are of at most BINDING_ELEMENT, or NULL for false. */
 typedef struct {
     const Member *member;
     Expression *accumulates, *forgets;
@@ -88,7 +88,7 @@ static Passage trace_sum(Builder *builder, Passage left, Passage right) {
 }
 
 static Passage trace_product(Builder *builder, Operation operation, Passage passage, Expression *multiplier) {
-    if (passage.factor && is_fixed_at(multiplier, LEVEL_ELEMENT))
+    if (passage.factor && is_fixed_at(multiplier, BINDING_ELEMENT))
         passage.factor = build_binary(builder, operation, passage.factor, multiplier);
     else
         passage.is_uncertain = true;
@@ -136,7 +136,7 @@ static Passage trace(Tracer *tracer, Expression *expression) {
     if (expression->kind == EXPRESSION_OWN && expression->array == tracer->state)
         return (Passage){build_real(slowness->builder, 1), false};
     Passage *passage = map_get_pointer(&tracer->passages, expression);
-    if (passage || is_fixed_at(expression, LEVEL_ELEMENT))
+    if (passage || is_fixed_at(expression, BINDING_ELEMENT))
         return passage ? *passage : (Passage){0};
     passage = ARENA_NEW(slowness->builder->arena, Passage);
     map_put_pointer(&tracer->passages, expression, passage);
@@ -176,7 +176,7 @@ static Expression *default_of(const Estimator *estimator, const Array *scalar) {
 static Expression *estimate(Rewriter *rewriter, Expression *expression) {
     const Estimator *estimator = (Estimator *)rewriter;
     Builder *builder = rewriter->builder;
-    if (is_literal(expression) || (estimator->keeps_fixed && is_fixed_at(expression, LEVEL_ELEMENT)))
+    if (is_literal(expression) || (estimator->keeps_fixed && is_fixed_at(expression, BINDING_ELEMENT)))
         return expression;
     Expression *known = NULL;
     if (expression->kind == EXPRESSION_OPERATION)
@@ -229,9 +229,8 @@ static Expression *is_slow_as_stated(Slowness *slowness, const Member *member) {
     Expression *slope =
         differentiate(&(Differentiator){builder, member->state, {.arena = builder->arena}}, member->derivative);
     if (!slope) {
-        Mentions mentions = mentions_of_expression(builder->arena, member->derivative);
-        return build_bool(builder,
-                          !is_mentioned(&mentions, member->state) && !leads_to(slowness, member->state, member->state));
+        Uses uses = uses_of_expression(builder->arena, member->derivative);
+        return build_bool(builder, !is_used(&uses, member->state) && !leads_to(slowness, member->state, member->state));
     }
     Estimator estimator = {new_rewriter(builder, estimate), slowness, .keeps_fixed = true};
     return is_rate_below(builder, scaled(builder, rewrite(&estimator.rewriter, slope), slowness->model->dt),
@@ -245,10 +244,10 @@ void note_equations(Slowness *slowness, MemberList members, Method method) {
         if (!member->state)
             continue;
         Evidence *evidence = evidence_of(slowness, member->state);
-        Mentions mentions = mentions_of_expression(arena, member->derivative);
+        Uses uses = uses_of_expression(arena, member->derivative);
         evidence->member = member;
-        for (size_t k = 0; k < mentions.cells.count; k++)
-            LIST_PUSH(arena, &evidence->reads, mentions.cells.items[k]);
+        for (size_t k = 0; k < uses.cells.count; k++)
+            LIST_PUSH(arena, &evidence->reads, uses.cells.items[k]);
     }
     for (size_t i = 0; i < members.count; i++) {
         const Member *member = members.items[i];

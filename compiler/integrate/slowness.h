@@ -16,7 +16,7 @@ Slowness new_slowness(Builder *builder, const Model *model);
 void note_equations(Slowness *slowness, MemberList members, Method method);
 typedef enum { PACE_EVERY_STEP, PACE_MANY_STEPS, PACE_EVENTS } Pace;
 void note_code(Slowness *slowness, Block code, Pace pace);
-/* A bool of at most LEVEL_ELEMENT, once all of the model has been noted. */
+/* A bool of at most BINDING_ELEMENT, once all of the model has been noted. */
 Expression *is_slow(Slowness *slowness, const Member *member);
 
 /* Whether a change in that operand of a real operation may pass into the result undamped. */

@@ -47,7 +47,7 @@ typedef struct {
 
 static Expression *note_moment(Rewriter *rewriter, Expression *expression) {
     Search *search = (Search *)rewriter;
-    if (is_fixed_at(expression, LEVEL_ELEMENT))
+    if (is_fixed_at(expression, BINDING_ELEMENT))
         return expression;
     search->moment = later_of(search->moment, moment_of(expression));
     return rewrite_operands(rewriter, expression);
@@ -79,7 +79,7 @@ static bool is_clock(const Model *model, const Expression *expression) {
 
 static Expression *shift(Rewriter *rewriter, Expression *expression) {
     Shifter *shifter = (Shifter *)rewriter;
-    if (expression->level < LEVEL_STEP)
+    if (expression->binding < BINDING_STEP)
         return expression;
     if (is_clock(shifter->system->model, expression))
         return build_add(rewriter->builder, expression, shifter->offset);
@@ -101,7 +101,7 @@ Expression *at_stage_time(const System *system, Expression *expression, Expressi
 
 Expression *mean_over_step(const System *system, Expression *expression) {
     Builder *builder = system->builder;
-    Variable *fraction = new_placeholder(builder, "fraction", TYPE_DOUBLE, LEVEL_STEP);
+    Variable *fraction = new_placeholder(builder, "fraction", TYPE_DOUBLE, BINDING_STEP);
     expression = at_stage_time(system, expression, build_variable(builder, fraction));
     Expression *early = substitute(builder, expression, fraction, build_real(builder, 0.5 - GAUSS_OFFSET)),
                *late = substitute(builder, expression, fraction, build_real(builder, 0.5 + GAUSS_OFFSET));

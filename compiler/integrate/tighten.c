@@ -4,15 +4,15 @@
 
 static bool is_operation(const Expression *expression, Operation operation) {
     return expression->kind == EXPRESSION_OPERATION && expression->operation == operation &&
-           !is_fixed_at(expression, LEVEL_ELEMENT);
+           !is_fixed_at(expression, BINDING_ELEMENT);
 }
 
 /* The fixed factor of a product stands second, so a chain of them becomes one. */
 static Expression *tighten_product(Builder *builder, Expression *left, Expression *right) {
-    if (is_fixed_at(left, LEVEL_ELEMENT))
+    if (is_fixed_at(left, BINDING_ELEMENT))
         return tighten_product(builder, right, left);
-    if (is_fixed_at(right, LEVEL_ELEMENT) && is_operation(left, OPERATION_MULTIPLY) &&
-        is_fixed_at(left->operands[1], LEVEL_ELEMENT))
+    if (is_fixed_at(right, BINDING_ELEMENT) && is_operation(left, OPERATION_MULTIPLY) &&
+        is_fixed_at(left->operands[1], BINDING_ELEMENT))
         return build_multiply(builder, left->operands[0], build_multiply(builder, left->operands[1], right));
     return build_multiply(builder, left, right);
 }
@@ -43,11 +43,11 @@ static bool is_discontinuous(Operation operation) {
 static Expression *tighten(Rewriter *rewriter, Expression *expression) {
     Builder *builder = rewriter->builder;
     if (expression->kind != EXPRESSION_OPERATION || !is_real(expression->type) ||
-        is_fixed_at(expression, LEVEL_ELEMENT) || is_discontinuous(expression->operation))
+        is_fixed_at(expression, BINDING_ELEMENT) || is_discontinuous(expression->operation))
         return expression;
     expression = rewrite_operands(rewriter, expression);
     Expression **operands = expression->operands;
-    if (is_operation(expression, OPERATION_DIVIDE) && is_fixed_at(operands[1], LEVEL_ELEMENT))
+    if (is_operation(expression, OPERATION_DIVIDE) && is_fixed_at(operands[1], BINDING_ELEMENT))
         return tighten_product(builder, operands[0], build_divide(builder, build_real(builder, 1), operands[1]));
     if (is_operation(expression, OPERATION_MULTIPLY))
         return tighten_product(builder, operands[0], operands[1]);

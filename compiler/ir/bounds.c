@@ -64,8 +64,8 @@ static Bounds bound_operation(Builder *builder, Map *seen, const Expression *val
     case OPERATION_DIVIDE: return multiply(builder, a, invert(builder, b));
     case OPERATION_SELECT: {
         Bounds otherwise = bounds_of(builder, seen, operands[2]);
-        return is_fixed_at(operands[0], LEVEL_ELEMENT) ? choose(builder, operands[0], b, otherwise)
-                                                       : join(builder, b, otherwise);
+        return is_fixed_at(operands[0], BINDING_ELEMENT) ? choose(builder, operands[0], b, otherwise)
+                                                         : join(builder, b, otherwise);
     }
     case OPERATION_EXP:
     case OPERATION_TANH:
@@ -80,7 +80,7 @@ static Bounds bound_operation(Builder *builder, Map *seen, const Expression *val
 }
 
 static Bounds find_bounds(Builder *builder, Map *seen, Expression *expression) {
-    if (is_fixed_at(expression, LEVEL_ELEMENT)) {
+    if (is_fixed_at(expression, BINDING_ELEMENT)) {
         Expression *value = build_convert(builder, TYPE_DOUBLE, expression);
         return (Bounds){value, value};
     }

@@ -1,9 +1,9 @@
 /* Interval arithmetic on scalar code: how low and how high a value can get, whatever the state. */
 #pragma once
 
-#include "compiler/ir/shorthand.h"
+#include "compiler/ir/build_helpers.h"
 
-/* Doubles of at most LEVEL_ELEMENT. One that is not known is infinite. */
+/* Doubles of at most BINDING_ELEMENT. One that is not known is infinite. */
 typedef struct {
     Expression *low, *high;
 } Bounds;

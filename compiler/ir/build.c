@@ -14,14 +14,14 @@ const char *operation_name(Operation operation) {
     return names[operation];
 }
 
-Variable *new_placeholder(Builder *builder, const char *name, Type type, Level level) {
+Variable *new_placeholder(Builder *builder, const char *name, Type type, BindingTime binding) {
     Variable *variable = ARENA_NEW(builder->arena, Variable);
-    *variable = (Variable){.name = name, .type = type, .level = level};
+    *variable = (Variable){.name = name, .type = type, .binding = binding};
     return variable;
 }
 
 Variable *new_local(Builder *builder, const char *name, Type type) {
-    Variable *variable = new_placeholder(builder, name, type, LEVEL_CONSTANT);
+    Variable *variable = new_placeholder(builder, name, type, BINDING_CONSTANT);
     variable->serial = ++builder->local_count;
     return variable;
 }
@@ -41,14 +41,14 @@ static Expression **copy_operands(Builder *builder, int count, Expression *const
     return copy;
 }
 
-static void raise_level(Expression *expression, Level level) {
-    if (expression->level < level)
-        expression->level = level;
+static void raise_binding(Expression *expression, BindingTime binding) {
+    if (expression->binding < binding)
+        expression->binding = binding;
 }
 
 /* Locals from `first_own_serial` on belong to the expression itself. */
 static void note_operand(Expression *expression, const Expression *operand, uint32_t first_own_serial) {
-    raise_level(expression, operand->level);
+    raise_binding(expression, operand->binding);
     expression->may_fail |= operand->may_fail;
     uint32_t local = operand->oldest_local;
     if (local != 0 && local < first_own_serial && (expression->oldest_local == 0 || local < expression->oldest_local))
@@ -77,30 +77,30 @@ static void note_kind(Expression *expression, const Expression *shape) {
     switch (expression->kind) {
     case EXPRESSION_LITERAL: break;
     case EXPRESSION_VARIABLE:
-        expression->level = expression->variable->level;
+        expression->binding = expression->variable->binding;
         expression->oldest_local = expression->variable->serial;
         expression->is_timed = expression->variable->is_timed;
         break;
-    case EXPRESSION_SCALAR: raise_level(expression, LEVEL_GROUP); break;
+    case EXPRESSION_SCALAR: raise_binding(expression, BINDING_GROUP); break;
     case EXPRESSION_OWN:
-        raise_level(expression, LEVEL_STEP);
+        raise_binding(expression, BINDING_STEP);
         expression->is_timed = expression->array->is_timed;
         break;
     case EXPRESSION_REDUCTION:
-        raise_level(expression, LEVEL_STEP);
+        raise_binding(expression, BINDING_STEP);
         expression->is_timed |= expression->operand_count > 0 && expression->operands[0]->is_timed;
         break;
     case EXPRESSION_FOREIGN:
-    case EXPRESSION_CONNECTED: raise_level(expression, LEVEL_STEP); break;
+    case EXPRESSION_CONNECTED: raise_binding(expression, BINDING_STEP); break;
     case EXPRESSION_LOAD:
         if (expression->array->kind != ARRAY_CONSTANT)
-            raise_level(expression, LEVEL_GROUP);
+            raise_binding(expression, BINDING_GROUP);
         break;
     case EXPRESSION_OPERATION:
         for (int i = 0; i < expression->operand_count; i++)
             expression->is_timed |= expression->operands[i]->is_timed;
         break;
-    case EXPRESSION_DRAW: raise_level(expression, LEVEL_ELEMENT); break;
+    case EXPRESSION_DRAW: raise_binding(expression, BINDING_ELEMENT); break;
     case EXPRESSION_CHECK:
         expression->may_fail = true;
         expression->is_timed = expression->operands[CHECK_VALUE]->is_timed;
@@ -112,7 +112,7 @@ static void note_kind(Expression *expression, const Expression *shape) {
     case EXPRESSION_CALL:
     case EXPRESSION_ARRIVAL:
     case EXPRESSION_RANDOM:
-        raise_level(expression, shape->level);
+        raise_binding(expression, shape->binding);
         expression->may_fail |= shape->may_fail;
         break;
     }
@@ -162,7 +162,7 @@ static Expression *fold_constant_block(Builder *builder, Expression *block) {
     Evaluation evaluation = evaluate(builder, block);
     if (evaluation.status == EVALUATION_DONE)
         return build_literal(builder, block->type, evaluation.value);
-    block->level = LEVEL_GROUP;
+    block->binding = BINDING_GROUP;
     return block;
 }
 
@@ -172,7 +172,7 @@ Expression *build_expression(Builder *builder, Expression shape, int operand_cou
         return folded;
     Expression *expression = ARENA_NEW(builder->arena, Expression);
     *expression = shape;
-    expression->level = LEVEL_CONSTANT;
+    expression->binding = BINDING_CONSTANT;
     expression->may_fail = false;
     expression->oldest_local = 0;
     expression->depth = 0;
@@ -181,10 +181,10 @@ Expression *build_expression(Builder *builder, Expression shape, int operand_cou
     for (int i = 0; i < operand_count; i++)
         note_operand(expression, operands[i], UINT32_MAX);
     note_kind(expression, &shape);
-    if (!is_fixed_at(expression, LEVEL_CONSTANT))
+    if (!is_fixed_at(expression, BINDING_CONSTANT))
         return expression;
     if (expression->kind == EXPRESSION_CHECK || expression->kind == EXPRESSION_LOAD)
-        expression->level = LEVEL_GROUP;
+        expression->binding = BINDING_GROUP;
     return expression->kind == EXPRESSION_BLOCK ? fold_constant_block(builder, expression) : expression;
 }
 

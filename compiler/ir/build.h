@@ -1,7 +1,7 @@
 /* Constructors for scalar code. They work out each expression's level and flags, and fold what is constant: an
  * operation on literals, a choice or a check whose condition is known to hold, a load from a constant array, a block
  * that reads nothing else. They apply no algebra, so that code does not depend on the values in it.
- * A constant check or block that fails, prints or takes too long is left to the run, at LEVEL_GROUP. */
+ * A constant check or block that fails, prints or takes too long is left to the run, at BINDING_GROUP. */
 #pragma once
 
 #include "compiler/ir/code.h"
@@ -13,7 +13,7 @@ typedef struct {
 } Builder;
 
 Variable *new_local(Builder *builder, const char *name, Type type);
-Variable *new_placeholder(Builder *builder, const char *name, Type type, Level level);
+Variable *new_placeholder(Builder *builder, const char *name, Type type, BindingTime binding);
 Array *new_array(Builder *builder, ArrayKind kind, const char *name, Type type, int64_t length);
 
 /* A TYPE_FLOAT literal is rounded to float. */
@@ -23,10 +23,10 @@ Expression *build_int(Builder *builder, int64_t value);
 Expression *build_real(Builder *builder, double value);
 
 Expression *build_variable(Builder *builder, Variable *variable);
-Expression *build_scalar(Builder *builder, Array *array); /* LEVEL_GROUP */
+Expression *build_scalar(Builder *builder, Array *array); /* BINDING_GROUP */
 /* These two read a float as a double; hoisting narrows them. */
-Expression *build_own(Builder *builder, Array *array); /* LEVEL_STEP */
-/* Has its index's level, and at least LEVEL_GROUP unless the array is constant. */
+Expression *build_own(Builder *builder, Array *array); /* BINDING_STEP */
+/* Has its index's level, and at least BINDING_GROUP unless the array is constant. */
 Expression *build_load(Builder *builder, Array *array, Expression *index);
 
 /* The operands must already have the types that the operation wants. Only doubles and 64-bit ints are folded. */
@@ -45,7 +45,7 @@ Expression *build_check(Builder *builder, const Site *site, Expression *conditio
 Expression *build_block(Builder *builder, Type type, Block body, uint32_t first_serial);
 
 /* Any expression. Kind, type and the union come from `shape`, and the operands are copied. For the kinds that only
- * later passes make, the level is at least the shape's and nothing is folded. A draw is at least LEVEL_ELEMENT. */
+ * later passes make, the level is at least the shape's and nothing is folded. A draw is at least BINDING_ELEMENT. */
 Expression *build_expression(Builder *builder, Expression shape, int operand_count, Expression *const *operands);
 
 /* Appends a statement and returns it, so that the caller can fill in its union and its body. */

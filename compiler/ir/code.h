@@ -27,11 +27,11 @@ typedef enum {
 
 /* How often a value can change. */
 typedef enum {
-    LEVEL_CONSTANT, /* known to the compiler */
-    LEVEL_GROUP,    /* known at start-up, from top-level params, data and the seed */
-    LEVEL_ELEMENT,  /* differs between neurons or synapses, but not in time */
-    LEVEL_STEP,
-} Level;
+    BINDING_CONSTANT, /* known to the compiler */
+    BINDING_GROUP,    /* known at start-up, from top-level params, data and the seed */
+    BINDING_ELEMENT,  /* differs between neurons or synapses, but not in time */
+    BINDING_STEP,
+} BindingTime;
 
 typedef union {
     int64_t integer; /* bools and all integer types */
@@ -42,9 +42,9 @@ typedef union {
 typedef struct {
     const char *name;
     Type type;
-    Level level;     /* of a placeholder; a local counts as constant and is tracked by its serial */
-    uint32_t serial; /* locals count up from 1; 0 for a placeholder */
-    bool is_timed;   /* see Expression */
+    BindingTime binding; /* of a placeholder; a local counts as constant and is tracked by its serial */
+    uint32_t serial;     /* locals count up from 1; 0 for a placeholder */
+    bool is_timed;       /* see Expression */
 } Variable;
 
 typedef enum {
@@ -62,10 +62,10 @@ typedef enum {
 
 /* What an owned array has a cell for. Whichever it is, the model reads the cell that applies as EXPRESSION_OWN. */
 typedef enum {
-    GRAIN_EACH,   /* element and instance */
-    GRAIN_SHARED, /* element */
-    GRAIN_GLOBAL, /* instance; the code of any group may read it */
-} Grain;
+    SCOPE_EACH,   /* element and instance */
+    SCOPE_SHARED, /* element */
+    SCOPE_GLOBAL, /* instance; the code of any group may read it */
+} StorageScope;
 
 typedef struct Array {
     ArrayKind kind;
@@ -74,7 +74,7 @@ typedef struct Array {
     int64_t length;        /* 0 where the host decides */
     const Literal *values; /* of a constant array */
     uint32_t id;           /* given by lowering, from 1 */
-    Grain grain;
+    StorageScope scope;
     bool is_timed;       /* of a member that holds a time, and so stays double */
     struct Array *count; /* a scalar by which the length is multiplied, or NULL */
     SnnSharing sharing;
@@ -175,7 +175,7 @@ typedef enum {
     EXPRESSION_DRAW,
     EXPRESSION_CHECK, /* site */
     EXPRESSION_BLOCK, /* an inlined function: statements that end in a return on every path */
-    /* These three are of LEVEL_STEP. model.h describes them, and lowering replaces them. */
+    /* These three are of BINDING_STEP. model.h describes them, and lowering replaces them. */
     EXPRESSION_FOREIGN,   /* foreign */
     EXPRESSION_REDUCTION, /* reduction: of the operand */
     EXPRESSION_CONNECTED, /* whether this row has a synapse to the operand, an id */
@@ -191,7 +191,7 @@ typedef enum {
 struct Expression {
     ExpressionKind kind;
     Type type;
-    Level level;           /* the highest of all that it reads */
+    BindingTime binding;   /* the highest of all that it reads */
     bool is_timed;         /* a real that is computed from time, and so stays double; a copy keeps it */
     bool may_fail;         /* holds a check or a print, so it must not run where the model would not run it */
     uint32_t oldest_local; /* the lowest serial of a local that it reads and does not declare, or 0 */
@@ -206,7 +206,7 @@ struct Expression {
         Operation operation;
         struct {
             Distribution distribution;
-            uint64_t place; /* a hash of the group's name and the place in its code */
+            uint64_t site_hash; /* a hash of the group's name and the place in its code */
         } draw;
         const Site *site;
         struct {
@@ -294,6 +294,6 @@ static inline Variable *variable_set_by(const Statement *statement) {
 }
 
 /* Whether the expression has one value wherever it stands, and changes no more often than `level`. */
-static inline bool is_fixed_at(const Expression *expression, Level level) {
-    return expression->level <= level && expression->oldest_local == 0;
+static inline bool is_fixed_at(const Expression *expression, BindingTime binding) {
+    return expression->binding <= binding && expression->oldest_local == 0;
 }

@@ -19,7 +19,7 @@
 #include "compiler/ir/code.h"
 #include "runtime/abi/description.h"
 
-enum { EMIT_CONDITION, EMIT_FIRST_SOURCE, EMIT_USES, EMIT_TALLY, EMIT_LISTS /* only if synapses read it there */ };
+enum { EMIT_CONDITION, EMIT_FIRST_SOURCE, EMIT_USES, EMIT_COUNTER, EMIT_LISTS /* only if synapses read it there */ };
 enum { PRINT_SITE, PRINT_SEQUENCE, PRINT_VALUE };
 
 /* Code that runs before a step's, for some elements in some steps. It writes no owned cell. */

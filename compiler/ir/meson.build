@@ -2,8 +2,8 @@ snnc_sources += files(
   'bounds.c',
   'build.c',
   'evaluate.c',
-  'mentions.c',
+  'uses.c',
   'primitives.c',
   'rewrite.c',
-  'shorthand.c',
+  'build_helpers.c',
 )

@@ -99,7 +99,7 @@ static Expression *substitute_in_older_block(Substitution *substitution, const E
 
 static Expression *replace_variable(Rewriter *rewriter, Expression *expression) {
     Substitution *substitution = (Substitution *)rewriter;
-    if (is_fixed_at(expression, LEVEL_STEP) && expression->level < substitution->variable->level)
+    if (is_fixed_at(expression, BINDING_STEP) && expression->binding < substitution->variable->binding)
         return expression;
     if (expression->kind == EXPRESSION_VARIABLE) {
         Variable *renamed = map_get_pointer(&substitution->renamed, expression->variable);
@@ -126,7 +126,7 @@ typedef struct {
 static Expression *look_for_variable(Rewriter *rewriter, Expression *expression) {
     Search *search = (Search *)rewriter;
     search->is_found |= expression->kind == EXPRESSION_VARIABLE && expression->variable == search->variable;
-    if (search->is_found || expression->level < search->variable->level)
+    if (search->is_found || expression->binding < search->variable->binding)
         return expression;
     return rewrite_operands(rewriter, expression);
 }

@@ -27,20 +27,20 @@ int64_t count_shaped(Owner owner) {
 
 int64_t count_features(Owner owner) { return shape_of(owner)->items[shape_of(owner)->count - 1]; }
 
-void place_cells(Lowering *lowering, Owner owner, Array *array) {
-    int64_t instances = array->grain == GRAIN_SHARED ? 1 : lowering->model->batch;
+void allocate_cells(Lowering *lowering, Owner owner, Array *array) {
+    int64_t instances = array->scope == SCOPE_SHARED ? 1 : lowering->model->batch;
     Expression *count =
-        array->grain == GRAIN_GLOBAL ? build_int(lowering->builder, 1) : count_elements(lowering, owner);
-    array->kind = owner.projection && array->grain != GRAIN_GLOBAL ? ARRAY_SIZED : ARRAY_OWNED;
+        array->scope == SCOPE_GLOBAL ? build_int(lowering->builder, 1) : count_elements(lowering, owner);
+    array->kind = owner.projection && array->scope != SCOPE_GLOBAL ? ARRAY_SIZED : ARRAY_OWNED;
     array->count = count->kind == EXPRESSION_SCALAR ? count->array : NULL;
     array->length = array->count ? instances : instances * count->literal.integer;
-    array->sharing = sharing_of(lowering, owner, array->grain);
+    array->sharing = sharing_of(lowering, owner, array->scope);
 }
 
-Array *new_cells(Lowering *lowering, Owner owner, const char *name, Type type, Grain grain) {
+Array *new_cells(Lowering *lowering, Owner owner, const char *name, Type type, StorageScope scope) {
     Array *array = new_array(lowering->builder, ARRAY_OWNED, name, type, 0);
-    array->grain = grain;
-    place_cells(lowering, owner, array);
+    array->scope = scope;
+    allocate_cells(lowering, owner, array);
     return array;
 }
 
@@ -52,9 +52,9 @@ Expression *in_instance(const Lowering *lowering, Expression *count, Expression 
 }
 
 Expression *load_cell(const Lowering *lowering, Owner owner, Array *array, Expression *index) {
-    if (array->grain == GRAIN_GLOBAL)
+    if (array->scope == SCOPE_GLOBAL)
         index = read_builtin(lowering, lowering->cursor.instance);
-    else if (array->grain == GRAIN_EACH)
+    else if (array->scope == SCOPE_EACH)
         index = in_instance(lowering, count_elements(lowering, owner), index);
     return build_load(lowering->builder, array, index);
 }
@@ -112,7 +112,7 @@ void adopt_member(Lowering *lowering, Owner owner, const Member *member) {
     Array *array = member->state;
     const char *group = group_name(lowering->model, group_number(lowering, owner));
     array->type = is_real(array->type) && !array->is_timed ? lowering->model->real : array->type;
-    place_cells(lowering, owner, array);
+    allocate_cells(lowering, owner, array);
     if (member->kind == MEMBER_RESIDUAL)
         return;
     map_put_pointer(&lowering->members, array, (void *)member);
@@ -126,7 +126,7 @@ void preset_globals(Hoister *hoister, MemberList members) {
     Builder *builder = lowering->builder;
     Block code = {0}, task = {0};
     for (size_t i = 0; i < members.count; i++)
-        if (members.items[i]->state && members.items[i]->state->grain == GRAIN_GLOBAL)
+        if (members.items[i]->state && members.items[i]->state->scope == SCOPE_GLOBAL)
             append_assign(builder, &code, build_own(builder, members.items[i]->state), members.items[i]->initial);
     if (code.count == 0)
         return;

@@ -13,9 +13,9 @@ Expression *count_elements_times(Lowering *lowering, Owner owner, int64_t factor
 int64_t count_shaped(Owner owner);
 int64_t count_features(Owner owner);
 /* An array for the elements of a group, which with_cells takes for an owned one. */
-Array *new_cells(Lowering *lowering, Owner owner, const char *name, Type type, Grain grain);
+Array *new_cells(Lowering *lowering, Owner owner, const char *name, Type type, StorageScope scope);
 /* Gives such an array its kind and its length. */
-void place_cells(Lowering *lowering, Owner owner, Array *array);
+void allocate_cells(Lowering *lowering, Owner owner, Array *array);
 /* Where an index stands in the cursor's instance, if each has `count`. */
 Expression *in_instance(const Lowering *lowering, Expression *count, Expression *index);
 /* Gives a member's array its type and place, and lists it among the state. */
@@ -51,14 +51,14 @@ enum { STORES_ALL = ~0 };
 /* How one piece of code sees state. */
 typedef struct {
     Owner owner;
-    int stores;   /* a set of 1 << Grain */
+    int stores;   /* a set of 1 << StorageScope */
     bool flushes; /* tiny values of vars that have equations */
     /* In a synapse's own code, the time as of which it reads its neurons. NULL for their present state. */
     Expression *stamp;
     int64_t phase; /* the neurons of later ones have not got that far */
 } View;
 
-/* The code at the cursor, between the loads of the cells that it mentions and the stores of those that it assigns. */
+/* The code at the cursor, between the loads of the cells that it uses and the stores of those that it assigns. */
 Block with_cells(Lowering *lowering, View view, Block code);
 /* Whether a synapse reads its neuron from a history, and not from its cell. */
 bool needs_history(const Projection *projection, const Foreign *foreign);

@@ -14,7 +14,7 @@ Expression *stream_key(const Lowering *lowering, uint64_t place) {
 
 /* A place has one key, however often its draw has been copied. */
 static Expression *key_of(Hoister *hoister, const Expression *draw) {
-    const uint64_t *place = &draw->draw.place;
+    const uint64_t *place = &draw->draw.site_hash;
     Array *key = map_get_bytes(&hoister->keys, place, sizeof *place);
     if (!key) {
         key = derive_scalar(hoister, "key", TYPE_KEY, stream_key(hoister->lowering, *place));
@@ -29,14 +29,14 @@ static bool is_variable(const Expression *expression, const Variable *variable) 
 
 static bool is_once_a_step(const Hoister *hoister, const Expression *draw) {
     const Builtins *builtins = &hoister->lowering->model->builtins;
-    return hoister->keeping == KEEP_OWNED &&
+    return hoister->materialisation == MATERIALISE_OWNED &&
            (!hoister->lowering->model->has_batch || is_variable(draw->operands[DRAW_INSTANCE], builtins->instance)) &&
            is_variable(draw->operands[DRAW_ELEMENT], builtins->id) &&
            is_variable(draw->operands[DRAW_STEP], builtins->running_step) && is_literal(draw->operands[DRAW_REPEAT]);
 }
 
 static Expression *build_random(Builder *builder, Type type, int count, Expression *const *operands) {
-    Expression shape = {.kind = EXPRESSION_RANDOM, .type = type, .level = LEVEL_STEP};
+    Expression shape = {.kind = EXPRESSION_RANDOM, .type = type, .binding = BINDING_STEP};
     return build_expression(builder, shape, count, operands);
 }
 
@@ -101,7 +101,8 @@ Expression *build_stream(Builder *builder, Expression *key, Expression *element,
 Expression *lower_draw(Hoister *hoister, CodeKind kind, const Expression *draw, bool is_guarded) {
     Builder *builder = hoister->lowering->builder;
     if (kind == CODE_STEP && is_once_a_step(hoister, draw)) {
-        if (draw->draw.distribution == DISTRIBUTION_POISSON && is_fixed_at(draw->operands[DRAW_ARGUMENTS], LEVEL_GROUP))
+        if (draw->draw.distribution == DISTRIBUTION_POISSON &&
+            is_fixed_at(draw->operands[DRAW_ARGUMENTS], BINDING_GROUP))
             return draw_from_table(hoister, draw);
         const char *of_word = sampler_for(draw->draw.distribution).of_word;
         if (of_word && hoister->lowering->model->real == TYPE_FLOAT) {

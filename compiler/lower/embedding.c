@@ -48,25 +48,25 @@ void freeze_connectivity(Lowering *lowering) {
 
 /* ---- Arrays ---- */
 
-static SnnVarDescription describe_array(Lowering *lowering, Owner owner, const char *name, Grain grain) {
+static SnnVarDescription describe_array(Lowering *lowering, Owner owner, const char *name, StorageScope scope) {
     Arena *arena = lowering->arena;
     SnnVarDescription var = {.group = group_number(lowering, owner)};
     var.name = arena_format(arena, "%s.%s", group_name(lowering->model, var.group), name);
-    var.is_by_synapse = grain != GRAIN_GLOBAL && owner.projection && owner.projection->rule.kind != RULE_CONVOLUTION;
+    var.is_by_synapse = scope != SCOPE_GLOBAL && owner.projection && owner.projection->rule.kind != RULE_CONVOLUTION;
     const Model *model = lowering->model;
     const Shape *own = owner.projection ? &owner.projection->shape : &model->populations.items[var.group]->shape;
     uint64_t *shape = ARENA_ARRAY(arena, uint64_t, own->count + 1);
-    var.is_per_instance = lowering->model->has_batch && grain != GRAIN_SHARED;
+    var.is_per_instance = lowering->model->has_batch && scope != SCOPE_SHARED;
     if (var.is_per_instance)
         shape[var.rank++] = (uint64_t)lowering->model->batch;
-    for (size_t axis = 0; grain != GRAIN_GLOBAL && !var.is_by_synapse && axis < own->count; axis++)
+    for (size_t axis = 0; scope != SCOPE_GLOBAL && !var.is_by_synapse && axis < own->count; axis++)
         shape[var.rank++] = (uint64_t)own->items[axis];
     var.shape = shape;
     return var;
 }
 
 void describe_member(Lowering *lowering, Owner owner, const Member *member) {
-    SnnVarDescription var = describe_array(lowering, owner, member->name, member->state->grain);
+    SnnVarDescription var = describe_array(lowering, owner, member->name, member->state->scope);
     var.unit = member->unit;
     var.type = public_type(member->state->type);
     var.array = array_id(lowering, member->state);
@@ -86,7 +86,7 @@ static Expression *describe_formulas(Synapses *synapses) {
         Expression *value = formula->value;
         if (varies_by_instance(lowering, value))
             continue;
-        SnnVarDescription var = describe_array(lowering, synapses->hoister.owner, formula->name, GRAIN_SHARED);
+        SnnVarDescription var = describe_array(lowering, synapses->hoister.owner, formula->name, SCOPE_SHARED);
         var.unit = formula->unit;
         var.type = public_type(is_real(value->type) ? lowering->model->real : value->type);
         var.formula = (uint32_t)i + 1;
@@ -141,7 +141,7 @@ static void add_lazy_update(Synapses *synapses) {
     open_between_steps(lowering, &task);
     declare_time(lowering, &task, true);
     Block *block = for_instances(lowering, open_slot(synapses, &task, element_number(lowering)));
-    View view = {.owner = synapses->hoister.owner, .stores = 1 << GRAIN_EACH};
+    View view = {.owner = synapses->hoister.owner, .stores = 1 << SCOPE_EACH};
     append_hoisted(&synapses->hoister, CODE_STEP, block, with_cells(lowering, view, synapses->lazy_update));
     add_setup_task(&synapses->hoister, SNN_KERNEL_CATCH_UP, synapses->slot_count, task);
 }
@@ -166,7 +166,7 @@ void embed_projection(Synapses *synapses) {
     add_inspection(synapses, &description);
     if (synapses->updated)
         add_lazy_update(synapses);
-    if (synapses->hoister.keeping == KEEP_IN_SLOTS && has_settings(lowering->model))
+    if (synapses->hoister.materialisation == MATERIALISE_IN_SLOTS && has_settings(lowering->model))
         add_refresh(synapses, SNN_KERNEL_REFRESH);
     if (synapses->is_rewired)
         add_refresh(synapses, SNN_KERNEL_RESUME);

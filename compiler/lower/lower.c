@@ -39,9 +39,9 @@ static void number_sources(Lowering *lowering, const Population *population, Snn
         const Event *event = population->events.items[i];
         EventPort *port = port_of(lowering, event);
         if (event->is_spike)
-            description->spike = (int32_t)plan->tally_count;
+            description->spike = (int32_t)plan->event_counter_count;
         if (event->is_spike || port->uses || port->events)
-            port->tally = plan->tally_count++;
+            port->counter = plan->event_counter_count++;
         if (!port->uses)
             continue;
         if (description->size > (int64_t)UINT32_MAX - 1 - plan->source_count) {
@@ -65,7 +65,7 @@ static void describe_population(Lowering *lowering, const Population *population
     number_channels(lowering, population, &description);
     number_sources(lowering, population, &description);
     if (description.spike >= 0)
-        neuron->injections = new_cells(lowering, neuron->hoister.owner, "injections", TYPE_WORD, GRAIN_EACH);
+        neuron->injections = new_cells(lowering, neuron->hoister.owner, "injections", TYPE_WORD, SCOPE_EACH);
     description.injections = array_id(lowering, neuron->injections);
     LIST_PUSH(lowering->builder->arena, &lowering->plan->populations, description);
 }
@@ -97,7 +97,7 @@ static Plan *start_plan(Builder *builder, const Model *model) {
     plan->model = model;
     plan->instance_step = 1;
     plan->program.name = model->name;
-    plan->program.element = new_placeholder(builder, "element", TYPE_WORD, LEVEL_STEP);
+    plan->program.element = new_placeholder(builder, "element", TYPE_WORD, BINDING_STEP);
     plan->program.step = model->builtins.running_step;
     plan->integrators = ARENA_ARRAY(arena, IntegratorList, model->populations.count + model->projections.count);
     plan->layouts = ARENA_ARRAY(arena, Layout, model->projections.count);
@@ -113,7 +113,7 @@ static void start_lowering(Lowering *lowering) {
     const Model *model = lowering->model;
     lowering->members = lowering->inputs = lowering->ports = lowering->recordings = lowering->descriptions =
         lowering->growing_rings = lowering->site_numbers = lowering->merged = lowering->recipes = (Map){.arena = arena};
-    lowering->read_late = new_mentions(arena);
+    lowering->used_after_step = new_uses(arena);
     lowering->cursor = (Cursor){new_counter(builder, "in"), new_counter(builder, "at"), new_counter(builder, "pre"),
                                 new_counter(builder, "post"), new_counter(builder, "row_rank")};
 #define X(enumerator, name)                                                                                            \

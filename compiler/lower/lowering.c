@@ -65,7 +65,7 @@ void append_requirement(Lowering *lowering, Block *block, Expression *condition,
     append_evaluate(builder, block, build_check(builder, site, condition, build_bool(builder, true), detail));
 }
 
-Expression *is_sound_value(Builder *builder, const Member *member, Expression *value) {
+Expression *is_valid_value(Builder *builder, const Member *member, Expression *value) {
     if (!member->derivative)
         return build_equal(builder, value, value);
     Expression *largest = build_real(builder, member->state->type == TYPE_FLOAT ? FLT_MAX : DBL_MAX);
@@ -74,14 +74,14 @@ Expression *is_sound_value(Builder *builder, const Member *member, Expression *v
     return build_at_most(builder, build_unary(builder, OPERATION_ABS, value), largest);
 }
 
-const char *unsound_values(const Member *member) { return member->derivative ? "NaN or infinite" : "NaN"; }
+const char *invalid_values(const Member *member) { return member->derivative ? "NaN or infinite" : "NaN"; }
 
 void append_nan_check(Lowering *lowering, Block *block, const Member *member, Expression *value) {
     if (is_real(value->type) && member->kind != MEMBER_RESIDUAL)
-        append_requirement(lowering, block, is_sound_value(lowering->builder, member, value),
+        append_requirement(lowering, block, is_valid_value(lowering->builder, member, value),
                            new_site(lowering, member->span, "%s '%s' has become %s",
                                     member->kind == MEMBER_PARAM ? "param" : "var", member->name,
-                                    unsound_values(member)),
+                                    invalid_values(member)),
                            NULL);
 }
 

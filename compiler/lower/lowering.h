@@ -2,8 +2,8 @@
  * hoisted, flattened, and merged with others of the same code. */
 #pragma once
 
-#include "compiler/ir/mentions.h"
-#include "compiler/ir/shorthand.h"
+#include "compiler/ir/build_helpers.h"
+#include "compiler/ir/uses.h"
 #include "compiler/plan.h"
 
 /* What the `on step` of one projection has added up for a var or an input. Each step replaces it. */
@@ -32,7 +32,7 @@ typedef struct {
 /* Where an event goes. */
 typedef struct {
     uint32_t uses; /* SNN_EVENT_DELIVERED, SNN_EVENT_RECORDED */
-    uint32_t first_source, tally;
+    uint32_t first_source, counter;
     Array *events, *event_rows; /* for synapses that are not in the wiring; runtime/kernel/stages.h has the layout */
 } EventPort;
 
@@ -64,7 +64,7 @@ typedef struct {
     Cursor cursor;
     struct Neuron *neurons;    /* for each population */
     struct Synapses *synapses; /* for each projection */
-    Mentions read_late;        /* by updates, and by recordings `at end` */
+    Uses used_after_step;      /* by updates, and by recordings `at end` */
     Map members;               /* Array -> Member */
     Map inputs;                /* Member -> Input */
     Map ports;                 /* Event -> EventPort */
@@ -90,8 +90,8 @@ PRINTF_LIKE(3, 4) const Site *new_site(Lowering *lowering, SourceSpan span, cons
 /* Fails unless the condition holds. `detail` may be NULL. */
 void append_requirement(Lowering *lowering, Block *block, Expression *condition, const Site *site, Expression *detail);
 /* No member may be NaN. One with an equation may be infinite only if the model sets it so. */
-Expression *is_sound_value(Builder *builder, const Member *member, Expression *value);
-const char *unsound_values(const Member *member);
+Expression *is_valid_value(Builder *builder, const Member *member, Expression *value);
+const char *invalid_values(const Member *member);
 void append_nan_check(Lowering *lowering, Block *block, const Member *member, Expression *value);
 Array *new_scalar(Lowering *lowering, const char *name, Type type);
 /* An array of `count` times `length` cells, where the count is a literal or a scalar. */

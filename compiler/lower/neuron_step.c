@@ -79,7 +79,7 @@ Expression *arriving_amount(const Neuron *neuron, const Member *member, Block *b
     if (input->has_channel) {
         Expression shape = {.kind = EXPRESSION_ARRIVAL,
                             .type = TYPE_DOUBLE,
-                            .level = LEVEL_STEP,
+                            .binding = BINDING_STEP,
                             .arrival = {input->channel, is_taken}};
         Expression *sum =
             append_temporary(builder, block, arena_format(builder->arena, "sum_%s", member->name),
@@ -141,13 +141,12 @@ static void drop_idle_inputs(const Neuron *neuron) {
 }
 
 /* A condition that reads the time, a draw or a spike schedule has no value yet. */
-static bool reads_only_vars(const Neuron *neuron, const Mentions *condition) {
+static bool reads_only_vars(const Neuron *neuron, const Uses *condition) {
     const Builtins *builtins = &neuron->lowering->model->builtins;
     for (size_t i = 0; i < neuron->population->spike_schedules.count; i++)
-        if (is_mentioned(condition, neuron->population->spike_schedules.items[i]->is_due))
+        if (is_used(condition, neuron->population->spike_schedules.items[i]->is_due))
             return false;
-    return !condition->draws_in_steps && !is_mentioned(condition, builtins->time) &&
-           !is_mentioned(condition, builtins->step);
+    return !condition->draws_in_steps && !is_used(condition, builtins->time) && !is_used(condition, builtins->step);
 }
 
 static ResetList list_resets(const Neuron *neuron) {
@@ -156,8 +155,8 @@ static ResetList list_resets(const Neuron *neuron) {
     ResetList resets = {0};
     for (size_t i = 0; i < neuron->population->events.count; i++) {
         const Event *event = neuron->population->events.items[i];
-        Mentions reads = mentions_of_expression(builder->arena, event->condition),
-                 body = mentions_of_block(builder->arena, event->body);
+        Uses reads = uses_of_expression(builder->arena, event->condition),
+             body = uses_of_block(builder->arena, event->body);
         if (event->condition->may_fail || !reads_only_vars(neuron, &reads))
             continue;
         Expression *is_free = build_not(builder, read_builtin(lowering, lowering->model->builtins.is_refractory));
@@ -271,9 +270,9 @@ static void handle_event(const Neuron *neuron, const Event *event, Expression *h
 static void emit_event(const Neuron *neuron, const Event *event, Expression *has_happened, Block *block) {
     Builder *builder = neuron->lowering->builder;
     const EventPort *port = port_of(neuron->lowering, event);
-    Expression *operands[] = {has_happened, build_whole(builder, TYPE_WORD, port->first_source),
-                              build_whole(builder, TYPE_WORD, port->uses), build_whole(builder, TYPE_WORD, port->tally),
-                              port->events ? build_address(builder, port->events) : NULL};
+    Expression *operands[] = {
+        has_happened, build_whole(builder, TYPE_WORD, port->first_source), build_whole(builder, TYPE_WORD, port->uses),
+        build_whole(builder, TYPE_WORD, port->counter), port->events ? build_address(builder, port->events) : NULL};
     if (event->is_spike || port->uses || port->events)
         append_statement(builder, block, STATEMENT_EMIT, port->events ? EMIT_LISTS + 1 : EMIT_LISTS, operands);
 }
@@ -324,7 +323,7 @@ static void close_step(const Neuron *neuron, Block *block) {
     Lowering *lowering = neuron->lowering;
     Builder *builder = lowering->builder;
     Block step = *block;
-    Mentions mentions = mentions_of_block(builder->arena, step);
+    Uses uses = uses_of_block(builder->arena, step);
     for (size_t i = 0; i < neuron->population->members.count; i++) {
         const Member *member = neuron->population->members.items[i];
         Array *pending = input_of(lowering, member)->pending;
@@ -335,7 +334,7 @@ static void close_step(const Neuron *neuron, Block *block) {
                                         "the sum of what is delivered to '%s' is NaN or out of range", member->name),
                                NULL);
         }
-        if (member->state && is_real(member->state->type) && is_assigned(&mentions, member->state)) {
+        if (member->state && is_real(member->state->type) && is_assigned(&uses, member->state)) {
             Expression *cell = build_own(builder, member->state);
             append_nan_check(lowering, block, member, cell);
             append_assign(builder, block, cell, build_unary(builder, OPERATION_FLUSH, cell));

@@ -9,7 +9,7 @@ void refuse_split(Lowering *lowering, SourceSpan span, const char *format, ...) 
         return;
     va_list arguments;
     va_start(arguments, format);
-    lowering->plan->unsplittable = arena_format(lowering->arena, "%s: %s", place_of(lowering->arena, span),
+    lowering->plan->unsplittable = arena_format(lowering->arena, "%s: %s", location_of(lowering->arena, span),
                                                 arena_format_list(lowering->arena, format, arguments));
     va_end(arguments);
 }
@@ -22,16 +22,16 @@ static bool is_kernel(const Lowering *lowering, Owner owner) {
 static void check_synapses(const Synapses *synapses) {
     Lowering *lowering = synapses->lowering;
     const Projection *projection = synapses->projection;
-    Mentions mentions = mentions_of_block(lowering->arena, projection->on_step);
+    Uses uses = uses_of_block(lowering->arena, projection->on_step);
     for (size_t i = 0; i < projection->handlers.count; i++) {
         const Handler *handler = &projection->handlers.items[i];
-        note_block(&mentions, handler->body);
+        add_block_uses(&uses, handler->body);
         if (delivers_to_source(handler->body) && is_static(synapses, handler))
             refuse_split(lowering, projection->span, "'%s', which delivers params back to its sources,",
                          projection->name);
     }
     for (size_t i = 0; is_kernel(lowering, projection_owner(projection)) && i < projection->members.count; i++)
-        if (projection->members.items[i]->derivative || is_assigned(&mentions, projection->members.items[i]->state))
+        if (projection->members.items[i]->derivative || is_assigned(&uses, projection->members.items[i]->state))
             refuse_split(lowering, projection->span, "the convolution '%s', whose synapses change themselves,",
                          projection->name);
 }
@@ -40,7 +40,7 @@ static void check_synapses(const Synapses *synapses) {
 static bool can_partition(const Synapses *synapses) {
     const Projection *projection = synapses->projection;
     for (size_t i = 0; i < projection->checks.count; i++)
-        if (!is_fixed_at(projection->checks.items[i], LEVEL_GROUP))
+        if (!is_fixed_at(projection->checks.items[i], BINDING_GROUP))
             return false;
     return synapses->layout == LAYOUT_SPARSE && !projection->needs_order && projection->shape.count == 0 &&
            !synapses->is_rewired;
@@ -51,16 +51,16 @@ static void keep_whole(Lowering *lowering, Owner owner) {
         synapses_of(lowering, owner.projection)->is_partitioned = false;
 }
 
-static void check_foreign(Lowering *lowering, const Update *update, const Mentions *mentions, const Foreign *foreign) {
+static void check_foreign(Lowering *lowering, const Update *update, const Uses *uses, const Foreign *foreign) {
     if (foreign->relation < RELATION_SAME || !is_remote(lowering, update->owner, foreign))
         return;
     keep_whole(lowering, foreign->owner);
     if (foreign->relation != RELATION_SAME)
         return;
     keep_whole(lowering, update->owner);
-    for (size_t i = 0; i < mentions->reductions.count; i++)
-        keep_whole(lowering, mentions->reductions.items[i]->reduction->owner);
-    if (foreign->value->kind == EXPRESSION_OWN && is_assigned(mentions, foreign->value->array) &&
+    for (size_t i = 0; i < uses->reductions.count; i++)
+        keep_whole(lowering, uses->reductions.items[i]->reduction->owner);
+    if (foreign->value->kind == EXPRESSION_OWN && is_assigned(uses, foreign->value->array) &&
         !is_kernel(lowering, update->owner))
         refuse_split(lowering, foreign->span, "an update that assigns to '%s' of another group", foreign->name);
 }
@@ -68,9 +68,9 @@ static void check_foreign(Lowering *lowering, const Update *update, const Mentio
 static void check_update(Lowering *lowering, const Update *update) {
     if (update->rewires)
         refuse_split(lowering, update->span, "the rewiring of '%s'", update->owner.projection->name);
-    Mentions mentions = mentions_of_block(lowering->arena, update->body);
-    for (size_t i = 0; i < mentions.foreigns.count; i++)
-        check_foreign(lowering, update, &mentions, mentions.foreigns.items[i]->foreign);
+    Uses uses = uses_of_block(lowering->arena, update->body);
+    for (size_t i = 0; i < uses.foreigns.count; i++)
+        check_foreign(lowering, update, &uses, uses.foreigns.items[i]->foreign);
 }
 
 void plan_split(Lowering *lowering) {
@@ -89,10 +89,10 @@ void plan_split(Lowering *lowering) {
 
 /* ---- Arrays and tasks ---- */
 
-SnnReach reach_of(const Lowering *lowering, Owner owner, Grain grain) {
+SnnReach reach_of(const Lowering *lowering, Owner owner, StorageScope scope) {
     if (is_split_by_instance(lowering))
-        return grain == GRAIN_SHARED ? SNN_REACH_ALL : SNN_REACH_SHARE;
-    if (grain == GRAIN_GLOBAL || is_kernel(lowering, owner))
+        return scope == SCOPE_SHARED ? SNN_REACH_ALL : SNN_REACH_SHARE;
+    if (scope == SCOPE_GLOBAL || is_kernel(lowering, owner))
         return SNN_REACH_ALL;
     return owner.population ? SNN_REACH_SHARE : SNN_REACH_OWN;
 }
@@ -102,11 +102,11 @@ SnnReach reach_of_walks(const Lowering *lowering) {
 }
 
 /* What all instances share is computed in instance 0, where it may read a global cell. */
-SnnSharing sharing_of(const Lowering *lowering, Owner owner, Grain grain) {
-    switch (reach_of(lowering, owner, grain)) {
+SnnSharing sharing_of(const Lowering *lowering, Owner owner, StorageScope scope) {
+    switch (reach_of(lowering, owner, scope)) {
     case SNN_REACH_ALL: break;
     case SNN_REACH_SHARE:
-        return (SnnSharing){SNN_SPREAD_SHARE, 1, .visitors = grain == GRAIN_GLOBAL ? SNN_READ_BETWEEN_STEPS : 0};
+        return (SnnSharing){SNN_SPREAD_SHARE, 1, .visitors = scope == SCOPE_GLOBAL ? SNN_READ_BETWEEN_STEPS : 0};
     case SNN_REACH_OWN: return (SnnSharing){SNN_SPREAD_TARGETS, 1, .projection = (uint32_t)owner.projection->index};
     }
     return (SnnSharing){.spread = SNN_SPREAD_NONE};

@@ -1,5 +1,5 @@
-/* Prepares a model to be split among MPI ranks, as runtime/abi/sharing.h describes. The tests that this puts into kernels
- * are constant, and so cost nothing, in a program that is built without MPI. */
+/* Prepares a model to be split among MPI ranks, as runtime/abi/sharing.h describes. The tests that this puts into
+ * kernels are constant, and so cost nothing, in a program that is built without MPI. */
 #pragma once
 
 #include "compiler/lower/synapse/synapses.h"
@@ -11,9 +11,9 @@ PRINTF_LIKE(3, 4) void refuse_split(Lowering *lowering, SourceSpan span, const c
 void plan_split(Lowering *lowering);
 
 /* Of an array with cells for the elements of a group. */
-SnnSharing sharing_of(const Lowering *lowering, Owner owner, Grain grain);
+SnnSharing sharing_of(const Lowering *lowering, Owner owner, StorageScope scope);
 /* Of a task with an element for each such cell. */
-SnnReach reach_of(const Lowering *lowering, Owner owner, Grain grain);
+SnnReach reach_of(const Lowering *lowering, Owner owner, StorageScope scope);
 /* Of a task whose elements walk synapses, one instance after the other. */
 SnnReach reach_of_walks(const Lowering *lowering);
 /* Whether code of the owner may find the cells of a foreign expression on another rank. */

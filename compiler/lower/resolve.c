@@ -34,7 +34,8 @@ static Expression *resolve_cell(Resolver *resolver, Array *array) {
         return load_cell(resolver->lowering, resolver->view.owner, array, resolver->reference.slot);
     Variable *variable = map_get_pointer(&resolver->cells->variables, array);
     if (!variable) {
-        variable = new_placeholder(builder, array->name, is_real(array->type) ? TYPE_DOUBLE : array->type, LEVEL_STEP);
+        variable =
+            new_placeholder(builder, array->name, is_real(array->type) ? TYPE_DOUBLE : array->type, BINDING_STEP);
         map_put_pointer(&resolver->cells->variables, array, variable);
         LIST_PUSH(builder->arena, &resolver->cells->list, (Cell){resolver->view.owner, array, variable});
     }
@@ -69,7 +70,7 @@ static Expression *resolve_variable(Resolver *resolver, Expression *variable) {
         return synapses->origin ? build_max(lowering->builder, step, load_cell(lowering, owner, synapses->origin, NULL))
                                 : step;
     }
-    if (owner.population && variable->level == LEVEL_STEP)
+    if (owner.population && variable->binding == BINDING_STEP)
         return resolve_step_variable(resolver, variable);
     if (!resolver->is_foreign)
         return variable;
@@ -130,7 +131,7 @@ static SynapseReference find_transposed(const Resolver *resolver, const Foreign 
 /* An index that the model gives may be fixed, but what it reaches is not. */
 static Expression *as_step_value(const Lowering *lowering, Expression *index) {
     Expression *instance = read_builtin(lowering, lowering->cursor.instance);
-    return index->level == LEVEL_STEP
+    return index->binding == BINDING_STEP
                ? index
                : build_add(lowering->builder, index,
                            build_multiply(lowering->builder, instance, build_int(lowering->builder, 0)));
@@ -200,14 +201,14 @@ static Expression *read_reduced(const Resolver *resolver, const Reduced *reduced
     Expression *index = axis == AXIS_INCOMING ? reference.post : reference.pre;
     if (axis == AXIS_FEATURES)
         index = build_quotient(builder, reference.slot, build_int(builder, count_features(reduced->reduction.owner)));
-    if (result->grain == GRAIN_EACH)
+    if (result->scope == SCOPE_EACH)
         index = in_instance(lowering, build_int(builder, result->length / lowering->model->batch), index);
     return build_load(builder, result, index);
 }
 
 static Expression *resolve(Rewriter *rewriter, Expression *expression) {
     Resolver *resolver = (Resolver *)rewriter;
-    if (expression->level < (resolver->is_foreign ? LEVEL_ELEMENT : LEVEL_STEP))
+    if (expression->binding < (resolver->is_foreign ? BINDING_ELEMENT : BINDING_STEP))
         return expression;
     if (expression->kind == EXPRESSION_OWN)
         return resolve_cell(resolver, expression->array);
@@ -224,7 +225,7 @@ static Expression *resolve(Rewriter *rewriter, Expression *expression) {
 static void check_for_nan(const Resolver *resolver, Block *block, Owner owner, const Member *member,
                           Expression *value) {
     Lowering *lowering = resolver->lowering;
-    if (member->state->grain == GRAIN_GLOBAL || !is_real(value->type)) {
+    if (member->state->scope == SCOPE_GLOBAL || !is_real(value->type)) {
         append_nan_check(lowering, block, member, value);
         return;
     }
@@ -236,8 +237,8 @@ static void check_for_nan(const Resolver *resolver, Block *block, Owner owner, c
                                 has_source         ? "a synapse from source"
                                 : owner.population ? "neuron"
                                                    : "element",
-                                unsound_values(member));
-    append_requirement(lowering, block, is_sound_value(lowering->builder, member, value), site,
+                                invalid_values(member));
+    append_requirement(lowering, block, is_valid_value(lowering->builder, member, value), site,
                        has_source ? resolver->reference.pre : resolver->reference.slot);
 }
 
@@ -259,7 +260,7 @@ Block with_cells(Lowering *lowering, View view, Block code) {
     Cells cells = {.variables.arena = builder->arena};
     Resolver resolver = {new_rewriter(builder, resolve), lowering, view, reference, false, &cells, 0};
     Block block = {0}, resolved = rewrite_block(&resolver.rewriter, code);
-    Mentions mentions = mentions_of_block(builder->arena, code);
+    Uses uses = uses_of_block(builder->arena, code);
     for (size_t i = 0; i < cells.list.count; i++) {
         Cell cell = cells.list.items[i];
         append_declare(builder, &block, cell.variable, load_cell(lowering, cell.owner, cell.array, reference.slot));
@@ -267,7 +268,7 @@ Block with_cells(Lowering *lowering, View view, Block code) {
     append_block(builder, &block, resolved);
     for (size_t i = 0; i < cells.list.count; i++) {
         Cell cell = cells.list.items[i];
-        if (is_assigned(&mentions, cell.array) && (view.stores & 1 << cell.array->grain))
+        if (is_assigned(&uses, cell.array) && (view.stores & 1 << cell.array->scope))
             store_cell(&resolver, &block, cell);
     }
     return block;

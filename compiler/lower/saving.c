@@ -77,7 +77,7 @@ static void list_projection(Lowering *lowering, const Synapses *synapses) {
     Lister lister = {lowering, projection_owner(projection), {.arena = lowering->builder->arena}};
     for (size_t i = 0; i < projection->members.count; i++) {
         const Member *member = projection->members.items[i];
-        bool is_grid = !is_packed(synapses) && member->state->grain != GRAIN_GLOBAL;
+        bool is_grid = !is_packed(synapses) && member->state->scope != SCOPE_GLOBAL;
         save_member(&lister, member, is_grid);
     }
     for (size_t i = 0; i < synapses->gathered.count; i++) {

@@ -97,14 +97,14 @@ static void assign(Flattener *flattener, Variable *variable, Expression *value) 
 }
 
 static Variable *declare(Flattener *flattener, const char *name, Expression *value) {
-    Variable *variable = new_placeholder(flattener->builder, name, value->type, LEVEL_STEP);
+    Variable *variable = new_placeholder(flattener->builder, name, value->type, BINDING_STEP);
     emit(flattener, STATEMENT_DECLARE, 1, &value)->variable = variable;
     return variable;
 }
 
 static Variable *demand(Flattener *flattener, Variable **variable, const char *name, Type type) {
     if (!*variable)
-        *variable = new_placeholder(flattener->builder, name, type, LEVEL_STEP);
+        *variable = new_placeholder(flattener->builder, name, type, BINDING_STEP);
     return *variable;
 }
 
@@ -214,7 +214,7 @@ static Expression *flatten(Flattener *flattener, Expression *expression) {
         return flatten_operands(flattener, expression);
     Facts *facts = map_get_pointer(&flattener->facts, expression);
     if (facts->temporary && facts->scope->is_open &&
-        (facts->epoch == flattener->epoch || is_fixed_at(expression, LEVEL_ELEMENT)))
+        (facts->epoch == flattener->epoch || is_fixed_at(expression, BINDING_ELEMENT)))
         return read_variable(flattener, facts->temporary);
     Expression *flat = flatten_by_kind(flattener, expression);
     if (facts->uses == 1 && flat->depth < DEEPEST_TREE && flat->kind != EXPRESSION_PROPAGATOR)
@@ -309,7 +309,7 @@ static void flatten_statement(Flattener *flattener, const Statement *statement) 
         return;
     case STATEMENT_EVALUATE: {
         Expression *value = statement->operands[0];
-        if (value->kind == EXPRESSION_CALL && value->level == LEVEL_STEP)
+        if (value->kind == EXPRESSION_CALL && value->binding == BINDING_STEP)
             emit(flattener, STATEMENT_EVALUATE, OPERANDS(flatten_operands(flattener, value)));
         else if (value->may_fail)
             flatten(flattener, value);

@@ -11,9 +11,9 @@
 static Expression *lower(Hoister *hoister, CodeKind kind, Expression *expression, bool is_guarded);
 static Block lower_block(Hoister *hoister, CodeKind kind, Block block, bool is_guarded, Type result);
 
-Hoister new_hoister(Lowering *lowering, Owner owner, Keeping keeping) {
+Hoister new_hoister(Lowering *lowering, Owner owner, Materialisation materialisation) {
     Map empty = {.arena = lowering->builder->arena};
-    Hoister hoister = {.lowering = lowering, .owner = owner, .keeping = keeping, .hint = "value"};
+    Hoister hoister = {.lowering = lowering, .owner = owner, .materialisation = materialisation, .hint = "value"};
     for (int kind = 0; kind < CODE_KINDS; kind++)
         hoister.lowered[kind][0] = hoister.lowered[kind][1] = empty;
     hoister.hoisted[0] = hoister.hoisted[1] = hoister.variables = hoister.checked = hoister.keys = hoister.rule_keys =
@@ -51,7 +51,7 @@ void check_at_start(Hoister *hoister, Expression *expression) {
     Builder *builder = hoister->lowering->builder;
     if (!expression->may_fail)
         return;
-    bool is_for_group = is_fixed_at(expression, LEVEL_GROUP);
+    bool is_for_group = is_fixed_at(expression, BINDING_GROUP);
     append_evaluate(builder, is_for_group ? &hoister->derive : &hoister->initialise,
                     lower(hoister, is_for_group ? CODE_DERIVE : CODE_SETUP, expression, false));
     mark_checked(hoister, expression);
@@ -80,20 +80,20 @@ static Expression *move_out(Hoister *hoister, Expression *expression, Type type)
     if (result)
         return result;
     const char *name = arena_format(builder->arena, "for_%s", hoister->hint);
-    if (is_fixed_at(expression, LEVEL_GROUP)) {
+    if (is_fixed_at(expression, BINDING_GROUP)) {
         result = build_scalar(builder, derive_scalar(hoister, name, type, expression));
     } else {
         Expression *value = hoist_expression(hoister, CODE_SETUP, expression, type, false);
         Lowering *lowering = hoister->lowering;
-        bool is_each = hoister->keeping == KEEP_OWNED || varies_by_instance(lowering, expression);
-        Array *array = new_cells(lowering, hoister->owner, name, type, is_each ? GRAIN_EACH : GRAIN_SHARED);
+        bool is_each = hoister->materialisation == MATERIALISE_OWNED || varies_by_instance(lowering, expression);
+        Array *array = new_cells(lowering, hoister->owner, name, type, is_each ? SCOPE_EACH : SCOPE_SHARED);
         result = narrowed(
-            builder, hoister->keeping == KEEP_OWNED
+            builder, hoister->materialisation == MATERIALISE_OWNED
                          ? build_own(builder, array)
                          : load_cell(lowering, hoister->owner, array, read_builtin(lowering, lowering->cursor.index)));
         append_assign(builder,
-                      hoister->keeping == KEEP_IN_SLOTS && is_each ? &hoister->initialise_instances
-                                                                   : &hoister->initialise,
+                      hoister->materialisation == MATERIALISE_IN_SLOTS && is_each ? &hoister->initialise_instances
+                                                                                  : &hoister->initialise,
                       result, value);
     }
     map_put_pointer(hoisted, expression, result);
@@ -107,7 +107,7 @@ static bool is_leaf(const Expression *expression) {
 /* Whether the expression need not be computed as often as this kind of code runs. */
 static bool is_slower(CodeKind kind, const Expression *expression) {
     return kind != CODE_DERIVE && expression->kind != EXPRESSION_PROPAGATOR &&
-           is_fixed_at(expression, kind == CODE_STEP ? LEVEL_ELEMENT : LEVEL_GROUP);
+           is_fixed_at(expression, kind == CODE_STEP ? BINDING_ELEMENT : BINDING_GROUP);
 }
 
 static bool is_cheap(const Expression *expression) {
@@ -115,7 +115,7 @@ static bool is_cheap(const Expression *expression) {
         if (expression->depth > 3 || !is_cheap(expression->operands[i]))
             return false;
     Operation operation = expression->operation;
-    return is_leaf(expression) || is_fixed_at(expression, LEVEL_GROUP) ||
+    return is_leaf(expression) || is_fixed_at(expression, BINDING_GROUP) ||
            (expression->kind == EXPRESSION_OPERATION &&
             (operation <= OPERATION_MULTIPLY || operation == OPERATION_CONVERT));
 }
@@ -125,8 +125,8 @@ static bool is_cheap(const Expression *expression) {
 static bool is_kept(const Hoister *hoister, Expression *expression) {
     Lowering *lowering = hoister->lowering;
     const Builtins *builtins = &lowering->model->builtins;
-    if (hoister->keeping != KEEP_IN_SLOTS || is_fixed_at(expression, LEVEL_GROUP))
-        return hoister->keeping == KEEP_OWNED || is_fixed_at(expression, LEVEL_GROUP);
+    if (hoister->materialisation != MATERIALISE_IN_SLOTS || is_fixed_at(expression, BINDING_GROUP))
+        return hoister->materialisation == MATERIALISE_OWNED || is_fixed_at(expression, BINDING_GROUP);
     if (synapses_of(lowering, hoister->owner.projection)->is_rewired &&
         (reads_variable(lowering->builder, expression, builtins->synapse_index) ||
          reads_variable(lowering->builder, expression, builtins->synapse_count)))

@@ -12,15 +12,15 @@ typedef enum {
 
 /* Where a step finds what is fixed for its element. The value is the same either way. */
 typedef enum {
-    KEEP_NOTHING, /* it computes it again */
-    KEEP_OWNED,   /* in an owned array */
-    KEEP_IN_SLOTS,
-} Keeping;
+    MATERIALISE_NOTHING, /* it computes it again */
+    MATERIALISE_OWNED,   /* in an owned array */
+    MATERIALISE_IN_SLOTS,
+} Materialisation;
 
 typedef struct {
     Lowering *lowering;
     Owner owner;
-    Keeping keeping;
+    Materialisation materialisation;
     /* What has been moved out: for the group, for each element, and for each synapse in each instance. */
     Block derive, initialise, initialise_instances;
     const char *hint;           /* names what is moved next */
@@ -29,14 +29,14 @@ typedef struct {
     Map variables, checked, keys, rule_keys;
 } Hoister;
 
-Hoister new_hoister(Lowering *lowering, Owner owner, Keeping keeping);
+Hoister new_hoister(Lowering *lowering, Owner owner, Materialisation materialisation);
 Block hoist_block(Hoister *hoister, CodeKind kind, Block block);
 Expression *hoist_expression(Hoister *hoister, CodeKind kind, Expression *expression, Type type, bool is_guarded);
 /* Hoists code now, and appends it to a block that is yet to be hoisted as another kind. */
 void append_hoisted(Hoister *hoister, CodeKind kind, Block *block, Block code);
 /* Evaluates a fixed expression at start-up. Its parts may then move out of any branch, as they cannot fail later. */
 void check_at_start(Hoister *hoister, Expression *expression);
-/* A new scalar that holds an expression of at most LEVEL_GROUP. */
+/* A new scalar that holds an expression of at most BINDING_GROUP. */
 Array *derive_scalar(Hoister *hoister, const char *name, Type type, Expression *expression);
 /* Hoists a task as CODE_SETUP, and adds it. `count` is a literal or a scalar. */
 void add_setup_task(Hoister *hoister, SnnKernel kernel, Expression *count, Block code);
@@ -47,7 +47,7 @@ void finish_hoisting(Hoister *hoister);
 
 /* ---- draws.c ---- */
 
-/* The key of the random stream at a place, as an expression of LEVEL_GROUP. */
+/* The key of the random stream at a place, as an expression of BINDING_GROUP. */
 Expression *stream_key(const Lowering *lowering, uint64_t place);
 Expression *build_stream(Builder *builder, Expression *key, Expression *element, Expression *step, Expression *repeat);
 Expression *lower_draw(Hoister *hoister, CodeKind kind, const Expression *draw, bool is_guarded);

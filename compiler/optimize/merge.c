@@ -294,7 +294,7 @@ static void give_field(Tabulator *tabulator, const Slot *slot, Column *column) {
     Field field = slot->field;
     field.column = column->index;
     if (slot->literal && !column->variable)
-        field.variable = column->variable = new_placeholder(builder, "value", slot->literal->type, LEVEL_GROUP);
+        field.variable = column->variable = new_placeholder(builder, "value", slot->literal->type, BINDING_GROUP);
     if (field.variable || field.array)
         LIST_PUSH(builder->arena, &tabulator->merging->merged.fields, field);
     if (slot->literal)

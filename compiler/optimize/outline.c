@@ -65,7 +65,7 @@ static void add_expression(Outline *outline, Expression *node) {
     }
     node->mark = outline->first_mark + outline->nodes.count;
     LIST_PUSH(outline->arena, &outline->nodes, node);
-    add_word(outline, node->kind | node->type << 8 | node->level << 12 | (uint32_t)node->may_fail << 14 |
+    add_word(outline, node->kind | node->type << 8 | node->binding << 12 | (uint32_t)node->may_fail << 14 |
                           (uint32_t)(node->oldest_local == 0) << 15 | (uint32_t)node->operand_count << 16);
     add_particulars(outline, node);
     for (int i = 0; i < node->operand_count; i++)

@@ -17,7 +17,7 @@ static const char *quoted(const Describer *describer, const char *string) {
 }
 
 static const char *placed(const Describer *describer, SourceSpan span) {
-    return quoted(describer, place_of(describer->printer.arena, span));
+    return quoted(describer, location_of(describer->printer.arena, span));
 }
 
 /* Tables may hold millions of numbers, for which printf is slow. */
@@ -358,7 +358,7 @@ const char *print_description(Arena *arena, const Plan *plan) {
     print_line(printer, "    .default_seed = %" PRIu64 "U,\n    .is_double = %d,", model->seed,
                model->real == TYPE_DOUBLE);
     print_line(printer, "    .source_count = %u,\n    .recorded_source_count = %u,\n    .tally_count = %u,",
-               plan->source_count, plan->recorded_source_count, plan->tally_count);
+               plan->source_count, plan->recorded_source_count, plan->event_counter_count);
     print_line(printer, "    .seed = %u,\n    .longest_delay = %u,\n    .inspection = %u,", plan->seed->id,
                plan->longest_delay->id, plan->inspection->id);
     print_line(printer, "    .hash = %u,\n    .batch = %" PRId64 ",", plan->hash->id, model->batch);

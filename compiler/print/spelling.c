@@ -73,7 +73,8 @@ const char *spell_variable(Printer *printer, const Variable *variable) {
         return "element";
     if (variable == printer->program->step)
         return "running_step";
-    return name_of(printer, variable, ROLE_VALUE, variable->level == LEVEL_GROUP ? "group_" : "local_", variable->name);
+    return name_of(printer, variable, ROLE_VALUE, variable->binding == BINDING_GROUP ? "group_" : "local_",
+                   variable->name);
 }
 
 /* ---- Literals ---- */

@@ -7,7 +7,7 @@
 #include "compiler/elaborate/base/dimension.h"
 #include "compiler/elaborate/base/limits.h"
 #include "compiler/elaborate/base/report.h"
-#include "compiler/ir/shorthand.h"
+#include "compiler/ir/build_helpers.h"
 
 typedef struct {
     Expression *size;
@@ -35,7 +35,7 @@ static inline bool is_error(Value value) { return !value.code; }
 static inline Value plain_value(Expression *code) { return (Value){.code = code}; }
 /* Whether it is the same for all elements and steps, in its size too. */
 static inline bool is_for_all(Value value) {
-    return is_fixed_at(value.code, LEVEL_GROUP) && (!value.extent || is_fixed_at(value.extent->size, LEVEL_GROUP));
+    return is_fixed_at(value.code, BINDING_GROUP) && (!value.extent || is_fixed_at(value.extent->size, BINDING_GROUP));
 }
 
 /* Bool, int and real each widen to the next. */

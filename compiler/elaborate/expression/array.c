@@ -247,7 +247,7 @@ Value combine(const Context *context, SourceSpan span, Value *operands, int coun
     for (int i = 0; i < count; i++) {
         if (is_error(operands[i]))
             return ERROR_VALUE;
-        is_varying |= !is_fixed_at(operands[i].code, LEVEL_GROUP) && context->mode == MODE_STEP;
+        is_varying |= !is_fixed_at(operands[i].code, BINDING_GROUP) && context->mode == MODE_STEP;
         if (!result.span.source)
             result.span = operands[i].span;
     }
@@ -269,7 +269,7 @@ Value combine(const Context *context, SourceSpan span, Value *operands, int coun
 }
 
 Value fold_array(const Context *context, Value value) {
-    if (is_error(value) || !value.extent || constant_size(value) <= 0 || !is_fixed_at(value.code, LEVEL_GROUP) ||
+    if (is_error(value) || !value.extent || constant_size(value) <= 0 || !is_fixed_at(value.code, BINDING_GROUP) ||
         is_plain_load(context, value.code))
         return value;
     int64_t size = constant_size(value);
@@ -316,5 +316,5 @@ Value expect_scalar(const Context *context, Value value) {
 
 Value prefer_scalar(const Context *context, Value value) {
     bool is_undecided = value.extent && value.extent->is_scalar;
-    return is_undecided && !is_fixed_at(value.code, LEVEL_GROUP) ? expect_scalar(context, value) : value;
+    return is_undecided && !is_fixed_at(value.code, BINDING_GROUP) ? expect_scalar(context, value) : value;
 }

@@ -24,7 +24,7 @@ static unsigned variable_dependence(const Elaborator *elaborator, const Variable
     if (variable->serial != 0)
         return map_get_pointer(&elaborator->element_locals, variable) ? BY_LOCAL : 0;
     bool is_common = variable == builtins->step || variable == builtins->time || variable == builtins->running_step ||
-                     variable == builtins->setting_step || variable->level <= LEVEL_GROUP;
+                     variable == builtins->setting_step || variable->binding <= BINDING_GROUP;
     return is_common ? 0 : BY_SELF;
 }
 
@@ -41,7 +41,7 @@ static unsigned relation_dependence(Relation relation) {
 
 static Expression *look_at(Rewriter *rewriter, Expression *code) {
     Search *search = (Search *)rewriter;
-    if (is_fixed_at(code, LEVEL_GROUP) || (code->kind == EXPRESSION_REDUCTION && code->reduction->axis == AXIS_GROUP))
+    if (is_fixed_at(code, BINDING_GROUP) || (code->kind == EXPRESSION_REDUCTION && code->reduction->axis == AXIS_GROUP))
         return code;
     if (code->kind == EXPRESSION_VARIABLE)
         search->found |= variable_dependence(search->elaborator, code->variable);
@@ -50,7 +50,7 @@ static Expression *look_at(Rewriter *rewriter, Expression *code) {
     else if (code->kind == EXPRESSION_REDUCTION && code->reduction->axis != AXIS_BATCH)
         search->found |= BY_SELF;
     else if (code->kind == EXPRESSION_OWN)
-        search->found |= code->array->grain == GRAIN_GLOBAL ? 0 : BY_SELF;
+        search->found |= code->array->scope == SCOPE_GLOBAL ? 0 : BY_SELF;
     return rewrite_operands(rewriter, code);
 }
 

@@ -62,7 +62,7 @@ static Expression *drawn_instance(const Context *context) {
 }
 
 Value as_drawn_for(const Context *reader, Value value) {
-    if (!is_error(value) && reader->drawing != DRAWS_AT_RESET && !is_fixed_at(value.code, LEVEL_GROUP))
+    if (!is_error(value) && reader->drawing != DRAWS_AT_RESET && !is_fixed_at(value.code, BINDING_GROUP))
         value.code =
             substitute(reader->builder, value.code, builtins_of(reader)->setting_step, build_int(reader->builder, 0));
     return value;

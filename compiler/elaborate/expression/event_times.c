@@ -149,8 +149,8 @@ Value call_listed(const Call *call) {
         return ERROR_VALUE;
     SpikeSchedule *spike_schedule = ARENA_NEW(context->arena, SpikeSchedule);
     spike_schedule->span = locate(context, is_users(call->span) ? call->span : steps.span);
-    spike_schedule->index = new_placeholder(builder, "entry", TYPE_INT, LEVEL_ELEMENT);
-    spike_schedule->is_due = new_placeholder(builder, "is_due", TYPE_BOOL, LEVEL_STEP);
+    spike_schedule->index = new_placeholder(builder, "entry", TYPE_INT, BINDING_ELEMENT);
+    spike_schedule->is_due = new_placeholder(builder, "is_due", TYPE_BOOL, BINDING_STEP);
     spike_schedule->count = require(context, ids.span, has_size(builder, ids, steps.extent->size), steps.extent->size,
                                     ids.extent->size, "there must be as many ids as times, but there are {} ids");
     spike_schedule->count =

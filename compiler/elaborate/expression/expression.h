@@ -16,7 +16,7 @@ Value elaborate_condition(const Context *context, const SyntaxExpression *syntax
 
 bool is_name(const SyntaxExpression *syntax, const char *name);
 /* Whether any name in the expression is `host`, or one that the scope itself holds. */
-bool mentions_any(const SyntaxExpression *syntax, const Scope *scope);
+bool uses_any(const SyntaxExpression *syntax, const Scope *scope);
 
 /* The unit `name`, as a number in the units of memory. Gives an error value, and no report, if there is none. */
 Value unit_constant(const Context *context, const char *name);

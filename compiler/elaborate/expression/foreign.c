@@ -12,13 +12,13 @@
 #include "compiler/slice.h"
 
 static bool is_global(Value value) {
-    return value.code->kind == EXPRESSION_OWN && value.code->array->grain == GRAIN_GLOBAL;
+    return value.code->kind == EXPRESSION_OWN && value.code->array->scope == SCOPE_GLOBAL;
 }
 
 static Value compute_at(const Context *context, Value value, const Variable *id, Expression *place) {
-    if (value.extent && !is_fixed_at(value.extent->size, LEVEL_GROUP))
+    if (value.extent && !is_fixed_at(value.extent->size, BINDING_GROUP))
         value = prefer_scalar(context, value);
-    if (value.extent && !is_fixed_at(value.extent->size, LEVEL_GROUP)) {
+    if (value.extent && !is_fixed_at(value.extent->size, BINDING_GROUP)) {
         error_at(context, value.span, "the shape of this array differs between elements, so only they can read it");
         return ERROR_VALUE;
     }
@@ -57,7 +57,7 @@ static Expression *end_position(const Context *context, Side side) {
 }
 
 static Value import_end(const Context *context, Reference end, const void *key, Value value) {
-    if (!is_fixed_at(value.code, LEVEL_ELEMENT))
+    if (!is_fixed_at(value.code, BINDING_ELEMENT))
         return import_as(context, end.side == SIDE_PRE ? RELATION_PRE : RELATION_POST, end, key, value, NULL);
     return compute_at(context, value, builtins_of(context)->id,
                       slice_element(context->builder, &end.slice, end_position(context, end.side)));
@@ -97,7 +97,7 @@ static Value import_same(const Context *context, Reference reference, const void
     if (reducing && reducing->is_searching) {
         reducing->group = reducing->group ? reducing->group : reference.group;
         value.code =
-            build_variable(context->builder, new_placeholder(context->builder, "", value.code->type, LEVEL_GROUP));
+            build_variable(context->builder, new_placeholder(context->builder, "", value.code->type, BINDING_GROUP));
         return value;
     }
     if (context->row) {
@@ -107,7 +107,7 @@ static Value import_same(const Context *context, Reference reference, const void
     }
     if (!check_shapes(context, own.group, reference.group, value.span))
         return ERROR_VALUE;
-    if (reference.group->population && is_fixed_at(value.code, LEVEL_ELEMENT))
+    if (reference.group->population && is_fixed_at(value.code, BINDING_ELEMENT))
         return compute_at(context, value, builtins_of(context)->id, element_id(&own, value.span).code);
     ask_for_order(own.group);
     ask_for_order(reference.group);
@@ -155,7 +155,7 @@ Value read_for_trace_block(const Context *context, SourceSpan span, Value value)
     bool is_pre = trace_block->side == SIDE_PRE;
     unsigned dependence = find_dependence(context, value.code) & BY_ELEMENT;
     if (dependence & ~(unsigned)(is_pre ? BY_SOURCE : BY_TARGET) ||
-        (dependence && !is_fixed_at(value.code, LEVEL_ELEMENT))) {
+        (dependence && !is_fixed_at(value.code, BINDING_ELEMENT))) {
         error_at(context, span, "a '%s' block runs once for each %s, so it cannot read what a synapse has of its own",
                  side_name(trace_block->side), is_pre ? "source" : "target");
         hint(context, "declare it in the block, or read the neuron's as 'host.name'");
@@ -204,7 +204,7 @@ static Extent *group_extent(const Context *context, Shape shape, bool is_flat) {
 /* A loop would compute what is fixed again and again, so there it is read like state, from a copy. */
 static Value read_elements(const Context *context, Reference reference, Value value, bool is_flat) {
     Expression *index = array_index(context);
-    if (reference.group->population && is_fixed_at(value.code, LEVEL_ELEMENT) && (!context->loop || context->row)) {
+    if (reference.group->population && is_fixed_at(value.code, BINDING_ELEMENT) && (!context->loop || context->row)) {
         value = compute_at(context, value, builtins_of(context)->id, index);
     } else {
         ask_for_order(reference.group);

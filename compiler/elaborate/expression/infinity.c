@@ -37,7 +37,7 @@ static Expression *find_infinity(Rewriter *rewriter, Expression *code) {
     Builder *builder = rewriter->builder;
     if (!is_real(code->type))
         return code;
-    if (is_fixed_at(code, LEVEL_GROUP) && !code->may_fail)
+    if (is_fixed_at(code, BINDING_GROUP) && !code->may_fail)
         allow_if(search,
                  build_equal(builder, build_unary(builder, OPERATION_ABS, code), build_real(builder, INFINITY)));
     else if (code->kind == EXPRESSION_LOAD)

@@ -4,7 +4,7 @@
 #include "compiler/elaborate/expression/time_grid.h"
 
 #include "compiler/elaborate/declaration/header.h"
-#include "compiler/ir/mentions.h"
+#include "compiler/ir/uses.h"
 
 #include <math.h>
 
@@ -57,7 +57,7 @@ static bool counts_steps(const Context *context, const Expression *code) {
 }
 
 static bool is_of_time(const Context *context, const Expression *code) {
-    if (!is_real(code->type) || is_fixed_at(code, LEVEL_ELEMENT))
+    if (!is_real(code->type) || is_fixed_at(code, BINDING_ELEMENT))
         return false;
     Facts *facts = facts_of(context, code);
     if (facts->is_classified)
@@ -80,7 +80,7 @@ static void widen(const Context *context, Expression *root) {
     LIST_PUSH(context->arena, &pending, root);
     while (pending.count > 0) {
         Expression *code = pending.items[--pending.count];
-        if (!is_real(code->type) || is_fixed_at(code, LEVEL_ELEMENT) || facts_of(context, code)->is_widened)
+        if (!is_real(code->type) || is_fixed_at(code, BINDING_ELEMENT) || facts_of(context, code)->is_widened)
             continue;
         Facts *facts = facts_of(context, code);
         facts->is_widened = true;
@@ -121,7 +121,7 @@ void note_idle_times(const Context *context) {
 }
 
 static bool is_changing_factor(const Context *context, const Expression *code) {
-    return !is_fixed_at(code, LEVEL_ELEMENT) && !is_operation(code, OPERATION_CONVERT) && !is_of_time(context, code);
+    return !is_fixed_at(code, BINDING_ELEMENT) && !is_operation(code, OPERATION_CONVERT) && !is_of_time(context, code);
 }
 
 static bool is_cell_of(const Expression *code, const Array *state) {
@@ -207,7 +207,7 @@ static Expression *measure(const Context *context, Expression *code) {
 
 /* A magnitude repeats parts of its value, and a function that prints must run just once. */
 static Expression *without_prints(const Context *context, Expression *magnitude) {
-    bool prints = magnitude && magnitude->may_fail && mentions_of_expression(context->arena, magnitude).prints;
+    bool prints = magnitude && magnitude->may_fail && uses_of_expression(context->arena, magnitude).prints;
     return prints ? NULL : magnitude;
 }
 
@@ -270,8 +270,8 @@ void note_time_equation(const Context *context, const Member *member, Block *on_
     if (!member->state->is_timed || is_error(dt))
         return;
     facts_at(context, member->state)->is_widened = true;
-    Mentions mentions = mentions_of_expression(context->arena, member->derivative);
-    if (is_mentioned(&mentions, member->state))
+    Uses uses = uses_of_expression(context->arena, member->derivative);
+    if (is_used(&uses, member->state))
         note_written(context, facts_at(context, member->state)->off_grid_key);
     if (!on_step)
         return;
@@ -303,13 +303,13 @@ static Expression *scale_time(const Context *context, Operation operation, Value
     Expression *result = build_binary(context->builder, operation, left.code, right.code);
     Dimension dimension = left.dimension;
     multiply_dimension(&dimension, right.dimension, operation == OPERATION_DIVIDE ? -1 : 1);
-    bool is_fixed = context->mode != MODE_STEP || is_fixed_at(result, LEVEL_ELEMENT);
+    bool is_fixed = context->mode != MODE_STEP || is_fixed_at(result, BINDING_ELEMENT);
     if (is_fixed && !has_unit(dimension))
         return snap(context, result, HALVES, measure_binary(context, operation, left.code, right.code));
     for (int i = 0; !is_fixed && operation == OPERATION_MULTIPLY && i < 2; i++) {
         const Expression *count = result->operands[i];
         if (is_operation(count, OPERATION_CONVERT) && count->operands[0]->type == TYPE_INT &&
-            is_fixed_at(result->operands[!i], LEVEL_ELEMENT))
+            is_fixed_at(result->operands[!i], BINDING_ELEMENT))
             *facts_of(context, result) = (Facts){.is_classified = true, .is_of_time = true};
     }
     return note_folded(context, result, operation, left.code, right.code);

@@ -78,7 +78,7 @@ Value expect_constant(const Context *context, Value value, const char *what) {
     value = expect_scalar(context, value);
     if (is_error(value) || is_literal(value.code))
         return value;
-    if (is_fixed_at(value.code, LEVEL_GROUP)) {
+    if (is_fixed_at(value.code, BINDING_GROUP)) {
         if (evaluate(context->builder, value.code).status == EVALUATION_TOO_LONG) {
             error_at(context, value.span, "%s must be a constant, but this takes too long to compute", what);
             return ERROR_VALUE;

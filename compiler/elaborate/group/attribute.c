@@ -61,9 +61,9 @@ static Array *new_state(const Context *context, const Attribute *attribute) {
     SyntaxVariableKind kind = attribute_kind(attribute);
     Array *state = new_array(context->builder, ARRAY_OWNED, attribute->member->name, attribute->annotation.type,
                              population ? population->size : 0);
-    state->grain = kind == SYNTAX_VARIABLE_VAR      ? GRAIN_EACH
-                   : kind == SYNTAX_VARIABLE_GLOBAL ? GRAIN_GLOBAL
-                                                    : GRAIN_SHARED;
+    state->scope = kind == SYNTAX_VARIABLE_VAR      ? SCOPE_EACH
+                   : kind == SYNTAX_VARIABLE_GLOBAL ? SCOPE_GLOBAL
+                                                    : SCOPE_SHARED;
     return state;
 }
 
@@ -83,7 +83,7 @@ void join_group(const Context *context, Attribute *attribute) {
     if (attribute_kind(attribute) != SYNTAX_VARIABLE_INPUT) {
         member->state = new_state(context, attribute);
     } else {
-        member->arrived = new_placeholder(context->builder, member->name, TYPE_DOUBLE, LEVEL_STEP);
+        member->arrived = new_placeholder(context->builder, member->name, TYPE_DOUBLE, BINDING_STEP);
         finish_memo(&attribute->whole, (Value){.code = build_variable(context->builder, member->arrived),
                                                .dimension = fixed_dimension(attribute->annotation.dimension)});
     }
@@ -160,7 +160,7 @@ static Value elaborate_closure(const Context *context, Attribute *attribute) {
     value = expect_dimension(context, value, annotation.dimension, what);
     if (!is_error(value) && setting && standard && annotation.dimension.is_free) {
         /* The members that the default reads may be set from this one, as in `v = ...; v_rest = v`. */
-        attribute->awaits_default = !value.dimension.is_free && mentions_any(standard, attribute->instance->members);
+        attribute->awaits_default = !value.dimension.is_free && uses_any(standard, attribute->instance->members);
         if (!attribute->awaits_default)
             value = match_default(context, attribute, value);
     }
@@ -263,7 +263,7 @@ void complete_attribute(const Context *reader, Attribute *attribute) {
     attribute->member->initial = value.code;
     note_given_value(reader, attribute->member, value.code);
     if (attribute_kind(attribute) == SYNTAX_VARIABLE_PARAM && find_dependence(reader, value.code) & BY_INSTANCE)
-        attribute->member->state->grain = GRAIN_EACH;
+        attribute->member->state->scope = SCOPE_EACH;
 }
 
 /* An array that is neither indexed nor declared as one has a value for each element, even if nothing reads it. */

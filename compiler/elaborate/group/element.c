@@ -15,7 +15,7 @@ typedef struct {
 
 void check_at_start_up(const Context *context, Expression *code) {
     Group *group = context->group;
-    if (!code->may_fail || group->update || !is_fixed_at(code, group->population ? LEVEL_ELEMENT : LEVEL_GROUP))
+    if (!code->may_fail || group->update || !is_fixed_at(code, group->population ? BINDING_ELEMENT : BINDING_GROUP))
         return;
     LIST_PUSH(context->arena, group->population ? &group->population->checks : &group->projection->checks, code);
 }
@@ -134,7 +134,7 @@ static Value pick_element(const Context *context, Value value, Expression *index
         return ERROR_VALUE;
     if (index->kind == EXPRESSION_CHECK && !is_literal(fits)) {
         Expression *check = build_check(builder, index->site, fits, build_bool(builder, true), extent->size);
-        if (context->group->projection && is_fixed_at(extent->size, LEVEL_GROUP))
+        if (context->group->projection && is_fixed_at(extent->size, BINDING_GROUP))
             LIST_PUSH(context->arena, &context->group->projection->checks, check);
         else
             check_at_start_up(context, check);

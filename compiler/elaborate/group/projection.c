@@ -97,7 +97,7 @@ static bool reads_state(Block block) {
     for (size_t i = 0; i < block.count; i++) {
         const Statement *statement = block.items[i];
         for (int k = 0; k < statement->operand_count; k++)
-            if (statement->operands[k]->level == LEVEL_STEP)
+            if (statement->operands[k]->binding == BINDING_STEP)
                 return true;
         if (reads_state(statement->body) || reads_state(statement->otherwise))
             return true;

@@ -14,7 +14,7 @@ static const char *find_rule_misfit(const Rule *rule, Storage storage) {
 static const char *find_stored(const Context *context, const Projection *projection) {
     for (size_t i = 0; i < projection->members.count; i++) {
         const Member *member = projection->members.items[i];
-        if (member->state->grain != GRAIN_GLOBAL)
+        if (member->state->scope != SCOPE_GLOBAL)
             return arena_format(context->arena,
                                 member->kind == MEMBER_PARAM ? "'%s', a param that an update writes"
                                                              : "a synapse that has vars, such as '%s'",

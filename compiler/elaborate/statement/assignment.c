@@ -81,9 +81,9 @@ void assign_member(const Context *outer, const SyntaxStatement *syntax, Referenc
         error_at(outer, span, "'%s' is an array, and cannot be assigned", symbol->name);
     } else if (demand_cell(outer, symbol->attribute)) {
         Context context = *outer;
-        Grain grain = symbol->attribute->member->state->grain;
-        context.shares_draws = grain == GRAIN_SHARED;
-        if (grain == GRAIN_GLOBAL)
+        StorageScope scope = symbol->attribute->member->state->scope;
+        context.shares_draws = scope == SCOPE_SHARED;
+        if (scope == SCOPE_GLOBAL)
             context.drawn_for = FOR_GROUP;
         assign_cell(&context, syntax, symbol->attribute, read_other(&context, reference, span, false), block);
     }

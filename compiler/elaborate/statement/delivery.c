@@ -12,7 +12,7 @@ static Expression *delivery_delay(const Context *context, const SyntaxExpression
         return NULL;
     }
     Expression *steps = to_steps(context, elaborate_scalar(context, after), INT32_MAX, "a delay").code;
-    if (!steps || is_fixed_at(steps, LEVEL_ELEMENT))
+    if (!steps || is_fixed_at(steps, BINDING_ELEMENT))
         return steps;
     if (projection->max_after)
         return require(context, after->span, build_at_most(context->builder, steps, projection->max_after), steps,

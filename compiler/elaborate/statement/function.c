@@ -14,7 +14,7 @@ enum { MAX_CALLS_IN_ONE_PLACE = 50 * 1000 };
 
 Expression *close_block(const Context *context, Type type, Block body, uint32_t first_serial) {
     Expression *block = build_block(context->builder, type, body, first_serial);
-    if (!block->may_fail || !is_fixed_at(block, LEVEL_GROUP) || context->reach == REACH_MAYBE)
+    if (!block->may_fail || !is_fixed_at(block, BINDING_GROUP) || context->reach == REACH_MAYBE)
         return block;
     Evaluation evaluation = evaluate(context->builder, block);
     if (evaluation.status != EVALUATION_FAILED)

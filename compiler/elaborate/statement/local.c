@@ -70,7 +70,7 @@ static Value copy_array(const Context *context, Block *block, const SyntaxName *
 
 /* In a function only its own variables can change. A call that prints or asserts must happen just once. */
 static bool is_stable(const Context *context, const Expression *code, bool is_argument) {
-    if (is_fixed_at(code, LEVEL_ELEMENT))
+    if (is_fixed_at(code, BINDING_ELEMENT))
         return true;
     bool has_effects = code->kind == EXPRESSION_BLOCK && code->may_fail;
     return context->body->function && !has_effects && (is_argument || !context->body->trial.has_locals);

@@ -115,7 +115,7 @@ void assert_settings(const Context *outer, Instance *instance) {
     }
     for (size_t i = 0; i < checks.count; i++) {
         Expression *check = checks.items[i]->operands[0];
-        if (context.group->projection && !is_fixed_at(check, LEVEL_GROUP))
+        if (context.group->projection && !is_fixed_at(check, BINDING_GROUP))
             LIST_PUSH(context.arena, &context.group->projection->asserts, check);
         else
             check_at_start_up(&context, check);

@@ -141,7 +141,7 @@ static Block *open_skipped_pairs(const Visitor *visitor, Block *row) {
     Expression *scale = append_temporary(builder, row, "gap_scale",
                                          build_call(builder, TYPE_DOUBLE, "snn_gap_scale", OPERANDS(chance)));
     Expression *last_chunk = build_floor_divide(builder, build_subtract(builder, size, one), length);
-    Variable *number = new_placeholder(builder, "chunk", TYPE_INT, LEVEL_STEP);
+    Variable *number = new_placeholder(builder, "chunk", TYPE_INT, BINDING_STEP);
     Block *chunk = append_lane_loop(builder, row, number, build_int(builder, 0), build_add(builder, last_chunk, one),
                                     visitor->traversal);
 
@@ -360,7 +360,7 @@ void traverse_by_rule(Lowering *lowering, const Projection *projection, Block *b
 
 Expression *chunk_length_of(Lowering *lowering, const Projection *projection) {
     const Rule *rule = &projection->rule;
-    if (rule->kind != RULE_PROBABILITY || !is_fixed_at(rule->amount, LEVEL_GROUP))
+    if (rule->kind != RULE_PROBABILITY || !is_fixed_at(rule->amount, BINDING_GROUP))
         return NULL;
     return build_call(lowering->builder, TYPE_INT, "snn_chunk_length", OPERANDS(rule->amount));
 }
@@ -373,7 +373,7 @@ Expression *lanes_of_rule(Lowering *lowering, const Projection *projection) {
     if (rule->kind == RULE_TOTAL)
         return build_floor_divide(builder, rule->amount, build_int(builder, projection->pre.size));
     if (rule->kind == RULE_OUTDEGREE)
-        return is_fixed_at(rule->amount, LEVEL_GROUP) ? rule->amount : build_int(builder, USUAL_DEGREE);
+        return is_fixed_at(rule->amount, BINDING_GROUP) ? rule->amount : build_int(builder, USUAL_DEGREE);
     if (rule->kind != RULE_PROBABILITY)
         return build_int(builder, 1);
     Expression *size = build_int(builder, projection->post.size);

@@ -32,7 +32,7 @@ void estimate_size(Synapses *synapses, SnnProjectionDescription *description) {
     Builder *builder = synapses->builder;
     const Projection *projection = synapses->projection;
     Expression *amount = projection->rule.amount ? projection->rule.amount : build_int(builder, 1);
-    if (synapses_for_amount(projection) == 0 || !is_fixed_at(amount, LEVEL_GROUP))
+    if (synapses_for_amount(projection) == 0 || !is_fixed_at(amount, BINDING_GROUP))
         return;
     Expression *expected = build_multiply(builder, build_convert(builder, TYPE_DOUBLE, amount),
                                           build_real(builder, synapses_for_amount(projection)));

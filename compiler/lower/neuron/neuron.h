@@ -69,7 +69,7 @@ Block lower_start(Neuron *neuron);
 /* These make what they give if it is not there yet. */
 History *history_of(Neuron *neuron, const Foreign *foreign);
 EventPort *request_event_lists(Neuron *neuron, const Event *event);
-Input *exact_inlet(Neuron *neuron, const Member *member, bool has_after);
+Input *exact_input_buffer(Neuron *neuron, const Member *member, bool has_after);
 /* The cell of a history for a stamp. */
 Expression *history_cell(const Neuron *neuron, const History *history, Expression *stamp, Expression *element);
 /* The number of the exact sum that is due at a step. */

@@ -8,7 +8,7 @@ void start_population(Lowering *lowering, const Population *population) {
                                                 .histories_by_value.arena = lowering->builder->arena,
                                                 .trace_block_restarts.arena = lowering->builder->arena,
                                                 .element_count = population->size * lowering->model->batch,
-                                                .hoister = new_hoister(lowering, owner, KEEP_OWNED),
+                                                .hoister = new_hoister(lowering, owner, MATERIALISE_OWNED),
                                                 .first_run = new_scalar(lowering, "first_run", TYPE_WORD)};
     for (size_t i = 0; i < population->members.count; i++)
         if (population->members.items[i]->state)
@@ -34,18 +34,18 @@ static Expression *load_shared(Rewriter *rewriter, Expression *expression) {
     const Neuron *neuron = ((Sharer *)rewriter)->neuron;
     Lowering *lowering = neuron->lowering;
     Builder *builder = rewriter->builder;
-    if (expression->level < LEVEL_STEP)
+    if (expression->binding < BINDING_STEP)
         return expression;
     if (expression->kind != EXPRESSION_OWN)
         return rewrite_operands(rewriter, expression);
     Array *array = expression->array;
     const Member *member = map_get_pointer(&lowering->members, array);
     if (!member || member->kind != MEMBER_PARAM)
-        return array->grain == GRAIN_EACH
+        return array->scope == SCOPE_EACH
                    ? expression
                    : load_cell(lowering, neuron->hoister.owner, array, read_builtin(lowering, lowering->cursor.index));
     Expression *index = read_builtin(lowering, lowering->model->builtins.id);
-    if (array->grain == GRAIN_EACH && lowering->model->has_batch)
+    if (array->scope == SCOPE_EACH && lowering->model->has_batch)
         index = build_add(builder, index,
                           build_multiply(builder, read_builtin(lowering, lowering->model->builtins.instance),
                                          build_int(builder, neuron->population->size)));
@@ -70,7 +70,7 @@ void add_neuron_task(const Neuron *neuron, SnnKernel kernel, Block code) {
 /* ---- State that the model does not name ---- */
 
 static Array *new_state(Neuron *neuron, const char *name, Type type) {
-    Array *array = new_cells(neuron->lowering, neuron->hoister.owner, name, type, GRAIN_EACH);
+    Array *array = new_cells(neuron->lowering, neuron->hoister.owner, name, type, SCOPE_EACH);
     declare_state(neuron->lowering, array, neuron->population->name, name);
     return array;
 }
@@ -94,15 +94,15 @@ static void add_hidden_state(Neuron *neuron) {
         visit_statements(population->events.items[i]->body, STATEMENT_DELIVER, ask_for_pending, neuron);
     if (population->refractory_steps) {
         neuron->countdown = new_state(neuron, "held steps", TYPE_INT32);
-        neuron->is_held = build_variable(builder, new_placeholder(builder, "is_held", TYPE_BOOL, LEVEL_STEP));
+        neuron->is_held = build_variable(builder, new_placeholder(builder, "is_held", TYPE_BOOL, BINDING_STEP));
     }
     if (population->refractory_while)
         neuron->is_blocked = new_state(neuron, "is blocked", TYPE_BOOL);
     for (size_t i = 0; i < population->members.count; i++) {
         const Member *member = population->members.items[i];
-        if (member->arrived && is_mentioned(&lowering->read_late, member->arrived))
+        if (member->arrived && is_used(&lowering->used_after_step, member->arrived))
             input_of(lowering, member)->kept =
-                new_cells(lowering, neuron->hoister.owner, member->name, lowering->model->real, GRAIN_EACH);
+                new_cells(lowering, neuron->hoister.owner, member->name, lowering->model->real, SCOPE_EACH);
     }
 }
 
@@ -112,14 +112,14 @@ static void initialise_stamp(Neuron *neuron, const Event *event, Array *stamp, c
     Builder *builder = neuron->lowering->builder;
     if (!stamp)
         return;
-    place_cells(neuron->lowering, neuron->hoister.owner, stamp);
+    allocate_cells(neuron->lowering, neuron->hoister.owner, stamp);
     declare_state(neuron->lowering, stamp, neuron->population->name,
                   arena_format(builder->arena, "%s %s", event->name, which));
     append_assign(builder, block, build_own(builder, stamp), build_int(builder, -1));
 }
 
 static bool is_own_var(const Member *member) {
-    return member->state && member->state->grain == GRAIN_EACH && member->kind != MEMBER_PARAM;
+    return member->state && member->state->scope == SCOPE_EACH && member->kind != MEMBER_PARAM;
 }
 
 static Block initialise_vars(Neuron *neuron) {
@@ -143,13 +143,13 @@ static Block initialise_vars(Neuron *neuron) {
 }
 
 /* Other elements compute from these, so they get their values in an earlier kernel. */
-static void preset_members(Neuron *neuron, Grain grain) {
+static void preset_members(Neuron *neuron, StorageScope scope) {
     Lowering *lowering = neuron->lowering;
     Builder *builder = lowering->builder;
     Block code = {0}, task = {0};
     for (size_t i = 0; i < neuron->population->members.count; i++) {
         const Member *member = neuron->population->members.items[i];
-        if (member->state && member->state->grain == grain && !is_own_var(member))
+        if (member->state && member->state->scope == scope && !is_own_var(member))
             append_assign(builder, &code, build_own(builder, member->state), member->initial);
     }
     if (code.count == 0)
@@ -158,8 +158,8 @@ static void preset_members(Neuron *neuron, Grain grain) {
     append_declare(builder, &task, lowering->model->builtins.setting_step, build_int(builder, 0));
     append_block(builder, &task,
                  with_cells(lowering, (View){.owner = neuron->hoister.owner, .stores = STORES_ALL}, code));
-    add_split_task(&neuron->hoister, SNN_KERNEL_PRESET, reach_of(lowering, neuron->hoister.owner, grain),
-                   build_int(builder, grain == GRAIN_EACH ? neuron->element_count : neuron->population->size), task);
+    add_split_task(&neuron->hoister, SNN_KERNEL_PRESET, reach_of(lowering, neuron->hoister.owner, scope),
+                   build_int(builder, scope == SCOPE_EACH ? neuron->element_count : neuron->population->size), task);
 }
 
 static bool has_written_params(const Population *population) {
@@ -233,8 +233,8 @@ void lower_population(Neuron *neuron) {
     for (size_t i = 0; i < population->spike_schedules.count; i++)
         lower_spike_schedule(neuron, population->spike_schedules.items[i], &neuron->lookups);
     preset_globals(hoister, population->members);
-    preset_members(neuron, GRAIN_SHARED);
-    preset_members(neuron, GRAIN_EACH);
+    preset_members(neuron, SCOPE_SHARED);
+    preset_members(neuron, SCOPE_EACH);
     Block vars = initialise_vars(neuron);
 
     if (population->spike_schedules.count > 0)

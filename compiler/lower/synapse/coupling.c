@@ -14,7 +14,7 @@ typedef struct {
     Side side;
     Replacer first_values; /* of what only updates and handlers change */
     Map locals;            /* those that are never assigned, and their values */
-    Mentions mentions;     /* of the whole `on step` */
+    Uses uses;             /* of the whole `on step` */
     Block code;
 } Surveyor;
 
@@ -32,7 +32,7 @@ static Expression *at_neuron(Surveyor *surveyor, Expression *value) {
 
 static Expression *expand(Rewriter *rewriter, Expression *expression) {
     Surveyor *surveyor = (Surveyor *)rewriter;
-    if (is_fixed_at(expression, LEVEL_ELEMENT) || expression->kind == EXPRESSION_BLOCK)
+    if (is_fixed_at(expression, BINDING_ELEMENT) || expression->kind == EXPRESSION_BLOCK)
         return expression;
     if (expression->kind == EXPRESSION_OWN)
         return rewrite(&surveyor->first_values.rewriter, expression);
@@ -87,7 +87,7 @@ static void append_strength(Surveyor *surveyor, const Population *population, co
 static void survey_delivery(Surveyor *surveyor, const Member *input, Expression *amount) {
     Builder *builder = surveyor->rewriter.builder;
     const Population *population = slice_at(surveyor->synapses->projection, surveyor->side)->population;
-    ArrayList cells = mentions_of_expression(builder->arena, amount).cells;
+    ArrayList cells = uses_of_expression(builder->arena, amount).cells;
     for (size_t i = 0; population->method != METHOD_EULER && i < cells.count; i++) {
         const Member *var = map_get_pointer(&surveyor->synapses->lowering->members, cells.items[i]);
         Expression *gain = var && var->derivative ? gain_of(surveyor, var, input) : NULL;
@@ -102,7 +102,7 @@ static void survey_block(Surveyor *surveyor, Block block, Expression *is_reached
     for (size_t i = 0; i < block.count; i++) {
         const Statement *statement = block.items[i];
         Expression *operand = statement->operand_count ? rewrite(&surveyor->rewriter, statement->operands[0]) : NULL;
-        if (statement->kind == STATEMENT_DECLARE && !is_assigned(&surveyor->mentions, statement->variable)) {
+        if (statement->kind == STATEMENT_DECLARE && !is_assigned(&surveyor->uses, statement->variable)) {
             map_put_pointer(&surveyor->locals, statement->variable, operand);
         } else if (statement->kind == STATEMENT_IF) {
             survey_block(surveyor, statement->body, build_and(builder, is_reached, operand));
@@ -119,7 +119,7 @@ static void survey_block(Surveyor *surveyor, Block block, Expression *is_reached
 static void note_first_values(Surveyor *surveyor, MemberList members, bool are_synapses) {
     for (size_t i = 0; i < members.count; i++) {
         const Member *member = members.items[i];
-        if (are_synapses ? !surveyor->synapses->is_rewired && !is_assigned(&surveyor->mentions, member->state)
+        if (are_synapses ? !surveyor->synapses->is_rewired && !is_assigned(&surveyor->uses, member->state)
                          : member->kind == MEMBER_PARAM)
             map_put_pointer(&surveyor->first_values.values, member->state, member->initial);
     }
@@ -133,7 +133,7 @@ static Block survey_side(Synapses *synapses, Side side) {
                          .side = side,
                          .first_values = new_replacer(builder),
                          .locals.arena = builder->arena,
-                         .mentions = mentions_of_block(builder->arena, projection->on_step)};
+                         .uses = uses_of_block(builder->arena, projection->on_step)};
     note_first_values(&surveyor, projection->members, true);
     note_first_values(&surveyor, slice_at(projection, side)->population->members, false);
     survey_block(&surveyor, projection->on_step, build_bool(builder, true));

@@ -9,7 +9,7 @@ typedef struct {
 static void raise_count(Measurer *measurer, Array *count, Expression *value) {
     Synapses *synapses = measurer->synapses;
     Builder *builder = synapses->builder;
-    Block *block = is_fixed_at(value, LEVEL_GROUP) ? &measurer->for_group : &measurer->for_each;
+    Block *block = is_fixed_at(value, BINDING_GROUP) ? &measurer->for_group : &measurer->for_each;
     if (varies_by_instance(synapses->lowering, value))
         block = for_all_instances(synapses->lowering, block);
     append_call(builder, block, "snn_raise_count", false, OPERANDS(build_address(builder, count), value));
@@ -20,9 +20,9 @@ static void ask_for_rows(Measurer *measurer, Ring ring, Expression *delay, int64
     Builder *builder = synapses->builder;
     Array *rows = ring.cells->count;
     Expression *least = build_add(builder, delay, build_int(builder, more));
-    if (!is_fixed_at(delay, LEVEL_GROUP))
+    if (!is_fixed_at(delay, BINDING_GROUP))
         raise_count(measurer, rows, build_int(builder, more));
-    if (synapses->is_rewired && !is_fixed_at(delay, LEVEL_GROUP))
+    if (synapses->is_rewired && !is_fixed_at(delay, BINDING_GROUP))
         let_ring_grow(synapses, ring);
     raise_count(measurer, rows, build_call(builder, TYPE_INT, "snn_power_of_two_from", OPERANDS(least)));
 }
@@ -55,8 +55,8 @@ static void measure_after(void *state, const Statement *delivery) {
     Lowering *lowering = measurer->synapses->lowering;
     if (!has_after(delivery))
         return;
-    Expression *after = is_fixed_at(delivery->operands[1], LEVEL_ELEMENT) ? delivery->operands[1]
-                                                                          : measurer->synapses->projection->max_after;
+    Expression *after = is_fixed_at(delivery->operands[1], BINDING_ELEMENT) ? delivery->operands[1]
+                                                                            : measurer->synapses->projection->max_after;
     if (after)
         ask_for_rows(measurer, (Ring){RING_SUMS, input_of(lowering, delivery->destination->member)->sums}, after, 1);
     else
@@ -78,7 +78,7 @@ static void measure_handler(Measurer *measurer, const Handler *handler) {
     if (!is_static(synapses, handler))
         visit_statements(handler->body, STATEMENT_DELIVER, measure_after, measurer);
     DelayRange *range = &synapses->delays[handler->side - SIDE_PRE];
-    if (is_fixed_at(delay, LEVEL_GROUP) || range->longest)
+    if (is_fixed_at(delay, BINDING_GROUP) || range->longest)
         return;
     *range =
         (DelayRange){new_scalar(lowering, "longest_delay", TYPE_INT), new_scalar(lowering, "shortest_delay", TYPE_INT)};
@@ -92,10 +92,10 @@ void measure_delays(Synapses *synapses) {
     for (size_t i = 0; synapses->layout != LAYOUT_STATIC_TABLE && i < projection->handlers.count; i++)
         measure_handler(&measurer, &projection->handlers.items[i]);
     visit_statements(projection->on_step, STATEMENT_DELIVER, measure_after, &measurer);
-    Mentions mentions = mentions_of_synapses(synapses);
-    for (size_t i = 0; i < mentions.foreigns.count; i++)
-        if (needs_history(projection, mentions.foreigns.items[i]->foreign))
-            measure_history(&measurer, mentions.foreigns.items[i]->foreign);
+    Uses uses = uses_of_synapses(synapses);
+    for (size_t i = 0; i < uses.foreigns.count; i++)
+        if (needs_history(projection, uses.foreigns.items[i]->foreign))
+            measure_history(&measurer, uses.foreigns.items[i]->foreign);
     add_setup_task(&synapses->hoister, SNN_KERNEL_MEASURE, build_int(synapses->builder, 1), measurer.for_group);
     if (measurer.for_each.count > 0)
         add_generator(&synapses->hoister, SNN_KERNEL_MEASURE, generate_synapses(synapses, measurer.for_each));
@@ -137,7 +137,7 @@ static Expression *add_if_distorted(const Synapses *synapses, Expression *count,
     while (rounding->kind == EXPRESSION_CHECK)
         rounding = rounding->operands[CHECK_VALUE];
     if (rounding->kind != EXPRESSION_OPERATION || rounding->operation != OPERATION_STEPS ||
-        !is_fixed_at(steps, LEVEL_ELEMENT) || varies_by_instance(synapses->lowering, steps))
+        !is_fixed_at(steps, BINDING_ELEMENT) || varies_by_instance(synapses->lowering, steps))
         return count;
     Expression *time = rounding->operands[0];
     Origin origin = {.rewriter = new_rewriter(builder, find_origin)};

@@ -17,7 +17,7 @@ static Dynamics dynamics_of(const Synapses *synapses, Replacer *cells) {
         if (member->kind != MEMBER_PARAM)
             continue;
         Expression *cell = build_own(builder, member->state);
-        Variable *param = new_placeholder(builder, member->name, cell->type, LEVEL_ELEMENT);
+        Variable *param = new_placeholder(builder, member->name, cell->type, BINDING_ELEMENT);
         map_put_pointer(&params.values, member->state, build_variable(builder, param));
         map_put_pointer(&cells->values, param, cell);
     }
@@ -55,14 +55,14 @@ static bool has_clock(const Projection *projection) {
 /* Whether nothing but the synapse's own handlers and updates can change its equations. */
 static bool is_undisturbed(const Synapses *synapses) {
     const Projection *projection = synapses->projection;
-    Mentions mentions = new_mentions(synapses->builder->arena);
+    Uses uses = new_uses(synapses->builder->arena);
     for (size_t i = 0; i < projection->members.count; i++)
-        note_expression(&mentions, projection->members.items[i]->derivative);
-    for (size_t i = 0; i < mentions.cells.count; i++)
-        if (mentions.cells.items[i]->grain == GRAIN_GLOBAL)
+        add_expression_uses(&uses, projection->members.items[i]->derivative);
+    for (size_t i = 0; i < uses.cells.count; i++)
+        if (uses.cells.items[i]->scope == SCOPE_GLOBAL)
             return false;
-    return projection->on_step.count == 0 && mentions.foreigns.count == 0 && !mentions.draws_in_steps &&
-           !is_mentioned(&mentions, synapses->builtins->time) && !is_mentioned(&mentions, synapses->builtins->step);
+    return projection->on_step.count == 0 && uses.foreigns.count == 0 && !uses.draws_in_steps &&
+           !is_used(&uses, synapses->builtins->time) && !is_used(&uses, synapses->builtins->step);
 }
 
 void plan_equations(Synapses *synapses) {
@@ -73,7 +73,7 @@ void plan_equations(Synapses *synapses) {
     if (!has_equations(synapses->projection) || !is_undisturbed(synapses) ||
         !is_wholly_exact(builder, lowering->model, &dynamics))
         return;
-    synapses->updated = new_cells(lowering, synapses->hoister.owner, "updated", TYPE_INT, GRAIN_EACH);
+    synapses->updated = new_cells(lowering, synapses->hoister.owner, "updated", TYPE_INT, SCOPE_EACH);
     Expression *step = build_variable(builder, synapses->builtins->step),
                *updated = build_own(builder, synapses->updated);
     Expression *elapsed = build_min(builder, build_subtract(builder, step, updated), build_int(builder, INT32_MAX));

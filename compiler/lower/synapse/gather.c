@@ -40,7 +40,7 @@ static int64_t count_parts(const Projection *projection) {
     return parts;
 }
 
-Gathered *gathered_inlet(Synapses *synapses, const Destination *destination) {
+Gathered *gathered_input_buffer(Synapses *synapses, const Destination *destination) {
     Lowering *lowering = synapses->lowering;
     Builder *builder = synapses->builder;
     for (size_t i = 0; i < synapses->gathered.count; i++)
@@ -192,9 +192,9 @@ static Block repeat_over_tile(Synapses *synapses, const Tile *tile, Traversal tr
 
 void add_to_gathered(Synapses *synapses, Block *block, const Statement *delivery) {
     Builder *builder = synapses->builder;
-    Expression *sum = gathered_inlet(synapses, delivery->destination)->running, *term = delivery->operands[0];
+    Expression *sum = gathered_input_buffer(synapses, delivery->destination)->running, *term = delivery->operands[0];
     bool is_product =
-        term->kind == EXPRESSION_OPERATION && term->operation == OPERATION_MULTIPLY && term->level == LEVEL_STEP;
+        term->kind == EXPRESSION_OPERATION && term->operation == OPERATION_MULTIPLY && term->binding == BINDING_STEP;
     append_assign(builder, block, sum,
                   is_product ? build_ternary(builder, OPERATION_FMA, term->operands[0], term->operands[1], sum)
                              : build_add(builder, sum, term));

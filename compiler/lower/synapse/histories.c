@@ -45,7 +45,7 @@ EventPort *request_event_lists(Neuron *neuron, const Event *event) {
     return port;
 }
 
-Input *exact_inlet(Neuron *neuron, const Member *member, bool has_after) {
+Input *exact_input_buffer(Neuron *neuron, const Member *member, bool has_after) {
     Lowering *lowering = neuron->lowering;
     Input *input = input_of(lowering, member);
     if (!input->sums) {
@@ -106,7 +106,7 @@ static Map find_restarters(const Neuron *neuron) {
 static void prepare_trace_block_restart(Neuron *neuron, History *history, const Map *restarters) {
     Lowering *lowering = neuron->lowering;
     Arena *arena = lowering->builder->arena;
-    ArrayList cells = mentions_of_expression(arena, history->value).cells;
+    ArrayList cells = uses_of_expression(arena, history->value).cells;
     const Projection *restarter = NULL;
     for (size_t i = 0; !restarter && i < cells.count; i++)
         restarter = map_get_pointer(restarters, cells.items[i]);
@@ -174,7 +174,7 @@ static void tend_lists(Neuron *neuron, const Event *event, const EventPort *port
     Block emptying = {0}, marking = {0}, *block = open_list(lowering, port, &emptying, 1, cells);
     append_assign(builder, block, cells[SNN_LIST_LENGTH], build_whole(builder, TYPE_WORD, 0));
     append_assign(builder, block, cells[SNN_LIST_MARK], build_whole(builder, TYPE_WORD, 0));
-    SnnReach reach = reach_of(lowering, neuron->hoister.owner, GRAIN_GLOBAL);
+    SnnReach reach = reach_of(lowering, neuron->hoister.owner, SCOPE_GLOBAL);
     add_split_task(&neuron->hoister, step_stage(lowering, neuron->population->phase, 1), reach, instances, emptying);
     if (!is_timetabled(neuron->population, event))
         return;

@@ -14,7 +14,7 @@ static void note_updated(Lowering *lowering, Owner owner, SourceSpan span) {
 }
 
 static Array *new_origin(Lowering *lowering, Owner owner, const char *group) {
-    Array *origin = new_cells(lowering, owner, "origin", TYPE_INT, GRAIN_GLOBAL);
+    Array *origin = new_cells(lowering, owner, "origin", TYPE_INT, SCOPE_GLOBAL);
     declare_state(lowering, origin, group, "last reset");
     return origin;
 }
@@ -30,25 +30,24 @@ static void note_reset(Lowering *lowering, Reset reset) {
 }
 
 static void note_updates(Lowering *lowering) {
-    Mentions *mentions = &lowering->read_late;
+    Uses *uses = &lowering->used_after_step;
     for (size_t i = 0; i < lowering->model->updates.count; i++) {
         const Update *update = lowering->model->updates.items[i];
-        note_block(mentions, update->body);
-        note_block(mentions, update->row);
+        add_block_uses(uses, update->body);
+        add_block_uses(uses, update->row);
         note_updated(lowering, update->owner, update->span);
         if (update->rewires)
             synapses_of(lowering, update->owner.projection)->is_rewired = true;
         for (size_t k = 0; k < update->resets.count; k++)
             note_reset(lowering, update->resets.items[k]);
     }
-    for (size_t i = 0; i < mentions->foreigns.count; i++) {
-        const Foreign *foreign = mentions->foreigns.items[i]->foreign;
-        note_expression(mentions, foreign->value);
+    for (size_t i = 0; i < uses->foreigns.count; i++) {
+        const Foreign *foreign = uses->foreigns.items[i]->foreign;
+        add_expression_uses(uses, foreign->value);
         note_updated(lowering, foreign->owner, foreign->span);
     }
-    for (size_t i = 0; i < mentions->reductions.count; i++)
-        note_updated(lowering, mentions->reductions.items[i]->reduction->owner,
-                     mentions->reductions.items[i]->reduction->span);
+    for (size_t i = 0; i < uses->reductions.count; i++)
+        note_updated(lowering, uses->reductions.items[i]->reduction->owner, uses->reductions.items[i]->reduction->span);
 }
 
 /* ---- Storage ---- */
@@ -92,23 +91,23 @@ typedef struct {
     bool is_static, is_every_step;
 } Sender;
 
-static void ask_for_inlet(void *state, const Statement *delivery) {
+static void ask_for_input_buffer(void *state, const Statement *delivery) {
     const Sender *sender = state;
     Lowering *lowering = sender->synapses->lowering;
     const Destination *destination = delivery->destination;
     if (sender->is_static)
         input_of(lowering, destination->member)->has_channel = true;
     else if (sender->is_every_step && gathers(sender->synapses->projection, delivery))
-        gathered_inlet(sender->synapses, destination);
+        gathered_input_buffer(sender->synapses, destination);
     else
-        exact_inlet(neuron_of(lowering, slice_at(sender->synapses->projection, destination->side)->population),
-                    destination->member, has_after(delivery));
+        exact_input_buffer(neuron_of(lowering, slice_at(sender->synapses->projection, destination->side)->population),
+                           destination->member, has_after(delivery));
 }
 
 static void note_projection(Synapses *synapses) {
     Lowering *lowering = synapses->lowering;
     const Projection *projection = synapses->projection;
-    visit_statements(projection->on_step, STATEMENT_DELIVER, ask_for_inlet, &(Sender){synapses, false, true});
+    visit_statements(projection->on_step, STATEMENT_DELIVER, ask_for_input_buffer, &(Sender){synapses, false, true});
     for (size_t i = 0; i < projection->handlers.count; i++) {
         const Handler *handler = &projection->handlers.items[i];
         if (synapses->layout == LAYOUT_STATIC_TABLE) {
@@ -117,12 +116,12 @@ static void note_projection(Synapses *synapses) {
         } else {
             request_event_lists(neuron_of(lowering, slice_at(projection, handler->side)->population), handler->event);
         }
-        visit_statements(handler->body, STATEMENT_DELIVER, ask_for_inlet,
+        visit_statements(handler->body, STATEMENT_DELIVER, ask_for_input_buffer,
                          &(Sender){synapses, is_static(synapses, handler), false});
     }
-    Mentions mentions = mentions_of_synapses(synapses);
-    for (size_t i = 0; i < mentions.foreigns.count; i++) {
-        const Foreign *foreign = mentions.foreigns.items[i]->foreign;
+    Uses uses = uses_of_synapses(synapses);
+    for (size_t i = 0; i < uses.foreigns.count; i++) {
+        const Foreign *foreign = uses.foreigns.items[i]->foreign;
         if (needs_history(projection, foreign))
             history_of(neuron_of(lowering, foreign->owner.population), foreign);
     }
@@ -136,7 +135,7 @@ static void note_recordings(Lowering *lowering) {
         if (recording->kind == RECORDING_EVENTS)
             port_of(lowering, recording->event)->uses |= SNN_EVENT_RECORDED;
         if (recording->kind == RECORDING_NEURONS && recording->is_at_end)
-            note_expression(&lowering->read_late, recording->value);
+            add_expression_uses(&lowering->used_after_step, recording->value);
     }
 }
 

@@ -9,25 +9,25 @@ void start_projection(Lowering *lowering, const Projection *projection) {
                    .builder = lowering->builder,
                    .builtins = &lowering->model->builtins,
                    .projection = projection,
-                   .hoister = new_hoister(lowering, projection_owner(projection), KEEP_NOTHING)};
+                   .hoister = new_hoister(lowering, projection_owner(projection), MATERIALISE_NOTHING)};
 }
 
-static Mentions mention_synapses(Arena *arena, const Synapses *synapses) {
+static Uses mention_synapses(Arena *arena, const Synapses *synapses) {
     const Projection *projection = synapses->projection;
-    Mentions mentions = mentions_of_block(arena, projection->on_step);
-    note_expression(&mentions, projection->delay);
-    note_expression(&mentions, projection->back_delay);
+    Uses uses = uses_of_block(arena, projection->on_step);
+    add_expression_uses(&uses, projection->delay);
+    add_expression_uses(&uses, projection->back_delay);
     for (size_t i = 0; i < projection->members.count; i++)
-        note_expression(&mentions, projection->members.items[i]->derivative);
+        add_expression_uses(&uses, projection->members.items[i]->derivative);
     for (size_t i = 0; i < projection->handlers.count; i++)
-        note_block(&mentions, projection->handlers.items[i].body);
+        add_block_uses(&uses, projection->handlers.items[i].body);
     const RecordingList *recordings = recordings_of(synapses->lowering, projection);
     for (size_t i = 0; i < recordings->count; i++)
-        note_expression(&mentions, recordings->items[i]->value);
-    return mentions;
+        add_expression_uses(&uses, recordings->items[i]->value);
+    return uses;
 }
 
-Mentions mentions_of_synapses(const Synapses *synapses) { return mention_synapses(synapses->builder->arena, synapses); }
+Uses uses_of_synapses(const Synapses *synapses) { return mention_synapses(synapses->builder->arena, synapses); }
 
 Expression *size_scalar(Synapses *synapses, const char *name, Expression *value) {
     if (is_literal(value))
@@ -106,7 +106,7 @@ static void check_projection(Synapses *synapses) {
     Block late = {0};
     for (size_t i = 0; i < projection->checks.count; i++) {
         Expression *check = projection->checks.items[i];
-        if (is_fixed_at(check, LEVEL_GROUP)) {
+        if (is_fixed_at(check, BINDING_GROUP)) {
             check_at_start(&synapses->hoister, check);
             continue;
         }
@@ -137,7 +137,7 @@ static void check_asserts(Synapses *synapses) {
 static void pin_delays(Synapses *synapses) {
     Builder *builder = synapses->builder;
     Projection *projection = synapses->hoister.owner.projection;
-    synapses->first_rank = new_placeholder(builder, "first_rank", TYPE_INT, LEVEL_ELEMENT);
+    synapses->first_rank = new_placeholder(builder, "first_rank", TYPE_INT, BINDING_ELEMENT);
     Expression *first_rank = build_variable(builder, synapses->first_rank);
     projection->delay = substitute(builder, projection->delay, synapses->builtins->synapse_index, first_rank);
     projection->back_delay = substitute(builder, projection->back_delay, synapses->builtins->synapse_index, first_rank);
@@ -171,9 +171,9 @@ void place_projection(Synapses *synapses) {
     for (size_t i = 0; i < projection->members.count; i++)
         adopt_member(lowering, synapses->hoister.owner, projection->members.items[i]);
     if (synapses->is_rewired) {
-        Mentions mentions = mentions_of_synapses(synapses);
-        if (is_mentioned(&mentions, synapses->builtins->reset_step))
-            synapses->created = new_cells(lowering, synapses->hoister.owner, "born", TYPE_INT, GRAIN_SHARED);
+        Uses uses = uses_of_synapses(synapses);
+        if (is_used(&uses, synapses->builtins->reset_step))
+            synapses->created = new_cells(lowering, synapses->hoister.owner, "born", TYPE_INT, SCOPE_SHARED);
     }
 }
 
@@ -187,7 +187,7 @@ void lower_projection(Synapses *synapses) {
         plan_equations(synapses);
         measure_delays(synapses);
         lower_synapse_stages(synapses);
-    } else if (!synapses->is_lowered_last && mentions_of_synapses(synapses).foreigns.count > 0) {
+    } else if (!synapses->is_lowered_last && uses_of_synapses(synapses).foreigns.count > 0) {
         measure_delays(synapses);
     }
     lower_synapse_recordings(synapses);
@@ -236,7 +236,7 @@ void lower_independent(Synapses *synapses) {
     size_t first_array = plan->arrays.count, mergings = lowering->mergings.count;
     Arena scratch = {0};
     lowering->builder->arena = &scratch;
-    synapses->hoister = new_hoister(lowering, synapses->hoister.owner, KEEP_NOTHING);
+    synapses->hoister = new_hoister(lowering, synapses->hoister.owner, MATERIALISE_NOTHING);
     lower_projection(synapses);
     finish_projection(synapses);
     lowering->builder->arena = lowering->arena;

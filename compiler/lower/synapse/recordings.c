@@ -68,7 +68,7 @@ static Block store_values(Sampler *sampler, Array *buffer, Expression *row, Expr
     row = build_add(builder,
                     build_multiply(builder, row, build_int(builder, is_per_instance ? lowering->model->batch : 1)),
                     instance);
-    if (value->level == LEVEL_STEP && !sampler->recording->is_global)
+    if (value->binding == BINDING_STEP && !sampler->recording->is_global)
         lazy_update(synapses, &code);
     append_assign(builder, &code,
                   build_load(builder, buffer, build_add(builder, build_multiply(builder, row, sampler->count), rank)),
@@ -105,7 +105,7 @@ static void lower_recording(Sampler *sampler) {
     const Recording *recording = sampler->recording;
     SnnRecordingDescription *description = sampler->description = schedule_recording(&sampler->hoister, recording);
     describe_shape(sampler);
-    description->is_exported = !recording->value || recording->value->level < LEVEL_STEP;
+    description->is_exported = !recording->value || recording->value->binding < BINDING_STEP;
     Block task = {0};
     if (description->is_exported || description->is_at_end) {
         Array *buffer = new_array(builder, ARRAY_SCRATCH, "sample",
@@ -126,7 +126,7 @@ static void lower_recording(Sampler *sampler) {
 void lower_synapse_recordings(Synapses *synapses) {
     const RecordingList *recordings = recordings_of(synapses->lowering, synapses->projection);
     Sampler sampler = {.synapses = synapses,
-                       .hoister = new_hoister(synapses->lowering, synapses->hoister.owner, KEEP_NOTHING)};
+                       .hoister = new_hoister(synapses->lowering, synapses->hoister.owner, MATERIALISE_NOTHING)};
     for (size_t i = 0; i < recordings->count; i++) {
         sampler.recording = recordings->items[i];
         lower_recording(&sampler);

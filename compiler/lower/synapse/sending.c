@@ -23,7 +23,7 @@ static Expression *lead_of(const Sending *sending, const Statement *delivery, Ex
 
 static bool is_direct(const Sending *sending, const Statement *delivery) {
     return delivery->destination->side == SIDE_POST &&
-           (sending->is_static ? is_fixed_at(total_delay(sending->synapses, delivery), LEVEL_GROUP)
+           (sending->is_static ? is_fixed_at(total_delay(sending->synapses, delivery), BINDING_GROUP)
                                : !has_after(delivery));
 }
 
@@ -37,7 +37,7 @@ static void count_delivery(void *state, const Statement *delivery) {
     bool direct = is_direct(counter->sending, delivery);
     counter->census.count++;
     counter->census.direct += direct;
-    counter->census.uniform += direct && is_fixed_at(delivery->operands[0], LEVEL_GROUP);
+    counter->census.uniform += direct && is_fixed_at(delivery->operands[0], BINDING_GROUP);
 }
 
 DeliveryCensus count_deliveries(const Sending *sending, Block code) {
@@ -157,10 +157,10 @@ typedef struct {
 } Redrawer;
 
 static Expression *draw_for_pair(Rewriter *rewriter, Expression *expression) {
-    if (expression->level < LEVEL_STEP)
+    if (expression->binding < BINDING_STEP)
         return expression;
     expression = rewrite_operands(rewriter, expression);
-    if (expression->kind != EXPRESSION_DRAW || expression->operands[DRAW_STEP]->level < LEVEL_STEP)
+    if (expression->kind != EXPRESSION_DRAW || expression->operands[DRAW_STEP]->binding < BINDING_STEP)
         return expression;
     Expression *copy =
         build_expression(rewriter->builder, *expression, expression->operand_count, expression->operands);
@@ -181,8 +181,7 @@ Block lower_sending(Sending *sending, Block *prologue, Block code) {
     Synapses *synapses = sending->synapses;
     Lowering *lowering = synapses->lowering;
     Builder *builder = synapses->builder;
-    CodeKind kind =
-        sending->is_static && mentions_of_block(builder->arena, code).locals.count > 0 ? CODE_SETUP : CODE_STEP;
+    CodeKind kind = sending->is_static && uses_of_block(builder->arena, code).locals.count > 0 ? CODE_SETUP : CODE_STEP;
     if (synapses->layout == LAYOUT_KERNEL)
         code = draw_for_pairs(lowering, code);
     code = replace_statements(builder, code, STATEMENT_DELIVER, lower_delivery, sending);

@@ -38,7 +38,7 @@ Expression *check_term(Lowering *lowering, const Destination *destination, Expre
 /* Whether a delivery of `on step` is added up by its target. */
 bool gathers(const Projection *projection, const Statement *delivery);
 /* Makes it if it is not there yet. */
-Gathered *gathered_inlet(Synapses *synapses, const Destination *destination);
+Gathered *gathered_input_buffer(Synapses *synapses, const Destination *destination);
 void add_to_gathered(Synapses *synapses, Block *block, const Statement *delivery);
 /* Appends a thread's code, and gives the number of threads. */
 Expression *gather_every_step(Sending *sending, Block *block, Block code);

@@ -5,29 +5,29 @@
 
 /* ---- First values ---- */
 
-void initialise_slot(Synapses *synapses, Block *block, const Mentions *given) {
+void initialise_slot(Synapses *synapses, Block *block, const Uses *given) {
     Lowering *lowering = synapses->lowering;
     Builder *builder = synapses->builder;
     Hoister *hoister = &synapses->hoister;
-    Block parts[] = {[GRAIN_EACH] = {0}, [GRAIN_SHARED] = {0}};
+    Block parts[] = {[SCOPE_EACH] = {0}, [SCOPE_SHARED] = {0}};
     for (size_t i = 0; i < synapses->projection->members.count; i++) {
         const Member *member = synapses->projection->members.items[i];
-        if (member->state->grain != GRAIN_GLOBAL && !(given && is_assigned(given, member->state)))
-            append_assign(builder, &parts[member->state->grain], build_own(builder, member->state), member->initial);
+        if (member->state->scope != SCOPE_GLOBAL && !(given && is_assigned(given, member->state)))
+            append_assign(builder, &parts[member->state->scope], build_own(builder, member->state), member->initial);
     }
     if (synapses->created)
-        append_assign(builder, &parts[GRAIN_SHARED], build_own(builder, synapses->created),
+        append_assign(builder, &parts[SCOPE_SHARED], build_own(builder, synapses->created),
                       build_variable(builder, synapses->builtins->setting_step));
     if (synapses->updated)
-        append_assign(builder, &parts[GRAIN_EACH], build_own(builder, synapses->updated),
+        append_assign(builder, &parts[SCOPE_EACH], build_own(builder, synapses->updated),
                       build_variable(builder, synapses->builtins->setting_step));
     View view = {.owner = hoister->owner, .stores = STORES_ALL};
-    append_block(builder, block, with_cells(lowering, view, parts[GRAIN_SHARED]));
+    append_block(builder, block, with_cells(lowering, view, parts[SCOPE_SHARED]));
     append_verbatim(builder, block, hoister->initialise);
-    if (parts[GRAIN_EACH].count + hoister->initialise_instances.count == 0)
+    if (parts[SCOPE_EACH].count + hoister->initialise_instances.count == 0)
         return;
     block = for_instances(lowering, block);
-    append_block(builder, block, with_cells(lowering, view, parts[GRAIN_EACH]));
+    append_block(builder, block, with_cells(lowering, view, parts[SCOPE_EACH]));
     append_verbatim(builder, block, hoister->initialise_instances);
 }
 
@@ -94,7 +94,7 @@ void hash_slots(Synapses *synapses) {
     const MemberList *members = &synapses->projection->members;
     ArrayList arrays = {0};
     for (size_t i = 0; i < members->count; i++)
-        if (members->items[i]->state->grain != GRAIN_GLOBAL && members->items[i]->kind != MEMBER_RESIDUAL)
+        if (members->items[i]->state->scope != SCOPE_GLOBAL && members->items[i]->kind != MEMBER_RESIDUAL)
             LIST_PUSH(builder->arena, &arrays, members->items[i]->state);
     if (arrays.count == 0 && !synapses->is_rewired)
         return;

@@ -17,17 +17,17 @@ static void start_grid(Synapses *synapses) {
         synapses->mask = new_sized(lowering, "mask", TYPE_WORD, build_int(synapses->builder, projection->pre.size),
                                    words_in_row(synapses));
     if (synapses->layout == LAYOUT_DENSE && !is_identified_by_pair(projection))
-        synapses->identities = new_cells(lowering, synapses->hoister.owner, "identities", TYPE_INT, GRAIN_SHARED);
+        synapses->identities = new_cells(lowering, synapses->hoister.owner, "identities", TYPE_INT, SCOPE_SHARED);
     if (synapses->layout == LAYOUT_DENSE && projection->needs_order)
-        synapses->ranks = new_cells(lowering, synapses->hoister.owner, "ranks", TYPE_INT, GRAIN_SHARED);
+        synapses->ranks = new_cells(lowering, synapses->hoister.owner, "ranks", TYPE_INT, SCOPE_SHARED);
 }
 
 static void refuse_stored_values(Synapses *synapses) {
     const Projection *projection = synapses->projection;
     const Builtins *builtins = synapses->builtins;
-    Mentions mentions = mentions_of_synapses(synapses);
+    Uses uses = uses_of_synapses(synapses);
     if (!is_identified_by_pair(projection) &&
-        (is_mentioned(&mentions, builtins->identity) || is_mentioned(&mentions, builtins->ordinal))) {
+        (is_used(&uses, builtins->identity) || is_used(&uses, builtins->ordinal))) {
         report_error(synapses->lowering->diagnostics, projection->storage_span,
                      "bitmask storage cannot hold '%s': with this rule, its draws and arrays would have to be stored",
                      projection->name);
@@ -46,7 +46,7 @@ void start_storage(Synapses *synapses) {
     if (synapses->layout == LAYOUT_BITMASK)
         refuse_stored_values(synapses);
     if (synapses->layout == LAYOUT_SPARSE || synapses->layout == LAYOUT_DENSE || synapses->layout == LAYOUT_KERNEL)
-        synapses->hoister.keeping = KEEP_IN_SLOTS;
+        synapses->hoister.materialisation = MATERIALISE_IN_SLOTS;
 }
 
 /* ---- Seats ---- */

@@ -169,7 +169,7 @@ static Expression *spread_events(Sending *sending, const Handler *handler, Block
     Builder *builder = synapses->builder;
     Expression *own_delay = sending->is_static ? build_int(builder, 0) : delay_at(synapses->projection, handler->side),
                *delay = own_delay;
-    bool delays_differ = !is_fixed_at(own_delay, LEVEL_GROUP);
+    bool delays_differ = !is_fixed_at(own_delay, BINDING_GROUP);
     Expression *delays = delays_differ ? count_delays(synapses, handler->side) : build_int(builder, 1),
                *length = count_lanes(synapses, handler->side);
     if (synapses->layout == LAYOUT_SPARSE)

@@ -7,7 +7,7 @@
 
 /* Code that visits many things, in pieces that are independent of each other. */
 typedef struct {
-    Expression *item_count; /* at most LEVEL_GROUP */
+    Expression *item_count; /* at most BINDING_GROUP */
     Block code;             /* for the piece that is the kernel's element */
 } Generator;
 
@@ -92,7 +92,7 @@ typedef struct {
     bool leaves_instances;    /* to its body, so that there is none yet */
 } Traversal;
 
-/* Where a synapse is, as expressions of LEVEL_STEP. */
+/* Where a synapse is, as expressions of BINDING_STEP. */
 typedef struct {
     Expression *slot, *pre, *post;
 } SynapseReference;
@@ -113,7 +113,7 @@ Generator generate_in_order(Synapses *synapses, Block body);
 /* Likewise, in the order that the model alone decides. */
 Generator generate_synapses(Synapses *synapses, Block body);
 /* Of all that its synapses do and that is recorded of them. */
-Mentions mentions_of_synapses(const Synapses *synapses);
+Uses uses_of_synapses(const Synapses *synapses);
 /* A scalar for an expression of others that are known once the synapses are, or the expression if it is a literal. */
 Expression *size_scalar(Synapses *synapses, const char *name, Expression *value);
 
@@ -198,7 +198,7 @@ Expression *count_delays(const Synapses *synapses, Side side);
 /* ---- slots.c ---- */
 
 /* Gives the slot at the cursor what is fixed for it, and its first values but for the members that are `given`. */
-void initialise_slot(Synapses *synapses, Block *block, const Mentions *given);
+void initialise_slot(Synapses *synapses, Block *block, const Uses *given);
 void populate_slots(Synapses *synapses);
 void hash_slots(Synapses *synapses);
 

@@ -35,8 +35,8 @@ static bool is_misread_by_reset(const Synapses *synapses, const Handler *handler
 }
 
 bool is_static(const Synapses *synapses, const Handler *handler) {
-    Mentions mentions = mentions_of_block(synapses->builder->arena, handler->body);
-    return handler->side == SIDE_PRE && mentions.level <= LEVEL_ELEMENT && !mentions.prints && !synapses->is_rewired &&
+    Uses uses = uses_of_block(synapses->builder->arena, handler->body);
+    return handler->side == SIDE_PRE && uses.binding <= BINDING_ELEMENT && !uses.prints && !synapses->is_rewired &&
            !synapses->origin && !is_misread_by_reset(synapses, handler);
 }
 
@@ -92,7 +92,7 @@ static Expression *checked_term(const Synapses *synapses, const Statement *deliv
 }
 
 static Expression *new_total(Builder *builder, const char *name, Type type) {
-    return build_variable(builder, new_placeholder(builder, name, type, LEVEL_STEP));
+    return build_variable(builder, new_placeholder(builder, name, type, BINDING_STEP));
 }
 
 static void add_to_total(Builder *builder, Block *block, Expression *total, Expression *amount) {
@@ -147,21 +147,21 @@ static Block lower_handlers(Weigher *weigher, SnnKernel kernel) {
     Synapses *synapses = weigher->synapses;
     Builder *builder = synapses->builder;
     Block handlers = {0}, body = {0};
-    Mentions mentions = new_mentions(builder->arena);
+    Uses uses = new_uses(builder->arena);
     weigher->kernel = kernel;
     for (size_t i = 0; i < synapses->projection->handlers.count; i++) {
         weigher->handler = &synapses->projection->handlers.items[i];
         if (synapses->layout != LAYOUT_STATIC_TABLE && !is_static(synapses, weigher->handler))
             continue;
         if (synapses->lowering->model->has_batch)
-            note_block(&mentions, weigher->handler->body);
+            add_block_uses(&uses, weigher->handler->body);
         append_block(builder, &handlers,
                      replace_statements(builder, weigher->handler->body, STATEMENT_DELIVER, lower_delivery, weigher));
     }
     if (handlers.count == 0 || !synapses->lowering->model->has_batch)
         return handlers;
     Block *inner = &body;
-    if (is_mentioned(&mentions, synapses->builtins->instance))
+    if (is_used(&uses, synapses->builtins->instance))
         inner = for_all_instances(synapses->lowering, &body);
     else
         declare_instance(synapses->lowering, &body, build_int(builder, 0));

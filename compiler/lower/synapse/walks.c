@@ -21,8 +21,8 @@ static Ordering *ordering_for(Synapses *synapses, Side side, bool is_delayed) {
         new_site(lowering, synapses->projection->span,
                  "there are over 2^32 synapses, or pairs of a neuron and a delay, to keep in order"),
         NULL);
-    ordering->keys = new_cells(lowering, synapses->hoister.owner, "keys", TYPE_WORD, GRAIN_SHARED);
-    ordering->entries = new_cells(lowering, synapses->hoister.owner, "ordered", TYPE_INT, GRAIN_SHARED);
+    ordering->keys = new_cells(lowering, synapses->hoister.owner, "keys", TYPE_WORD, SCOPE_SHARED);
+    ordering->entries = new_cells(lowering, synapses->hoister.owner, "ordered", TYPE_INT, SCOPE_SHARED);
     ordering->starts =
         new_sized(lowering, "starts", TYPE_INT,
                   size_scalar(synapses, "start_count", build_add(builder, keys, build_int(builder, 1))), 1);
@@ -62,10 +62,10 @@ static Block *walk_segment(Builder *builder, Block *block, Array *starts, Expres
 static void prefetch_cells(const Synapses *synapses, Block *block, const Ordering *ordering, Expression *entry,
                            Array *cells) {
     Builder *builder = synapses->builder;
-    if (!cells || cells->kind != ARRAY_SIZED || cells->grain == GRAIN_GLOBAL)
+    if (!cells || cells->kind != ARRAY_SIZED || cells->scope == SCOPE_GLOBAL)
         return;
     Expression *zero = build_int(builder, 0);
-    Expression *first = cells->grain == GRAIN_EACH ? in_instance(synapses->lowering, synapses->slot_count, zero) : zero;
+    Expression *first = cells->scope == SCOPE_EACH ? in_instance(synapses->lowering, synapses->slot_count, zero) : zero;
     append_call(builder, block, "SNN_PREFETCH_CELL", false,
                 OPERANDS(build_address(builder, cells), first, build_address(builder, ordering->entries), entry,
                          synapses->slot_count));
@@ -77,7 +77,7 @@ static Block *walk_sparse(Synapses *synapses, Block *block, Traversal traversal)
     Expression *entry;
     if (traversal.side == SIDE_PRE && !traversal.delay) {
         if (!synapses->targets) {
-            synapses->targets = new_cells(lowering, synapses->hoister.owner, "targets", TYPE_WORD, GRAIN_SHARED);
+            synapses->targets = new_cells(lowering, synapses->hoister.owner, "targets", TYPE_WORD, SCOPE_SHARED);
             synapses->row_starts =
                 new_sized(lowering, "row_starts", TYPE_INT, build_int(builder, synapses->projection->pre.size + 1), 1);
         }

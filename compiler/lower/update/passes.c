@@ -2,7 +2,7 @@
  *
  * A reduction gets passes of its own, ahead of the statement that holds it; one over `features` that needs what that
  * statement computes stays in it, for rows.c. A statement runs once for each cell that it can assign: for each element
- * and instance, for each element, or for each instance. Neighbours of one grain share a pass. What is read by index is
+ * and instance, for each element, or for each instance. Neighbours of one scope share a pass. What is read by index is
  * copied first, if the update writes it or it has no cells. A local that outlives its pass becomes an array. */
 #include "compiler/lower/update/passes.h"
 
@@ -11,40 +11,40 @@ typedef struct {
     Lowering *lowering;
     const Update *update;
     Variances variances;
-    Mentions whole;
-    Mentions dirty; /* what the statement at hand has declared or assigned so far */
+    Uses whole;
+    Uses dirty;     /* what the statement at hand has declared or assigned so far */
     Map outer;      /* the set of locals that the body itself has declared so far */
     Map copies;     /* a foreign value -> the cell that holds its copy */
     int call_depth; /* of inlined functions, around the expression at hand */
     PassList passes;
 } Splitter;
 
-static Grain grain_of(const Splitter *splitter, int variance) {
+static StorageScope scope_of(const Splitter *splitter, int variance) {
     if (!(variance & VARIES_BY_ELEMENT))
-        return GRAIN_GLOBAL;
-    return variance & VARIES_BY_INSTANCE || !splitter->lowering->model->has_batch ? GRAIN_EACH : GRAIN_SHARED;
+        return SCOPE_GLOBAL;
+    return variance & VARIES_BY_INSTANCE || !splitter->lowering->model->has_batch ? SCOPE_EACH : SCOPE_SHARED;
 }
 
 /* ---- Copies ---- */
 
 static bool reads_what_is_written(const Splitter *splitter, Expression *value) {
-    Mentions mentions = mentions_of_expression(splitter->rewriter.builder->arena, value);
-    for (size_t i = 0; i < mentions.cells.count; i++)
-        if (is_assigned(&splitter->whole, mentions.cells.items[i]))
+    Uses uses = uses_of_expression(splitter->rewriter.builder->arena, value);
+    for (size_t i = 0; i < uses.cells.count; i++)
+        if (is_assigned(&splitter->whole, uses.cells.items[i]))
             return true;
     return false;
 }
 
 static bool needs_copy(const Splitter *splitter, const Foreign *foreign) {
     return foreign->relation >= RELATION_INDEXED &&
-           ((foreign->owner.population && is_fixed_at(foreign->value, LEVEL_ELEMENT)) ||
+           ((foreign->owner.population && is_fixed_at(foreign->value, BINDING_ELEMENT)) ||
             reads_what_is_written(splitter, foreign->value));
 }
 
 static Expression *read_from_copies(Rewriter *rewriter, Expression *expression) {
     Splitter *splitter = (Splitter *)rewriter;
     Builder *builder = rewriter->builder;
-    if (expression->level < LEVEL_STEP)
+    if (expression->binding < BINDING_STEP)
         return expression;
     expression = rewrite_operands(rewriter, expression);
     const Foreign *foreign = expression->kind == EXPRESSION_FOREIGN ? expression->foreign : NULL;
@@ -53,10 +53,10 @@ static Expression *read_from_copies(Rewriter *rewriter, Expression *expression) 
     Expression *copy = map_get_pointer(&splitter->copies, foreign->value);
     if (!copy) {
         Pass pass = {.owner = foreign->owner,
-                     .grain =
-                         grain_of(splitter, variance_of(&splitter->variances, foreign->value) | VARIES_BY_ELEMENT)};
+                     .scope =
+                         scope_of(splitter, variance_of(&splitter->variances, foreign->value) | VARIES_BY_ELEMENT)};
         copy = build_own(builder, new_cells(splitter->lowering, foreign->owner, "before",
-                                            stored_type(splitter->lowering, foreign->value), pass.grain));
+                                            stored_type(splitter->lowering, foreign->value), pass.scope));
         append_assign(builder, &pass.body, copy, foreign->value);
         LIST_PUSH(builder->arena, &splitter->passes, pass);
         map_put_pointer(&splitter->copies, foreign->value, copy);
@@ -70,19 +70,19 @@ static Expression *read_from_copies(Rewriter *rewriter, Expression *expression) 
 /* ---- Reductions ---- */
 
 static const char *find_obstacle(Splitter *splitter, const Reduction *reduction, Expression *operand) {
-    Mentions mentions = mentions_of_expression(splitter->rewriter.builder->arena, operand);
-    for (size_t i = 0; i < mentions.foreigns.count; i++)
-        if (mentions.foreigns.items[i]->foreign->relation == RELATION_SAME)
-            note_expression(&mentions, mentions.foreigns.items[i]->foreign->value);
-    for (size_t i = 0; i < mentions.cells.count; i++)
-        if (is_assigned(&splitter->dirty, mentions.cells.items[i]))
-            return mentions.cells.items[i]->name;
-    for (size_t i = 0; i < mentions.locals.count; i++) {
-        Variable *local = mentions.locals.items[i];
+    Uses uses = uses_of_expression(splitter->rewriter.builder->arena, operand);
+    for (size_t i = 0; i < uses.foreigns.count; i++)
+        if (uses.foreigns.items[i]->foreign->relation == RELATION_SAME)
+            add_expression_uses(&uses, uses.foreigns.items[i]->foreign->value);
+    for (size_t i = 0; i < uses.cells.count; i++)
+        if (is_assigned(&splitter->dirty, uses.cells.items[i]))
+            return uses.cells.items[i]->name;
+    for (size_t i = 0; i < uses.locals.count; i++) {
+        Variable *local = uses.locals.items[i];
         bool is_elsewhere =
             !is_same_owner(reduction->owner, splitter->update->owner) &&
             variance_of(&splitter->variances, build_variable(splitter->rewriter.builder, local)) & VARIES_BY_ELEMENT;
-        if (!map_get_pointer(&mentions.declared, local) &&
+        if (!map_get_pointer(&uses.declared, local) &&
             (!map_get_pointer(&splitter->outer, local) || is_assigned(&splitter->dirty, local) || is_elsewhere))
             return local->name;
     }
@@ -92,7 +92,7 @@ static const char *find_obstacle(Splitter *splitter, const Reduction *reduction,
 static Expression *run_reductions_ahead(Rewriter *rewriter, Expression *expression) {
     Splitter *splitter = (Splitter *)rewriter;
     Lowering *lowering = splitter->lowering;
-    if (expression->level < LEVEL_STEP)
+    if (expression->binding < BINDING_STEP)
         return expression;
     bool is_call = expression->kind == EXPRESSION_BLOCK;
     splitter->call_depth += is_call;
@@ -132,7 +132,7 @@ static Block take_reductions(Splitter *splitter, Block block) {
         bare.body = bare.otherwise = (Block){0};
         splitter->rewriter = new_rewriter(builder, run_reductions_ahead);
         copy->operands = rewrite_block(&splitter->rewriter, (Block){&(Statement *){&bare}, 1, 1}).items[0]->operands;
-        note_block(&splitter->dirty, (Block){is_loop(copy) ? &block.items[i] : &(Statement *){&bare}, 1, 1});
+        add_block_uses(&splitter->dirty, (Block){is_loop(copy) ? &block.items[i] : &(Statement *){&bare}, 1, 1});
         copy->body = take_reductions(splitter, copy->body);
         copy->otherwise = take_reductions(splitter, copy->otherwise);
         LIST_PUSH(builder->arena, &result, copy);
@@ -168,9 +168,9 @@ static void refuse_assignment(const Splitter *splitter, const Statement *stateme
     }
 }
 
-/* Gives the set of grains for which the statements must run, and checks their assignments. */
-static int find_grains(Splitter *splitter, Block block, int control) {
-    int grains = 0;
+/* Gives the set of scopes for which the statements must run, and checks their assignments. */
+static int find_scopes(Splitter *splitter, Block block, int control) {
+    int scopes = 0;
     for (size_t i = 0; i < block.count; i++) {
         const Statement *statement = block.items[i];
         int variance = control | variance_of_control(&splitter->variances, statement),
@@ -178,18 +178,18 @@ static int find_grains(Splitter *splitter, Block block, int control) {
         if (target >= 0 && (variance & ~target))
             refuse_assignment(splitter, statement, variance & ~target);
         if (target >= 0 || statement->kind == STATEMENT_PRINT || statement->kind == STATEMENT_EVALUATE)
-            grains |= 1 << grain_of(splitter, target >= 0 ? target : variance);
-        grains |=
-            find_grains(splitter, statement->body, variance) | find_grains(splitter, statement->otherwise, variance);
+            scopes |= 1 << scope_of(splitter, target >= 0 ? target : variance);
+        scopes |=
+            find_scopes(splitter, statement->body, variance) | find_scopes(splitter, statement->otherwise, variance);
     }
-    return grains;
+    return scopes;
 }
 
-/* What a pass of one grain needs of a statement that has several: all that does not vary more. Only its own cells are
+/* What a pass of one scope needs of a statement that has several: all that does not vary more. Only its own cells are
  * stored. */
-static Block keep_for_grain(Splitter *splitter, Block block, Grain grain, int control) {
+static Block keep_for_scope(Splitter *splitter, Block block, StorageScope scope, int control) {
     static const int allowed[] = {
-        [GRAIN_EACH] = ~0, [GRAIN_SHARED] = VARIES_BY_ELEMENT, [GRAIN_GLOBAL] = VARIES_BY_INSTANCE};
+        [SCOPE_EACH] = ~0, [SCOPE_SHARED] = VARIES_BY_ELEMENT, [SCOPE_GLOBAL] = VARIES_BY_INSTANCE};
     Block kept = {0};
     for (size_t i = 0; i < block.count; i++) {
         const Statement *statement = block.items[i];
@@ -198,29 +198,29 @@ static Block keep_for_grain(Splitter *splitter, Block block, Grain grain, int co
             variance |=
                 variance_of(&splitter->variances, build_variable(splitter->rewriter.builder, statement->variable));
         bool is_told = statement->kind == STATEMENT_PRINT || statement->kind == STATEMENT_EVALUATE;
-        if ((variance & ~allowed[grain]) || (is_told && grain_of(splitter, variance) != grain))
+        if ((variance & ~allowed[scope]) || (is_told && scope_of(splitter, variance) != scope))
             continue;
         Statement *copy = arena_copy(splitter->rewriter.builder->arena, statement, sizeof *copy);
-        copy->body = keep_for_grain(splitter, statement->body, grain, variance);
-        copy->otherwise = keep_for_grain(splitter, statement->otherwise, grain, variance);
+        copy->body = keep_for_scope(splitter, statement->body, scope, variance);
+        copy->otherwise = keep_for_scope(splitter, statement->otherwise, scope, variance);
         LIST_PUSH(splitter->rewriter.builder->arena, &kept, copy);
     }
     return kept;
 }
 
-/* Finer grains go first, so that they still see what the statement is about to change in coarser ones. */
+/* Finer scopes go first, so that they still see what the statement is about to change in coarser ones. */
 static void add_statement(Splitter *splitter, Block statement, size_t first_open_pass) {
     Arena *arena = splitter->rewriter.builder->arena;
     PassList *passes = &splitter->passes;
-    int grains = find_grains(splitter, statement, 0);
-    for (Grain grain = GRAIN_EACH; grain <= GRAIN_GLOBAL; grain++) {
-        if (!(grains & 1 << grain))
+    int scopes = find_scopes(splitter, statement, 0);
+    for (StorageScope scope = SCOPE_EACH; scope <= SCOPE_GLOBAL; scope++) {
+        if (!(scopes & 1 << scope))
             continue;
         size_t last = passes->count - 1;
-        if (passes->count <= first_open_pass || passes->items[last].reduced || passes->items[last].grain != grain)
-            LIST_PUSH(arena, passes, (Pass){.owner = splitter->update->owner, .grain = grain});
+        if (passes->count <= first_open_pass || passes->items[last].reduced || passes->items[last].scope != scope)
+            LIST_PUSH(arena, passes, (Pass){.owner = splitter->update->owner, .scope = scope});
         append_block(splitter->rewriter.builder, &passes->items[passes->count - 1].body,
-                     keep_for_grain(splitter, statement, grain, 0));
+                     keep_for_scope(splitter, statement, scope, 0));
     }
 }
 
@@ -238,17 +238,17 @@ static Expression *read_spilled(Rewriter *rewriter, Expression *expression) {
 static void find_spilled(Splitter *splitter, const Pass *pass) {
     Lowering *lowering = splitter->lowering;
     Builder *builder = lowering->builder;
-    Mentions mentions = mentions_of_block(builder->arena, pass->body);
-    note_expression(&mentions, pass->reduced ? pass->reduced->operand : NULL);
-    for (size_t i = 0; i < mentions.locals.count; i++) {
-        Variable *local = mentions.locals.items[i];
-        if (map_get_pointer(&mentions.declared, local) || map_get_pointer(&splitter->copies, local))
+    Uses uses = uses_of_block(builder->arena, pass->body);
+    add_expression_uses(&uses, pass->reduced ? pass->reduced->operand : NULL);
+    for (size_t i = 0; i < uses.locals.count; i++) {
+        Variable *local = uses.locals.items[i];
+        if (map_get_pointer(&uses.declared, local) || map_get_pointer(&splitter->copies, local))
             continue;
         Expression *value = build_variable(builder, local);
-        Grain grain = grain_of(splitter, variance_of(&splitter->variances, value));
+        StorageScope scope = scope_of(splitter, variance_of(&splitter->variances, value));
         map_put_pointer(&splitter->copies, local,
                         build_own(builder, new_cells(lowering, splitter->update->owner, local->name,
-                                                     stored_type(lowering, value), grain)));
+                                                     stored_type(lowering, value), scope)));
     }
 }
 
@@ -280,14 +280,14 @@ PassList split_into_passes(Lowering *lowering, const Update *update, Block body)
                          .lowering = lowering,
                          .update = update,
                          .variances = new_variances(lowering),
-                         .whole = mentions_of_block(arena, body),
+                         .whole = uses_of_block(arena, body),
                          .outer.arena = arena,
                          .copies.arena = arena};
     body = rewrite_block(&splitter.rewriter, body);
     infer_variances(&splitter.variances, body);
     size_t copy_count = splitter.passes.count;
     for (size_t i = 0; i < body.count; i++) {
-        splitter.dirty = new_mentions(arena);
+        splitter.dirty = new_uses(arena);
         Block statement = take_reductions(&splitter, (Block){&body.items[i], 1, 1});
         if (body.items[i]->kind == STATEMENT_DECLARE)
             map_put_pointer(&splitter.outer, body.items[i]->variable, body.items[i]);

@@ -3,10 +3,10 @@
 
 #include "compiler/lower/cells.h"
 
-/* Either code for each element or instance that its grain has, or a reduction. */
+/* Either code for each element or instance that its scope has, or a reduction. */
 typedef struct {
     Owner owner;
-    Grain grain;
+    StorageScope scope;
     Block body;
     Reduced *reduced;
 } Pass;

@@ -33,14 +33,14 @@ static int64_t count_results(const Reduction *reduction) {
 Array *new_reduced_array(Lowering *lowering, const Reduced *reduced, Type type) {
     const Reduction *reduction = &reduced->reduction;
     int64_t instances = count_instances(lowering, reduced);
-    Grain grain = instances > 1 ? GRAIN_EACH : GRAIN_SHARED;
+    StorageScope scope = instances > 1 ? SCOPE_EACH : SCOPE_SHARED;
     if (reduction->axis == AXIS_GROUP || (reduction->axis == AXIS_BATCH && !(reduced->variance & VARIES_BY_ELEMENT)))
-        grain = GRAIN_GLOBAL;
+        scope = SCOPE_GLOBAL;
     if (reduction->axis == AXIS_GROUP || reduction->axis == AXIS_BATCH || reduction->kind == REDUCTION_CUMSUM)
-        return new_cells(lowering, reduction->owner, "reduced", type, grain);
+        return new_cells(lowering, reduction->owner, "reduced", type, scope);
     Array *array =
         new_sized(lowering, "reduced", type, build_int(lowering->builder, count_results(reduction)), instances);
-    array->grain = grain;
+    array->scope = scope;
     return array;
 }
 
@@ -149,7 +149,7 @@ static void close_total(Reducer *reducer, SnnReach reach, Expression *threads, A
 
 static bool has_spread_elements(const Reducer *reducer) {
     return !is_split_by_instance(reducer->lowering) &&
-           reach_of(reducer->lowering, reducer->owner, GRAIN_EACH) != SNN_REACH_ALL;
+           reach_of(reducer->lowering, reducer->owner, SCOPE_EACH) != SNN_REACH_ALL;
 }
 
 /* Of a task whose threads are those of one instance after the other. */
@@ -221,7 +221,7 @@ static void reduce_group(Reducer *reducer) {
 static void reduce_batch(Reducer *reducer) {
     Lowering *lowering = reducer->lowering;
     Builder *builder = reducer->builder;
-    bool is_global = reducer->reduced->result->grain == GRAIN_GLOBAL;
+    bool is_global = reducer->reduced->result->scope == SCOPE_GLOBAL;
     Block *block = open_total(reducer, is_split_by_instance(lowering));
     if (is_global)
         open_group(lowering, reducer->owner, block);
@@ -230,7 +230,7 @@ static void reduce_batch(Reducer *reducer) {
     append_block(builder, for_instances(lowering, block), add_operand(reducer));
     Array *result = reducer->reduced->result;
     store_total(reducer, hand_on(reducer, block), build_load(builder, result, element_number(lowering)));
-    close_total(reducer, reach_of(lowering, reducer->owner, result->grain),
+    close_total(reducer, reach_of(lowering, reducer->owner, result->scope),
                 is_global ? build_int(builder, lowering->model->batch) : count_elements(lowering, reducer->owner),
                 result, NULL);
 }

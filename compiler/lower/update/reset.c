@@ -51,12 +51,12 @@ static void reset_var(Resetter *resetter, Owner owner, const Member *member) {
 static void reset_vars(Resetter *resetter, Owner owner, MemberList members) {
     for (size_t i = 0; i < members.count; i++) {
         const Member *member = members.items[i];
-        if (member->state && member->kind == MEMBER_VAR && member->state->grain == GRAIN_EACH)
+        if (member->state && member->kind == MEMBER_VAR && member->state->scope == SCOPE_EACH)
             reset_var(resetter, owner, member);
     }
 }
 
-static void empty_inlet(const Neuron *neuron, Clearing *clearing, const Input *input) {
+static void empty_input_buffer(const Neuron *neuron, Clearing *clearing, const Input *input) {
     Lowering *lowering = neuron->lowering;
     Builder *builder = lowering->builder;
     Expression *element = element_number(lowering), *zero = build_int(builder, 0);
@@ -99,7 +99,7 @@ static void reset_population(Resetter *resetter, Owner owner) {
         clear_stamp(builder, clearing, event, event->previous);
     }
     for (size_t i = 0; i < population->members.count; i++)
-        empty_inlet(neuron, clearing, input_of(lowering, population->members.items[i]));
+        empty_input_buffer(neuron, clearing, input_of(lowering, population->members.items[i]));
 }
 
 static void reset_projection(Resetter *resetter, Owner owner) {
@@ -112,24 +112,24 @@ static void reset_projection(Resetter *resetter, Owner owner) {
 }
 
 /* Settings are computed in double, as they were at first. */
-static void add_clearing(Lowering *lowering, SnnKernel kernel, const Clearing *clearing, Grain grain) {
+static void add_clearing(Lowering *lowering, SnnKernel kernel, const Clearing *clearing, StorageScope scope) {
     Builder *builder = lowering->builder;
     if (clearing->cells.count + clearing->rest.count == 0)
         return;
-    Hoister hoister = new_hoister(lowering, clearing->owner, KEEP_NOTHING);
+    Hoister hoister = new_hoister(lowering, clearing->owner, MATERIALISE_NOTHING);
     int64_t batch = lowering->model->batch;
     Block task = {0}, *block = open_update_stage(lowering, &task);
     append_declare(builder, block, lowering->model->builtins.setting_step, end_stamp(lowering));
-    if (grain == GRAIN_GLOBAL)
+    if (scope == SCOPE_GLOBAL)
         open_group(lowering, clearing->owner, block);
     else
         block = open_element(lowering, clearing->owner, block,
                              split_element(lowering, block, count_elements(lowering, clearing->owner), batch));
     append_block(builder, block,
-                 with_cells(lowering, (View){.owner = clearing->owner, .stores = 1 << grain}, clearing->cells));
+                 with_cells(lowering, (View){.owner = clearing->owner, .stores = 1 << scope}, clearing->cells));
     append_block(builder, block, clearing->rest);
-    add_split_task(&hoister, kernel, reach_of(lowering, clearing->owner, grain),
-                   grain == GRAIN_GLOBAL ? build_int(builder, batch)
+    add_split_task(&hoister, kernel, reach_of(lowering, clearing->owner, scope),
+                   scope == SCOPE_GLOBAL ? build_int(builder, batch)
                                          : count_elements_times(lowering, clearing->owner, batch),
                    task);
     finish_hoisting(&hoister);
@@ -173,7 +173,7 @@ void lower_resets(Lowering *lowering, const Update *update) {
     for (size_t i = 0; i < update->resets.count; i++) {
         Reset reset = update->resets.items[i];
         Clearing global = {.owner = reset.owner};
-        if (reset.member && reset.member->state->grain == GRAIN_GLOBAL) {
+        if (reset.member && reset.member->state->scope == SCOPE_GLOBAL) {
             append_assign(builder, &global.cells, build_own(builder, reset.member->state), reset.member->initial);
             set_cell(builder, &global, reset.member->residual ? reset.member->residual->state : NULL, 0);
         } else if (reset.member) {
@@ -185,9 +185,9 @@ void lower_resets(Lowering *lowering, const Update *update) {
                                                    : synapses_of(lowering, reset.owner.projection)->origin;
             append_assign(builder, &global.cells, build_own(builder, origin), end_stamp(lowering));
         }
-        add_clearing(lowering, kernel, &global, GRAIN_GLOBAL);
+        add_clearing(lowering, kernel, &global, SCOPE_GLOBAL);
     }
     for (size_t i = 0; i < resetter.clearings.count; i++)
-        add_clearing(lowering, kernel, resetter.clearings.items[i], GRAIN_EACH);
+        add_clearing(lowering, kernel, resetter.clearings.items[i], SCOPE_EACH);
     restart_histories(lowering, update);
 }

@@ -49,10 +49,10 @@ static Expression *given_value(Rewiring *rewiring, const Array *member, Expressi
 
 static void refuse_unset(const Rewiring *rewiring, const Statement *add, Expression *value, const Map *given) {
     Lowering *lowering = rewiring->synapses->lowering;
-    Mentions mentions = mentions_of_expression(lowering->builder->arena, value);
-    for (size_t i = 0; i < mentions.cells.count; i++) {
-        const Array *cell = mentions.cells.items[i];
-        if (cell->grain != GRAIN_GLOBAL && !map_get_pointer(given, cell)) {
+    Uses uses = uses_of_expression(lowering->builder->arena, value);
+    for (size_t i = 0; i < uses.cells.count; i++) {
+        const Array *cell = uses.cells.items[i];
+        if (cell->scope != SCOPE_GLOBAL && !map_get_pointer(given, cell)) {
             report_error(lowering->diagnostics, add->span, "'%s' of the new synapse has no value yet", cell->name);
             add_hint(lowering->diagnostics, "set it earlier in these braces");
         }
@@ -118,7 +118,7 @@ static Expression *ask_whether_connected(Rewriter *rewriter, Expression *express
     const Rewiring *rewiring = ((Asker *)rewriter)->rewiring;
     const Synapses *synapses = rewiring->synapses;
     Builder *builder = rewriter->builder;
-    if (expression->level < LEVEL_STEP)
+    if (expression->binding < BINDING_STEP)
         return expression;
     expression = rewrite_operands(rewriter, expression);
     if (expression->kind != EXPRESSION_CONNECTED)
@@ -140,7 +140,7 @@ static bool has_instances(Variances *variances, Block block, bool is_in_add) {
         const Statement *statement = block.items[i];
         bool may_differ =
             is_in_add && (statement->kind != STATEMENT_ASSIGN || statement->operands[0]->kind != EXPRESSION_OWN ||
-                          statement->operands[0]->array->grain == GRAIN_EACH);
+                          statement->operands[0]->array->scope == SCOPE_EACH);
         if ((!may_differ && variance_of_control(variances, statement) & VARIES_BY_INSTANCE) ||
             has_instances(variances, statement->body, is_in_add || statement->kind == STATEMENT_CONNECT) ||
             has_instances(variances, statement->otherwise, is_in_add))
@@ -163,7 +163,7 @@ static SnnKernel lower_rows(Hoister *hoister, Rewiring *rewiring) {
     Expression *row = element_number(lowering);
     Block task = {0}, call = {0};
     refuse_instances(lowering, rewiring->update);
-    if (mentions_of_block(builder->arena, rewiring->update->row).reductions.count > 0) {
+    if (uses_of_block(builder->arena, rewiring->update->row).reductions.count > 0) {
         report_error(lowering->diagnostics, rewiring->update->span, "a row cannot hold a reduction");
         add_hint(lowering->diagnostics, "assign it to a global var first, and read that");
         return 0;
@@ -195,7 +195,7 @@ int32_t lower_rewiring(Hoister *hoister, const Update *update, Block *body) {
     Synapses *synapses = synapses_of(lowering, update->owner.projection);
     Rewiring *rewiring = ARENA_NEW(builder->arena, Rewiring);
     *rewiring = (Rewiring){.synapses = synapses, .update = update, .values.arena = builder->arena};
-    rewiring->removed = new_cells(lowering, update->owner, "remove()", TYPE_BOOL, GRAIN_SHARED);
+    rewiring->removed = new_cells(lowering, update->owner, "remove()", TYPE_BOOL, SCOPE_SHARED);
     rewiring->room = new_scalar(lowering, "room", TYPE_INT);
     rewiring->wanted_room = new_scalar(lowering, "wanted_room", TYPE_INT);
     rewiring->first_identity = new_scalar(lowering, "first_identity", TYPE_INT);
@@ -220,14 +220,14 @@ int32_t lower_rewiring(Hoister *hoister, const Update *update, Block *body) {
 
 /* ---- New synapses ---- */
 
-static void refuse_arrays(const Rewiring *rewiring, const Mentions *given) {
+static void refuse_arrays(const Rewiring *rewiring, const Uses *given) {
     const Synapses *synapses = rewiring->synapses;
-    Mentions mentions = mentions_of_synapses(synapses);
-    note_block(&mentions, rewiring->update->body);
+    Uses uses = uses_of_synapses(synapses);
+    add_block_uses(&uses, rewiring->update->body);
     for (size_t i = 0; i < synapses->projection->members.count; i++)
         if (!is_assigned(given, synapses->projection->members.items[i]->state))
-            note_expression(&mentions, synapses->projection->members.items[i]->initial);
-    if (is_mentioned(&mentions, synapses->first_rank) || is_mentioned(&mentions, synapses->builtins->ordinal)) {
+            add_expression_uses(&uses, synapses->projection->members.items[i]->initial);
+    if (is_used(&uses, synapses->first_rank) || is_used(&uses, synapses->builtins->ordinal)) {
         report_error(synapses->lowering->diagnostics, rewiring->update->span,
                      "a synapse that is added to '%s' has no value in a setting that is an array",
                      synapses->projection->name);
@@ -236,7 +236,7 @@ static void refuse_arrays(const Rewiring *rewiring, const Mentions *given) {
     }
 }
 
-static void take_given_values(Rewiring *rewiring, Block *block, const Mentions *given, Expression *place) {
+static void take_given_values(Rewiring *rewiring, Block *block, const Uses *given, Expression *place) {
     Synapses *synapses = rewiring->synapses;
     Builder *builder = synapses->builder;
     Block code = {0};
@@ -263,7 +263,7 @@ void lower_synapse_creation(Synapses *synapses, Rewiring *rewiring) {
     Expression *place = build_subtract(builder, build_int(builder, -1),
                                        build_load(builder, synapses->origins, element_number(lowering)));
     for (size_t i = 0; i < rewiring->adds.count; i++) {
-        Mentions given = mentions_of_block(builder->arena, rewiring->adds.items[i]->body);
+        Uses given = uses_of_block(builder->arena, rewiring->adds.items[i]->body);
         refuse_arrays(rewiring, &given);
         Block *made = append_if(
             builder, block,

@@ -50,19 +50,20 @@ static bool is_varying(const Row *row, const Variable *variable) {
 
 static Expression *drop_totals(Rewriter *rewriter, Expression *expression) {
     if (expression->kind == EXPRESSION_REDUCTION && expression->reduction->kind != REDUCTION_CUMSUM)
-        return build_variable(rewriter->builder, new_placeholder(rewriter->builder, "", expression->type, LEVEL_STEP));
+        return build_variable(rewriter->builder,
+                              new_placeholder(rewriter->builder, "", expression->type, BINDING_STEP));
     return rewrite_operands(rewriter, expression);
 }
 
 /* Each element prints for itself. */
 static bool operands_vary(const Row *row, const Statement *statement) {
     Rewriter rewriter = new_rewriter(row->builder, drop_totals);
-    Mentions mentions = new_mentions(row->builder->arena);
+    Uses uses = new_uses(row->builder->arena);
     for (int i = 0; i < statement->operand_count; i++)
-        note_expression(&mentions, rewrite(&rewriter, statement->operands[i]));
-    bool varies = statement->kind == STATEMENT_PRINT || mentions.prints || mentions.reductions.count > 0;
+        add_expression_uses(&uses, rewrite(&rewriter, statement->operands[i]));
+    bool varies = statement->kind == STATEMENT_PRINT || uses.prints || uses.reductions.count > 0;
     for (size_t i = 0; i < row->varying.count; i++)
-        varies |= is_mentioned(&mentions, row->varying.items[i]);
+        varies |= is_used(&uses, row->varying.items[i]);
     return varies;
 }
 
@@ -161,11 +162,11 @@ static Statement *rewrite_statement(Row *row, Statement statement) {
 }
 
 static void refuse_reductions(const Row *row, const Statement *statement) {
-    Mentions mentions = mentions_of_block(row->builder->arena, statement->body);
-    note_block(&mentions, statement->otherwise);
-    if (mentions.reductions.count == 0)
+    Uses uses = uses_of_block(row->builder->arena, statement->body);
+    add_block_uses(&uses, statement->otherwise);
+    if (uses.reductions.count == 0)
         return;
-    report_error(row->lowering->diagnostics, mentions.reductions.items[0]->reduction->span,
+    report_error(row->lowering->diagnostics, uses.reductions.items[0]->reduction->span,
                  "this reduction needs all features, but a branch or loop around it may differ between them");
     add_hint(
         row->lowering->diagnostics,
@@ -206,10 +207,10 @@ static void add_statements(Row *row, Block *block, Block code) {
 /* ---- The pass ---- */
 
 const Reduction *find_row_reduction(Arena *arena, Block code) {
-    Mentions mentions = mentions_of_block(arena, code);
-    for (size_t i = 0; i < mentions.reductions.count; i++)
-        if (mentions.reductions.items[i]->operand_count > 0)
-            return mentions.reductions.items[i]->reduction;
+    Uses uses = uses_of_block(arena, code);
+    for (size_t i = 0; i < uses.reductions.count; i++)
+        if (uses.reductions.items[i]->operand_count > 0)
+            return uses.reductions.items[i]->reduction;
     return NULL;
 }
 

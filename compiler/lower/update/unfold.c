@@ -21,7 +21,7 @@ static Expression *guard_value(const Unfolder *unfolder, Expression *value) {
 
 /* A reduction runs ahead of its statement, and must not fail in a branch that is not taken. */
 static Expression *guard_reductions(Rewriter *rewriter, Expression *expression) {
-    if (expression->level < LEVEL_STEP || expression->kind == EXPRESSION_BLOCK)
+    if (expression->binding < BINDING_STEP || expression->kind == EXPRESSION_BLOCK)
         return expression;
     expression = rewrite_operands(rewriter, expression);
     if (expression->kind != EXPRESSION_REDUCTION)
@@ -65,15 +65,15 @@ static bool has_few_turns(const Unfolder *unfolder, const Statement *loop) {
 }
 
 static bool can_unfold(Unfolder *unfolder, const Statement *statement) {
-    Mentions mentions = mentions_of_block(unfolder->rewriter.builder->arena, statement->body);
-    note_block(&mentions, statement->otherwise);
-    if (mentions.reductions.count == 0)
+    Uses uses = uses_of_block(unfolder->rewriter.builder->arena, statement->body);
+    add_block_uses(&uses, statement->otherwise);
+    if (uses.reductions.count == 0)
         return false;
     if (statement->kind != STATEMENT_IF)
         return statement->kind == STATEMENT_FOR && has_few_turns(unfolder, statement);
     int reduced = VARIES_BY_ELEMENT;
-    for (size_t i = 0; i < mentions.reductions.count; i++)
-        if (mentions.reductions.items[i]->reduction->axis == AXIS_BATCH)
+    for (size_t i = 0; i < uses.reductions.count; i++)
+        if (uses.reductions.items[i]->reduction->axis == AXIS_BATCH)
             reduced |= VARIES_BY_INSTANCE;
     return !(variance_of_control(&unfolder->variances, statement) & reduced);
 }

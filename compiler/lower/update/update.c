@@ -13,9 +13,9 @@ Block *open_update_stage(Lowering *lowering, Block *task) {
 }
 
 static bool transposes_grid(const Lowering *lowering, const Pass *pass) {
-    Mentions mentions = mentions_of_block(lowering->builder->arena, pass->body);
-    for (size_t i = 0; i < mentions.foreigns.count; i++)
-        if (mentions.foreigns.items[i]->foreign->relation == RELATION_TRANSPOSED)
+    Uses uses = uses_of_block(lowering->builder->arena, pass->body);
+    for (size_t i = 0; i < uses.foreigns.count; i++)
+        if (uses.foreigns.items[i]->foreign->relation == RELATION_TRANSPOSED)
             return synapses_of(lowering, pass->owner.projection)->layout == LAYOUT_DENSE;
     return false;
 }
@@ -40,22 +40,22 @@ static Block *open_tiled(Lowering *lowering, Owner owner, Block *block, int64_t 
 
 static Block lower_pass(Hoister *hoister, const Pass *pass) {
     Lowering *lowering = hoister->lowering;
-    bool stores_shared = pass->grain == GRAIN_EACH && !lowering->model->has_batch;
-    View view = {.owner = pass->owner, .stores = 1 << pass->grain | stores_shared << GRAIN_SHARED};
+    bool stores_shared = pass->scope == SCOPE_EACH && !lowering->model->has_batch;
+    View view = {.owner = pass->owner, .stores = 1 << pass->scope | stores_shared << SCOPE_SHARED};
     return hoist_block(hoister, CODE_STEP, with_cells(lowering, view, pass->body));
 }
 
 static void add_pass(Hoister *hoister, SnnKernel kernel, const Pass *pass) {
     Lowering *lowering = hoister->lowering;
-    int64_t instances = pass->grain == GRAIN_SHARED ? 1 : lowering->model->batch;
+    int64_t instances = pass->scope == SCOPE_SHARED ? 1 : lowering->model->batch;
     Builder *builder = lowering->builder;
     Expression *threads = build_int(builder, instances);
     Block task = {0}, *block = open_update_stage(lowering, &task);
-    if (pass->grain == GRAIN_GLOBAL) {
+    if (pass->scope == SCOPE_GLOBAL) {
         open_group(lowering, pass->owner, block);
         append_verbatim(builder, block, lower_pass(hoister, pass));
     } else if (find_row_reduction(builder->arena, pass->body)) {
-        if (reach_of(lowering, pass->owner, pass->grain) != SNN_REACH_ALL)
+        if (reach_of(lowering, pass->owner, pass->scope) != SNN_REACH_ALL)
             refuse_split(lowering, find_row_reduction(builder->arena, pass->body)->span,
                          "a reduction over features that needs what its own branch or loop computes");
         Expression *row;
@@ -70,7 +70,7 @@ static void add_pass(Hoister *hoister, SnnKernel kernel, const Pass *pass) {
                              split_element(lowering, block, count_elements(lowering, pass->owner), instances));
         append_verbatim(builder, block, lower_pass(hoister, pass));
     }
-    add_split_task(hoister, kernel, reach_of(lowering, pass->owner, pass->grain), threads, task);
+    add_split_task(hoister, kernel, reach_of(lowering, pass->owner, pass->scope), threads, task);
 }
 
 /* ---- The groups that an update reaches ---- */
@@ -85,13 +85,13 @@ static void add_owner(Arena *arena, OwnerList *owners, Owner owner) {
         LIST_PUSH(arena, owners, owner);
 }
 
-static OwnerList find_owners(Arena *arena, const Update *update, const Mentions *mentions) {
+static OwnerList find_owners(Arena *arena, const Update *update, const Uses *uses) {
     OwnerList owners = {0};
     add_owner(arena, &owners, update->owner);
-    for (size_t i = 0; i < mentions->foreigns.count; i++)
-        add_owner(arena, &owners, mentions->foreigns.items[i]->foreign->owner);
-    for (size_t i = 0; i < mentions->reductions.count; i++)
-        add_owner(arena, &owners, mentions->reductions.items[i]->reduction->owner);
+    for (size_t i = 0; i < uses->foreigns.count; i++)
+        add_owner(arena, &owners, uses->foreigns.items[i]->foreign->owner);
+    for (size_t i = 0; i < uses->reductions.count; i++)
+        add_owner(arena, &owners, uses->reductions.items[i]->reduction->owner);
     for (size_t i = 0; i < update->resets.count; i++)
         add_owner(arena, &owners, update->resets.items[i].owner);
     return owners;
@@ -106,23 +106,23 @@ static void lazy_update(Lowering *lowering, OwnerList owners) {
             continue;
         kernel = kernel ? kernel : new_update_stage(lowering);
         add_pass(&synapses->hoister, kernel,
-                 &(Pass){.owner = owners.items[i], .grain = GRAIN_EACH, .body = synapses->lazy_update});
+                 &(Pass){.owner = owners.items[i], .scope = SCOPE_EACH, .body = synapses->lazy_update});
     }
 }
 
-static bool writes_params(const Population *population, const Mentions *mentions) {
+static bool writes_params(const Population *population, const Uses *uses) {
     for (size_t i = 0; i < population->members.count; i++)
         if (population->members.items[i]->kind == MEMBER_PARAM &&
-            is_assigned(mentions, population->members.items[i]->state))
+            is_assigned(uses, population->members.items[i]->state))
             return true;
     return false;
 }
 
 /* What neurons have computed from a param follows it. */
-static void refresh_neurons(Lowering *lowering, OwnerList owners, const Mentions *mentions) {
+static void refresh_neurons(Lowering *lowering, OwnerList owners, const Uses *uses) {
     for (size_t i = 0; i < owners.count; i++) {
         const Population *population = owners.items[i].population;
-        if (!population || !writes_params(population, mentions) || neuron_of(lowering, population)->refresh.count == 0)
+        if (!population || !writes_params(population, uses) || neuron_of(lowering, population)->refresh.count == 0)
             continue;
         const Neuron *neuron = neuron_of(lowering, population);
         add_neuron_task(neuron, new_update_stage(lowering), neuron->refresh);
@@ -149,9 +149,9 @@ static void check_by_rank(Lowering *lowering, const Update *update, const Foreig
     }
 }
 
-static void check_foreigns(Lowering *lowering, const Update *update, const Mentions *mentions) {
-    for (size_t i = 0; i < mentions->foreigns.count; i++) {
-        const Foreign *foreign = mentions->foreigns.items[i]->foreign;
+static void check_foreigns(Lowering *lowering, const Update *update, const Uses *uses) {
+    for (size_t i = 0; i < uses->foreigns.count; i++) {
+        const Foreign *foreign = uses->foreigns.items[i]->foreign;
         bool is_by_rank = foreign->relation == RELATION_INDEXED ||
                           (foreign->relation == RELATION_SAME && !is_same_owner(foreign->owner, update->owner));
         if (foreign->owner.projection && is_by_rank)
@@ -184,17 +184,17 @@ static bool restarts(const Lowering *lowering, const Update *update) {
 
 void lower_update(Lowering *lowering, const Update *update) {
     Arena *arena = lowering->builder->arena;
-    Mentions mentions = mentions_of_block(arena, update->body);
-    note_block(&mentions, update->row);
-    OwnerList owners = find_owners(arena, update, &mentions);
+    Uses uses = uses_of_block(arena, update->body);
+    add_block_uses(&uses, update->row);
+    OwnerList owners = find_owners(arena, update, &uses);
     assert(owners.count > 0);
-    Hoister hoister = new_hoister(lowering, owners.items[0], KEEP_NOTHING);
+    Hoister hoister = new_hoister(lowering, owners.items[0], MATERIALISE_NOTHING);
     SnnUpdateDescription description = {.name = update->name,
                                         .stages.first = (uint32_t)lowering->update_stages.count,
                                         .restarts = restarts(lowering, update),
                                         .rewiring = -1};
     schedule_update(&hoister, update, &description);
-    check_foreigns(lowering, update, &mentions);
+    check_foreigns(lowering, update, &uses);
     lazy_update(lowering, owners);
     Block body = update->body;
     if (update->rewires)
@@ -206,7 +206,7 @@ void lower_update(Lowering *lowering, const Update *update) {
         else
             add_pass(&hoister, new_update_stage(lowering), &passes.items[i]);
     }
-    refresh_neurons(lowering, owners, &mentions);
+    refresh_neurons(lowering, owners, &uses);
     if (update->resets.count > 0)
         lower_resets(lowering, update);
     finish_hoisting(&hoister);

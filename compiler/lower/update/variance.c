@@ -24,7 +24,7 @@ static int variance_of_variable(Variances *variances, const Variable *variable) 
     if (variable == builtins->step || variable == builtins->time || variable == builtins->running_step ||
         variable == builtins->setting_step || variable == builtins->synapse_count)
         return 0;
-    return variable->level == LEVEL_STEP ? VARIES_BY_BOTH : VARIES_BY_ELEMENT;
+    return variable->binding == BINDING_STEP ? VARIES_BY_BOTH : VARIES_BY_ELEMENT;
 }
 
 static int variance_of_statements(Variances *variances, Block block) {
@@ -48,8 +48,8 @@ static int variance_of_reduction(const Expression *reduction, int operand) {
 }
 
 static int variance_by_kind(Variances *variances, const Expression *expression) {
-    static const int of_grain[] = {
-        [GRAIN_EACH] = VARIES_BY_BOTH, [GRAIN_SHARED] = VARIES_BY_ELEMENT, [GRAIN_GLOBAL] = VARIES_BY_INSTANCE};
+    static const int of_scope[] = {
+        [SCOPE_EACH] = VARIES_BY_BOTH, [SCOPE_SHARED] = VARIES_BY_ELEMENT, [SCOPE_GLOBAL] = VARIES_BY_INSTANCE};
     int variance = 0;
     for (int i = 0; i < expression->operand_count; i++)
         variance |= variance_of(variances, expression->operands[i]);
@@ -57,7 +57,7 @@ static int variance_by_kind(Variances *variances, const Expression *expression) 
     if (kind == EXPRESSION_VARIABLE)
         return variance_of_variable(variances, expression->variable);
     if (kind == EXPRESSION_OWN)
-        return of_grain[expression->array->grain];
+        return of_scope[expression->array->scope];
     if (kind == EXPRESSION_BLOCK)
         return variance_of_statements(variances, expression->block.body);
     if (kind == EXPRESSION_REDUCTION)
@@ -69,7 +69,7 @@ static int variance_by_kind(Variances *variances, const Expression *expression) 
 }
 
 int variance_of(Variances *variances, Expression *expression) {
-    if (is_fixed_at(expression, LEVEL_GROUP))
+    if (is_fixed_at(expression, BINDING_GROUP))
         return 0;
     if (!map_get_pointer(&variances->seen, expression)) {
         int variance = variance_by_kind(variances, expression);

@@ -1,5 +1,5 @@
 /* Short ways to build the scalar code that passes write for themselves. */
-#include "compiler/ir/shorthand.h"
+#include "compiler/ir/build_helpers.h"
 
 Expression *build_whole(Builder *builder, Type type, int64_t value) {
     return build_literal(builder, type, is_real(type) ? (Literal){.real = (double)value} : (Literal){.integer = value});
@@ -28,22 +28,23 @@ Expression *low_half(Builder *builder, Expression *pair) {
 }
 
 Variable *new_counter(Builder *builder, const char *name) {
-    return new_placeholder(builder, name, TYPE_INT, LEVEL_STEP);
+    return new_placeholder(builder, name, TYPE_INT, BINDING_STEP);
 }
 
 Expression *build_address(Builder *builder, Array *array) {
-    Expression shape = {.kind = EXPRESSION_ADDRESS, .type = array->type, .level = LEVEL_GROUP, .array = array};
+    Expression shape = {.kind = EXPRESSION_ADDRESS, .type = array->type, .binding = BINDING_GROUP, .array = array};
     return build_expression(builder, shape, 0, NULL);
 }
 
 Expression *build_call(Builder *builder, Type type, const char *function, int count, Expression *const *operands) {
-    Expression shape = {.kind = EXPRESSION_CALL, .type = type, .level = LEVEL_GROUP, .call = {function, false}};
+    Expression shape = {.kind = EXPRESSION_CALL, .type = type, .binding = BINDING_GROUP, .call = {function, false}};
     return build_expression(builder, shape, count, operands);
 }
 
 Expression *build_effect(Builder *builder, Type type, const char *function, bool takes_context, int count,
                          Expression *const *operands) {
-    Expression shape = {.kind = EXPRESSION_CALL, .type = type, .level = LEVEL_STEP, .call = {function, takes_context}};
+    Expression shape = {
+        .kind = EXPRESSION_CALL, .type = type, .binding = BINDING_STEP, .call = {function, takes_context}};
     return build_expression(builder, shape, count, operands);
 }
 
@@ -92,7 +93,7 @@ Block replace_statements(Builder *builder, Block block, StatementKind kind, Stat
 }
 
 Expression *append_temporary(Builder *builder, Block *block, const char *name, Expression *value) {
-    Variable *variable = new_placeholder(builder, name, value->type, LEVEL_STEP);
+    Variable *variable = new_placeholder(builder, name, value->type, BINDING_STEP);
     append_declare(builder, block, variable, value);
     return build_variable(builder, variable);
 }
@@ -115,7 +116,7 @@ void comment_from(Block *block, size_t count, const char *comment) {
 
 static Expression *replace_leaves(Rewriter *rewriter, Expression *expression) {
     Replacer *replacer = (Replacer *)rewriter;
-    if (is_fixed_at(expression, LEVEL_GROUP))
+    if (is_fixed_at(expression, BINDING_GROUP))
         return expression;
     Expression *value = NULL;
     if (expression->kind == EXPRESSION_VARIABLE)
