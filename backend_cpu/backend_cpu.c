@@ -1,5 +1,5 @@
 /* A merged group becomes one function for each kernel. In a kernel that takes steps, it takes each of a tile's runs of
- * neurons through a whole round, while they are in the first cache. The neurons of a run are the lanes of a vector
+ * neurons through a whole epoch, while they are in the first cache. The neurons of a run are the lanes of a vector
  * loop; the primitives are done for the whole run, before or after it. */
 #include "backend_cpu/backend_cpu.h"
 
@@ -70,10 +70,11 @@ static void print_primitive(Printer *printer, const Statement *primitive) {
         print_line(printer, "details[lane] = %s;", spell(printer, primitive->operands[1]));
     /* A loop that never ends is given up by the other lanes only once they can hear of this one. */
     if (lanes->is_serial)
-        print_line(printer,
-                   "if (sites[lane]) snn_report_fault(snn_chunk(context), snn_place(moment, first_item + element), "
-                   "sites[lane], %s);",
-                   primitive->operand_count > 1 ? "details[lane]" : "0");
+        print_line(
+            printer,
+            "if (sites[lane]) snn_report_fault(snn_chunk(context), snn_place(step_offset, first_item + element), "
+            "sites[lane], %s);",
+            primitive->operand_count > 1 ? "details[lane]" : "0");
 }
 
 static void print_values(Printer *printer, size_t index, const Expression *value) {
@@ -110,7 +111,7 @@ static void print_after_lanes(Printer *printer, const Primitives *primitives) {
         Expression *const *operands = primitives->emits.items[i]->operands;
         const char *source = spell(printer, operands[EMIT_FIRST_SOURCE]), *uses = spell(printer, operands[EMIT_USES]);
         open_brace(printer, "if (any_%zu)", i);
-        print_line(printer, "snn_emit_run(context, queue, run, moment, flags_%zu, %s, %s, %s);", i, source, uses,
+        print_line(printer, "snn_emit_run(context, queue, run, step_offset, flags_%zu, %s, %s, %s);", i, source, uses,
                    spell(printer, operands[EMIT_COUNTER]));
         if (primitives->emits.items[i]->operand_count > EMIT_LISTS)
             print_line(printer, "snn_list_run(%s, running_step + 1, run, flags_%zu);",
@@ -119,7 +120,7 @@ static void print_after_lanes(Printer *printer, const Primitives *primitives) {
     }
     if (primitives->fault) {
         open_brace(printer, "if (any_fault)");
-        print_line(printer, "snn_report_run(context, run, snn_place(moment, first_item), sites, %s);",
+        print_line(printer, "snn_report_run(context, run, snn_place(step_offset, first_item), sites, %s);",
                    primitives->fault->operand_count > 1 ? "details" : "NULL");
         close_brace(printer);
     }
@@ -157,7 +158,7 @@ static void print_section(Printer *printer, const Section *section) {
 
 static void print_stepping_function(CpuPrinter *cpu, const char *name, const Task *task) {
     Printer *printer = &cpu->printer;
-    printer->place = "snn_place(moment, first_item + element)";
+    printer->place = "snn_place(step_offset, first_item + element)";
     open_brace(printer,
                "SNN_CLONED static void %s(const SnnContext *context, const uint64_t *row, uint64_t first_item, "
                "SnnQueue *queue)",
@@ -165,13 +166,13 @@ static void print_stepping_function(CpuPrinter *cpu, const char *name, const Tas
     print_fields(printer);
     const char *first_run = spell(printer, task->first_run);
     print_line(printer, "const uint32_t end_element = (uint32_t)snn_end_element(context, row);");
-    print_line(printer, "const SnnRound round = snn_open_round(context);");
+    print_line(printer, "const SnnEpoch epoch = snn_open_epoch(context);");
     open_brace(printer,
                "for (SnnRun run = snn_first_run(context, queue->tile, %s, end_element); run.count > 0; run = "
                "snn_next_run(context, run, %s, end_element))",
                first_run, first_run);
-    open_brace(printer, "SNN_FOR_MOMENTS(context, round)");
-    print_line(printer, "const int64_t running_step = round.first_step + moment;");
+    open_brace(printer, "SNN_FOR_STEPS(context, epoch)");
+    print_line(printer, "const int64_t running_step = epoch.first_step + step_offset;");
     for (size_t i = 0; i < task->sections.count; i++)
         print_section(printer, &task->sections.items[i]);
     print_lanes(cpu, task->body);
@@ -218,8 +219,9 @@ static void print_rows(CpuPrinter *cpu, Block body) {
 
 static void print_plain_function(CpuPrinter *cpu, SnnKernel kernel, const char *name, const Task *task) {
     Printer *printer = &cpu->printer;
-    printer->place = "snn_place(context->layout.first_moment, first_item + element)";
-    /* Only the wiring's kernels and the stages run long enough to repay being compiled for each instruction set. */
+    printer->place = "snn_place(context->layout.first_offset, first_item + element)";
+    /* Only the static table's kernels and the stages run long enough to repay being compiled for each instruction set.
+     */
     bool draws_rows = kernel == SNN_KERNEL_COUNT || kernel == SNN_KERNEL_FILL || kernel == SNN_KERNEL_LIST,
          is_hot = draws_rows || kernel >= SNN_COMMON_KERNELS;
     open_brace(printer,

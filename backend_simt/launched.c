@@ -1,10 +1,11 @@
-/* The launched schedule, and kernels that take no steps: a thread for each item. See runtime/kernel/simt/launched.h too. */
+/* The launched schedule, and kernels that take no steps: a thread for each item. See runtime/kernel/simt/launched.h
+ * too. */
 #include "backend_simt/simt_printer.h"
 
 static const char *spell_primitive(Printer *printer, const Expression *primitive) {
     if (primitive->kind == EXPRESSION_RANDOM)
         return spell_random(printer, primitive);
-    return arena_format(printer->arena, "snn_arrival(context, seat, slot, %d, %s)", primitive->arrival.channel,
+    return arena_format(printer->arena, "snn_arrival(context, address, slot, %d, %s)", primitive->arrival.channel,
                         primitive->arrival.is_taken ? "true" : "false");
 }
 
@@ -14,7 +15,7 @@ static void print_primitive(Printer *printer, const Statement *primitive) {
         return;
     }
     open_brace(printer, "if (%s)", spell(printer, primitive->operands[EMIT_CONDITION]));
-    print_line(printer, "snn_emit%s(context, moment, slot, %s);",
+    print_line(printer, "snn_emit%s(context, step_offset, slot, %s);",
                ((SimtPrinter *)printer)->kernel == SNN_KERNEL_START ? "_at_start" : "",
                spell_event(printer, primitive));
     if (primitive->operand_count > EMIT_LISTS)
@@ -23,12 +24,12 @@ static void print_primitive(Printer *printer, const Statement *primitive) {
     close_brace(printer);
 }
 
-static void print_round(Printer *printer) {
-    print_line(printer, "const SnnRound round = snn_open_round(context);");
-    print_line(printer, "const SnnSeat seat = snn_find_seat(context, %s, element);",
+static void print_epoch(Printer *printer) {
+    print_line(printer, "const SnnEpoch epoch = snn_open_epoch(context);");
+    print_line(printer, "const SnnBufferAddress address = snn_buffer_address(context, %s, element);",
                spell(printer, printer->merged->task.first_run));
-    open_brace(printer, "SNN_FOR_MOMENTS(context, round)");
-    print_line(printer, "const int64_t running_step = round.first_step + moment;");
+    open_brace(printer, "SNN_FOR_STEPS(context, epoch)");
+    print_line(printer, "const int64_t running_step = epoch.first_step + step_offset;");
     print_step(printer);
     close_brace(printer);
 }
@@ -40,14 +41,14 @@ static void print_function(Printer *printer, const Kernel *kernel, size_t index)
     printer->tells_alignment = true;
     print_fields(printer);
     printer->tells_alignment = false;
-    print_line(printer, "snn_await_turn();");
+    print_line(printer, "snn_await_previous_launch();");
     open_brace(printer, "if (is_padding)");
     print_line(printer, "return;");
     close_brace(printer);
     print_line(printer, "const uint32_t element = (uint32_t)offset;");
     print_owned_loads(printer, "element");
     if (kernel->steps_neurons)
-        print_round(printer);
+        print_epoch(printer);
     else
         print_block(printer, printer->merged->task.body);
     print_owned_stores(printer, "element");
@@ -61,7 +62,7 @@ void print_launched_kernel(SimtPrinter *simt, SnnKernel number) {
     printer->spell_primitive = spell_primitive;
     printer->print_primitive = print_primitive;
     printer->place =
-        kernel->steps_neurons ? "snn_place(moment, item)" : "snn_place(context->layout.first_moment, item)";
+        kernel->steps_neurons ? "snn_place(step_offset, item)" : "snn_place(context->layout.first_offset, item)";
     for (size_t i = 0; i < kernel->groups.count; i++)
         print_function(printer, kernel, i);
     print_blank_line(printer);

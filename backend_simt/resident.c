@@ -1,25 +1,28 @@
-/* The resident schedule: a thread takes its neuron through a whole chunk. runtime/kernel/simt/resident.h has the rest. */
+/* The resident schedule: a thread takes its neuron through a whole chunk. runtime/kernel/simt/resident.h has the rest.
+ */
 #include "backend_simt/simt_printer.h"
 #include "runtime/abi/launch.h"
 
 /* The number of a random value among those that are foreseen, or -1. */
-static int foreseen_index(const Primitives *primitives, const Expression *value) {
+static int precomputed_index(const Primitives *primitives, const Expression *value) {
     size_t position = value_index(primitives, value);
     int index = 0;
     for (size_t i = 0; i < position; i++)
         index += primitives->values.items[i]->kind == EXPRESSION_RANDOM;
-    return value->kind == EXPRESSION_RANDOM && position < primitives->values.count && index < SNN_FORESEEN_DRAWS ? index
-                                                                                                                 : -1;
+    return value->kind == EXPRESSION_RANDOM && position < primitives->values.count && index < SNN_PRECOMPUTED_DRAWS
+               ? index
+               : -1;
 }
 
 static const char *spell_primitive(Printer *printer, const Expression *primitive) {
     if (primitive->kind == EXPRESSION_ARRIVAL)
-        return arena_format(printer->arena, "snn_near_arrival(context, tile, seat, slot, %d, %s)",
+        return arena_format(printer->arena, "snn_near_arrival(context, tile, address, slot, %d, %s)",
                             primitive->arrival.channel, primitive->arrival.is_taken ? "true" : "false");
-    int index = foreseen_index(&((SimtPrinter *)printer)->primitives, primitive);
+    int index = precomputed_index(&((SimtPrinter *)printer)->primitives, primitive);
     if (index < 0)
         return spell_random(printer, primitive);
-    return arena_format(printer->arena, "(%s)*snn_foreseen(context, tile, moment - tile->first_moment, %d)",
+    return arena_format(printer->arena,
+                        "(%s)*snn_precomputed_draw(context, tile, step_offset - tile->first_offset, %d)",
                         spell_type(primitive->type), index);
 }
 
@@ -28,40 +31,40 @@ static void print_primitive(Printer *printer, const Statement *primitive) {
         print_fault(printer, primitive, "snn_fail_tile(tile);");
         return;
     }
-    print_line(printer, "outlet_%zu.moments |= (uint32_t)%s << (moment - tile->first_moment);",
+    print_line(printer, "port_%zu.step_offsets |= (uint32_t)%s << (step_offset - tile->first_offset);",
                emit_index(&((SimtPrinter *)printer)->primitives, primitive),
                spell_operand(printer, primitive->operands[EMIT_CONDITION]));
 }
 
-static void print_foresight(Printer *printer, const Primitives *primitives) {
+static void print_precomputation(Printer *printer, const Primitives *primitives) {
     for (size_t i = 0; i < primitives->values.count; i++) {
-        int index = foreseen_index(primitives, primitives->values.items[i]);
+        int index = precomputed_index(primitives, primitives->values.items[i]);
         if (index < 0)
             continue;
         const Expression *random = primitives->values.items[i];
-        print_line(printer, "snn_foresee_words(context, tile, %d, %s, (uint32_t)offset);", index,
+        print_line(printer, "snn_precompute_words(context, tile, %d, %s, (uint32_t)offset);", index,
                    spell(printer, random->operands[0]));
         if (random->operand_count > 1)
-            print_line(printer, "snn_foresee_counts(context, tile, %d, %s);", index,
+            print_line(printer, "snn_precompute_counts(context, tile, %d, %s);", index,
                        spell(printer, random->operands[1]));
     }
 }
 
-static void print_rounds(Printer *printer, const Primitives *primitives) {
+static void print_epochs(Printer *printer, const Primitives *primitives) {
     open_brace(printer, "for (;;)");
-    print_foresight(printer, primitives);
-    open_brace(printer, "if (!snn_open_tile_round(context, tile))");
+    print_precomputation(printer, primitives);
+    open_brace(printer, "if (!snn_open_tile_epoch(context, tile))");
     print_line(printer, "break;");
     close_brace(printer);
-    open_brace(printer, "if (has_neuron) SNN_FOR_TILE_MOMENTS(context, tile)");
-    print_line(printer, "const int64_t running_step = tile->first_step + moment;");
+    open_brace(printer, "if (has_neuron) SNN_FOR_TILE_STEPS(context, tile)");
+    print_line(printer, "const int64_t running_step = tile->first_step + step_offset;");
     print_step(printer);
     close_brace(printer);
     for (size_t i = 0; i < primitives->emits.count; i++)
-        print_line(printer, "snn_send_events(context, tile, &outlet_%zu);", i);
-    print_line(printer, "snn_close_tile_round(context, tile);");
+        print_line(printer, "snn_send_events(context, tile, &port_%zu);", i);
+    print_line(printer, "snn_close_tile_epoch(context, tile);");
     for (size_t i = 0; i < primitives->emits.count; i++)
-        print_line(printer, "snn_log_events(context, tile, &outlet_%zu);", i);
+        print_line(printer, "snn_log_events(context, tile, &port_%zu);", i);
     close_brace(printer);
 }
 
@@ -74,12 +77,12 @@ static void print_function(SimtPrinter *simt, size_t index) {
     print_line(printer, "const uint32_t element = has_neuron ? (uint32_t)offset : 0;");
     print_fields(printer);
     print_owned_loads(printer, "element");
-    print_line(printer, "const SnnSeat seat = snn_find_seat(context, %s, element);",
+    print_line(printer, "const SnnBufferAddress address = snn_buffer_address(context, %s, element);",
                spell(printer, printer->merged->task.first_run));
     for (size_t i = 0; i < simt->primitives.emits.count; i++)
-        print_line(printer, "SnnOutlet outlet_%zu = snn_open_outlet(context, %s);", i,
+        print_line(printer, "SnnEventPort port_%zu = snn_open_event_port(context, %s);", i,
                    spell_event(printer, simt->primitives.emits.items[i]));
-    print_rounds(printer, &simt->primitives);
+    print_epochs(printer, &simt->primitives);
     open_brace(printer, "if (has_neuron)");
     print_owned_stores(printer, "element");
     close_brace(printer);
@@ -90,7 +93,7 @@ void print_resident_kernel(SimtPrinter *simt) {
     Printer *printer = &simt->printer;
     printer->spell_primitive = spell_primitive;
     printer->print_primitive = print_primitive;
-    printer->place = "snn_place(moment, item)";
+    printer->place = "snn_place(step_offset, item)";
     /* Half as many threads have twice the registers. A small network fits any device even so. */
     enum { SMALL_NETWORK = 16384 };
     print_line(printer, "\n#ifdef __CUDACC__\n#define SNN_RESIDENT_THREADS %d",

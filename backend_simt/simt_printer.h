@@ -12,13 +12,13 @@ typedef struct {
 
 /* ---- backend_simt.c ---- */
 
-/* The sections and the body of the merged group, for the `moment`. */
+/* The sections and the body of the merged group, for the `step offset`. */
 void print_step(Printer *printer);
 /* Finds the group of the `item`, and calls `NAME_k(context, row, item, offset` and the `rest` for its merged group. */
 void print_dispatch(Printer *printer, SnnKernel kernel, const char *name, const char *rest);
 /* Opens such a function. */
 void open_group_function(Printer *printer, const char *name, size_t index, const char *rest);
-/* The source, the uses and the tally, as arguments. */
+/* The source, the uses and the event counter, as arguments. */
 const char *spell_event(Printer *printer, const Statement *emit);
 
 /* ---- launched.c, resident.c ---- */

@@ -36,8 +36,8 @@ typedef struct {
     LIST(SnnRewiringDescription) rewirings;
     LIST(SnnSavedDescription) saved_arrays;
     LIST(SnnKernel) stages;
-    SnnStageRange step_stages, opening_stages;
-    bool has_wiring, has_restarts, has_frequent_updates;
+    SnnStageRange step_stages, initial_stages;
+    bool has_static_table, has_restarts, has_frequent_updates;
     uint32_t source_count, recorded_source_count, event_counter_count;
     Array *seed, *longest_delay, *hash, *inspection;
     Array *lag_complement; /* see SnnModelDescription, as for the next two */

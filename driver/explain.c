@@ -157,7 +157,7 @@ static void explain_projections(Text *text, const Plan *plan) {
 static void explain_stages(Text *text, const Plan *plan) {
     size_t count = plan->step_stages.end - plan->step_stages.first;
     text_format(text, "\na step is %zu kernel%s%s\n", count, plural(count),
-                plan->has_wiring ? ", and delivery through the wiring" : "");
+                plan->has_static_table ? ", and delivery through the wiring" : "");
     for (size_t i = 0; i < plan->updates.count && i < MOST_LISTED; i++) {
         const SnnUpdateDescription *update = &plan->updates.items[i];
         count = update->stages.end - update->stages.first;

@@ -67,8 +67,8 @@ typedef struct {
     const char *name;
     bool steps_neurons;
     MergedGroupList groups;
-    SnnArrayId relayed[SNN_MOST_RELAYED]; /* see SnnKernelDescription */
-    bool is_relayed;
+    SnnArrayId reduced[SNN_MOST_REDUCED]; /* see SnnKernelDescription */
+    bool is_ordered_reduction;
 } Kernel;
 
 typedef struct {

@@ -77,7 +77,7 @@ typedef struct {
     Map recipes; /* the words of an outline -> Recipe */
     uint64_t last_mark;
     int64_t first_phase;
-    StageList step_stages, opening_stages;
+    StageList step_stages, initial_stages;
     LIST(SnnKernel) update_stages;
 } Lowering;
 
@@ -140,8 +140,8 @@ SnnKernel step_stage(Lowering *lowering, int64_t phase, int position);
 /* Where synapses are sampled, before all phases. */
 SnnKernel sampling_stage(Lowering *lowering);
 /* The stages of the events at time 0 and after a reset, which end with synapses. */
-enum { OPENING_MARKS, OPENING_NEURONS, OPENING_SYNAPSES };
-SnnKernel opening_stage(Lowering *lowering, int position);
+enum { INITIAL_MARKS, INITIAL_NEURONS, INITIAL_SYNAPSES };
+SnnKernel initial_stage(Lowering *lowering, int position);
 SnnKernel new_update_stage(Lowering *lowering);
 /* Starts the code of a stage that steps no neurons. The block that it gives has `running_step`. */
 Block *open_stage(Lowering *lowering, Block *block);

@@ -91,25 +91,25 @@ void plan_split(Lowering *lowering) {
 
 SnnReach reach_of(const Lowering *lowering, Owner owner, StorageScope scope) {
     if (is_split_by_instance(lowering))
-        return scope == SCOPE_SHARED ? SNN_REACH_ALL : SNN_REACH_SHARE;
+        return scope == SCOPE_SHARED ? SNN_REACH_ALL : SNN_REACH_RANGE;
     if (scope == SCOPE_GLOBAL || is_kernel(lowering, owner))
         return SNN_REACH_ALL;
-    return owner.population ? SNN_REACH_SHARE : SNN_REACH_OWN;
+    return owner.population ? SNN_REACH_RANGE : SNN_REACH_OWN;
 }
 
 SnnReach reach_of_walks(const Lowering *lowering) {
-    return is_split_by_instance(lowering) ? SNN_REACH_SHARE : SNN_REACH_OWN;
+    return is_split_by_instance(lowering) ? SNN_REACH_RANGE : SNN_REACH_OWN;
 }
 
 /* What all instances share is computed in instance 0, where it may read a global cell. */
 SnnSharing sharing_of(const Lowering *lowering, Owner owner, StorageScope scope) {
     switch (reach_of(lowering, owner, scope)) {
     case SNN_REACH_ALL: break;
-    case SNN_REACH_SHARE:
-        return (SnnSharing){SNN_SPREAD_SHARE, 1, .visitors = scope == SCOPE_GLOBAL ? SNN_READ_BETWEEN_STEPS : 0};
-    case SNN_REACH_OWN: return (SnnSharing){SNN_SPREAD_TARGETS, 1, .projection = (uint32_t)owner.projection->index};
+    case SNN_REACH_RANGE:
+        return (SnnSharing){SNN_BY_RANGE, 1, .remote_access = scope == SCOPE_GLOBAL ? SNN_READ_BETWEEN_STEPS : 0};
+    case SNN_REACH_OWN: return (SnnSharing){SNN_BY_TARGET, 1, .projection = (uint32_t)owner.projection->index};
     }
-    return (SnnSharing){.spread = SNN_SPREAD_NONE};
+    return (SnnSharing){.distribution = SNN_REPLICATED};
 }
 
 /* Populations of one size have the same shares. */

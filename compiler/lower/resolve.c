@@ -21,15 +21,15 @@ typedef struct {
     View view;
     SynapseReference reference; /* for a neuron, only the slot: its id */
     bool is_foreign;
-    Cells *cells;      /* or NULL, to load them where they are read */
-    uint32_t visitors; /* see SnnSharing; 0 if the cells are the rank's own */
+    Cells *cells;           /* or NULL, to load them where they are read */
+    uint32_t remote_access; /* see SnnSharing; 0 if the cells are the rank's own */
 } Resolver;
 
 static Expression *resolve(Rewriter *rewriter, Expression *expression);
 
 static Expression *resolve_cell(Resolver *resolver, Array *array) {
     Builder *builder = resolver->rewriter.builder;
-    array->sharing.visitors |= array->sharing.spread == SNN_SPREAD_NONE ? 0 : resolver->visitors;
+    array->sharing.remote_access |= array->sharing.distribution == SNN_REPLICATED ? 0 : resolver->remote_access;
     if (!resolver->cells)
         return load_cell(resolver->lowering, resolver->view.owner, array, resolver->reference.slot);
     Variable *variable = map_get_pointer(&resolver->cells->variables, array);
@@ -179,9 +179,9 @@ static Expression *resolve_foreign(Resolver *resolver, const Expression *express
                       reference,
                       true,
                       foreign->relation == RELATION_SAME ? resolver->cells : NULL,
-                      resolver->visitors};
+                      resolver->remote_access};
     if (is_remote(resolver->lowering, resolver->view.owner, foreign))
-        other.visitors |= resolver->view.stamp ? SNN_READ_IN_STEPS : SNN_READ_BETWEEN_STEPS;
+        other.remote_access |= resolver->view.stamp ? SNN_READ_IN_STEPS : SNN_READ_BETWEEN_STEPS;
     return rewrite(&other.rewriter, foreign->value);
 }
 

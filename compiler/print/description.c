@@ -78,8 +78,8 @@ static const char *spell_form(const Describer *describer, const PlannedArray *pl
     const SnnSharing *sharing = &array->sharing;
     return arena_format(arena, "{%s, %zu, %" PRId64 ", %s, %u, %s, {%d, %u, %u, %u}}", spell_pool(array->kind),
                         type_bytes(array->type), array->length, numbers(describer, "uint64_t", bits, count),
-                        array->count ? array->count->id : 0, quoted(describer, planned->state_name), sharing->spread,
-                        sharing->width, sharing->projection, sharing->visitors);
+                        array->count ? array->count->id : 0, quoted(describer, planned->state_name),
+                        sharing->distribution, sharing->width, sharing->projection, sharing->remote_access);
 }
 
 /* Prints the array's form, unless an earlier array has the same. Gives its number. */
@@ -91,10 +91,10 @@ static uint64_t print_form(Describer *describer, Map *numbers_of_forms, const Pl
                             (uintptr_t)array->values,
                             (uintptr_t)array->count,
                             (uintptr_t)planned->state_name,
-                            array->sharing.spread,
+                            array->sharing.distribution,
                             array->sharing.width,
                             array->sharing.projection,
-                            array->sharing.visitors};
+                            array->sharing.remote_access};
     uint64_t *number = map_get_bytes(numbers_of_forms, key, sizeof key);
     if (!number) {
         number = ARENA_NEW(numbers_of_forms->arena, uint64_t);
@@ -268,8 +268,8 @@ static void print_kernel(Describer *describer, size_t index) {
                snn_is_for_library((SnnKernel)index)
                    ? "{\"snn_kernel_%s\", %d, SNN_IN_LIBRARY(%zu), SNN_IN_LIBRARY(%s), %d, {%u, %u}},"
                    : "{\"snn_kernel_%s\", %d, %zu, %s, %d, {%u, %u}},",
-               kernel->name, kernel->steps_neurons, kernel->groups.count, groups, kernel->is_relayed,
-               kernel->relayed[0], kernel->relayed[1]);
+               kernel->name, kernel->steps_neurons, kernel->groups.count, groups, kernel->is_ordered_reduction,
+               kernel->reduced[0], kernel->reduced[1]);
 }
 
 static void print_stage(Describer *describer, size_t index) {
@@ -357,17 +357,17 @@ const char *print_description(Arena *arena, const Plan *plan) {
     print_real(printer, "dt_denominator", plan->dt_denominator);
     print_line(printer, "    .default_seed = %" PRIu64 "U,\n    .is_double = %d,", model->seed,
                model->real == TYPE_DOUBLE);
-    print_line(printer, "    .source_count = %u,\n    .recorded_source_count = %u,\n    .tally_count = %u,",
+    print_line(printer, "    .source_count = %u,\n    .recorded_source_count = %u,\n    .event_counter_count = %u,",
                plan->source_count, plan->recorded_source_count, plan->event_counter_count);
     print_line(printer, "    .seed = %u,\n    .longest_delay = %u,\n    .inspection = %u,", plan->seed->id,
                plan->longest_delay->id, plan->inspection->id);
     print_line(printer, "    .hash = %u,\n    .batch = %" PRId64 ",", plan->hash->id, model->batch);
     print_line(printer, "    .lag_complement = %u,\n    .instance_step = %" PRId64 ",\n    .unsplittable = %s,",
                plan->lag_complement->id, plan->instance_step, quoted(&describer, plan->unsplittable));
-    print_line(printer, "    .has_wiring = %d,\n    .has_restarts = %d,\n    .has_frequent_updates = %d,",
-               plan->has_wiring, plan->has_restarts, plan->has_frequent_updates);
-    print_line(printer, "    .step_stages = {%u, %u},\n    .opening_stages = {%u, %u},", plan->step_stages.first,
-               plan->step_stages.end, plan->opening_stages.first, plan->opening_stages.end);
+    print_line(printer, "    .has_static_table = %d,\n    .has_restarts = %d,\n    .has_frequent_updates = %d,",
+               plan->has_static_table, plan->has_restarts, plan->has_frequent_updates);
+    print_line(printer, "    .step_stages = {%u, %u},\n    .initial_stages = {%u, %u},", plan->step_stages.first,
+               plan->step_stages.end, plan->initial_stages.first, plan->initial_stages.end);
     print_line(printer, "%s};", text_string(&describer.members));
     return text_string(&printer->text);
 }

@@ -33,9 +33,9 @@ SnnKernel sampling_stage(Lowering *lowering) {
     return find_stage(lowering, &lowering->step_stages, (Stage){lowering->first_phase, -1, 0}, "samples");
 }
 
-SnnKernel opening_stage(Lowering *lowering, int position) {
-    return find_stage(lowering, &lowering->opening_stages, (Stage){0, position, SNN_KERNEL_START},
-                      position == OPENING_NEURONS ? NULL : "opening");
+SnnKernel initial_stage(Lowering *lowering, int position) {
+    return find_stage(lowering, &lowering->initial_stages, (Stage){0, position, SNN_KERNEL_START},
+                      position == INITIAL_NEURONS ? NULL : "opening");
 }
 
 SnnKernel new_update_stage(Lowering *lowering) {
@@ -69,7 +69,7 @@ void order_stages(Lowering *lowering) {
     }
     for (size_t i = 0; i < lowering->update_stages.count; i++)
         LIST_PUSH(lowering->builder->arena, &plan->stages, lowering->update_stages.items[i]);
-    plan->opening_stages = add_in_order(lowering, &lowering->opening_stages);
+    plan->initial_stages = add_in_order(lowering, &lowering->initial_stages);
 }
 
 /* ---- The time in them ---- */

@@ -14,52 +14,54 @@ typedef enum {
     SNN_POOL_LISTS,   /* what the host has sorted */
     SNN_POOL_SIZED,   /* arrays whose length depends on the synapses */
     SNN_POOL_SCRATCH, /* what one kernel hands to the host or to the next */
-    SNN_POOL_RUNS,    /* an SnnSeat for each run; an SnnShare at each population's first; the order of dealing */
+    SNN_POOL_RUNS,    /* an SnnBufferAddress for each run; an SnnLocalRange at each population's first; the order of
+                         assignment */
     SNN_POOL_ROWS,    /* where each segment of entries starts, as [source][tile] */
-    SNN_POOL_ENTRIES, /* of the wiring */
+    SNN_POOL_ENTRIES, /* of the static table */
     SNN_POOL_RINGS,   /* sums on their way, as [tile][slot][cell] */
     SNN_POOL_WORK,    /* the backend's own */
-    SNN_POOL_CHUNKS,  /* two SnnChunk, each with its log of events, then the tallies */
+    SNN_POOL_CHUNKS,  /* two SnnChunk, each with its log of events, then the event counts */
     SNN_POOL_SAMPLES,
-    SNN_POOL_POST,   /* see post.h */
-    SNN_POOL_GUESTS, /* from other ranks: events to deliver, or the totals of a reduction */
+    SNN_POOL_MAPPED, /* see readback.h */
+    SNN_POOL_REMOTE, /* from other ranks: events to deliver, or the totals of a reduction */
     SNN_POOL_COUNT
 } SnnPool;
 
 /* The neurons of a population that an MPI rank has. */
 typedef struct {
     uint32_t first, count;
-} SnnShare;
+} SnnLocalRange;
 
 /* A neuron's tile, and its cell for its population's first channel. A run's is that of its first neuron. */
 typedef struct {
     uint32_t tile, cell;
-} SnnSeat;
+} SnnBufferAddress;
 
 /* Runs are counted from a multiple of 32, as random words are, so the first run of a share may lack some neurons. */
 SNN_FUNCTION uint32_t snn_origin_of_runs(uint32_t first) { return first / 32 * 32; }
 
-/* Each share is cut into runs of 2^run_shift neurons, and the runs of all are dealt to the tiles in turn. A run has a
- * cell in each slot of its tile's ring for each neuron and channel. None of this affects a bit of the results. */
+/* Each share is cut into runs of 2^run_shift neurons, and the runs of all are assigned to the tiles in turn. A run has
+ * a cell in each slot of its tile's ring for each neuron and channel. None of this affects a bit of the results. */
 typedef struct {
-    uint64_t table;      /* where the running kernel's table starts */
-    uint64_t first_item; /* of that kernel */
-    uint64_t chunk;      /* where the present chunk starts */
-    uint64_t tallies;    /* where the counts of events start, as [row][event] */
+    uint64_t table;        /* where the running kernel's table starts */
+    uint64_t first_item;   /* of that kernel */
+    uint64_t chunk;        /* where the present chunk starts */
+    uint64_t event_counts; /* where the counts of events start, as [row][event] */
     uint32_t tiles, run_shift;
     uint32_t width;   /* cells in a slot */
     uint32_t slots;   /* the longest delay, plus one */
     uint32_t words;   /* of 32 bits, in a cell: 1, 2 or 4 */
     uint32_t sources; /* an event of a neuron that is delivered or recorded has a number below this */
-    uint32_t tally_pitch;
+    uint32_t event_counter_pitch;
     uint32_t workers; /* the threads that keep the device busy */
-    /* A round is the steps between two exchanges of events. A moment is a step, counted from its chunk's first. */
-    uint32_t round, first_moment, end_moment;
+    /* An epoch is the steps between two exchanges of events. A step offset is a step, counted from its chunk's first.
+     */
+    uint32_t epoch, first_offset, end_offset;
     uint32_t rank, ranks;
     uint32_t first_instance, end_instance; /* of this rank */
     uint32_t logged_uses;
-    uint64_t shares;     /* where they start; the order of dealing starts twice as far in */
-    uint64_t own_ranges; /* cells from a table to its twin, which has the elements that the rank runs */
+    uint64_t local_ranges; /* where they start; the order of assignment starts twice as far in */
+    uint64_t own_ranges;   /* cells from a table to its twin, which has the elements that the rank runs */
 } SnnLayout;
 
 typedef struct {
@@ -69,20 +71,21 @@ typedef struct {
 
 #define SNN_AT(context, Type, pool, offset) ((SNN_GLOBAL Type *)((context)->pools[pool] + (offset)))
 
-/* A place is (moment, item, site) in one word, so that the lowest is the same on every backend. An item is an element's
- * number within a kernel, in which each group starts at a multiple of the block size. The kernels of a step number
- * their items on from each other, in the order in which they run. */
+/* A place is (step offset, item, site) in one word, so that the lowest is the same on every backend. An item is an
+ * element's number within a kernel, in which each group starts at a multiple of the block size. The kernels of a step
+ * number their items on from each other, in the order in which they run. */
 enum {
     SNN_SITE_BITS = 16,
     SNN_ITEM_BITS = 37,
-    SNN_MOST_MOMENTS = 1024,
+    SNN_LONGEST_CHUNK = 1024,
     SNN_SITE_ABANDONED = (1 << SNN_SITE_BITS) - 1, /* stands for a failure of some other element */
     SNN_DETAILS = 256,
     SNN_MOST_PRINTED = 1 << 16,
 };
 
-/* Tallies have a row for each tile, and at least this many, so that the threads of a single tile can spread out. */
-enum { SNN_FEWEST_TALLY_ROWS = 32 };
+/* Event counts have a row for each tile, and at least this many, so that the threads of a single tile can spread out.
+ */
+enum { SNN_FEWEST_COUNT_ROWS = 32 };
 
 enum { SNN_EVENT_DELIVERED = 1, SNN_EVENT_RECORDED = 2 };
 enum { SNN_PRINTED_NOTHING, SNN_PRINTED_BOOL, SNN_PRINTED_INT, SNN_PRINTED_FLOAT, SNN_PRINTED_DOUBLE };
@@ -108,23 +111,25 @@ typedef struct {
     uint32_t is_void; /* the chunk before it ended early */
 } SnnChunkHeader;
 
-/* A chunk is the steps that run without the host. Its log follows it: moment * sources + source, in no order. */
+/* A chunk is the steps that run without the host. Its log follows it: step offset * sources + source, in no order. */
 typedef struct {
     SnnChunkHeader header;
     SnnDetail details[SNN_DETAILS];
     SnnPrinted printed[SNN_MOST_PRINTED];
 } SnnChunk;
 
-SNN_FUNCTION uint32_t snn_tally_rows(uint32_t tiles) {
-    return tiles > SNN_FEWEST_TALLY_ROWS ? tiles : SNN_FEWEST_TALLY_ROWS;
+SNN_FUNCTION uint32_t snn_event_count_rows(uint32_t tiles) {
+    return tiles > SNN_FEWEST_COUNT_ROWS ? tiles : SNN_FEWEST_COUNT_ROWS;
 }
 
 /* Places add up, so the item of an element 0 that another rank has may be negative. */
-SNN_FUNCTION uint64_t snn_place(uint32_t moment, uint64_t item) {
-    return (((uint64_t)moment << SNN_ITEM_BITS) + item) << SNN_SITE_BITS;
+SNN_FUNCTION uint64_t snn_place(uint32_t step_offset, uint64_t item) {
+    return (((uint64_t)step_offset << SNN_ITEM_BITS) + item) << SNN_SITE_BITS;
 }
 
-SNN_FUNCTION uint32_t snn_moment_of(uint64_t place) { return (uint32_t)(place >> (SNN_ITEM_BITS + SNN_SITE_BITS)); }
+SNN_FUNCTION uint32_t snn_step_offset_of(uint64_t place) {
+    return (uint32_t)(place >> (SNN_ITEM_BITS + SNN_SITE_BITS));
+}
 
 /* No site has the number 0, so this fault can stand for one in an earlier chunk. */
 #define SNN_EARLIER_FAULT (~SNN_U64(0))

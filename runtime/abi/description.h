@@ -4,8 +4,8 @@
 
 #include "runtime/abi/context.h"
 #include "runtime/abi/sharing.h"
-#include "runtime/snn.h"
 #include "runtime/abi/units.h"
+#include "runtime/snn.h"
 
 /* The kernels that every model has, as X(enumerator, name), in the order in which they first run. */
 #define SNN_KERNELS(X)                                                                                                 \
@@ -20,12 +20,12 @@
     X(POPULATE, populate)     /* each stored synapse's vars, and the past of neurons */                                \
     X(ARRANGE, arrange)       /* the rows of stored synapses, and the keys of their other orderings */                 \
     X(COUPLING, coupling)     /* how strongly `on step` deliveries pull on their neurons */                            \
-    X(COUNT, count)           /* the entries of the wiring */                                                          \
+    X(COUNT, count)           /* the entries of the static table */                                                    \
     X(FILL, fill)                                                                                                      \
-    X(SURVEY, survey_terms) /* terms made of params that are not in the wiring */                                      \
+    X(SURVEY, survey_terms) /* terms made of params that are not in the static table */                                \
     X(EXPORT, export)       /* recorded values of synapses that never change */                                        \
     X(START, start)         /* events at time 0 */                                                                     \
-    X(ADVANCE, advance)     /* the steps of one round, for the neurons of the first phase */                           \
+    X(ADVANCE, advance)     /* the steps of one epoch, for the neurons of the first phase */                           \
     X(SAMPLE, sample)       /* recordings `at end` */                                                                  \
     X(RESUME, resume)       /* what elements compute once, from what a checkpoint has restored */                      \
     X(HASH, hash)           /* the state of stored synapses */                                                         \
@@ -89,7 +89,7 @@ typedef struct {
     const SnnColumnDescription *columns; /* the first is the number of elements */
 } SnnMergedDescription;
 
-enum { SNN_MOST_RELAYED = 2 };
+enum { SNN_MOST_REDUCED = 2 };
 
 typedef struct {
     const char *name;
@@ -97,8 +97,8 @@ typedef struct {
     size_t merged_count;
     const SnnMergedDescription *merged;
     /* Ranks run it in turn, each with the totals of the one before. The last one leaves these arrays complete. */
-    bool is_relayed;
-    SnnArrayId relayed[SNN_MOST_RELAYED];
+    bool is_ordered_reduction;
+    SnnArrayId reduced[SNN_MOST_REDUCED];
 } SnnKernelDescription;
 
 /* The place and the message of a check or a print. In the message `{}` stands for a value, and `{{` for a brace. */
@@ -134,7 +134,7 @@ typedef struct {
     uint32_t size; /* in all instances together */
     SnnArrayId first_run;
     uint32_t first_channel, channel_count;
-    int32_t spike; /* the index of its tally, or -1 */
+    int32_t spike; /* the index of its event counter, or -1 */
     SnnArrayId injections;
 } SnnPopulationDescription;
 
@@ -156,7 +156,7 @@ typedef struct {
     bool is_lazy;                         /* its equations are solved only when needed */
     SnnArrayId expected;                  /* about how many synapses it will have, as a double; or 0 */
     SnnArrayId distorted_delays;          /* how many from data change by over SNN_DELAY_TOLERANCE when rounded; or 0 */
-    uint32_t entries_of_synapse;          /* the fewest that each has in the wiring */
+    uint32_t entries_of_synapse;          /* the fewest that each has in the static table */
     const SnnTargetsDescription *targets; /* or NULL */
 } SnnProjectionDescription;
 
@@ -286,11 +286,11 @@ typedef struct {
     uint64_t default_seed, fingerprint;
     bool is_double;
     uint32_t batch;
-    bool has_wiring;   /* some events are delivered through it */
-    bool has_restarts; /* some update has */
+    bool has_static_table; /* some events are delivered through it */
+    bool has_restarts;     /* some update has */
     bool has_frequent_updates;
-    SnnStageRange step_stages, opening_stages;
-    uint32_t source_count, recorded_source_count, tally_count;
+    SnnStageRange step_stages, initial_stages;
+    uint32_t source_count, recorded_source_count, event_counter_count;
     SnnArrayId seed, longest_delay, hash, inspection;
     SnnArrayId lag_complement;              /* of the steps until a stage needs what another rank's neurons have done */
     uint32_t instance_step;                 /* ranks split the batch at multiples of this */

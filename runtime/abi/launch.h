@@ -1,7 +1,7 @@
 /* What the host and the SIMT kernels agree on, beyond the context. */
 #pragma once
 
-#include "runtime/abi/post.h"
+#include "runtime/abi/readback.h"
 
 enum {
     SNN_BLOCK_SIZE = 128,    /* groups' ranges of threads are padded to this */
@@ -19,15 +19,15 @@ typedef struct {
     uint32_t cleared_words; /* at the start of the work pool */
     uint32_t injection_count, stamp;
     /* For delivery: */
-    uint32_t lanes;       /* threads that share a segment */
-    uint32_t teams;       /* of that many threads, in the launch */
-    uint32_t guest_count; /* events of other ranks */
+    uint32_t lanes;              /* threads that share a segment */
+    uint32_t teams;              /* of that many threads, in the launch */
+    uint32_t remote_event_count; /* events of other ranks */
     /* For the resident schedule: */
     uint32_t lane_shift; /* the log of the fewest lanes */
-    uint32_t window;
+    uint32_t epoch_steps;
     uint32_t near_slots; /* of the ring, in shared memory */
     uint32_t owners;     /* the threads of a block that may have a neuron */
-    uint32_t outbox_length;
+    uint32_t overflow_length;
 } SnnLaunch;
 
 /* ---- The launched schedule ---- */
@@ -38,7 +38,7 @@ typedef struct __attribute__((aligned(16))) {
     uint32_t length, base;
 } SnnQueuedRow;
 
-/* The work pool starts with this, and the rows follow. A round counts its rows in the entry for its parity, and its
+/* The work pool starts with this, and the rows follow. An epoch counts its rows in the entry for its parity, and its
  * delivery clears the other. */
 typedef struct {
     uint32_t counts[2];
@@ -50,26 +50,27 @@ typedef struct {
 enum {
     SNN_TILE_THREADS = 1024,
     SNN_MOST_TILES = 255,
-    SNN_MAIL_WORDS = 8,     /* the events of a round that a tile can post directly */
-    SNN_MAILBOX_WORDS = 32, /* each mailbox has a cache line to itself */
-    SNN_SOURCE_BITS = 23,   /* of an event's code; the moment within the round has the next four */
-    SNN_FORESEEN_DRAWS = 2, /* of each neuron and step, made while the mail travels */
+    SNN_MESSAGE_WORDS = 8,     /* the events of an epoch that a tile can post directly */
+    SNN_MESSAGE_PITCH = 32,    /* each mailbox has a cache line to itself */
+    SNN_SOURCE_BITS = 23,      /* of an event's code; the step offset within the epoch has the next four */
+    SNN_PRECOMPUTED_DRAWS = 2, /* of each neuron and step, made while the mail travels */
     SNN_TILE_LOG = 2048,
 };
 
-/* A block's shared memory starts with this. The near ring follows, then the foreseen draws as [moment][draw][owner]. */
+/* A block's shared memory starts with this. The near ring follows, then the foreseen draws as [step
+ * offset][draw][owner]. */
 typedef struct __attribute__((aligned(16))) {
-    uint32_t sent_count, sent[SNN_MAIL_WORDS];
-    uint32_t wish_to_stop, must_stop; /* of this tile, as a flag of its mail; of any */
-    /* The two counts are by the round's parity, so that one is cleared while the other is read. */
-    uint32_t received_count[2], received[SNN_MOST_TILES * SNN_MAIL_WORDS];
+    uint32_t sent_count, sent[SNN_MESSAGE_WORDS];
+    uint32_t stop_request, must_stop; /* of this tile, as a flag of its mail; of any */
+    /* The two counts are by the epoch's parity, so that one is cleared while the other is read. */
+    uint32_t received_count[2], received[SNN_MOST_TILES * SNN_MESSAGE_WORDS];
     /* The tiles that had too many events for their mail. `crowd` counts those events << 8 | the tiles. */
-    uint32_t crowd[2], crowd_starts[SNN_MOST_TILES], crowd_tiles[SNN_MOST_TILES];
+    uint32_t overflow[2], overflow_starts[SNN_MOST_TILES], overflow_tiles[SNN_MOST_TILES];
     uint32_t log_start, logged_count, logged[SNN_TILE_LOG];
 } SnnTileMemory;
 
 /* The work pool holds the mailboxes as [parity][tile], then each run's first item, then the outboxes like the mail. */
 #define SNN_NO_ITEM (~SNN_U64(0))
-#define SNN_ITEMS_OFFSET(tiles) (sizeof(uint32_t) * 2 * (tiles)*SNN_MAILBOX_WORDS)
-#define SNN_OUTBOXES_OFFSET(tiles)                                                                                     \
+#define SNN_ITEMS_OFFSET(tiles) (sizeof(uint32_t) * 2 * (tiles)*SNN_MESSAGE_PITCH)
+#define SNN_OVERFLOW_OFFSET(tiles)                                                                                     \
     (SNN_ITEMS_OFFSET(tiles) + sizeof(uint64_t) * (tiles) * (SNN_TILE_THREADS / SNN_WARP))

@@ -3,7 +3,7 @@ runtime_files += files(
   'description.h',
   'dialect.h',
   'launch.h',
-  'post.h',
+  'readback.h',
   'quantities.c',
   'sharing.h',
   'units.c',

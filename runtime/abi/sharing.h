@@ -7,27 +7,27 @@
 
 /* Which cells of an array a rank keeps up to date. */
 typedef enum {
-    SNN_SPREAD_NONE,    /* all */
-    SNN_SPREAD_SHARE,   /* its share */
-    SNN_SPREAD_ROWS,    /* its share of each row of a ring */
-    SNN_SPREAD_LISTS,   /* of a ring of event lists: its instances' lists, or all */
-    SNN_SPREAD_TARGETS, /* those of the synapses onto its neurons */
-} SnnSpread;
+    SNN_REPLICATED,       /* all */
+    SNN_BY_RANGE,         /* its share */
+    SNN_BY_RANGE_OF_ROWS, /* its share of each row of a ring */
+    SNN_BY_EVENT_LIST,    /* of a ring of event lists: its instances' lists, or all */
+    SNN_BY_TARGET,        /* those of the synapses onto its neurons */
+} SnnDistribution;
 
 /* What is done to the cells of other ranks. Those that are read must first be fetched. Exact sums that are added to are
  * then passed on, and zero again. */
 enum { SNN_READ_IN_STEPS = 1, SNN_READ_BETWEEN_STEPS = 2, SNN_ADDED_TO = 4 };
 
 typedef struct {
-    SnnSpread spread;
+    SnnDistribution distribution;
     uint32_t width; /* cells for each element; of lists, the neurons that they may hold */
     uint32_t projection;
-    uint32_t visitors;
+    uint32_t remote_access;
 } SnnSharing;
 
 /* Which elements of a task a rank runs. */
 typedef enum {
     SNN_REACH_ALL,   /* all, as every other rank does */
-    SNN_REACH_SHARE, /* its share */
+    SNN_REACH_RANGE, /* its share */
     SNN_REACH_OWN,   /* all, but they leave out what belongs to other ranks */
 } SnnReach;

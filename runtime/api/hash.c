@@ -81,5 +81,5 @@ SnnStatus snn_state_hash(SnnSimulation *simulation, uint64_t *hash) {
     if (!snn_require_built(simulation) || !snn_settle(simulation))
         return simulation->status;
     return snn_outcome(simulation, snn_agree(simulation, hash_own_state(simulation, hash) &&
-                                                             snn_combine(simulation, SNN_SUM, hash, 1)));
+                                                             snn_allreduce(simulation, SNN_SUM, hash, 1)));
 }

@@ -15,9 +15,9 @@ SnnSimulation *snn_create(void) {
     simulation->views = snn_allocate(simulation, snn_model.view_count, sizeof(SnnView));
     simulation->ranks.world = snn_world();
     simulation->ranks.starts = snn_allocate(simulation, simulation->ranks.world.count + 1, sizeof(uint64_t));
-    simulation->ranks.other_tallies = snn_allocate(simulation, snn_model.tally_count, sizeof(uint64_t));
-    if (!simulation->ranks.starts || !simulation->ranks.other_tallies || !simulation->data || !simulation->views ||
-        !snn_create_arrays(simulation)) {
+    simulation->ranks.remote_event_counts = snn_allocate(simulation, snn_model.event_counter_count, sizeof(uint64_t));
+    if (!simulation->ranks.starts || !simulation->ranks.remote_event_counts || !simulation->data ||
+        !simulation->views || !snn_create_arrays(simulation)) {
         snn_destroy(simulation);
         return NULL;
     }
@@ -32,7 +32,7 @@ void snn_destroy(SnnSimulation *simulation) {
     snn_dismiss_deputy(simulation);
     snn_free_recorders(simulation);
     snn_free_ranks(simulation);
-    snn_buffer_free(&simulation->turns);
+    snn_buffer_free(&simulation->ops);
     snn_free_log(simulation);
     snn_buffer_free(&simulation->injections);
     snn_buffer_free(&simulation->own_checkpoints);
@@ -44,8 +44,8 @@ void snn_destroy(SnnSimulation *simulation) {
     free(simulation->scalars);
     free(simulation->tables);
     free(simulation->table_starts);
-    free(simulation->run_seats);
-    free(simulation->tallies);
+    free(simulation->run_addresses);
+    free(simulation->event_counts);
     free(simulation);
 }
 
@@ -57,12 +57,12 @@ static bool construct(SnnSimulation *simulation) {
     return snn_load_data(simulation) && snn_check_budget(simulation) && snn_place_state(simulation) &&
            snn_place_tables(simulation) && snn_plan_visits(simulation) &&
            snn_allocate_pool(simulation, SNN_POOL_SCALARS, simulation->pool_bytes[SNN_POOL_SCALARS]) &&
-           snn_place_chunks(simulation, 0) && snn_deal_runs(simulation) &&
+           snn_place_chunks(simulation, 0) && snn_assign_runs(simulation) &&
            snn_run_kernel(simulation, SNN_KERNEL_DERIVE) && snn_check_budget(simulation) &&
            snn_run_kernel(simulation, SNN_KERNEL_PRESET) && snn_run_kernel(simulation, SNN_KERNEL_INITIALISE) &&
            snn_sort_lists(simulation) && snn_find_own_synapses(simulation) && snn_build_synapses(simulation) &&
            snn_check_coupling(simulation) && snn_plan_exchanges(simulation) &&
-           snn_build_wiring(simulation, &(SnnCarried){0}) && snn_prepare_recorders(simulation) &&
+           snn_build_static_table(simulation, &(SnnCarried){0}) && snn_prepare_recorders(simulation) &&
            snn_prepare_steps(simulation);
 }
 

@@ -2,12 +2,12 @@
  * A function that returns a bool has called snn_fail if it returns false. */
 #pragma once
 
+#include "runtime/abi/description.h"
+#include "runtime/abi/readback.h"
+#include "runtime/kernel/embedding.h"
 #include "runtime/os/buffer.h"
 #include "runtime/os/entry.h"
 #include "runtime/os/host.h"
-#include "runtime/abi/description.h"
-#include "runtime/kernel/embedding.h"
-#include "runtime/abi/post.h"
 #include "runtime/ranks/state.h"
 
 typedef struct SnnDevice SnnDevice;
@@ -30,7 +30,7 @@ typedef struct {
     int64_t shape[SNN_SHAPE_LENGTH];
 } SnnView;
 
-/* The sums that were on their way when the wiring was taken down. */
+/* The sums that were on their way when the static table was taken down. */
 typedef struct {
     uint32_t slots;
     double *amounts; /* [delay][tile][cell] */
@@ -76,7 +76,7 @@ typedef struct {
     bool is_alone; /* no other is under way, so the host is only waiting for it */
 } SnnChunkOrder;
 
-/* What the host does for MPI ranks in a turn of its own. */
+/* What the host does for MPI ranks in an op of its own. */
 typedef enum {
     SNN_ERRAND_NONE,
     SNN_ERRAND_EXCHANGE,
@@ -86,18 +86,19 @@ typedef enum {
     SNN_ERRAND_HAND_ON_TOTALS,
 } SnnErrand;
 
-/* One launch of a kernel in a chunk, an errand for one, or the delivery of a round's events through the wiring. */
+/* One launch of a kernel in a chunk, a communication op for one, or the delivery of an epoch's events through the
+ * static table. */
 #define SNN_TURN_DELIVER UINT32_MAX
 typedef struct {
     SnnKernel kernel;
-    uint32_t round, first_moment, end_moment;
+    uint32_t epoch, first_offset, end_offset;
     SnnErrand errand;
-} SnnTurn;
+} SnnOp;
 
 typedef struct {
-    const SnnTurn *items;
+    const SnnOp *items;
     size_t count;
-} SnnTurns;
+} SnnOps;
 
 typedef enum { SNN_SCHEDULE_ANY, SNN_SCHEDULE_LAUNCHED, SNN_SCHEDULE_RESIDENT } SnnSchedule;
 typedef enum { SNN_KNOB_TILES, SNN_KNOB_BLOCK_SIZE, SNN_KNOB_LANES, SNN_KNOB_RUN_LENGTH, SNN_KNOB_TOTAL } SnnKnob;
@@ -131,32 +132,32 @@ struct SnnSimulation {
     char schedule_reason[128];
     SnnKnobInfo knobs[SNN_KNOB_TOTAL];
     SnnLayout layout;
-    uint32_t block_size;  /* each group's range of items is padded to this */
-    uint32_t stretch;     /* the most neighbouring runs that are dealt to one tile */
-    uint32_t window;      /* the most steps in a round */
-    uint32_t chunk_steps; /* the most steps in a chunk */
-    uint32_t paced_steps; /* fewer, for ranks whose steps are slow */
-    uint64_t chunk_bytes; /* with its log */
+    uint32_t block_size;    /* each group's range of items is padded to this */
+    uint32_t adjacent_runs; /* the most neighbouring runs that are assigned to one tile */
+    uint32_t epoch_steps;   /* the most steps in an epoch */
+    uint32_t chunk_steps;   /* the most steps in a chunk */
+    uint32_t paced_steps;   /* fewer, for ranks whose steps are slow */
+    uint64_t chunk_bytes;   /* with its log */
 
     SnnPlacement *arrays;
     uint64_t *scalars;      /* the host's copy of their pool */
     uint64_t *tables;       /* likewise */
     uint64_t *table_starts; /* of each kernel, and the end of the last */
-    SnnSeat *run_seats;
+    SnnBufferAddress *run_addresses;
     uint64_t pool_bytes[SNN_POOL_COUNT], peak_bytes, allocation_count;
     uint64_t entry_count;
 
     int64_t step, resumed_step;
     uint32_t resumed_checksum;
     SnnBuffer own_checkpoints; /* a uint32_t each: the checksums of those that were saved or restored, until replaced */
-    uint64_t *tallies;
+    uint64_t *event_counts;
     SnnRecorder *recorders;
     SnnBuffer injections; /* a uint64_t each: where a cell to stamp is in the state pool */
     int64_t stamp_expiry; /* the step at which to erase all stamps, or INT64_MAX */
-    SnnPacket packet;     /* of the last chunk; it may have no spans */
+    SnnReadback readback; /* of the last chunk; it may have no spans */
     bool has_lent;        /* the caller knows where an array is */
     bool has_lent_param;  /* and one of those is a neuron's param */
-    SnnBuffer turns;
+    SnnBuffer ops;
     SnnBuffer log; /* the keys of a chunk's events */
     SnnLogPart log_parts[SNN_LOG_PARTS];
     double startup_seconds, construct_seconds;
@@ -213,12 +214,12 @@ SnnInspected *snn_inspect(SnnSimulation *simulation, size_t projection, uint32_t
 /* injections.c */
 bool snn_erase_stamps(SnnSimulation *simulation);
 
-/* packet.c */
-void snn_forget_packet(SnnSimulation *simulation);
-void snn_plan_packet(SnnSimulation *simulation, const SnnChunkOrder *order);
+/* readback.c */
+void snn_forget_readback(SnnSimulation *simulation);
+void snn_plan_readback(SnnSimulation *simulation, const SnnChunkOrder *order);
 /* What does not fit is left out. */
-void snn_add_to_packet(SnnSimulation *simulation, SnnPool pool, uint64_t offset, uint64_t size);
-/* Reads from the packet if that has the bytes, and else from the device. */
+void snn_add_to_readback(SnnSimulation *simulation, SnnPool pool, uint64_t offset, uint64_t size);
+/* Reads from the readback buffer if that has the bytes, and else from the device. */
 bool snn_collect(SnnSimulation *simulation, SnnPool pool, uint64_t offset, void *bytes, uint64_t size);
 
 /* budget.c */
@@ -289,7 +290,7 @@ bool snn_run_kernel(SnnSimulation *simulation, SnnKernel kernel);
 bool snn_read_reports(SnnSimulation *simulation, SnnChunkOrder *order, const SnnChunkHeader *header);
 
 /* knobs.c: the value that a knob is to have, from what the caller wanted or else from what is usual. */
-uint32_t snn_turn_knob(SnnSimulation *simulation, SnnKnob knob, uint32_t usual, uint32_t least, uint32_t most);
+uint32_t snn_choose_knob(SnnSimulation *simulation, SnnKnob knob, uint32_t usual, uint32_t least, uint32_t most);
 SnnKnobInfo snn_describe_knob(const SnnSimulation *simulation, size_t index);
 
 /* settings.c */
@@ -300,7 +301,7 @@ bool snn_load_data(SnnSimulation *simulation);
 void snn_free_views(const SnnSimulation *simulation, SnnView *views);
 
 /* tiles.c */
-bool snn_deal_runs(SnnSimulation *simulation);
+bool snn_assign_runs(SnnSimulation *simulation);
 /* Where the channel's cells for one run of a population start, counted as [tile][cell]. */
 typedef struct {
     uint32_t channel, tile, cell;
@@ -323,8 +324,8 @@ bool snn_rewire(SnnSimulation *simulation, const SnnRewiringDescription *rewirin
 /* coupling.c */
 bool snn_check_coupling(SnnSimulation *simulation);
 
-/* wiring.c, sums.c, rings.c. At start-up, what is carried has no slots. */
-bool snn_build_wiring(SnnSimulation *simulation, const SnnCarried *carried);
+/* static_table.c, sums.c, rings.c. At start-up, what is carried has no slots. */
+bool snn_build_static_table(SnnSimulation *simulation, const SnnCarried *carried);
 bool snn_choose_units(SnnSimulation *simulation, const SnnCarried *carried);
 double snn_unit_of(const SnnSimulation *simulation, size_t channel);
 bool snn_lift_rings(SnnSimulation *simulation, SnnCarried *carried);
@@ -341,7 +342,7 @@ SnnRecordingInfo snn_describe_recording(const SnnSimulation *simulation, size_t 
 double snn_sample_bytes_per_step(const SnnSimulation *simulation);
 bool snn_place_samples(SnnSimulation *simulation);
 bool snn_collect_samples(SnnSimulation *simulation, const SnnChunkOrder *order);
-void snn_add_samples_to_packet(SnnSimulation *simulation, const SnnChunkOrder *order);
+void snn_add_samples_to_readback(SnnSimulation *simulation, const SnnChunkOrder *order);
 
 /* snapshots.c: computes the recorded synapses, and those values of theirs that never change. */
 bool snn_export_synapses(SnnSimulation *simulation);
@@ -350,31 +351,31 @@ bool snn_export_synapses(SnnSimulation *simulation);
 bool snn_collect_events(SnnSimulation *simulation, const SnnChunkOrder *order, uint32_t count);
 void snn_free_log(SnnSimulation *simulation);
 
-/* tallies.c */
-uint64_t snn_tally_bytes(const SnnSimulation *simulation);
+/* event_counts.c */
+uint64_t snn_event_count_bytes(const SnnSimulation *simulation);
 /* Brings the host's copy up to date, and pools it. */
-bool snn_read_tallies(SnnSimulation *simulation);
+bool snn_read_event_counts(SnnSimulation *simulation);
 /* Learns how many events the other ranks have had. */
-bool snn_pool_tallies(SnnSimulation *simulation);
+bool snn_sum_event_counts(SnnSimulation *simulation);
 /* Of one kind, on all ranks. */
-uint64_t snn_count_events(const SnnSimulation *simulation, uint32_t tally);
+uint64_t snn_count_events(const SnnSimulation *simulation, uint32_t event_counter);
 
 /* chunks.c */
 /* Construction needs chunks too, for its failures, but no log. */
 bool snn_place_chunks(SnnSimulation *simulation, uint64_t log_length);
-/* Fits chunks and the backend to the wiring. */
+/* Fits chunks and the backend to the static table. */
 bool snn_plan_steps(SnnSimulation *simulation);
 SnnChunkHeader snn_chunk_header(const SnnSimulation *simulation, const SnnChunkOrder *order);
 
 /* stepping.c: plans the steps and, unless a checkpoint has done so, runs what is due at time 0. */
 bool snn_prepare_steps(SnnSimulation *simulation);
 
-/* turns.c */
+/* unroll.c */
 bool snn_is_update_due(const SnnSimulation *simulation, const SnnUpdateDescription *update, int64_t step);
 /* The next step after which the host itself must run the updates, or INT64_MAX. */
 int64_t snn_next_hosted_update(const SnnSimulation *simulation, int64_t after);
 /* An end for a chunk, no later than `end`, that makes the following chunks repeat it. */
 int64_t snn_align_with_updates(const SnnSimulation *simulation, int64_t first, int64_t end);
 /* They stay valid until the next call. */
-bool snn_plan_turns(SnnSimulation *simulation, const SnnChunkOrder *order, SnnTurns *turns);
-SnnLayout snn_layout_of_turn(const SnnSimulation *simulation, int side, SnnTurn turn);
+bool snn_unroll_schedule(SnnSimulation *simulation, const SnnChunkOrder *order, SnnOps *ops);
+SnnLayout snn_layout_of_op(const SnnSimulation *simulation, int side, SnnOp op);

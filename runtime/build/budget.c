@@ -24,7 +24,7 @@ static void add_arrays(const SnnSimulation *simulation, const double *counts, Ne
         const SnnArrayDescription *array = snn_form(simulation->model, id);
         double length = array->count ? (double)array->length * fmax(1, counts[array->count])
                                      : (double)simulation->arrays[id].length;
-        length /= array->sharing.spread == SNN_SPREAD_SHARE ? simulation->ranks.world.count : 1;
+        length /= array->sharing.distribution == SNN_BY_RANGE ? simulation->ranks.world.count : 1;
         needs->running += length * array->cell_bytes;
         needs->listing += array->pool == SNN_POOL_SIZED ? 0 : length * array->cell_bytes;
     }
@@ -44,7 +44,7 @@ static void add_lists(const SnnSimulation *simulation, double *counts, Needs *ne
     }
 }
 
-static void add_wiring(const SnnSimulation *simulation, Needs *needs) {
+static void add_static_table(const SnnSimulation *simulation, Needs *needs) {
     const SnnModelDescription *model = simulation->model;
     double bytes = 0;
     for (size_t index = 0; index < model->projection_count; index++)
@@ -53,7 +53,7 @@ static void add_wiring(const SnnSimulation *simulation, Needs *needs) {
     for (size_t index = 0; index < model->population_count; index++)
         bytes += (double)model->populations[index].size * model->populations[index].channel_count * 4;
     needs->running += bytes / simulation->ranks.world.count;
-    if (model->has_wiring)
+    if (model->has_static_table)
         needs->running += (double)model->source_count * simulation->layout.tiles * 8;
 }
 
@@ -64,7 +64,7 @@ bool snn_check_budget(SnnSimulation *simulation) {
     Needs needs = {0};
     add_lists(simulation, counts, &needs);
     add_arrays(simulation, counts, &needs);
-    add_wiring(simulation, &needs);
+    add_static_table(simulation, &needs);
     free(counts);
     bool is_host = strcmp(snn_backend_name, "cpu") == 0;
     double needed = fmax(needs.running, needs.listing + (is_host ? needs.sorting : 0));

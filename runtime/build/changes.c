@@ -110,13 +110,13 @@ static bool catch_up(SnnChange *change) {
     return is_done;
 }
 
-static bool rebuild_wiring(SnnChange *change) {
+static bool rebuild_static_table(SnnChange *change) {
     SnnSimulation *simulation = change->simulation;
     if (!affected_group(change, SNN_KERNEL_COUNT) && !affected_group(change, SNN_KERNEL_FILL) &&
         !affected_group(change, SNN_KERNEL_SURVEY))
         return true;
     return (change->carried.amounts || snn_lift_rings(simulation, &change->carried)) &&
-           snn_build_wiring(simulation, &change->carried) && snn_lower_rings(simulation, &change->carried) &&
+           snn_build_static_table(simulation, &change->carried) && snn_lower_rings(simulation, &change->carried) &&
            snn_plan_steps(simulation);
 }
 
@@ -124,7 +124,8 @@ static bool recompute(SnnChange *change) {
     SnnSimulation *simulation = change->simulation;
     return run_if_affected(change, SNN_KERNEL_REFRESH) &&
            (!affected_group(change, SNN_KERNEL_TIMETABLE) || snn_sort_timetables(simulation)) &&
-           rebuild_wiring(change) && (!affected_group(change, SNN_KERNEL_EXPORT) || snn_export_synapses(simulation));
+           rebuild_static_table(change) &&
+           (!affected_group(change, SNN_KERNEL_EXPORT) || snn_export_synapses(simulation));
 }
 
 static bool undo(SnnChange *change, bool has_recomputed) {

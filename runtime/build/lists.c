@@ -77,7 +77,8 @@ static bool upload_timetable(SnnSimulation *simulation, const SnnListDescription
     return is_done;
 }
 
-/* Deals the pairs into rows by the high half of their first, then sorts each row. Most rules leave rows sorted. */
+/* Distributes the pairs into rows by the high half of their first, then sorts each row. Most rules leave rows sorted.
+ */
 static Pair *sort_pairs(SnnSimulation *simulation, const Pair *pairs, uint64_t count) {
     uint64_t rows = 1;
     for (uint64_t index = 0; index < count; index++)

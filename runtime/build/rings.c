@@ -1,6 +1,6 @@
 /* Carries the sums that are on their way over to new rings, whose units, words and slots may differ. */
 #include "runtime/devices/device.h"
-#include "runtime/kernel/wiring.h"
+#include "runtime/kernel/static_table.h"
 
 #include <stdlib.h>
 

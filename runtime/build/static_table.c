@@ -1,5 +1,5 @@
-/* Builds the wiring on the device: counts each segment, makes room, fills it, and sizes the rings. */
-#include "runtime/kernel/wiring.h"
+/* Builds the static table on the device: counts each segment, makes room, fills it, and sizes the rings. */
+#include "runtime/kernel/static_table.h"
 #include "runtime/devices/device.h"
 
 #include <inttypes.h>
@@ -42,7 +42,7 @@ static uint64_t sum_distorted_delays(const SnnSimulation *simulation, const char
 
 static bool count_entries(SnnSimulation *simulation) {
     const SnnModelDescription *model = simulation->model;
-    uint64_t segment_count = model->has_wiring ? (uint64_t)model->source_count * simulation->layout.tiles : 0;
+    uint64_t segment_count = model->has_static_table ? (uint64_t)model->source_count * simulation->layout.tiles : 0;
     simulation->entry_count = 0;
     for (size_t index = 0; index < model->projection_count; index++) {
         const SnnProjectionDescription *projection = &model->projections[index];
@@ -67,7 +67,7 @@ static bool fill_entries(SnnSimulation *simulation) {
            snn_place_pool(simulation, SNN_POOL_SCRATCH) && snn_run_kernel(simulation, SNN_KERNEL_FILL);
 }
 
-bool snn_build_wiring(SnnSimulation *simulation, const SnnCarried *carried) {
+bool snn_build_static_table(SnnSimulation *simulation, const SnnCarried *carried) {
     const char *projection = NULL;
     uint64_t warned = sum_distorted_delays(simulation, &projection);
     if (!count_entries(simulation) || !fill_entries(simulation) || !snn_choose_units(simulation, carried))

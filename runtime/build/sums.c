@@ -84,11 +84,11 @@ static void find_peak(void *state, SnnStrip strip) {
         channel->peak = (double)bounds[index] > channel->peak ? (double)bounds[index] : channel->peak;
 }
 
-static bool pass_over_wiring(Chooser *chooser, SnnWiringPass pass) {
+static bool pass_over_table(Chooser *chooser, SnnTablePass pass) {
     snn_visit_strips(chooser->simulation, set_scale, chooser);
     char *survey = chooser->copy.pools[SNN_POOL_SCRATCH], *bounds = (char *)snn_survey_bounds(&chooser->copy, 0);
     return snn_device_write(chooser->simulation, SNN_POOL_SCRATCH, 0, survey, (uint64_t)(bounds - survey)) &&
-           (!chooser->simulation->model->has_wiring || snn_device_pass_over_wiring(chooser->simulation, pass));
+           (!chooser->simulation->model->has_static_table || snn_device_pass_over_table(chooser->simulation, pass));
 }
 
 /* The exponent of the finest unit in which the channel's largest sum fits so many words. */
@@ -103,7 +103,7 @@ static int finest_exponent(const Channel *channel, uint32_t words) {
 
 /* The spikes with which a timetable opens may arrive together with those of a step, through the same synapses. */
 static void allow_for_openings(const SnnModelDescription *model, Channel *channel) {
-    if (model->opening_stages.first == model->opening_stages.end)
+    if (model->initial_stages.first == model->initial_stages.end)
         return;
     channel->grain++;
     channel->terms *= 2;
@@ -163,7 +163,7 @@ static bool pool_surveys(Chooser *chooser) {
     for (size_t index = 0; index < count; index++)
         words[index] = snn_bits_f64(chooser->channels[index].peak);
     words[count] = simulation->layout.slots;
-    bool is_done = snn_combine(simulation, SNN_HIGHEST, words, count + 1);
+    bool is_done = snn_allreduce(simulation, SNN_HIGHEST, words, count + 1);
     for (size_t index = 0; index < count; index++)
         chooser->channels[index].peak = snn_f64_from_bits(words[index]);
     simulation->layout.slots = (uint32_t)words[count];
@@ -178,27 +178,27 @@ static bool survey_and_quantise(Chooser *chooser) {
     SnnSimulation *simulation = chooser->simulation;
     const SnnSurvey *survey = snn_survey(&chooser->copy);
     if (!snn_allocate_pool(simulation, SNN_POOL_SCRATCH, chooser->bytes) ||
-        !pass_over_wiring(chooser, SNN_PASS_SURVEY) || !snn_run_kernel(simulation, SNN_KERNEL_SURVEY) ||
+        !pass_over_table(chooser, SNN_PASS_SURVEY) || !snn_run_kernel(simulation, SNN_KERNEL_SURVEY) ||
         !snn_device_read(simulation, SNN_POOL_SCRATCH, 0, chooser->copy.pools[SNN_POOL_SCRATCH], chooser->bytes))
         return false;
     simulation->layout.slots = (uint32_t)(survey->farthest / simulation->layout.width) + 1;
     if (simulation->layout.slots < chooser->carried->slots)
         simulation->layout.slots = chooser->carried->slots;
-    simulation->window = (uint32_t)~survey->nearest_complement / simulation->layout.width + 1;
+    simulation->epoch_steps = (uint32_t)~survey->nearest_complement / simulation->layout.width + 1;
     snn_visit_strips(simulation, find_peak, chooser);
     if (!pool_surveys(chooser))
         return false;
     for (size_t index = 0; index < simulation->model->channel_count; index++)
         if (!choose_unit(chooser, index))
             return false;
-    return pass_over_wiring(chooser, SNN_PASS_QUANTISE);
+    return pass_over_table(chooser, SNN_PASS_QUANTISE);
 }
 
 bool snn_choose_units(SnnSimulation *simulation, const SnnCarried *carried) {
     SnnLayout *layout = &simulation->layout;
     layout->slots = 1;
     layout->words = carried->exponents ? carried->words : 1;
-    simulation->window = UINT32_MAX;
+    simulation->epoch_steps = UINT32_MAX;
     if (simulation->model->sender_count == 0)
         return true;
     uint64_t cells = (uint64_t)layout->tiles * layout->width;

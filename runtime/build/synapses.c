@@ -1,4 +1,4 @@
-/* Builds what projections store outside the wiring, and what neurons keep for them. */
+/* Builds what projections store outside the static table, and what neurons keep for them. */
 #include "runtime/api/simulation.h"
 
 #include <stdlib.h>

@@ -1,41 +1,42 @@
-/* Deals runs of neurons to the tiles in turn, so that every tile has the same mix of populations. They can be dealt in
- * an order that gives each tile stretches of neighbours. */
+/* Assigns runs of neurons to the tiles in turn, so that every tile has the same mix of populations. They can be
+ * assigned in an order that gives each tile stretches of neighbours. */
 #include "runtime/devices/device.h"
 #include "runtime/ranks/ranks.h"
 
 #include <stdlib.h>
 
-static SnnShare share_of(const SnnSimulation *simulation, const SnnPopulationDescription *population) {
-    SnnRange own = snn_share(simulation, population->size);
-    return (SnnShare){(uint32_t)own.first, (uint32_t)(own.end - own.first)};
+static SnnLocalRange local_range_of(const SnnSimulation *simulation, const SnnPopulationDescription *population) {
+    SnnRange own = snn_local_range(simulation, population->size);
+    return (SnnLocalRange){(uint32_t)own.first, (uint32_t)(own.end - own.first)};
 }
 
 /* Even an empty share has a run, by whose number it is found. */
 static uint32_t runs_of(const SnnSimulation *simulation, const SnnPopulationDescription *population) {
-    SnnShare share = share_of(simulation, population);
-    uint32_t last = share.first + share.count - 1;
-    return share.count == 0 ? 1 : ((last - snn_origin_of_runs(share.first)) >> simulation->layout.run_shift) + 1;
+    SnnLocalRange local = local_range_of(simulation, population);
+    uint32_t last = local.first + local.count - 1;
+    return local.count == 0 ? 1 : ((last - snn_origin_of_runs(local.first)) >> simulation->layout.run_shift) + 1;
 }
 
-/* Which of a population's runs is dealt at a turn. Those that a tile gets in `stretch` rounds are neighbours. */
-static uint32_t run_at_turn(const SnnSimulation *simulation, uint32_t turn, uint32_t count) {
-    uint32_t tiles = simulation->layout.tiles, most = tiles * simulation->stretch, first = turn / most * most;
-    uint32_t length = count - first < most ? count - first : most, hand = turn % tiles, spare = length % tiles;
-    return first + hand * (length / tiles) + (hand < spare ? hand : spare) + (turn - first) / tiles;
+/* Which of a population's runs is assigned at a turn. Those that a tile gets in `stretch` epochs are neighbours. */
+static uint32_t run_in_order(const SnnSimulation *simulation, uint32_t position, uint32_t count) {
+    uint32_t tiles = simulation->layout.tiles, most = tiles * simulation->adjacent_runs, first = position / most * most;
+    uint32_t length = count - first < most ? count - first : most, tile = position % tiles, spare = length % tiles;
+    return first + tile * (length / tiles) + (tile < spare ? tile : spare) + (position - first) / tiles;
 }
 
 /* Returns the most cells that a tile has. */
-static uint64_t deal(SnnSimulation *simulation, uint64_t *widths, uint32_t *order) {
+static uint64_t assign(SnnSimulation *simulation, uint64_t *widths, uint32_t *order) {
     const SnnModelDescription *model = simulation->model;
     uint64_t widest = 1U << simulation->layout.run_shift;
     uint32_t first_run = 0;
     for (size_t index = 0; index < model->population_count; index++) {
         const SnnPopulationDescription *population = &model->populations[index];
         uint32_t count = runs_of(simulation, population);
-        for (uint32_t turn = 0; turn < count; turn++) {
-            uint32_t tile = (first_run + turn) % simulation->layout.tiles, run = run_at_turn(simulation, turn, count);
-            order[first_run + turn] = run;
-            simulation->run_seats[first_run + run] = (SnnSeat){tile, (uint32_t)widths[tile]};
+        for (uint32_t position = 0; position < count; position++) {
+            uint32_t tile = (first_run + position) % simulation->layout.tiles,
+                     run = run_in_order(simulation, position, count);
+            order[first_run + position] = run;
+            simulation->run_addresses[first_run + run] = (SnnBufferAddress){tile, (uint32_t)widths[tile]};
             widths[tile] += (uint64_t)population->channel_count << simulation->layout.run_shift;
             widest = widths[tile] > widest ? widths[tile] : widest;
         }
@@ -46,16 +47,16 @@ static uint64_t deal(SnnSimulation *simulation, uint64_t *widths, uint32_t *orde
 }
 
 static bool write_runs(SnnSimulation *simulation, uint64_t run_count, const uint32_t *order) {
-    _Static_assert(sizeof(SnnSeat) == sizeof(SnnShare), "their tables have one size");
+    _Static_assert(sizeof(SnnBufferAddress) == sizeof(SnnLocalRange), "their tables have one size");
     const SnnModelDescription *model = simulation->model;
-    SnnShare *shares = snn_allocate(simulation, run_count, sizeof *shares);
+    SnnLocalRange *shares = snn_allocate(simulation, run_count, sizeof *shares);
     for (size_t index = 0; shares && index < model->population_count; index++)
         shares[*snn_scalar(simulation, model->populations[index].first_run)] =
-            share_of(simulation, &model->populations[index]);
+            local_range_of(simulation, &model->populations[index]);
     uint64_t bytes = run_count * sizeof *shares, order_bytes = run_count * sizeof *order;
-    simulation->layout.shares = bytes;
+    simulation->layout.local_ranges = bytes;
     bool is_done = shares && snn_allocate_pool(simulation, SNN_POOL_RUNS, 2 * bytes + order_bytes) &&
-                   snn_device_write(simulation, SNN_POOL_RUNS, 0, simulation->run_seats, bytes) &&
+                   snn_device_write(simulation, SNN_POOL_RUNS, 0, simulation->run_addresses, bytes) &&
                    snn_device_write(simulation, SNN_POOL_RUNS, bytes, shares, bytes) &&
                    snn_device_write(simulation, SNN_POOL_RUNS, 2 * bytes, order, order_bytes);
     free(shares);
@@ -70,16 +71,16 @@ static bool set_width(SnnSimulation *simulation, uint64_t width, uint64_t run_co
     return true;
 }
 
-bool snn_deal_runs(SnnSimulation *simulation) {
+bool snn_assign_runs(SnnSimulation *simulation) {
     const SnnModelDescription *model = simulation->model;
     uint64_t run_count = 0;
     for (size_t index = 0; index < model->population_count; index++)
         run_count += runs_of(simulation, &model->populations[index]);
-    simulation->run_seats = snn_allocate(simulation, run_count, sizeof(SnnSeat));
+    simulation->run_addresses = snn_allocate(simulation, run_count, sizeof(SnnBufferAddress));
     uint32_t *order = snn_allocate(simulation, run_count, sizeof *order);
     uint64_t *widths = snn_allocate(simulation, simulation->layout.tiles, sizeof *widths);
-    bool is_done = simulation->run_seats && order && widths &&
-                   set_width(simulation, deal(simulation, widths, order), run_count) &&
+    bool is_done = simulation->run_addresses && order && widths &&
+                   set_width(simulation, assign(simulation, widths, order), run_count) &&
                    write_runs(simulation, run_count, order);
     free(widths);
     free(order);
@@ -90,14 +91,14 @@ void snn_visit_strips(const SnnSimulation *simulation, void (*visit)(void *state
     uint32_t length = 1U << simulation->layout.run_shift;
     for (size_t index = 0; index < simulation->model->population_count; index++) {
         const SnnPopulationDescription *population = &simulation->model->populations[index];
-        SnnShare share = share_of(simulation, population);
-        const SnnSeat *seat = &simulation->run_seats[*snn_scalar(simulation, population->first_run)];
-        uint64_t origin = snn_origin_of_runs(share.first), end = (uint64_t)share.first + share.count;
-        for (uint64_t first = share.first; first < end; first = origin += length, seat++)
+        SnnLocalRange local = local_range_of(simulation, population);
+        const SnnBufferAddress *address = &simulation->run_addresses[*snn_scalar(simulation, population->first_run)];
+        uint64_t origin = snn_origin_of_runs(local.first), end = (uint64_t)local.first + local.count;
+        for (uint64_t first = local.first; first < end; first = origin += length, address++)
             for (uint32_t channel = 0; channel < population->channel_count; channel++)
                 visit(state, (SnnStrip){.channel = population->first_channel + channel,
-                                        .tile = seat->tile,
-                                        .cell = seat->cell + channel * length + (uint32_t)(first - origin),
+                                        .tile = address->tile,
+                                        .cell = address->cell + channel * length + (uint32_t)(first - origin),
                                         .first = (uint32_t)first,
                                         .count = (uint32_t)((end < origin + length ? end : origin + length) - first)});
     }

@@ -12,7 +12,7 @@ static SnnTableName spikes_of(const SnnSimulation *simulation, size_t population
 
 /* ---- Saving ---- */
 
-static bool save_tallies(SnnSaver *saver) {
+static bool save_event_counts(SnnSaver *saver) {
     bool is_working = true;
     for (size_t index = 0; is_working && index < saver->simulation->model->population_count; index++) {
         SnnPopulationInfo population = snn_population(saver->simulation, index);
@@ -25,7 +25,7 @@ static bool save_tallies(SnnSaver *saver) {
 static bool write_checkpoint(SnnSaver *saver) {
     uint64_t step = (uint64_t)saver->simulation->step;
     return snn_write_opening(saver) && snn_save_settings(saver) &&
-           snn_write_table(saver, run_step, snn_row_of_words(&step, 1)) && save_tallies(saver) &&
+           snn_write_table(saver, run_step, snn_row_of_words(&step, 1)) && save_event_counts(saver) &&
            snn_save_synapses(saver) && snn_save_arrays(saver) && snn_save_sums(saver) && snn_write_ending(saver);
 }
 
@@ -67,16 +67,17 @@ static bool load_step(SnnLoader *loader) {
     return true;
 }
 
-static bool load_tallies(SnnLoader *loader) {
+static bool load_event_counts(SnnLoader *loader) {
     SnnSimulation *simulation = loader->simulation;
-    memset(simulation->tallies, 0, snn_tally_bytes(simulation));
+    memset(simulation->event_counts, 0, snn_event_count_bytes(simulation));
     bool is_working = true;
     for (size_t index = 0; is_working && snn_is_root(simulation) && index < simulation->model->population_count;
          index++) {
-        int32_t tally = simulation->model->populations[index].spike;
-        is_working = tally < 0 || snn_read_words(loader, spikes_of(simulation, index), &simulation->tallies[tally], 1);
+        int32_t event_counter = simulation->model->populations[index].spike;
+        is_working = event_counter < 0 ||
+                     snn_read_words(loader, spikes_of(simulation, index), &simulation->event_counts[event_counter], 1);
     }
-    return is_working && snn_pool_tallies(simulation);
+    return is_working && snn_sum_event_counts(simulation);
 }
 
 /* What was injected or recorded belongs to the run that is given up. */
@@ -89,7 +90,7 @@ static bool forget_run(SnnSimulation *simulation) {
 }
 
 static bool load_state(SnnLoader *loader) {
-    return load_step(loader) && load_tallies(loader) && snn_load_synapses(loader) && snn_load_arrays(loader) &&
+    return load_step(loader) && load_event_counts(loader) && snn_load_synapses(loader) && snn_load_arrays(loader) &&
            snn_load_sums(loader) && snn_plan_steps(loader->simulation);
 }
 

@@ -64,7 +64,7 @@ static bool write_channels(SnnSaver *saver, Copier *copier) {
     for (size_t channel = 0, start = 0; channel < count; start += bytes_of(&copier->tables[channel++]))
         copier->tables[channel].cells = room + start;
     snn_visit_strips(simulation, save_strip, copier);
-    bool is_working = snn_overlay_at_root(simulation, room, bytes);
+    bool is_working = snn_or_at_root(simulation, room, bytes);
     for (size_t channel = 0; is_working && channel < count; channel++) {
         double unit = snn_unit_of(simulation, channel);
         is_working = snn_write_table(saver, name_of("unit", simulation, channel),
@@ -124,7 +124,7 @@ static bool read_sums(SnnLoader *loader, size_t channel, SnnTable *table) {
 
 /* Params that changed during the saved run may have left it with other units than construction chooses. The bits of
  * later sums depend on them, so the wiring is then built again. */
-static bool fit_wiring(SnnLoader *loader, SnnTable *tables, int *exponents) {
+static bool fit_static_table(SnnLoader *loader, SnnTable *tables, int *exponents) {
     SnnSimulation *simulation = loader->simulation;
     SnnCarried saved = {.exponents = exponents, .words = 1};
     bool has_same_units = true;
@@ -137,14 +137,14 @@ static bool fit_wiring(SnnLoader *loader, SnnTable *tables, int *exponents) {
         has_same_units &= ldexp(1, exponents[channel]) == snn_unit_of(simulation, channel);
     }
     return (has_same_units && saved.words == simulation->layout.words && saved.slots <= simulation->layout.slots) ||
-           snn_build_wiring(simulation, &saved);
+           snn_build_static_table(simulation, &saved);
 }
 
 bool snn_load_sums(SnnLoader *loader) {
     SnnSimulation *simulation = loader->simulation;
     Copier copier = {.simulation = simulation, .tables = describe_tables(simulation)};
     int *exponents = snn_allocate(simulation, simulation->model->channel_count, sizeof *exponents);
-    if (copier.tables && exponents && fit_wiring(loader, copier.tables, exponents))
+    if (copier.tables && exponents && fit_static_table(loader, copier.tables, exponents))
         copier.rings = snn_allocate(simulation, simulation->pool_bytes[SNN_POOL_RINGS], 1);
     if (copier.rings)
         snn_visit_strips(simulation, load_strip, &copier);

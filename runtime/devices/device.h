@@ -23,11 +23,11 @@ bool snn_device_settle(SnnSimulation *simulation);
 
 /* These return when the work is done. */
 bool snn_device_run(SnnSimulation *simulation, SnnKernel kernel);
-typedef enum { SNN_PASS_SURVEY, SNN_PASS_QUANTISE } SnnWiringPass;
-bool snn_device_pass_over_wiring(SnnSimulation *simulation, SnnWiringPass pass);
+typedef enum { SNN_PASS_SURVEY, SNN_PASS_QUANTISE } SnnTablePass;
+bool snn_device_pass_over_table(SnnSimulation *simulation, SnnTablePass pass);
 
-/* Comes once the wiring is built. */
-void snn_device_limit_window(SnnSimulation *simulation);
+/* Comes once the static table is built. */
+void snn_device_limit_epoch(SnnSimulation *simulation);
 /* Comes once the window is chosen. */
 bool snn_device_prepare_steps(SnnSimulation *simulation);
 /* Chunks run in order. One that follows a failure does nothing; nor does one that follows a chunk that ended early.

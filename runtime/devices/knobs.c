@@ -33,7 +33,7 @@ SnnKnobInfo snn_describe_knob(const SnnSimulation *simulation, size_t index) {
     return info;
 }
 
-uint32_t snn_turn_knob(SnnSimulation *simulation, SnnKnob knob, uint32_t usual, uint32_t least, uint32_t most) {
+uint32_t snn_choose_knob(SnnSimulation *simulation, SnnKnob knob, uint32_t usual, uint32_t least, uint32_t most) {
     uint32_t value = simulation->wanted_knobs[knob] ? simulation->wanted_knobs[knob] : usual;
     /* All but tiles are powers of two, or else one of the bounds. */
     while (knob != SNN_KNOB_TILES && (value & (value - 1)) != 0)

@@ -1,23 +1,23 @@
-/* Deliveries that are made as a run goes, by synapses that are not in the wiring. */
+/* Deliveries that are made as a run goes, by synapses that are not in the static table. */
 #pragma once
 
-#include "runtime/kernel/wiring.h"
+#include "runtime/kernel/static_table.h"
 
-/* ---- Terms made of params, which go to the rings like those of the wiring ---- */
+/* ---- Terms made of params, which go to the rings like those of the static table ---- */
 
 SNN_FUNCTION void snn_survey_term(const SnnContext *context, uint32_t first_run, uint32_t element, uint32_t channel,
                                   uint32_t delay, SnnReal term) {
     if (!snn_has_neuron(context, first_run, element))
         return;
-    SnnSeat seat = snn_find_seat(context, first_run, element);
-    uint32_t cell = snn_channel_cell(context, seat.cell, channel);
-    snn_bound_term(context, seat.tile, cell, term, context->layout.tiles == 1);
+    SnnBufferAddress address = snn_buffer_address(context, first_run, element);
+    uint32_t cell = snn_channel_cell(context, address.cell, channel);
+    snn_bound_term(context, address.tile, cell, term, context->layout.tiles == 1);
     snn_raise_to(&snn_survey(context)->farthest, (uint64_t)delay * context->layout.width + cell);
 }
 
 /* The first cell of the slot that is due `lead` steps after the running one. */
 SNN_FUNCTION uint32_t snn_slot_after(const SnnContext *context, uint32_t lead) {
-    return snn_slot_cell(context, snn_chunk(context)->header.first_slot, context->layout.first_moment + lead);
+    return snn_slot_cell(context, snn_chunk(context)->header.first_slot, context->layout.first_offset + lead);
 }
 
 SNN_FUNCTION SnnReal snn_scale_of(SnnReal unit) { return 1 / unit; }
@@ -26,14 +26,14 @@ SNN_FUNCTION SnnReal snn_scale_of(SnnReal unit) { return 1 / unit; }
 typedef struct {
     SNN_GLOBAL uint32_t *ring;
     uint32_t cell;
-} SnnAim;
+} SnnRingCell;
 
-SNN_FUNCTION SnnAim snn_aim(const SnnContext *context, uint32_t base, uint32_t first_run, uint32_t element,
-                            uint32_t channel, uint32_t delay) {
-    SnnSeat seat = snn_find_seat(context, first_run, element);
-    uint32_t where = delay * context->layout.width + snn_channel_cell(context, seat.cell, channel);
-    SnnAim aim = {snn_ring(context, seat.tile), snn_wrap(base, where, snn_ring_cells(context))};
-    return aim;
+SNN_FUNCTION SnnRingCell snn_ring_cell(const SnnContext *context, uint32_t base, uint32_t first_run, uint32_t element,
+                                       uint32_t channel, uint32_t delay) {
+    SnnBufferAddress address = snn_buffer_address(context, first_run, element);
+    uint32_t where = delay * context->layout.width + snn_channel_cell(context, address.cell, channel);
+    SnnRingCell target = {snn_ring(context, address.tile), snn_wrap(base, where, snn_ring_cells(context))};
+    return target;
 }
 
 /* Rounds as snn_quantise_segment does: `scale`, the inverse of the unit, is a power of two. */
@@ -46,14 +46,14 @@ SNN_FUNCTION SnnReal snn_units_of(SnnReal term, SnnReal scale) {
 }
 
 /* For cells of one or two words. */
-SNN_FUNCTION void snn_add_units(const SnnContext *context, SnnAim aim, int64_t units) {
+SNN_FUNCTION void snn_add_units(const SnnContext *context, SnnRingCell target, int64_t units) {
     bool is_exclusive = context->layout.tiles == 1;
     if (context->layout.words > 1)
-        snn_add_to((SNN_GLOBAL uint64_t *)aim.ring + aim.cell, (uint64_t)units, is_exclusive);
+        snn_add_to((SNN_GLOBAL uint64_t *)target.ring + target.cell, (uint64_t)units, is_exclusive);
     else if (SNN_IS_SIMT || !is_exclusive)
-        snn_atomic_add_32(aim.ring + aim.cell, (uint32_t)units);
+        snn_atomic_add_32(target.ring + target.cell, (uint32_t)units);
     else
-        aim.ring[aim.cell] += (uint32_t)units;
+        target.ring[target.cell] += (uint32_t)units;
 }
 
 /* Whether sums fit 64 bits, so that a thread may add up units before it delivers them. */
@@ -64,23 +64,24 @@ SNN_FUNCTION int64_t snn_short_units_of(SnnReal term, SnnReal scale) { return (i
 SNN_FUNCTION void snn_deliver_units(const SnnContext *context, uint32_t base, uint32_t first_run, uint32_t element,
                                     uint32_t channel, uint32_t delay, int64_t units) {
     if (units != 0)
-        snn_add_units(context, snn_aim(context, base, first_run, element, channel, delay), units);
+        snn_add_units(context, snn_ring_cell(context, base, first_run, element, channel, delay), units);
 }
 
 SNN_FUNCTION void snn_deliver_term(const SnnContext *context, uint32_t base, uint32_t first_run, uint32_t element,
                                    uint32_t channel, uint32_t delay, SnnReal term, SnnReal scale) {
-    SnnAim aim = snn_aim(context, base, first_run, element, channel, delay);
+    SnnRingCell target = snn_ring_cell(context, base, first_run, element, channel, delay);
     if (snn_are_sums_short(context))
-        snn_add_units(context, aim, snn_short_units_of(term, scale));
+        snn_add_units(context, target, snn_short_units_of(term, scale));
     else
-        snn_add_wide(aim.ring, aim.cell, context->layout.words, snn_units_of(term, scale), context->layout.tiles == 1);
+        snn_add_wide(target.ring, target.cell, context->layout.words, snn_units_of(term, scale),
+                     context->layout.tiles == 1);
 }
 
 SNN_FUNCTION void snn_drop_sums(const SnnContext *context, uint32_t first_run, uint32_t element, uint32_t channel) {
-    SnnSeat seat = snn_find_seat(context, first_run, element);
+    SnnBufferAddress address = snn_buffer_address(context, first_run, element);
     for (uint32_t slot = 0; slot < context->layout.slots; slot++)
-        snn_read_sum(snn_ring(context, seat.tile),
-                     slot * context->layout.width + snn_channel_cell(context, seat.cell, channel),
+        snn_read_sum(snn_ring(context, address.tile),
+                     slot * context->layout.width + snn_channel_cell(context, address.cell, channel),
                      context->layout.words, true);
 }
 
@@ -136,8 +137,8 @@ SNN_FUNCTION void snn_open_window(uint32_t length) {
 SNN_FUNCTION void snn_count_in_window(uint32_t offset) { atomicAdd(&snn_window()[offset], 1); }
 
 /* In a loop with an atomic, threads that are done do not wait for the rest of their warp unless they are told to. */
-SNN_FUNCTION uint32_t snn_companions(void) { return __activemask(); }
-SNN_FUNCTION void snn_rejoin(uint32_t companions) { __syncwarp(companions); }
+SNN_FUNCTION uint32_t snn_active_mask(void) { return __activemask(); }
+SNN_FUNCTION void snn_reconverge(uint32_t mask) { __syncwarp(mask); }
 
 SNN_FUNCTION void snn_close_window(const SnnContext *context, uint32_t base, uint32_t first_run, uint32_t first_element,
                                    uint32_t channel, uint32_t delay, SnnReal term, SnnReal scale, uint32_t length) {
@@ -152,8 +153,8 @@ SNN_FUNCTION void snn_close_window(const SnnContext *context, uint32_t base, uin
 #define snn_fits_window(...) false
 #define snn_open_window(...) ((void)0)
 #define snn_count_in_window(...) ((void)0)
-#define snn_companions() 0
-#define snn_rejoin(...) ((void)0)
+#define snn_active_mask() 0
+#define snn_reconverge(...) ((void)0)
 #define snn_close_window(...) ((void)0)
 
 #endif

@@ -13,4 +13,4 @@
 #include "runtime/kernel/samples.h"
 #include "runtime/kernel/sampling.h"
 #include "runtime/kernel/stages.h"
-#include "runtime/kernel/wiring.h"
+#include "runtime/kernel/static_table.h"

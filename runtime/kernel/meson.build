@@ -27,11 +27,11 @@ runtime_files += files(
   'reports.h',
   'samples.h',
   'sampling.h',
-  'shares.h',
+  'local_ranges.h',
   'simt/dialect.h',
   'simt/launched.h',
   'simt/resident.h',
   'stages.h',
   'survey.h',
-  'wiring.h',
+  'static_table.h',
 )

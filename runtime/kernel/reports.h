@@ -1,8 +1,8 @@
 /* How a kernel tells the host of a failure, or of something that the model prints. */
 #pragma once
 
-#include "runtime/kernel/atomics.h"
 #include "runtime/abi/context.h"
+#include "runtime/kernel/atomics.h"
 
 /* Keeps the lowest place. Its detail cannot be part of that atomic, so it goes to a slot that names the place. */
 SNN_COLD_FUNCTION void snn_report_fault(SNN_GLOBAL SnnChunk *chunk, uint64_t place, uint32_t site, double detail) {
@@ -19,7 +19,7 @@ SNN_FUNCTION bool snn_is_cancelled(const SnnContext *context) {
     SNN_GLOBAL uint64_t *fault = &snn_chunk(context)->header.fault;
     /* On a GPU every thread asks, and only a plain load is served by its own multiprocessor's cache. */
     return ~(SNN_IS_SIMT ? *fault : snn_atomic_load_64(fault)) <
-           snn_place(context->layout.first_moment, context->layout.first_item) + 1;
+           snn_place(context->layout.first_offset, context->layout.first_item) + 1;
 }
 
 /* Whether a long loop may give up, so that one that never ends is waited for once and not by every element. */

@@ -3,12 +3,12 @@
 
 #include "runtime/kernel/lists.h"
 #include "runtime/kernel/random.h"
-#include "runtime/kernel/wiring.h"
+#include "runtime/kernel/static_table.h"
 
 /* ---- Time ---- */
 
 SNN_FUNCTION int64_t snn_running_step(const SnnContext *context) {
-    return snn_chunk(context)->header.first_step + context->layout.first_moment;
+    return snn_chunk(context)->header.first_step + context->layout.first_offset;
 }
 
 /* Nothing runs after a failure. */

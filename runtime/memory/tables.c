@@ -77,7 +77,8 @@ static bool load_table(SnnSimulation *simulation, SnnKernel kernel) {
                 return snn_fail(simulation, SNN_ERROR_MODEL,
                                 "'%s' is too large: a kernel needs over 2^32 threads for it",
                                 simulation->model->group_names[merged->groups[group]]);
-            SnnRange own = merged->reach == SNN_REACH_SHARE ? snn_share(simulation, row[0]) : (SnnRange){0, row[0]};
+            SnnRange own =
+                merged->reach == SNN_REACH_RANGE ? snn_local_range(simulation, row[0]) : (SnnRange){0, row[0]};
             if (snn_has_ranks(simulation)) {
                 start[simulation->layout.own_ranges] = own.first;
                 row[simulation->layout.own_ranges] = own.end;
@@ -101,7 +102,7 @@ bool snn_load_stages(SnnSimulation *simulation) {
             return false;
         item += snn_item_count(simulation, kernel);
     }
-    return snn_prepare_errands(simulation);
+    return snn_prepare_communication(simulation);
 }
 
 bool snn_is_step_stage(const SnnModelDescription *model, SnnKernel kernel) {

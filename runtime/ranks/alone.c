@@ -10,7 +10,7 @@ void snn_gather_equal_parts(const void *own, size_t size, void *all) { memcpy(al
 
 void snn_gather_parts(const void *own, const uint64_t *starts, void *all) { memcpy(all, own, starts[1]); }
 
-void snn_overlay_bytes(void *bytes, uint64_t size) { (void)bytes, (void)size; }
+void snn_or_bytes(void *bytes, uint64_t size) { (void)bytes, (void)size; }
 
 int snn_highest_number(int number) { return number; }
 

@@ -45,17 +45,17 @@ static bool pick_from_list(SnnSimulation *simulation, const uint64_t *pairs, uin
 /* A row of the whole is that of the first rank, then that of the second, and so on. */
 static bool place_rows(SnnSimulation *simulation, const uint64_t *pairs, uint64_t count, uint32_t sources,
                        SnnBuffer *runs) {
-    uint32_t *lengths = snn_extend_letter(simulation, (uint64_t)sources * sizeof *lengths);
+    uint32_t *lengths = snn_extend_send_buffer(simulation, (uint64_t)sources * sizeof *lengths);
     if (!lengths)
         return false;
     memset(lengths, 0, sources * sizeof *lengths);
     for (uint64_t rank = 0; rank < count; rank++)
         lengths[pairs[2 * rank] >> 32]++;
-    bool is_working = snn_meet_ranks(simulation);
+    bool is_working = snn_allgather(simulation);
     SnnOwnRun run = {0};
     for (uint32_t source = 0; is_working && source < sources; source++) {
         for (uint32_t rank = 0; is_working && rank < simulation->ranks.world.count; rank++) {
-            run.count = ((const uint32_t *)snn_letter_of(simulation, rank).at)[source];
+            run.count = ((const uint32_t *)snn_message_from(simulation, rank).at)[source];
             if (rank == simulation->ranks.world.rank) {
                 is_working = add_run(simulation, runs, run);
                 run.in_own += run.count;
@@ -100,7 +100,7 @@ const SnnBuffer *snn_cut_runs(const SnnSimulation *simulation, size_t projection
 
 static const SnnBuffer *cut_runs_of(const SnnSimulation *simulation, SnnArrayId array) {
     SnnSharing sharing = snn_form(simulation->model, array)->sharing;
-    return sharing.spread == SNN_SPREAD_TARGETS ? snn_cut_runs(simulation, sharing.projection) : NULL;
+    return sharing.distribution == SNN_BY_TARGET ? snn_cut_runs(simulation, sharing.projection) : NULL;
 }
 
 uint64_t snn_whole_length(const SnnSimulation *simulation, SnnArrayId array) {
@@ -109,9 +109,9 @@ uint64_t snn_whole_length(const SnnSimulation *simulation, SnnArrayId array) {
                : simulation->arrays[array].length;
 }
 
-static SnnRange share_of_cells(const SnnSimulation *simulation, uint64_t length, uint32_t width) {
-    SnnRange share = snn_share(simulation, length / width);
-    return (SnnRange){share.first * width, share.end * width};
+static SnnRange local_cells(const SnnSimulation *simulation, uint64_t length, uint32_t width) {
+    SnnRange local = snn_local_range(simulation, length / width);
+    return (SnnRange){local.first * width, local.end * width};
 }
 
 /* What all ranks have counts as the first one's. */
@@ -120,19 +120,18 @@ bool snn_find_own_cells(SnnSimulation *simulation, SnnArrayId array, SnnBuffer *
     SnnSharing sharing = description->sharing;
     uint64_t length = simulation->arrays[array].length, row = description->length;
     SnnRange all = {0, snn_is_root(simulation) ? length : 0};
-    switch (snn_has_ranks(simulation) ? sharing.spread : SNN_SPREAD_NONE) {
-    case SNN_SPREAD_NONE: break;
-    case SNN_SPREAD_SHARE:
-        return add_rows(simulation, runs, 0, 1, 0, share_of_cells(simulation, length, sharing.width));
-    case SNN_SPREAD_ROWS:
-        return add_rows(simulation, runs, 0, length / row, row, share_of_cells(simulation, row, sharing.width));
-    case SNN_SPREAD_LISTS:
+    switch (snn_has_ranks(simulation) ? sharing.distribution : SNN_REPLICATED) {
+    case SNN_REPLICATED: break;
+    case SNN_BY_RANGE: return add_rows(simulation, runs, 0, 1, 0, local_cells(simulation, length, sharing.width));
+    case SNN_BY_RANGE_OF_ROWS:
+        return add_rows(simulation, runs, 0, length / row, row, local_cells(simulation, row, sharing.width));
+    case SNN_BY_EVENT_LIST:
         if (simulation->model->batch == 1)
             break;
         return add_rows(simulation, runs, 0, snn_is_root(simulation), 0, (SnnRange){0, SNN_EVENTS_HEADER}) &&
                add_rows(simulation, runs, SNN_EVENTS_HEADER, length / row, row - SNN_EVENTS_HEADER,
-                        snn_share(simulation, row - SNN_EVENTS_HEADER));
-    case SNN_SPREAD_TARGETS: {
+                        snn_local_range(simulation, row - SNN_EVENTS_HEADER));
+    case SNN_BY_TARGET: {
         const SnnBuffer *own = &simulation->ranks.synapse_runs[sharing.projection];
         return own->length == 0 || snn_buffer_append(runs, own->bytes, own->length) || snn_fail_for_memory(simulation);
     }
@@ -147,15 +146,15 @@ typedef struct {
 } Piece;
 
 static bool add_piece(SnnSimulation *simulation, uint64_t offset, const void *bytes, uint64_t size) {
-    return snn_add_to_letter(simulation, &(Piece){offset, size}, sizeof(Piece)) &&
-           snn_add_to_letter(simulation, bytes, size);
+    return snn_add_to_send_buffer(simulation, &(Piece){offset, size}, sizeof(Piece)) &&
+           snn_add_to_send_buffer(simulation, bytes, size);
 }
 
 static void place_pieces(const SnnSimulation *simulation, void *whole) {
     for (uint32_t rank = 0; rank < simulation->ranks.world.count; rank++) {
-        for (SnnLetter letter = snn_letter_of(simulation, rank); letter.at < letter.end;) {
-            const Piece *piece = snn_read_letter(&letter, sizeof *piece);
-            memcpy((char *)whole + piece->offset, snn_read_letter(&letter, piece->size), piece->size);
+        for (SnnMessage message = snn_message_from(simulation, rank); message.at < message.end;) {
+            const Piece *piece = snn_read_message(&message, sizeof *piece);
+            memcpy((char *)whole + piece->offset, snn_read_message(&message, piece->size), piece->size);
         }
     }
 }
@@ -176,7 +175,7 @@ static void *assemble(SnnSimulation *simulation, SnnArrayId array, bool is_for_r
     void *whole =
         snn_allocate(simulation, snn_whole_length(simulation, array), snn_form(simulation->model, array)->cell_bytes);
     if (!whole || !add_own_pieces(simulation, array) ||
-        !(is_for_root ? snn_report_to_root : snn_meet_ranks)(simulation)) {
+        !(is_for_root ? snn_gather_at_root : snn_allgather)(simulation)) {
         free(whole);
         return NULL;
     }
@@ -200,7 +199,7 @@ bool snn_fetch_array(SnnSimulation *simulation, SnnArrayId array) {
 bool snn_upload_own(SnnSimulation *simulation, SnnArrayId array, const void *whole) {
     const SnnArrayDescription *description = snn_form(simulation->model, array);
     if (!snn_has_ranks(simulation) ||
-        (!cut_runs_of(simulation, array) && description->sharing.visitors != SNN_ADDED_TO))
+        (!cut_runs_of(simulation, array) && description->sharing.remote_access != SNN_ADDED_TO))
         return snn_upload(simulation, array, whole);
     uint64_t bytes = description->cell_bytes;
     SnnBuffer runs = {0};
@@ -223,39 +222,39 @@ typedef struct {
 typedef struct {
     uint64_t index;
     Sum amount;
-} Debt;
+} RemoteSum;
 
 static bool is_own_sum(SnnRange own, uint64_t neurons, uint64_t index) {
     return index % neurons >= own.first && index % neurons < own.end;
 }
 
-static void take_debts(const SnnSimulation *simulation, Sum *sums, SnnRange own, uint64_t neurons) {
+static void add_remote_sums(const SnnSimulation *simulation, Sum *sums, SnnRange own, uint64_t neurons) {
     for (uint32_t rank = 0; rank < simulation->ranks.world.count; rank++) {
-        for (SnnLetter letter = snn_letter_of(simulation, rank); letter.at < letter.end;) {
-            const Debt *debt = snn_read_letter(&letter, sizeof *debt);
-            if (!is_own_sum(own, neurons, debt->index))
+        for (SnnMessage message = snn_message_from(simulation, rank); message.at < message.end;) {
+            const RemoteSum *remote = snn_read_message(&message, sizeof *remote);
+            if (!is_own_sum(own, neurons, remote->index))
                 continue;
-            Sum *sum = &sums[debt->index];
-            sum->low += debt->amount.low;
-            sum->high += debt->amount.high + (sum->low < debt->amount.low);
+            Sum *sum = &sums[remote->index];
+            sum->low += remote->amount.low;
+            sum->high += remote->amount.high + (sum->low < remote->amount.low);
         }
     }
 }
 
 bool snn_pass_sums(SnnSimulation *simulation, SnnArrayId array) {
     uint64_t neurons = snn_form(simulation->model, array)->length / 2;
-    SnnRange own = snn_share(simulation, neurons);
+    SnnRange own = snn_local_range(simulation, neurons);
     Sum *sums = snn_download(simulation, array);
     bool is_working = sums != NULL;
     for (uint64_t index = 0; is_working && index < simulation->arrays[array].length / 2; index++) {
         if ((sums[index].low | sums[index].high) == 0 || is_own_sum(own, neurons, index))
             continue;
-        is_working = snn_add_to_letter(simulation, &(Debt){index, sums[index]}, sizeof(Debt));
+        is_working = snn_add_to_send_buffer(simulation, &(RemoteSum){index, sums[index]}, sizeof(RemoteSum));
         sums[index] = (Sum){0};
     }
-    is_working = is_working && snn_meet_ranks(simulation);
+    is_working = is_working && snn_allgather(simulation);
     if (is_working)
-        take_debts(simulation, sums, own, neurons);
+        add_remote_sums(simulation, sums, own, neurons);
     is_working = is_working && snn_upload(simulation, array, sums);
     free(sums);
     return is_working;

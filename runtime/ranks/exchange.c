@@ -1,5 +1,5 @@
-/* The one meeting of a round. A rank brings what its neurons have done since the last: the events that the wiring
- * delivers, and their part of each list of events and of each history that other synapses read. */
+/* The one collective of an epoch. A rank brings what its neurons have done since the last: the events that the static
+ * table delivers, and their part of each list of events and of each history that other synapses read. */
 #include "runtime/devices/device.h"
 #include "runtime/kernel/stages.h"
 #include "runtime/ranks/ranks.h"
@@ -25,8 +25,9 @@ bool snn_plan_exchanges(SnnSimulation *simulation) {
     ranks->lag = count_phases(model) > 1 ? 0 : SNN_NO_DELAY - (uint32_t)*snn_scalar(simulation, model->lag_complement);
     for (SnnArrayId id = 1; snn_has_ranks(simulation) && model->batch == 1 && id < model->array_count; id++) {
         SnnSharing sharing = snn_form(model, id)->sharing;
-        bool is_history = sharing.spread == SNN_SPREAD_ROWS && sharing.visitors == SNN_READ_IN_STEPS;
-        if ((is_history || sharing.spread == SNN_SPREAD_LISTS) && !snn_buffer_append(&ranks->rings, &id, sizeof id))
+        bool is_history = sharing.distribution == SNN_BY_RANGE_OF_ROWS && sharing.remote_access == SNN_READ_IN_STEPS;
+        if ((is_history || sharing.distribution == SNN_BY_EVENT_LIST) &&
+            !snn_buffer_append(&ranks->rings, &id, sizeof id))
             return snn_fail_for_memory(simulation);
         if (is_history && !snn_fetch_array(simulation, id))
             return false;
@@ -35,10 +36,10 @@ bool snn_plan_exchanges(SnnSimulation *simulation) {
 }
 
 bool snn_has_exchanges(const SnnSimulation *simulation) {
-    return snn_has_ranks(simulation) && (simulation->model->has_wiring || count_rings(&simulation->ranks) > 0);
+    return snn_has_ranks(simulation) && (simulation->model->has_static_table || count_rings(&simulation->ranks) > 0);
 }
 
-/* ---- The wiring's events ---- */
+/* ---- The static table's events ---- */
 
 static bool add_events(SnnSimulation *simulation, const SnnChunkOrder *order) {
     SnnRanks *ranks = &simulation->ranks;
@@ -50,27 +51,28 @@ static bool add_events(SnnSimulation *simulation, const SnnChunkOrder *order) {
     uint64_t size = (logged - ranks->sent_count) * sizeof(uint32_t);
     uint64_t offset = chunk + sizeof(SnnChunk) + ranks->sent_count * sizeof(uint32_t);
     ranks->sent_count = logged;
-    void *keys = snn_add_to_letter(simulation, &size, sizeof size) ? snn_extend_letter(simulation, size) : NULL;
+    void *keys =
+        snn_add_to_send_buffer(simulation, &size, sizeof size) ? snn_extend_send_buffer(simulation, size) : NULL;
     return keys && (size == 0 || snn_device_read(simulation, SNN_POOL_CHUNKS, offset, keys, size));
 }
 
-static bool take_events(SnnSimulation *simulation, SnnLetter *letters, uint32_t round) {
+static bool take_events(SnnSimulation *simulation, SnnMessage *messages, uint32_t epoch) {
     SnnRanks *ranks = &simulation->ranks;
-    ranks->guests.length = ranks->guest_round == round ? ranks->guests.length : 0;
-    ranks->guest_round = round;
+    ranks->remote_events.length = ranks->remote_epoch == epoch ? ranks->remote_events.length : 0;
+    ranks->remote_epoch = epoch;
     for (uint32_t rank = 0; rank < ranks->world.count; rank++) {
-        uint64_t size = *(const uint64_t *)snn_read_letter(&letters[rank], sizeof size);
-        const void *keys = snn_read_letter(&letters[rank], size);
-        if (rank != ranks->world.rank && !snn_buffer_append(&ranks->guests, keys, size))
+        uint64_t size = *(const uint64_t *)snn_read_message(&messages[rank], sizeof size);
+        const void *keys = snn_read_message(&messages[rank], size);
+        if (rank != ranks->world.rank && !snn_buffer_append(&ranks->remote_events, keys, size))
             return snn_fail_for_memory(simulation);
     }
     return true;
 }
 
-SnnGuests snn_guests(const SnnSimulation *simulation, uint32_t round) {
+SnnRemoteEvents snn_remote_events(const SnnSimulation *simulation, uint32_t epoch) {
     const SnnRanks *ranks = &simulation->ranks;
-    return (SnnGuests){(const uint32_t *)ranks->guests.bytes,
-                       ranks->guest_round == round ? ranks->guests.length / sizeof(uint32_t) : 0};
+    return (SnnRemoteEvents){(const uint32_t *)ranks->remote_events.bytes,
+                             ranks->remote_epoch == epoch ? ranks->remote_events.length / sizeof(uint32_t) : 0};
 }
 
 /* ---- Rows of rings ---- */
@@ -92,18 +94,19 @@ static void *scratch_for(Row row) {
 }
 
 static bool add_history(Row row) {
-    SnnRange own = snn_share(row.simulation, row.length);
+    SnnRange own = snn_local_range(row.simulation, row.length);
     uint64_t size = (own.end - own.first) * row.cell_bytes;
-    void *cells =
-        snn_add_to_letter(row.simulation, &size, sizeof size) ? snn_extend_letter(row.simulation, size) : NULL;
+    void *cells = snn_add_to_send_buffer(row.simulation, &size, sizeof size)
+                      ? snn_extend_send_buffer(row.simulation, size)
+                      : NULL;
     return cells && snn_download_part(row.simulation, row.array, row.first + own.first, own.end - own.first, cells);
 }
 
-static bool take_history(Row row, SnnLetter *letters) {
+static bool take_history(Row row, SnnMessage *messages) {
     char *cells = scratch_for(row), *end = cells;
     for (uint32_t rank = 0; cells && rank < row.simulation->ranks.world.count; rank++) {
-        uint64_t size = *(const uint64_t *)snn_read_letter(&letters[rank], sizeof size);
-        end = (char *)memcpy(end, snn_read_letter(&letters[rank], size), size) + size;
+        uint64_t size = *(const uint64_t *)snn_read_message(&messages[rank], sizeof size);
+        end = (char *)memcpy(end, snn_read_message(&messages[rank], size), size) + size;
     }
     return cells && snn_upload_part(row.simulation, row.array, row.first, row.length, cells);
 }
@@ -115,7 +118,7 @@ static bool add_list(Row row) {
     if (!list || !snn_download_part(simulation, row.array, row.first, SNN_LIST_NEURONS, list) ||
         !snn_download_part(simulation, row.array, row.first + SNN_LIST_NEURONS, list[SNN_LIST_LENGTH], neurons))
         return false;
-    SnnRange own = snn_share(simulation, snn_form(simulation->model, row.array)->sharing.width);
+    SnnRange own = snn_local_range(simulation, snn_form(simulation->model, row.array)->sharing.width);
     uint32_t kept[SNN_LIST_NEURONS] = {0};
     for (uint32_t index = 0; index < list[SNN_LIST_LENGTH]; index++) {
         if (neurons[index] >= own.first && neurons[index] < own.end) {
@@ -123,22 +126,22 @@ static bool add_list(Row row) {
             kept[SNN_LIST_MARK] += index < list[SNN_LIST_MARK];
         }
     }
-    return snn_add_to_letter(simulation, kept, sizeof kept) &&
-           snn_add_to_letter(simulation, neurons, kept[SNN_LIST_LENGTH] * sizeof *neurons);
+    return snn_add_to_send_buffer(simulation, kept, sizeof kept) &&
+           snn_add_to_send_buffer(simulation, neurons, kept[SNN_LIST_LENGTH] * sizeof *neurons);
 }
 
 /* What all ranks had before the mark comes first. */
-static bool take_list(Row row, SnnLetter *letters) {
+static bool take_list(Row row, SnnMessage *messages) {
     uint32_t *list = scratch_for(row), count = row.simulation->ranks.world.count;
     if (!list)
         return false;
     list[SNN_LIST_MARK] = 0;
     for (uint32_t rank = 0; rank < count; rank++)
-        list[SNN_LIST_MARK] += ((const uint32_t *)letters[rank].at)[SNN_LIST_MARK];
+        list[SNN_LIST_MARK] += ((const uint32_t *)messages[rank].at)[SNN_LIST_MARK];
     uint32_t *early = list + SNN_LIST_NEURONS, *late = early + list[SNN_LIST_MARK];
     for (uint32_t rank = 0; rank < count; rank++) {
-        const uint32_t *theirs = snn_read_letter(&letters[rank], SNN_LIST_NEURONS * sizeof *theirs);
-        const uint32_t *neurons = snn_read_letter(&letters[rank], theirs[SNN_LIST_LENGTH] * sizeof *neurons);
+        const uint32_t *theirs = snn_read_message(&messages[rank], SNN_LIST_NEURONS * sizeof *theirs);
+        const uint32_t *neurons = snn_read_message(&messages[rank], theirs[SNN_LIST_LENGTH] * sizeof *neurons);
         for (uint32_t index = 0; index < theirs[SNN_LIST_LENGTH]; index++)
             *(index < theirs[SNN_LIST_MARK] ? early++ : late++) = neurons[index];
     }
@@ -146,41 +149,41 @@ static bool take_list(Row row, SnnLetter *letters) {
     return snn_upload_part(row.simulation, row.array, row.first, (uint64_t)(late - list), list);
 }
 
-/* Without letters, it adds the rows to this rank's. A short ring no longer has all stamps; no one needs the others. */
-static bool visit_rows(SnnSimulation *simulation, SnnArrayId id, int64_t first, int64_t end, SnnLetter *letters) {
+/* Without messages, it adds the rows to this rank's. A short ring no longer has all stamps; no one needs the others. */
+static bool visit_rows(SnnSimulation *simulation, SnnArrayId id, int64_t first, int64_t end, SnnMessage *messages) {
     const SnnArrayDescription *array = snn_form(simulation->model, id);
-    bool is_lists = array->sharing.spread == SNN_SPREAD_LISTS, is_working = true;
+    bool is_lists = array->sharing.distribution == SNN_BY_EVENT_LIST, is_working = true;
     uint64_t header = is_lists ? SNN_EVENTS_HEADER : 0;
     int64_t rows = (int64_t)*snn_scalar(simulation, array->count);
     Row row = {simulation, id, .length = array->length - header, .cell_bytes = array->cell_bytes};
     for (int64_t stamp = snn_max_i64(first, end - (rows - is_lists)); is_working && stamp < end; stamp++) {
         row.first = header + (uint64_t)snn_ring_row(stamp, rows) * row.length;
         is_working =
-            letters ? (is_lists ? take_list : take_history)(row, letters) : (is_lists ? add_list : add_history)(row);
+            messages ? (is_lists ? take_list : take_history)(row, messages) : (is_lists ? add_list : add_history)(row);
     }
     return is_working;
 }
 
-static bool visit_rings(SnnSimulation *simulation, const SnnChunkOrder *order, SnnTurn turn, SnnLetter *letters) {
+static bool visit_rings(SnnSimulation *simulation, const SnnChunkOrder *order, SnnOp op, SnnMessage *messages) {
     const SnnRanks *ranks = &simulation->ranks;
     bool is_working = true;
     for (size_t index = 0; is_working && index < count_rings(ranks); index++)
         is_working =
             visit_rows(simulation, ((const SnnArrayId *)ranks->rings.bytes)[index],
-                       order->first_step + turn.first_moment + 1, order->first_step + turn.end_moment + 1, letters);
+                       order->first_step + op.first_offset + 1, order->first_step + op.end_offset + 1, messages);
     return is_working;
 }
 
-bool snn_exchange(SnnSimulation *simulation, const SnnChunkOrder *order, SnnTurn turn) {
-    bool has_wiring = simulation->model->has_wiring;
-    if ((has_wiring && !add_events(simulation, order)) || !visit_rings(simulation, order, turn, NULL) ||
-        !snn_meet_ranks(simulation))
+bool snn_exchange(SnnSimulation *simulation, const SnnChunkOrder *order, SnnOp op) {
+    bool has_static_table = simulation->model->has_static_table;
+    if ((has_static_table && !add_events(simulation, order)) || !visit_rings(simulation, order, op, NULL) ||
+        !snn_allgather(simulation))
         return false;
-    SnnLetter *letters = snn_allocate(simulation, simulation->ranks.world.count, sizeof *letters);
-    for (uint32_t rank = 0; letters && rank < simulation->ranks.world.count; rank++)
-        letters[rank] = snn_letter_of(simulation, rank);
-    bool is_done = letters && (!has_wiring || take_events(simulation, letters, turn.round)) &&
-                   visit_rings(simulation, order, turn, letters);
-    free(letters);
+    SnnMessage *messages = snn_allocate(simulation, simulation->ranks.world.count, sizeof *messages);
+    for (uint32_t rank = 0; messages && rank < simulation->ranks.world.count; rank++)
+        messages[rank] = snn_message_from(simulation, rank);
+    bool is_done = messages && (!has_static_table || take_events(simulation, messages, op.epoch)) &&
+                   visit_rings(simulation, order, op, messages);
+    free(messages);
     return is_done;
 }

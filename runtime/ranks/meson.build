@@ -1,12 +1,12 @@
 runtime_files += files(
   'alone.c',
   'cells.c',
-  'errands.c',
+  'communication.c',
   'exchange.c',
-  'meeting.c',
+  'collectives.c',
   'mpi.c',
   'ranks.h',
-  'shares.c',
+  'partition.c',
   'state.h',
   'transport.h',
 )

@@ -60,7 +60,7 @@ void snn_gather_parts(const void *own, const uint64_t *starts, void *all) {
     MPI_Allgatherv(own, counts[world.rank], MPI_UINT64_T, all, counts, displacements, MPI_UINT64_T, MPI_COMM_WORLD);
 }
 
-void snn_overlay_bytes(void *bytes, uint64_t size) {
+void snn_or_bytes(void *bytes, uint64_t size) {
     for (uint64_t first = 0; first < size; first += PIECE) {
         char *piece = (char *)bytes + first;
         MPI_Reduce(world.rank == 0 ? MPI_IN_PLACE : piece, world.rank == 0 ? piece : NULL, piece_at(first, size),

@@ -19,7 +19,7 @@ void snn_gather_equal_parts(const void *own, size_t size, void *all);
 /* Rank r gives the bytes from starts[r] to starts[r + 1], which are multiples of 8. */
 void snn_gather_parts(const void *own, const uint64_t *starts, void *all);
 /* Leaves rank 0 with the bitwise or of all ranks' bytes. */
-void snn_overlay_bytes(void *bytes, uint64_t size);
+void snn_or_bytes(void *bytes, uint64_t size);
 int snn_highest_number(int number);
 
 void snn_send_bytes(uint32_t rank, const void *bytes, uint64_t size);

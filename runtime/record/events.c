@@ -19,7 +19,7 @@ static uint32_t first_at_least(const uint32_t *keys, uint32_t low, uint32_t high
     return low;
 }
 
-/* `keys` are those of one moment, which begin at `base`. Without `rows`, it only counts. */
+/* `keys` are those of one step offset, which begin at `base`. Without `rows`, it only counts. */
 static size_t hand_out_moment(const SnnModelDescription *model, const SnnRecordingDescription *recording, SnnKeys keys,
                               uint32_t base, double time, SnnEvent *rows) {
     uint32_t first = base + recording->first_source, total = model->populations[recording->group].size;
@@ -51,16 +51,16 @@ static void hand_out(const SnnSimulation *simulation, int64_t first_step, SnnKey
     const SnnModelDescription *model = simulation->model;
     uint32_t sources = simulation->layout.sources;
     for (uint32_t begin = 0, end; begin < keys.count; begin = end) {
-        uint32_t moment = keys.items[begin] / sources;
-        end = first_at_least(keys.items, begin, keys.count, (moment + 1) * sources);
-        int64_t stamp = first_step + moment + 1;
+        uint32_t step_offset = keys.items[begin] / sources;
+        end = first_at_least(keys.items, begin, keys.count, (step_offset + 1) * sources);
+        int64_t stamp = first_step + step_offset + 1;
         double time = snn_time_of(simulation, stamp);
         for (size_t index = 0; index < model->recording_count; index++) {
             const SnnRecorder *recorder = &simulation->recorders[index];
             if (model->recordings[index].kind == SNN_RECORDING_EVENTS && stamp >= recorder->first &&
                 stamp <= recorder->last)
                 next_rows[index] += hand_out_moment(
-                    model, &model->recordings[index], (SnnKeys){keys.items + begin, end - begin}, moment * sources,
+                    model, &model->recordings[index], (SnnKeys){keys.items + begin, end - begin}, step_offset * sources,
                     time, writes ? (SnnEvent *)recorder->rows.bytes + next_rows[index] : NULL);
         }
     }
@@ -155,14 +155,14 @@ static bool share_log(SnnSimulation *simulation, const SnnChunkOrder *order, Snn
 /* Leaves the keys of all ranks on the first. */
 static bool gather_logs(SnnSimulation *simulation) {
     uint64_t size = simulation->log.length;
-    if (!snn_add_to_letter(simulation, &size, sizeof size) ||
-        !snn_add_to_letter(simulation, simulation->log.bytes, size) || !snn_report_to_root(simulation))
+    if (!snn_add_to_send_buffer(simulation, &size, sizeof size) ||
+        !snn_add_to_send_buffer(simulation, simulation->log.bytes, size) || !snn_gather_at_root(simulation))
         return false;
     simulation->log.length = 0;
     for (uint32_t rank = 0; snn_is_root(simulation) && rank < simulation->ranks.world.count; rank++) {
-        SnnLetter letter = snn_letter_of(simulation, rank);
-        size = *(const uint64_t *)snn_read_letter(&letter, sizeof size);
-        if (!snn_buffer_append(&simulation->log, letter.at, size))
+        SnnMessage message = snn_message_from(simulation, rank);
+        size = *(const uint64_t *)snn_read_message(&message, sizeof size);
+        if (!snn_buffer_append(&simulation->log, message.at, size))
             return snn_fail_for_memory(simulation);
     }
     return true;

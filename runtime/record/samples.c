@@ -36,7 +36,7 @@ bool snn_complete_samples(SnnSimulation *simulation, size_t index, char *rows, u
         }
     }
     free(own);
-    return snn_overlay_at_root(simulation, rows, count * bytes);
+    return snn_or_at_root(simulation, rows, count * bytes);
 }
 
 bool snn_read_samples(SnnSimulation *simulation, size_t index, uint64_t first, uint64_t count, void *rows) {
@@ -128,11 +128,11 @@ bool snn_collect_samples(SnnSimulation *simulation, const SnnChunkOrder *order) 
 static bool pack_rows(SnnSimulation *simulation, size_t index, uint64_t first, uint64_t count) {
     uint64_t start = simulation->arrays[simulation->model->recordings[index].buffer].offset;
     if (!simulation->recorders[index].constant && !snn_has_ranks(simulation))
-        snn_add_to_packet(simulation, SNN_POOL_SAMPLES, start + first * snn_row_bytes(simulation, index),
-                          count * snn_row_bytes(simulation, index));
+        snn_add_to_readback(simulation, SNN_POOL_SAMPLES, start + first * snn_row_bytes(simulation, index),
+                            count * snn_row_bytes(simulation, index));
     return true;
 }
 
-void snn_add_samples_to_packet(SnnSimulation *simulation, const SnnChunkOrder *order) {
+void snn_add_samples_to_readback(SnnSimulation *simulation, const SnnChunkOrder *order) {
     take_samples(simulation, order, pack_rows);
 }

@@ -1,1 +1,1 @@
-runtime_files += files('chunks.c', 'injections.c', 'reports.c', 'stepping.c', 'turns.c')
+runtime_files += files('chunks.c', 'injections.c', 'reports.c', 'stepping.c', 'unroll.c')

@@ -45,7 +45,7 @@ typedef enum { REMARK_OVERFLOW, REMARK_PRINT, REMARK_FAULT } RemarkKind;
 
 /* Its text follows it. The first three members give the order, and then the rank does. */
 typedef struct {
-    uint32_t moment, stage, row;
+    uint32_t step_offset, stage, row;
     RemarkKind kind;
     uint64_t size;
 } Remark;
@@ -57,7 +57,7 @@ typedef struct {
 } Reporter;
 
 typedef struct {
-    uint32_t moment, stage;
+    uint32_t step_offset, stage;
     SnnKernel kernel;
     SnnItem item;
 } Whereabouts;
@@ -67,7 +67,7 @@ static Whereabouts locate(const Reporter *reporter, uint64_t place) {
     bool is_stage = reporter->order->kind != SNN_CHUNK_KERNEL;
     uint32_t stage = is_stage ? snn_locate_stage(simulation, item_of(place)) : 0;
     SnnKernel kernel = is_stage ? simulation->model->stages[stage] : reporter->order->kernel;
-    return (Whereabouts){snn_moment_of(place), stage, kernel, snn_locate_item(simulation, kernel, item_of(place))};
+    return (Whereabouts){snn_step_offset_of(place), stage, kernel, snn_locate_item(simulation, kernel, item_of(place))};
 }
 
 /* Gives false after a fault. */
@@ -78,7 +78,7 @@ static bool pass_on(Reporter *reporter, const Remark *remark, const char *text) 
     case REMARK_PRINT: snn_pass_line(simulation, text); return true;
     case REMARK_FAULT: break;
     }
-    reporter->order->steps = remark->moment;
+    reporter->order->steps = remark->step_offset;
     snn_fail(simulation, SNN_ERROR_MODEL, "%s", text);
     /* All ranks know of it, and still have rows to collect. */
     simulation->ranks.is_failing = false;
@@ -87,40 +87,40 @@ static bool pass_on(Reporter *reporter, const Remark *remark, const char *text) 
 
 static bool make_remark(Reporter *reporter, RemarkKind kind, Whereabouts where) {
     SnnSimulation *simulation = reporter->simulation;
-    Remark remark = {where.moment, where.stage, where.item.row, kind, reporter->text.length + 1};
+    Remark remark = {where.step_offset, where.stage, where.item.row, kind, reporter->text.length + 1};
     reporter->text.length = 0;
     if (!snn_has_ranks(simulation))
         return pass_on(reporter, &remark, reporter->text.bytes);
     bool is_repeated = kind == REMARK_PRINT && where.item.reach == SNN_REACH_ALL && !snn_is_root(simulation);
-    return is_repeated || (snn_add_to_letter(simulation, &remark, sizeof remark) &&
-                           snn_add_to_letter(simulation, reporter->text.bytes, remark.size));
+    return is_repeated || (snn_add_to_send_buffer(simulation, &remark, sizeof remark) &&
+                           snn_add_to_send_buffer(simulation, reporter->text.bytes, remark.size));
 }
 
 static bool comes_before(const Remark *a, const Remark *b) {
-    return a->moment != b->moment ? a->moment < b->moment
-           : a->stage != b->stage ? a->stage < b->stage
-                                  : a->row < b->row;
+    return a->step_offset != b->step_offset ? a->step_offset < b->step_offset
+           : a->stage != b->stage           ? a->stage < b->stage
+                                            : a->row < b->row;
 }
 
 static bool merge_remarks(Reporter *reporter) {
     SnnSimulation *simulation = reporter->simulation;
     uint32_t count = simulation->ranks.world.count;
-    SnnLetter *letters = snn_allocate(simulation, count, sizeof *letters);
-    bool is_working = letters && snn_meet_ranks(simulation);
+    SnnMessage *messages = snn_allocate(simulation, count, sizeof *messages);
+    bool is_working = messages && snn_allgather(simulation);
     for (uint32_t rank = 0; is_working && rank < count; rank++)
-        letters[rank] = snn_letter_of(simulation, rank);
+        messages[rank] = snn_message_from(simulation, rank);
     while (is_working) {
-        SnnLetter *next = NULL;
-        for (SnnLetter *letter = letters; letter < letters + count; letter++)
-            if (letter->at < letter->end &&
-                (!next || comes_before((const Remark *)letter->at, (const Remark *)next->at)))
-                next = letter;
+        SnnMessage *next = NULL;
+        for (SnnMessage *message = messages; message < messages + count; message++)
+            if (message->at < message->end &&
+                (!next || comes_before((const Remark *)message->at, (const Remark *)next->at)))
+                next = message;
         if (!next)
             break;
-        const Remark *remark = snn_read_letter(next, sizeof *remark);
-        is_working = pass_on(reporter, remark, snn_read_letter(next, remark->size));
+        const Remark *remark = snn_read_message(next, sizeof *remark);
+        is_working = pass_on(reporter, remark, snn_read_message(next, remark->size));
     }
-    free(letters);
+    free(messages);
     return is_working;
 }
 
@@ -141,7 +141,7 @@ static bool append_whereabouts(Reporter *reporter, Whereabouts where) {
     const SnnModelDescription *model = reporter->simulation->model;
     SnnBuffer *text = &reporter->text;
     bool is_step = snn_is_step_stage(model, where.kernel);
-    double time = snn_time_of(reporter->simulation, reporter->order->first_step + where.moment + !is_step);
+    double time = snn_time_of(reporter->simulation, reporter->order->first_step + where.step_offset + !is_step);
     return snn_buffer_format(text, " (in ") && append_element(model, text, where.kernel, where.item) &&
            (reporter->order->kind == SNN_CHUNK_KERNEL ||
             snn_buffer_format(text, ", %s %.15g ms", is_step ? "in the step from" : "at", time)) &&
@@ -217,7 +217,7 @@ static bool report_prints(Reporter *reporter, const SnnChunkHeader *header) {
 bool snn_read_reports(SnnSimulation *simulation, SnnChunkOrder *order, const SnnChunkHeader *header) {
     Reporter reporter = {.simulation = simulation, .order = order};
     if (header->fault)
-        order->steps = snn_moment_of(~header->fault);
+        order->steps = snn_step_offset_of(~header->fault);
     bool has_succeeded = report_prints(&reporter, header) &&
                          (!header->fault || report_fault(&reporter, ~header->fault)) &&
                          (!snn_has_ranks(simulation) || merge_remarks(&reporter));

@@ -46,19 +46,19 @@ static bool run_due_updates(SnnSimulation *simulation) {
             return false;
         restarts |= update->restarts;
     }
-    return !restarts || run_stages(simulation, model->opening_stages);
+    return !restarts || run_stages(simulation, model->initial_stages);
 }
 
 bool snn_prepare_steps(SnnSimulation *simulation) {
-    simulation->tallies = snn_allocate(simulation, snn_tally_bytes(simulation), 1);
-    return simulation->tallies && snn_plan_steps(simulation) &&
-           (simulation->is_resuming || (run_due_updates(simulation) && snn_read_tallies(simulation)));
+    simulation->event_counts = snn_allocate(simulation, snn_event_count_bytes(simulation), 1);
+    return simulation->event_counts && snn_plan_steps(simulation) &&
+           (simulation->is_resuming || (run_due_updates(simulation) && snn_read_event_counts(simulation)));
 }
 
 /* Whole windows, and at least one. */
 static uint32_t paced_length(const SnnSimulation *simulation) {
-    uint32_t windows = simulation->paced_steps / simulation->window;
-    return (windows > 0 ? windows : 1) * simulation->window;
+    uint32_t epochs = simulation->paced_steps / simulation->epoch_steps;
+    return (epochs > 0 ? epochs : 1) * simulation->epoch_steps;
 }
 
 static SnnChunkOrder next_order(const SnnSimulation *simulation, SnnChunkOrder last, int64_t end) {
@@ -108,7 +108,7 @@ static bool run_chunk_with_ranks(SnnSimulation *simulation, int64_t end, bool *i
     enum { MICROSECONDS, STOPS, WORDS };
     uint64_t words[WORDS] = {[MICROSECONDS] = (uint64_t)(1e6 * (snn_seconds_now() - start))};
     words[STOPS] = snn_is_told_to_stop(simulation);
-    bool is_agreed = snn_combine(simulation, SNN_HIGHEST, words, WORDS);
+    bool is_agreed = snn_allreduce(simulation, SNN_HIGHEST, words, WORDS);
     *is_stopped = words[STOPS];
     pace_chunks(simulation, order.steps, words[MICROSECONDS]);
     return is_agreed;
@@ -126,7 +126,7 @@ static bool run_until(SnnSimulation *simulation, int64_t end) {
         if (is_stopped)
             break;
     }
-    return snn_read_tallies(simulation);
+    return snn_read_event_counts(simulation);
 }
 
 SnnStatus snn_step(SnnSimulation *simulation, int64_t steps) {

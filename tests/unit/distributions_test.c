@@ -13,7 +13,7 @@ static void tally_chance(double *counts, double cumulative) {
     counts[(int)fmin(cumulative * BINS, BINS - 1)]++;
 }
 
-static void tally_count(double *counts, int64_t count) {
+static void event_counter_count(double *counts, int64_t count) {
     if (count < 0 || count >= MAX_COUNT)
         ck_abort_msg("drew %lld", (long long)count);
     counts[count]++;
@@ -82,8 +82,8 @@ START_TEST(poisson) {
     uint32_t table[SNN_POISSON_TABLE_WORDS];
     snn_fill_poisson_table(table, means[_i]);
     for (uint32_t i = 0; i < DRAWS; i++) {
-        tally_count(direct, snn_draw_poisson(stream_of(i), means[_i]));
-        tally_count(tabled, snn_draw_count(table, 4, i, 5));
+        event_counter_count(direct, snn_draw_poisson(stream_of(i), means[_i]));
+        event_counter_count(tabled, snn_draw_count(table, 4, i, 5));
     }
     for (int k = 0; k < MAX_COUNT; k++)
         chances[k] = poisson_chance(k, means[_i]);
@@ -114,7 +114,7 @@ static const double binomials[][2] = {{1, 0.3},   {12, 0.9},   {19, 0.5},       
 START_TEST(binomial) {
     double n = binomials[_i][0], p = binomials[_i][1], counts[MAX_COUNT] = {0}, chances[MAX_COUNT];
     for (uint32_t i = 0; i < DRAWS; i++)
-        tally_count(counts, snn_draw_binomial(stream_of(i), (int64_t)n, p));
+        event_counter_count(counts, snn_draw_binomial(stream_of(i), (int64_t)n, p));
     for (int k = 0; k < MAX_COUNT; k++)
         chances[k] = binomial_chance(k, n, p);
     assert_counts_fit("binomial", counts, chances, MAX_COUNT);
@@ -127,7 +127,8 @@ static const double urns[][3] = {{1, 1, 1},  {5, 9, 4},     {9, 5, 4},         {
 START_TEST(hypergeometric) {
     double good = urns[_i][0], bad = urns[_i][1], sample = urns[_i][2], counts[MAX_COUNT] = {0}, chances[MAX_COUNT];
     for (uint32_t i = 0; i < DRAWS; i++)
-        tally_count(counts, snn_draw_hypergeometric(stream_of(i), (int64_t)good, (int64_t)bad, (int64_t)sample));
+        event_counter_count(counts,
+                            snn_draw_hypergeometric(stream_of(i), (int64_t)good, (int64_t)bad, (int64_t)sample));
     for (int k = 0; k < MAX_COUNT; k++) /* a huge urn is as good as one with replacement */
         chances[k] =
             good > 1e15 ? binomial_chance(k, sample, good / (good + bad)) : hypergeometric_chance(k, good, bad, sample);
@@ -156,7 +157,7 @@ END_TEST
 START_TEST(integers_are_unbiased) {
     double narrow[MAX_COUNT] = {0}, wide[3] = {0};
     for (uint32_t i = 0; i < DRAWS; i++) {
-        tally_count(narrow, snn_draw_integer(stream_of(i), -3, 4) + 3);
+        event_counter_count(narrow, snn_draw_integer(stream_of(i), -3, 4) + 3);
         wide[snn_modulo_i64(snn_draw_integer(stream_of(i), INT64_MIN, INT64_C(1) << 62), 3)]++;
     }
     assert_counts_even("narrow", narrow, 7);

@@ -64,7 +64,7 @@ Block hoist_neuron_code(Neuron *neuron, CodeKind kind, Block code) {
 void add_neuron_task(const Neuron *neuron, SnnKernel kernel, Block code) {
     Expression *count = build_int(neuron->lowering->builder, neuron->element_count);
     add_task(neuron->lowering, neuron->hoister.owner, kernel,
-             (Task){.count = count, .reach = SNN_REACH_SHARE, .body = code});
+             (Task){.count = count, .reach = SNN_REACH_RANGE, .body = code});
 }
 
 /* ---- State that the model does not name ---- */
@@ -215,7 +215,7 @@ static void lower_spike_schedule(Neuron *neuron, const SpikeSchedule *spike_sche
 static void add_stepping_task(Neuron *neuron, SnnKernel kernel, Task task) {
     Lowering *lowering = neuron->lowering;
     task.count = build_int(lowering->builder, neuron->element_count);
-    task.reach = SNN_REACH_SHARE;
+    task.reach = SNN_REACH_RANGE;
     task.first_run = build_scalar(lowering->builder, neuron->first_run);
     task.body = hoist_neuron_code(neuron, CODE_STEP, task.body);
     for (size_t i = 0; i < task.sections.count; i++)
@@ -238,7 +238,7 @@ void lower_population(Neuron *neuron) {
     Block vars = initialise_vars(neuron);
 
     if (population->spike_schedules.count > 0)
-        add_stepping_task(neuron, opening_stage(lowering, OPENING_NEURONS), (Task){.body = lower_start(neuron)});
+        add_stepping_task(neuron, initial_stage(lowering, INITIAL_NEURONS), (Task){.body = lower_start(neuron)});
     Task advance = {.body = lower_step(neuron)};
     lower_neuron_recordings(neuron, &advance);
     add_stepping_task(neuron, step_stage(lowering, population->phase, 0), advance);

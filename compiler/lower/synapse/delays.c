@@ -45,7 +45,7 @@ static void measure_history(Measurer *measurer, const Foreign *foreign) {
     Expression *delay = delay_at(synapses->projection, foreign->relation == RELATION_PRE ? SIDE_PRE : SIDE_POST);
     ask_for_rows(measurer, (Ring){RING_HISTORY, ring}, delay, 1);
     if (is_remote(lowering, synapses->hoister.owner, foreign)) {
-        ring->sharing.visitors = SNN_READ_IN_STEPS;
+        ring->sharing.remote_access = SNN_READ_IN_STEPS;
         limit_lag(measurer, delay);
     }
 }

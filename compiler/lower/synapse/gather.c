@@ -52,7 +52,7 @@ Gathered *gathered_input_buffer(Synapses *synapses, const Destination *destinati
     *gathered = (Gathered){.destination = destination, .parts = count_parts(synapses->projection)};
     gathered->sums =
         new_sized(lowering, name, lowering->model->real, build_int(builder, gathered->parts), neuron->element_count);
-    gathered->sums->sharing = (SnnSharing){SNN_SPREAD_SHARE, .width = (uint32_t)gathered->parts};
+    gathered->sums->sharing = (SnnSharing){SNN_BY_RANGE, .width = (uint32_t)gathered->parts};
     declare_state(lowering, gathered->sums, synapses->projection->name, name);
     LIST_PUSH(builder->arena, &synapses->gathered, gathered);
     LIST_PUSH(builder->arena, &input_of(lowering, destination->member)->gathered, gathered);

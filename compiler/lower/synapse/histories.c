@@ -18,7 +18,7 @@ History *history_of(Neuron *neuron, const Foreign *foreign) {
     history->ring =
         new_sized(lowering, arena_format(lowering->builder->arena, "past_%s", name), stored_type(lowering, value),
                   build_scalar(lowering->builder, history->rows), neuron->element_count);
-    history->ring->sharing = (SnnSharing){SNN_SPREAD_ROWS, .width = 1};
+    history->ring->sharing = (SnnSharing){SNN_BY_RANGE_OF_ROWS, .width = 1};
     declare_state(lowering, history->ring, neuron->population->name,
                   arena_format(lowering->builder->arena, "history %zu", neuron->histories.count));
     LIST_PUSH(lowering->builder->arena, &neuron->histories, history);
@@ -40,7 +40,7 @@ EventPort *request_event_lists(Neuron *neuron, const Event *event) {
         port->events = new_sized(lowering, arena_format(lowering->builder->arena, "%s_events", event->name), TYPE_WORD,
                                  build_scalar(lowering->builder, port->event_rows),
                                  SNN_EVENTS_HEADER + lowering->model->batch * pitch_of(neuron));
-        port->events->sharing = (SnnSharing){SNN_SPREAD_LISTS, .width = (uint32_t)neuron->population->size};
+        port->events->sharing = (SnnSharing){SNN_BY_EVENT_LIST, .width = (uint32_t)neuron->population->size};
     }
     return port;
 }
@@ -51,12 +51,12 @@ Input *exact_input_buffer(Neuron *neuron, const Member *member, bool has_after) 
     if (!input->sums) {
         const char *name = arena_format(lowering->builder->arena, "%s sums", member->name);
         input->sums = new_sized(lowering, name, TYPE_INT, build_int(lowering->builder, 1), 2 * neuron->element_count);
-        input->sums->sharing = (SnnSharing){SNN_SPREAD_SHARE, .width = 2};
+        input->sums->sharing = (SnnSharing){SNN_BY_RANGE, .width = 2};
         declare_state(lowering, input->sums, neuron->population->name, name);
     }
     if (has_after && !input->sum_rows) {
         input->sums->count = input->sum_rows = new_scalar(lowering, "sum_rows", TYPE_INT);
-        input->sums->sharing.spread = SNN_SPREAD_ROWS;
+        input->sums->sharing.distribution = SNN_BY_RANGE_OF_ROWS;
     }
     return input;
 }
@@ -180,7 +180,7 @@ static void tend_lists(Neuron *neuron, const Event *event, const EventPort *port
         return;
     block = open_list(lowering, port, &marking, 0, cells);
     append_assign(builder, block, cells[SNN_LIST_MARK], cells[SNN_LIST_LENGTH]);
-    add_split_task(&neuron->hoister, opening_stage(lowering, OPENING_MARKS), reach, instances, marking);
+    add_split_task(&neuron->hoister, initial_stage(lowering, INITIAL_MARKS), reach, instances, marking);
 }
 
 void lower_histories(Neuron *neuron) {

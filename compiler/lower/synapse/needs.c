@@ -68,7 +68,7 @@ static bool fits_wiring(const Synapses *synapses) {
 }
 
 /* The wiring knows nothing of instances, and delivers only at the end of a step. */
-static Layout choose_layout(const Synapses *synapses, bool has_wiring) {
+static Layout choose_layout(const Synapses *synapses, bool has_static_table) {
     const Projection *projection = synapses->projection;
     if (projection->rule.kind == RULE_CONVOLUTION)
         return LAYOUT_KERNEL;
@@ -78,7 +78,7 @@ static Layout choose_layout(const Synapses *synapses, bool has_wiring) {
     case STORAGE_PROCEDURAL: return LAYOUT_PROCEDURAL;
     case STORAGE_SPARSE: break;
     }
-    if (has_wiring && fits_wiring(synapses))
+    if (has_static_table && fits_wiring(synapses))
         return LAYOUT_STATIC_TABLE;
     bool is_free = !projection->storage_span.source && !synapses->is_rewired;
     return is_free && projection->shape.count > 0 ? LAYOUT_DENSE : LAYOUT_SPARSE;
@@ -112,7 +112,7 @@ static void note_projection(Synapses *synapses) {
         const Handler *handler = &projection->handlers.items[i];
         if (synapses->layout == LAYOUT_STATIC_TABLE) {
             port_of(lowering, handler->event)->uses |= SNN_EVENT_DELIVERED;
-            lowering->plan->has_wiring = true;
+            lowering->plan->has_static_table = true;
         } else {
             request_event_lists(neuron_of(lowering, slice_at(projection, handler->side)->population), handler->event);
         }
@@ -142,10 +142,10 @@ static void note_recordings(Lowering *lowering) {
 void find_needs(Lowering *lowering) {
     note_updates(lowering);
     note_recordings(lowering);
-    bool has_wiring = lowering->model->batch == 1 && !has_phases(lowering);
+    bool has_static_table = lowering->model->batch == 1 && !has_phases(lowering);
     for (size_t i = 0; i < lowering->model->projections.count; i++) {
         Synapses *synapses = &lowering->synapses[i];
-        lowering->plan->layouts[i] = synapses->layout = choose_layout(synapses, has_wiring);
+        lowering->plan->layouts[i] = synapses->layout = choose_layout(synapses, has_static_table);
         note_projection(synapses);
     }
 }

@@ -126,7 +126,7 @@ static void deliver_exactly(const Sending *sending, Block *block, const Statemen
     const Destination *destination = delivery->destination;
     const Input *input = input_of(lowering, destination->member);
     if (destination->side == SIDE_PRE && !is_split_by_instance(lowering))
-        input->sums->sharing.visitors = SNN_ADDED_TO;
+        input->sums->sharing.remote_access = SNN_ADDED_TO;
     Expression *after = has_after(delivery) ? delivery->operands[1] : build_int(builder, 0),
                *lead = lead_of(sending, delivery, &after);
     Expression *due = build_add(

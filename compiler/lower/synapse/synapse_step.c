@@ -117,9 +117,9 @@ static Block *open_scope(Builder *builder, Block *block) {
 /* Gives a block after which the threads that entered it together go on together. */
 static Block *open_in_company(Builder *builder, Block *block) {
     Expression *companions = append_temporary(builder, block, "companions",
-                                              build_effect(builder, TYPE_WORD, "snn_companions", false, 0, NULL));
+                                              build_effect(builder, TYPE_WORD, "snn_active_mask", false, 0, NULL));
     Block *inner = open_scope(builder, block);
-    append_call(builder, block, "snn_rejoin", false, OPERANDS(companions));
+    append_call(builder, block, "snn_reconverge", false, OPERANDS(companions));
     return inner;
 }
 
@@ -330,7 +330,7 @@ void lower_synapse_stages(Synapses *synapses) {
     Lowering *lowering = synapses->lowering;
     const Projection *projection = synapses->projection;
     int64_t phase = projection->pre.population->phase;
-    int position = 1 + lower_every_step(synapses, 1), opening = OPENING_SYNAPSES;
+    int position = 1 + lower_every_step(synapses, 1), opening = INITIAL_SYNAPSES;
     for (size_t i = 0; i < projection->handlers.count; i++) {
         const Handler *handler = &projection->handlers.items[i];
         const Population *population = slice_at(projection, handler->side)->population;
@@ -343,6 +343,6 @@ void lower_synapse_stages(Synapses *synapses) {
         lower_handler(&sending, handler, step_stage(lowering, phase, position++));
         at_opening.is_opening = true;
         if (is_timetabled(population, handler->event))
-            lower_handler(&at_opening, handler, opening_stage(lowering, opening++));
+            lower_handler(&at_opening, handler, initial_stage(lowering, opening++));
     }
 }

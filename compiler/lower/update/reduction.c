@@ -16,7 +16,7 @@ typedef struct {
     int64_t instances; /* that have results of their own */
     Block task;
     Expression *total, *count;
-    bool is_relayed;
+    bool is_ordered_reduction;
 } Reducer;
 
 static int64_t count_instances(const Lowering *lowering, const Reduced *reduced) {
@@ -71,17 +71,17 @@ void require_finite(Lowering *lowering, Block *block, const Reduction *reduction
 }
 
 static Expression *start_with(const Reducer *reducer, int word, Expression *empty) {
-    const char *function = is_real(empty->type) ? "snn_take_over_f64" : "snn_take_over_i64";
-    return reducer->is_relayed
+    const char *function = is_real(empty->type) ? "snn_previous_total_f64" : "snn_previous_total_i64";
+    return reducer->is_ordered_reduction
                ? build_effect(reducer->builder, empty->type, function, true,
                               OPERANDS(element_number(reducer->lowering), build_int(reducer->builder, word), empty))
                : empty;
 }
 
-static Block *open_total(Reducer *reducer, bool is_relayed) {
+static Block *open_total(Reducer *reducer, bool is_ordered_reduction) {
     Builder *builder = reducer->builder;
     reducer->task = (Block){0};
-    reducer->is_relayed = is_relayed;
+    reducer->is_ordered_reduction = is_ordered_reduction;
     Block *block = open_update_stage(reducer->lowering, &reducer->task);
     Expression *empty = empty_total(builder, &reducer->reduced->reduction, reducer->reduced->operand->type);
     reducer->total = append_temporary(builder, block, "total", start_with(reducer, 0, empty));
@@ -92,13 +92,13 @@ static Block *open_total(Reducer *reducer, bool is_relayed) {
 /* Gives the block that runs if the total is complete. */
 static Block *hand_on(const Reducer *reducer, Block *block) {
     Builder *builder = reducer->builder;
-    if (!reducer->is_relayed)
+    if (!reducer->is_ordered_reduction)
         return block;
     Expression *bits = is_real(reducer->total->type)
                            ? build_effect(builder, TYPE_INT, "snn_bits_f64", false, OPERANDS(reducer->total))
                            : reducer->total;
     return append_if(builder, block,
-                     build_effect(builder, TYPE_BOOL, "snn_hand_on", true,
+                     build_effect(builder, TYPE_BOOL, "snn_pass_total_on", true,
                                   OPERANDS(element_number(reducer->lowering), bits, reducer->count)));
 }
 
@@ -138,13 +138,14 @@ static void store_total(const Reducer *reducer, Block *block, Expression *cell) 
 static void close_total(Reducer *reducer, SnnReach reach, Expression *threads, Array *result, Array *counts) {
     Lowering *lowering = reducer->lowering;
     SnnKernel number = new_update_stage(lowering);
-    add_split_task(reducer->hoister, number, reducer->is_relayed ? SNN_REACH_OWN : reach, threads, reducer->task);
-    if (!reducer->is_relayed)
+    add_split_task(reducer->hoister, number, reducer->is_ordered_reduction ? SNN_REACH_OWN : reach, threads,
+                   reducer->task);
+    if (!reducer->is_ordered_reduction)
         return;
     Kernel *kernel = lowering->plan->program.kernels.items[number];
-    kernel->is_relayed = true;
-    kernel->relayed[0] = array_id(lowering, result);
-    kernel->relayed[1] = array_id(lowering, counts);
+    kernel->is_ordered_reduction = true;
+    kernel->reduced[0] = array_id(lowering, result);
+    kernel->reduced[1] = array_id(lowering, counts);
 }
 
 static bool has_spread_elements(const Reducer *reducer) {
@@ -154,7 +155,7 @@ static bool has_spread_elements(const Reducer *reducer) {
 
 /* Of a task whose threads are those of one instance after the other. */
 static SnnReach reach_of_instances(const Reducer *reducer) {
-    return reducer->instances > 1 ? SNN_REACH_SHARE : SNN_REACH_ALL;
+    return reducer->instances > 1 ? SNN_REACH_RANGE : SNN_REACH_ALL;
 }
 
 static Block *open_own_element(const Reducer *reducer, Block *block, Expression *index) {

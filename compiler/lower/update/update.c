@@ -176,7 +176,7 @@ static void schedule_update(Hoister *hoister, const Update *update, SnnUpdateDes
 
 /* Every list must be marked at a reset, whichever group it is of, so any spike schedule brings the opening stages. */
 static bool restarts(const Lowering *lowering, const Update *update) {
-    for (size_t i = 0; lowering->opening_stages.count > 0 && i < update->resets.count; i++)
+    for (size_t i = 0; lowering->initial_stages.count > 0 && i < update->resets.count; i++)
         if (!update->resets.items[i].member)
             return true;
     return false;

@@ -1,4 +1,4 @@
-/* Where the threads of a chunk meet. A round may take only microseconds, so a thread that waits first spins, whatever
+/* Where the threads of a chunk meet. An epoch may take only microseconds, so a thread that waits first spins, whatever
  * OpenMP's policy is. But the one that it waits for may need its processor, so it soon sleeps, and the sooner the more
  * often it has spun in vain. */
 #pragma once
@@ -58,7 +58,7 @@ static inline void snn_sleep(SnnBarrier *barrier, uint64_t goal) {
 }
 
 /* Returns once all threads have called it. Each then sees all that the others wrote before. */
-static inline void snn_meet(SnnWaiter *waiter) {
+static inline void snn_barrier(SnnWaiter *waiter) {
     SnnBarrier *barrier = waiter->barrier;
     uint32_t threads = waiter->threads;
     if (threads == 1)

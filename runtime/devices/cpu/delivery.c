@@ -75,103 +75,104 @@ SNN_FUNCTION void add_whole_terms(uint32_t *cells, uint32_t cell_count, uint32_t
 
 /* Entries come from main memory and cells from the last cache, so both are asked for early: the next parcel line by
  * line, and each cell some entries ahead. */
-static void add_all(Ring ring, SnnParcel parcel, const SnnEntry *next) {
-    const SnnEntry *entry = parcel.begin;
-    for (; parcel.end - entry >= LINE; entry += LINE) {
-        fetch_entries(next, (size_t)(entry - parcel.begin));
-        if (parcel.end - entry >= AHEAD + LINE) {
+static void add_all(Ring ring, SnnPendingSegment pending, const SnnEntry *next) {
+    const SnnEntry *entry = pending.begin;
+    for (; pending.end - entry >= LINE; entry += LINE) {
+        fetch_entries(next, (size_t)(entry - pending.begin));
+        if (pending.end - entry >= AHEAD + LINE) {
             SNN_UNROLL
             for (int index = AHEAD; index < AHEAD + LINE; index++)
-                __builtin_prefetch(&ring.cells[snn_wrap(parcel.base, entry[index].where, ring.cell_count)], 1);
+                __builtin_prefetch(&ring.cells[snn_wrap(pending.base, entry[index].where, ring.cell_count)], 1);
         }
-        add_whole_terms(ring.cells, ring.cell_count, parcel.base, entry, LINE);
+        add_whole_terms(ring.cells, ring.cell_count, pending.base, entry, LINE);
     }
-    for (; entry < parcel.end; entry++)
-        add_whole_terms(ring.cells, ring.cell_count, parcel.base, entry, 1);
+    for (; entry < pending.end; entry++)
+        add_whole_terms(ring.cells, ring.cell_count, pending.base, entry, 1);
 }
 
 /* Adds the entries whose `where` is under the limit, and returns the first that is left. */
-static const SnnEntry *add_due(Ring ring, SnnParcel parcel, uint64_t limit, const SnnEntry *next) {
-    const SnnEntry *entry = parcel.begin;
-    for (; parcel.end - entry >= LINE && entry[LINE - 1].where < limit; entry += LINE) {
-        fetch_entries(next, (size_t)(entry - parcel.begin));
-        add_whole_terms(ring.cells, ring.cell_count, parcel.base, entry, LINE);
+static const SnnEntry *add_due(Ring ring, SnnPendingSegment pending, uint64_t limit, const SnnEntry *next) {
+    const SnnEntry *entry = pending.begin;
+    for (; pending.end - entry >= LINE && entry[LINE - 1].where < limit; entry += LINE) {
+        fetch_entries(next, (size_t)(entry - pending.begin));
+        add_whole_terms(ring.cells, ring.cell_count, pending.base, entry, LINE);
     }
-    fetch_entries(next, (size_t)(entry - parcel.begin));
-    for (; entry < parcel.end && entry->where < limit; entry++)
-        add_whole_terms(ring.cells, ring.cell_count, parcel.base, entry, 1);
+    fetch_entries(next, (size_t)(entry - pending.begin));
+    for (; entry < pending.end && entry->where < limit; entry++)
+        add_whole_terms(ring.cells, ring.cell_count, pending.base, entry, 1);
     return entry;
 }
 
-static const SnnEntry *add_wide(Ring ring, SnnParcel parcel, uint64_t limit, const SnnEntry *next) {
-    const SnnEntry *entry = parcel.begin;
-    for (; entry < parcel.end && entry->where < limit; entry++) {
-        fetch_entries(next, (size_t)(entry - parcel.begin));
-        snn_add_wide(ring.cells, snn_wrap(parcel.base, entry->where, ring.cell_count), ring.words, entry->term.real,
+static const SnnEntry *add_wide(Ring ring, SnnPendingSegment pending, uint64_t limit, const SnnEntry *next) {
+    const SnnEntry *entry = pending.begin;
+    for (; entry < pending.end && entry->where < limit; entry++) {
+        fetch_entries(next, (size_t)(entry - pending.begin));
+        snn_add_wide(ring.cells, snn_wrap(pending.base, entry->where, ring.cell_count), ring.words, entry->term.real,
                      true);
     }
     return entry;
 }
 
 /* What is left goes to the end of the backlog, so the parcels may be the backlog's own. */
-static void deliver(Ring ring, const SnnParcel *parcels, size_t count) {
+static void deliver(Ring ring, const SnnPendingSegment *segments, size_t count) {
     for (size_t index = 0; index < count; index++) {
-        SnnParcel parcel = parcels[index];
-        const SnnEntry *next = parcels[index + 1 < count ? index + 1 : index].begin;
+        SnnPendingSegment pending = segments[index];
+        const SnnEntry *next = segments[index + 1 < count ? index + 1 : index].begin;
         bool may_wait = ring.horizon != SNN_NO_HORIZON && ring.backlog->count < SNN_BACKLOG_ROOM;
-        uint64_t limit = may_wait ? (uint64_t)(ring.horizon - parcel.moment) * ring.width : UINT64_MAX;
+        uint64_t limit = may_wait ? (uint64_t)(ring.horizon - pending.step_offset) * ring.width : UINT64_MAX;
         if (ring.words == 1 && !may_wait) {
-            add_all(ring, parcel, next);
+            add_all(ring, pending, next);
             continue;
         }
-        parcel.begin = ring.words == 1 ? add_due(ring, parcel, limit, next) : add_wide(ring, parcel, limit, next);
-        if (parcel.begin < parcel.end)
-            ring.backlog->parcels[ring.backlog->count++] = parcel;
+        pending.begin = ring.words == 1 ? add_due(ring, pending, limit, next) : add_wide(ring, pending, limit, next);
+        if (pending.begin < pending.end)
+            ring.backlog->segments[ring.backlog->count++] = pending;
     }
 }
 
-static SnnParcel parcel_of(const SnnContext *context, uint32_t first_slot, SnnQueued event, uint32_t tile) {
+static SnnPendingSegment pending_segment(const SnnContext *context, uint32_t first_slot, SnnQueued event,
+                                         uint32_t tile) {
     const uint64_t *bounds = snn_segment(context, event.source, tile);
-    return (SnnParcel){.begin = snn_entries(context) + bounds[0],
-                       .end = snn_entries(context) + bounds[1],
-                       .base = snn_slot_cell(context, first_slot, event.moment + 1U),
-                       .moment = event.moment + 1U};
+    return (SnnPendingSegment){.begin = snn_entries(context) + bounds[0],
+                               .end = snn_entries(context) + bounds[1],
+                               .base = snn_slot_cell(context, first_slot, event.step_offset + 1U),
+                               .step_offset = event.step_offset + 1U};
 }
 
 static void deliver_events(const SnnContext *context, Ring ring, const SnnQueue *queues, uint32_t tile) {
-    SnnParcel parcels[BATCH];
+    SnnPendingSegment segments[BATCH];
     uint32_t first_slot = snn_chunk(context)->header.first_slot;
     size_t count = 0;
     for (const SnnQueue *queue = queues; queue < queues + context->layout.tiles; queue++) {
         for (const SnnQueued *event = queue->events; event < queue->events + queue->count; event++) {
             if (!(event->uses & SNN_EVENT_DELIVERED))
                 continue;
-            parcels[count] = parcel_of(context, first_slot, *event, tile);
-            __builtin_prefetch(parcels[count].begin);
+            segments[count] = pending_segment(context, first_slot, *event, tile);
+            __builtin_prefetch(segments[count].begin);
             if (++count == BATCH) {
-                deliver(ring, parcels, count);
+                deliver(ring, segments, count);
                 count = 0;
             }
         }
     }
-    deliver(ring, parcels, count);
+    deliver(ring, segments, count);
 }
 
-static void deliver_guests(const SnnContext *context, Ring ring, SnnGuests guests, uint32_t tile) {
-    SnnParcel parcels[BATCH];
+static void deliver_remote_events(const SnnContext *context, Ring ring, SnnRemoteEvents remote_events, uint32_t tile) {
+    SnnPendingSegment segments[BATCH];
     uint32_t first_slot = snn_chunk(context)->header.first_slot, sources = context->layout.sources;
-    for (size_t first = 0, count; first < guests.count; first += count) {
-        for (count = 0; count < BATCH && first + count < guests.count; count++) {
-            uint32_t key = guests.keys[first + count];
-            parcels[count] =
-                parcel_of(context, first_slot, (SnnQueued){key % sources, (uint16_t)(key / sources), 0}, tile);
-            __builtin_prefetch(parcels[count].begin);
+    for (size_t first = 0, count; first < remote_events.count; first += count) {
+        for (count = 0; count < BATCH && first + count < remote_events.count; count++) {
+            uint32_t key = remote_events.keys[first + count];
+            segments[count] =
+                pending_segment(context, first_slot, (SnnQueued){key % sources, (uint16_t)(key / sources), 0}, tile);
+            __builtin_prefetch(segments[count].begin);
         }
-        deliver(ring, parcels, count);
+        deliver(ring, segments, count);
     }
 }
 
-void snn_deliver_round(const SnnContext *context, const SnnQueue *queues, SnnGuests guests, uint32_t tile,
+void snn_deliver_epoch(const SnnContext *context, const SnnQueue *queues, SnnRemoteEvents remote_events, uint32_t tile,
                        SnnBacklog *backlog, uint32_t horizon) {
     Ring ring = {snn_ring(context, tile),
                  snn_ring_cells(context),
@@ -181,7 +182,7 @@ void snn_deliver_round(const SnnContext *context, const SnnQueue *queues, SnnGue
                  backlog};
     size_t waiting = backlog->count;
     backlog->count = 0;
-    deliver(ring, backlog->parcels, waiting);
+    deliver(ring, backlog->segments, waiting);
     deliver_events(context, ring, queues, tile);
-    deliver_guests(context, ring, guests, tile);
+    deliver_remote_events(context, ring, remote_events, tile);
 }

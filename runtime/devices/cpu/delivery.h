@@ -1,7 +1,7 @@
 /* Adds what events deliver to a tile's ring.
  *
  * A ring with many slots outgrows the caches, and then nearly every term misses. So where segments are long, they are
- * sorted by delay, and each round adds only what is due in the next; the rest waits in a backlog. The backlog is empty
+ * sorted by delay, and each epoch adds only what is due in the next; the rest waits in a backlog. The backlog is empty
  * between chunks, so nothing else sees it. */
 #pragma once
 
@@ -13,16 +13,16 @@ enum { SNN_BACKLOG_ROOM = 8192 };
 /* What an event has yet to deliver to one tile. */
 typedef struct {
     const SnnEntry *begin, *end;
-    uint32_t base;   /* the first cell of the slot that a delay of 0 reaches */
-    uint32_t moment; /* at which that slot is due */
-} SnnParcel;
+    uint32_t base;        /* the first cell of the slot that a delay of 0 reaches */
+    uint32_t step_offset; /* at which that slot is due */
+} SnnPendingSegment;
 
 typedef struct {
     _Alignas(128) uint32_t count;
-    SnnParcel parcels[SNN_BACKLOG_ROOM];
+    SnnPendingSegment segments[SNN_BACKLOG_ROOM];
 } SnnBacklog;
 
-/* In place of a moment: deliver everything. */
+/* In place of a step offset: deliver everything. */
 #define SNN_NO_HORIZON UINT32_MAX
 
 bool snn_is_backlog_useful(const SnnLayout *layout, uint64_t entry_count);
@@ -38,7 +38,7 @@ bool snn_open_sorter(SnnSorter *sorter, const SnnContext *context, uint32_t tile
 void snn_sort_segment(const SnnSorter *sorter, const SnnContext *context, uint32_t source, uint32_t tile);
 void snn_close_sorter(SnnSorter *sorter);
 
-/* Delivers the backlog and the events of all tiles and ranks, at least as far as they are due before the moment
+/* Delivers the backlog and the events of all tiles and ranks, at least as far as they are due before the step offset
  * `horizon`. Segments must be sorted, unless that is SNN_NO_HORIZON. */
-void snn_deliver_round(const SnnContext *context, const SnnQueue *queues, SnnGuests guests, uint32_t tile,
+void snn_deliver_epoch(const SnnContext *context, const SnnQueue *queues, SnnRemoteEvents remote_events, uint32_t tile,
                        SnnBacklog *backlog, uint32_t horizon);

@@ -6,11 +6,11 @@
 const char snn_backend_name[] = "cpu";
 
 enum {
-    COST_FOR_A_THREAD = 150000, /* in a step: some microseconds. With less, meeting costs what sharing saves. */
+    COST_FOR_A_THREAD = 150000, /* in a step: some microseconds. With less, collective costs what sharing saves. */
     RUNS_FOR_A_TILE = 8,        /* so that tiles get about equal work */
     COST_OF_A_STAGE = 4,
     SHORTEST_RUN = 32,
-    STRETCH_NEURONS = 8192, /* a core prefetches past the end of a stretch, and so takes lines from the next one's */
+    ADJACENT_NEURONS = 8192, /* a core prefetches past the end of a stretch, and so takes lines from the next one's */
     ELEMENTS_AT_A_TIME = 16,
 };
 
@@ -47,10 +47,10 @@ bool snn_device_open(SnnSimulation *simulation) {
     SnnLayout *layout = &simulation->layout;
     layout->workers = layout->tiles = (uint32_t)simulation->threads;
     uint64_t share = layout->tiles == 1 ? SNN_LONGEST_RUN : neurons / layout->tiles / (RUNS_FOR_A_TILE / 2) + 1;
-    uint32_t length = snn_turn_knob(simulation, SNN_KNOB_RUN_LENGTH, (uint32_t)fmin((double)share, SNN_LONGEST_RUN),
-                                    SHORTEST_RUN, SNN_LONGEST_RUN);
+    uint32_t length = snn_choose_knob(simulation, SNN_KNOB_RUN_LENGTH, (uint32_t)fmin((double)share, SNN_LONGEST_RUN),
+                                      SHORTEST_RUN, SNN_LONGEST_RUN);
     layout->run_shift = (uint32_t)__builtin_ctz(length);
-    simulation->stretch = STRETCH_NEURONS / length;
+    simulation->adjacent_runs = ADJACENT_NEURONS / length;
     simulation->capacity = snn_host_memory();
     simulation->parallelism = 1;
     simulation->block_size = 1;
@@ -92,7 +92,7 @@ bool snn_device_run(SnnSimulation *simulation, SnnKernel kernel) {
 }
 
 /* A segment is sorted while it is still in the cache. Returns false for lack of memory. */
-SNN_CLONED static bool pass_over_tile(const SnnContext *context, SnnWiringPass pass, uint32_t tile, bool sorts) {
+SNN_CLONED static bool pass_over_tile(const SnnContext *context, SnnTablePass pass, uint32_t tile, bool sorts) {
     SnnSorter sorter = {0};
     bool has_room = !sorts || snn_open_sorter(&sorter, context, tile);
     for (uint32_t source = 0; has_room && source < context->layout.sources; source++) {
@@ -109,7 +109,7 @@ SNN_CLONED static bool pass_over_tile(const SnnContext *context, SnnWiringPass p
 
 typedef struct {
     SnnContext context;
-    SnnWiringPass pass;
+    SnnTablePass pass;
     bool sorts, lacks_room;
 } Tiles;
 
@@ -120,7 +120,7 @@ static void take_tiles(void *state, uint32_t thread, uint32_t threads) {
             __atomic_store_n(&tiles->lacks_room, true, __ATOMIC_RELAXED);
 }
 
-bool snn_device_pass_over_wiring(SnnSimulation *simulation, SnnWiringPass pass) {
+bool snn_device_pass_over_table(SnnSimulation *simulation, SnnTablePass pass) {
     Tiles tiles = {.context = context_for(simulation, SNN_KERNEL_FILL), .pass = pass};
     tiles.sorts = pass == SNN_PASS_QUANTISE && snn_is_backlog_useful(&tiles.context.layout, simulation->entry_count);
     snn_run_team(simulation, simulation->threads, take_tiles, &tiles);

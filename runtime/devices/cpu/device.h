@@ -1,8 +1,8 @@
 /* The CPU as a device: pools in main memory, and a tile for each OpenMP thread. */
 #pragma once
 
-#include "runtime/devices/device.h"
 #include "runtime/devices/cpu/delivery.h"
+#include "runtime/devices/device.h"
 
 typedef struct {
     void *start;
@@ -12,10 +12,10 @@ typedef struct {
 struct SnnDevice {
     SnnContext context;
     SnnMapping mappings[SNN_POOL_COUNT];
-    SnnQueue *queues;     /* [round % 2][tile]: a tile may fill the next while others still read the last */
+    SnnQueue *queues;     /* [epoch % 2][tile]: a tile may fill the next while others still read the last */
     SnnBacklog *backlogs; /* [tile] */
     bool is_sorted;       /* each segment, by delay */
-    bool has_failed;      /* in an errand */
+    bool has_failed;      /* in a communication op */
 };
 
 /* Walks the rows of a kernel's table. */

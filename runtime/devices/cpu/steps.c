@@ -1,15 +1,15 @@
-/* Takes the turns of a chunk on all threads. */
+/* Takes the ops of a chunk on all threads. */
 #include "runtime/devices/cpu/barrier.h"
 #include "runtime/devices/cpu/device.h"
 
-void snn_device_limit_window(SnnSimulation *simulation) { (void)simulation; }
+void snn_device_limit_epoch(SnnSimulation *simulation) { (void)simulation; }
 
 bool snn_device_prepare_steps(SnnSimulation *simulation) {
     const SnnLayout *layout = &simulation->layout;
     /* Of each kind of event, a tile has at most one run more than its share. */
     uint64_t sources =
-        layout->sources / layout->tiles + ((uint64_t)simulation->model->tally_count << layout->run_shift);
-    uint64_t room = sources * simulation->window, queue_count = 2 * (uint64_t)layout->tiles;
+        layout->sources / layout->tiles + ((uint64_t)simulation->model->event_counter_count << layout->run_shift);
+    uint64_t room = sources * simulation->epoch_steps, queue_count = 2 * (uint64_t)layout->tiles;
     uint64_t backlog_bytes = layout->tiles * sizeof(SnnBacklog);
     if (!snn_allocate_pool(simulation, SNN_POOL_WORK,
                            backlog_bytes + queue_count * (sizeof(SnnQueue) + room * sizeof(SnnQueued))))
@@ -29,21 +29,21 @@ typedef struct {
     SnnSimulation *simulation;
     const SnnChunkOrder *order;
     SnnContext context;
-    SnnTurns turns;
+    SnnOps ops;
     uint32_t thread;
     SnnWaiter waiter;
 } Worker;
 
-static SnnQueue *queues_of_round(const Worker *worker) {
+static SnnQueue *queues_of_epoch(const Worker *worker) {
     const SnnLayout *layout = &worker->context.layout;
-    return worker->simulation->device->queues + (size_t)(layout->round % 2) * layout->tiles;
+    return worker->simulation->device->queues + (size_t)(layout->epoch % 2) * layout->tiles;
 }
 
 static SnnQueue *open_queue(const Worker *worker, uint32_t tile) {
-    SnnQueue *queue = &queues_of_round(worker)[tile];
-    if (queue->round != worker->context.layout.round || !worker->simulation->model->has_wiring)
+    SnnQueue *queue = &queues_of_epoch(worker)[tile];
+    if (queue->epoch != worker->context.layout.epoch || !worker->simulation->model->has_static_table)
         queue->count = queue->logged_count = 0;
-    queue->round = worker->context.layout.round;
+    queue->epoch = worker->context.layout.epoch;
     return queue;
 }
 
@@ -77,44 +77,44 @@ static void deliver(Worker *worker) {
     const SnnLayout *layout = &worker->context.layout;
     for (uint32_t tile = worker->thread; tile < layout->tiles; tile += worker->waiter.threads)
         open_queue(worker, tile);
-    snn_meet(&worker->waiter);
-    bool may_wait = simulation->device->is_sorted && layout->end_moment < worker->order->steps &&
+    snn_barrier(&worker->waiter);
+    bool may_wait = simulation->device->is_sorted && layout->end_offset < worker->order->steps &&
                     simulation->model->update_count == 0;
-    uint32_t horizon = may_wait ? layout->end_moment + simulation->window : SNN_NO_HORIZON;
+    uint32_t horizon = may_wait ? layout->end_offset + simulation->epoch_steps : SNN_NO_HORIZON;
     for (uint32_t tile = worker->thread; tile < layout->tiles; tile += worker->waiter.threads)
-        snn_deliver_round(&worker->context, queues_of_round(worker), snn_guests(simulation, layout->round), tile,
+        snn_deliver_epoch(&worker->context, queues_of_epoch(worker), snn_remote_events(simulation, layout->epoch), tile,
                           &simulation->device->backlogs[tile], horizon);
 }
 
-/* After a failure the chunk runs on without errands, so that no thread is left waiting. */
-static void run_errand(Worker *worker, SnnTurn turn) {
+/* After a failure the chunk runs on without communication ops, so that no thread is left waiting. */
+static void run_errand(Worker *worker, SnnOp op) {
     SnnDevice *device = worker->simulation->device;
-    snn_meet(&worker->waiter);
+    snn_barrier(&worker->waiter);
     if (worker->thread == 0 && !device->has_failed)
-        device->has_failed = !snn_run_errand(worker->simulation, worker->order, turn);
+        device->has_failed = !snn_communicate(worker->simulation, worker->order, op);
 }
 
-/* A tile's neurons need wait for no other tile after their own last turn, or after their own delivery. */
-static void take_turns(void *pattern, uint32_t thread, uint32_t threads) {
+/* A tile's neurons need wait for no other tile after their own last op, or after their own delivery. */
+static void run_ops(void *pattern, uint32_t thread, uint32_t threads) {
     Worker own = *(const Worker *)pattern, *worker = &own;
     own.thread = thread;
     own.waiter.threads = threads;
-    SnnTurns turns = own.turns;
-    for (const SnnTurn *turn = turns.items; turn < turns.items + turns.count; turn++) {
-        worker->context.layout = snn_layout_of_turn(worker->simulation, worker->order->side, *turn);
-        if (turn->errand != SNN_ERRAND_NONE) {
-            run_errand(worker, *turn);
+    SnnOps ops = own.ops;
+    for (const SnnOp *op = ops.items; op < ops.items + ops.count; op++) {
+        worker->context.layout = snn_layout_of_op(worker->simulation, worker->order->side, *op);
+        if (op->errand != SNN_ERRAND_NONE) {
+            run_errand(worker, *op);
             continue;
         }
-        if (turn->kernel == SNN_TURN_DELIVER) {
+        if (op->kernel == SNN_TURN_DELIVER) {
             deliver(worker);
             continue;
         }
-        bool steps_neurons = worker->simulation->model->kernels[turn->kernel].steps_neurons;
-        if (turn > turns.items && !(steps_neurons && turn[-1].errand == SNN_ERRAND_NONE &&
-                                    (turn[-1].kernel == SNN_TURN_DELIVER || turn[-1].kernel == turn->kernel)))
-            snn_meet(&worker->waiter);
-        (steps_neurons ? step_neurons : run_stage)(worker, turn->kernel);
+        bool steps_neurons = worker->simulation->model->kernels[op->kernel].steps_neurons;
+        if (op > ops.items && !(steps_neurons && op[-1].errand == SNN_ERRAND_NONE &&
+                                (op[-1].kernel == SNN_TURN_DELIVER || op[-1].kernel == op->kernel)))
+            snn_barrier(&worker->waiter);
+        (steps_neurons ? step_neurons : run_stage)(worker, op->kernel);
     }
 }
 
@@ -133,14 +133,14 @@ bool snn_device_begin_chunk(SnnSimulation *simulation, const SnnChunkOrder *orde
     bool follows_failure = snn_chunk(&context)->header.fault != 0;
     context.layout.chunk = order->side * simulation->chunk_bytes;
     snn_chunk(&context)->header = snn_chunk_header(simulation, order);
-    SnnTurns turns;
-    if (follows_failure || !snn_plan_turns(simulation, order, &turns))
+    SnnOps ops;
+    if (follows_failure || !snn_unroll_schedule(simulation, order, &ops))
         return follows_failure;
     for (uint32_t index = 0; index < 2 * simulation->layout.tiles; index++)
-        simulation->device->queues[index].round = UINT32_MAX;
+        simulation->device->queues[index].epoch = UINT32_MAX;
     SnnBarrier barrier = SNN_NEW_BARRIER;
-    snn_run_team(simulation, simulation->threads, take_turns,
-                 &(Worker){simulation, order, context, turns, .waiter.barrier = &barrier});
+    snn_run_team(simulation, simulation->threads, run_ops,
+                 &(Worker){simulation, order, context, ops, .waiter.barrier = &barrier});
     return !simulation->device->has_failed;
 }
 

@@ -68,8 +68,8 @@ struct SnnDevice {
     CUevent marks[2];
     CUgraphExec graphs[SNN_REPLAYS];
     CUdeviceptr pools[SNN_POOL_COUNT];
-    bool can_overlap; /* a launch with the one before it; see snn_await_turn */
-    char *post;       /* that pool is in the host's memory, where the device reaches it too */
+    bool can_overlap; /* a launch with the one before it; see snn_await_previous_launch */
+    char *mapped;     /* that pool is in the host's memory, where the device reaches it too */
     SnnDeviceFacts facts;
 };
 
@@ -190,7 +190,7 @@ static bool learn_facts(SnnSimulation *simulation) {
     return !reside || CALL(cuFuncSetAttribute, reside, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shared_bytes);
 }
 
-/* Code for older cards does not wait for its turn, and older drivers cannot overlap launches in a graph. */
+/* Code for older cards does not wait for its op, and older drivers cannot overlap launches in a graph. */
 static bool learn_overlap(SnnSimulation *simulation) {
     SnnDevice *device = simulation->device;
     int driver, architecture;
@@ -238,10 +238,10 @@ static void release_card(SnnDevice *device) {
         if (device->marks[side])
             device->cuEventDestroy(device->marks[side]);
     for (int pool = 0; pool < SNN_POOL_COUNT; pool++)
-        if (device->pools[pool] && pool != SNN_POOL_POST)
+        if (device->pools[pool] && pool != SNN_POOL_MAPPED)
             device->cuMemFree(device->pools[pool]);
-    if (device->post)
-        device->cuMemFreeHost(device->post);
+    if (device->mapped)
+        device->cuMemFreeHost(device->mapped);
     if (device->module)
         device->cuModuleUnload(device->module);
     pop_context(device, CUDA_SUCCESS);
@@ -266,15 +266,15 @@ bool snn_driver_occupancy(SnnSimulation *simulation, uint32_t entry, uint32_t bl
     return is_known;
 }
 
-static bool allocate_post(SnnSimulation *simulation, uint64_t bytes) {
+static bool allocate_mapped(SnnSimulation *simulation, uint64_t bytes) {
     SnnDevice *device = simulation->device;
-    if (device->post && !CALL(cuMemFreeHost, device->post))
+    if (device->mapped && !CALL(cuMemFreeHost, device->mapped))
         return false;
-    void *memory = device->post = NULL;
+    void *memory = device->mapped = NULL;
     if (!CALL(cuMemHostAlloc, &memory, bytes, CU_MEMHOSTALLOC_DEVICEMAP))
         return false;
-    device->post = memset(memory, 0, bytes);
-    return CALL(cuMemHostGetDevicePointer, &device->pools[SNN_POOL_POST], memory, 0);
+    device->mapped = memset(memory, 0, bytes);
+    return CALL(cuMemHostGetDevicePointer, &device->pools[SNN_POOL_MAPPED], memory, 0);
 }
 
 bool snn_device_allocate(SnnSimulation *simulation, SnnPool pool, uint64_t bytes) {
@@ -282,8 +282,8 @@ bool snn_device_allocate(SnnSimulation *simulation, SnnPool pool, uint64_t bytes
     /* Freeing is not promised to wait for the kernels that use the memory. */
     if (device->pools[pool] && !CALL(cuStreamSynchronize, device->launches))
         return false;
-    if (pool == SNN_POOL_POST)
-        return allocate_post(simulation, bytes);
+    if (pool == SNN_POOL_MAPPED)
+        return allocate_mapped(simulation, bytes);
     if (device->pools[pool] && !CALL(cuMemFree, device->pools[pool]))
         return false;
     device->pools[pool] = 0;
@@ -297,16 +297,16 @@ bool snn_device_allocate(SnnSimulation *simulation, SnnPool pool, uint64_t bytes
 
 bool snn_device_write(SnnSimulation *simulation, SnnPool pool, uint64_t offset, const void *bytes, uint64_t size) {
     SnnDevice *device = simulation->device;
-    if (pool == SNN_POOL_POST)
-        return memcpy(device->post + offset, bytes, size);
+    if (pool == SNN_POOL_MAPPED)
+        return memcpy(device->mapped + offset, bytes, size);
     return CALL(cuMemcpyHtoDAsync, device->pools[pool] + offset, bytes, size, device->copies) &&
            CALL(cuStreamSynchronize, device->copies);
 }
 
 bool snn_device_read(SnnSimulation *simulation, SnnPool pool, uint64_t offset, void *bytes, uint64_t size) {
     SnnDevice *device = simulation->device;
-    if (pool == SNN_POOL_POST)
-        return memcpy(bytes, device->post + offset, size);
+    if (pool == SNN_POOL_MAPPED)
+        return memcpy(bytes, device->mapped + offset, size);
     return CALL(cuMemcpyDtoHAsync, bytes, device->pools[pool] + offset, size, device->copies) &&
            CALL(cuStreamSynchronize, device->copies);
 }
@@ -350,14 +350,14 @@ bool snn_driver_launch(SnnSimulation *simulation, uint32_t entry, const SnnLayou
 }
 
 /* A graph that is still running is freed once it has finished. */
-static bool capture(SnnSimulation *simulation, CUgraphExec *replay, int side, SnnTurns turns) {
+static bool capture(SnnSimulation *simulation, CUgraphExec *replay, int side, SnnOps ops) {
     SnnDevice *device = simulation->device;
     if (*replay)
         TRY(device, cuGraphExecDestroy(*replay));
     *replay = NULL;
     if (!CALL(cuStreamBeginCapture, device->launches, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL))
         return false;
-    bool is_launched = snn_launch_turns(simulation, side, turns);
+    bool is_launched = snn_launch_ops(simulation, side, ops);
     CUgraph graph = NULL;
     CUresult result = TRY(device, cuStreamEndCapture(device->launches, &graph));
     bool is_done = is_launched && check(simulation, "cuStreamEndCapture", result) &&
@@ -367,9 +367,9 @@ static bool capture(SnnSimulation *simulation, CUgraphExec *replay, int side, Sn
     return is_done;
 }
 
-bool snn_driver_replay(SnnSimulation *simulation, uint32_t replay, bool is_known, int side, SnnTurns turns) {
+bool snn_driver_replay(SnnSimulation *simulation, uint32_t replay, bool is_known, int side, SnnOps ops) {
     SnnDevice *device = simulation->device;
-    return (is_known || capture(simulation, &device->graphs[replay], side, turns)) &&
+    return (is_known || capture(simulation, &device->graphs[replay], side, ops)) &&
            CALL(cuGraphLaunch, device->graphs[replay], device->launches);
 }
 

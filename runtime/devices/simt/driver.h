@@ -2,9 +2,9 @@
  * core/device.h. Launches run in order, and do not wait. */
 #pragma once
 
+#include "runtime/abi/launch.h"
 #include "runtime/devices/device.h"
 #include "runtime/ranks/ranks.h"
-#include "runtime/abi/launch.h"
 
 /* The entry points that every model has come first. Entry SNN_ENTRY_KERNELS + k is the model's kernel k. */
 enum {
@@ -52,16 +52,16 @@ SnnDeviceFacts *snn_driver_facts(const SnnSimulation *simulation);
 /* How many blocks of a kernel a multiprocessor holds at once, or 0 if the driver cannot tell. */
 bool snn_driver_occupancy(SnnSimulation *simulation, uint32_t entry, uint32_t block_size, uint32_t *blocks);
 
-/* The size of the kernel's last argument, `launch`: an SnnLaunch, or for packing an SnnPacket. */
+/* The size of the kernel's last argument, `launch`: an SnnLaunch, or for packing an SnnReadback. */
 static inline size_t snn_launch_bytes(uint32_t entry) {
-    return entry == SNN_ENTRY_PACK ? sizeof(SnnPacket) : sizeof(SnnLaunch);
+    return entry == SNN_ENTRY_PACK ? sizeof(SnnReadback) : sizeof(SnnLaunch);
 }
 
 bool snn_driver_launch(SnnSimulation *simulation, uint32_t entry, const SnnLayout *layout, const void *launch,
                        SnnGrid grid);
-/* Launches a chunk's turns, or replays what was launched for the same `replay` before. */
-bool snn_driver_replay(SnnSimulation *simulation, uint32_t replay, bool is_known, int side, SnnTurns turns);
-bool snn_launch_turns(SnnSimulation *simulation, int side, SnnTurns turns);
+/* Launches a chunk's ops, or replays what was launched for the same `replay` before. */
+bool snn_driver_replay(SnnSimulation *simulation, uint32_t replay, bool is_known, int side, SnnOps ops);
+bool snn_launch_ops(SnnSimulation *simulation, int side, SnnOps ops);
 
 /* Waiting for a side ends when all that was launched before it was marked is done. */
 bool snn_driver_mark(SnnSimulation *simulation, int side);

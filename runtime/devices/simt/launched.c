@@ -43,89 +43,91 @@ static bool choose_block_size(SnnSimulation *simulation) {
         }
     }
     snn_driver_facts(simulation)->block_size =
-        snn_turn_knob(simulation, SNN_KNOB_BLOCK_SIZE, best, SNN_WARP, SNN_LARGEST_BLOCK);
+        snn_choose_knob(simulation, SNN_KNOB_BLOCK_SIZE, best, SNN_WARP, SNN_LARGEST_BLOCK);
     return true;
 }
 
 bool snn_prepare_launched(SnnSimulation *simulation) {
     SnnLaunch *launch = &snn_driver_facts(simulation)->launch;
-    *launch = teams_of(simulation, snn_turn_knob(simulation, SNN_KNOB_LANES, snn_lanes_for_segments(simulation, 1),
-                                                 FEWEST_LANES, SNN_TILE_THREADS));
+    *launch = teams_of(simulation, snn_choose_knob(simulation, SNN_KNOB_LANES, snn_lanes_for_segments(simulation, 1),
+                                                   FEWEST_LANES, SNN_TILE_THREADS));
     launch->cleared_words = sizeof(SnnRowQueue) / sizeof(uint32_t);
-    uint64_t rows =
-        simulation->model->has_wiring ? (uint64_t)simulation->layout.sources * simulation->window + launch->teams : 0;
+    uint64_t rows = simulation->model->has_static_table
+                        ? (uint64_t)simulation->layout.sources * simulation->epoch_steps + launch->teams
+                        : 0;
     return choose_block_size(simulation) &&
            snn_allocate_pool(simulation, SNN_POOL_WORK, sizeof(SnnRowQueue) + rows * sizeof(SnnQueuedRow));
 }
 
-static bool queue_guests(SnnSimulation *simulation, const SnnLayout *layout) {
-    SnnGuests guests = snn_guests(simulation, layout->round);
-    SnnGrid grid = {.threads = guests.count, .block_size = SNN_BLOCK_SIZE};
-    return guests.count == 0 ||
-           (snn_device_write(simulation, SNN_POOL_GUESTS, 0, guests.keys, guests.count * sizeof *guests.keys) &&
+static bool queue_remote_events(SnnSimulation *simulation, const SnnLayout *layout) {
+    SnnRemoteEvents remote_events = snn_remote_events(simulation, layout->epoch);
+    SnnGrid grid = {.threads = remote_events.count, .block_size = SNN_BLOCK_SIZE};
+    return remote_events.count == 0 ||
+           (snn_device_write(simulation, SNN_POOL_REMOTE, 0, remote_events.keys,
+                             remote_events.count * sizeof *remote_events.keys) &&
             snn_driver_launch(simulation, SNN_ENTRY_RECEIVE, layout,
-                              &(SnnLaunch){.guest_count = (uint32_t)guests.count}, grid));
+                              &(SnnLaunch){.remote_event_count = (uint32_t)remote_events.count}, grid));
 }
 
 /* Under the resident schedule only stages come here, whose events deliver themselves. */
-static bool launch_turn(SnnSimulation *simulation, int side, SnnTurn turn) {
-    SnnLayout layout = snn_layout_of_turn(simulation, side, turn);
-    if (turn.kernel != SNN_TURN_DELIVER)
-        return snn_launch_kernel(simulation, turn.kernel, layout);
+static bool launch_op(SnnSimulation *simulation, int side, SnnOp op) {
+    SnnLayout layout = snn_layout_of_op(simulation, side, op);
+    if (op.kernel != SNN_TURN_DELIVER)
+        return snn_launch_kernel(simulation, op.kernel, layout);
     return simulation->schedule == SNN_SCHEDULE_RESIDENT ||
-           (queue_guests(simulation, &layout) &&
+           (queue_remote_events(simulation, &layout) &&
             launch_teams(simulation, SNN_ENTRY_DELIVER, &layout, snn_driver_facts(simulation)->launch));
 }
 
-bool snn_launch_turns(SnnSimulation *simulation, int side, SnnTurns turns) {
+bool snn_launch_ops(SnnSimulation *simulation, int side, SnnOps ops) {
     bool is_working = true;
-    for (size_t index = 0; is_working && index < turns.count; index++)
-        is_working = launch_turn(simulation, side, turns.items[index]);
+    for (size_t index = 0; is_working && index < ops.count; index++)
+        is_working = launch_op(simulation, side, ops.items[index]);
     return is_working;
 }
 
-static bool has_errands(SnnTurns turns) {
-    for (size_t index = 0; index < turns.count; index++)
-        if (turns.items[index].errand != SNN_ERRAND_NONE)
+static bool has_errands(SnnOps ops) {
+    for (size_t index = 0; index < ops.count; index++)
+        if (ops.items[index].errand != SNN_ERRAND_NONE)
             return true;
     return false;
 }
 
-static bool launch_with_errands(SnnSimulation *simulation, const SnnChunkOrder *order, SnnTurns turns) {
+static bool launch_with_errands(SnnSimulation *simulation, const SnnChunkOrder *order, SnnOps ops) {
     bool is_working = true;
-    for (const SnnTurn *turn = turns.items; is_working && turn < turns.items + turns.count; turn++)
-        is_working = turn->errand == SNN_ERRAND_NONE
-                         ? launch_turn(simulation, order->side, *turn)
-                         : snn_finish_launches(simulation) && snn_run_errand(simulation, order, *turn);
+    for (const SnnOp *op = ops.items; is_working && op < ops.items + ops.count; op++)
+        is_working = op->errand == SNN_ERRAND_NONE
+                         ? launch_op(simulation, order->side, *op)
+                         : snn_finish_launches(simulation) && snn_communicate(simulation, order, *op);
     return is_working;
 }
 
 /* Rewiring moves the pools, whose addresses a replay holds, so it starts new patterns. */
-static uint64_t hash_turns(const SnnSimulation *simulation, int side, SnnTurns turns) {
+static uint64_t hash_ops(const SnnSimulation *simulation, int side, SnnOps ops) {
     uint64_t hash = snn_key(simulation->allocation_count, (uint64_t)side);
-    for (const SnnTurn *turn = turns.items; turn < turns.items + turns.count; turn++)
-        hash = snn_key(hash, (uint64_t)turn->kernel << 32 | turn->first_moment << 16 | turn->end_moment);
+    for (const SnnOp *op = ops.items; op < ops.items + ops.count; op++)
+        hash = snn_key(hash, (uint64_t)op->kernel << 32 | op->first_offset << 16 | op->end_offset);
     return hash;
 }
 
 /* Preparing a replay pays only for a pattern that comes back. */
 bool snn_launch_chunk(SnnSimulation *simulation, const SnnChunkOrder *order) {
     SnnDeviceFacts *facts = snn_driver_facts(simulation);
-    SnnTurns turns;
-    if (!snn_plan_turns(simulation, order, &turns))
+    SnnOps ops;
+    if (!snn_unroll_schedule(simulation, order, &ops))
         return false;
-    if (has_errands(turns))
-        return launch_with_errands(simulation, order, turns);
-    uint64_t pattern = hash_turns(simulation, order->side, turns);
-    for (uint32_t replay = 0; turns.count > 0 && replay < SNN_REPLAYS; replay++) {
+    if (has_errands(ops))
+        return launch_with_errands(simulation, order, ops);
+    uint64_t pattern = hash_ops(simulation, order->side, ops);
+    for (uint32_t replay = 0; ops.count > 0 && replay < SNN_REPLAYS; replay++) {
         if (facts->patterns[replay] == pattern) {
             bool is_known = facts->is_replayed[replay];
             facts->is_replayed[replay] = true;
-            return snn_driver_replay(simulation, replay, is_known, order->side, turns);
+            return snn_driver_replay(simulation, replay, is_known, order->side, ops);
         }
     }
     uint32_t replay = facts->pattern_count++ % SNN_REPLAYS;
     facts->patterns[replay] = pattern;
     facts->is_replayed[replay] = false;
-    return snn_launch_turns(simulation, order->side, turns);
+    return snn_launch_ops(simulation, order->side, ops);
 }

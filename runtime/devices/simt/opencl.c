@@ -138,7 +138,7 @@ static bool examine(SnnSimulation *simulation, cl_device_id card) {
     return learn_facts(simulation) && check_abilities(simulation);
 }
 
-/* Ranks take turns among the fit devices of the best kind. If none is fit, the first will say why. */
+/* Ranks take ops among the fit devices of the best kind. If none is fit, the first will say why. */
 static int choose_card(const SnnSimulation *simulation, const cl_device_id *cards, const cl_device_type *kinds,
                        cl_uint count) {
     SnnSimulation trial = *simulation; /* a device that is passed over is no failure */
@@ -325,9 +325,9 @@ bool snn_driver_launch(SnnSimulation *simulation, uint32_t entry, const SnnLayou
            CALL(clEnqueueNDRangeKernel, device->queue, kernel, 1, NULL, &items, &block, 0, NULL, NULL);
 }
 
-bool snn_driver_replay(SnnSimulation *simulation, uint32_t replay, bool is_known, int side, SnnTurns turns) {
+bool snn_driver_replay(SnnSimulation *simulation, uint32_t replay, bool is_known, int side, SnnOps ops) {
     (void)replay, (void)is_known;
-    return snn_launch_turns(simulation, side, turns);
+    return snn_launch_ops(simulation, side, ops);
 }
 
 bool snn_driver_mark(SnnSimulation *simulation, int side) {

@@ -27,7 +27,7 @@ static uint64_t spare_bytes(const SnnSimulation *simulation) {
     return snn_driver_facts(simulation)->shared_bytes - sizeof(SnnTileMemory);
 }
 
-static uint64_t draw_bytes(uint64_t owners) { return owners * SNN_FORESEEN_DRAWS * sizeof(uint32_t); }
+static uint64_t draw_bytes(uint64_t owners) { return owners * SNN_PRECOMPUTED_DRAWS * sizeof(uint32_t); }
 
 /* The most runs for which a tile has room to take one step at a time. */
 static uint64_t runs_that_fit(const SnnSimulation *simulation) {
@@ -73,8 +73,8 @@ bool snn_try_resident(SnnSimulation *simulation, char *reason, size_t size) {
         return false;
     }
     uint64_t usual = fewest == 1 && runs <= MOST_RUNS / 2 ? 1 : divide_up(runs, USUAL_RUNS);
-    simulation->layout.tiles = snn_turn_knob(simulation, SNN_KNOB_TILES, (uint32_t)usual, (uint32_t)fewest,
-                                             runs < most ? (uint32_t)runs : most);
+    simulation->layout.tiles = snn_choose_knob(simulation, SNN_KNOB_TILES, (uint32_t)usual, (uint32_t)fewest,
+                                               runs < most ? (uint32_t)runs : most);
     snprintf(reason, size, "the neurons fit %u of the device's %" PRIu64 " multiprocessors", simulation->layout.tiles,
              multiprocessors);
     return true;
@@ -84,17 +84,17 @@ static uint64_t slot_bytes(const SnnLayout *layout) {
     return (uint64_t)layout->width * layout->words * sizeof(uint32_t);
 }
 
-/* The near ring must hold a round. The slots beyond it are slower to reach, so draws may take only a quarter of the
+/* The near ring must hold an epoch. The slots beyond it are slower to reach, so draws may take only a quarter of the
  * room. */
 void snn_fit_resident(SnnSimulation *simulation) {
     const SnnLayout *layout = &simulation->layout;
     SnnLaunch *launch = &snn_driver_facts(simulation)->launch;
     launch->owners = (uint32_t)divide_up(count_runs(simulation->model), layout->tiles) * SNN_WARP;
     uint64_t room = spare_bytes(simulation), draws = draw_bytes(launch->owners);
-    while (simulation->window > 1 &&
-           (simulation->window * (draws + slot_bytes(layout)) > room || simulation->window * draws > room / 4))
-        simulation->window--;
-    uint64_t slots = (room - simulation->window * draws) / slot_bytes(layout);
+    while (simulation->epoch_steps > 1 && (simulation->epoch_steps * (draws + slot_bytes(layout)) > room ||
+                                           simulation->epoch_steps * draws > room / 4))
+        simulation->epoch_steps--;
+    uint64_t slots = (room - simulation->epoch_steps * draws) / slot_bytes(layout);
     launch->near_slots = slots < layout->slots ? (uint32_t)slots : layout->slots;
 }
 
@@ -117,16 +117,16 @@ static bool upload_items(SnnSimulation *simulation) {
     return is_done;
 }
 
-/* There must be a thread to listen to each tile, and should be enough to deliver a busy round at once. */
+/* There must be a thread to listen to each tile, and should be enough to deliver a busy epoch at once. */
 static void choose_threads(SnnSimulation *simulation) {
     SnnDeviceFacts *facts = snn_driver_facts(simulation);
     SnnLaunch *launch = &facts->launch;
     uint32_t listeners = (uint32_t)divide_up(simulation->layout.tiles, SNN_WARP) * SNN_WARP;
     uint32_t least = launch->owners > listeners ? launch->owners : listeners;
     facts->block_size =
-        snn_turn_knob(simulation, SNN_KNOB_BLOCK_SIZE, facts->resident_threads, least, facts->resident_threads);
+        snn_choose_knob(simulation, SNN_KNOB_BLOCK_SIZE, facts->resident_threads, least, facts->resident_threads);
     uint32_t lanes =
-        snn_turn_knob(simulation, SNN_KNOB_LANES, snn_lanes_for_segments(simulation, 2), FEWEST_LANES, SNN_WARP);
+        snn_choose_knob(simulation, SNN_KNOB_LANES, snn_lanes_for_segments(simulation, 2), FEWEST_LANES, SNN_WARP);
     launch->lane_shift = (uint32_t)__builtin_ctz(lanes);
 }
 
@@ -134,23 +134,23 @@ bool snn_prepare_resident(SnnSimulation *simulation) {
     uint32_t tiles = simulation->layout.tiles;
     SnnLaunch *launch = &snn_driver_facts(simulation)->launch;
     choose_threads(simulation);
-    launch->window = simulation->window;
-    launch->cleared_words = 2 * tiles * SNN_MAILBOX_WORDS;
+    launch->epoch_steps = simulation->epoch_steps;
+    launch->cleared_words = 2 * tiles * SNN_MESSAGE_PITCH;
     /* Of each kind of event, a tile has at most one run more than its share. */
-    uint64_t sources = simulation->layout.sources / tiles + (uint64_t)simulation->model->tally_count * SNN_WARP;
-    launch->outbox_length = (uint32_t)sources * simulation->window;
-    uint64_t bytes = SNN_OUTBOXES_OFFSET(tiles) + sizeof(uint64_t) * 2 * tiles * launch->outbox_length;
+    uint64_t sources = simulation->layout.sources / tiles + (uint64_t)simulation->model->event_counter_count * SNN_WARP;
+    launch->overflow_length = (uint32_t)sources * simulation->epoch_steps;
+    uint64_t bytes = SNN_OVERFLOW_OFFSET(tiles) + sizeof(uint64_t) * 2 * tiles * launch->overflow_length;
     return snn_allocate_pool(simulation, SNN_POOL_WORK, bytes) && upload_items(simulation);
 }
 
 bool snn_launch_resident(SnnSimulation *simulation, const SnnChunkOrder *order) {
     const SnnDeviceFacts *facts = snn_driver_facts(simulation);
     const SnnLaunch *launch = &facts->launch;
-    SnnLayout layout = snn_layout_of_turn(simulation, order->side,
-                                          (SnnTurn){.kernel = SNN_KERNEL_ADVANCE, .end_moment = order->steps});
+    SnnLayout layout =
+        snn_layout_of_op(simulation, order->side, (SnnOp){.kernel = SNN_KERNEL_ADVANCE, .end_offset = order->steps});
     SnnGrid grid = {.threads = (uint64_t)layout.tiles * facts->block_size,
                     .block_size = facts->block_size,
                     .shared_bytes = (uint32_t)(sizeof(SnnTileMemory) + launch->near_slots * slot_bytes(&layout) +
-                                               launch->window * draw_bytes(launch->owners))};
+                                               launch->epoch_steps * draw_bytes(launch->owners))};
     return snn_driver_launch(simulation, SNN_ENTRY_RESIDE, &layout, launch, grid);
 }

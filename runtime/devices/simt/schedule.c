@@ -13,8 +13,8 @@ uint32_t snn_entry_count(const SnnSimulation *simulation) {
 }
 
 const char *snn_entry_name(const SnnSimulation *simulation, uint32_t entry) {
-    static const char *const names[] = {"snn_begin",           "snn_pack",    "snn_deliver", "snn_survey_wiring",
-                                        "snn_quantise_wiring", "snn_receive", "snn_reside"};
+    static const char *const names[] = {"snn_begin",          "snn_pack",    "snn_deliver", "snn_survey_table",
+                                        "snn_quantise_table", "snn_receive", "snn_reside"};
     const SnnModelDescription *model = simulation->model;
     if (entry == SNN_ENTRY_RECEIVE && !snn_has_ranks(simulation))
         return NULL;
@@ -70,7 +70,7 @@ static bool claim_driver(SnnSimulation *simulation) {
 bool snn_device_open(SnnSimulation *simulation) {
     simulation->layout.tiles = 1;
     simulation->layout.run_shift = 5;
-    simulation->stretch = 1;
+    simulation->adjacent_runs = 1;
     simulation->block_size = SNN_BLOCK_SIZE;
     simulation->threads = 0;
     if (!claim_driver(simulation) || !snn_driver_open(simulation))
@@ -85,25 +85,25 @@ bool snn_finish_launches(SnnSimulation *simulation) {
 }
 
 bool snn_device_run(SnnSimulation *simulation, SnnKernel kernel) {
-    return snn_launch_kernel(simulation, kernel, snn_layout_of_turn(simulation, 0, (SnnTurn){.kernel = kernel})) &&
+    return snn_launch_kernel(simulation, kernel, snn_layout_of_op(simulation, 0, (SnnOp){.kernel = kernel})) &&
            snn_finish_launches(simulation);
 }
 
-bool snn_device_pass_over_wiring(SnnSimulation *simulation, SnnWiringPass pass) {
+bool snn_device_pass_over_table(SnnSimulation *simulation, SnnTablePass pass) {
     return snn_launch_over_segments(simulation, pass == SNN_PASS_SURVEY ? SNN_ENTRY_SURVEY : SNN_ENTRY_QUANTISE) &&
            snn_finish_launches(simulation);
 }
 
-uint32_t snn_lanes_for_segments(const SnnSimulation *simulation, double stretch) {
+uint32_t snn_lanes_for_segments(const SnnSimulation *simulation, double adjacent_runs) {
     double length =
         (double)simulation->entry_count / ((double)simulation->layout.sources * simulation->layout.tiles + 1);
     uint32_t lanes = 1;
-    while (lanes < SNN_TILE_THREADS && lanes * SNN_LOADS < stretch * length)
+    while (lanes < SNN_TILE_THREADS && lanes * SNN_LOADS < adjacent_runs * length)
         lanes *= 2;
     return lanes;
 }
 
-void snn_device_limit_window(SnnSimulation *simulation) {
+void snn_device_limit_epoch(SnnSimulation *simulation) {
     if (simulation->schedule == SNN_SCHEDULE_RESIDENT)
         snn_fit_resident(simulation);
 }
@@ -119,42 +119,43 @@ static bool launch_chunk(SnnSimulation *simulation, const SnnChunkOrder *order) 
 }
 
 /* The pool is made when it is first needed. No earlier chunk is under way when there is something to post. */
-static bool make_post(SnnSimulation *simulation) {
-    uint64_t bytes = SNN_PACKET_BYTES + simulation->injections.length;
-    return simulation->pool_bytes[SNN_POOL_POST] >= bytes || snn_allocate_pool(simulation, SNN_POOL_POST, 2 * bytes);
+static bool make_mapped_pool(SnnSimulation *simulation) {
+    uint64_t bytes = SNN_READBACK_BYTES + simulation->injections.length;
+    return simulation->pool_bytes[SNN_POOL_MAPPED] >= bytes ||
+           snn_allocate_pool(simulation, SNN_POOL_MAPPED, 2 * bytes);
 }
 
-static bool post_injections(SnnSimulation *simulation, SnnLaunch *launch) {
+static bool write_injections(SnnSimulation *simulation, SnnLaunch *launch) {
     SnnBuffer *offsets = &simulation->injections;
     if (offsets->length == 0)
         return true;
     launch->injection_count = (uint32_t)(offsets->length / sizeof(uint64_t));
     launch->stamp = snn_injection_stamp(simulation->step);
-    bool is_posted = make_post(simulation) &&
-                     snn_device_write(simulation, SNN_POOL_POST, SNN_PACKET_BYTES, offsets->bytes, offsets->length);
+    bool is_posted = make_mapped_pool(simulation) &&
+                     snn_device_write(simulation, SNN_POOL_MAPPED, SNN_READBACK_BYTES, offsets->bytes, offsets->length);
     offsets->length = 0;
     return is_posted;
 }
 
-static bool pack_packet(SnnSimulation *simulation, const SnnChunkOrder *order, const SnnLayout *layout) {
-    snn_plan_packet(simulation, order);
-    SnnGrid grid = {.threads = simulation->packet.word_count, .block_size = SNN_LARGEST_BLOCK};
-    return snn_driver_launch(simulation, SNN_ENTRY_PACK, layout, &simulation->packet, grid);
+static bool pack_readback(SnnSimulation *simulation, const SnnChunkOrder *order, const SnnLayout *layout) {
+    snn_plan_readback(simulation, order);
+    SnnGrid grid = {.threads = simulation->readback.word_count, .block_size = SNN_LARGEST_BLOCK};
+    return snn_driver_launch(simulation, SNN_ENTRY_PACK, layout, &simulation->readback, grid);
 }
 
 /* Only the first kernel is told the time, so that the rest of a whole chunk never changes. */
 bool snn_device_begin_chunk(SnnSimulation *simulation, const SnnChunkOrder *order) {
-    SnnLayout layout = snn_layout_of_turn(simulation, order->side, (SnnTurn){0});
+    SnnLayout layout = snn_layout_of_op(simulation, order->side, (SnnOp){0});
     SnnLaunch launch = snn_driver_facts(simulation)->launch;
     launch.header = snn_chunk_header(simulation, order);
     launch.other_chunk = !order->side * simulation->chunk_bytes;
     launch.follows = order->follows;
-    snn_forget_packet(simulation);
-    if ((order->is_alone && !make_post(simulation)) || !post_injections(simulation, &launch))
+    snn_forget_readback(simulation);
+    if ((order->is_alone && !make_mapped_pool(simulation)) || !write_injections(simulation, &launch))
         return false;
     SnnGrid grid = {.threads = (uint64_t)launch.cleared_words + launch.injection_count, .block_size = SNN_BLOCK_SIZE};
     return snn_driver_launch(simulation, SNN_ENTRY_BEGIN, &layout, &launch, grid) && launch_chunk(simulation, order) &&
-           (!order->is_alone || pack_packet(simulation, order, &layout)) && snn_driver_mark(simulation, order->side);
+           (!order->is_alone || pack_readback(simulation, order, &layout)) && snn_driver_mark(simulation, order->side);
 }
 
 bool snn_device_await_chunk(SnnSimulation *simulation, const SnnChunkOrder *order) {

@@ -23,4 +23,4 @@ bool snn_launch_resident(SnnSimulation *simulation, const SnnChunkOrder *order);
 
 bool snn_finish_launches(SnnSimulation *simulation);
 /* The fewest threads, a power of two, that read a segment of `stretch` times the mean length in one go. */
-uint32_t snn_lanes_for_segments(const SnnSimulation *simulation, double stretch);
+uint32_t snn_lanes_for_segments(const SnnSimulation *simulation, double adjacent_runs);

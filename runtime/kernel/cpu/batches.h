@@ -1,4 +1,4 @@
-/* The draws of the wiring, with the results of the functions that they are named after.
+/* The draws of the static table, with the results of the functions that they are named after.
  *
  * A loop over a row does not vectorise, but most of its time goes to draws for one element after another. So each place
  * that draws has a batch, and once it has asked for two elements in a row, the next ones are drawn together. */

@@ -6,7 +6,7 @@
 
 #include "runtime/kernel/cpu/philox.h"
 #include "runtime/kernel/distributions_discrete.h"
-#include "runtime/kernel/shares.h"
+#include "runtime/kernel/local_ranges.h"
 
 #include <string.h>
 

@@ -21,8 +21,8 @@ static uint64_t gather_flags(const uint32_t *flags) {
     return bits;
 }
 
-void snn_emit_run(const SnnContext *context, SnnQueue *queue, SnnRun run, uint32_t moment, uint32_t *flags,
-                  uint32_t first_source, uint32_t uses, uint32_t tally) {
+void snn_emit_run(const SnnContext *context, SnnQueue *queue, SnnRun run, uint32_t step_offset, uint32_t *flags,
+                  uint32_t first_source, uint32_t uses, uint32_t event_counter) {
     memset(flags + run.count, 0, -run.count % 64 * sizeof *flags);
     uint64_t count = 0;
     for (uint32_t first = 0; first < run.count; first += 64) {
@@ -31,12 +31,12 @@ void snn_emit_run(const SnnContext *context, SnnQueue *queue, SnnRun run, uint32
             if (uses & SNN_EVENT_DELIVERED)
                 __builtin_prefetch(snn_segment(context, source, queue->tile));
             if (uses != 0)
-                queue->events[queue->count++] = (SnnQueued){source, (uint16_t)moment, (uint16_t)uses};
+                queue->events[queue->count++] = (SnnQueued){source, (uint16_t)step_offset, (uint16_t)uses};
         }
     }
     const SnnLayout *layout = &context->layout;
-    SNN_AT(context, uint64_t, SNN_POOL_CHUNKS, layout->tallies)
-    [(uint64_t)queue->tile * layout->tally_pitch + tally] += count;
+    SNN_AT(context, uint64_t, SNN_POOL_CHUNKS, layout->event_counts)
+    [(uint64_t)queue->tile * layout->event_counter_pitch + event_counter] += count;
 }
 
 void snn_list_run(uint32_t *events, int64_t stamp, SnnRun run, const uint32_t *flags) {
@@ -56,7 +56,7 @@ void snn_log_events(const SnnContext *context, SnnQueue *queue) {
     uint32_t *log = snn_event_log(context) + snn_atomic_add_32(&snn_chunk(context)->header.event_count, count);
     for (const SnnQueued *event = begin; event < end; event++)
         if (event->uses & context->layout.logged_uses)
-            *log++ = event->moment * context->layout.sources + event->source;
+            *log++ = event->step_offset * context->layout.sources + event->source;
 }
 
 void snn_report_run(const SnnContext *context, SnnRun run, uint64_t first_place, const uint32_t *sites,

@@ -2,24 +2,24 @@
  * run, neurons are the lanes of a vector loop. What does not vectorise happens before or after that loop. */
 #pragma once
 
+#include "runtime/abi/description.h"
 #include "runtime/kernel/cpu/batches.h"
 #include "runtime/kernel/cpu/draws.h"
 #include "runtime/kernel/cpu/lanes.h"
-#include "runtime/abi/description.h"
 #include "runtime/kernel/kernel.h"
 
 enum { SNN_LONGEST_RUN = SNN_DRAW_RUN };
 
 typedef struct {
     uint32_t source;
-    uint16_t moment, uses;
+    uint16_t step_offset, uses;
 } SnnQueued;
 
-/* The events of one tile in one round. */
+/* The events of one tile in one epoch. */
 typedef struct {
     _Alignas(128) uint32_t tile;
     uint32_t count, logged_count;
-    uint32_t round; /* whose events these are */
+    uint32_t epoch; /* whose events these are */
     SnnQueued *events;
 } SnnQueue;
 
@@ -35,20 +35,21 @@ extern const SnnCpuFunction *const snn_cpu_kernels[];
 typedef struct {
     uint32_t first, count; /* neurons; none once the tile has no more of this population */
     uint32_t cell;
-    uint32_t turn; /* how many runs of the population were dealt before it */
+    uint32_t position; /* how many runs of the population were assigned before it */
 } SnnRun;
 
-SNN_FUNCTION SnnRun snn_run(const SnnContext *context, uint32_t turn, uint32_t first_run, uint32_t end) {
+SNN_FUNCTION SnnRun snn_run(const SnnContext *context, uint32_t position, uint32_t first_run, uint32_t end) {
     uint32_t own = snn_first_neuron(context, first_run), shift = context->layout.run_shift;
-    if (own >= end || snn_origin_of_runs(own) + ((uint64_t)turn << shift) >= end)
+    if (own >= end || snn_origin_of_runs(own) + ((uint64_t)position << shift) >= end)
         return (SnnRun){0};
-    uint32_t number = SNN_AT(context, const uint32_t, SNN_POOL_RUNS, 2 * context->layout.shares)[first_run + turn];
+    uint32_t number =
+        SNN_AT(context, const uint32_t, SNN_POOL_RUNS, 2 * context->layout.local_ranges)[first_run + position];
     uint64_t origin = snn_origin_of_runs(own) + ((uint64_t)number << shift), next = origin + (1U << shift);
     uint32_t first = origin < own ? own : (uint32_t)origin;
     return (SnnRun){.first = first,
                     .count = (uint32_t)((end < next ? end : next) - first),
-                    .cell = snn_find_seat(context, first_run, first).cell,
-                    .turn = turn};
+                    .cell = snn_buffer_address(context, first_run, first).cell,
+                    .position = position};
 }
 
 SNN_FUNCTION SnnRun snn_first_run(const SnnContext *context, uint32_t tile, uint32_t first_run, uint32_t end) {
@@ -57,7 +58,7 @@ SNN_FUNCTION SnnRun snn_first_run(const SnnContext *context, uint32_t tile, uint
 }
 
 SNN_FUNCTION SnnRun snn_next_run(const SnnContext *context, SnnRun run, uint32_t first_run, uint32_t end) {
-    return snn_run(context, run.turn + context->layout.tiles, first_run, end);
+    return snn_run(context, run.position + context->layout.tiles, first_run, end);
 }
 
 SNN_FUNCTION SnnReal snn_peek_sum(const SnnContext *context, uint32_t tile, SnnRun run, uint32_t slot, uint32_t channel,
@@ -82,8 +83,8 @@ SNN_FUNCTION void snn_take_sums(const SnnContext *context, uint32_t tile, SnnRun
 }
 
 /* Sends the events of those lanes whose flag is 1. It may clear flags beyond the run's end. */
-void snn_emit_run(const SnnContext *context, SnnQueue *queue, SnnRun run, uint32_t moment, uint32_t *flags,
-                  uint32_t first_source, uint32_t uses, uint32_t tally);
+void snn_emit_run(const SnnContext *context, SnnQueue *queue, SnnRun run, uint32_t step_offset, uint32_t *flags,
+                  uint32_t first_source, uint32_t uses, uint32_t event_counter);
 
 /* Adds the lanes whose flag is 1 to the lists that synapses read. It comes after snn_emit_run. */
 void snn_list_run(uint32_t *events, int64_t stamp, SnnRun run, const uint32_t *flags);

@@ -9,7 +9,7 @@
 
 /* From Hopper on, a model's kernels and snn_deliver start while the launch before them still runs. Until it has called
  * this, a thread may read nothing but tables. */
-SNN_FUNCTION void snn_await_turn(void) {
+SNN_FUNCTION void snn_await_previous_launch(void) {
 #if defined __CUDA_ARCH__ && __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.wait;\n\tgriddepcontrol.launch_dependents;" ::: "memory");
 #endif

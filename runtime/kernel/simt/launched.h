@@ -1,5 +1,5 @@
-/* The device side of the launched schedule. A round is two kernels: one in which a thread takes a neuron through the
- * round's steps and queues its events, and one in which teams of threads deliver them. There is one tile. */
+/* The device side of the launched schedule. An epoch is two kernels: one in which a thread takes a neuron through the
+ * epoch's steps and queues its events, and one in which teams of threads deliver them. There is one tile. */
 #pragma once
 
 #include "runtime/kernel/kernel.h"
@@ -66,9 +66,9 @@ SNN_FUNCTION SnnQueuedRow snn_row_of(const SnnContext *context, uint32_t source,
     return row;
 }
 
-SNN_FUNCTION void snn_tally(const SnnContext *context, uint32_t row, uint32_t tally) {
-    uint64_t index = (uint64_t)row * context->layout.tally_pitch + tally;
-    snn_atomic_add_64(SNN_AT(context, uint64_t, SNN_POOL_CHUNKS, context->layout.tallies) + index, 1);
+SNN_FUNCTION void snn_count_event(const SnnContext *context, uint32_t row, uint32_t event_counter) {
+    uint64_t index = (uint64_t)row * context->layout.event_counter_pitch + event_counter;
+    snn_atomic_add_64(SNN_AT(context, uint64_t, SNN_POOL_CHUNKS, context->layout.event_counts) + index, 1);
 }
 
 /* ---- For generated code ---- */
@@ -81,36 +81,37 @@ SNN_FUNCTION void snn_tally(const SnnContext *context, uint32_t row, uint32_t ta
     ((Type *)__builtin_assume_aligned(SNN_AT(context, Type, pool, offset), 16))
 #endif
 
-SNN_FUNCTION SnnReal snn_arrival(const SnnContext *context, SnnSeat seat, uint32_t slot, uint32_t channel,
+SNN_FUNCTION SnnReal snn_arrival(const SnnContext *context, SnnBufferAddress address, uint32_t slot, uint32_t channel,
                                  bool is_taken) {
-    uint32_t cell = slot + snn_channel_cell(context, seat.cell, channel);
-    return snn_read_sum(snn_ring(context, seat.tile), cell, context->layout.words, is_taken);
+    uint32_t cell = slot + snn_channel_cell(context, address.cell, channel);
+    return snn_read_sum(snn_ring(context, address.tile), cell, context->layout.words, is_taken);
 }
 
-/* Both places are claimed before either is used, so that the two round trips overlap. */
-SNN_FUNCTION void snn_emit(const SnnContext *context, uint32_t moment, uint32_t slot, uint32_t source, uint32_t uses,
-                           uint32_t tally) {
+/* Both places are claimed before either is used, so that the two epoch trips overlap. */
+SNN_FUNCTION void snn_emit(const SnnContext *context, uint32_t step_offset, uint32_t slot, uint32_t source,
+                           uint32_t uses, uint32_t event_counter) {
     SnnQueuedRow row = {0, 0, 0};
     uint32_t queued = 0, logged = 0;
     if (uses & SNN_EVENT_DELIVERED) {
         row = snn_row_of(context, source, 0, slot);
-        queued = snn_atomic_add_32(&snn_row_queue(context)->counts[context->layout.round % 2], 1);
+        queued = snn_atomic_add_32(&snn_row_queue(context)->counts[context->layout.epoch % 2], 1);
     }
     if (uses & snn_logged_uses(context))
         logged = snn_atomic_add_32(&snn_chunk(context)->header.event_count, 1);
-    snn_tally(context, source / SNN_BLOCK_SIZE % SNN_FEWEST_TALLY_ROWS, tally);
+    snn_count_event(context, source / SNN_BLOCK_SIZE % SNN_FEWEST_COUNT_ROWS, event_counter);
     if (uses & SNN_EVENT_DELIVERED)
         snn_queued_rows(context)[queued] = row;
     if (uses & snn_logged_uses(context))
-        snn_event_log(context)[logged] = moment * context->layout.sources + source;
+        snn_event_log(context)[logged] = step_offset * context->layout.sources + source;
 }
 
 /* The few events at time 0 are delivered by their own threads, which serves both schedules. */
-SNN_FUNCTION void snn_emit_at_start(const SnnContext *context, uint32_t moment, uint32_t slot, uint32_t source,
-                                    uint32_t uses, uint32_t tally) {
+SNN_FUNCTION void snn_emit_at_start(const SnnContext *context, uint32_t step_offset, uint32_t slot, uint32_t source,
+                                    uint32_t uses, uint32_t event_counter) {
     for (uint32_t tile = 0; (uses & SNN_EVENT_DELIVERED) && tile < context->layout.tiles; tile++)
         snn_deliver_row(context, tile, snn_row_of(context, source, tile, slot), 0, 1);
-    snn_emit(context, moment, slot, source, uses & snn_logged_uses(context) ? SNN_EVENT_RECORDED : 0, tally);
+    snn_emit(context, step_offset, slot, source, uses & snn_logged_uses(context) ? SNN_EVENT_RECORDED : 0,
+             event_counter);
 }
 
 /* ---- Kernels that every model has ---- */
@@ -119,7 +120,7 @@ SNN_ENTRY(snn_begin) {
     if (item < launch.cleared_words)
         SNN_AT(context, uint32_t, SNN_POOL_WORK, 0)[item] = 0;
     if (item < launch.injection_count) {
-        uint64_t offset = SNN_AT(context, uint64_t, SNN_POOL_POST, SNN_PACKET_BYTES)[item];
+        uint64_t offset = SNN_AT(context, uint64_t, SNN_POOL_MAPPED, SNN_READBACK_BYTES)[item];
         *SNN_AT(context, uint32_t, SNN_POOL_STATE, offset) = launch.stamp;
     }
     if (item != 0)
@@ -132,7 +133,7 @@ SNN_ENTRY(snn_begin) {
 }
 
 /* A thread copies one word. Indexing spans or pools by a variable would copy the arguments to local memory. */
-SNN_ENTRY_WITH(snn_pack, SnnPacket) {
+SNN_ENTRY_WITH(snn_pack, SnnReadback) {
     uint32_t start = 0;
     SNN_UNROLL
     for (uint32_t index = 0; index < SNN_MOST_SPANS; index++) {
@@ -142,7 +143,7 @@ SNN_ENTRY_WITH(snn_pack, SnnPacket) {
             SNN_GLOBAL const uint32_t *words = span.pool == SNN_POOL_CHUNKS
                                                    ? SNN_AT(context, uint32_t, SNN_POOL_CHUNKS, 0)
                                                    : SNN_AT(context, uint32_t, SNN_POOL_SAMPLES, 0);
-            SNN_AT(context, uint32_t, SNN_POOL_POST, 0)[item] = words[span.first_word + (item - start)];
+            SNN_AT(context, uint32_t, SNN_POOL_MAPPED, 0)[item] = words[span.first_word + (item - start)];
         }
         start = span.end;
     }
@@ -150,20 +151,20 @@ SNN_ENTRY_WITH(snn_pack, SnnPacket) {
 
 #ifdef SNN_MPI
 SNN_ENTRY(snn_receive) {
-    if (item >= launch.guest_count)
+    if (item >= launch.remote_event_count)
         return;
-    uint32_t key = SNN_AT(context, uint32_t, SNN_POOL_GUESTS, 0)[item], sources = context->layout.sources;
+    uint32_t key = SNN_AT(context, uint32_t, SNN_POOL_REMOTE, 0)[item], sources = context->layout.sources;
     uint32_t slot = snn_slot_cell(context, snn_chunk(context)->header.first_slot, key / sources);
-    uint32_t queued = snn_atomic_add_32(&snn_row_queue(context)->counts[context->layout.round % 2], 1);
+    uint32_t queued = snn_atomic_add_32(&snn_row_queue(context)->counts[context->layout.epoch % 2], 1);
     snn_queued_rows(context)[queued] = snn_row_of(context, key % sources, 0, slot);
 }
 #endif
 
-/* A team reads its first row without waiting to hear that there is one; the queue has room for that. In a round with
+/* A team reads its first row without waiting to hear that there is one; the queue has room for that. In an epoch with
  * more events than teams, teams split, down to a warp, so that fewer lanes idle at the ends of rows. */
 SNN_ENTRY(snn_deliver) {
-    snn_await_turn();
-    uint32_t parity = context->layout.round % 2, lanes = launch.lanes, teams = launch.teams;
+    snn_await_previous_launch();
+    uint32_t parity = context->layout.epoch % 2, lanes = launch.lanes, teams = launch.teams;
     SnnQueuedRow row = snn_queued_rows(context)[(uint32_t)item / lanes];
     uint32_t count = snn_row_queue(context)->counts[parity];
     if (item == 0)
@@ -177,13 +178,13 @@ SNN_ENTRY(snn_deliver) {
     }
 }
 
-SNN_ENTRY(snn_survey_wiring) {
+SNN_ENTRY(snn_survey_table) {
     uint32_t tiles = context->layout.tiles;
     for (uint64_t index = item / launch.lanes; index < (uint64_t)context->layout.sources * tiles; index += launch.teams)
         snn_survey_segment(context, (uint32_t)(index / tiles), index % tiles, item % launch.lanes, launch.lanes);
 }
 
-SNN_ENTRY(snn_quantise_wiring) {
+SNN_ENTRY(snn_quantise_table) {
     uint32_t tiles = context->layout.tiles;
     for (uint64_t index = item / launch.lanes; index < (uint64_t)context->layout.sources * tiles; index += launch.teams)
         snn_quantise_segment(context, (uint32_t)(index / tiles), index % tiles, item % launch.lanes, launch.lanes);

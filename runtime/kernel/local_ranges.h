@@ -25,17 +25,16 @@ SNN_FUNCTION uint64_t snn_end_element(const SnnContext *context, SNN_GLOBAL cons
 
 /* ---- Neurons, synapses and instances ---- */
 
-SNN_FUNCTION SnnShare snn_share_of_population(const SnnContext *context, uint32_t first_run) {
-    return SNN_AT(context, const SnnShare, SNN_POOL_RUNS, context->layout.shares)[first_run];
+SNN_FUNCTION SnnLocalRange snn_local_neurons(const SnnContext *context, uint32_t first_run) {
+    return SNN_AT(context, const SnnLocalRange, SNN_POOL_RUNS, context->layout.local_ranges)[first_run];
 }
 
 SNN_FUNCTION uint32_t snn_first_neuron(const SnnContext *context, uint32_t first_run) {
-    return SNN_IS_MPI ? snn_share_of_population(context, first_run).first : 0;
+    return SNN_IS_MPI ? snn_local_neurons(context, first_run).first : 0;
 }
 
 SNN_FUNCTION bool snn_has_neuron(const SnnContext *context, uint32_t first_run, uint32_t element) {
-    return !SNN_IS_MPI ||
-           element - snn_first_neuron(context, first_run) < snn_share_of_population(context, first_run).count;
+    return !SNN_IS_MPI || element - snn_first_neuron(context, first_run) < snn_local_neurons(context, first_run).count;
 }
 
 SNN_FUNCTION bool snn_has_targets(int64_t own_first, int64_t own_end, int64_t first, int64_t count) {
@@ -57,20 +56,20 @@ SNN_FUNCTION uint32_t snn_logged_uses(const SnnContext *context) {
 
 /* ---- Relays: each thread of a reduction has two words, its total and its count ---- */
 
-SNN_FUNCTION int64_t snn_take_over_i64(const SnnContext *context, int64_t thread, int64_t word, int64_t empty) {
-    return snn_is_first_rank(context) ? empty : SNN_AT(context, int64_t, SNN_POOL_GUESTS, 0)[2 * thread + word];
+SNN_FUNCTION int64_t snn_previous_total_i64(const SnnContext *context, int64_t thread, int64_t word, int64_t empty) {
+    return snn_is_first_rank(context) ? empty : SNN_AT(context, int64_t, SNN_POOL_REMOTE, 0)[2 * thread + word];
 }
 
-SNN_FUNCTION double snn_take_over_f64(const SnnContext *context, int64_t thread, int64_t word, double empty) {
+SNN_FUNCTION double snn_previous_total_f64(const SnnContext *context, int64_t thread, int64_t word, double empty) {
     return snn_is_first_rank(context) ? empty
-                                      : snn_f64_from_bits((uint64_t)snn_take_over_i64(context, thread, word, 0));
+                                      : snn_f64_from_bits((uint64_t)snn_previous_total_i64(context, thread, word, 0));
 }
 
 /* Gives whether this is the last rank, and the total thus complete. */
-SNN_FUNCTION bool snn_hand_on(const SnnContext *context, int64_t thread, uint64_t total, int64_t count) {
+SNN_FUNCTION bool snn_pass_total_on(const SnnContext *context, int64_t thread, uint64_t total, int64_t count) {
     if (!SNN_IS_MPI || context->layout.rank + 1 == context->layout.ranks)
         return true;
-    SNN_AT(context, uint64_t, SNN_POOL_GUESTS, 0)[2 * thread] = total;
-    SNN_AT(context, int64_t, SNN_POOL_GUESTS, 0)[2 * thread + 1] = count;
+    SNN_AT(context, uint64_t, SNN_POOL_REMOTE, 0)[2 * thread] = total;
+    SNN_AT(context, int64_t, SNN_POOL_REMOTE, 0)[2 * thread + 1] = count;
     return false;
 }

@@ -29,7 +29,7 @@ static uint64_t scale(uint64_t count, uint64_t part, uint64_t parts) {
     return count / parts * part + (count % parts * part + parts - 1) / parts;
 }
 
-SnnRange snn_share(const SnnSimulation *simulation, uint64_t count) {
+SnnRange snn_local_range(const SnnSimulation *simulation, uint64_t count) {
     const SnnRanks *ranks = &simulation->ranks;
     return snn_has_ranks(simulation)
                ? (SnnRange){scale(count, ranks->first_part, ranks->parts), scale(count, ranks->end_part, ranks->parts)}
@@ -39,10 +39,10 @@ SnnRange snn_share(const SnnSimulation *simulation, uint64_t count) {
 /* Rewiring moves whole arrays. */
 SnnRange snn_stored_cells(const SnnSimulation *simulation, SnnArrayId array, uint64_t length) {
     SnnSharing sharing = snn_form(simulation->model, array)->sharing;
-    if (sharing.spread != SNN_SPREAD_SHARE || sharing.visitors || simulation->model->rewiring_count > 0)
+    if (sharing.distribution != SNN_BY_RANGE || sharing.remote_access || simulation->model->rewiring_count > 0)
         return (SnnRange){0, length};
-    SnnRange share = snn_share(simulation, length / sharing.width);
-    return (SnnRange){share.first * sharing.width, share.end * sharing.width};
+    SnnRange local = snn_local_range(simulation, length / sharing.width);
+    return (SnnRange){local.first * sharing.width, local.end * sharing.width};
 }
 
 int snn_choose_device(const SnnSimulation *simulation, int count) {
@@ -87,9 +87,9 @@ static void find_targets(SnnSimulation *simulation) {
         const SnnTargetsDescription *targets = model->projections[index].targets;
         if (!targets)
             continue;
-        SnnRange share = snn_share(simulation, model->populations[model->projections[index].post].size);
-        *snn_scalar(simulation, targets->first) = count_targets_below(targets, share.first);
-        *snn_scalar(simulation, targets->end) = count_targets_below(targets, share.end);
+        SnnRange local = snn_local_range(simulation, model->populations[model->projections[index].post].size);
+        *snn_scalar(simulation, targets->first) = count_targets_below(targets, local.first);
+        *snn_scalar(simulation, targets->end) = count_targets_below(targets, local.end);
     }
 }
 
@@ -102,9 +102,9 @@ bool snn_split(SnnSimulation *simulation) {
     ranks->parts = ranks->world.count;
     layout->end_instance = model->batch;
     if (model->batch > 1) {
-        SnnRange share = snn_share(simulation, model->batch / model->instance_step);
-        ranks->first_part = layout->first_instance = (uint32_t)share.first * model->instance_step;
-        ranks->end_part = layout->end_instance = (uint32_t)share.end * model->instance_step;
+        SnnRange local = snn_local_range(simulation, model->batch / model->instance_step);
+        ranks->first_part = layout->first_instance = (uint32_t)local.first * model->instance_step;
+        ranks->end_part = layout->end_instance = (uint32_t)local.end * model->instance_step;
         ranks->parts = model->batch;
     }
     layout->rank = ranks->world.rank;
@@ -147,12 +147,12 @@ static void free_buffers(SnnBuffer *buffers, size_t count) {
 
 void snn_free_ranks(SnnSimulation *simulation) {
     SnnRanks *ranks = &simulation->ranks;
-    SnnBuffer *buffers[] = {&ranks->letter, &ranks->post,    &ranks->headings,
-                            &ranks->rings,  &ranks->scratch, &ranks->guests};
+    SnnBuffer *buffers[] = {&ranks->send_buffer, &ranks->receive_buffer, &ranks->headers,
+                            &ranks->rings,       &ranks->scratch,        &ranks->remote_events};
     for (size_t index = 0; index < sizeof buffers / sizeof(SnnBuffer *); index++)
         snn_buffer_free(buffers[index]);
     free_buffers(ranks->synapse_runs, simulation->model->projection_count);
     free_buffers(ranks->visited, simulation->model->kernel_count);
     free(ranks->starts);
-    free(ranks->other_tallies);
+    free(ranks->remote_event_counts);
 }

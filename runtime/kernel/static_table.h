@@ -1,14 +1,14 @@
-/* The wiring: one table of all that events deliver, with a row for each source, cut into a segment for each tile.
+/* The static table: one table of all that events deliver, with a row for each source, cut into a segment for each tile.
  *
  * An entry says which cell of the tile's ring gets which term. Terms are whole multiples of their channel's unit and
  * are added as integers, so no order of threads can change a sum. */
 #pragma once
 
-#include "runtime/kernel/atomics.h"
 #include "runtime/abi/context.h"
+#include "runtime/kernel/atomics.h"
+#include "runtime/kernel/local_ranges.h"
 #include "runtime/kernel/maths.h"
 #include "runtime/kernel/reports.h"
-#include "runtime/kernel/shares.h"
 #include "runtime/kernel/survey.h"
 
 /* The model's precision. */
@@ -27,13 +27,13 @@ typedef struct __attribute__((aligned(2 * sizeof(SnnReal)))) {
     } term;
 } SnnEntry;
 
-SNN_FUNCTION SnnSeat snn_find_seat(const SnnContext *context, uint32_t first_run, uint32_t element) {
+SNN_FUNCTION SnnBufferAddress snn_buffer_address(const SnnContext *context, uint32_t first_run, uint32_t element) {
     element -= snn_origin_of_runs(snn_first_neuron(context, first_run));
     uint32_t shift = context->layout.run_shift, run = first_run + (element >> shift);
-    SNN_GLOBAL const SnnSeat *seats = SNN_AT(context, const SnnSeat, SNN_POOL_RUNS, 0);
-    SnnSeat seat = {context->layout.tiles == 1 ? 0 : seats[run].tile,
-                    seats[run].cell + (element & ((1U << shift) - 1))};
-    return seat;
+    SNN_GLOBAL const SnnBufferAddress *addresses = SNN_AT(context, const SnnBufferAddress, SNN_POOL_RUNS, 0);
+    SnnBufferAddress address = {context->layout.tiles == 1 ? 0 : addresses[run].tile,
+                                addresses[run].cell + (element & ((1U << shift) - 1))};
+    return address;
 }
 
 SNN_FUNCTION uint32_t snn_channel_cell(const SnnContext *context, uint32_t cell, uint32_t channel) {
@@ -55,18 +55,19 @@ SNN_FUNCTION SNN_GLOBAL SnnEntry *snn_entries(const SnnContext *context) {
 SNN_FUNCTION void snn_count_entry(const SnnContext *context, bool is_exclusive, uint32_t source, uint32_t first_run,
                                   uint32_t element) {
     if (snn_has_neuron(context, first_run, element))
-        snn_add_to(snn_segment(context, source, snn_find_seat(context, first_run, element).tile) + 1, 1, is_exclusive);
+        snn_add_to(snn_segment(context, source, snn_buffer_address(context, first_run, element).tile) + 1, 1,
+                   is_exclusive);
 }
 
 SNN_FUNCTION void snn_fill_entry(const SnnContext *context, bool is_exclusive, uint32_t source, uint32_t first_run,
                                  uint32_t element, uint32_t channel, uint32_t delay, SnnReal term) {
     if (!snn_has_neuron(context, first_run, element))
         return;
-    SnnSeat seat = snn_find_seat(context, first_run, element);
+    SnnBufferAddress address = snn_buffer_address(context, first_run, element);
     SnnEntry entry;
-    entry.where = delay * context->layout.width + snn_channel_cell(context, seat.cell, channel);
+    entry.where = delay * context->layout.width + snn_channel_cell(context, address.cell, channel);
     entry.term.real = term;
-    snn_entries(context)[snn_add_to(snn_segment(context, source, seat.tile) + 1, 1, is_exclusive)] = entry;
+    snn_entries(context)[snn_add_to(snn_segment(context, source, address.tile) + 1, 1, is_exclusive)] = entry;
 }
 
 SNN_FUNCTION void snn_bound_term(const SnnContext *context, uint32_t tile, uint32_t cell, SnnReal term,
@@ -119,9 +120,9 @@ SNN_FUNCTION SNN_GLOBAL uint32_t *snn_ring(const SnnContext *context, uint32_t t
            (uint64_t)tile * snn_ring_cells(context) * context->layout.words;
 }
 
-/* The first cell of the slot that is due at a moment. */
-SNN_FUNCTION uint32_t snn_slot_cell(const SnnContext *context, uint32_t first_slot, uint32_t moment) {
-    return (first_slot + moment) % context->layout.slots * context->layout.width;
+/* The first cell of the slot that is due at a step offset. */
+SNN_FUNCTION uint32_t snn_slot_cell(const SnnContext *context, uint32_t first_slot, uint32_t step_offset) {
+    return (first_slot + step_offset) % context->layout.slots * context->layout.width;
 }
 
 SNN_FUNCTION uint32_t snn_next_slot(const SnnContext *context, uint32_t slot) {
@@ -131,22 +132,22 @@ SNN_FUNCTION uint32_t snn_next_slot(const SnnContext *context, uint32_t slot) {
 typedef struct {
     int64_t first_step; /* of the chunk */
     uint32_t slot;      /* the first cell of what is due first */
-    uint32_t end_moment;
-} SnnRound;
+    uint32_t end_offset;
+} SnnEpoch;
 
-/* A round that follows a failure has no moments. */
-SNN_FUNCTION SnnRound snn_open_round(const SnnContext *context) {
+/* An epoch that follows a failure has no step offsets. */
+SNN_FUNCTION SnnEpoch snn_open_epoch(const SnnContext *context) {
     SNN_GLOBAL SnnChunkHeader *header = &snn_chunk(context)->header;
-    SnnRound round;
-    round.first_step = header->first_step;
-    round.slot = snn_slot_cell(context, header->first_slot, context->layout.first_moment);
-    round.end_moment = snn_is_cancelled(context) ? 0 : context->layout.end_moment;
-    return round;
+    SnnEpoch epoch;
+    epoch.first_step = header->first_step;
+    epoch.slot = snn_slot_cell(context, header->first_slot, context->layout.first_offset);
+    epoch.end_offset = snn_is_cancelled(context) ? 0 : context->layout.end_offset;
+    return epoch;
 }
 
-#define SNN_FOR_MOMENTS(context, round)                                                                                \
-    for (uint32_t moment = (context)->layout.first_moment, slot = (round).slot; moment < (round).end_moment;           \
-         moment++, slot = snn_next_slot(context, slot))
+#define SNN_FOR_STEPS(context, epoch)                                                                                  \
+    for (uint32_t step_offset = (context)->layout.first_offset, slot = (epoch).slot; step_offset < (epoch).end_offset; \
+         step_offset++, slot = snn_next_slot(context, slot))
 
 /* (base + where) % cells, which could overflow. */
 SNN_FUNCTION uint32_t snn_wrap(uint32_t base, uint32_t where, uint32_t cells) {

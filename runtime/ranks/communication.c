@@ -19,10 +19,10 @@ static bool add_once(SnnBuffer *arrays, SnnArrayId array) {
 
 /* A task that is shared out stays within its instance or at its neuron, unless it reads by index. Histories come with
  * the exchange. */
-static bool add_visits(const SnnModelDescription *model, const SnnMergedDescription *merged, uint32_t visitors,
+static bool add_visits(const SnnModelDescription *model, const SnnMergedDescription *merged, uint32_t remote_access,
                        SnnBuffer *visited) {
-    if (merged->reach == SNN_REACH_SHARE)
-        visitors = model->batch > 1 ? 0 : visitors & ~(uint32_t)SNN_ADDED_TO;
+    if (merged->reach == SNN_REACH_RANGE)
+        remote_access = model->batch > 1 ? 0 : remote_access & ~(uint32_t)SNN_ADDED_TO;
     bool has_room = true;
     for (size_t index = 0; index < merged->column_count; index++) {
         const SnnColumnDescription *column = &merged->columns[index];
@@ -30,7 +30,8 @@ static bool add_visits(const SnnModelDescription *model, const SnnMergedDescript
              group++) {
             SnnArrayId array = (SnnArrayId)snn_column_cell(column, group);
             SnnSharing sharing = snn_form(model, array)->sharing;
-            if (sharing.visitors & visitors & (sharing.spread == SNN_SPREAD_ROWS ? SNN_ADDED_TO : ~0U))
+            if (sharing.remote_access & remote_access &
+                (sharing.distribution == SNN_BY_RANGE_OF_ROWS ? SNN_ADDED_TO : ~0U))
                 has_room = add_once(visited, array);
         }
     }
@@ -44,24 +45,24 @@ bool snn_plan_visits(SnnSimulation *simulation) {
     SnnBuffer *visited = simulation->ranks.visited = snn_allocate(simulation, model->kernel_count, sizeof *visited);
     for (SnnKernel kernel = 0; visited && kernel < model->kernel_count; kernel++) {
         const SnnKernelDescription *description = &model->kernels[kernel];
-        uint32_t visitors = snn_is_step_stage(model, kernel) ? ~(uint32_t)SNN_READ_BETWEEN_STEPS : ~0U;
+        uint32_t remote_access = snn_is_step_stage(model, kernel) ? ~(uint32_t)SNN_READ_BETWEEN_STEPS : ~0U;
         for (size_t index = 0; !description->steps_neurons && index < description->merged_count; index++)
-            if (!add_visits(model, &description->merged[index], visitors, &visited[kernel]))
+            if (!add_visits(model, &description->merged[index], remote_access, &visited[kernel]))
                 return snn_fail_for_memory(simulation);
     }
     return visited != NULL;
 }
 
 static SnnErrand errand_for(const SnnSimulation *simulation, SnnArrayId array) {
-    return snn_form(simulation->model, array)->sharing.visitors == SNN_ADDED_TO ? SNN_ERRAND_PASS_SUMS
-                                                                                : SNN_ERRAND_FETCH;
+    return snn_form(simulation->model, array)->sharing.remote_access == SNN_ADDED_TO ? SNN_ERRAND_PASS_SUMS
+                                                                                     : SNN_ERRAND_FETCH;
 }
 
 bool snn_has_errand(const SnnSimulation *simulation, SnnKernel kernel, SnnErrand errand) {
     if (!snn_has_ranks(simulation))
         return false;
     if (errand == SNN_ERRAND_TAKE_TOTALS || errand == SNN_ERRAND_HAND_ON_TOTALS)
-        return simulation->model->kernels[kernel].is_relayed;
+        return simulation->model->kernels[kernel].is_ordered_reduction;
     const SnnBuffer *visited = &simulation->ranks.visited[kernel];
     for (size_t index = 0; index < count_arrays(visited); index++)
         if (errand_for(simulation, array_at(visited, index)) == errand)
@@ -89,18 +90,18 @@ static uint64_t total_bytes(const SnnSimulation *simulation, SnnKernel kernel) {
     return 2 * sizeof(uint64_t) * snn_first_group_size(simulation, kernel);
 }
 
-/* A rank before this one that has failed sends no totals, and waits at a meeting. */
+/* A rank before this one that has failed sends no totals, and waits at a collective. */
 static bool take_totals(SnnSimulation *simulation, SnnKernel kernel) {
     SnnRanks *ranks = &simulation->ranks;
     uint64_t size = total_bytes(simulation, kernel);
     void *totals = snn_allocate(simulation, size, 1);
-    bool is_working = totals && snn_meet_ranks(simulation), follow = true;
+    bool is_working = totals && snn_allgather(simulation), follow = true;
     ranks->owes_totals = is_working && ranks->world.rank + 1 < ranks->world.count;
     if (is_working && !snn_is_root(simulation)) {
         snn_receive_bytes(ranks->world.rank - 1, &follow, sizeof follow);
         snn_receive_bytes(ranks->world.rank - 1, totals, follow ? size : 0);
-        is_working = follow ? size == 0 || snn_device_write(simulation, SNN_POOL_GUESTS, 0, totals, size)
-                            : snn_meet_ranks(simulation);
+        is_working = follow ? size == 0 || snn_device_write(simulation, SNN_POOL_REMOTE, 0, totals, size)
+                            : snn_allgather(simulation);
     }
     free(totals);
     return is_working;
@@ -109,7 +110,7 @@ static bool take_totals(SnnSimulation *simulation, SnnKernel kernel) {
 static bool send_totals(SnnSimulation *simulation, SnnKernel kernel) {
     uint64_t size = total_bytes(simulation, kernel);
     void *totals = snn_allocate(simulation, size, 1);
-    bool is_read = totals && (size == 0 || snn_device_read(simulation, SNN_POOL_GUESTS, 0, totals, size));
+    bool is_read = totals && (size == 0 || snn_device_read(simulation, SNN_POOL_REMOTE, 0, totals, size));
     if (is_read) {
         snn_announce_totals(simulation, true);
         snn_send_bytes(simulation->ranks.world.rank + 1, totals, size);
@@ -118,45 +119,46 @@ static bool send_totals(SnnSimulation *simulation, SnnKernel kernel) {
     return is_read;
 }
 
-static bool spread_result(SnnSimulation *simulation, SnnArrayId array) {
+static bool broadcast_result(SnnSimulation *simulation, SnnArrayId array) {
     uint32_t last = simulation->ranks.world.count - 1;
     uint64_t length = simulation->arrays[array].length;
     if (simulation->ranks.world.rank == last) {
-        void *cells = snn_extend_letter(simulation, length * snn_form(simulation->model, array)->cell_bytes);
-        return cells && snn_download_part(simulation, array, 0, length, cells) && snn_meet_ranks(simulation);
+        void *cells = snn_extend_send_buffer(simulation, length * snn_form(simulation->model, array)->cell_bytes);
+        return cells && snn_download_part(simulation, array, 0, length, cells) && snn_allgather(simulation);
     }
-    return snn_meet_ranks(simulation) && snn_upload(simulation, array, snn_letter_of(simulation, last).at);
+    return snn_allgather(simulation) && snn_upload(simulation, array, snn_message_from(simulation, last).at);
 }
 
 static bool hand_on_totals(SnnSimulation *simulation, SnnKernel kernel) {
-    const SnnArrayId *results = simulation->model->kernels[kernel].relayed;
+    const SnnArrayId *results = simulation->model->kernels[kernel].reduced;
     bool is_working = !simulation->ranks.owes_totals || send_totals(simulation, kernel);
-    for (int index = 0; is_working && index < SNN_MOST_RELAYED && results[index]; index++)
-        is_working = spread_result(simulation, results[index]);
+    for (int index = 0; is_working && index < SNN_MOST_REDUCED && results[index]; index++)
+        is_working = broadcast_result(simulation, results[index]);
     return is_working;
 }
 
 /* ---- Errands ---- */
 
-bool snn_prepare_errands(SnnSimulation *simulation) {
+bool snn_prepare_communication(SnnSimulation *simulation) {
     const SnnModelDescription *model = simulation->model;
     if (!snn_has_ranks(simulation))
         return true;
-    uint64_t bytes = model->has_wiring ? (uint64_t)model->source_count * simulation->window * sizeof(uint32_t) : 0;
+    uint64_t bytes =
+        model->has_static_table ? (uint64_t)model->source_count * simulation->epoch_steps * sizeof(uint32_t) : 0;
     for (SnnKernel kernel = 0; kernel < model->kernel_count; kernel++)
-        if (model->kernels[kernel].is_relayed && total_bytes(simulation, kernel) > bytes)
+        if (model->kernels[kernel].is_ordered_reduction && total_bytes(simulation, kernel) > bytes)
             bytes = total_bytes(simulation, kernel);
-    return snn_allocate_pool(simulation, SNN_POOL_GUESTS, bytes);
+    return snn_allocate_pool(simulation, SNN_POOL_REMOTE, bytes);
 }
 
-bool snn_run_errand(SnnSimulation *simulation, const SnnChunkOrder *order, SnnTurn turn) {
-    switch (turn.errand) {
+bool snn_communicate(SnnSimulation *simulation, const SnnChunkOrder *order, SnnOp op) {
+    switch (op.errand) {
     case SNN_ERRAND_NONE: break;
-    case SNN_ERRAND_EXCHANGE: return snn_exchange(simulation, order, turn);
+    case SNN_ERRAND_EXCHANGE: return snn_exchange(simulation, order, op);
     case SNN_ERRAND_FETCH:
-    case SNN_ERRAND_PASS_SUMS: return settle_visits(simulation, turn.kernel, turn.errand);
-    case SNN_ERRAND_TAKE_TOTALS: return take_totals(simulation, turn.kernel);
-    case SNN_ERRAND_HAND_ON_TOTALS: return hand_on_totals(simulation, turn.kernel);
+    case SNN_ERRAND_PASS_SUMS: return settle_visits(simulation, op.kernel, op.errand);
+    case SNN_ERRAND_TAKE_TOTALS: return take_totals(simulation, op.kernel);
+    case SNN_ERRAND_HAND_ON_TOTALS: return hand_on_totals(simulation, op.kernel);
     }
     return true;
 }

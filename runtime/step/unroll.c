@@ -49,14 +49,14 @@ int64_t snn_align_with_updates(const SnnSimulation *simulation, int64_t first, i
 
 typedef struct {
     SnnSimulation *simulation;
-    SnnTurn turn;
+    SnnOp op;
     bool has_room;
 } Planner;
 
 static void add_turn(Planner *planner, SnnKernel kernel, SnnErrand errand) {
-    planner->turn.kernel = kernel;
-    planner->turn.errand = errand;
-    planner->has_room &= snn_buffer_append(&planner->simulation->turns, &planner->turn, sizeof planner->turn);
+    planner->op.kernel = kernel;
+    planner->op.errand = errand;
+    planner->has_room &= snn_buffer_append(&planner->simulation->ops, &planner->op, sizeof planner->op);
 }
 
 static void add_exchange(Planner *planner) {
@@ -93,15 +93,15 @@ static void add_update(Planner *planner, SnnStageRange stages) {
 }
 
 static void end_round(Planner *planner) {
-    if (!planner->simulation->model->has_wiring)
+    if (!planner->simulation->model->has_static_table)
         return;
     add_turn(planner, SNN_TURN_DELIVER, SNN_ERRAND_NONE);
-    planner->turn.round++;
+    planner->op.epoch++;
 }
 
 static void add_updates(Planner *planner, int64_t step) {
     const SnnModelDescription *model = planner->simulation->model;
-    planner->turn.first_moment = planner->turn.end_moment - 1;
+    planner->op.first_offset = planner->op.end_offset - 1;
     bool restarts = false;
     for (size_t index = 0; index < model->update_count; index++) {
         if (snn_is_update_due(planner->simulation, &model->updates[index], step)) {
@@ -110,26 +110,26 @@ static void add_updates(Planner *planner, int64_t step) {
         }
     }
     if (restarts) {
-        add_stages(planner, model->opening_stages);
+        add_stages(planner, model->initial_stages);
         end_round(planner);
     }
 }
 
-/* Neurons take a whole round at once, unless other kernels come between their steps. An update ends a round. */
+/* Neurons take a whole epoch at once, unless other kernels come between their steps. An update ends an epoch. */
 static void add_steps(Planner *planner, const SnnChunkOrder *order) {
     const SnnSimulation *simulation = planner->simulation;
     SnnStageRange stages = simulation->model->step_stages;
     for (uint32_t first = 0, end; first < order->steps; first = end) {
         int64_t step = order->first_step + first, update = next_update(simulation, step, false);
-        uint32_t most = order->steps - first < simulation->window ? order->steps - first : simulation->window;
+        uint32_t most = order->steps - first < simulation->epoch_steps ? order->steps - first : simulation->epoch_steps;
         end = first + (update - step < most ? (uint32_t)(update - step) : most);
         uint32_t stride = stages.end - stages.first == 1 ? end - first : 1;
-        for (uint32_t moment = first; moment < end; moment += stride) {
-            planner->turn.first_moment = moment;
-            planner->turn.end_moment = moment + stride;
+        for (uint32_t step_offset = first; step_offset < end; step_offset += stride) {
+            planner->op.first_offset = step_offset;
+            planner->op.end_offset = step_offset + stride;
             add_stages(planner, stages);
         }
-        planner->turn.first_moment = first;
+        planner->op.first_offset = first;
         if (simulation->ranks.lag > 0)
             add_exchange(planner);
         end_round(planner);
@@ -138,28 +138,28 @@ static void add_steps(Planner *planner, const SnnChunkOrder *order) {
     }
 }
 
-bool snn_plan_turns(SnnSimulation *simulation, const SnnChunkOrder *order, SnnTurns *turns) {
-    Planner planner = {.simulation = simulation, .turn.end_moment = 1, .has_room = true};
-    simulation->turns.length = simulation->ranks.guests.length = simulation->ranks.sent_count = 0;
+bool snn_unroll_schedule(SnnSimulation *simulation, const SnnChunkOrder *order, SnnOps *ops) {
+    Planner planner = {.simulation = simulation, .op.end_offset = 1, .has_room = true};
+    simulation->ops.length = simulation->ranks.remote_events.length = simulation->ranks.sent_count = 0;
     if (order->kind == SNN_CHUNK_STEPS) {
         add_steps(&planner, order);
     } else {
         add_update(&planner, order->stages);
         end_round(&planner);
     }
-    *turns = (SnnTurns){(const SnnTurn *)simulation->turns.bytes, simulation->turns.length / sizeof(SnnTurn)};
+    *ops = (SnnOps){(const SnnOp *)simulation->ops.bytes, simulation->ops.length / sizeof(SnnOp)};
     return planner.has_room || snn_fail_for_memory(simulation);
 }
 
-SnnLayout snn_layout_of_turn(const SnnSimulation *simulation, int side, SnnTurn turn) {
+SnnLayout snn_layout_of_op(const SnnSimulation *simulation, int side, SnnOp op) {
     SnnLayout layout = simulation->layout;
     layout.chunk = side * simulation->chunk_bytes;
-    if (turn.kernel != SNN_TURN_DELIVER) {
-        layout.table = simulation->table_starts[turn.kernel];
-        layout.first_item = snn_first_item(simulation, turn.kernel);
+    if (op.kernel != SNN_TURN_DELIVER) {
+        layout.table = simulation->table_starts[op.kernel];
+        layout.first_item = snn_first_item(simulation, op.kernel);
     }
-    layout.round = turn.round;
-    layout.first_moment = turn.first_moment;
-    layout.end_moment = turn.end_moment;
+    layout.epoch = op.epoch;
+    layout.first_offset = op.first_offset;
+    layout.end_offset = op.end_offset;
     return layout;
 }

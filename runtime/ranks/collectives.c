@@ -1,0 +1,178 @@
+/* Collectives. Each begins with a header from every rank, so a rank that fails anywhere can answer whichever collective
+ * the others have come to, and none waits in vain. A short message comes with its header, which spares a second epoch.
+ */
+#include "runtime/ranks/ranks.h"
+
+#include <string.h>
+
+enum { LEAST_ROOM = 48, MOST_ROOM = 4096, WORD = 8 };
+
+typedef struct {
+    uint64_t size;
+    uint64_t status;
+} Header;
+
+static uint64_t padded(uint64_t size) { return (size + WORD - 1) / WORD * WORD; }
+
+void *snn_extend_send_buffer(SnnSimulation *simulation, uint64_t size) {
+    char *place = snn_buffer_extend(&simulation->ranks.send_buffer, padded(size));
+    if (place)
+        memset(place + size, 0, padded(size) - size);
+    else
+        snn_fail_for_memory(simulation);
+    return place;
+}
+
+bool snn_add_to_send_buffer(SnnSimulation *simulation, const void *bytes, uint64_t size) {
+    void *place = snn_extend_send_buffer(simulation, size);
+    if (place && size > 0)
+        memcpy(place, bytes, size);
+    return place != NULL;
+}
+
+SnnMessage snn_message_from(const SnnSimulation *simulation, uint32_t rank) {
+    const SnnRanks *ranks = &simulation->ranks;
+    return (SnnMessage){ranks->receive_buffer.bytes + ranks->starts[rank],
+                        ranks->receive_buffer.bytes + ranks->starts[rank + 1]};
+}
+
+const void *snn_read_message(SnnMessage *message, uint64_t size) {
+    message->at += padded(size);
+    return message->at - padded(size);
+}
+
+/* ---- The collective ---- */
+
+/* Once a collective has begun, it is too late to tell the others. */
+static char *make_room(SnnBuffer *buffer, uint64_t size) {
+    buffer->length = 0;
+    char *room = snn_buffer_extend(buffer, size);
+    if (!room)
+        snn_abort_ranks("the host has run out of memory");
+    return room;
+}
+
+static Header *header_of(const SnnRanks *ranks, uint32_t rank) {
+    return (Header *)(ranks->headers.bytes + rank * (sizeof(Header) + ranks->slot_room));
+}
+
+static void exchange_headers(SnnSimulation *simulation) {
+    SnnRanks *ranks = &simulation->ranks;
+    if (ranks->is_failing)
+        memcpy(make_room(&ranks->send_buffer, sizeof simulation->message), simulation->message,
+               sizeof simulation->message);
+    ranks->slot_room = ranks->slot_room < LEAST_ROOM ? LEAST_ROOM : ranks->slot_room;
+    size_t slot = sizeof(Header) + ranks->slot_room;
+    make_room(&ranks->headers, (ranks->world.count + 1) * slot);
+    Header *own = memset(header_of(ranks, ranks->world.count), 0, slot);
+    *own = (Header){ranks->send_buffer.length, ranks->is_failing ? simulation->status : SNN_OK};
+    if (own->size > 0 && own->size <= ranks->slot_room)
+        memcpy(own + 1, ranks->send_buffer.bytes, own->size);
+    snn_gather_equal_parts(own, slot, ranks->headers.bytes);
+}
+
+static void send_messages_to_root(SnnRanks *ranks) {
+    if (ranks->world.rank != 0)
+        snn_send_bytes(0, ranks->send_buffer.bytes, ranks->send_buffer.length);
+    else if (ranks->send_buffer.length > 0)
+        memcpy(ranks->receive_buffer.bytes, ranks->send_buffer.bytes, ranks->send_buffer.length);
+    for (uint32_t rank = 1; ranks->world.rank == 0 && rank < ranks->world.count; rank++)
+        snn_receive_bytes(rank, ranks->receive_buffer.bytes + ranks->starts[rank],
+                          ranks->starts[rank + 1] - ranks->starts[rank]);
+}
+
+/* Of ranks that have failed, the first one is heard. */
+static bool take_over_failure(SnnSimulation *simulation, uint32_t rank, SnnStatus status) {
+    const char *message = snn_message_from(simulation, rank).at;
+    simulation->ranks.is_failure_known = true;
+    return rank == 0 || status == SNN_ERROR_MODEL ? snn_fail(simulation, status, "%s", message)
+                                                  : snn_fail(simulation, status, "on rank %u: %s", rank, message);
+}
+
+static bool collect(SnnSimulation *simulation, bool is_for_root) {
+    SnnRanks *ranks = &simulation->ranks;
+    if (ranks->is_failure_known)
+        return false;
+    if (ranks->owes_totals)
+        snn_announce_totals(simulation, false);
+    exchange_headers(simulation);
+    uint64_t longest = 0;
+    uint32_t count = ranks->world.count, failed = count;
+    for (uint32_t rank = 0; rank < count; rank++) {
+        const Header *header = header_of(ranks, rank);
+        ranks->starts[rank + 1] = ranks->starts[rank] + header->size;
+        longest = header->size > longest ? header->size : longest;
+        failed = failed == count && header->status != SNN_OK ? rank : failed;
+    }
+    is_for_root &= failed == count && longest > ranks->slot_room;
+    make_room(&ranks->receive_buffer, is_for_root && ranks->world.rank != 0 ? 0 : ranks->starts[count]);
+    if (is_for_root)
+        send_messages_to_root(ranks);
+    else if (longest > ranks->slot_room)
+        snn_gather_parts(ranks->send_buffer.bytes, ranks->starts, ranks->receive_buffer.bytes);
+    for (uint32_t rank = 0; longest <= ranks->slot_room && rank < count; rank++)
+        memcpy(ranks->receive_buffer.bytes + ranks->starts[rank], header_of(ranks, rank) + 1,
+               header_of(ranks, rank)->size);
+    ranks->send_buffer.length = 0;
+    if (failed < count)
+        return take_over_failure(simulation, failed, (SnnStatus)header_of(ranks, failed)->status);
+    /* The room follows the longest of the recent messages. */
+    size_t shrunk = (ranks->slot_room - ranks->slot_room / 64) / WORD * WORD, wanted = padded(longest + longest / 2);
+    ranks->slot_room = wanted > shrunk && wanted <= MOST_ROOM ? wanted : shrunk;
+    return true;
+}
+
+bool snn_allgather(SnnSimulation *simulation) { return collect(simulation, false); }
+
+bool snn_gather_at_root(SnnSimulation *simulation) { return collect(simulation, true); }
+
+bool snn_or_at_root(SnnSimulation *simulation, void *bytes, uint64_t size) {
+    if (!snn_has_ranks(simulation))
+        return true;
+    if (!snn_allgather(simulation))
+        return false;
+    snn_or_bytes(bytes, size);
+    return true;
+}
+
+bool snn_agree(SnnSimulation *simulation, bool has_succeeded) {
+    if (!snn_has_ranks(simulation))
+        return has_succeeded;
+    simulation->ranks.is_failing = !has_succeeded;
+    return snn_allgather(simulation);
+}
+
+void snn_announce_totals(SnnSimulation *simulation, bool follow) {
+    simulation->ranks.owes_totals = false;
+    snn_send_bytes(simulation->ranks.world.rank + 1, &follow, sizeof follow);
+}
+
+/* ---- Numbers ---- */
+
+static uint64_t combine(SnnReduceOp operation, uint64_t a, uint64_t b) {
+    switch (operation) {
+    case SNN_SUM: break;
+    case SNN_LOWEST: return a < b ? a : b;
+    case SNN_HIGHEST: return a > b ? a : b;
+    }
+    return a + b;
+}
+
+bool snn_allreduce(SnnSimulation *simulation, SnnReduceOp operation, uint64_t *words, size_t count) {
+    if (!snn_has_ranks(simulation))
+        return true;
+    if (!snn_add_to_send_buffer(simulation, words, count * sizeof *words) || !snn_allgather(simulation))
+        return false;
+    for (uint32_t rank = 0; rank < simulation->ranks.world.count; rank++) {
+        const uint64_t *theirs = (const uint64_t *)snn_message_from(simulation, rank).at;
+        for (size_t index = 0; index < count; index++)
+            words[index] = rank == 0 ? theirs[index] : combine(operation, words[index], theirs[index]);
+    }
+    return true;
+}
+
+bool snn_require_alike(SnnSimulation *simulation, uint64_t word, const char *what) {
+    uint64_t words[] = {word, ~word};
+    return snn_allreduce(simulation, SNN_HIGHEST, words, 2) &&
+           (words[0] == ~words[1] || snn_fail(simulation, SNN_ERROR_USAGE, "the ranks differ in %s", what));
+}
