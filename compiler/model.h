@@ -18,8 +18,8 @@ typedef struct {
     Array *is_set;                /* a bool scalar */
     bool is_required;             /* it has no default */
     Literal initial;              /* the default, if that is constant */
-    Array *first_value, *was_set; /* as they were at start-up; lowering makes connectivity read these */
-    bool decides_connectivity;    /* lowering finds this out */
+    Array *first_value, *was_set; /* start-up copies of `value` and `is_set`, which connect rules read */
+    bool decides_connectivity;    /* a connect rule reads it */
 } Parameter;
 
 /* The whole of a data file, or one of its columns. */
@@ -36,7 +36,7 @@ typedef struct {
     const char *path; /* absolute, or from the model's folder */
     SourceSpan span;
     LIST(DataView *) views;
-    bool decides_connectivity; /* lowering finds this out */
+    bool decides_connectivity; /* a connect rule reads it */
 } Data;
 
 typedef enum {

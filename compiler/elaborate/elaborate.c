@@ -138,5 +138,8 @@ Model *elaborate(Builder *builder, const Program *program, Diagnostics *diagnost
     if (declarations.count == 0)
         report_warning(diagnostics, (SourceSpan){program->source, 0, 0}, "the model is empty");
     *is_usage_error = blames_define(diagnostics);
-    return has_errors(diagnostics) ? NULL : model;
+    if (has_errors(diagnostics))
+        return NULL;
+    freeze_connectivity(builder, model);
+    return model;
 }

@@ -1,50 +1,5 @@
-/* What a program that embeds a simulation needs of its groups: their arrays and synapses, and a way to change params
- * that leaves connectivity as it is. */
+/* What a program that embeds a simulation needs of its groups: their arrays and synapses. */
 #include "compiler/lower/cells.h"
-
-/* ---- Connectivity reads each param as it was at first ---- */
-
-typedef struct {
-    Rewriter rewriter;
-    Lowering *lowering;
-} Freezer;
-
-static Expression *freeze(Rewriter *rewriter, Expression *expression) {
-    Lowering *lowering = ((Freezer *)rewriter)->lowering;
-    const Model *model = lowering->model;
-    for (size_t i = 0; expression->kind == EXPRESSION_SCALAR && i < model->parameters.count; i++) {
-        Parameter *parameter = model->parameters.items[i];
-        if (expression->array != parameter->value && expression->array != parameter->is_set)
-            continue;
-        parameter->decides_connectivity = true;
-        return build_scalar(rewriter->builder,
-                            expression->array == parameter->value ? parameter->first_value : parameter->was_set);
-    }
-    for (size_t i = 0; expression->kind == EXPRESSION_LOAD && i < model->data.count; i++) {
-        Data *data = model->data.items[i];
-        for (size_t k = 0; k < data->views.count; k++)
-            data->decides_connectivity |=
-                expression->array == data->views.items[k]->values || expression->array == data->views.items[k]->shape;
-    }
-    return rewrite_operands(rewriter, expression);
-}
-
-void freeze_connectivity(Lowering *lowering) {
-    const Model *model = lowering->model;
-    for (size_t i = 0; i < model->parameters.count; i++) {
-        Parameter *parameter = model->parameters.items[i];
-        array_id(lowering, parameter->first_value = new_scalar(lowering, parameter->name, parameter->value->type));
-        array_id(lowering, parameter->was_set = new_scalar(lowering, "was_set", TYPE_BOOL));
-    }
-    Freezer freezer = {new_rewriter(lowering->builder, freeze), lowering};
-    for (size_t i = 0; has_settings(model) && i < model->projections.count; i++) {
-        Rule *rule = &model->projections.items[i]->rule;
-        Expression **parts[] = {&rule->amount, &rule->source, &rule->target};
-        for (size_t k = 0; k < COUNT_OF(parts); k++)
-            *parts[k] = *parts[k] ? rewrite(&freezer.rewriter, *parts[k]) : NULL;
-        rule->body = rewrite_block(&freezer.rewriter, rule->body);
-    }
-}
 
 /* ---- Arrays ---- */
 

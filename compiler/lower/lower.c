@@ -89,6 +89,10 @@ static void number_settings(Lowering *lowering) {
             array_id(lowering, model->data.items[i]->views.items[k]->shape);
         }
     }
+    for (size_t i = 0; i < model->parameters.count; i++) {
+        array_id(lowering, model->parameters.items[i]->first_value);
+        array_id(lowering, model->parameters.items[i]->was_set);
+    }
 }
 
 static Plan *start_plan(Builder *builder, const Model *model) {
@@ -162,7 +166,6 @@ Plan *lower_model(Builder *builder, Model *model, Diagnostics *diagnostics) {
     add_residuals(builder, model);
     start_lowering(&lowering);
     number_settings(&lowering);
-    freeze_connectivity(&lowering);
     find_needs(&lowering);
     plan_split(&lowering);
     for (size_t i = 0; i < model->populations.count; i++)

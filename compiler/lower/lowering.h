@@ -123,7 +123,6 @@ Expression *gathered_cell(Builder *builder, const Gathered *gathered, Expression
 /* ---- embedding.c ---- */
 
 /* Comes before anything reads a connectivity rule. */
-void freeze_connectivity(Lowering *lowering);
 /* Lists a member that has its type and its place among the arrays of the interface. */
 void describe_member(Lowering *lowering, Owner owner, const Member *member);
 

@@ -5,6 +5,7 @@
 #include "compiler/elaborate/expression/array.h"
 #include "compiler/elaborate/expression/expression.h"
 #include "compiler/elaborate/group/annotation.h"
+#include "compiler/ir/rewrite.h"
 
 #include <string.h>
 
@@ -51,6 +52,8 @@ static Value define_parameter(const Context *context, Parameter *parameter, Valu
     parameter->value = new_array(builder, ARRAY_SCALAR, parameter->name, standard.code->type, 1);
     parameter->is_set =
         new_array(builder, ARRAY_SCALAR, arena_format(context->arena, "%s_is_set", parameter->name), TYPE_BOOL, 1);
+    parameter->first_value = new_array(builder, ARRAY_SCALAR, parameter->name, standard.code->type, 1);
+    parameter->was_set = new_array(builder, ARRAY_SCALAR, "was_set", TYPE_BOOL, 1);
     Expression *code = build_scalar(builder, parameter->value);
     if (is_literal(standard.code))
         parameter->initial = standard.code->literal;
@@ -103,4 +106,39 @@ Value read_data(const Context *context, const Symbol *symbol, const char *column
         map_put(views, column ? column : "", array);
     }
     return *array;
+}
+
+typedef struct {
+    Rewriter rewriter;
+    Model *model;
+} Freezer;
+
+static Expression *freeze(Rewriter *rewriter, Expression *code) {
+    Model *model = ((Freezer *)rewriter)->model;
+    for (size_t i = 0; code->kind == EXPRESSION_SCALAR && i < model->parameters.count; i++) {
+        Parameter *parameter = model->parameters.items[i];
+        if (code->array != parameter->value && code->array != parameter->is_set)
+            continue;
+        parameter->decides_connectivity = true;
+        return build_scalar(rewriter->builder,
+                            code->array == parameter->value ? parameter->first_value : parameter->was_set);
+    }
+    for (size_t i = 0; code->kind == EXPRESSION_LOAD && i < model->data.count; i++) {
+        Data *data = model->data.items[i];
+        for (size_t k = 0; k < data->views.count; k++)
+            data->decides_connectivity |=
+                code->array == data->views.items[k]->values || code->array == data->views.items[k]->shape;
+    }
+    return rewrite_operands(rewriter, code);
+}
+
+void freeze_connectivity(Builder *builder, Model *model) {
+    Freezer freezer = {new_rewriter(builder, freeze), model};
+    for (size_t i = 0; has_settings(model) && i < model->projections.count; i++) {
+        Rule *rule = &model->projections.items[i]->rule;
+        Expression **parts[] = {&rule->amount, &rule->source, &rule->target};
+        for (size_t k = 0; k < COUNT_OF(parts); k++)
+            *parts[k] = *parts[k] ? rewrite(&freezer.rewriter, *parts[k]) : NULL;
+        rule->body = rewrite_block(&freezer.rewriter, rule->body);
+    }
 }

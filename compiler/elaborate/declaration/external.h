@@ -9,3 +9,6 @@ Value read_parameter(const Context *reader, const Symbol *symbol);
 void declare_data(const Context *context, SyntaxName name, SyntaxName path);
 /* `column` is NULL for the whole file. */
 Value read_data(const Context *context, const Symbol *symbol, const char *column, SourceSpan span);
+
+/* Makes connect rules read each param's start-up copy, so that a program that sets a param keeps its synapses. */
+void freeze_connectivity(Builder *builder, Model *model);
