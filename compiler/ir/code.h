@@ -197,7 +197,6 @@ struct Expression {
     uint32_t oldest_local; /* the lowest serial of a local that it reads and does not declare, or 0 */
     int depth;             /* of the longest path to a leaf */
     int operand_count;
-    uint64_t mark; /* left by the last outline that met it, and kept by a copy; see optimize/outline.h */
     Expression **operands;
     union {
         Literal literal;

@@ -116,7 +116,7 @@ static void start_lowering(Lowering *lowering) {
     Arena *arena = builder->arena;
     const Model *model = lowering->model;
     lowering->members = lowering->inputs = lowering->ports = lowering->recordings = lowering->descriptions =
-        lowering->growing_rings = lowering->site_numbers = lowering->merged = lowering->recipes = (Map){.arena = arena};
+        lowering->growing_rings = lowering->site_numbers = lowering->merged = (Map){.arena = arena};
     lowering->used_after_step = new_uses(arena);
     lowering->cursor = (Cursor){new_counter(builder, "in"), new_counter(builder, "at"), new_counter(builder, "pre"),
                                 new_counter(builder, "post"), new_counter(builder, "row_rank")};

@@ -74,8 +74,6 @@ typedef struct {
     Map site_numbers;
     Map merged; /* kernel and signature -> Merging */
     LIST(struct Merging *) mergings;
-    Map recipes; /* the words of an outline -> Recipe */
-    uint64_t last_mark;
     int64_t first_phase;
     StageList step_stages, initial_stages;
     LIST(SnnKernel) update_stages;

@@ -1,8 +1,7 @@
 /* Turns hoisted code into statements over small trees, which C can say as they are.
  *
  * A shared or deep expression gets a temporary. A check becomes a branch that notes the first site to fail, which is
- * reported once at the end. An inlined function becomes a scope. Every node of the result is new and stands once.
- * Whatever the result depends on must be part of a task's outline; see outline.h. */
+ * reported once at the end. An inlined function becomes a scope. Every node of the result is new and stands once. */
 #include "compiler/lower/lowering.h"
 
 enum {

@@ -1,22 +1,22 @@
 /* Lets tasks with the same code share it. A task's signature is its flat code without its literals, and with its arrays
  * and variables numbered by first use. What is left out fills its row of the merged group's table, and in the end the
  * columns in which all rows agree go back into the code. */
-#include "compiler/optimize/outline.h"
+#include "compiler/lower/lowering.h"
 
-/* A literal, or an array in one of its roles. */
+/* What a signature leaves out: a literal, or an array in one of its roles. */
 typedef struct {
     SnnColumn column;
     uint64_t value;
     Expression *literal;
     Field field;
-} Slot;
+} Hole;
 
 typedef struct {
     Lowering *lowering;
     Arena *arena;
     LIST(unsigned char) signature;
-    LIST(Slot) slots;
-    Map variables, arrays[2]; /* to their number, or their slot */
+    LIST(Hole) holes;
+    Map variables, arrays[2]; /* to their number, or their hole */
     size_t variable_count;
 } Signer;
 
@@ -25,7 +25,7 @@ typedef LIST(uint64_t) Values;
 typedef struct Merging {
     MergedGroup merged;
     Signer first;
-    Values *values; /* of each slot, by group; the groups past the end have the first one's */
+    Values *values; /* of each hole, by group; the groups past the end have the first one's */
 } Merging;
 
 static void sign(Signer *signer, uint64_t number) {
@@ -69,14 +69,14 @@ static void sign_private(Signer *signer, const Array *array) {
 
 static Field *sign_array(Signer *signer, Array *array, bool is_offset) {
     sign(signer, array->kind);
-    size_t slot = *remember(signer, &signer->arrays[is_offset], array, signer->slots.count);
-    if (slot == signer->slots.count)
-        LIST_PUSH(signer->arena, &signer->slots,
-                  (Slot){.column = is_offset ? SNN_COLUMN_OFFSET : SNN_COLUMN_SCALAR,
+    size_t hole = *remember(signer, &signer->arrays[is_offset], array, signer->holes.count);
+    if (hole == signer->holes.count)
+        LIST_PUSH(signer->arena, &signer->holes,
+                  (Hole){.column = is_offset ? SNN_COLUMN_OFFSET : SNN_COLUMN_SCALAR,
                          .value = array_id(signer->lowering, array),
                          .field = {.array = array, .is_offset = is_offset}});
     sign(signer, array->type);
-    return &signer->slots.items[slot].field;
+    return &signer->holes.items[hole].field;
 }
 
 static void sign_expression(Signer *signer, Expression *expression, bool is_target) {
@@ -84,8 +84,8 @@ static void sign_expression(Signer *signer, Expression *expression, bool is_targ
     sign(signer, expression->type);
     switch (expression->kind) {
     case EXPRESSION_LITERAL:
-        LIST_PUSH(signer->arena, &signer->slots,
-                  (Slot){SNN_COLUMN_CONSTANT, literal_bits(expression->type, expression->literal), expression, {0}});
+        LIST_PUSH(signer->arena, &signer->holes,
+                  (Hole){SNN_COLUMN_CONSTANT, literal_bits(expression->type, expression->literal), expression, {0}});
         break;
     case EXPRESSION_VARIABLE: sign_variable(signer, expression->variable); break;
     case EXPRESSION_SCALAR: sign_array(signer, expression->array, false); break;
@@ -141,7 +141,7 @@ static void sign_block(Signer *signer, Block block) {
     }
 }
 
-/* The count comes first, so that it is the first slot. */
+/* The count comes first, so that it is the first hole. */
 static Signer sign_task(Lowering *lowering, Arena *arena, SnnKernel kernel, const Task *task) {
     Map empty = {.arena = arena};
     Signer signer = {.lowering = lowering, .arena = arena, .variables = empty, .arrays = {empty, empty}};
@@ -169,62 +169,17 @@ static Merging *start_merging(Lowering *lowering, SnnKernel kernel, const Task *
     Merging *merging = ARENA_NEW(arena, Merging);
     merging->merged.task = flatten_task(lowering, lowering->builder, task);
     merging->first = sign_task(lowering, arena, kernel, &merging->merged.task);
-    merging->values = ARENA_ARRAY(arena, Values, merging->first.slots.count);
+    merging->values = ARENA_ARRAY(arena, Values, merging->first.holes.count);
     map_put_bytes(&lowering->merged, merging->first.signature.items, merging->first.signature.count, merging);
     LIST_PUSH(arena, &lowering->mergings, merging);
     LIST_PUSH(arena, &lowering->plan->program.kernels.items[kernel]->groups, &merging->merged);
     return merging;
 }
 
-/* Where the row of a task comes from, for all tasks of one outline. */
-typedef struct {
-    int64_t node;   /* of the outline, or -1 */
-    uint64_t value; /* if there is no node */
-} Ingredient;
-
-typedef struct {
-    Merging *merging;
-    Ingredient *ingredients; /* for each slot */
-} Recipe;
-
-/* Only the first task of a merged group keeps its flat code, so memory follows the number of distinct models. */
-static Recipe find_recipe(Lowering *lowering, SnnKernel kernel, const Task *task, const Outline *outline) {
-    Task flat = flatten_task(lowering, &(Builder){.arena = outline->arena}, task);
-    Signer signer = sign_task(lowering, outline->arena, kernel, &flat);
-    Recipe recipe = {map_get_bytes(&lowering->merged, signer.signature.items, signer.signature.count),
-                     ARENA_ARRAY(outline->arena, Ingredient, signer.slots.count)};
-    if (!recipe.merging)
-        recipe.merging = start_merging(lowering, kernel, task);
-    for (size_t i = 0; i < signer.slots.count; i++) {
-        const Slot *slot = &signer.slots.items[i];
-        int64_t node = !outline->is_complete ? -1
-                       : slot->literal       ? origin_of_literal(outline, slot->literal)
-                                             : origin_of_array(outline, slot->field.array);
-        recipe.ingredients[i] = (Ingredient){node, slot->value};
-    }
-    return recipe;
-}
-
-static void keep_recipe(Lowering *lowering, const Outline *outline, Recipe recipe) {
-    recipe.ingredients =
-        arena_copy(lowering->arena, recipe.ingredients, recipe.merging->first.slots.count * sizeof(Ingredient));
-    map_put_bytes(&lowering->recipes, outline->words.items, outline->words.count * sizeof(uint32_t),
-                  arena_copy(lowering->arena, &recipe, sizeof recipe));
-}
-
-static uint64_t value_of(Lowering *lowering, const Outline *outline, Ingredient ingredient) {
-    if (ingredient.node < 0)
-        return ingredient.value;
-    const Expression *node = outline->nodes.items[ingredient.node];
-    return is_literal(node) ? literal_bits(node->type, node->literal) : array_id(lowering, node->array);
-}
-
-/* Most slots are the same in all groups, and so take no memory. */
-static void add_row(Lowering *lowering, uint32_t group, const Outline *outline, Recipe recipe) {
-    Merging *merging = recipe.merging;
-    for (size_t i = 0; i < merging->first.slots.count; i++) {
-        uint64_t first = merging->first.slots.items[i].value,
-                 value = value_of(lowering, outline, recipe.ingredients[i]);
+/* Most holes have the same value in all groups, and so take no memory. */
+static void add_row(Lowering *lowering, Merging *merging, uint32_t group, const Signer *signer) {
+    for (size_t i = 0; i < signer->holes.count; i++) {
+        uint64_t first = merging->first.holes.items[i].value, value = signer->holes.items[i].value;
         if (value == first)
             continue;
         while (merging->values[i].count < merging->merged.groups.count)
@@ -234,21 +189,17 @@ static void add_row(Lowering *lowering, uint32_t group, const Outline *outline, 
     LIST_PUSH(lowering->arena, &merging->merged.groups, group);
 }
 
+/* Only the first task of a merged group keeps its flat code, so memory follows the number of distinct models. */
 void add_task(Lowering *lowering, Owner owner, SnnKernel kernel, Task task) {
-    enum { MOST_RECIPES = 1 << 12 }; /* outlines that never recur would only fill the memory */
     if (task.body.count == 0)
         return;
     task.group = group_number(lowering, owner);
     task.name = group_name(lowering->model, task.group);
     Arena scratch = {0};
-    Outline outline = outline_task(lowering, &scratch, kernel, &task);
-    const Recipe *known = outline.is_complete ? map_get_bytes(&lowering->recipes, outline.words.items,
-                                                              outline.words.count * sizeof(uint32_t))
-                                              : NULL;
-    Recipe recipe = known ? *known : find_recipe(lowering, kernel, &task, &outline);
-    if (!known && outline.is_complete && lowering->recipes.count < MOST_RECIPES)
-        keep_recipe(lowering, &outline, recipe);
-    add_row(lowering, task.group, &outline, recipe);
+    Task flat = flatten_task(lowering, &(Builder){.arena = &scratch}, &task);
+    Signer signer = sign_task(lowering, &scratch, kernel, &flat);
+    Merging *merging = map_get_bytes(&lowering->merged, signer.signature.items, signer.signature.count);
+    add_row(lowering, merging ? merging : start_merging(lowering, kernel, &task), task.group, &signer);
     arena_free(&scratch);
 }
 
@@ -269,44 +220,44 @@ typedef struct {
 static Column *column_for(Tabulator *tabulator, size_t index) {
     Arena *arena = tabulator->builder->arena;
     Merging *merging = tabulator->merging;
-    const Slot *slot = &merging->first.slots.items[index];
+    const Hole *hole = &merging->first.holes.items[index];
     size_t groups = merging->merged.groups.count;
     Values values = merging->values[index];
-    if (slot->literal && values.count == 0 && index > 0)
+    if (hole->literal && values.count == 0 && index > 0)
         return NULL;
     uint64_t *key = ARENA_ARRAY(arena, uint64_t, groups + 2);
     for (size_t group = 0; group < groups; group++)
-        key[group] = group < values.count ? values.items[group] : slot->value;
-    key[groups] = slot->column;
-    key[groups + 1] = slot->literal ? slot->literal->type : 0;
+        key[group] = group < values.count ? values.items[group] : hole->value;
+    key[groups] = hole->column;
+    key[groups + 1] = hole->literal ? hole->literal->type : 0;
     Column *column = map_get_bytes(&tabulator->known, key, (groups + 2) * sizeof *key);
     if (!column) {
         column = ARENA_NEW(arena, Column);
         column->index = merging->merged.columns.count;
         map_put_bytes(&tabulator->known, key, (groups + 2) * sizeof *key, column);
-        LIST_PUSH(arena, &merging->merged.columns, (TableColumn){slot->column, key});
+        LIST_PUSH(arena, &merging->merged.columns, (TableColumn){hole->column, key});
     }
     return column;
 }
 
-static void give_field(Tabulator *tabulator, const Slot *slot, Column *column) {
+static void give_field(Tabulator *tabulator, const Hole *hole, Column *column) {
     Builder *builder = tabulator->builder;
-    Field field = slot->field;
+    Field field = hole->field;
     field.column = column->index;
-    if (slot->literal && !column->variable)
-        field.variable = column->variable = new_placeholder(builder, "value", slot->literal->type, BINDING_GROUP);
+    if (hole->literal && !column->variable)
+        field.variable = column->variable = new_placeholder(builder, "value", hole->literal->type, BINDING_GROUP);
     if (field.variable || field.array)
         LIST_PUSH(builder->arena, &tabulator->merging->merged.fields, field);
-    if (slot->literal)
-        *slot->literal = *build_variable(builder, column->variable);
+    if (hole->literal)
+        *hole->literal = *build_variable(builder, column->variable);
 }
 
 static void make_table(Builder *builder, Merging *merging) {
     Tabulator tabulator = {.builder = builder, .merging = merging, .known.arena = builder->arena};
-    for (size_t i = 0; i < merging->first.slots.count; i++) {
+    for (size_t i = 0; i < merging->first.holes.count; i++) {
         Column *column = column_for(&tabulator, i);
         if (column)
-            give_field(&tabulator, &merging->first.slots.items[i], column);
+            give_field(&tabulator, &merging->first.holes.items[i], column);
     }
 }
 

@@ -2,5 +2,4 @@ snnc_sources += files(
   'flatten.c',
   'hoist.c',
   'merge.c',
-  'outline.c',
 )
