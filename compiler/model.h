@@ -351,5 +351,9 @@ typedef struct {
     LIST(Recording *) recordings;
 } Model;
 
+static inline bool varies_by_instance(const Model *model, const Expression *expression) {
+    return model->has_batch && expression->dependence & ACROSS_INSTANCES;
+}
+
 /* Whether there is anything that a program could set during a run. */
 static inline bool has_settings(const Model *model) { return model->parameters.count + model->data.count > 0; }

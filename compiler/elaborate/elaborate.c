@@ -16,23 +16,29 @@
 #include "compiler/elaborate/group/population.h"
 #include "compiler/elaborate/group/projection.h"
 
+static Variable *new_builtin(Builder *builder, const char *name, Type type, BindingTime binding, unsigned dependence) {
+    Variable *builtin = new_placeholder(builder, name, type, binding);
+    builtin->dependence = dependence;
+    return builtin;
+}
+
 static Model *new_model(Builder *builder) {
     Model *model = ARENA_NEW(builder->arena, Model);
     model->builtins = (Builtins){
-        .id = new_placeholder(builder, "id", TYPE_INT, BINDING_ELEMENT),
-        .running_step = new_placeholder(builder, "running_step", TYPE_INT, BINDING_STEP),
-        .step = new_placeholder(builder, "step", TYPE_INT, BINDING_STEP),
-        .time = new_placeholder(builder, "t", TYPE_DOUBLE, BINDING_STEP),
-        .instance = new_placeholder(builder, "instance", TYPE_INT, BINDING_ELEMENT),
-        .setting_step = new_placeholder(builder, "setting_step", TYPE_INT, BINDING_ELEMENT),
-        .reset_step = new_placeholder(builder, "reset_step", TYPE_INT, BINDING_STEP),
-        .is_refractory = new_placeholder(builder, "is_refractory", TYPE_BOOL, BINDING_STEP),
-        .pre_id = new_placeholder(builder, "pre_id", TYPE_INT, BINDING_ELEMENT),
-        .post_id = new_placeholder(builder, "post_id", TYPE_INT, BINDING_ELEMENT),
-        .ordinal = new_placeholder(builder, "ordinal", TYPE_INT, BINDING_ELEMENT),
-        .identity = new_placeholder(builder, "identity", TYPE_INT, BINDING_ELEMENT),
-        .synapse_index = new_placeholder(builder, "synapse_index", TYPE_INT, BINDING_ELEMENT),
-        .synapse_count = new_placeholder(builder, "synapse_count", TYPE_INT, BINDING_ELEMENT),
+        .id = new_builtin(builder, "id", TYPE_INT, BINDING_ELEMENT, BY_SELF),
+        .running_step = new_builtin(builder, "running_step", TYPE_INT, BINDING_STEP, 0),
+        .step = new_builtin(builder, "step", TYPE_INT, BINDING_STEP, 0),
+        .time = new_builtin(builder, "t", TYPE_DOUBLE, BINDING_STEP, 0),
+        .instance = new_builtin(builder, "instance", TYPE_INT, BINDING_ELEMENT, BY_INSTANCE),
+        .setting_step = new_builtin(builder, "setting_step", TYPE_INT, BINDING_ELEMENT, 0),
+        .reset_step = new_builtin(builder, "reset_step", TYPE_INT, BINDING_STEP, BY_SELF | BY_INSTANCE_STATE),
+        .is_refractory = new_builtin(builder, "is_refractory", TYPE_BOOL, BINDING_STEP, BY_SELF | BY_INSTANCE_STATE),
+        .pre_id = new_builtin(builder, "pre_id", TYPE_INT, BINDING_ELEMENT, BY_SOURCE),
+        .post_id = new_builtin(builder, "post_id", TYPE_INT, BINDING_ELEMENT, BY_TARGET),
+        .ordinal = new_builtin(builder, "ordinal", TYPE_INT, BINDING_ELEMENT, BY_ENTRY),
+        .identity = new_builtin(builder, "identity", TYPE_INT, BINDING_ELEMENT, BY_IDENTITY),
+        .synapse_index = new_builtin(builder, "synapse_index", TYPE_INT, BINDING_ELEMENT, BY_INDEX),
+        .synapse_count = new_builtin(builder, "synapse_count", TYPE_INT, BINDING_ELEMENT, BY_COUNT),
     };
     model->builtins.time->is_timed = true;
     return model;
@@ -48,7 +54,6 @@ static Elaborator new_elaborator(Builder *builder, Diagnostics *diagnostics, Inf
                         .inferred = inferred,
                         .array_index = new_placeholder(builder, "index", TYPE_INT, BINDING_GROUP),
                         .assigned_locals.arena = arena,
-                        .element_locals.arena = arena,
                         .times.arena = arena,
                         .block_names.arena = arena,
                         .taken_names.arena = arena};

@@ -1,6 +1,7 @@
 /* Makes expressions: each is folded, or else sums up what it reads. */
 #include "compiler/ir/build.h"
 
+#include "compiler/ir/dependence.h"
 #include "compiler/ir/evaluate.h"
 
 #include <assert.h>
@@ -17,6 +18,8 @@ const char *operation_name(Operation operation) {
 Variable *new_placeholder(Builder *builder, const char *name, Type type, BindingTime binding) {
     Variable *variable = ARENA_NEW(builder->arena, Variable);
     *variable = (Variable){.name = name, .type = type, .binding = binding};
+    if (binding > BINDING_GROUP)
+        variable->dependence = binding == BINDING_STEP ? BY_SELF | BY_INSTANCE_STATE : BY_SELF;
     return variable;
 }
 
@@ -49,6 +52,7 @@ static void raise_binding(Expression *expression, BindingTime binding) {
 /* Locals from `first_own_serial` on belong to the expression itself. */
 static void note_operand(Expression *expression, const Expression *operand, uint32_t first_own_serial) {
     raise_binding(expression, operand->binding);
+    expression->dependence |= operand->dependence;
     expression->may_fail |= operand->may_fail;
     uint32_t local = operand->oldest_local;
     if (local != 0 && local < first_own_serial && (expression->oldest_local == 0 || local < expression->oldest_local))
@@ -66,6 +70,7 @@ static void note_statements(Expression *block, Block statements, int nesting) {
                 block->depth = statement->operands[k]->depth + nesting + 1;
         }
         block->may_fail |= statement->kind == STATEMENT_PRINT || statement->kind == STATEMENT_FAULT;
+        block->dependence |= statement->kind == STATEMENT_PRINT ? BY_FEATURE : 0;
         block->is_timed |= statement->kind == STATEMENT_RETURN && statement->operands[0]->is_timed;
         note_statements(block, statement->body, nesting + 1);
         note_statements(block, statement->otherwise, nesting + 1);
@@ -117,6 +122,8 @@ static void note_kind(Expression *expression, const Expression *shape) {
         break;
     }
     expression->is_timed &= is_real(expression->type);
+    expression->dependence =
+        is_fixed_at(expression, BINDING_GROUP) ? 0 : dependence_of_node(shape, expression->dependence);
 }
 
 static Expression *fold_operands(Builder *builder, const Expression *shape, int count, Expression *const *operands) {
@@ -173,6 +180,7 @@ Expression *build_expression(Builder *builder, Expression shape, int operand_cou
     Expression *expression = ARENA_NEW(builder->arena, Expression);
     *expression = shape;
     expression->binding = BINDING_CONSTANT;
+    expression->dependence = 0;
     expression->may_fail = false;
     expression->oldest_local = 0;
     expression->depth = 0;
@@ -180,6 +188,7 @@ Expression *build_expression(Builder *builder, Expression shape, int operand_cou
     expression->operands = copy_operands(builder, operand_count, operands);
     for (int i = 0; i < operand_count; i++)
         note_operand(expression, operands[i], UINT32_MAX);
+    shape.operand_count = operand_count;
     note_kind(expression, &shape);
     if (!is_fixed_at(expression, BINDING_CONSTANT))
         return expression;

@@ -33,6 +33,27 @@ typedef enum {
     BINDING_STEP,
 } BindingTime;
 
+/* What a value can differ by, apart from time. A dependence is a set of these; see dependence.h. */
+enum {
+    BY_INSTANCE = 1 << 0,       /* it reads `instance`, perhaps in a draw */
+    BY_INSTANCE_STATE = 1 << 1, /* state that each instance has for itself */
+    BY_SOURCE = 1 << 2,
+    BY_TARGET = 1 << 3,
+    BY_SELF = 1 << 4,     /* a neuron's id, or the element's state */
+    BY_IDENTITY = 1 << 5, /* a synapse's draws */
+    BY_ENTRY = 1 << 6,    /* a synapse's position in its list */
+    BY_INDEX = 1 << 7,    /* its position in a recording */
+    BY_COUNT = 1 << 8,    /* the number of synapses */
+    BY_LOCAL = 1 << 9,    /* a local of an update, for which elaboration must assume that it differs between elements */
+    BY_FEATURE = 1 << 10, /* the position in a row, where one thread takes a whole row (lower/update/rows.c) */
+    BY_ORDER = BY_ENTRY | BY_INDEX | BY_COUNT,
+    BY_ENDS = BY_SOURCE | BY_TARGET,
+    BY_ELEMENT = BY_ENDS | BY_SELF | BY_IDENTITY | BY_ORDER,
+    /* What makes a value differ between the elements of a group, and between the instances of a batch. */
+    ACROSS_ELEMENTS = BY_ELEMENT & ~BY_COUNT,
+    ACROSS_INSTANCES = BY_INSTANCE | BY_INSTANCE_STATE,
+};
+
 typedef union {
     int64_t integer; /* bools and all integer types */
     double real;
@@ -44,6 +65,7 @@ typedef struct {
     Type type;
     BindingTime binding; /* of a placeholder; a local counts as constant and is tracked by its serial */
     uint32_t serial;     /* locals count up from 1; 0 for a placeholder */
+    unsigned dependence; /* of a placeholder; that of a local follows from its assignments */
     bool is_timed;       /* see Expression */
 } Variable;
 
@@ -192,6 +214,7 @@ struct Expression {
     ExpressionKind kind;
     Type type;
     BindingTime binding;   /* the highest of all that it reads */
+    unsigned dependence;   /* of all that it reads, but for what its locals were assigned */
     bool is_timed;         /* a real that is computed from time, and so stays double; a copy keeps it */
     bool may_fail;         /* holds a check or a print, so it must not run where the model would not run it */
     uint32_t oldest_local; /* the lowest serial of a local that it reads and does not declare, or 0 */

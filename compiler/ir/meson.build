@@ -1,9 +1,10 @@
 snnc_sources += files(
   'bounds.c',
   'build.c',
+  'build_helpers.c',
+  'dependence.c',
   'evaluate.c',
-  'uses.c',
   'primitives.c',
   'rewrite.c',
-  'build_helpers.c',
+  'uses.c',
 )

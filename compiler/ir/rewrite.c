@@ -1,4 +1,4 @@
-/* The walk that rewriting passes share, and the two simplest of them. */
+/* The walk that rewriting passes share, and substitution. */
 #include "compiler/ir/rewrite.h"
 
 Rewriter new_rewriter(Builder *builder, Expression *(*replace)(Rewriter *, Expression *)) {
@@ -70,6 +70,7 @@ static void rename_declarations(Substitution *substitution, Block block) {
             const Variable *old = statement->variable;
             Variable *renamed = new_local(substitution->rewriter.builder, old->name, old->type);
             renamed->is_timed = old->is_timed;
+            renamed->dependence = old->dependence;
             map_put_pointer(&substitution->renamed, old, renamed);
         }
         rename_declarations(substitution, statement->body);
@@ -115,24 +116,4 @@ static Expression *replace_variable(Rewriter *rewriter, Expression *expression) 
 Expression *substitute(Builder *builder, Expression *expression, const Variable *variable, Expression *value) {
     Substitution substitution = {new_rewriter(builder, replace_variable), variable, value, {.arena = builder->arena}};
     return replace_variable(&substitution.rewriter, expression);
-}
-
-typedef struct {
-    Rewriter rewriter;
-    const Variable *variable;
-    bool is_found;
-} Search;
-
-static Expression *look_for_variable(Rewriter *rewriter, Expression *expression) {
-    Search *search = (Search *)rewriter;
-    search->is_found |= expression->kind == EXPRESSION_VARIABLE && expression->variable == search->variable;
-    if (search->is_found || expression->binding < search->variable->binding)
-        return expression;
-    return rewrite_operands(rewriter, expression);
-}
-
-bool reads_variable(Builder *builder, Expression *expression, const Variable *variable) {
-    Search search = {new_rewriter(builder, look_for_variable), variable, false};
-    look_for_variable(&search.rewriter, expression);
-    return search.is_found;
 }

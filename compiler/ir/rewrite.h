@@ -24,4 +24,3 @@ Expression *rewrite_operands(Rewriter *rewriter, Expression *expression);
 Block rewrite_block(Rewriter *rewriter, Block block);
 
 Expression *substitute(Builder *builder, Expression *expression, const Variable *variable, Expression *value);
-bool reads_variable(Builder *builder, Expression *expression, const Variable *variable);

@@ -42,7 +42,7 @@ Expression *split_element(Lowering *lowering, Block *block, Expression *count, i
 typedef struct {
     Reduction reduction;
     Expression *operand;
-    int variance; /* of the operand */
+    unsigned dependence; /* of the operand */
     Array *result;
 } Reduced;
 
@@ -62,21 +62,3 @@ typedef struct {
 Block with_cells(Lowering *lowering, View view, Block code);
 /* Whether a synapse reads its neuron from a history, and not from its cell. */
 bool needs_history(const Projection *projection, const Foreign *foreign);
-
-/* ---- variance.c ---- */
-
-enum { VARIES_BY_ELEMENT = 1, VARIES_BY_INSTANCE = 2 };
-
-typedef struct {
-    const Lowering *lowering;
-    Map locals; /* Variable -> int */
-    Map seen;
-} Variances;
-
-Variances new_variances(const Lowering *lowering);
-int variance_of(Variances *variances, Expression *expression);
-/* Finds how each local of the code varies. */
-void infer_variances(Variances *variances, Block block);
-/* What decides whether the body of a statement runs. */
-int variance_of_control(Variances *variances, const Statement *statement);
-bool varies_by_instance(const Lowering *lowering, Expression *expression);

@@ -39,7 +39,7 @@ static Expression *describe_formulas(Synapses *synapses) {
     for (size_t i = 0; i < synapses->projection->substituted_params.count; i++) {
         const SubstitutedParam *formula = &synapses->projection->substituted_params.items[i];
         Expression *value = formula->value;
-        if (varies_by_instance(lowering, value))
+        if (varies_by_instance(lowering->model, value))
             continue;
         SnnVarDescription var = describe_array(lowering, synapses->hoister.owner, formula->name, SCOPE_SHARED);
         var.unit = formula->unit;

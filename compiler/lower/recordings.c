@@ -40,7 +40,7 @@ void describe_recordings(Lowering *lowering) {
             description.is_at_end = true;
         } else {
             description.type = public_type(recorded_type(lowering, recording));
-            description.is_per_instance = varies_by_instance(lowering, recording->value);
+            description.is_per_instance = varies_by_instance(lowering->model, recording->value);
         }
         if (!recording->projection)
             describe_neurons(lowering, recording, &description);

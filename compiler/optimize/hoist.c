@@ -85,7 +85,7 @@ static Expression *move_out(Hoister *hoister, Expression *expression, Type type)
     } else {
         Expression *value = hoist_expression(hoister, CODE_SETUP, expression, type, false);
         Lowering *lowering = hoister->lowering;
-        bool is_each = hoister->materialisation == MATERIALISE_OWNED || varies_by_instance(lowering, expression);
+        bool is_each = hoister->materialisation == MATERIALISE_OWNED || varies_by_instance(lowering->model, expression);
         Array *array = new_cells(lowering, hoister->owner, name, type, is_each ? SCOPE_EACH : SCOPE_SHARED);
         result = narrowed(
             builder, hoister->materialisation == MATERIALISE_OWNED
@@ -124,16 +124,12 @@ static bool is_cheap(const Expression *expression) {
  * changes `id` and `size`. */
 static bool is_kept(const Hoister *hoister, Expression *expression) {
     Lowering *lowering = hoister->lowering;
-    const Builtins *builtins = &lowering->model->builtins;
     if (hoister->materialisation != MATERIALISE_IN_SLOTS || is_fixed_at(expression, BINDING_GROUP))
         return hoister->materialisation == MATERIALISE_OWNED || is_fixed_at(expression, BINDING_GROUP);
-    if (synapses_of(lowering, hoister->owner.projection)->is_rewired &&
-        (reads_variable(lowering->builder, expression, builtins->synapse_index) ||
-         reads_variable(lowering->builder, expression, builtins->synapse_count)))
+    if (synapses_of(lowering, hoister->owner.projection)->is_rewired && expression->dependence & (BY_INDEX | BY_COUNT))
         return false;
-    return !is_cheap(expression) && (hoister->owner.projection->rule.kind != RULE_CONVOLUTION ||
-                                     (!reads_variable(lowering->builder, expression, builtins->pre_id) &&
-                                      !reads_variable(lowering->builder, expression, builtins->post_id)));
+    return !is_cheap(expression) &&
+           (hoister->owner.projection->rule.kind != RULE_CONVOLUTION || !(expression->dependence & BY_ENDS));
 }
 
 /* `type` is the expression's own, or float for a real. */

@@ -29,7 +29,6 @@ typedef struct {
     struct Header *header;
     Variable *array_index;     /* the placeholder in the code of an array */
     Map assigned_locals;       /* the SyntaxNames of the lets and arguments that some statement assigns */
-    Map element_locals;        /* the Variables in updates that may differ between elements */
     Map times;                 /* Expression or Variable -> what grid.c knows of it */
     LIST(Array *) time_states; /* of the members that hold a time */
     int64_t work, iterations;

@@ -153,7 +153,7 @@ Value read_for_trace_block(const Context *context, SourceSpan span, Value value)
         return value;
     const Instance *trace_block = context->instance;
     bool is_pre = trace_block->side == SIDE_PRE;
-    unsigned dependence = find_dependence(context, value.code) & BY_ELEMENT;
+    unsigned dependence = value.code->dependence & BY_ELEMENT;
     if (dependence & ~(unsigned)(is_pre ? BY_SOURCE : BY_TARGET) ||
         (dependence && !is_fixed_at(value.code, BINDING_ELEMENT))) {
         error_at(context, span, "a '%s' block runs once for each %s, so it cannot read what a synapse has of its own",

@@ -66,7 +66,7 @@ static Value read_whole_operand(Context context, const SyntaxExpression *syntax,
         return operand;
     *context.place = start;
     reducing.is_searching = false;
-    if (find_dependence(&context, operand.code) & (BY_ELEMENT | BY_LOCAL)) {
+    if (operand.code->dependence & (BY_ELEMENT | BY_LOCAL)) {
         context.reducing = NULL;
     } else {
         reduction->owner = owner_of(reducing.group);

@@ -67,6 +67,13 @@ static Array *new_state(const Context *context, const Attribute *attribute) {
     return state;
 }
 
+/* Comes before any read of the cell is built, as the read takes its dependence from the scope. */
+static void finish_state(const Context *context, Attribute *attribute, Value setting) {
+    classify_state(context, attribute, setting.dimension);
+    if (attribute_kind(attribute) == SYNTAX_VARIABLE_PARAM && setting.code->dependence & BY_INSTANCE)
+        attribute->member->state->scope = SCOPE_EACH;
+}
+
 void join_group(const Context *context, Attribute *attribute) {
     if (attribute->whole.progress == FINISHED || !has_state(context, attribute))
         return;
@@ -241,7 +248,7 @@ Value read_attribute(const Context *context, Attribute *attribute, bool wants_ar
     Value value = own_value(context, attribute);
     if (is_error(value) || !is_cell)
         return attribute->member ? first_value(context, attribute, value) : value;
-    classify_state(context, attribute, value.dimension);
+    finish_state(context, attribute, value);
     return (Value){.code = build_own(context->builder, attribute->member->state), .dimension = value.dimension};
 }
 
@@ -259,11 +266,9 @@ void complete_attribute(const Context *reader, Attribute *attribute) {
     attribute->member->unit = unit_text(reader->arena, value.dimension);
     if (!attribute->member->state || is_error(value))
         return;
-    classify_state(reader, attribute, value.dimension);
+    finish_state(reader, attribute, value);
     attribute->member->initial = value.code;
     note_given_value(reader, attribute->member, value.code);
-    if (attribute_kind(attribute) == SYNTAX_VARIABLE_PARAM && find_dependence(reader, value.code) & BY_INSTANCE)
-        attribute->member->state->scope = SCOPE_EACH;
 }
 
 /* An array that is neither indexed nor declared as one has a value for each element, even if nothing reads it. */
@@ -281,7 +286,7 @@ void check_unread_attribute(const Context *reader, Attribute *attribute) {
                 context.arena, &context.group->projection->substituted_params,
                 (SubstitutedParam){attribute->symbol->name, unit_text(context.arena, value.dimension), value.code});
         /* Rewiring moves synapses, so they must carry what they would have looked up by their place. */
-        if (context.group->is_rewired && !value.extent && find_dependence(&context, value.code) & BY_ORDER)
+        if (context.group->is_rewired && !value.extent && value.code->dependence & BY_ORDER)
             demand_cell(&context, attribute);
     }
 }

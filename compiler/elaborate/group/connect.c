@@ -135,9 +135,7 @@ static Value read_degree(const Context *outer, const SyntaxExpression *syntax, b
     Value degree = pick_for_end(&context, read_number(&context, syntax, TYPE_INT, INT32_MAX, what),
                                 is_incoming ? &projection->post : &projection->pre, is_incoming ? SIDE_POST : SIDE_PRE,
                                 build_variable(builder, is_incoming ? builtins->post_id : builtins->pre_id), what);
-    if (is_error(degree) ||
-        (!reads_variable(builder, degree.code, is_incoming ? builtins->pre_id : builtins->post_id) &&
-         !reads_variable(builder, degree.code, builtins->identity)))
+    if (is_error(degree) || !(degree.code->dependence & ((is_incoming ? BY_SOURCE : BY_TARGET) | BY_IDENTITY)))
         return degree;
     error_at(&context, degree.span, "%s belongs to a %s, so it cannot read '%s' or what is drawn for each synapse",
              what, is_incoming ? "target" : "source", is_incoming ? "pre" : "post");

@@ -85,7 +85,7 @@ static bool start_rewiring(const Context *context, SourceSpan span, const char *
         return true;
     note_written(context, group->name);
     context->update->rewires = true;
-    return check_delays(context, span, BY_INDEX);
+    return check_delays(context, span, BY_INDEX | BY_COUNT);
 }
 
 void elaborate_row(const Context *outer, const SyntaxStatement *row) {

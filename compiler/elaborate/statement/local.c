@@ -15,18 +15,13 @@ typedef struct {
 
 static LocalType type_of(Value value) { return (LocalType){value.code->type, value.dimension, value.code->is_timed}; }
 
-static void note_element_local(const Context *context, Variable *variable) {
-    if (context->update)
-        map_put_pointer(&context->elaborator->element_locals, variable, variable);
-}
-
 static Expression *declare_variable(const Context *context, Block *block, const char *name, LocalType type,
                                     Expression *value) {
     Variable *variable = new_local(context->builder, name, type.type);
     variable->is_timed = type.is_timed;
     context->body->trial.has_locals = true;
-    if (context->update && find_dependence(context, value) & (BY_ELEMENT | BY_LOCAL))
-        note_element_local(context, variable);
+    if (context->update && value->dependence & (BY_ELEMENT | BY_LOCAL))
+        variable->dependence = BY_LOCAL;
     append_declare(context->builder, block, variable, build_convert(context->builder, type.type, value));
     return build_variable(context->builder, variable);
 }
@@ -46,9 +41,9 @@ static Expression *declare_assigned(const Context *context, Block *block, const 
                                     Value value) {
     Expression *first = snap_to_decimals(context, value);
     type.is_timed |= first->is_timed;
-    Expression *local = declare_variable(context, block, name, type, first);
-    note_element_local(context, local->variable);
-    return local;
+    Variable *local = declare_variable(context, block, name, type, first)->variable;
+    local->dependence = context->update ? BY_LOCAL : 0;
+    return build_variable(context->builder, local);
 }
 
 /* An array has no storage, so one of changing values is copied element by element. */

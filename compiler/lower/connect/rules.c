@@ -115,10 +115,7 @@ static Block *open_all_pairs(const Visitor *visitor, Block *row) {
 }
 
 /* Where the chance differs within a row, each pair needs a draw of its own. */
-static bool is_tossed(Builder *builder, const Builtins *builtins, const Rule *rule) {
-    return reads_variable(builder, rule->amount, builtins->post_id) ||
-           reads_variable(builder, rule->amount, builtins->identity);
-}
+static bool is_tossed(const Rule *rule) { return rule->amount->dependence & (BY_TARGET | BY_IDENTITY); }
 
 static Block *open_tossed_pairs(const Visitor *visitor, Block *row) {
     Builder *builder = visitor->builder;
@@ -320,8 +317,7 @@ static Block *open_synapses_of(const Visitor *visitor, Block *block) {
         append_declare(builder, block, post.id, id_of(visitor, pre));
         return open_pair(visitor, block);
     case RULE_PROBABILITY:
-        return is_tossed(builder, visitor->builtins, visitor->rule) ? open_tossed_pairs(visitor, block)
-                                                                    : open_skipped_pairs(visitor, block);
+        return is_tossed(visitor->rule) ? open_tossed_pairs(visitor, block) : open_skipped_pairs(visitor, block);
     case RULE_INDEGREE: return open_picks(visitor, block, post, pre, amount);
     case RULE_OUTDEGREE: return open_picks(visitor, block, pre, post, amount);
     case RULE_TOTAL: return open_picks(visitor, block, pre, post, share_of_total(visitor));
@@ -377,7 +373,7 @@ Expression *lanes_of_rule(Lowering *lowering, const Projection *projection) {
     if (rule->kind != RULE_PROBABILITY)
         return build_int(builder, 1);
     Expression *size = build_int(builder, projection->post.size);
-    if (is_tossed(builder, &lowering->model->builtins, rule))
+    if (is_tossed(rule))
         return size;
     Expression *chunk = chunk_length_of(lowering, projection);
     return build_floor_divide(builder, size, chunk ? chunk : build_int(builder, SHORTEST_CHUNK));

@@ -10,7 +10,7 @@ static void raise_count(Measurer *measurer, Array *count, Expression *value) {
     Synapses *synapses = measurer->synapses;
     Builder *builder = synapses->builder;
     Block *block = is_fixed_at(value, BINDING_GROUP) ? &measurer->for_group : &measurer->for_each;
-    if (varies_by_instance(synapses->lowering, value))
+    if (varies_by_instance(synapses->lowering->model, value))
         block = for_all_instances(synapses->lowering, block);
     append_call(builder, block, "snn_raise_count", false, OPERANDS(build_address(builder, count), value));
 }
@@ -137,7 +137,7 @@ static Expression *add_if_distorted(const Synapses *synapses, Expression *count,
     while (rounding->kind == EXPRESSION_CHECK)
         rounding = rounding->operands[CHECK_VALUE];
     if (rounding->kind != EXPRESSION_OPERATION || rounding->operation != OPERATION_STEPS ||
-        !is_fixed_at(steps, BINDING_ELEMENT) || varies_by_instance(synapses->lowering, steps))
+        !is_fixed_at(steps, BINDING_ELEMENT) || varies_by_instance(synapses->lowering->model, steps))
         return count;
     Expression *time = rounding->operands[0];
     Origin origin = {.rewriter = new_rewriter(builder, find_origin)};

@@ -127,7 +127,7 @@ static void check_asserts(Synapses *synapses) {
     for (size_t i = 0; i < asserts->count; i++) {
         Expression *check = asserts->items[i];
         append_evaluate(synapses->builder,
-                        varies_by_instance(lowering, check) ? for_all_instances(lowering, &body) : &body, check);
+                        varies_by_instance(lowering->model, check) ? for_all_instances(lowering, &body) : &body, check);
     }
     if (body.count > 0)
         add_generator(&synapses->hoister, SNN_KERNEL_POPULATE, generate_synapses(synapses, body));

@@ -6,5 +6,4 @@ snnc_sources += files(
   'rows.c',
   'unfold.c',
   'update.c',
-  'variance.c',
 )

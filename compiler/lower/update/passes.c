@@ -10,7 +10,7 @@ typedef struct {
     Rewriter rewriter;
     Lowering *lowering;
     const Update *update;
-    Variances variances;
+    Dependences dependences;
     Uses whole;
     Uses dirty;     /* what the statement at hand has declared or assigned so far */
     Map outer;      /* the set of locals that the body itself has declared so far */
@@ -19,10 +19,24 @@ typedef struct {
     PassList passes;
 } Splitter;
 
-static StorageScope scope_of(const Splitter *splitter, int variance) {
-    if (!(variance & VARIES_BY_ELEMENT))
+/* The sweeps tell only two ways of differing apart, so each counts in full or not at all. */
+static unsigned coarsen(const Splitter *splitter, unsigned dependence) {
+    return (dependence & ACROSS_ELEMENTS ? ACROSS_ELEMENTS : 0) |
+           (dependence & ACROSS_INSTANCES && splitter->lowering->model->has_batch ? ACROSS_INSTANCES : 0);
+}
+
+static unsigned of_value(Splitter *splitter, const Expression *value) {
+    return coarsen(splitter, dependence_of(&splitter->dependences, value));
+}
+
+static unsigned of_control(Splitter *splitter, const Statement *statement) {
+    return coarsen(splitter, dependence_of_control(&splitter->dependences, statement));
+}
+
+static StorageScope scope_of(const Splitter *splitter, unsigned dependence) {
+    if (!(dependence & ACROSS_ELEMENTS))
         return SCOPE_GLOBAL;
-    return variance & VARIES_BY_INSTANCE || !splitter->lowering->model->has_batch ? SCOPE_EACH : SCOPE_SHARED;
+    return dependence & ACROSS_INSTANCES || !splitter->lowering->model->has_batch ? SCOPE_EACH : SCOPE_SHARED;
 }
 
 /* ---- Copies ---- */
@@ -53,8 +67,7 @@ static Expression *read_from_copies(Rewriter *rewriter, Expression *expression) 
     Expression *copy = map_get_pointer(&splitter->copies, foreign->value);
     if (!copy) {
         Pass pass = {.owner = foreign->owner,
-                     .scope =
-                         scope_of(splitter, variance_of(&splitter->variances, foreign->value) | VARIES_BY_ELEMENT)};
+                     .scope = scope_of(splitter, of_value(splitter, foreign->value) | ACROSS_ELEMENTS)};
         copy = build_own(builder, new_cells(splitter->lowering, foreign->owner, "before",
                                             stored_type(splitter->lowering, foreign->value), pass.scope));
         append_assign(builder, &pass.body, copy, foreign->value);
@@ -79,9 +92,8 @@ static const char *find_obstacle(Splitter *splitter, const Reduction *reduction,
             return uses.cells.items[i]->name;
     for (size_t i = 0; i < uses.locals.count; i++) {
         Variable *local = uses.locals.items[i];
-        bool is_elsewhere =
-            !is_same_owner(reduction->owner, splitter->update->owner) &&
-            variance_of(&splitter->variances, build_variable(splitter->rewriter.builder, local)) & VARIES_BY_ELEMENT;
+        bool is_elsewhere = !is_same_owner(reduction->owner, splitter->update->owner) &&
+                            of_value(splitter, build_variable(splitter->rewriter.builder, local)) & ACROSS_ELEMENTS;
         if (!map_get_pointer(&uses.declared, local) &&
             (!map_get_pointer(&splitter->outer, local) || is_assigned(&splitter->dirty, local) || is_elsewhere))
             return local->name;
@@ -101,8 +113,8 @@ static Expression *run_reductions_ahead(Rewriter *rewriter, Expression *expressi
     if (expression->kind != EXPRESSION_REDUCTION)
         return expression;
     Reduced *reduced = ARENA_NEW(rewriter->builder->arena, Reduced);
-    *reduced = (Reduced){*expression->reduction, expression->operands[0],
-                         variance_of(&splitter->variances, expression->operands[0]), NULL};
+    *reduced =
+        (Reduced){*expression->reduction, expression->operands[0], of_value(splitter, expression->operands[0]), NULL};
     const char *obstacle = find_obstacle(splitter, &reduced->reduction, reduced->operand);
     if (obstacle && reduced->reduction.axis == AXIS_FEATURES && splitter->call_depth == 0)
         return expression;
@@ -117,10 +129,11 @@ static Expression *run_reductions_ahead(Rewriter *rewriter, Expression *expressi
     reduced->result = new_reduced_array(lowering, reduced, stored_type(lowering, expression));
     LIST_PUSH(rewriter->builder->arena, &splitter->passes,
               (Pass){.owner = reduced->reduction.owner, .reduced = reduced});
-    return build_expression(
-        rewriter->builder,
-        (Expression){.kind = EXPRESSION_REDUCTION, .type = expression->type, .reduction = &reduced->reduction}, 0,
-        NULL);
+    Expression result = {.kind = EXPRESSION_REDUCTION,
+                         .type = expression->type,
+                         .dependence = of_value(splitter, expression),
+                         .reduction = &reduced->reduction};
+    return build_expression(rewriter->builder, result, 0, NULL);
 }
 
 /* Goes through the statements in the order in which they run. In a loop, a later one comes earlier too. */
@@ -140,25 +153,25 @@ static Block take_reductions(Splitter *splitter, Block block) {
     return result;
 }
 
-/* ---- Grains ---- */
+/* ---- Scopes ---- */
 
-/* How the cell that a statement gives a value varies, or -1 if it gives none that outlives it. */
-static int variance_of_target(Splitter *splitter, const Statement *statement) {
+/* What the statement gives a value that outlives it, or NULL. */
+static Expression *target_of(Splitter *splitter, const Statement *statement) {
     Builder *builder = splitter->rewriter.builder;
     Expression *target = statement->kind == STATEMENT_DECLARE  ? build_variable(builder, statement->variable)
                          : statement->kind == STATEMENT_ASSIGN ? statement->operands[0]
                                                                : NULL;
-    if (!target || (target->kind == EXPRESSION_VARIABLE && !map_get_pointer(&splitter->outer, target->variable)))
-        return -1;
-    return variance_of(&splitter->variances, target);
+    bool is_inner =
+        target && target->kind == EXPRESSION_VARIABLE && !map_get_pointer(&splitter->outer, target->variable);
+    return is_inner ? NULL : target;
 }
 
-static void refuse_assignment(const Splitter *splitter, const Statement *statement, int excess) {
+static void refuse_assignment(const Splitter *splitter, const Statement *statement, unsigned excess) {
     Diagnostics *diagnostics = splitter->lowering->diagnostics;
     const Expression *target = statement->operands[0];
     const char *name = (target->kind == EXPRESSION_FOREIGN ? target->foreign->value : target)->array->name;
     SourceSpan span = is_users(statement->span) ? statement->span : splitter->update->span;
-    if (excess & VARIES_BY_ELEMENT) {
+    if (excess & ACROSS_ELEMENTS) {
         report_error(diagnostics, span,
                      "global var '%s' has one value for the group, but this differs between its elements", name);
         add_hint(diagnostics, "reduce it first, as in sum(x) or mean(x)");
@@ -169,40 +182,40 @@ static void refuse_assignment(const Splitter *splitter, const Statement *stateme
 }
 
 /* Gives the set of scopes for which the statements must run, and checks their assignments. */
-static int find_scopes(Splitter *splitter, Block block, int control) {
+static int find_scopes(Splitter *splitter, Block block, unsigned control) {
     int scopes = 0;
     for (size_t i = 0; i < block.count; i++) {
         const Statement *statement = block.items[i];
-        int variance = control | variance_of_control(&splitter->variances, statement),
-            target = variance_of_target(splitter, statement);
-        if (target >= 0 && (variance & ~target))
-            refuse_assignment(splitter, statement, variance & ~target);
-        if (target >= 0 || statement->kind == STATEMENT_PRINT || statement->kind == STATEMENT_EVALUATE)
-            scopes |= 1 << scope_of(splitter, target >= 0 ? target : variance);
-        scopes |=
-            find_scopes(splitter, statement->body, variance) | find_scopes(splitter, statement->otherwise, variance);
+        const Expression *target = target_of(splitter, statement);
+        unsigned dependence = control | of_control(splitter, statement);
+        unsigned allowed = target ? of_value(splitter, target) : dependence;
+        if (dependence & ~allowed)
+            refuse_assignment(splitter, statement, dependence & ~allowed);
+        if (target || statement->kind == STATEMENT_PRINT || statement->kind == STATEMENT_EVALUATE)
+            scopes |= 1 << scope_of(splitter, allowed);
+        scopes |= find_scopes(splitter, statement->body, dependence) |
+                  find_scopes(splitter, statement->otherwise, dependence);
     }
     return scopes;
 }
 
 /* What a pass of one scope needs of a statement that has several: all that does not vary more. Only its own cells are
  * stored. */
-static Block keep_for_scope(Splitter *splitter, Block block, StorageScope scope, int control) {
-    static const int allowed[] = {
-        [SCOPE_EACH] = ~0, [SCOPE_SHARED] = VARIES_BY_ELEMENT, [SCOPE_GLOBAL] = VARIES_BY_INSTANCE};
+static Block keep_for_scope(Splitter *splitter, Block block, StorageScope scope, unsigned control) {
+    static const unsigned allowed[] = {
+        [SCOPE_EACH] = ~0U, [SCOPE_SHARED] = ACROSS_ELEMENTS, [SCOPE_GLOBAL] = ACROSS_INSTANCES};
     Block kept = {0};
     for (size_t i = 0; i < block.count; i++) {
         const Statement *statement = block.items[i];
-        int variance = control | variance_of_control(&splitter->variances, statement);
+        unsigned dependence = control | of_control(splitter, statement);
         if (statement->kind == STATEMENT_DECLARE)
-            variance |=
-                variance_of(&splitter->variances, build_variable(splitter->rewriter.builder, statement->variable));
+            dependence |= of_value(splitter, build_variable(splitter->rewriter.builder, statement->variable));
         bool is_told = statement->kind == STATEMENT_PRINT || statement->kind == STATEMENT_EVALUATE;
-        if ((variance & ~allowed[scope]) || (is_told && scope_of(splitter, variance) != scope))
+        if ((dependence & ~allowed[scope]) || (is_told && scope_of(splitter, dependence) != scope))
             continue;
         Statement *copy = arena_copy(splitter->rewriter.builder->arena, statement, sizeof *copy);
-        copy->body = keep_for_scope(splitter, statement->body, scope, variance);
-        copy->otherwise = keep_for_scope(splitter, statement->otherwise, scope, variance);
+        copy->body = keep_for_scope(splitter, statement->body, scope, dependence);
+        copy->otherwise = keep_for_scope(splitter, statement->otherwise, scope, dependence);
         LIST_PUSH(splitter->rewriter.builder->arena, &kept, copy);
     }
     return kept;
@@ -245,7 +258,7 @@ static void find_spilled(Splitter *splitter, const Pass *pass) {
         if (map_get_pointer(&uses.declared, local) || map_get_pointer(&splitter->copies, local))
             continue;
         Expression *value = build_variable(builder, local);
-        StorageScope scope = scope_of(splitter, variance_of(&splitter->variances, value));
+        StorageScope scope = scope_of(splitter, of_value(splitter, value));
         map_put_pointer(&splitter->copies, local,
                         build_own(builder, new_cells(lowering, splitter->update->owner, local->name,
                                                      stored_type(lowering, value), scope)));
@@ -279,12 +292,12 @@ PassList split_into_passes(Lowering *lowering, const Update *update, Block body)
     Splitter splitter = {.rewriter = new_rewriter(lowering->builder, read_from_copies),
                          .lowering = lowering,
                          .update = update,
-                         .variances = new_variances(lowering),
+                         .dependences = new_dependences(arena),
                          .whole = uses_of_block(arena, body),
                          .outer.arena = arena,
                          .copies.arena = arena};
     body = rewrite_block(&splitter.rewriter, body);
-    infer_variances(&splitter.variances, body);
+    propagate_dependences(&splitter.dependences, body, 0);
     size_t copy_count = splitter.passes.count;
     for (size_t i = 0; i < body.count; i++) {
         splitter.dirty = new_uses(arena);

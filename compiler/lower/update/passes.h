@@ -1,6 +1,7 @@
 /* An update as passes, each of which is one kernel in which elements are independent of each other. */
 #pragma once
 
+#include "compiler/ir/dependence.h"
 #include "compiler/lower/cells.h"
 
 /* Either code for each element or instance that its scope has, or a reduction. */

@@ -20,7 +20,7 @@ typedef struct {
 } Reducer;
 
 static int64_t count_instances(const Lowering *lowering, const Reduced *reduced) {
-    return reduced->reduction.axis != AXIS_BATCH && reduced->variance & VARIES_BY_INSTANCE ? lowering->model->batch : 1;
+    return reduced->reduction.axis != AXIS_BATCH && reduced->dependence & ACROSS_INSTANCES ? lowering->model->batch : 1;
 }
 
 /* Of one instance, along the features or one end of a projection. */
@@ -34,7 +34,7 @@ Array *new_reduced_array(Lowering *lowering, const Reduced *reduced, Type type) 
     const Reduction *reduction = &reduced->reduction;
     int64_t instances = count_instances(lowering, reduced);
     StorageScope scope = instances > 1 ? SCOPE_EACH : SCOPE_SHARED;
-    if (reduction->axis == AXIS_GROUP || (reduction->axis == AXIS_BATCH && !(reduced->variance & VARIES_BY_ELEMENT)))
+    if (reduction->axis == AXIS_GROUP || (reduction->axis == AXIS_BATCH && !(reduced->dependence & ACROSS_ELEMENTS)))
         scope = SCOPE_GLOBAL;
     if (reduction->axis == AXIS_GROUP || reduction->axis == AXIS_BATCH || reduction->kind == REDUCTION_CUMSUM)
         return new_cells(lowering, reduction->owner, "reduced", type, scope);

@@ -135,24 +135,24 @@ static Expression *ask_whether_connected(Rewriter *rewriter, Expression *express
 }
 
 /* Only the vars of a new synapse, and the lets beside them, may differ between instances. */
-static bool has_instances(Variances *variances, Block block, bool is_in_add) {
+static bool has_instances(Dependences *dependences, Block block, bool is_in_add) {
     for (size_t i = 0; i < block.count; i++) {
         const Statement *statement = block.items[i];
         bool may_differ =
             is_in_add && (statement->kind != STATEMENT_ASSIGN || statement->operands[0]->kind != EXPRESSION_OWN ||
                           statement->operands[0]->array->scope == SCOPE_EACH);
-        if ((!may_differ && variance_of_control(variances, statement) & VARIES_BY_INSTANCE) ||
-            has_instances(variances, statement->body, is_in_add || statement->kind == STATEMENT_CONNECT) ||
-            has_instances(variances, statement->otherwise, is_in_add))
+        if ((!may_differ && dependence_of_control(dependences, statement) & ACROSS_INSTANCES) ||
+            has_instances(dependences, statement->body, is_in_add || statement->kind == STATEMENT_CONNECT) ||
+            has_instances(dependences, statement->otherwise, is_in_add))
             return true;
     }
     return false;
 }
 
 static void refuse_instances(Lowering *lowering, const Update *update) {
-    Variances variances = new_variances(lowering);
-    infer_variances(&variances, update->row);
-    if (has_instances(&variances, update->row, false))
+    Dependences dependences = new_dependences(lowering->builder->arena);
+    propagate_dependences(&dependences, update->row, 0);
+    if (lowering->model->has_batch && has_instances(&dependences, update->row, false))
         report_error(lowering->diagnostics, update->span,
                      "the instances share their synapses, but this row reads something that differs between them");
 }

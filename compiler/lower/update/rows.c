@@ -16,8 +16,8 @@ typedef struct {
     Owner owner;
     int64_t length;
     Expression *row, *feature;
-    LIST(Variable *) varying; /* along the row */
-    Map arrays;               /* Variable -> Array */
+    Dependences dependences;
+    Map arrays; /* Variable -> Array */
     Block reserved;
     Block *block, *loop; /* where code goes, and the loop at its end, if more may join that */
 } Row;
@@ -41,61 +41,11 @@ static Expression *split_index(Rewriter *rewriter, Expression *expression) {
     return rewrite_operands(rewriter, expression);
 }
 
-static bool is_varying(const Row *row, const Variable *variable) {
-    for (size_t i = 0; i < row->varying.count; i++)
-        if (row->varying.items[i] == variable)
-            return true;
-    return false;
-}
-
-static Expression *drop_totals(Rewriter *rewriter, Expression *expression) {
-    if (expression->kind == EXPRESSION_REDUCTION && expression->reduction->kind != REDUCTION_CUMSUM)
-        return build_variable(rewriter->builder,
-                              new_placeholder(rewriter->builder, "", expression->type, BINDING_STEP));
-    return rewrite_operands(rewriter, expression);
-}
-
-/* Each element prints for itself. */
-static bool operands_vary(const Row *row, const Statement *statement) {
-    Rewriter rewriter = new_rewriter(row->builder, drop_totals);
-    Uses uses = new_uses(row->builder->arena);
-    for (int i = 0; i < statement->operand_count; i++)
-        add_expression_uses(&uses, rewrite(&rewriter, statement->operands[i]));
-    bool varies = statement->kind == STATEMENT_PRINT || uses.prints || uses.reductions.count > 0;
-    for (size_t i = 0; i < row->varying.count; i++)
-        varies |= is_used(&uses, row->varying.items[i]);
-    return varies;
-}
-
-static bool breaks_vary(const Row *row, Block block, bool control_varies) {
-    bool varies = false;
-    for (size_t i = 0; i < block.count; i++) {
-        const Statement *statement = block.items[i];
-        varies |= statement->kind == STATEMENT_BREAK && control_varies;
-        if (statement->kind == STATEMENT_IF) {
-            bool inner = control_varies || operands_vary(row, statement);
-            varies |= breaks_vary(row, statement->body, inner) || breaks_vary(row, statement->otherwise, inner);
-        }
-    }
-    return varies;
-}
-
-static bool statement_varies(const Row *row, const Statement *statement) {
-    if (statement->kind == STATEMENT_DECLARE && is_varying(row, statement->variable))
-        return true;
-    return operands_vary(row, statement) || (is_loop(statement) && breaks_vary(row, statement->body, false));
-}
-
-static void find_varying(Row *row, Block block, bool control_varies) {
-    for (size_t i = 0; i < block.count; i++) {
-        const Statement *statement = block.items[i];
-        bool varies = control_varies || statement_varies(row, statement);
-        Variable *variable = variable_set_by(statement);
-        if (variable && varies && !is_varying(row, variable))
-            LIST_PUSH(row->builder->arena, &row->varying, variable);
-        find_varying(row, statement->body, varies);
-        find_varying(row, statement->otherwise, varies);
-    }
+static bool statement_varies(Row *row, const Statement *statement) {
+    unsigned dependence = dependence_of_control(&row->dependences, statement);
+    if (statement->kind == STATEMENT_DECLARE)
+        dependence |= dependence_of(&row->dependences, build_variable(row->builder, statement->variable));
+    return dependence & BY_FEATURE;
 }
 
 /* ---- Loops over the row ---- */
@@ -239,13 +189,16 @@ Block *open_row(Hoister *hoister, Owner owner, Block *block, int64_t instances, 
 
 void append_row(Lowering *lowering, Owner owner, Block *block, Expression *number, Block code) {
     Builder *builder = lowering->builder;
+    Variable *feature = new_counter(builder, "feature");
+    feature->dependence |= BY_FEATURE;
     Row row = {.rewriter = new_rewriter(builder, split_index),
                .lowering = lowering,
                .builder = builder,
                .owner = owner,
                .length = count_features(owner),
                .row = append_temporary(builder, block, "row", number),
-               .feature = build_variable(builder, new_counter(builder, "feature")),
+               .feature = build_variable(builder, feature),
+               .dependences = new_dependences(builder->arena),
                .arrays.arena = builder->arena};
     if (row.length > LONGEST_ROW)
         report_error(lowering->diagnostics, find_row_reduction(builder->arena, code)->span,
@@ -255,12 +208,8 @@ void append_row(Lowering *lowering, Owner owner, Block *block, Expression *numbe
     code = rewrite_block(&row.rewriter, code);
     Block opening = {0}, body = {0};
     open_element(lowering, owner, &opening, row.feature);
-    LIST_PUSH(builder->arena, &row.varying, row.feature->variable);
-    find_varying(&row, opening, true);
-    for (size_t known = 0; known < row.varying.count;) {
-        known = row.varying.count;
-        find_varying(&row, code, false);
-    }
+    propagate_dependences(&row.dependences, opening, BY_FEATURE);
+    propagate_dependences(&row.dependences, code, 0);
     add_statements(&row, &body, code);
     append_verbatim(builder, block, row.reserved);
     append_verbatim(builder, block, body);

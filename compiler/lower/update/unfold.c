@@ -6,8 +6,9 @@ enum { MOST_TURNS = 100 }; /* of all loops together; each has kernels of its own
 
 typedef struct {
     Rewriter rewriter;
-    Variances variances;
+    Dependences dependences;
     Expression *guard; /* whether the statement at hand runs; NULL if it always does */
+    bool has_batch;
     Map declared;
     int64_t turns;
     Block result;
@@ -71,11 +72,11 @@ static bool can_unfold(Unfolder *unfolder, const Statement *statement) {
         return false;
     if (statement->kind != STATEMENT_IF)
         return statement->kind == STATEMENT_FOR && has_few_turns(unfolder, statement);
-    int reduced = VARIES_BY_ELEMENT;
+    unsigned reduced = ACROSS_ELEMENTS;
     for (size_t i = 0; i < uses.reductions.count; i++)
-        if (uses.reductions.items[i]->reduction->axis == AXIS_BATCH)
-            reduced |= VARIES_BY_INSTANCE;
-    return !(variance_of_control(&unfolder->variances, statement) & reduced);
+        if (uses.reductions.items[i]->reduction->axis == AXIS_BATCH && unfolder->has_batch)
+            reduced |= ACROSS_INSTANCES;
+    return !(dependence_of_control(&unfolder->dependences, statement) & reduced);
 }
 
 static void unfold_block(Unfolder *unfolder, Block block);
@@ -116,9 +117,10 @@ static void unfold_block(Unfolder *unfolder, Block block) {
 
 Block unfold_around_reductions(Lowering *lowering, Block body) {
     Unfolder unfolder = {.rewriter = new_rewriter(lowering->builder, guard_reductions),
-                         .variances = new_variances(lowering),
+                         .dependences = new_dependences(lowering->builder->arena),
+                         .has_batch = lowering->model->has_batch,
                          .declared.arena = lowering->builder->arena};
-    infer_variances(&unfolder.variances, body);
+    propagate_dependences(&unfolder.dependences, body, 0);
     unfold_block(&unfolder, body);
     return unfolder.result;
 }
