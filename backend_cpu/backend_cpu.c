@@ -8,8 +8,6 @@
 #include "compiler/ir/primitives.h"
 #include "compiler/print/printer.h"
 
-#include <string.h>
-
 typedef struct {
     Printer printer;
     const Primitives *lanes; /* of the vector loop that is being printed, or NULL outside one */
@@ -183,14 +181,11 @@ static void print_stepping_function(CpuPrinter *cpu, const char *name, const Tas
 
 /* Gives each draw that can have one a batch of its own; see runtime/kernel/cpu/batches.h. */
 static const char *respell_for_rows(Printer *printer, const Expression *expression) {
-    static const char *const draws[] = {"snn_pick", "snn_draw_uniform", "snn_draw_normal", "snn_draw_truncated_normal"};
-    for (size_t i = 0; expression->kind == EXPRESSION_CALL && i < COUNT_OF(draws); i++) {
-        if (strcmp(expression->call.function, draws[i]) == 0) {
-            const char *batch = arena_format(printer->arena, "&batches[%zu]", ((CpuPrinter *)printer)->batch_count++);
-            return spell_call(printer, arena_format(printer->arena, "%s_batched", draws[i]), batch, expression);
-        }
-    }
-    return NULL;
+    if (expression->kind != EXPRESSION_CALL || expression->call.kind != CALL_DRAW)
+        return NULL;
+    const char *batch = arena_format(printer->arena, "&batches[%zu]", ((CpuPrinter *)printer)->batch_count++);
+    return spell_call(printer, arena_format(printer->arena, "%s_batched", expression->call.function), batch,
+                      expression);
 }
 
 static void print_elements(Printer *printer, Block body) {

@@ -1,14 +1,12 @@
 #include "backend_cpu/cost.h"
 
-#include <string.h>
-
 enum {
     FUNCTION_COST = 20, /* exp and its like, or a draw */
     LOOP_COST = 1000,   /* a few turns, in code that no longer vectorises */
 };
 
 static size_t cost_of_expression(const Expression *expression) {
-    if (expression->kind == EXPRESSION_CALL && strcmp(expression->call.function, "snn_is_injected") == 0)
+    if (expression->kind == EXPRESSION_CALL && expression->call.kind == CALL_LIBRARY_ONLY)
         return 0;
     bool is_operation = expression->kind == EXPRESSION_OPERATION;
     bool is_function = expression->kind == EXPRESSION_CALL || expression->kind == EXPRESSION_RANDOM ||

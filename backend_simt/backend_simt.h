@@ -1,4 +1,5 @@
-/* Prints the kernels for GPUs, as one text that is both CUDA and OpenCL once runtime/kernel/simt/dialect.h has had its say. */
+/* Prints the kernels for GPUs, as one text that is both CUDA and OpenCL by the macros of
+ * runtime/kernel/simt/dialect.h. */
 #pragma once
 
 #include "compiler/ir/kernel.h"

@@ -1,5 +1,5 @@
-/* The launched schedule, and kernels that take no steps: a thread for each item. See runtime/kernel/simt/launched.h
- * too. */
+/* The launched schedule, and kernels that take no steps: a thread for each item. Its device library is
+ * runtime/kernel/simt/launched.h. */
 #include "backend_simt/simt_printer.h"
 
 static const char *spell_primitive(Printer *printer, const Expression *primitive) {

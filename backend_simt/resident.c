@@ -1,9 +1,8 @@
-/* The resident schedule: a thread takes its neuron through a whole chunk. runtime/kernel/simt/resident.h has the rest.
- */
+/* The resident schedule: a thread takes its neuron through a whole chunk. See runtime/kernel/simt/resident.h. */
 #include "backend_simt/simt_printer.h"
 #include "runtime/abi/launch.h"
 
-/* The number of a random value among those that are foreseen, or -1. */
+/* The number of a random value among those that are precomputed, or -1. */
 static int precomputed_index(const Primitives *primitives, const Expression *value) {
     size_t position = value_index(primitives, value);
     int index = 0;

@@ -12,11 +12,11 @@ typedef struct {
 
 /* ---- backend_simt.c ---- */
 
-/* The sections and the body of the merged group, for the `step offset`. */
+/* The sections and the body of the merged group, for the `step_offset`. */
 void print_step(Printer *printer);
 /* Finds the group of the `item`, and calls `NAME_k(context, row, item, offset` and the `rest` for its merged group. */
 void print_dispatch(Printer *printer, SnnKernel kernel, const char *name, const char *rest);
-/* Opens such a function. */
+/* Opens a function that print_dispatch calls. */
 void open_group_function(Printer *printer, const char *name, size_t index, const char *rest);
 /* The source, the uses and the event counter, as arguments. */
 const char *spell_event(Printer *printer, const Statement *emit);

@@ -8,7 +8,7 @@ Expression *build_whole(Builder *builder, Type type, int64_t value) {
 Expression *build_quotient(Builder *builder, Expression *index, Expression *length) {
     if (is_literal(length) && length->literal.integer == 1)
         return index;
-    return build_call(builder, TYPE_INT, "snn_quotient", OPERANDS(index, length));
+    return build_call_of_kind(builder, CALL_QUOTIENT, TYPE_INT, "snn_quotient", OPERANDS(index, length));
 }
 
 Expression *build_remainder(Builder *builder, Expression *index, Expression *length) {
@@ -37,7 +37,13 @@ Expression *build_address(Builder *builder, Array *array) {
 }
 
 Expression *build_call(Builder *builder, Type type, const char *function, int count, Expression *const *operands) {
-    Expression shape = {.kind = EXPRESSION_CALL, .type = type, .binding = BINDING_GROUP, .call = {function, false}};
+    return build_call_of_kind(builder, CALL_PLAIN, type, function, count, operands);
+}
+
+Expression *build_call_of_kind(Builder *builder, CallKind kind, Type type, const char *function, int count,
+                               Expression *const *operands) {
+    Expression shape = {
+        .kind = EXPRESSION_CALL, .type = type, .binding = BINDING_GROUP, .call = {function, false, kind}};
     return build_expression(builder, shape, count, operands);
 }
 

@@ -72,6 +72,8 @@ Expression *build_address(Builder *builder, Array *array);
 
 /* A call whose result depends on nothing but its operands. */
 Expression *build_call(Builder *builder, Type type, const char *function, int count, Expression *const *operands);
+Expression *build_call_of_kind(Builder *builder, CallKind kind, Type type, const char *function, int count,
+                               Expression *const *operands);
 /* A call that must stay where it stands, and gets the kernel's context first if it asks for it. */
 Expression *build_effect(Builder *builder, Type type, const char *function, bool takes_context, int count,
                          Expression *const *operands);

@@ -182,6 +182,14 @@ enum { DRAW_ELEMENT, DRAW_STEP, DRAW_REPEAT, DRAW_INSTANCE, DRAW_ARGUMENTS };
 /* The operands of a check. Where the condition fails, the run stops and the check gives zero. */
 enum { CHECK_CONDITION, CHECK_VALUE, CHECK_DETAIL };
 
+/* What a pass or a backend may know of a function of the runtime, whose name only the printer reads. */
+typedef enum {
+    CALL_PLAIN,
+    CALL_DRAW,         /* a draw that is cheaper for many neighbouring elements at once; NAME_batched does that */
+    CALL_QUOTIENT,     /* of two indexes */
+    CALL_LIBRARY_ONLY, /* a constant, unless the kernels are built as a library */
+} CallKind;
+
 typedef struct Expression Expression;
 typedef struct Statement Statement;
 typedef LIST(Expression *) ExpressionList;
@@ -241,6 +249,7 @@ struct Expression {
         struct {
             const char *function;
             bool takes_context; /* before its operands */
+            CallKind kind;
         } call;
         struct {
             int channel;

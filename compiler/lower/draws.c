@@ -56,20 +56,21 @@ typedef struct {
     const char *of_stream;
     const char *of_word;  /* in float, or NULL */
     bool takes_precision; /* before its arguments */
+    CallKind kind;
 } Sampler;
 
 static Sampler sampler_for(Distribution distribution) {
     switch (distribution) {
-    case DISTRIBUTION_UNIFORM: return (Sampler){"snn_draw_uniform", "snn_uniform_f32", true};
-    case DISTRIBUTION_NORMAL: return (Sampler){"snn_draw_normal", "snn_normal_f32", true};
-    case DISTRIBUTION_EXPONENTIAL: return (Sampler){"snn_draw_exponential", "snn_exponential_f32", true};
-    case DISTRIBUTION_TRUNCATED_NORMAL: return (Sampler){"snn_draw_truncated_normal", NULL, true};
-    case DISTRIBUTION_GAMMA: return (Sampler){"snn_draw_gamma", NULL, false};
-    case DISTRIBUTION_POISSON: return (Sampler){"snn_draw_poisson", NULL, false};
-    case DISTRIBUTION_BINOMIAL: return (Sampler){"snn_draw_binomial", NULL, false};
+    case DISTRIBUTION_UNIFORM: return (Sampler){"snn_draw_uniform", "snn_uniform_f32", true, CALL_DRAW};
+    case DISTRIBUTION_NORMAL: return (Sampler){"snn_draw_normal", "snn_normal_f32", true, CALL_DRAW};
+    case DISTRIBUTION_EXPONENTIAL: return (Sampler){"snn_draw_exponential", "snn_exponential_f32", true, CALL_PLAIN};
+    case DISTRIBUTION_TRUNCATED_NORMAL: return (Sampler){"snn_draw_truncated_normal", NULL, true, CALL_DRAW};
+    case DISTRIBUTION_GAMMA: return (Sampler){"snn_draw_gamma", NULL, false, CALL_PLAIN};
+    case DISTRIBUTION_POISSON: return (Sampler){"snn_draw_poisson", NULL, false, CALL_PLAIN};
+    case DISTRIBUTION_BINOMIAL: return (Sampler){"snn_draw_binomial", NULL, false, CALL_PLAIN};
     case DISTRIBUTION_INTEGER: break;
     }
-    return (Sampler){"snn_draw_integer", NULL, false};
+    return (Sampler){"snn_draw_integer", NULL, false, CALL_PLAIN};
 }
 
 static Expression *draw_from_stream(Hoister *hoister, CodeKind kind, const Expression *draw, bool is_guarded) {
@@ -90,7 +91,7 @@ static Expression *draw_from_stream(Hoister *hoister, CodeKind kind, const Expre
         arguments[count++] = build_bool(builder, real == TYPE_DOUBLE);
     for (int i = DRAW_ARGUMENTS; i < draw->operand_count; i++)
         arguments[count++] = operands[i];
-    Expression *value = build_call(builder, draw->type, sampler.of_stream, count, arguments);
+    Expression *value = build_call_of_kind(builder, sampler.kind, draw->type, sampler.of_stream, count, arguments);
     return kind == CODE_STEP && is_real(draw->type) ? build_convert(builder, real, value) : value;
 }
 

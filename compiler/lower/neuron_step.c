@@ -235,8 +235,8 @@ static Expression *test_event(const Neuron *neuron, const Event *event, Block *b
         append_temporary(builder, block, arena_format(builder->arena, "has_%s", event->name), condition);
     if (event->is_spike && !is_at_start) {
         Expression *step = read_builtin(neuron->lowering, neuron->lowering->model->builtins.running_step);
-        Expression *is_injected =
-            build_call(builder, TYPE_BOOL, "snn_is_injected", OPERANDS(build_own(builder, neuron->injections), step));
+        Expression *is_injected = build_call_of_kind(builder, CALL_LIBRARY_ONLY, TYPE_BOOL, "snn_is_injected",
+                                                     OPERANDS(build_own(builder, neuron->injections), step));
         append_assign(builder, block, has_happened, build_or(builder, is_injected, has_happened));
     }
     return has_happened;

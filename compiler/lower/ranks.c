@@ -112,7 +112,7 @@ SnnSharing sharing_of(const Lowering *lowering, Owner owner, StorageScope scope)
     return (SnnSharing){.distribution = SNN_REPLICATED};
 }
 
-/* Populations of one size have the same shares. */
+/* Populations of one size have the same local ranges. */
 bool is_remote(const Lowering *lowering, Owner owner, const Foreign *foreign) {
     if (is_split_by_instance(lowering))
         return false;

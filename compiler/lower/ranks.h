@@ -7,14 +7,14 @@
 static inline bool is_split_by_instance(const Lowering *lowering) { return lowering->model->batch > 1; }
 /* Keeps the first reason for which the model runs on one rank only. It holds only for a split by neuron. */
 PRINTF_LIKE(3, 4) void refuse_split(Lowering *lowering, SourceSpan span, const char *format, ...);
-/* Decides which projections are cut, and what cannot be split. It comes once their layouts are chosen. */
+/* Decides which projections are partitioned, and what cannot be split. Their layouts must be chosen. */
 void plan_split(Lowering *lowering);
 
-/* Of an array with cells for the elements of a group. */
+/* The distribution of an array with cells for the elements of a group. */
 SnnSharing sharing_of(const Lowering *lowering, Owner owner, StorageScope scope);
-/* Of a task with an element for each such cell. */
+/* The reach of a task with an element for each such cell. */
 SnnReach reach_of(const Lowering *lowering, Owner owner, StorageScope scope);
-/* Of a task whose elements walk synapses, one instance after the other. */
+/* The reach of a task whose elements traverse synapses, one instance after the other. */
 SnnReach reach_of_walks(const Lowering *lowering);
 /* Whether code of the owner may find the cells of a foreign expression on another rank. */
 bool is_remote(const Lowering *lowering, Owner owner, const Foreign *foreign);
@@ -24,9 +24,9 @@ void keep_instances_together(Lowering *lowering, int64_t count);
 
 /* These give the block that runs only on the rank that has what they name. */
 Block *if_own_neuron(Lowering *lowering, const Population *population, Block *block, Expression *id);
-/* Any of `count` targets, counted from the slice's start. */
+/* For any of `count` targets, counted from the slice's start. */
 Block *if_own_targets(const Synapses *synapses, Block *block, Expression *first, Expression *count);
-/* The stored synapse at the cursor. */
+/* For the stored synapse at the cursor. */
 Block *if_own_synapse(const Synapses *synapses, Block *block);
 /* The range of targets that a rank has. */
 Expression *first_own_target(const Synapses *synapses);

@@ -14,8 +14,7 @@ typedef enum {
     SNN_POOL_LISTS,   /* what the host has sorted */
     SNN_POOL_SIZED,   /* arrays whose length depends on the synapses */
     SNN_POOL_SCRATCH, /* what one kernel hands to the host or to the next */
-    SNN_POOL_RUNS,    /* an SnnBufferAddress for each run; an SnnLocalRange at each population's first; the order of
-                         assignment */
+    SNN_POOL_RUNS,    /* three tables by run: buffer addresses, local ranges, and the order of assignment to tiles */
     SNN_POOL_ROWS,    /* where each segment of entries starts, as [source][tile] */
     SNN_POOL_ENTRIES, /* of the static table */
     SNN_POOL_RINGS,   /* sums on their way, as [tile][slot][cell] */
@@ -32,16 +31,17 @@ typedef struct {
     uint32_t first, count;
 } SnnLocalRange;
 
-/* A neuron's tile, and its cell for its population's first channel. A run's is that of its first neuron. */
+/* Where a neuron's input is summed: its tile, and its cell for the first channel. A run has its first neuron's. */
 typedef struct {
     uint32_t tile, cell;
 } SnnBufferAddress;
 
-/* Runs are counted from a multiple of 32, as random words are, so the first run of a share may lack some neurons. */
+/* Runs are counted from a multiple of 32, as random words are, so the first run of a rank may lack some neurons. */
 SNN_FUNCTION uint32_t snn_origin_of_runs(uint32_t first) { return first / 32 * 32; }
 
-/* Each share is cut into runs of 2^run_shift neurons, and the runs of all are assigned to the tiles in turn. A run has
- * a cell in each slot of its tile's ring for each neuron and channel. None of this affects a bit of the results. */
+/* The local range of each population is cut into runs of 2^run_shift neurons, and the runs of all are assigned to the
+ * tiles in turn. A run has a cell in each slot of its tile's ring for each neuron and channel. None of this affects a
+ * bit of the results. */
 typedef struct {
     uint64_t table;        /* where the running kernel's table starts */
     uint64_t first_item;   /* of that kernel */
@@ -54,14 +54,13 @@ typedef struct {
     uint32_t sources; /* an event of a neuron that is delivered or recorded has a number below this */
     uint32_t event_counter_pitch;
     uint32_t workers; /* the threads that keep the device busy */
-    /* An epoch is the steps between two exchanges of events. A step offset is a step, counted from its chunk's first.
-     */
+    /* The running epoch, and the steps to take. Both count from the start of the chunk. */
     uint32_t epoch, first_offset, end_offset;
     uint32_t rank, ranks;
     uint32_t first_instance, end_instance; /* of this rank */
     uint32_t logged_uses;
-    uint64_t local_ranges; /* where they start; the order of assignment starts twice as far in */
-    uint64_t own_ranges;   /* cells from a table to its twin, which has the elements that the rank runs */
+    uint64_t local_ranges; /* where that table starts in its pool; the order of assignment starts twice as far in */
+    uint64_t own_ranges;   /* from a kernel's table to a second one, which has the rank's elements */
 } SnnLayout;
 
 typedef struct {
@@ -83,8 +82,7 @@ enum {
     SNN_MOST_PRINTED = 1 << 16,
 };
 
-/* Event counts have a row for each tile, and at least this many, so that the threads of a single tile can spread out.
- */
+/* Event counts have a row for each tile, and at least this many, so that the threads of one tile contend less. */
 enum { SNN_FEWEST_COUNT_ROWS = 32 };
 
 enum { SNN_EVENT_DELIVERED = 1, SNN_EVENT_RECORDED = 2 };

@@ -50,26 +50,26 @@ typedef struct {
 enum {
     SNN_TILE_THREADS = 1024,
     SNN_MOST_TILES = 255,
-    SNN_MESSAGE_WORDS = 8,     /* the events of an epoch that a tile can post directly */
-    SNN_MESSAGE_PITCH = 32,    /* each mailbox has a cache line to itself */
+    SNN_MESSAGE_WORDS = 8,     /* the events of an epoch that a tile can send in its message */
+    SNN_MESSAGE_PITCH = 32,    /* each message has a cache line to itself */
     SNN_SOURCE_BITS = 23,      /* of an event's code; the step offset within the epoch has the next four */
-    SNN_PRECOMPUTED_DRAWS = 2, /* of each neuron and step, made while the mail travels */
+    SNN_PRECOMPUTED_DRAWS = 2, /* of each neuron and step, made while the messages travel */
     SNN_TILE_LOG = 2048,
 };
 
-/* A block's shared memory starts with this. The near ring follows, then the foreseen draws as [step
- * offset][draw][owner]. */
+/* A block's shared memory starts with this. The near ring follows, then the precomputed draws as
+ * [step][draw][owner]. */
 typedef struct __attribute__((aligned(16))) {
     uint32_t sent_count, sent[SNN_MESSAGE_WORDS];
-    uint32_t stop_request, must_stop; /* of this tile, as a flag of its mail; of any */
+    uint32_t stop_request, must_stop; /* this tile's, as a flag of its message; any tile's */
     /* The two counts are by the epoch's parity, so that one is cleared while the other is read. */
     uint32_t received_count[2], received[SNN_MOST_TILES * SNN_MESSAGE_WORDS];
-    /* The tiles that had too many events for their mail. `crowd` counts those events << 8 | the tiles. */
+    /* The tiles that had too many events for a message. `overflow` counts those events << 8 | the tiles. */
     uint32_t overflow[2], overflow_starts[SNN_MOST_TILES], overflow_tiles[SNN_MOST_TILES];
     uint32_t log_start, logged_count, logged[SNN_TILE_LOG];
 } SnnTileMemory;
 
-/* The work pool holds the mailboxes as [parity][tile], then each run's first item, then the outboxes like the mail. */
+/* The work pool holds the messages as [parity][tile], each run's first item, then the overflow buffers likewise. */
 #define SNN_NO_ITEM (~SNN_U64(0))
 #define SNN_ITEMS_OFFSET(tiles) (sizeof(uint32_t) * 2 * (tiles)*SNN_MESSAGE_PITCH)
 #define SNN_OVERFLOW_OFFSET(tiles)                                                                                     \

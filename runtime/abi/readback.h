@@ -1,5 +1,5 @@
-/* The post pool, which a GPU shares with the host where it can. A short chunk then needs no copies: its injections come
- * through the pool, and its last kernel packs what the host will read into a readback buffer there. */
+/* The mapped pool, which a GPU shares with the host where it can. A short chunk then needs no copies: its injections
+ * come through the pool, and its last kernel packs what the host will read into a readback buffer there. */
 #pragma once
 
 #include "runtime/abi/context.h"

@@ -1,6 +1,6 @@
 /* How the arrays and the work of a model are divided among MPI ranks. A model with a batch is split by instance. Any
- * other is split by neuron, and a synapse goes with its target. Either way a rank's share of a group is one range, and
- * the ranges are in the order of the ranks. */
+ * other is split by neuron, and a synapse goes with its target. Either way a rank has one range of each group, its
+ * local range, and the ranges are in the order of the ranks. */
 #pragma once
 
 #include <stdint.h>
@@ -8,8 +8,8 @@
 /* Which cells of an array a rank keeps up to date. */
 typedef enum {
     SNN_REPLICATED,       /* all */
-    SNN_BY_RANGE,         /* its share */
-    SNN_BY_RANGE_OF_ROWS, /* its share of each row of a ring */
+    SNN_BY_RANGE,         /* its local range */
+    SNN_BY_RANGE_OF_ROWS, /* its local range of each row of a ring */
     SNN_BY_EVENT_LIST,    /* of a ring of event lists: its instances' lists, or all */
     SNN_BY_TARGET,        /* those of the synapses onto its neurons */
 } SnnDistribution;
@@ -28,6 +28,6 @@ typedef struct {
 /* Which elements of a task a rank runs. */
 typedef enum {
     SNN_REACH_ALL,   /* all, as every other rank does */
-    SNN_REACH_RANGE, /* its share */
+    SNN_REACH_RANGE, /* its local range */
     SNN_REACH_OWN,   /* all, but they leave out what belongs to other ranks */
 } SnnReach;

@@ -45,7 +45,7 @@ SNN_FUNCTION SnnReal snn_units_of(SnnReal term, SnnReal scale) {
 #endif
 }
 
-/* For cells of one or two words. */
+/* Adds to a cell of one or two words. */
 SNN_FUNCTION void snn_add_units(const SnnContext *context, SnnRingCell target, int64_t units) {
     bool is_exclusive = context->layout.tiles == 1;
     if (context->layout.words > 1)
@@ -104,18 +104,11 @@ SNN_FUNCTION double snn_exact_sum(int64_t low, int64_t high) {
     return snn_real_of_int((int64_t)((uint64_t)high + ((uint64_t)low >> 63))) + snn_real_of_int(low) * 0x1p-64;
 }
 
-/* ---- Windows ----
+/* ---- Counting in shared memory ----
  * Where all synapses deliver the same term, a CUDA block can count them for a window of targets in its shared memory,
  * and deliver each product once. All threads of a block must open and close it together. */
 
 enum { SNN_WINDOW_LENGTH = 4096, SNN_WINDOW_THREADS = 128 };
-
-/* How many threads share the events for one window. */
-SNN_FUNCTION int64_t snn_choose_window_teams(const SnnContext *context, int64_t windows) {
-    if (!SNN_IS_SIMT)
-        return 1;
-    return snn_min_i64(2 * (int64_t)context->layout.workers / SNN_WINDOW_THREADS / windows + 1, 8) * SNN_WINDOW_THREADS;
-}
 
 #ifdef __CUDACC__
 

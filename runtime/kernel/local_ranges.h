@@ -14,7 +14,8 @@ SNN_FUNCTION bool snn_is_split(const SnnContext *context) { return SNN_IS_MPI &&
 SNN_FUNCTION bool snn_is_first_rank(const SnnContext *context) { return !SNN_IS_MPI || context->layout.rank == 0; }
 SNN_FUNCTION int64_t snn_if_split(int64_t split, int64_t whole) { return SNN_IS_MPI ? split : whole; }
 
-/* Of a group of the running kernel. A table's twin has them in place of the group's first item and of its count. */
+/* The local range of a group of the running kernel. A second table, laid out like the kernel's, has its two ends in
+ * place of the group's first item and of its count. */
 SNN_FUNCTION uint64_t snn_first_element(const SnnContext *context, uint64_t group) {
     return snn_is_split(context) ? snn_table(context)[context->layout.own_ranges + group] : 0;
 }
@@ -54,7 +55,7 @@ SNN_FUNCTION uint32_t snn_logged_uses(const SnnContext *context) {
     return SNN_IS_MPI ? context->layout.logged_uses : (uint32_t)SNN_EVENT_RECORDED;
 }
 
-/* ---- Relays: each thread of a reduction has two words, its total and its count ---- */
+/* ---- Ordered reductions: each thread has two words, its total and its count ---- */
 
 SNN_FUNCTION int64_t snn_previous_total_i64(const SnnContext *context, int64_t thread, int64_t word, int64_t empty) {
     return snn_is_first_rank(context) ? empty : SNN_AT(context, int64_t, SNN_POOL_REMOTE, 0)[2 * thread + word];

@@ -46,31 +46,11 @@ SNN_FUNCTION void snn_list_event(SNN_GLOBAL uint32_t *events, int64_t stamp, uin
     list[SNN_LIST_NEURONS + snn_atomic_add_32(list + SNN_LIST_LENGTH, 1)] = element % size;
 }
 
-/* ---- Sharing out the synapses of events; neither choice affects a bit ---- */
-
-/* How many threads share one neuron's synapses. */
-SNN_FUNCTION int64_t snn_choose_lanes(int64_t length) {
-    return SNN_IS_SIMT ? snn_power_of_two_from(snn_min_i64(length, 1024)) : 1;
-}
-
-/* How many such teams share one list, which is rarely longer than `usual`. */
+/* How many teams of `lanes` threads share each list of events, which is rarely longer than `usual`. */
 SNN_FUNCTION int64_t snn_choose_teams(const SnnContext *context, int64_t lists, int64_t lanes, int64_t usual) {
     int64_t threads = lists * lanes;
     return snn_max_i64(1, snn_min_i64(usual, (context->layout.workers + threads - 1) / threads));
 }
-
-/* A CPU cannot guess where a column's cells are, so it is told some entries ahead. */
-#if SNN_IS_SIMT
-#define SNN_PREFETCH_CELL(cells, first, entries, entry, count) ((void)0)
-#else
-#define SNN_PREFETCH_CELL(cells, first, entries, entry, count)                                                         \
-    __builtin_prefetch((cells) + (first) + (uint32_t)(entries)[snn_min_i64((entry) + 48, (count)-1)], 1)
-#endif
-
-SNN_FUNCTION int64_t snn_by_device(int64_t on_gpu, int64_t on_cpu) { return SNN_IS_SIMT ? on_gpu : on_cpu; }
-
-/* On a GPU the index is a multiple of `power` already. Rounding it down shows a compiler that it is. */
-SNN_FUNCTION int64_t snn_as_multiple(int64_t index, int64_t power) { return SNN_IS_SIMT ? index & -power : index; }
 
 /* Unlike the language's arithmetic this cannot wrap, which a compiler must know to vectorise a loop over a tile. */
 SNN_FUNCTION int64_t snn_tile_cell(int64_t row, int64_t length, int64_t column) { return row * length + column; }

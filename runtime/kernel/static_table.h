@@ -1,7 +1,7 @@
 /* The static table: one table of all that events deliver, with a row for each source, cut into a segment for each tile.
  *
- * An entry says which cell of the tile's ring gets which term. Terms are whole multiples of their channel's unit and
- * are added as integers, so no order of threads can change a sum. */
+ * An entry says which cell of the tile's ring gets which term, or contribution. Terms are whole multiples of their
+ * channel's unit and are added as integers, so no order of threads can change a sum. */
 #pragma once
 
 #include "runtime/abi/context.h"
@@ -40,7 +40,7 @@ SNN_FUNCTION uint32_t snn_channel_cell(const SnnContext *context, uint32_t cell,
     return cell + (channel << context->layout.run_shift);
 }
 
-/* The segment's start; its end follows. */
+/* Where a segment's start is stored; its end is in the next cell. */
 SNN_FUNCTION SNN_GLOBAL uint64_t *snn_segment(const SnnContext *context, uint32_t source, uint32_t tile) {
     return SNN_AT(context, uint64_t, SNN_POOL_ROWS, 0) + (uint64_t)source * context->layout.tiles + tile;
 }
@@ -49,7 +49,7 @@ SNN_FUNCTION SNN_GLOBAL SnnEntry *snn_entries(const SnnContext *context) {
     return SNN_AT(context, SnnEntry, SNN_POOL_ENTRIES, 0);
 }
 
-/* ---- Construction: count, fill, survey, quantise ---- */
+/* ---- Construction: count, fill, find the range of sums, quantise ---- */
 
 /* A segment is counted where its end will be. The host puts its start there, and filling moves that on to its end. */
 SNN_FUNCTION void snn_count_entry(const SnnContext *context, bool is_exclusive, uint32_t source, uint32_t first_run,
@@ -77,7 +77,7 @@ SNN_FUNCTION void snn_bound_term(const SnnContext *context, uint32_t tile, uint3
                (uint64_t)(int64_t)snn_ceil_f64(snn_abs_f64(term) * scale), is_exclusive);
 }
 
-/* `lanes` threads share the segment. */
+/* Adds a segment's terms to the bounds of their cells, and notes its range of delays. `lanes` threads share it. */
 SNN_FUNCTION void snn_survey_segment(const SnnContext *context, uint32_t source, uint32_t tile, uint32_t lane,
                                      uint32_t lanes) {
     SNN_GLOBAL const uint64_t *segment = snn_segment(context, source, tile);
@@ -135,7 +135,7 @@ typedef struct {
     uint32_t end_offset;
 } SnnEpoch;
 
-/* An epoch that follows a failure has no step offsets. */
+/* An epoch that follows a failure has no steps. */
 SNN_FUNCTION SnnEpoch snn_open_epoch(const SnnContext *context) {
     SNN_GLOBAL SnnChunkHeader *header = &snn_chunk(context)->header;
     SnnEpoch epoch;
@@ -154,7 +154,7 @@ SNN_FUNCTION uint32_t snn_wrap(uint32_t base, uint32_t where, uint32_t cells) {
     return where >= cells - base ? where - (cells - base) : where + base;
 }
 
-/* For cells of two or four words. */
+/* Adds to a cell of two or four words. */
 SNN_FUNCTION void snn_add_wide(SNN_GLOBAL uint32_t *ring, uint32_t cell, uint32_t words, double units,
                                bool is_exclusive) {
     SNN_GLOBAL uint64_t *sum = (SNN_GLOBAL uint64_t *)ring + (uint64_t)cell * (words / 2);

@@ -1,9 +1,10 @@
-/* The scratch memory through which the host learns what the rings must hold, and tells the units that it chose. */
+/* Range analysis of sums: the scratch memory through which the host learns what the rings must hold, and tells the
+ * units that it chose. */
 #pragma once
 
 #include "runtime/abi/context.h"
 
-/* After this come the scales, then the bounds. */
+/* This header is followed by the scales, then the bounds. */
 typedef struct {
     uint64_t nearest_complement, farthest; /* of all entries' `where`, in 32 bits */
 } SnnSurvey;

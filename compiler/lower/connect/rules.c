@@ -122,8 +122,8 @@ static Block *open_tossed_pairs(const Visitor *visitor, Block *row) {
     Block *pair = open_all_pairs(visitor, row);
     Expression *zero = build_int(builder, 0), *identity = build_variable(builder, visitor->builtins->identity);
     Expression *stream = build_stream(builder, key_for(visitor, "pair"), identity, zero, zero);
-    Expression *toss =
-        build_call(builder, TYPE_DOUBLE, "snn_draw_uniform", OPERANDS(stream, build_bool(builder, true)));
+    Expression *toss = build_call_of_kind(builder, CALL_DRAW, TYPE_DOUBLE, "snn_draw_uniform",
+                                          OPERANDS(stream, build_bool(builder, true)));
     return append_if(builder, pair, build_less(builder, toss, visitor->rule->amount));
 }
 
@@ -185,8 +185,9 @@ static Block *open_picks(const Visitor *visitor, Block *block, End end, End othe
     count = build_check(builder, site, build_at_most(builder, count, most), count, count);
     Block *body = append_lane_loop(builder, block, visitor->builtins->ordinal, zero, count, visitor->traversal);
     Expression *ordinal = build_variable(builder, visitor->builtins->ordinal);
-    Expression *pick = build_call(builder, TYPE_WORD, has_repeats ? "snn_pick" : "snn_pick_distinct",
-                                  OPERANDS(key_for(visitor, "pick"), id_of(visitor, end), ordinal, candidates));
+    Expression *pick = build_call_of_kind(builder, has_repeats ? CALL_DRAW : CALL_PLAIN, TYPE_WORD,
+                                          has_repeats ? "snn_pick" : "snn_pick_distinct",
+                                          OPERANDS(key_for(visitor, "pick"), id_of(visitor, end), ordinal, candidates));
     pick = build_convert(builder, TYPE_INT, pick);
     if (own) {
         Expression *is_past = build_and(builder, build_at_most(builder, zero, own), build_at_most(builder, own, pick));

@@ -5,8 +5,6 @@
  * private arrays. A reduction is one more such loop, so the branches and loops around it must be of the first kind. */
 #include "compiler/lower/update/passes.h"
 
-#include <string.h>
-
 enum { LONGEST_ROW = 2048 }; /* a GPU sets memory aside for the private arrays of all threads that it could run */
 
 typedef struct {
@@ -33,9 +31,8 @@ static bool divides_index(const Row *row, const Expression *division) {
 static Expression *split_index(Rewriter *rewriter, Expression *expression) {
     const Row *row = (Row *)rewriter;
     bool is_operation = expression->kind == EXPRESSION_OPERATION;
-    bool is_quotient =
-        is_operation ? expression->operation == OPERATION_FLOOR_DIVIDE
-                     : expression->kind == EXPRESSION_CALL && strcmp(expression->call.function, "snn_quotient") == 0;
+    bool is_quotient = is_operation ? expression->operation == OPERATION_FLOOR_DIVIDE
+                                    : expression->kind == EXPRESSION_CALL && expression->call.kind == CALL_QUOTIENT;
     if ((is_quotient || (is_operation && expression->operation == OPERATION_MODULO)) && divides_index(row, expression))
         return is_quotient ? row->row : row->feature;
     return rewrite_operands(rewriter, expression);

@@ -6,6 +6,7 @@
 #include "runtime/kernel/cpu/batches.h"
 #include "runtime/kernel/cpu/draws.h"
 #include "runtime/kernel/cpu/lanes.h"
+#include "runtime/kernel/cpu/mapping.h"
 #include "runtime/kernel/kernel.h"
 
 enum { SNN_LONGEST_RUN = SNN_DRAW_RUN };
@@ -86,10 +87,11 @@ SNN_FUNCTION void snn_take_sums(const SnnContext *context, uint32_t tile, SnnRun
 void snn_emit_run(const SnnContext *context, SnnQueue *queue, SnnRun run, uint32_t step_offset, uint32_t *flags,
                   uint32_t first_source, uint32_t uses, uint32_t event_counter);
 
-/* Adds the lanes whose flag is 1 to the lists that synapses read. It comes after snn_emit_run. */
+/* Adds the lanes whose flag is 1 to the lists that synapses read. snn_emit_run must have cleared the spare flags. */
 void snn_list_run(uint32_t *events, int64_t stamp, SnnRun run, const uint32_t *flags);
 
-/* Copies the newly recorded events to the chunk's log. All tiles share that, so each comes only once in a turn. */
+/* Copies the newly recorded events to the chunk's log. All tiles share that, so each does this only once for a kernel.
+ */
 void snn_log_events(const SnnContext *context, SnnQueue *queue);
 
 /* Reports the faults of those lanes whose site is not 0. `details` may be NULL. */

@@ -4,6 +4,7 @@
 
 #include "runtime/kernel/kernel.h"
 #include "runtime/kernel/simt/dialect.h"
+#include "runtime/kernel/simt/mapping.h"
 
 SNN_FUNCTION SNN_GLOBAL SnnRowQueue *snn_row_queue(const SnnContext *context) {
     return SNN_AT(context, SnnRowQueue, SNN_POOL_WORK, 0);
@@ -87,7 +88,7 @@ SNN_FUNCTION SnnReal snn_arrival(const SnnContext *context, SnnBufferAddress add
     return snn_read_sum(snn_ring(context, address.tile), cell, context->layout.words, is_taken);
 }
 
-/* Both places are claimed before either is used, so that the two epoch trips overlap. */
+/* The places in the queue and in the log are claimed before either is used, so that the two round trips overlap. */
 SNN_FUNCTION void snn_emit(const SnnContext *context, uint32_t step_offset, uint32_t slot, uint32_t source,
                            uint32_t uses, uint32_t event_counter) {
     SnnQueuedRow row = {0, 0, 0};

@@ -1,18 +1,19 @@
 /* The device side of the resident schedule, for CUDA. A block owns a tile for a whole chunk: a thread keeps one neuron
  * in its registers, and the nearest slots of the ring are in shared memory. An epoch is
  *
- *     steps | barrier | post mail, foresee draws, receive mail | barrier | deliver | barrier
+ *     steps | barrier | send message, precompute draws, receive messages | barrier | deliver | barrier
  *
- * and its time is a chain of latencies, so whatever can be done while the mail travels is done then.
+ * and its time is a chain of latencies, so whatever can be done while the messages travel is done then.
  *
- * Every word that passes between tiles carries a stamp, so it is its own flag and needs no fence. A tile with more
- * events than fit its mail is crowded: it posts their number, and its readers turn to its outbox. No tile gets more
- * than an epoch ahead of another, so two of each are enough.
+ * A tile's message holds its events of the epoch. Every word that passes between tiles carries a sequence tag, so it is
+ * its own flag and needs no fence. A tile with more events than fit a message sends only their number, and the others
+ * read them from its overflow buffer. No tile gets more than an epoch ahead of another, so two of each are enough.
  *
  * Generated code defines SNN_RESIDENT_THREADS, the most that a block may have. */
 #pragma once
 
 #include "runtime/kernel/simt/launched.h"
+#include "runtime/kernel/simt/ptx.h"
 
 #define SNN_CACHE_LINE 128
 #define SNN_MESSAGE_TAG 0x80000000U
@@ -23,7 +24,7 @@
 
 /* A launch ends early after this many cycles, for the sake of display watchdogs. The host goes on from there. */
 #define SNN_LONGEST_LAUNCH 80000000U
-/* A tile that has not been heard from after this many polls, half a minute or so, is taken for lost. */
+/* A tile that has not been heard from after this many polls, half a minute or so, counts as lost. */
 #define SNN_MOST_POLLS (1U << 26)
 
 typedef struct {
@@ -36,15 +37,6 @@ typedef struct {
     uint32_t near_base, far_base; /* the first cell of the slot that the next epoch to be stepped starts with */
 } SnnTile;
 
-/* Each merged group's warps wait in code of their own, which __syncthreads does not allow. */
-SNN_FUNCTION void snn_barrier(void) { asm volatile("barrier.sync 0;" ::: "memory"); }
-
-/* Hides where a value came from. Otherwise the compiler reads it anew from a slow special register at every use. */
-SNN_FUNCTION uint32_t snn_keep(uint32_t value) {
-    asm("" : "+r"(value));
-    return value;
-}
-
 SNN_FUNCTION uint32_t *snn_near_ring(const SnnTile *tile) { return (uint32_t *)(tile->memory + 1); }
 
 SNN_FUNCTION uint32_t *snn_message_of_tile(const SnnContext *context, const SnnTile *tile, uint32_t owner) {
@@ -56,10 +48,10 @@ SNN_FUNCTION volatile uint64_t *snn_overflow_buffer(const SnnContext *context, c
            (tile->epoch % 2 * gridDim.x + owner) * tile->launch.overflow_length;
 }
 
-/* Mailboxes start as zeros, and each use of one has the other stamp. */
+/* Messages start as zeros, and the tag flips each time that one is written. */
 SNN_FUNCTION uint32_t snn_message_tag(const SnnTile *tile) { return tile->epoch & 2 ? 0 : SNN_MESSAGE_TAG; }
 
-/* Outboxes are never cleared, so their stamp is the time. */
+/* Overflow buffers are never cleared, so their tag is the time. */
 SNN_FUNCTION uint64_t snn_overflow_tag(const SnnTile *tile) {
     return (uint64_t)(tile->first_step + tile->end_offset) * (SNN_MESSAGE_PAYLOAD + 1);
 }
@@ -69,7 +61,7 @@ SNN_FUNCTION void snn_count_poll(uint32_t *polls) {
         __trap();
 }
 
-/* ---- The two rings ---- */
+/* ---- The near ring, in shared memory, and the far ring, in global memory ---- */
 
 /* Moves the cells from `first` to `end`, counted from the bases, into the near ring or out of it. A cell is always in
  * one of the two, and is zero in the other. */
@@ -131,9 +123,9 @@ SNN_FUNCTION void snn_apply_segment(const SnnContext *context, const SnnTile *ti
     }
 }
 
-/* ---- The exchange ---- */
+/* ---- Spike exchange ---- */
 
-/* `flags` are those of a tile's first word, which is not an event if the tile is crowded. */
+/* `flags` are those of a tile's first word, which is not an event if its message overflowed. */
 SNN_FUNCTION void snn_handle_flags(const SnnTile *tile, uint32_t flags, uint32_t owner) {
     SnnTileMemory *memory = tile->memory;
     if (__builtin_expect(!(flags & (SNN_MESSAGE_OVERFLOW | SNN_MESSAGE_STOP)), 1))
@@ -147,16 +139,14 @@ SNN_FUNCTION void snn_handle_flags(const SnnTile *tile, uint32_t flags, uint32_t
         atomicOr(&memory->must_stop, 1);
 }
 
-/* One warp posts, a word from each of its first lanes. What it does after that is hidden in the wait. */
+/* One warp sends the message, a word from each of its first lanes. What it does after that is hidden in the wait. */
 SNN_FUNCTION void snn_send_tile_message(const SnnContext *context, const SnnTile *tile, uint32_t lane) {
     SnnTileMemory *memory = tile->memory;
     uint32_t count = memory->sent_count, code = memory->sent[lane % SNN_MESSAGE_WORDS], stop = memory->stop_request;
     uint32_t event = lane < count ? SNN_MESSAGE_EVENT | code : 0;
     uint32_t word = (count > SNN_MESSAGE_WORDS ? SNN_MESSAGE_OVERFLOW | count : event) | stop;
     if (lane < SNN_MESSAGE_WORDS)
-        asm volatile("st.relaxed.gpu.global.u32 [%0], %1;" ::"l"(snn_message_of_tile(context, tile, blockIdx.x) + lane),
-                     "r"(word | snn_message_tag(tile))
-                     : "memory");
+        snn_store_relaxed(snn_message_of_tile(context, tile, blockIdx.x) + lane, word | snn_message_tag(tile));
     __syncwarp();
     if (word & SNN_MESSAGE_EVENT)
         memory->received[atomicAdd(&memory->received_count[tile->epoch % 2], 1)] = code;
@@ -164,7 +154,7 @@ SNN_FUNCTION void snn_send_tile_message(const SnnContext *context, const SnnTile
         return;
     snn_handle_flags(tile, word, blockIdx.x);
     memory->sent_count = memory->received_count[~tile->epoch % 2] = memory->overflow[~tile->epoch % 2] = 0;
-    if ((uint32_t)clock() - tile->started > SNN_LONGEST_LAUNCH)
+    if (snn_clock() - tile->started > SNN_LONGEST_LAUNCH)
         memory->stop_request = SNN_MESSAGE_STOP;
 }
 
@@ -176,10 +166,7 @@ SNN_FUNCTION void snn_receive_tile_message(const SnnContext *context, const SnnT
         stale = 0;
         SNN_UNROLL
         for (int at = 0; at < SNN_MESSAGE_WORDS; at += 4)
-            asm volatile("ld.relaxed.gpu.global.v4.u32 {%0, %1, %2, %3}, [%4];"
-                         : "=r"(words[at]), "=r"(words[at + 1]), "=r"(words[at + 2]), "=r"(words[at + 3])
-                         : "l"(message + at)
-                         : "memory");
+            snn_load_four_relaxed(message + at, words + at);
         SNN_UNROLL
         for (int at = 0; at < SNN_MESSAGE_WORDS; at++)
             stale |= words[at] ^ snn_message_tag(tile);
@@ -245,7 +232,7 @@ SNN_FUNCTION void snn_deliver_to_tile(const SnnContext *context, const SnnTile *
 /* One event of one neuron. Steps only note when it happens, so that they need not branch. */
 typedef struct {
     uint32_t source, uses, event_counter;
-    uint32_t step_offsets;        /* a bit for each of the epoch's in which it happened */
+    uint32_t step_offsets;        /* a bit for each step of the epoch in which it happened */
     uint32_t row_line, row_lines; /* all its segments, in cache lines */
 } SnnEventPort;
 
@@ -261,7 +248,7 @@ SNN_FUNCTION SnnEventPort snn_open_event_port(const SnnContext *context, uint32_
     return port;
 }
 
-/* Comes before the epoch is closed. */
+/* Queues a neuron's events for the tile's message, before the epoch is closed. */
 SNN_FUNCTION void snn_send_events(const SnnContext *context, const SnnTile *tile, const SnnEventPort *port) {
     if (!(port->uses & SNN_EVENT_DELIVERED))
         return;
@@ -274,21 +261,16 @@ SNN_FUNCTION void snn_send_events(const SnnContext *context, const SnnTile *tile
     }
 }
 
-/* Brings a row into the second cache while the mail travels. */
+/* Brings a row into the L2 cache while the messages travel. */
 SNN_FUNCTION void snn_prefetch_row(const SnnContext *context, const SnnEventPort *port) {
-#if __CUDA_ARCH__ >= 900
     if (port->row_lines == 0)
         return;
-    asm volatile(
-        "cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"((uintptr_t)snn_segment(context, port->source, 0) / 16 * 16),
-        "r"((gridDim.x + 1) / 2 * 16));
-    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"((const char *)snn_entries(context) +
-                                                                    (uint64_t)port->row_line * SNN_CACHE_LINE),
-                 "r"(port->row_lines * SNN_CACHE_LINE));
-#endif
+    snn_prefetch_bytes((uintptr_t)snn_segment(context, port->source, 0) / 16 * 16, (gridDim.x + 1) / 2 * 16);
+    snn_prefetch_bytes((uintptr_t)snn_entries(context) + (uint64_t)port->row_line * SNN_CACHE_LINE,
+                       port->row_lines * SNN_CACHE_LINE);
 }
 
-/* Comes after the epoch is closed. */
+/* Counts and records a neuron's events. This waits until the epoch is closed, so as not to delay the message. */
 SNN_FUNCTION void snn_log_events(const SnnContext *context, const SnnTile *tile, SnnEventPort *port) {
     if (port->step_offsets != 0)
         snn_prefetch_row(context, port);
@@ -348,7 +330,7 @@ SNN_FUNCTION void snn_fail_tile(const SnnTile *tile) { atomicOr(&tile->memory->s
                              step_offset < (tile)->end_offset;                                                         \
                              step_offset++, slot = snn_wrap(slot, (context)->layout.width, (tile)->near_cells))
 
-/* Follows an epoch's steps. The slots that they emptied become the farthest near ones. */
+/* Sends the tile's message after an epoch's steps. The slots that they emptied become the farthest near ones. */
 SNN_FUNCTION void snn_close_tile_epoch(const SnnContext *context, SnnTile *tile) {
     snn_barrier();
     if (threadIdx.x >= blockDim.x - SNN_WARP)
@@ -360,7 +342,7 @@ SNN_FUNCTION void snn_close_tile_epoch(const SnnContext *context, SnnTile *tile)
         snn_move_cells(context, tile, tile->near_cells - emptied, tile->near_cells, true);
 }
 
-/* Finishes the last epoch, if there was one, and tells whether there is another. The last threads listen, as they are
+/* Finishes the last epoch, if there was one, and tells whether there is another. The last threads receive, as they are
  * the least likely to have draws to make. */
 SNN_FUNCTION bool snn_open_tile_epoch(const SnnContext *context, SnnTile *tile) {
     bool must_stop = false;
@@ -379,7 +361,7 @@ SNN_FUNCTION bool snn_open_tile_epoch(const SnnContext *context, SnnTile *tile) 
     return !must_stop && tile->first_offset < tile->end_offset;
 }
 
-/* For a warp without neurons. */
+/* A warp without neurons still receives and delivers. */
 SNN_FUNCTION void snn_serve_tile(const SnnContext *context, SnnTile *tile) {
     while (snn_open_tile_epoch(context, tile))
         snn_close_tile_epoch(context, tile);
@@ -389,9 +371,8 @@ SNN_FUNCTION void snn_serve_tile(const SnnContext *context, SnnTile *tile) {
 
 SNN_FUNCTION SnnTile snn_open_tile(const SnnContext *context, SnnLaunch launch) {
     const SnnChunkHeader *header = &snn_chunk(context)->header;
-    extern __shared__ SnnTileMemory shared[];
-    void *memory = __cvta_shared_to_generic(snn_keep((uint32_t)__cvta_generic_to_shared(shared)));
-    SnnTile tile = {launch, (SnnTileMemory *)memory, header->first_step, (uint32_t)clock()};
+    void *memory = snn_shared_memory();
+    SnnTile tile = {launch, (SnnTileMemory *)memory, header->first_step, snn_clock()};
     tile.near_cells = launch.near_slots * context->layout.width;
     tile.far_base = header->first_slot * context->layout.width;
     for (uint32_t word = threadIdx.x; word < sizeof(SnnTileMemory) / sizeof(uint32_t); word += blockDim.x)

@@ -1,0 +1,39 @@
+/* All that the resident kernel needs of PTX and of special registers. tests/commands/emulated_cuda.h stands in for this
+ * file, so that the kernel's logic runs without a GPU. */
+#pragma once
+
+#include "runtime/abi/dialect.h"
+
+/* Each merged group's warps wait in code of their own, which __syncthreads does not allow. */
+SNN_FUNCTION void snn_barrier(void) { asm volatile("barrier.sync 0;" ::: "memory"); }
+
+/* The multiprocessor's clock, in cycles. */
+SNN_FUNCTION uint32_t snn_clock(void) { return (uint32_t)clock(); }
+
+/* The block's dynamic shared memory. The empty asm hides where the address came from. Otherwise the compiler reads it
+ * anew from a slow special register at every use. */
+SNN_FUNCTION void *snn_shared_memory(void) {
+    extern __shared__ uint4 shared[];
+    uint32_t address = (uint32_t)__cvta_generic_to_shared(shared);
+    asm("" : "+r"(address));
+    return __cvta_shared_to_generic(address);
+}
+
+/* Other blocks see a relaxed store through a relaxed load. Neither orders any other access. */
+SNN_FUNCTION void snn_store_relaxed(uint32_t *cell, uint32_t word) {
+    asm volatile("st.relaxed.gpu.global.u32 [%0], %1;" ::"l"(cell), "r"(word) : "memory");
+}
+
+SNN_FUNCTION void snn_load_four_relaxed(const uint32_t *cells, uint32_t *words) {
+    asm volatile("ld.relaxed.gpu.global.v4.u32 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+                 : "l"(cells)
+                 : "memory");
+}
+
+/* Brings bytes into the L2 cache, from Hopper on. The address and the size are multiples of 16. */
+SNN_FUNCTION void snn_prefetch_bytes(uintptr_t address, uint32_t size) {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(address), "r"(size));
+#endif
+}
