@@ -44,12 +44,12 @@ need_build_tools() {
     need zlib1g-dev has_header zlib.h
 }
 
-# Prints the first Python that can import the modules. The one on PATH, if it is pyenv's or conda's, does not see
+# Prints the first Python that has the modules. The one on PATH, if it is pyenv's or conda's, does not see
 # what apt installs.
 find_python() {
     local python
     for python in "${PYTHON:-python3}" /usr/bin/python3; do
-        if "$python" -c "import $1" 2>/dev/null; then
+        if "$python" -c "import importlib.util as u; exit(not all(map(u.find_spec, '$1'.split(', '))))" 2>/dev/null; then
             echo "$python"
             return
         fi
@@ -91,12 +91,13 @@ build() {
     ninja -C "$1"
 }
 
-# Every case compiles the same runtime in a temporary folder of its own. With these settings only the first one pays.
+# `snnc build` keeps a compiled runtime for each backend and precision. ccache shares objects among those, and with the
+# tests that must run make on a whole generated folder.
 cache_generated_builds() {
     [[ ${CC:-} == ccache* ]] || export CC="ccache ${CC:-cc}"
     export CCACHE_DIR=$PWD/build/cache/ccache CCACHE_MAXSIZE=1G CCACHE_BASEDIR=${TMPDIR:-/tmp} CCACHE_NOHASHDIR=1
     export CCACHE_SLOPPINESS=include_file_mtime,include_file_ctime # the sources are always freshly written
-    export POCL_CACHE_DIR=$PWD/build/cache/pocl
+    export POCL_CACHE_DIR=$PWD/build/cache/pocl SNNC_CACHE=$PWD/build/cache/snnc
     mkdir -p "$CCACHE_DIR" "$POCL_CACHE_DIR"
 }
 
@@ -104,17 +105,15 @@ cache_generated_builds() {
 hasten_generated_builds() {
     CPU_LEVEL=1
     if grep -qsw avx512vl /proc/cpuinfo; then CPU_LEVEL=4; elif grep -qsw avx2 /proc/cpuinfo; then CPU_LEVEL=3; fi
-    export CPU_LEVEL POCL_EXTRA_BUILD_FLAGS=-cl-opt-disable POCL_WORK_GROUP_METHOD=loops POCL_WORK_GROUP_SPECIALIZATION=0
+    export CPU_LEVEL POCL_EXTRA_BUILD_FLAGS='-cl-opt-disable -Dalways_inline=unused'
+    export POCL_WORK_GROUP_METHOD=loops POCL_WORK_GROUP_SPECIALIZATION=0
 }
 
-# list_cases FOLDER...: prints the cases there, one to a line.
-list_cases() { find "$@" -name '*.snn' -not -path '*/data/*' | LC_ALL=C sort; }
+# Prints the cases, one to a line.
+list_cases() { find tests/cases -name '*.snn' -not -path '*/data/*' | LC_ALL=C sort; }
 
-# sample_cases N [FOLDER]...: prints every Nth of the cases that must run to their end.
-sample_cases() {
-    (($# > 1)) || set -- "$1" tests/cases
-    list_cases "${@:2}" | xargs -d '\n' grep -LE '# (error|fails|refusable):' | sed -n "1~$1p"
-}
+# sample_cases N: prints every Nth of the cases that must run to their end.
+sample_cases() { list_cases | xargs -d '\n' grep -LE '# (error|fails|refusable):' | sed -n "1~$1p"; }
 
 # run_cases OPTION...: runs the cases that standard input names.
 run_cases() {

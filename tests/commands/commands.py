@@ -18,6 +18,7 @@ ENVIRONMENT.setdefault("SNNC_CACHE", str(ROOT / "build" / "cache" / "snnc"))
 # Open MPI runs neither as root nor with more ranks than cores unless it is told to.
 ENVIRONMENT |= {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1", "OMPI_MCA_pml": "ob1"}
 ENVIRONMENT |= {"OMPI_MCA_rmaps_base_oversubscribe": "1", "OMPI_MCA_hwloc_base_binding_policy": "none"}
+ENVIRONMENT |= {"OMPI_MCA_mpi_yield_when_idle": "1"}
 PATIENCE_SECONDS = 300
 
 
@@ -31,8 +32,14 @@ def snnc(*words: str | Path, status: int = 0) -> subprocess.CompletedProcess[str
     return execute(SNNC, *words, status=status)
 
 
-def make(folder: Path, backend: str) -> Path:
-    execute("make", "-C", folder, backend)
+def build(source: Path, backend: str = "cpu", *words: str) -> Path:
+    """Takes a model or a generated folder. Only the model is compiled, and linked to the runtime in the cache."""
+    return Path(snnc("build", source, "--backend", backend, *words).stdout.removesuffix("\n"))
+
+
+def make(folder: Path, backend: str, *variables: str) -> Path:
+    """Compiles the runtime too, so it is for tests of the folder itself, and for MPI."""
+    execute("make", "-C", folder, backend, *variables)
     return folder.resolve() / f"sim-{backend}"
 
 

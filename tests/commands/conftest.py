@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from commands import NETWORK, Output, make, simulate, snnc
+from commands import NETWORK, Output, build, simulate, snnc
 
 
 @pytest.fixture(autouse=True)
@@ -20,12 +20,12 @@ def generated(tmp_path_factory: pytest.TempPathFactory) -> Path:
 
 @pytest.fixture(scope="session")
 def cpu(generated: Path) -> Path:
-    return make(generated, "cpu")
+    return build(generated, "cpu")
 
 
 @pytest.fixture(scope="session")
 def opencl(generated: Path) -> Path:
-    return make(generated, "opencl")
+    return build(generated, "opencl")
 
 
 @pytest.fixture(scope="session")

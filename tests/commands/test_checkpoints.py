@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from checkpoint_file import read_tables, write_tables
-from commands import ENVIRONMENT, NETWORK, PATIENCE_SECONDS, ROOT, Output, make, simulate, snnc
+from commands import ENVIRONMENT, NETWORK, PATIENCE_SECONDS, ROOT, Output, build, simulate, snnc
 
 FIXTURES = ROOT / "tests" / "checkpoints"
 SETTINGS = ("--seed", "5", "--set", "drive=500 pA")
@@ -21,10 +21,8 @@ def saved(cpu: Path) -> Output:
 
 
 @pytest.fixture(scope="module")
-def version1(tmp_path_factory: pytest.TempPathFactory) -> Path:
-    folder = tmp_path_factory.mktemp("version1") / "gen"
-    snnc(FIXTURES / "version1.snn", "-o", folder)
-    return make(folder, "cpu")
+def version1() -> Path:
+    return build(FIXTURES / "version1.snn")
 
 
 def assert_continues(whole: Output, *parts: Output) -> None:

@@ -7,11 +7,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from commands import ROOT, execute, make, simulate, snnc
+from commands import ROOT, build, execute, simulate, snnc
 
 NEURONS = Path(__file__).resolve().with_name("neurons.snn")
+QUICK = [ROOT / "examples" / "cuba.snn", ROOT / "examples" / "cobahh.snn"]
 MODELS = [(path, "float") for path in sorted((ROOT / "examples").glob("*.snn"))]
 MODELS += [(NEURONS, "float"), (NEURONS, "double")]
+MODELS = [pytest.param(path, real, marks=() if path in QUICK else pytest.mark.slow) for path, real in MODELS]
 
 
 def is_recent_gcc_for_x86() -> bool:
@@ -21,10 +23,9 @@ def is_recent_gcc_for_x86() -> bool:
     return "__x86_64__" in macros and "__clang__" not in macros and version is not None and int(version[1]) >= 12
 
 
-def build(text: str) -> Path:
+def build_text(text: str) -> Path:
     Path("model.snn").write_text(text)
-    snnc("model.snn", "-o", "gen")
-    return make(Path("gen"), "cpu")
+    return build(Path("model.snn"))
 
 
 @pytest.mark.skipif(not is_recent_gcc_for_x86(), reason="reads the reports of GCC 12 or later for x86-64")
@@ -32,7 +33,7 @@ def build(text: str) -> Path:
 def test_neuron_loops_vectorise_for_avx2_and_avx512(model: Path, precision: str) -> None:
     Path("model.snn").write_text(model.read_text().replace("precision = float", f"precision = {precision}"))
     snnc("model.snn", "-o", "gen")
-    report = execute("make", "-C", "gen", "build/kernels_cpu.o", "CFLAGS=-fopt-info-vec-optimized").stderr
+    report = execute("make", "-C", "gen", "build/kernels_cpu.o", "CPU_LEVEL=", "CFLAGS=-fopt-info-vec-optimized").stderr
     found = re.findall(r"kernels_cpu\.c:(\d+):\d+: optimized: loop vectorized using (\d+) byte", report)
     lines = Path("gen/kernels_cpu.c").read_text().splitlines()
     starts = [number for number, line in enumerate(lines, 1) if line.strip() == "SNN_INDEPENDENT"]
@@ -49,7 +50,7 @@ def test_vector_loops_round_large_ints_once() -> None:
     # Each is at or beside a tie between two doubles, or a boundary between the halves of an int.
     ties = [0, 2**31, 2**32] + [2**top + odd * 2 ** (top - 53) for top in (53, 54, 62) for odd in (1, 3)]
     ints = [sign * (tie + offset) for tie in ties for offset in (-1, 0, 1) for sign in (1, -1)]
-    program = build(f"""
+    program = build_text(f"""
         model ints {{ duration = 0.1 ms; precision = double }}
         neuron Cell {{ var k: int; var x = 0; on step {{ x = k; k += 1 }} }}
         population cells: Cell[{len(ints)}] {{ k = {ints} }}
@@ -59,7 +60,7 @@ def test_vector_loops_round_large_ints_once() -> None:
 
 def test_vector_loops_take_angles_of_any_size() -> None:
     angles = np.array([(-3.0) ** power for power in range(-8, 56)])
-    program = build(f"""
+    program = build_text(f"""
         model angles {{ duration = 0.1 ms; precision = double }}
         neuron Cell {{
             var x; var a = 0; var b = 0; var c = 0
@@ -76,7 +77,7 @@ def test_vector_loops_take_angles_of_any_size() -> None:
 def test_the_backlog_delivers_every_term_on_time(precision: str) -> None:
     """One thread has a ring large enough for a backlog. More events than it holds leave in the first steps."""
     sources, targets, degree, steps = 3000, 20000, 500, 60
-    program = build(f"""
+    program = build_text(f"""
         model backlog {{ duration = {steps} * 0.1 ms; precision = {precision} }}
         neuron Source {{ var age = 0; on step {{ age += 1 }}; spike when age <= 4 or age == 50 }}
         neuron Sink {{ input x; var total = 0; on step {{ total += x * step }} }}
@@ -93,7 +94,7 @@ def test_the_backlog_delivers_every_term_on_time(precision: str) -> None:
 
 def test_every_neuron_of_many_stretches_gets_its_own_term() -> None:
     sizes = np.array([70, 60001])
-    program = build(f"""
+    program = build_text(f"""
         model stretches {{ duration = 0.5 ms }}
         const size = {sizes.tolist()}
         neuron Cell {{ input x; var total = 0; on step {{ total += x + 1 }}; spike when step == 1 }}

@@ -1,21 +1,20 @@
 """The examples that promise a result give it."""
 
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
-from commands import ROOT, Output, execute, make, simulate, snnc
+from commands import ROOT, Output, build, execute, simulate
 
 EXAMPLES = ROOT / "examples"
 
 
 def run(example: str, *options: str, **constants: int) -> Output:
     overrides = [word for name, value in constants.items() for word in ("-D", f"{name}={value}")]
-    snnc(EXAMPLES / f"{example}.snn", "-o", "gen", *overrides)
-    return simulate(make(Path("gen"), "cpu"), "--threads", "1", *options)
+    return simulate(build(EXAMPLES / f"{example}.snn", "cpu", *overrides), "--threads", "1", *options)
 
 
+@pytest.mark.slow
 def test_competitive_stdp_drives_weights_to_both_bounds() -> None:
     output = run("competitive_stdp")
     g_max = 1e-4  # in uS
@@ -28,12 +27,14 @@ def test_competitive_stdp_drives_weights_to_both_bounds() -> None:
     assert 15 < len(output.load("cell.spike")) / 100 < 30
 
 
+@pytest.mark.slow
 def test_inhibitory_plasticity_brings_the_rate_to_its_target() -> None:
     times = run("inhibitory_plasticity").load("cells.exc.spike")["t"]
     assert np.sum(times < 200) / 800 / 0.2 > 80
     assert np.sum(times > 5000) / 800 / 5 == pytest.approx(10, rel=0.1)
 
 
+@pytest.mark.slow
 def test_dopamine_strengthens_the_rewarded_cue() -> None:
     output = run("dopamine_stdp")
     cue_of_synapse, weights = output.load("ee.synapses")["pre"] // 20, output.load("ee.w")[0]
@@ -59,6 +60,7 @@ def test_fi_curve_follows_the_closed_form() -> None:
     assert noisy[7] == pytest.approx(12, abs=2)
 
 
+@pytest.mark.slow
 def test_eprop_learns_to_read_digits() -> None:
     execute(sys.executable, EXAMPLES / "digits" / "prepare.py", ".")
     output = run("digits/digits", "--data", "images=images.npy", "--data", "labels=labels.npy", epochs=3)

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from commands import make, simulate, snnc
+from commands import build, simulate, snnc
 
 
 def ring_of_equations(count: int) -> str:
@@ -46,7 +46,6 @@ def test_strings_stay_text(backend: str) -> None:
         f"neuron N {{ var int = d.x; on step {{ print({literal}, int); assert(step < 1, {literal}) }} }}\n"
         "population größe: N[1]\nrecord größe.int\n"
     )
-    snnc("m.snn")
-    output = simulate(make(Path("gen"), backend), status=1)
+    output = simulate(build(Path("m.snn"), backend), status=1)
     assert f"{text} 7" in output.stdout and text in output.stderr
     assert list(output.info["recordings"]) == ["größe.int"]

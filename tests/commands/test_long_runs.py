@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from checkpoint_file import read_tables, write_tables
-from commands import ENVIRONMENT, NETWORK, PATIENCE_SECONDS, Output, make, simulate, snnc
+from commands import ENVIRONMENT, NETWORK, PATIENCE_SECONDS, Output, build, simulate
 
 KILLS = int(os.environ.get("SNNC_KILLS", "12"))
 
@@ -75,8 +75,7 @@ def test_a_signal_saves_the_step_that_was_reached(cpu: Path, number: int) -> Non
 @pytest.mark.parametrize("backend", ["cpu", "opencl"])
 def test_step_2_to_the_32(backend: str) -> None:
     """A checkpoint holds what is in flight by its distance from now, so moving its steps moves the whole run."""
-    snnc(NETWORK.with_name("late.snn"), "-o", "gen", "--backend", backend)
-    program, shift = make(Path("gen"), backend), 2**32 - 33
+    program, shift = build(NETWORK.with_name("late.snn"), backend), 2**32 - 33
     simulate(program, "--duration=2ms", "--checkpoint", "run.ck", folder=Path("first"))
     early = simulate(program, "--duration=7ms", "--resume", "run.ck", folder=Path("early"))
     tables = read_tables("run.ck")
@@ -131,8 +130,7 @@ projection learning: cells -> cells via Counting { connect probability(plastic) 
 def test_what_cannot_fit_or_end_is_refused(backend: str) -> None:
     """Merely counting these synapses would take hours, and so would the loop if each neuron took all its turns."""
     Path("huge.snn").write_text(HUGE)
-    snnc("huge.snn", "-o", "gen", "--backend", backend)
-    program = make(Path("gen"), backend)
+    program = build(Path("huge.snn"), backend)
     for name, least_bytes in [("wired", 8), ("plastic", 20)]:
         message = simulate(program, "--set", f"{name}=0.5", status=1).stderr
         sizes = re.search(r"needs at least ([\d.]+) GB, and the .* has ([\d.]+) GB", message)

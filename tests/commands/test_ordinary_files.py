@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import pytest
-from commands import make, simulate, snnc
+from commands import build, simulate, snnc
 
 MODEL = """\
 model m { dt = 0.5 ms; duration = 10 ms }  # 500 µs
@@ -85,20 +85,25 @@ TABLE_FORMS = TEXT_FORMS | {
 
 
 @pytest.fixture(scope="module")
-def program(tmp_path_factory: pytest.TempPathFactory) -> Path:
+def sources(tmp_path_factory: pytest.TempPathFactory) -> Path:
     folder = tmp_path_factory.mktemp("ordinary")
     (folder / "m.snn").write_text(MODEL)
     for name, text in TABLES.items():
         (folder / f"{name}.csv").write_text(text)
     snnc(folder / "m.snn", "-o", folder / "gen", "--backend", "cpu")
-    return make(folder / "gen", "cpu")
+    return folder / "gen"
+
+
+@pytest.fixture(scope="module")
+def program(sources: Path) -> Path:
+    return build(sources)
 
 
 @pytest.mark.parametrize("form", MODEL_FORMS)
-def test_model(program: Path, form: str) -> None:
+def test_model(sources: Path, form: str) -> None:
     Path("mon modèle.snn").write_bytes(MODEL_FORMS[form](MODEL))
     snnc("mon modèle.snn", "--backend", "cpu")
-    assert Path("gen/kernels_cpu.c").read_text() == program.with_name("kernels_cpu.c").read_text()
+    assert Path("gen/kernels_cpu.c").read_text() == (sources / "kernels_cpu.c").read_text()
 
 
 @pytest.mark.parametrize("form", MODEL_FORMS)

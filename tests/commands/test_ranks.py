@@ -10,18 +10,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 from checkpoint_file import read_tables
-from commands import ENVIRONMENT, PATIENCE_SECONDS, ROOT, Output, execute, make, simulate, snnc
+from commands import ENVIRONMENT, PATIENCE_SECONDS, ROOT, Output, build, execute, make, simulate, snnc
 
 MODEL = Path(__file__).resolve().with_name("ranks.snn")
 pytestmark = pytest.mark.skipif(not shutil.which("mpirun"), reason="needs MPI")
 
 
-def build(model: Path, folder: Path, *words: str, backend: str = "cpu") -> tuple[Path, Path]:
-    """Gives the program without MPI, and the one with it."""
+def build_for_mpi(model: Path, folder: Path, *words: str, backend: str = "cpu") -> Path:
     snnc(model, "-o", folder / "gen", *words)
-    alone = Path(shutil.copy(make(folder / "gen", backend), folder / "gen" / "alone"))
-    execute("make", "-C", folder / "gen", backend, "MPI=1")
-    return alone.resolve(), folder.resolve() / "gen" / f"sim-{backend}"
+    return make(folder / "gen", backend, "MPI=1")
 
 
 def split(program: Path, ranks: int, *words: str, folder: Path = Path("split"), status: int = 0) -> Output:
@@ -35,7 +32,8 @@ def errors(text: str) -> list[str]:
 
 @pytest.fixture(scope="module")
 def programs(tmp_path_factory: pytest.TempPathFactory) -> tuple[Path, Path]:
-    return build(MODEL, tmp_path_factory.mktemp("ranks"))
+    """The program without MPI, and the one with it."""
+    return build(MODEL), build_for_mpi(MODEL, tmp_path_factory.mktemp("ranks"))
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +52,7 @@ def test_ranks_change_no_byte(programs: tuple[Path, Path], whole: Output, ranks:
 
 
 def test_ranks_on_opencl(whole: Output) -> None:
-    assert split(build(MODEL, Path(), backend="opencl")[1], 2).bits() == whole.bits()
+    assert split(build_for_mpi(MODEL, Path(), backend="opencl"), 2).bits() == whole.bits()
 
 
 def can_make_networks() -> bool:
@@ -134,7 +132,7 @@ def test_ctrl_c_on_mpirun_saves_a_model_whose_steps_are_slow() -> None:
         "neuron Busy {\n var x = 0.5\n on step { for k in 0..200000 { x = sin(x) + 1 } }\n}\n"
         "population cells: Busy[2]\nrecord cells.x\n"
     )
-    program = build(Path("slow.snn"), Path(), "--backend", "cpu")[1]
+    program = build_for_mpi(Path("slow.snn"), Path(), "--backend", "cpu")
     for ranks in ("1", "2"):
         command = ["mpirun", "-n", ranks, program, "--threads", "1", "-o", ranks, "--checkpoint", f"{ranks}.ck"]
         with subprocess.Popen(command, env=ENVIRONMENT) as process:
@@ -172,14 +170,15 @@ def test_a_kill_during_the_last_save_spares_the_checkpoint_before_it(programs: t
 
 
 def test_what_cannot_be_split_is_refused_by_name() -> None:
-    program = build(ROOT / "tests" / "cases" / "updates" / "rewiring.snn", Path())[1]
+    program = build_for_mpi(ROOT / "tests" / "cases" / "updates" / "rewiring.snn", Path())
     (error,) = errors(split(program, 2, status=1).stderr)
     assert "rewiring.snn:" in error and "the rewiring of 'link' cannot be split" in error
     assert not list(Path("split").glob("*")) and split(program, 1).info["complete"]
 
 
 def test_a_rank_stores_its_share_of_the_areas() -> None:
-    alone, program = build(ROOT / "examples" / "areas.snn", Path(), "-D", "areas=3", "-D", "scale=0.01")
-    one, four = simulate(alone, "--duration", "30ms"), split(program, 4, "--duration", "30ms", "--threads", "1")
+    program = build_for_mpi(ROOT / "examples" / "areas.snn", Path(), "-D", "areas=3", "-D", "scale=0.01")
+    one = simulate(build(Path("gen")), "--duration", "30ms")
+    four = split(program, 4, "--duration", "30ms", "--threads", "1")
     assert four.bits() == one.bits() and len(one.load("cortex.2.L4E.spike")) > 0
     assert four.info["memory_bytes"] < 0.35 * one.info["memory_bytes"]

@@ -28,7 +28,7 @@ def test_cache(monkeypatch: pytest.MonkeyPatch) -> None:
     """One test, so that the runtime is compiled into this cache only at its start."""
     log, model, cache = Path("compiled").resolve(), Path("model.snn"), Path("cache with space").resolve()
     compiler = write_script("cc", f'echo "$@" >> \'{log}\'\nexec {os.environ.get("CC", "cc")} "$@"')
-    for name, value in {"CC": compiler, "CFLAGS": "-O0", "SNNC_CACHE": str(cache)}.items():
+    for name, value in {"CC": compiler, "SNNC_CACHE": str(cache)}.items():
         monkeypatch.setitem(ENVIRONMENT, name, value)
 
     def compiled_by(*words: str, total: int) -> list[str]:

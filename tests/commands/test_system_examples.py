@@ -12,6 +12,7 @@ from test_examples import EXAMPLES, run
 DATA = Path(os.environ.get("SNNC_TEST_DATA", "absent")).absolute()
 
 
+@pytest.mark.slow
 def test_dictionary_learns_to_explain_a_photograph() -> None:
     execute(
         sys.executable, EXAMPLES / "dictionary/prepare.py", ".", "--photo", ROOT / "tests/systems/fixtures/photo.npy"
@@ -26,6 +27,7 @@ def test_dictionary_learns_to_explain_a_photograph() -> None:
 
 
 @pytest.mark.skipif(not (DATA / "sbs_mnist").is_dir(), reason="SNNC_TEST_DATA has no MNIST digits and weights")
+@pytest.mark.slow
 def test_spike_by_spike_reads_digits() -> None:
     files = {name: DATA / f"mnist/{name}.npy" for name in ("images", "labels")}
     files |= {f"w{k + 1}": DATA / f"sbs_mnist/Weight_L{layer}_S199.npy" for k, layer in enumerate((0, 2, 4, 5))}

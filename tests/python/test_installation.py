@@ -30,13 +30,16 @@ def is_litter(parent: str, name: str) -> bool:
     return name == "__pycache__" or (parent == str(ROOT) and name.startswith((".", "build", "gen", "out")))
 
 
+@pytest.mark.slow
 def test_a_wheel_from_a_git_url_runs_cuba(monkeypatch: pytest.MonkeyPatch) -> None:
     for name in "SNNC", "PYTHONPATH":
         monkeypatch.delenv(name)
     commit_sources(Path("sources"))
     pip = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
     url = f"git+{Path('sources').resolve().as_uri()}"
-    output_of("env", "CFLAGS=-ffast-math", *pip, "wheel", "--no-deps", "--config-settings=setup-args=-Doptimization=0", url)
+    output_of(
+        "env", "CFLAGS=-ffast-math", *pip, "wheel", "--no-deps", "--config-settings=setup-args=-Doptimization=0", url
+    )
     shutil.rmtree("sources")
     (wheel,) = Path().glob("snnc-*-py3-none-linux_*.whl")
     output_of(sys.executable, "-m", "venv", "--without-pip", "fresh")

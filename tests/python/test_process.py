@@ -122,6 +122,7 @@ assert neighbour.mode() == mode
 """)
 
 
+@pytest.mark.slow
 def test_fast_math_flags_reach_neither_the_library_nor_the_process() -> None:
     script = """
 check(simulation := model.simulation(threads=1))

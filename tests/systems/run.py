@@ -220,14 +220,10 @@ def simulate(case: Case, snnc: Path, backend: str) -> Arrays:
         for name, array in case.data.items():
             np.save(folder / f"{name}.npy", array)
         (folder / "case.snn").write_text("".join(f'data {name} = "{name}.npy"\n' for name in case.data) + case.model)
-        for command in (
-            [str(snnc), "case.snn", "-o", "gen", "--backend", backend],
-            ["make", "-C", "gen", backend],
-            [f"gen/sim-{backend}", "-o", "out", "--quiet"],
-        ):
-            done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
-            if done.returncode != 0:
-                raise RuntimeError(f"{case.name}: {' '.join(command)} failed:\n{done.stdout}{done.stderr}")
+        command = [str(snnc), "run", "case.snn", "--backend", backend, "-o", "out", "--quiet"]
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+        if done.returncode != 0:
+            raise RuntimeError(f"{case.name}: {' '.join(command)} failed:\n{done.stdout}{done.stderr}")
         return case.collect(lambda name: np.load(folder / "out" / f"{name}.npy"))
 
 

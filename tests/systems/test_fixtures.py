@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 HERE = Path(__file__).resolve().parent
+SNNC = os.environ.get("SNNC", HERE.parents[1] / "build" / "snnc")
 FIXTURES = HERE / "fixtures"
 INPUTS = ("photo", "image", "shared", "local", "transfer_v", "_u", "l1_w", "l2_w", "eps_t", "eps_xy", "tie_p")
 STDP_INPUTS = ("_src", "_dst", "_delay", "_w0", "_pre", "_post")
@@ -19,9 +20,7 @@ EXPECTED = sorted(path.stem for path in FIXTURES.glob("*.npy") if not path.stem.
 
 
 def run(folder: Path, *options: str) -> Path:
-    subprocess.run(
-        [sys.executable, HERE / "run.py", "--snnc", os.environ["SNNC"], *options, FIXTURES, folder], check=True
-    )
+    subprocess.run([sys.executable, HERE / "run.py", "--snnc", SNNC, *options, FIXTURES, folder], check=True)
     return folder
 
 
