@@ -46,11 +46,11 @@ static bool run_make(const Build *build, const char *draft) {
         "OpenCL's headers and loader (on Debian or Ubuntu: apt install ocl-icd-opencl-dev)"};
     const Toolchain *toolchain = build->toolchain;
     const char *first[] = {toolchain->make, "--silent", "-C", draft, build->target};
-    WordList words = list_words(build->arena, first, COUNT_OF(first));
-    for (size_t i = 0; i < toolchain->variables.count; i++)
-        LIST_PUSH(build->arena, &words, toolchain->variables.items[i]);
+    const char **words = ARENA_ARRAY(build->arena, const char *, COUNT_OF(first) + toolchain->variables.count + 1);
+    memcpy(words, first, sizeof first);
+    memcpy(words + COUNT_OF(first), toolchain->variables.items, toolchain->variables.count * sizeof *words);
     unsetenv("MAKEFLAGS");
-    return run_program(build->arena, toolchain->make, words, true) == 0 ||
+    return run_program(toolchain->make, words, true) == 0 ||
            complain("%s could not be built; it needs %s", build->target, needs[toolchain->backend]);
 }
 

@@ -1,5 +1,6 @@
 #include "driver/options.h"
 
+#include <getopt.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -42,124 +43,117 @@ bool complain(const char *format, ...) {
     return false;
 }
 
+enum { MODEL = 1, AFTER = 256, BACKEND, DEVICE, LIBRARY, PLOT, REPLACE, THREADS, VERSION };
+enum { FOR_RUN = 1 << ACTION_RUN, FOR_BUILD = 1 << ACTION_BUILD, FOR_EXPLAIN = 1 << ACTION_EXPLAIN, FOR_ALL = ~0 };
+
+/* With `run`, any other long option is the simulator's. */
+static const struct {
+    struct option option;
+    int actions;
+    bool is_for_simulator_too;
+} known_options[] = {
+    {{"output", required_argument, NULL, 'o'}, ~FOR_BUILD, true},
+    {{"backend", required_argument, NULL, BACKEND}, FOR_ALL, false},
+    {{"device", required_argument, NULL, DEVICE}, FOR_RUN | FOR_BUILD, true},
+    {{"threads", required_argument, NULL, THREADS}, FOR_RUN, true},
+    {{"quiet", no_argument, NULL, 'q'}, FOR_RUN, true},
+    {{"replace", no_argument, NULL, REPLACE}, FOR_RUN, true},
+    {{"plot", no_argument, NULL, PLOT}, FOR_RUN, false},
+    {{"library", no_argument, NULL, LIBRARY}, FOR_BUILD, false},
+    {{"help", no_argument, NULL, 'h'}, FOR_ALL, false},
+    {{"version", no_argument, NULL, VERSION}, FOR_ALL, false},
+};
+
 typedef struct {
     Arena *arena;
     Options *options;
-    char **next, **end;
     bool wants_help, wants_version, has_threads;
 } Reader;
-
-static bool set_folder(Reader *reader, const char *value) {
-    reader->options->folder = value;
-    return true;
-}
-
-static bool add_define(Reader *reader, const char *value) {
-    LIST_PUSH(reader->arena, &reader->options->defines, value);
-    return (strchr(value, '=') && *value != '=') || complain("-D wants NAME=VALUE, not '%s'", value);
-}
-
-static bool add_backend(Reader *reader, const char *value) {
-    Options *options = reader->options;
-    for (Backend backend = 0; backend < BACKEND_COUNT; backend++) {
-        if (strcmp(value, backend_names[backend]) != 0)
-            continue;
-        if (is_building(options) && options->backend != BACKEND_BEST && options->backend != backend)
-            return complain("--backend names both %s and %s; give one", backend_names[options->backend], value);
-        options->backend = backend;
-        return options->backends[backend] = true;
-    }
-    return complain("there is no backend '%s'; there are cpu, cuda and opencl", value);
-}
-
-static bool set_device(Reader *reader, const char *value) {
-    char *end;
-    long device = strtol(value, &end, 10);
-    reader->options->device = (int)device;
-    return (!*end && device >= 0 && device <= INT_MAX) || complain("--device wants a number from 0, not '%s'", value);
-}
-
-static bool note_threads(Reader *reader, const char *value) {
-    (void)value;
-    return reader->has_threads = true;
-}
-
-enum {
-    FOR_RUN = 1 << ACTION_RUN,
-    FOR_BUILD = 1 << ACTION_BUILD,
-    FOR_ALL = ~0,
-};
-
-static const struct {
-    const char *name;
-    bool (*apply)(Reader *, const char *);
-    int actions;
-    bool is_for_simulator_too;
-} valued_options[] = {
-    {"-o", set_folder, ~FOR_BUILD, true},
-    {"--output", set_folder, ~FOR_BUILD, true},
-    {"-D", add_define, FOR_ALL, false},
-    {"--backend", add_backend, FOR_ALL, false},
-    {"--device", set_device, FOR_RUN | FOR_BUILD, true},
-    {"--threads", note_threads, FOR_RUN, true},
-};
 
 static void pass_on(Reader *reader, const char *word) {
     LIST_PUSH(reader->arena, &reader->options->for_simulator, word);
 }
 
-/* The simulator judges its own options. All but a few take a value. */
-static bool pass_option_on(Reader *reader, const char *argument) {
-    bool is_quiet = strcmp(argument, "-q") == 0 || strcmp(argument, "--quiet") == 0;
-    bool replaces = strcmp(argument, "--replace") == 0;
-    reader->options->is_quiet |= is_quiet;
-    reader->options->replaces |= replaces;
-    pass_on(reader, argument);
-    if (!is_quiet && !replaces && !strchr(argument, '=') && reader->next < reader->end &&
-        strncmp(*reader->next, "--", 2) != 0)
-        pass_on(reader, *reader->next++);
+static bool add_backend(Options *options, const char *name) {
+    for (Backend backend = 0; backend < BACKEND_COUNT; backend++) {
+        if (strcmp(name, backend_names[backend]) != 0)
+            continue;
+        if (is_building(options) && options->backend != BACKEND_BEST && options->backend != backend)
+            return complain("--backend names both %s and %s; give one", backend_names[options->backend], name);
+        options->backend = backend;
+        return options->backends[backend] = true;
+    }
+    return complain("there is no backend '%s'; there are cpu, cuda and opencl", name);
+}
+
+static bool set_device(Options *options, const char *value) {
+    char *end;
+    long device = strtol(value, &end, 10);
+    options->device = (int)device;
+    return (!*end && device >= 0 && device <= INT_MAX) || complain("--device wants a number from 0, not '%s'", value);
+}
+
+static bool apply_option(Reader *reader, int option, const char *value) {
+    Options *options = reader->options;
+    for (size_t i = 0; i < COUNT_OF(known_options); i++)
+        if (known_options[i].option.val == option && known_options[i].is_for_simulator_too)
+            pass_on(reader,
+                    arena_format(reader->arena, value ? "--%s=%s" : "--%s", known_options[i].option.name, value));
+    switch (option) {
+    case MODEL:
+        if (options->model)
+            return complain("'%s' and '%s' were both given, but snnc takes one model%s", options->model, value,
+                            options->action == ACTION_RUN ? "; a value with a space needs quotes: --set 'w=0.5 nA'"
+                                                          : "");
+        options->model = value;
+        break;
+    case 'D':
+        LIST_PUSH(reader->arena, &options->defines, value);
+        return (strchr(value, '=') && *value != '=') || complain("-D wants NAME=VALUE, not '%s'", value);
+    case 'o': options->folder = value; break;
+    case BACKEND: return add_backend(options, value);
+    case DEVICE: return set_device(options, value);
+    case THREADS: reader->has_threads = true; break;
+    case 'q': options->is_quiet = true; break;
+    case REPLACE: options->replaces = true; break;
+    case PLOT: options->wants_plot = true; break;
+    case LIBRARY: options->wants_library = true; break;
+    case 'h': reader->wants_help = true; break;
+    case VERSION: reader->wants_version = true; break;
+    }
     return true;
 }
 
-/* The value may follow a short name directly, and a long one after `=`. */
-static bool read_option(Reader *reader, const char *argument) {
-    for (size_t i = 0; i < COUNT_OF(valued_options); i++) {
-        const char *name = valued_options[i].name;
-        size_t length = strlen(name);
-        bool is_long = length > 2;
-        if (!(valued_options[i].actions & 1 << reader->options->action) || strncmp(argument, name, length) != 0 ||
-            (is_long && argument[length] && argument[length] != '='))
-            continue;
-        const char *value = argument[length]             ? argument + length + is_long
-                            : reader->next < reader->end ? *reader->next++
-                                                         : "";
-        if (valued_options[i].is_for_simulator_too) {
-            pass_on(reader, name);
-            pass_on(reader, value);
+static bool read_arguments(Reader *reader, int count, char **words) {
+    Action action = reader->options->action;
+    struct option long_options[COUNT_OF(known_options) + 1] = {0}, *next = long_options;
+    for (size_t i = 0; i < COUNT_OF(known_options); i++)
+        if (known_options[i].actions & 1 << action)
+            *next++ = known_options[i].option;
+    const char *letters = action == ACTION_RUN ? "-:hD:o:q" : action == ACTION_BUILD ? "-:hD:" : "-:hD:o:";
+    for (int at = optind, option, index = -1; (option = getopt_long(count, words, letters, long_options, &index)) != -1;
+         at = optind, index = -1) {
+        const char *word = words[at];
+        int length = (int)strcspn(word, "=");
+        /* getopt_long would take `--re`, which may have been meant for `--resume`, for `--replace`. */
+        bool is_known = option != '?' && (index < 0 || (size_t)length == 2 + strlen(long_options[index].name));
+        if (!is_known && (action != ACTION_RUN || word[1] != '-'))
+            return complain("there is no option '%s'; see snnc --help", word);
+        if (!is_known) { /* the simulator's other options all take a value */
+            optind = at + 1;
+            pass_on(reader, word);
+            if (!word[length] && optind < count && strncmp(words[optind], "--", 2) != 0)
+                pass_on(reader, words[optind++]);
+        } else if (option == ':' ||
+                   (option != MODEL && optarg && (!*optarg || (optind > at + 1 && strncmp(optarg, "--", 2) == 0)))) {
+            return complain("%.*s needs a value", length, word);
+        } else if (!apply_option(reader, option, optarg)) {
+            return false;
         }
-        return *value ? valued_options[i].apply(reader, value) : complain("%s needs a value", name);
     }
-    return reader->options->action == ACTION_RUN ? pass_option_on(reader, argument)
-                                                 : complain("there is no option '%s'; see snnc --help", argument);
-}
-
-static bool read_argument(Reader *reader, const char *argument) {
-    Options *options = reader->options;
-    if (strcmp(argument, "-h") == 0 || strcmp(argument, "--help") == 0)
-        reader->wants_help = true;
-    else if (strcmp(argument, "--version") == 0)
-        reader->wants_version = true;
-    else if (options->action == ACTION_RUN && strcmp(argument, "--plot") == 0)
-        options->wants_plot = true;
-    else if (options->action == ACTION_BUILD && strcmp(argument, "--library") == 0)
-        options->wants_library = true;
-    else if (argument[0] == '-' && argument[1])
-        return read_option(reader, argument);
-    else if (options->model)
-        return complain("'%s' and '%s' were both given, but snnc takes one model%s", options->model, argument,
-                        options->action == ACTION_RUN ? "; a value with a space needs quotes: --set 'w=0.5 nA'" : "");
-    else
-        options->model = argument;
+    while (optind < count)
+        if (!apply_option(reader, MODEL, words[optind++]))
+            return false;
     return true;
 }
 
@@ -173,7 +167,7 @@ static Action find_action(const char *word) {
 }
 
 /* Threads are the CPU's, and the help of a run that names its model is the simulator's. */
-static void settle_options(Reader *reader) {
+static void complete_options(Reader *reader) {
     Options *options = reader->options;
     bool asks_simulator = reader->wants_help && options->action == ACTION_RUN && options->model;
     if (options->backend == BACKEND_BEST && (reader->has_threads || asks_simulator)) {
@@ -194,14 +188,13 @@ static void settle_options(Reader *reader) {
 bool parse_options(Arena *arena, int count, char **arguments, Options *options) {
     Action action = find_action(count > 1 ? arguments[1] : "");
     *options = (Options){.action = action, .folder = action == ACTION_RUN ? "out" : "gen", .backend = BACKEND_BEST};
-    Reader reader = {.arena = arena,
-                     .options = options,
-                     .next = arguments + 1 + (action != ACTION_GENERATE),
-                     .end = arguments + count};
-    while (reader.next < reader.end)
-        if (!read_argument(&reader, *reader.next++))
-            return false;
-    settle_options(&reader);
+    Reader reader = {.arena = arena, .options = options};
+    pass_on(&reader, "snnc run");
+    int skipped = action != ACTION_GENERATE;
+    if (!read_arguments(&reader, count - skipped, arguments + skipped))
+        return false;
+    complete_options(&reader);
+    pass_on(&reader, NULL);
     return options->model || options->action == ACTION_HELP || options->action == ACTION_VERSION ||
            complain("no model was given; see snnc --help");
 }

@@ -29,7 +29,7 @@ typedef struct {
     Backend backend;
     int device;
     bool wants_library, wants_plot, is_quiet, replaces;
-    WordList for_simulator;
+    WordList for_simulator; /* the simulator's argv, with its NULL */
 } Options;
 
 static inline bool is_building(const Options *options) {

@@ -35,16 +35,8 @@ const char *find_program(Arena *arena, const char *name) {
     return NULL;
 }
 
-WordList list_words(Arena *arena, const char *const *words, size_t count) {
-    WordList list = {0};
-    for (size_t i = 0; i < count; i++)
-        LIST_PUSH(arena, &list, words[i]);
-    return list;
-}
-
-int become_program(Arena *arena, const char *path, WordList words) {
-    LIST_PUSH(arena, &words, NULL);
-    execv(path, (char *const *)words.items);
+int become_program(const char *path, const char *const *words) {
+    execv(path, (char *const *)words);
     complain("cannot run '%s': %s", path, strerror(errno));
     return EXIT_FAILURE;
 }
@@ -67,13 +59,13 @@ void pass_stop_signals_on(void) {
     }
 }
 
-int run_program(Arena *arena, const char *path, WordList words, bool drops_output) {
+int run_program(const char *path, const char *const *words, bool drops_output) {
     fflush(NULL);
     pid_t child = fork();
     if (child == 0) {
         if (drops_output)
             dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDOUT_FILENO);
-        _exit(become_program(arena, path, words));
+        _exit(become_program(path, words));
     }
     int status;
     running_child = child;

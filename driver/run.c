@@ -14,11 +14,12 @@ int build_model(Arena *arena, const Sources *sources, const Options *options) {
     return built.path && puts(built.path) != EOF ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-static bool can_plot(Arena *arena, const char *python) {
+static bool can_plot(const char *python) {
     const char *words[] = {python, "-c",
                            "from importlib.util import find_spec as f\n"
-                           "raise SystemExit(not (f('snnc') and f('snnc').origin and f('matplotlib')))"};
-    return python && run_program(arena, python, list_words(arena, words, COUNT_OF(words)), true) == 0;
+                           "raise SystemExit(not (f('snnc') and f('snnc').origin and f('matplotlib')))",
+                           NULL};
+    return python && run_program(python, words, true) == 0;
 }
 
 /* pip puts snnc beside the Python that has the package. This comes before the run, which may be long. */
@@ -27,7 +28,7 @@ static const char *find_python(Arena *arena) {
     const char *python = NULL;
     if (realpath("/proc/self/exe", own))
         python = find_program(arena, arena_format(arena, "%.*s/python3", (int)(strrchr(own, '/') - own), own));
-    if (can_plot(arena, python) || can_plot(arena, python = find_program(arena, "python3")))
+    if (can_plot(python) || can_plot(python = find_program(arena, "python3")))
         return python;
     complain("--plot needs a python3 with the packages snnc and matplotlib; install them with pip");
     return NULL;
@@ -43,19 +44,17 @@ static const char *stamp_run(Arena *arena, const char *folder) {
 
 /* Ctrl-C reaches the simulator too, which keeps its recordings, so those are drawn. One that only tunes, or is stopped
  * before its first step, has none: the folder still holds the earlier run. */
-static int run_and_plot(Arena *arena, const char *simulator, WordList arguments, const char *python,
+static int run_and_plot(Arena *arena, const char *simulator, const char *const *arguments, const char *python,
                         const Options *options) {
     const char *folder = options->folder, *before = stamp_run(arena, folder);
     pass_stop_signals_on();
-    int status = run_program(arena, simulator, arguments, false);
+    int status = run_program(simulator, arguments, false);
     if ((status != EXIT_SUCCESS && status != EXIT_SIGNAL_BASE + SIGINT) ||
         strcmp(stamp_run(arena, folder), before) == 0)
         return status;
-    const char *words[] = {python, "-m", "snnc", "plot", folder, "-o", arena_format(arena, "%s/run.png", folder)};
-    WordList plotting = list_words(arena, words, COUNT_OF(words));
-    if (options->replaces)
-        LIST_PUSH(arena, &plotting, "--replace");
-    int plot_status = run_program(arena, python, plotting, false);
+    const char *picture = arena_format(arena, "%s/run.png", folder), *replace = options->replaces ? "--replace" : NULL;
+    int plot_status = run_program(
+        python, (const char *[]){python, "-m", "snnc", "plot", folder, "-o", picture, replace, NULL}, false);
     return status == EXIT_SUCCESS ? plot_status : status;
 }
 
@@ -68,9 +67,6 @@ int run_model(Arena *arena, const Sources *sources, const Options *options) {
         return EXIT_FAILURE;
     if (!options->is_quiet)
         fprintf(stderr, "snnc: running on %s\n", backend_names[built.backend]);
-    WordList words = {0};
-    LIST_PUSH(arena, &words, "snnc run");
-    for (size_t i = 0; i < options->for_simulator.count; i++)
-        LIST_PUSH(arena, &words, options->for_simulator.items[i]);
-    return python ? run_and_plot(arena, built.path, words, python, options) : become_program(arena, built.path, words);
+    const char *const *words = options->for_simulator.items;
+    return python ? run_and_plot(arena, built.path, words, python, options) : become_program(built.path, words);
 }

@@ -17,15 +17,21 @@ static bool is_unit(const char *name) {
     return snn_find_unit(name, strlen(name), &unit);
 }
 
-static void reject_unit(Parser *parser, const Token *number, Token *name) {
-    reject_token(parser, name, "'%s' follows a number, but is not a unit", name->text);
-    Suggestion suggestion = {.written = name->text};
+const char *closest_unit(Arena *arena, const char *written, size_t least_length) {
+    Suggestion suggestion = {.written = written};
     char unit[SNN_UNIT_NAME_SIZE];
     for (size_t i = 0; snn_unit_name(i, unit); i++) {
-        consider_suggestion(&suggestion, unit);
+        if (strlen(unit) >= least_length)
+            consider_suggestion(&suggestion, unit);
         if (suggestion.best == unit)
-            suggestion.best = arena_copy(parser->arena, unit, strlen(unit));
+            suggestion.best = arena_copy(arena, unit, strlen(unit));
     }
+    return suggestion.best;
+}
+
+static void reject_unit(Parser *parser, const Token *number, Token *name) {
+    reject_token(parser, name, "'%s' follows a number, but is not a unit", name->text);
+    Suggestion suggestion = {.best = closest_unit(parser->arena, name->text, 1)};
     if (!hint_suggestion(parser->diagnostics, &suggestion))
         add_hint(parser->diagnostics, "units are written like ms, mV, pA, nS, pF, Mohm, Hz, um and mM");
     add_hint(parser->diagnostics, "to multiply, write '%s * %s'", number->text, name->text);

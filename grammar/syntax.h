@@ -421,3 +421,6 @@ SyntaxFile *parse_source(Arena *arena, const Source *source, Diagnostics *diagno
 
 /* For a source that is one expression, such as the value in `-D name=value`. */
 SyntaxExpression *parse_expression_source(Arena *arena, const Source *source, Diagnostics *diagnostics);
+
+/* The unit of at least that many letters whose name is closest to what was written, or NULL if none is close. */
+const char *closest_unit(Arena *arena, const char *written, size_t least_length);

@@ -81,8 +81,6 @@ static SourcePosition find_position(SourceSpan span) {
     if (!source)
         return (SourcePosition){0, 0};
     size_t offset = span.begin < source->length ? span.begin : source->length;
-    if (!source->marks)
-        return advance((SourcePosition){1, 1}, source->text, offset);
     size_t mark = offset / MARK_DISTANCE;
     return advance(source->marks[mark], source->text + mark * MARK_DISTANCE, offset % MARK_DISTANCE);
 }

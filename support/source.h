@@ -11,7 +11,7 @@ typedef struct Source {
     const char *path, *text;
     size_t length;
     bool is_library;
-    const struct SourcePosition *marks; /* set by make_source; without it, finding a line reads from the start */
+    const struct SourcePosition *marks; /* the line and column of every 64th byte */
     const char *folder; /* of an import: the way there from the model's folder, with a last slash unless it is empty */
 } Source;
 

@@ -1,17 +1,17 @@
 /* Closeness of names: an edit distance in which swapping neighbours is one edit and a change of case is far less. */
 #include "support/suggestion.h"
 
+#include <ctype.h>
 #include <string.h>
 
 enum { CASE_COST = 1, EDIT_COST = 16, MAX_LENGTH = 63 };
 
 static int smaller(int a, int b) { return a < b ? a : b; }
-static int lower_case(char letter) { return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter; }
 
 static int replacement_cost(char a, char b) {
     if (a == b)
         return 0;
-    return lower_case(a) == lower_case(b) ? CASE_COST : EDIT_COST;
+    return tolower((unsigned char)a) == tolower((unsigned char)b) ? CASE_COST : EDIT_COST;
 }
 
 static int edit_distance(const char *a, int a_length, const char *b, int b_length) {

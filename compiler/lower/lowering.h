@@ -120,7 +120,6 @@ Expression *gathered_cell(Builder *builder, const Gathered *gathered, Expression
 
 /* ---- embedding.c ---- */
 
-/* Comes before anything reads a connectivity rule. */
 /* Lists a member that has its type and its place among the arrays of the interface. */
 void describe_member(Lowering *lowering, Owner owner, const Member *member);
 

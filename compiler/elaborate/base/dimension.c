@@ -7,16 +7,12 @@
 
 Dimension unit_dimension(SnnUnit unit) {
     Dimension dimension = {0};
-    for (int i = 0; i < SNN_BASE_UNITS; i++)
-        dimension.exponents[i] = unit.exponents[i];
+    memcpy(dimension.exponents, unit.exponents, sizeof unit.exponents);
     return dimension;
 }
 
 bool has_unit(Dimension dimension) {
-    for (int i = 0; i < SNN_BASE_UNITS; i++)
-        if (dimension.exponents[i] != 0)
-            return true;
-    return false;
+    return memcmp(dimension.exponents, NO_DIMENSION.exponents, sizeof dimension.exponents) != 0;
 }
 
 Dimension fixed_dimension(Dimension dimension) {

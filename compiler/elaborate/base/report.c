@@ -53,6 +53,12 @@ void pass_reports_on(Diagnostics *diagnostics, const Diagnostics *trial) {
     }
 }
 
+bool offer_suggestion(const Context *context, const Suggestion *suggestion) {
+    if (suggestion->best)
+        hint(context, "did you mean '%s'?", suggestion->best);
+    return suggestion->best != NULL;
+}
+
 void hint_choices(const Context *context, const char *written, const char *introduction, const char *const *choices) {
     Suggestion suggestion = {.written = written};
     Text list = {.arena = context->arena};
@@ -60,9 +66,7 @@ void hint_choices(const Context *context, const char *written, const char *intro
         consider_suggestion(&suggestion, choices[i]);
         text_format(&list, "%s%s", i == 0 ? "" : choices[i + 1] ? ", " : " and ", choices[i]);
     }
-    if (suggestion.best)
-        hint(context, "did you mean '%s'?", suggestion.best);
-    else if (list.length > 0)
+    if (!offer_suggestion(context, &suggestion) && list.length > 0)
         hint(context, "%s %s", introduction, text_string(&list));
 }
 

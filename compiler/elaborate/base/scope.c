@@ -68,12 +68,6 @@ void suggest_from(const Context *context, Suggestion *suggestion, const Scope *s
                 consider_suggestion(suggestion, scope->symbols.items[i]->name);
 }
 
-bool offer_suggestion(const Context *context, const Suggestion *suggestion) {
-    if (suggestion->best)
-        hint(context, "did you mean '%s'?", suggestion->best);
-    return suggestion->best != NULL;
-}
-
 bool hint_block_name(const Context *context, const char *name) {
     bool is_in_block = map_get(&context->elaborator->block_names, name) != NULL;
     if (is_in_block)

@@ -126,8 +126,7 @@ Symbol *find_in_scope(const Scope *scope, const char *name);
 Symbol *find_symbol(const Scope *scope, const char *name);
 /* Considers the names of the scope and of its parents, up to `end`. */
 void suggest_from(const Context *context, Suggestion *suggestion, const Scope *scope, const Scope *end);
-/* These two tell whether they had a hint to add. */
-bool offer_suggestion(const Context *context, const Suggestion *suggestion);
+/* Adds a hint if a top-level `if` or `for` declares the name, and tells whether one does. */
 bool hint_block_name(const Context *context, const char *name);
 
 /* Tells whether the caller is to compute the value and pass it to finish_memo. Reports a value that needs itself. */

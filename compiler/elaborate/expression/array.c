@@ -65,9 +65,9 @@ static Expression *choose_element(const Context *context, Expression *const *ele
         return elements[begin];
     Builder *builder = context->builder;
     int64_t middle = begin + (end - begin) / 2;
-    Expression *is_early = build_less(builder, array_index(context), build_int(builder, middle));
-    Expression *early = choose_element(context, elements, begin, middle);
-    return build_select(builder, is_early, early, choose_element(context, elements, middle, end));
+    Expression *is_lower = build_less(builder, array_index(context), build_int(builder, middle));
+    Expression *lower = choose_element(context, elements, begin, middle);
+    return build_select(builder, is_lower, lower, choose_element(context, elements, middle, end));
 }
 
 Value array_of(const Context *context, const Extent *extent, Expression *const *elements) {
@@ -197,20 +197,17 @@ Value elaborate_array_literal(const Context *context, const SyntaxExpression *sy
     return is_valid ? join_items(context, syntax->span, common, items, count) : ERROR_VALUE;
 }
 
-static Expression *are_equal(const Context *context, Expression *first, Expression *second) {
-    return build_binary(context->builder, OPERATION_EQUAL, first, second);
-}
-
 static Expression *or_scalar(const Context *context, const Extent *extent, Expression *condition) {
-    return extent->is_scalar ? build_binary(context->builder, OPERATION_OR, extent->is_scalar, condition) : condition;
+    return extent->is_scalar ? build_or(context->builder, extent->is_scalar, condition) : condition;
 }
 
 /* Where a shape is known only at run time, the size carries the check. */
 static const Extent *join_at_run_time(const Context *context, SourceSpan span, const Extent *first,
                                       const Extent *second) {
     Builder *builder = context->builder;
-    Expression *match = build_and(builder, are_equal(context, first->size, second->size),
-                                  are_equal(context, axis_length(context, first, 0), axis_length(context, second, 0)));
+    Expression *match =
+        build_and(builder, build_equal(builder, first->size, second->size),
+                  build_equal(builder, axis_length(context, first, 0), axis_length(context, second, 0)));
     match = build_and(builder, match, have_same_axes(context, first, second));
     bool prefers_second = !second->is_scalar && (first->is_scalar || (first->view && !second->view));
     Extent *joined = arena_copy(context->arena, prefers_second ? second : first, sizeof(Extent));

@@ -1,7 +1,7 @@
 /* Arrays: making them, joining them for elementwise operations, and taking them apart. See value.h. */
 #pragma once
 
-#include "compiler/elaborate/base/value.h"
+#include "compiler/elaborate/expression/expect.h"
 
 /* Known to be an array, unlike a subscript of data. */
 static inline bool is_array(Value value) { return value.extent && !value.extent->is_scalar; }

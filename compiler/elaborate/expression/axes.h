@@ -2,7 +2,7 @@
  * element's place; so an array is flat if it has no two longer ones. */
 #pragma once
 
-#include "compiler/elaborate/base/value.h"
+#include "compiler/elaborate/expression/expect.h"
 
 const Extent *extent_of_shape(const Context *context, Shape shape);
 /* Whether the two have the same axes. */

@@ -1,8 +1,10 @@
 /* Finds the function that a call names, among the model's own and in the table of built-in ones. */
 #include "compiler/elaborate/expression/call.h"
 
+#include "compiler/elaborate/expression/array.h"
 #include "compiler/elaborate/expression/expression.h"
 #include "compiler/elaborate/expression/name.h"
+#include "compiler/elaborate/expression/operator.h"
 #include "compiler/elaborate/statement/function.h"
 
 #include <string.h>
@@ -16,6 +18,12 @@ Value *elaborate_arguments(const Call *call) {
 
 const char *describe_part(const Call *call, const char *noun) {
     return arena_format(call->context->arena, "the %s of '%s'", noun, call->name);
+}
+
+Value combine_arguments(const Call *call, Value *arguments, Type type) {
+    if (call->count == 0)
+        return combine(call->context, call->span, NULL, 0);
+    return combine_alike(call->context, call->span, arguments, call->count, type, describe_part(call, "arguments"));
 }
 
 #define TAKES(count) (1U << (count))

@@ -18,6 +18,8 @@ const Symbol *find_function(const Context *context, const char *name);
 bool reject_named_arguments(const Context *context, const SyntaxCall *call);
 
 Value *elaborate_arguments(const Call *call);
+/* combine_alike for all the arguments of the call. */
+Value combine_arguments(const Call *call, Value *arguments, Type type);
 /* "the arguments of 'min'", for the noun "arguments". */
 const char *describe_part(const Call *call, const char *noun);
 

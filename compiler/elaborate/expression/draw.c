@@ -3,7 +3,6 @@
  * its argument. */
 #include "compiler/elaborate/expression/array.h"
 #include "compiler/elaborate/expression/call.h"
-#include "compiler/elaborate/expression/operator.h"
 #include "compiler/elaborate/group/element.h"
 #include "compiler/elaborate/group/instance.h"
 #include "compiler/elaborate/statement/statement.h"
@@ -93,13 +92,6 @@ static Value draw(const Call *call, Value result, Distribution distribution, con
     return result;
 }
 
-static Value real_arguments(const Call *call, Value *arguments) {
-    if (call->count == 0)
-        return combine(call->context, call->span, NULL, 0);
-    return combine_alike(call->context, call->span, arguments, call->count, TYPE_DOUBLE,
-                         describe_part(call, "arguments"));
-}
-
 static Expression *is_finite(Builder *builder, Expression *real) {
     return build_less(builder, build_unary(builder, OPERATION_ABS, real), build_real(builder, INFINITY));
 }
@@ -123,7 +115,7 @@ static Value scale_draw(const Call *call, Value standard, Expression *scale, Exp
 Value draw_uniform(const Call *call) {
     Builder *builder = call->context->builder;
     Value *bounds = elaborate_arguments(call);
-    Value result = draw(call, real_arguments(call, bounds), DISTRIBUTION_UNIFORM, NULL, 0);
+    Value result = draw(call, combine_arguments(call, bounds, TYPE_DOUBLE), DISTRIBUTION_UNIFORM, NULL, 0);
     if (is_error(result) || call->count == 0)
         return result;
     Expression *width = build_subtract(builder, bounds[1].code, bounds[0].code);
@@ -146,7 +138,7 @@ static Value draw_truncated_normal(const Call *call, Value result, Value *argume
 }
 
 static Value draw_scaled_normal(const Call *call, Value *arguments) {
-    Value result = real_arguments(call, arguments);
+    Value result = combine_arguments(call, arguments, TYPE_DOUBLE);
     if (!is_error(result) && call->count == 4)
         return draw_truncated_normal(call, result, arguments);
     result = draw(call, result, DISTRIBUTION_NORMAL, NULL, 0);
@@ -169,7 +161,7 @@ Value draw_lognormal(const Call *call) {
 
 Value draw_exponential(const Call *call) {
     Value *mean = elaborate_arguments(call);
-    Value result = draw(call, real_arguments(call, mean), DISTRIBUTION_EXPONENTIAL, NULL, 0);
+    Value result = draw(call, combine_arguments(call, mean, TYPE_DOUBLE), DISTRIBUTION_EXPONENTIAL, NULL, 0);
     return is_error(result) ? result : scale_draw(call, result, checked_scale(call, *mean, "mean"), NULL);
 }
 

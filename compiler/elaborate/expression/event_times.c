@@ -114,10 +114,6 @@ static Value read_numbers(const Call *call, int position, int64_t highest, const
                           highest, what);
 }
 
-static Expression *has_size(Builder *builder, Value array, Expression *size) {
-    return build_binary(builder, OPERATION_EQUAL, array.extent->size, size);
-}
-
 static bool add_examples(const Call *call, SpikeSchedule *spike_schedule) {
     const Context *context = call->context;
     Builder *builder = context->builder;
@@ -127,8 +123,9 @@ static bool add_examples(const Call *call, SpikeSchedule *spike_schedule) {
         return false;
     if (constant_size(examples) != 0) {
         spike_schedule->count =
-            require(context, examples.span, has_size(builder, examples, spike_schedule->count), spike_schedule->count,
-                    examples.extent->size, "there must be as many examples as times, but there are {} examples");
+            require(context, examples.span, build_equal(builder, examples.extent->size, spike_schedule->count),
+                    spike_schedule->count, examples.extent->size,
+                    "there must be as many examples as times, but there are {} examples");
         spike_schedule->example = element_at(context, examples, build_variable(builder, spike_schedule->index));
         spike_schedule->playing = playing.code;
     }
@@ -151,8 +148,9 @@ Value call_listed(const Call *call) {
     spike_schedule->span = locate(context, is_users(call->span) ? call->span : steps.span);
     spike_schedule->index = new_placeholder(builder, "entry", TYPE_INT, BINDING_ELEMENT);
     spike_schedule->is_due = new_placeholder(builder, "is_due", TYPE_BOOL, BINDING_STEP);
-    spike_schedule->count = require(context, ids.span, has_size(builder, ids, steps.extent->size), steps.extent->size,
-                                    ids.extent->size, "there must be as many ids as times, but there are {} ids");
+    spike_schedule->count =
+        require(context, ids.span, build_equal(builder, ids.extent->size, steps.extent->size), steps.extent->size,
+                ids.extent->size, "there must be as many ids as times, but there are {} ids");
     spike_schedule->count =
         require(context, ids.span, line_up(context, ids.extent, steps.extent), spike_schedule->count, NULL,
                 "the ids and the times have different shapes; is one transposed?");

@@ -1,7 +1,7 @@
 /* Expressions: from syntax to values. */
 #pragma once
 
-#include "compiler/elaborate/base/value.h"
+#include "compiler/elaborate/expression/expect.h"
 
 /* A scalar or an array. A param that is set from an array gives the element's own value. */
 Value elaborate_value(const Context *context, const SyntaxExpression *syntax);

@@ -3,6 +3,7 @@
 #include "compiler/elaborate/expression/foreign.h"
 
 #include "compiler/elaborate/expression/array.h"
+#include "compiler/elaborate/expression/axes.h"
 #include "compiler/elaborate/expression/dependence.h"
 #include "compiler/elaborate/expression/name.h"
 #include "compiler/elaborate/group/attribute.h"
@@ -194,13 +195,6 @@ static bool is_table(const Symbol *member) {
     return member->kind == SYMBOL_BUILTIN && member->builtin == BUILTIN_COORD;
 }
 
-static Extent *group_extent(const Context *context, Shape shape, bool is_flat) {
-    Expression **axes = ARENA_ARRAY(context->arena, Expression *, shape.count);
-    for (size_t axis = 0; axis < shape.count; axis++)
-        axes[axis] = build_int(context->builder, is_flat ? shape_size(shape) : shape.items[axis]);
-    return new_extent(context, is_flat ? 1 : (int)shape.count, axes);
-}
-
 /* A loop would compute what is fixed again and again, so there it is read like state, from a copy. */
 static Value read_elements(const Context *context, Reference reference, Value value, bool is_flat) {
     Expression *index = array_index(context);
@@ -210,8 +204,9 @@ static Value read_elements(const Context *context, Reference reference, Value va
         ask_for_order(reference.group);
         value = import_as(context, RELATION_INDEXED, reference, reference.member, value, index);
     }
-    if (!is_error(value) && shape_of(reference.group).count > 0)
-        value.extent = group_extent(context, shape_of(reference.group), is_flat);
+    Shape shape = shape_of(reference.group);
+    if (!is_error(value) && shape.count > 0)
+        value.extent = extent_of_shape(context, is_flat ? (Shape){&(int64_t){shape_size(shape)}, 1, 1} : shape);
     return value;
 }
 

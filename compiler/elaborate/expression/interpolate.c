@@ -18,9 +18,9 @@ static Expression *last_index(const Context *context, Value xs, Value ys) {
     Expression *count = xs.extent->size;
     count = require(context, xs.span, is_at_least(builder, count, 1), count, NULL,
                     "'interpolate' needs at least one point");
-    count = require(context, ys.span, build_binary(builder, OPERATION_EQUAL, xs.extent->size, ys.extent->size), count,
-                    ys.extent->size, "'interpolate' needs as many ys as xs, but there are {} ys");
-    Expression *last = build_binary(builder, OPERATION_MAX, plus(builder, count, -1), build_int(builder, 0));
+    count = require(context, ys.span, build_equal(builder, xs.extent->size, ys.extent->size), count, ys.extent->size,
+                    "'interpolate' needs as many ys as xs, but there are {} ys");
+    Expression *last = build_max(builder, plus(builder, count, -1), build_int(builder, 0));
 
     uint32_t first_serial = builder->local_count + 1;
     Block body = {0};
@@ -44,7 +44,7 @@ static void append_bisection(const Context *context, Block *body, Value xs, Expr
     append_statement(builder, append_if(builder, turn, is_done), STATEMENT_BREAK, 0, NULL);
     Variable *middle = new_local(builder, "middle", TYPE_INT);
     Expression *sum = build_add(builder, low, high);
-    append_declare(builder, turn, middle, build_binary(builder, OPERATION_FLOOR_DIVIDE, sum, build_int(builder, 2)));
+    append_declare(builder, turn, middle, build_floor_divide(builder, sum, build_int(builder, 2)));
     Expression *index = build_variable(builder, middle);
     Expression *is_beyond = build_at_most(builder, element_at(context, xs, index), x);
     Statement *choice = append_statement(builder, turn, STATEMENT_IF, 1, &is_beyond);
@@ -58,7 +58,7 @@ static Expression *line_between(const Context *context, Value xs, Value ys, Expr
     Expression *x_low = element_at(context, xs, low), *y_low = element_at(context, ys, low);
     Expression *run = build_subtract(builder, element_at(context, xs, high), x_low);
     Expression *rise = build_subtract(builder, element_at(context, ys, high), y_low);
-    Expression *share = build_binary(builder, OPERATION_DIVIDE, build_subtract(builder, x, x_low), run);
+    Expression *share = build_divide(builder, build_subtract(builder, x, x_low), run);
     return build_add(builder, y_low, build_multiply(builder, rise, share));
 }
 

@@ -9,12 +9,8 @@
 
 #include <limits.h>
 
-static Value alike_arguments(const Call *call, Value *arguments, Type type) {
-    return combine_alike(call->context, call->span, arguments, call->count, type, describe_part(call, "arguments"));
-}
-
 static Value apply_unary(const Call *call, Value argument, Type type) {
-    Value result = alike_arguments(call, &argument, type);
+    Value result = combine_arguments(call, &argument, type);
     if (!is_error(result))
         result.code = build_unary(call->context->builder, call->operation, argument.code);
     return result;
@@ -43,7 +39,7 @@ Value call_sign(const Call *call) {
 Value call_rounding(const Call *call) {
     Value argument = plain_argument(call);
     if (is_error(argument) || argument.code->type != TYPE_DOUBLE)
-        return alike_arguments(call, &argument, TYPE_INT);
+        return combine_arguments(call, &argument, TYPE_INT);
     argument.code = snap_to_halves(call->context, argument.code);
     Value result = apply_unary(call, argument, TYPE_DOUBLE);
     if (!is_error(result))
@@ -53,7 +49,7 @@ Value call_rounding(const Call *call) {
 
 Value call_extreme(const Call *call) {
     Value *arguments = elaborate_arguments(call);
-    Value result = alike_arguments(call, arguments, TYPE_INT);
+    Value result = combine_arguments(call, arguments, TYPE_INT);
     for (int i = 1; i < call->count && !is_error(result); i++)
         result.code = build_binary(call->context->builder, call->operation, result.code, arguments[i].code);
     return result;
@@ -62,18 +58,18 @@ Value call_extreme(const Call *call) {
 Value call_clip(const Call *call) {
     Builder *builder = call->context->builder;
     Value *arguments = elaborate_arguments(call);
-    Value result = alike_arguments(call, arguments, TYPE_INT);
+    Value result = combine_arguments(call, arguments, TYPE_INT);
     if (is_error(result))
         return result;
-    Expression *raised = build_binary(builder, OPERATION_MAX, arguments[0].code, arguments[1].code);
-    result.code = build_binary(builder, OPERATION_MIN, raised, arguments[2].code);
+    Expression *raised = build_max(builder, arguments[0].code, arguments[1].code);
+    result.code = build_min(builder, raised, arguments[2].code);
     return result;
 }
 
 /* atan2 and div: the arguments' dimension cancels. */
 Value call_ratio(const Call *call) {
     Value *arguments = elaborate_arguments(call);
-    Value result = alike_arguments(call, arguments, call->operation == OPERATION_ATAN2 ? TYPE_DOUBLE : TYPE_INT);
+    Value result = combine_arguments(call, arguments, call->operation == OPERATION_ATAN2 ? TYPE_DOUBLE : TYPE_INT);
     if (is_error(result))
         return result;
     arguments[1].code = checked_divisor(call->context, result.span, arguments[1].code);
@@ -87,7 +83,7 @@ Value call_steps(const Call *call) {
     Builder *builder = context->builder;
     const char *what = describe_part(call, "argument");
     Value time = expect_dimension(context, *elaborate_arguments(call), TIME_DIMENSION, what);
-    Value result = alike_arguments(call, &time, TYPE_DOUBLE), dt = model_dt(context);
+    Value result = combine_arguments(call, &time, TYPE_DOUBLE), dt = model_dt(context);
     if (is_error(result) || is_error(dt))
         return ERROR_VALUE;
     Expression *fits = build_less(builder, build_unary(builder, OPERATION_ABS, time.code),

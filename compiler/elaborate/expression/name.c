@@ -47,16 +47,7 @@ const Symbol *look_up(const Context *context, const char *name) {
 }
 
 void suggest_units(const Context *context, Suggestion *suggestion) {
-    char name[SNN_UNIT_NAME_SIZE];
-    Suggestion unit = {.written = suggestion->written};
-    const char *best = NULL;
-    for (size_t i = 0; snn_unit_name(i, name); i++) {
-        unit.best = best;
-        if (name[1])
-            consider_suggestion(&unit, name);
-        if (unit.best == name)
-            best = arena_copy(context->arena, name, strlen(name));
-    }
+    const char *best = closest_unit(context->arena, suggestion->written, 2);
     /* Most short names are a letter away from some unit. */
     if (best && (strcasecmp(best, suggestion->written) == 0 || strlen(suggestion->written) > 3))
         consider_suggestion(suggestion, best);

@@ -117,7 +117,7 @@ static Expression *power_code(Builder *builder, Expression *base, Expression *ex
     if (power == 0 || power != floor(power) || fabs(power) > (is_whole_base ? MAX_WHOLE_POWER : MAX_MULTIPLIED_POWER))
         return build_binary(builder, OPERATION_POW, base, exponent);
     Expression *product = multiply_out(builder, base, (int)fabs(power));
-    return power > 0 ? product : build_binary(builder, OPERATION_DIVIDE, build_real(builder, 1), product);
+    return power > 0 ? product : build_divide(builder, build_real(builder, 1), product);
 }
 
 static Value raise_to_power(const Context *context, SourceSpan span, Value *operands) {

@@ -1,7 +1,7 @@
 /* The operators, with their rules for types and dimensions. All work elementwise on arrays. */
 #pragma once
 
-#include "compiler/elaborate/base/value.h"
+#include "compiler/elaborate/expression/expect.h"
 
 Value elaborate_unary(const Context *context, const SyntaxExpression *syntax);
 Value elaborate_binary(const Context *context, const SyntaxExpression *syntax);

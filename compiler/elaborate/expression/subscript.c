@@ -18,16 +18,13 @@ typedef struct {
 
 typedef struct {
     const Context *context;
+    Builder *builder;
     Value array;
     const char *name; /* for messages */
     SourceSpan span;
     const Subscript *subscripts;
     int count;
 } Access;
-
-static Expression *arithmetic(const Access *access, Operation operation, Expression *left, Expression *right) {
-    return build_binary(access->context->builder, operation, left, right);
-}
 
 static const char *describe_axis(const Access *access, int axis, const Expression *length) {
     Arena *arena = access->context->arena;
@@ -48,17 +45,17 @@ static Expression *check_bound(const Access *access, int axis, Expression *bound
 }
 
 static Expression *check_subscript(const Access *access, int axis, Expression *value) {
-    Builder *builder = access->context->builder;
+
     Expression *begin = access->subscripts[axis].begin, *end = access->subscripts[axis].end;
     Expression *length = axis_length(access->context, access->array.extent, axis);
     if (end) {
-        Expression *fits = build_and(builder, arithmetic(access, OPERATION_LESS_EQUAL, begin, end),
-                                     arithmetic(access, OPERATION_LESS_EQUAL, end, length));
+        Expression *fits = build_and(access->builder, build_at_most(access->builder, begin, end),
+                                     build_at_most(access->builder, end, length));
         value = check_bound(access, axis, end, fits, value);
-        return check_bound(access, axis, begin, is_at_least(builder, begin, 0), value);
+        return check_bound(access, axis, begin, is_at_least(access->builder, begin, 0), value);
     }
     Expression *fits =
-        build_and(builder, is_at_least(builder, begin, 0), arithmetic(access, OPERATION_LESS, begin, length));
+        build_and(access->builder, is_at_least(access->builder, begin, 0), build_less(access->builder, begin, length));
     return check_bound(access, axis, begin, fits, value);
 }
 
@@ -75,7 +72,7 @@ static Expression *check_access(const Access *access, Operation comparison, Expr
     if (!extent->view)
         return value;
     Expression *rank = array_rank(context, extent);
-    Expression *fits = arithmetic(access, comparison, build_int(context->builder, access->count), rank);
+    Expression *fits = build_binary(access->builder, comparison, build_int(context->builder, access->count), rank);
     return require(context, access->span, fits, value, rank, "%s is indexed on %d ax%cs, but has {}", access->name,
                    access->count, access->count == 1 ? 'i' : 'e');
 }
@@ -85,15 +82,15 @@ static Expression *leading_index(const Access *access, int count, Expression *re
     const Subscript *last = &access->subscripts[count - 1];
     Expression *position = last->begin;
     if (last->end) {
-        Expression *length = arithmetic(access, OPERATION_SUBTRACT, last->end, last->begin);
-        position = arithmetic(access, OPERATION_ADD, position, arithmetic(access, OPERATION_MODULO, rest, length));
-        rest = arithmetic(access, OPERATION_FLOOR_DIVIDE, rest, length);
+        Expression *length = build_subtract(access->builder, last->end, last->begin);
+        position = build_add(access->builder, position, build_binary(access->builder, OPERATION_MODULO, rest, length));
+        rest = build_floor_divide(access->builder, rest, length);
     }
     if (count == 1)
         return position;
     Expression *length = axis_length(access->context, access->array.extent, count - 1);
-    Expression *outer = arithmetic(access, OPERATION_MULTIPLY, leading_index(access, count - 1, rest), length);
-    return arithmetic(access, OPERATION_ADD, outer, position);
+    Expression *outer = build_multiply(access->builder, leading_index(access, count - 1, rest), length);
+    return build_add(access->builder, outer, position);
 }
 
 static Expression *element_code(const Access *access) {
@@ -109,9 +106,9 @@ static Expression *tail_size(const Access *access) {
         return new_extent(context, extent->axis_count - access->count, extent->axes + access->count)->size;
     Expression *leading = axis_length(context, extent, 0);
     for (int axis = 1; axis < access->count; axis++)
-        leading = arithmetic(access, OPERATION_MULTIPLY, leading, axis_length(context, extent, axis));
-    leading = arithmetic(access, OPERATION_MAX, leading, build_int(context->builder, 1));
-    return arithmetic(access, OPERATION_FLOOR_DIVIDE, extent->size, leading);
+        leading = build_multiply(access->builder, leading, axis_length(context, extent, axis));
+    leading = build_max(access->builder, leading, build_int(context->builder, 1));
+    return build_floor_divide(access->builder, extent->size, leading);
 }
 
 static Extent *part_extent(const Access *access, Expression *tail) {
@@ -122,8 +119,8 @@ static Extent *part_extent(const Access *access, Expression *tail) {
     for (int axis = 0; axis < access->count; axis++) {
         const Subscript *subscript = &access->subscripts[axis];
         if (subscript->end) {
-            LIST_PUSH(context->arena, &axes, arithmetic(access, OPERATION_SUBTRACT, subscript->end, subscript->begin));
-            size = arithmetic(access, OPERATION_MULTIPLY, size, axes.items[axes.count - 1]);
+            LIST_PUSH(context->arena, &axes, build_subtract(access->builder, subscript->end, subscript->begin));
+            size = build_multiply(access->builder, size, axes.items[axes.count - 1]);
         }
     }
     for (int axis = access->count; axis < whole->axis_count; axis++)
@@ -142,16 +139,16 @@ static Extent *part_extent(const Access *access, Expression *tail) {
 static Value part_of_array(const Access *access) {
     const Context *context = access->context;
     Expression *tail = tail_size(access), *index = array_index(context);
-    Expression *leading = leading_index(access, access->count, arithmetic(access, OPERATION_FLOOR_DIVIDE, index, tail));
-    Expression *flat = arithmetic(access, OPERATION_ADD, arithmetic(access, OPERATION_MULTIPLY, leading, tail),
-                                  arithmetic(access, OPERATION_MODULO, index, tail));
+    Expression *leading = leading_index(access, access->count, build_floor_divide(access->builder, index, tail));
+    Expression *flat = build_add(access->builder, build_multiply(access->builder, leading, tail),
+                                 build_binary(access->builder, OPERATION_MODULO, index, tail));
     Extent *extent = part_extent(access, tail);
     Value part = access->array;
     part.extent = extent;
     part.code = element_at(context, access->array, check_access(access, OPERATION_LESS_EQUAL, flat));
     if (extent->axis_count == 0) {
-        extent->is_scalar = arithmetic(access, OPERATION_EQUAL, array_rank(context, access->array.extent),
-                                       build_int(context->builder, access->count));
+        extent->is_scalar = build_equal(access->builder, array_rank(context, access->array.extent),
+                                        build_int(context->builder, access->count));
         extent->row = part.code;
         extent->scalar = element_code(access);
     }
@@ -177,7 +174,8 @@ Value array_item(const Context *context, Value array, Expression *index) {
         return array;
     }
     Subscript subscript = {.begin = index, .span = array.span};
-    return fold_array(context, access_array(&(Access){context, array, "the array", array.span, &subscript, 1}));
+    return fold_array(
+        context, access_array(&(Access){context, context->builder, array, "the array", array.span, &subscript, 1}));
 }
 
 /* Indices that are arrays pick an element each. */
@@ -259,6 +257,6 @@ Value elaborate_subscript(const Context *context, const SyntaxExpression *syntax
                  array.extent->view ? "at most " : "", rank);
         return ERROR_VALUE;
     }
-    Access access = {context, array, name, syntax->span, subscripts, (int)count};
+    Access access = {context, context->builder, array, name, syntax->span, subscripts, (int)count};
     return is_gather ? gather(&access, subscripts, indices) : access_array(&access);
 }

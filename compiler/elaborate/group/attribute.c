@@ -186,7 +186,7 @@ static Value whole_value(const Context *reader, Attribute *attribute) {
     return attribute->whole.value;
 }
 
-static Value own_value(const Context *reader, Attribute *attribute) {
+Value initial_value(const Context *reader, Attribute *attribute) {
     Value whole = whole_value(reader, attribute);
     if (is_error(whole) || !whole.extent || attribute->annotation.is_array)
         return whole;
@@ -200,8 +200,6 @@ static Value own_value(const Context *reader, Attribute *attribute) {
     }
     return attribute->own.value;
 }
-
-Value attribute_type(const Context *context, Attribute *attribute) { return own_value(context, attribute); }
 
 Value elaborate_output(const Context *reader, Instance *mechanism) {
     Context context = instance_context(reader->elaborator, mechanism, mechanism->members, MODE_STEP, "output");
@@ -245,7 +243,7 @@ Value read_attribute(const Context *context, Attribute *attribute, bool wants_ar
         attribute->is_read_whole = true;
         return whole_value(context, attribute);
     }
-    Value value = own_value(context, attribute);
+    Value value = initial_value(context, attribute);
     if (is_error(value) || !is_cell)
         return attribute->member ? first_value(context, attribute, value) : value;
     finish_state(context, attribute, value);
@@ -262,7 +260,7 @@ void complete_attribute(const Context *reader, Attribute *attribute) {
     }
     if (!attribute->member)
         return;
-    value = own_value(reader, attribute);
+    value = initial_value(reader, attribute);
     attribute->member->unit = unit_text(reader->arena, value.dimension);
     if (!attribute->member->state || is_error(value))
         return;
@@ -277,7 +275,7 @@ void check_unread_attribute(const Context *reader, Attribute *attribute) {
     if (attribute_kind(attribute) == SYNTAX_VARIABLE_INPUT) {
         read_input(&context, attribute);
     } else if (attribute_kind(attribute) == SYNTAX_VARIABLE_PARAM) {
-        Value value = attribute->is_read_whole ? attribute->whole.value : own_value(&context, attribute);
+        Value value = attribute->is_read_whole ? attribute->whole.value : initial_value(&context, attribute);
         if (is_error(value))
             return;
         check_at_start_up(&context, value.extent ? value.extent->size : value.code);

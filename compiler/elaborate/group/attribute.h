@@ -31,8 +31,8 @@ void join_group(const Context *context, Attribute *attribute);
 /* Tells whether a param has a cell. If not, it will have one when the program is elaborated again. */
 bool demand_cell(const Context *context, const Attribute *attribute);
 Value read_attribute(const Context *context, Attribute *attribute, bool wants_array);
-/* A value of which only the type and the dimension count. */
-Value attribute_type(const Context *context, Attribute *attribute);
+/* What the attribute's setting or default gives this element. */
+Value initial_value(const Context *reader, Attribute *attribute);
 
 void complete_attribute(const Context *reader, Attribute *attribute);
 void check_unread_attribute(const Context *reader, Attribute *attribute);

@@ -164,7 +164,7 @@ static Value read_list(const Context *context, const SyntaxExpression *const *ar
     Expression *ordinal = build_variable(builder, builtins_of(context)->ordinal);
     rule->source = element_at(context, sources, ordinal);
     rule->target = element_at(context, targets, ordinal);
-    Expression *is_paired = build_binary(builder, OPERATION_EQUAL, sources.extent->size, targets.extent->size);
+    Expression *is_paired = build_equal(builder, sources.extent->size, targets.extent->size);
     Expression *length = require(context, targets.span, is_paired, sources.extent->size, targets.extent->size,
                                  "a list needs as many targets as sources, but there are {} targets");
     context->group->list_extent = sources.extent;

@@ -74,7 +74,7 @@ static void elaborate_equation(const Context *outer, Instance *instance, const S
     Value rate = elaborate_scalar(&context, syntax->equation.value);
     if (!attribute)
         return;
-    Value var = attribute_type(&context, attribute);
+    Value var = initial_value(&context, attribute);
     attribute->member->equation_span = locate(&context, syntax->span);
     attribute->member->is_held = syntax->equation.unless_refractory;
     if (attribute->member->is_held && instance->group->projection)

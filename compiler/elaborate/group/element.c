@@ -95,7 +95,7 @@ static Value shape_coordinates(const Context *context) {
     for (size_t axis = shape.count - 1; axis > 0; axis--) {
         Expression *length = build_int(builder, shape.items[axis]);
         coordinates[axis] = build_binary(builder, OPERATION_MODULO, rest, length);
-        rest = build_binary(builder, OPERATION_FLOOR_DIVIDE, rest, length);
+        rest = build_floor_divide(builder, rest, length);
     }
     coordinates[0] = rest;
     return coordinate_array(context, shape.count, coordinates);
@@ -121,9 +121,9 @@ static Value pick_element(const Context *context, Value value, Expression *index
     if (is_error(value) || !extent)
         return value;
     Builder *builder = context->builder;
-    Expression *fits = build_binary(builder, OPERATION_EQUAL, extent->size, count);
+    Expression *fits = build_equal(builder, extent->size, count);
     if (extent->is_scalar) {
-        fits = build_binary(builder, OPERATION_OR, extent->is_scalar, fits);
+        fits = build_or(builder, extent->is_scalar, fits);
         index = build_select(builder, extent->is_scalar, build_int(builder, 0), index);
     }
     const char *number = is_literal(count) ? arena_format(context->arena, "%" PRId64 " ", count->literal.integer) : "";
@@ -147,7 +147,7 @@ static Value pick_element(const Context *context, Value value, Expression *index
 /* Where autapses are barred, an array may leave them out or not. */
 static Numbering number_for_size(const Context *context, Numbering by_rule, Expression *size) {
     Builder *builder = context->builder;
-    Expression *is_full = build_binary(builder, OPERATION_EQUAL, size, by_rule.count);
+    Expression *is_full = build_equal(builder, size, by_rule.count);
     if (is_literal(is_full) && is_full->literal.integer)
         return by_rule;
     Numbering by_rank = number_by_rank(context);

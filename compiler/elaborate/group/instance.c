@@ -283,6 +283,15 @@ Instance *new_instance(const Context *context, Group *group, SyntaxDefinitionKin
     return instance;
 }
 
+void for_each_instance(const Context *context, Group *group, void (*visit)(const Context *, Instance *)) {
+    visit(context, group->instance);
+    for (size_t i = 0; i < group->mechanisms.count; i++)
+        visit(context, group->mechanisms.items[i]);
+    for (Side side = SIDE_PRE; side <= SIDE_POST; side++)
+        if (group->trace_blocks[side])
+            visit(context, group->trace_blocks[side]);
+}
+
 static void complete_attributes(const Context *context, Instance *instance, bool wants_params) {
     Symbols members = instance->members->symbols;
     for (size_t i = 0; i < members.count; i++)

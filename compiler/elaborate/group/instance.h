@@ -110,6 +110,8 @@ bool is_set(const Instance *instance, Option option);
 /* The name that sets it, or NULL if it does not suit this kind of instance. */
 const char *option_name(Option option, SyntaxDefinitionKind kind);
 
+/* Visits the group's own instance, and then its mechanisms or trace blocks. */
+void for_each_instance(const Context *context, Group *group, void (*visit)(const Context *, Instance *));
 /* These elaborate its params, and the first values of its vars. All params of a group come first. */
 void complete_params(const Context *context, Instance *instance);
 void complete_vars(const Context *context, Instance *instance);

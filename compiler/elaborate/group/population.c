@@ -73,12 +73,6 @@ static void read_phase(const Context *outer, Instance *neuron) {
         neuron->group->population->phase = phase.code->literal.integer;
 }
 
-static void for_each_instance(const Context *context, Group *group, void (*visit)(const Context *, Instance *)) {
-    visit(context, group->instance);
-    for (size_t i = 0; i < group->mechanisms.count; i++)
-        visit(context, group->mechanisms.items[i]);
-}
-
 void instantiate_population(const Context *context, Group *group) {
     const SyntaxPopulation *syntax = &group->syntax->population;
     if (!read_shape(context, group))

@@ -123,13 +123,6 @@ static void check_dendritic_delays(const Context *context, const Group *group) {
     hint(context, "set it to the longest that the delay can be, as in 'max_after = 5 ms'");
 }
 
-static void for_each_instance(const Context *context, Group *group, void (*visit)(const Context *, Instance *)) {
-    visit(context, group->instance);
-    for (Side side = SIDE_PRE; side <= SIDE_POST; side++)
-        if (group->trace_blocks[side])
-            visit(context, group->trace_blocks[side]);
-}
-
 void elaborate_projection(const Context *outer, Group *group) {
     Instance *synapse = group->instance;
     if (!synapse)

@@ -5,6 +5,7 @@
 #include "support/text.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 enum { MAX_AXES = 16, MAX_NEURONS = INT32_MAX };
 
@@ -118,11 +119,11 @@ Expression *position_in_slice(const Context *context, const Slice *slice) {
         Expression *length = build_int(builder, slice->population->shape.items[axis]);
         Expression *place = axis > 0 ? build_binary(builder, OPERATION_MODULO, rest, length) : rest;
         place = build_subtract(builder, place, build_int(builder, range.begin));
-        place = build_binary(builder, OPERATION_MAX, place, build_int(builder, 0));
-        place = build_binary(builder, OPERATION_MIN, place, build_int(builder, range.end - range.begin - 1));
+        place = build_max(builder, place, build_int(builder, 0));
+        place = build_min(builder, place, build_int(builder, range.end - range.begin - 1));
         position = build_add(builder, position, build_multiply(builder, place, build_int(builder, stride)));
         stride *= range.end - range.begin;
-        rest = build_binary(builder, OPERATION_FLOOR_DIVIDE, rest, length);
+        rest = build_floor_divide(builder, rest, length);
     }
     return position;
 }
@@ -152,10 +153,8 @@ int64_t shape_size(Shape shape) {
 }
 
 bool are_same_shape(Shape first, Shape second) {
-    bool is_same = first.count == second.count;
-    for (size_t axis = 0; is_same && axis < first.count; axis++)
-        is_same = first.items[axis] == second.items[axis];
-    return is_same;
+    return first.count == second.count &&
+           (first.count == 0 || memcmp(first.items, second.items, first.count * sizeof *first.items) == 0);
 }
 
 const char *spell_shape(Arena *arena, Shape shape) {

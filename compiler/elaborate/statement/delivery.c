@@ -31,7 +31,7 @@ static void deliver(const Context *context, const SyntaxStatement *syntax, Side 
         hint(context, "deliver with '+=' or '-='");
         return;
     }
-    Value destination = attribute_type(context, attribute);
+    Value destination = initial_value(context, attribute);
     if (is_error(destination))
         return;
     const char *what = arena_format(context->arena, "what is delivered to '%s'", attribute->member->name);

@@ -1,5 +1,4 @@
-/* Makes values into what their place wants, with an error or a run-time check where they may not be. */
-#include "compiler/elaborate/base/value.h"
+#include "compiler/elaborate/expression/expect.h"
 
 #include "compiler/elaborate/declaration/header.h"
 #include "compiler/elaborate/expression/array.h"
@@ -44,7 +43,7 @@ Expression *truncate_real(const Context *context, SourceSpan span, Expression *r
 static Expression *whole_real(const Context *context, Value value, const char *what) {
     Builder *builder = context->builder;
     Expression *real = snap_to_halves(context, value.code);
-    Expression *is_whole = build_binary(builder, OPERATION_EQUAL, build_unary(builder, OPERATION_FLOOR, real), real);
+    Expression *is_whole = build_equal(builder, build_unary(builder, OPERATION_FLOOR, real), real);
     return require(context, value.span, build_and(builder, is_whole, fits_int(builder, real)),
                    build_convert(builder, TYPE_INT, real), real, "%s must be a whole number, but is {}", what);
 }
