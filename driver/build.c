@@ -3,9 +3,9 @@
 #include "driver/build.h"
 
 #include "driver/cache.h"
+#include "driver/checksum.h"
 #include "driver/disk.h"
 #include "driver/process.h"
-#include "driver/seal.h"
 #include "driver/toolchain.h"
 
 #include <errno.h>
@@ -26,10 +26,10 @@ static uint64_t add_files_to_key(uint64_t key, const FileList *files) {
     return key;
 }
 
-static bool link_runtime(const Build *build, const char *runtime, const char *draft) {
+static bool link_runtime(const Build *build, const char *runtime, const char *temporary) {
     static const char *const names[] = {"Makefile", "model.mk", "runtime", "build/runtime"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
-        char *link = arena_format(build->arena, "%s/%s", draft, names[i]);
+        char *link = arena_format(build->arena, "%s/%s", temporary, names[i]);
         if (!make_parents(link))
             return false;
         if (symlink(arena_format(build->arena, "%s/%s", runtime, names[i]), link) != 0)
@@ -39,13 +39,13 @@ static bool link_runtime(const Build *build, const char *runtime, const char *dr
 }
 
 /* A make that runs snnc must not pass its own options on. */
-static bool run_make(const Build *build, const char *draft) {
+static bool run_make(const Build *build, const char *temporary) {
     static const char *const needs[BACKEND_COUNT] = {
         "a C compiler with OpenMP, such as gcc",
         "a CUDA toolkit that supports this GPU, and a g++ that the toolkit supports",
         "OpenCL's headers and loader (on Debian or Ubuntu: apt install ocl-icd-opencl-dev)"};
     const Toolchain *toolchain = build->toolchain;
-    const char *first[] = {toolchain->make, "--silent", "-C", draft, build->target};
+    const char *first[] = {toolchain->make, "--silent", "-C", temporary, build->target};
     const char **words = ARENA_ARRAY(build->arena, const char *, COUNT_OF(first) + toolchain->variables.count + 1);
     memcpy(words, first, sizeof first);
     memcpy(words + COUNT_OF(first), toolchain->variables.items, toolchain->variables.count * sizeof *words);
@@ -55,24 +55,24 @@ static bool run_make(const Build *build, const char *draft) {
 }
 
 static bool build_entry(const Build *build, const char *runtime, const char *entry) {
-    const char *draft = make_draft(build->arena, build->cache);
-    if (!draft)
+    const char *temporary = make_temporary(build->arena, build->cache);
+    if (!temporary)
         return false;
     bool has_runtime = use_entry(runtime);
     if (has_runtime && !is_intact(build->arena, runtime)) {
         remove_entry(build->arena, runtime);
         has_runtime = false;
     }
-    const char *product = arena_format(build->arena, "%s/%s", draft, build->target);
+    const char *product = arena_format(build->arena, "%s/%s", temporary, build->target);
     if (!has_runtime && isatty(STDERR_FILENO))
         fprintf(stderr, "snnc: compiling the runtime for %s, which later runs will reuse\n", build->target);
-    bool is_built =
-        (has_runtime ? link_runtime(build, runtime, draft) : write_files(build->arena, draft, &build->runtime_files)) &&
-        write_files(build->arena, draft, &build->model_files) && run_make(build, draft) &&
-        seal(build->arena, product) &&
-        (rename(product, entry) == 0 || complain("cannot write '%s': %s", entry, strerror(errno)));
-    if (!is_built || has_runtime || !seal(build->arena, draft) || rename(draft, runtime) != 0)
-        remove_tree(build->arena, draft);
+    bool is_built = (has_runtime ? link_runtime(build, runtime, temporary)
+                                 : write_files(build->arena, temporary, &build->runtime_files)) &&
+                    write_files(build->arena, temporary, &build->model_files) && run_make(build, temporary) &&
+                    append_checksum(build->arena, product) &&
+                    (rename(product, entry) == 0 || complain("cannot write '%s': %s", entry, strerror(errno)));
+    if (!is_built || has_runtime || !append_checksum(build->arena, temporary) || rename(temporary, runtime) != 0)
+        remove_tree(build->arena, temporary);
     prune_cache(build->arena, build->cache);
     return is_built;
 }

@@ -18,16 +18,16 @@
 
 /* Entries are in a folder that is named for their layout, so nothing else in $SNNC_CACHE is ever touched. */
 #define LAYOUT "builds-1"
-#define DRAFT "draft-"
+#define TEMPORARY "tmp-"
 
 enum { DAY = 24 * 60 * 60, LIFE_OF_AN_ENTRY = 30 * DAY };
 
 uint64_t add_to_key(uint64_t key, const char *text) { return snn_key(key, text ? hash_bytes(text, strlen(text)) : 0); }
 
 const char *open_cache(Arena *arena) {
-    const char *home = setting_or("HOME", NULL);
-    const char *caches = setting_or("XDG_CACHE_HOME", home ? arena_format(arena, "%s/.cache", home) : NULL);
-    const char *root = setting_or("SNNC_CACHE", caches ? arena_format(arena, "%s/snnc", caches) : NULL);
+    const char *home = getenv_or("HOME", NULL);
+    const char *caches = getenv_or("XDG_CACHE_HOME", home ? arena_format(arena, "%s/.cache", home) : NULL);
+    const char *root = getenv_or("SNNC_CACHE", caches ? arena_format(arena, "%s/snnc", caches) : NULL);
     char *folder = root ? arena_format(arena, "%s/" LAYOUT "/", root) : NULL, absolute[PATH_MAX];
     if (folder && make_parents(folder) && realpath(folder, absolute))
         return arena_format(arena, "%s", absolute);
@@ -41,30 +41,31 @@ const char *entry_path(Arena *arena, const char *cache, const char *kind, uint64
 
 bool use_entry(const char *path) { return utimensat(AT_FDCWD, path, NULL, 0) == 0 || access(path, R_OK) == 0; }
 
-const char *make_draft(Arena *arena, const char *cache) {
-    const char *draft = mkdtemp(arena_format(arena, "%s/" DRAFT "XXXXXX", cache));
-    if (!draft)
+const char *make_temporary(Arena *arena, const char *cache) {
+    const char *temporary = mkdtemp(arena_format(arena, "%s/" TEMPORARY "XXXXXX", cache));
+    if (!temporary)
         complain("cannot write to '%s': %s; set SNNC_CACHE to another folder", cache, strerror(errno));
-    return draft;
+    return temporary;
 }
 
 /* It loses its name first, so that nobody finds half of it. */
 void remove_entry(Arena *arena, const char *path) {
     const char *name = strrchr(path, '/') + 1;
-    const char *doomed = arena_format(arena, "%.*s" DRAFT "%ld-%s", (int)(name - path), path, (long)getpid(), name);
-    if (rename(path, doomed) == 0)
-        remove_tree(arena, doomed);
+    const char *renamed =
+        arena_format(arena, "%.*s" TEMPORARY "%ld-%s", (int)(name - path), path, (long)getpid(), name);
+    if (rename(path, renamed) == 0)
+        remove_tree(arena, renamed);
 }
 
 void prune_cache(Arena *arena, const char *cache) {
     DIR *folder = opendir(cache);
     for (const char *name; folder && (name = next_name(folder));) {
         const char *path = arena_format(arena, "%s/%s", cache, name);
-        bool is_draft = strncmp(name, DRAFT, strlen(DRAFT)) == 0;
+        bool is_temporary = strncmp(name, TEMPORARY, strlen(TEMPORARY)) == 0;
         struct stat status;
-        if (lstat(path, &status) != 0 || time(NULL) - status.st_mtime < (is_draft ? DAY : LIFE_OF_AN_ENTRY))
+        if (lstat(path, &status) != 0 || time(NULL) - status.st_mtime < (is_temporary ? DAY : LIFE_OF_AN_ENTRY))
             continue;
-        (is_draft ? remove_tree : remove_entry)(arena, path);
+        (is_temporary ? remove_tree : remove_entry)(arena, path);
     }
     if (folder)
         closedir(folder);

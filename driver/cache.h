@@ -15,7 +15,7 @@ const char *entry_path(Arena *arena, const char *cache, const char *kind, uint64
 /* Whether the entry is there. If so, it counts as used. */
 bool use_entry(const char *path);
 /* A new folder in the cache, or NULL after saying what is wrong. */
-const char *make_draft(Arena *arena, const char *cache);
+const char *make_temporary(Arena *arena, const char *cache);
 void remove_entry(Arena *arena, const char *path);
 /* Removes entries that have long been unused, and drafts that were abandoned. */
 void prune_cache(Arena *arena, const char *cache);

@@ -16,15 +16,15 @@ static const char *real_folder(Arena *arena, const char *path) {
 }
 
 /* Both are absolute. No link is on the way up, since `folder` is real. */
-static const char *way_from(Arena *arena, const char *folder, const char *path) {
+static const char *relative_path(Arena *arena, const char *folder, const char *path) {
     size_t shared = 0;
     for (size_t i = 0; folder[i] && folder[i] == path[i]; i++)
         shared = folder[i] == '/' ? i + 1 : shared;
-    Text way = {.arena = arena};
+    Text relative = {.arena = arena};
     for (const char *at = folder + shared; *at; at++)
-        text_append(&way, *at == '/' ? "../" : "");
-    text_append(&way, path + shared);
-    return text_string(&way);
+        text_append(&relative, *at == '/' ? "../" : "");
+    text_append(&relative, path + shared);
+    return text_string(&relative);
 }
 
 const char *find_model_folder(Arena *arena, const Model *model, const Source *source) {
@@ -34,9 +34,9 @@ const char *find_model_folder(Arena *arena, const Model *model, const Source *so
     return NULL;
 }
 
-const char *way_to_model(Arena *arena, const char *folder, const char *model_folder) {
-    const char *way = way_from(arena, real_folder(arena, folder), model_folder);
-    return *way ? way : "./";
+const char *relative_model_folder(Arena *arena, const char *folder, const char *model_folder) {
+    const char *relative = relative_path(arena, real_folder(arena, folder), model_folder);
+    return *relative ? relative : "./";
 }
 
 const char *add_model_folder(Arena *arena, const char *description, const char *model_folder) {
@@ -60,8 +60,9 @@ bool split_model_folder(Arena *arena, const char *folder, const char **descripti
     const char *definition = strstr(*description, DEFINITION "\"");
     if (!definition)
         return false;
-    const char *way = read_string(arena, definition + strlen(DEFINITION "\""));
-    *model_folder = *way ? real_folder(arena, arena_format(arena, "%s%s", real_folder(arena, folder), way)) : NULL;
+    const char *relative = read_string(arena, definition + strlen(DEFINITION "\""));
+    *model_folder =
+        *relative ? real_folder(arena, arena_format(arena, "%s%s", real_folder(arena, folder), relative)) : NULL;
     *description = arena_copy(arena, *description, (size_t)(definition - *description));
     return true;
 }

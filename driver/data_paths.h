@@ -7,7 +7,7 @@
 /* Absolute, or NULL if no data depends on it. */
 const char *find_model_folder(Arena *arena, const Model *model, const Source *source);
 /* The way to `model_folder` from a folder that exists. */
-const char *way_to_model(Arena *arena, const char *folder, const char *model_folder);
+const char *relative_model_folder(Arena *arena, const char *folder, const char *model_folder);
 
 /* Adds the folder, which may be NULL, to a description. */
 const char *add_model_folder(Arena *arena, const char *description, const char *model_folder);

@@ -12,10 +12,10 @@ bool file_starts_with(const char *path, const char *text, bool is_whole) {
     FILE *file = fopen(path, "rb");
     if (!file)
         return false;
-    char piece[1 << 14];
+    char buffer[1 << 14];
     size_t left = strlen(text), count;
-    while (left > 0 && (count = fread(piece, 1, left < sizeof piece ? left : sizeof piece, file)) > 0 &&
-           memcmp(piece, text, count) == 0) {
+    while (left > 0 && (count = fread(buffer, 1, left < sizeof buffer ? left : sizeof buffer, file)) > 0 &&
+           memcmp(buffer, text, count) == 0) {
         text += count;
         left -= count;
     }
@@ -42,13 +42,13 @@ bool write_file(Arena *arena, const char *path, const char *text) {
         return true;
     if (!make_parents(arena_format(arena, "%s", path)))
         return false;
-    const char *draft = arena_format(arena, "%s.%ld.new", path, (long)getpid());
-    FILE *file = fopen(draft, "wb");
+    const char *temporary = arena_format(arena, "%s.%ld.new", path, (long)getpid());
+    FILE *file = fopen(temporary, "wb");
     bool is_written = file && fputs(text, file) != EOF;
-    if (file && fclose(file) == 0 && is_written && rename(draft, path) == 0)
+    if (file && fclose(file) == 0 && is_written && rename(temporary, path) == 0)
         return true;
     complain("cannot write '%s': %s", path, strerror(errno));
-    remove(draft);
+    remove(temporary);
     return false;
 }
 

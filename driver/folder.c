@@ -125,7 +125,7 @@ int write_folder(Arena *arena, const Sources *sources, const Options *options) {
         return EXIT_FAILURE;
     if (sources->model_folder) { /* the way to it can be found only now that the folder exists */
         Sources movable = *sources;
-        movable.model_folder = way_to_model(arena, options->folder, sources->model_folder);
+        movable.model_folder = relative_model_folder(arena, options->folder, sources->model_folder);
         model = list_model_files(arena, &movable, options->backends);
     }
     return write_files(arena, options->folder, &model) ? EXIT_SUCCESS : EXIT_FAILURE;

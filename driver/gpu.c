@@ -40,7 +40,7 @@ static int probe(void *driver, int device) {
     return child > 0 && waitpid(child, &status, 0) == child && WIFEXITED(status) ? WEXITSTATUS(status) : 0;
 }
 
-static const char *note_path(Arena *arena, const char *cache, int device) {
+static const char *cached_path(Arena *arena, const char *cache, int device) {
     static const char *const settings[] = {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "SLURM_JOB_ID"};
     const Source *boot = read_source(arena, "/proc/sys/kernel/random/boot_id");
     uint64_t key = add_to_key((uint64_t)device, boot ? boot->text : NULL);
@@ -53,16 +53,16 @@ Gpu find_gpu(Arena *arena, const char *cache, int device) {
     void *driver = dlopen("libcuda.so.1", RTLD_LAZY);
     if (!driver)
         return (Gpu){.obstacle = "there is no NVIDIA driver (libcuda.so.1); install one, or use --backend cpu"};
-    const char *path = note_path(arena, cache, device);
-    const Source *note = use_entry(path) ? read_source(arena, path) : NULL;
+    const char *path = cached_path(arena, cache, device);
+    const Source *cached = use_entry(path) ? read_source(arena, path) : NULL;
     char *end = NULL;
-    int noted = note ? (int)strtol(note->text, &end, 10) : 0;
-    bool is_noted = noted > 0 && *end == '\n'; /* a crash may have cut it short */
-    int capability = is_noted ? noted : probe(driver, device);
+    int cached_capability = cached ? (int)strtol(cached->text, &end, 10) : 0;
+    bool is_cached = cached_capability > 0 && *end == '\n'; /* a crash may have cut it short */
+    int capability = is_cached ? cached_capability : probe(driver, device);
     if (capability == 0)
         return (Gpu){.obstacle =
                          arena_format(arena, "the NVIDIA driver finds no GPU %d; see what nvidia-smi says", device)};
-    if (!is_noted)
+    if (!is_cached)
         write_file(arena, path, arena_format(arena, "%d\n", capability));
     if (capability < OLDEST_CAPABILITY)
         return (Gpu){.obstacle = arena_format(arena,

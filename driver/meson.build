@@ -1,6 +1,7 @@
 snnc_sources += files(
   'build.c',
   'cache.c',
+  'checksum.c',
   'data_paths.c',
   'disk.c',
   'explain.c',
@@ -10,6 +11,5 @@ snnc_sources += files(
   'options.c',
   'process.c',
   'run.c',
-  'seal.c',
   'toolchain.c',
 )

@@ -12,7 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-const char *setting_or(const char *name, const char *usual) {
+const char *getenv_or(const char *name, const char *usual) {
     const char *value = getenv(name);
     return value && *value ? value : usual;
 }
@@ -35,7 +35,7 @@ const char *find_program(Arena *arena, const char *name) {
     return NULL;
 }
 
-int become_program(const char *path, const char *const *words) {
+int exec_program(const char *path, const char *const *words) {
     execv(path, (char *const *)words);
     complain("cannot run '%s': %s", path, strerror(errno));
     return EXIT_FAILURE;
@@ -65,7 +65,7 @@ int run_program(const char *path, const char *const *words, bool drops_output) {
     if (child == 0) {
         if (drops_output)
             dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDOUT_FILENO);
-        _exit(become_program(path, words));
+        _exit(exec_program(path, words));
     }
     int status;
     running_child = child;

@@ -35,7 +35,7 @@ static const char *find_python(Arena *arena) {
 }
 
 /* Tells one run.json from another, and from none. */
-static const char *stamp_run(Arena *arena, const char *folder) {
+static const char *identify_run(Arena *arena, const char *folder) {
     struct stat status = {0};
     stat(arena_format(arena, "%s/run.json", folder), &status);
     return arena_format(arena, "%ju %jd %ld", (uintmax_t)status.st_ino, (intmax_t)status.st_mtim.tv_sec,
@@ -46,11 +46,11 @@ static const char *stamp_run(Arena *arena, const char *folder) {
  * before its first step, has none: the folder still holds the earlier run. */
 static int run_and_plot(Arena *arena, const char *simulator, const char *const *arguments, const char *python,
                         const Options *options) {
-    const char *folder = options->folder, *before = stamp_run(arena, folder);
+    const char *folder = options->folder, *before = identify_run(arena, folder);
     pass_stop_signals_on();
     int status = run_program(simulator, arguments, false);
     if ((status != EXIT_SUCCESS && status != EXIT_SIGNAL_BASE + SIGINT) ||
-        strcmp(stamp_run(arena, folder), before) == 0)
+        strcmp(identify_run(arena, folder), before) == 0)
         return status;
     const char *picture = arena_format(arena, "%s/run.png", folder), *replace = options->replaces ? "--replace" : NULL;
     int plot_status = run_program(
@@ -68,5 +68,5 @@ int run_model(Arena *arena, const Sources *sources, const Options *options) {
     if (!options->is_quiet)
         fprintf(stderr, "snnc: running on %s\n", backend_names[built.backend]);
     const char *const *words = options->for_simulator.items;
-    return python ? run_and_plot(arena, built.path, words, python, options) : become_program(built.path, words);
+    return python ? run_and_plot(arena, built.path, words, python, options) : exec_program(built.path, words);
 }

@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
-static bool note_file(Arena *arena, Toolchain *toolchain, const char *path) {
+static bool add_file_to_key(Arena *arena, Toolchain *toolchain, const char *path) {
     struct stat status;
     if (!path || stat(path, &status) != 0)
         return false;
@@ -20,21 +20,21 @@ static bool note_file(Arena *arena, Toolchain *toolchain, const char *path) {
 }
 
 /* The Makefile uses zlib where the compiler finds it. `places` has folders, bare or in flags such as -I/opt/include. */
-static void note_zlib(Arena *arena, Toolchain *toolchain, const char *places) {
-    for (; places && (places = strchr(places, '/')); places += strcspn(places, " :")) {
-        int length = (int)strcspn(places, " :");
-        note_file(arena, toolchain, arena_format(arena, "%.*s/zlib.h", length, places));
-        note_file(arena, toolchain, arena_format(arena, "%.*s/libz.so", length, places));
+static void add_zlib_to_key(Arena *arena, Toolchain *toolchain, const char *folders) {
+    for (; folders && (folders = strchr(folders, '/')); folders += strcspn(folders, " :")) {
+        int length = (int)strcspn(folders, " :");
+        add_file_to_key(arena, toolchain, arena_format(arena, "%.*s/zlib.h", length, folders));
+        add_file_to_key(arena, toolchain, arena_format(arena, "%.*s/libz.so", length, folders));
     }
 }
 
 /* Any word may name a program, as in "ccache gcc". Gives whether the first does. */
-static bool note_command(Arena *arena, Toolchain *toolchain, const char *command) {
+static bool add_command_to_key(Arena *arena, Toolchain *toolchain, const char *command) {
     bool is_found = false;
     toolchain->key = add_to_key(toolchain->key, command);
     for (size_t words = 0; *(command += strspn(command, " ")); command += strcspn(command, " "), words++) {
         const char *path = find_program(arena, arena_format(arena, "%.*s", (int)strcspn(command, " "), command));
-        is_found |= note_file(arena, toolchain, path) && words == 0;
+        is_found |= add_file_to_key(arena, toolchain, path) && words == 0;
     }
     return is_found;
 }
@@ -63,8 +63,8 @@ static const char *find_cuda(Arena *arena, Toolchain *toolchain, const char *cac
     toolchain->has_device = !gpu.obstacle;
     if (gpu.obstacle)
         return gpu.obstacle;
-    const char *nvcc = setting_or("NVCC", find_program(arena, "nvcc") ? "nvcc" : "/usr/local/cuda/bin/nvcc");
-    if (!note_command(arena, toolchain, nvcc))
+    const char *nvcc = getenv_or("NVCC", find_program(arena, "nvcc") ? "nvcc" : "/usr/local/cuda/bin/nvcc");
+    if (!add_command_to_key(arena, toolchain, nvcc))
         return "nvcc was not found; install the CUDA toolkit, or set NVCC";
     set_variable(arena, toolchain, "NVCC", nvcc);
     /* Code for this card alone. If nvcc does not know it, the Makefile takes the nearest PTX. */
@@ -74,10 +74,10 @@ static const char *find_cuda(Arena *arena, Toolchain *toolchain, const char *cac
 }
 
 static const char *find_tools(Arena *arena, Toolchain *toolchain) {
-    const char *compiler = setting_or("CC", find_program(arena, "cc") || !find_program(arena, "gcc") ? "cc" : "gcc");
+    const char *compiler = getenv_or("CC", find_program(arena, "cc") || !find_program(arena, "gcc") ? "cc" : "gcc");
     set_variable(arena, toolchain, "CC", compiler);
-    note_zlib(arena, toolchain, compiler);
-    if (!note_command(arena, toolchain, compiler))
+    add_zlib_to_key(arena, toolchain, compiler);
+    if (!add_command_to_key(arena, toolchain, compiler))
         return arena_format(arena,
                             "the C compiler '%s' was not found; install gcc (on Debian or Ubuntu: apt install "
                             "build-essential), or set CC",
@@ -95,9 +95,9 @@ Toolchain find_toolchain(Arena *arena, Backend backend, const char *cache, int d
     toolchain.key = add_to_key(0, uname(&system) == 0 ? system.machine : NULL);
     for (size_t i = 0; i < COUNT_OF(flags); i++) {
         toolchain.key = add_to_key(toolchain.key, getenv(flags[i]));
-        note_zlib(arena, &toolchain, getenv(flags[i]));
+        add_zlib_to_key(arena, &toolchain, getenv(flags[i]));
     }
-    note_zlib(arena, &toolchain, "/usr/include /usr/local/include /usr/local/lib");
+    add_zlib_to_key(arena, &toolchain, "/usr/include /usr/local/include /usr/local/lib");
     if (backend == BACKEND_CPU)
         set_variable(arena, &toolchain, "CPU_LEVEL", arena_format(arena, "%d", cpu_level()));
     if (backend == BACKEND_CUDA)

@@ -80,7 +80,7 @@ static void visit_groups(Elaborator *elaborator, const Worklist *worklist, Synta
         size_t first_report = context.diagnostics->reports.count;
         visit(&context, group);
         group->is_visited = true;
-        mention_group(&context, group, first_report);
+        add_group_hints(&context, group, first_report);
     }
 }
 
@@ -116,7 +116,7 @@ static Model *elaborate_once(Elaborator elaborator, const Program *program, Synt
         apply_define(&context, program->defines[i]);
     unroll_declarations(&context, declarations, &worklist);
     elaborate_worklist(&context, &worklist, program->source);
-    note_idle_times(&context);
+    find_unused_times(&context);
     elaborator.inferred->has_changed &= !elaborator.is_exhausted;
     return elaborator.model;
 }
@@ -130,7 +130,7 @@ Model *elaborate(Builder *builder, const Program *program, Diagnostics *diagnost
     if (!load_declarations(builder->arena, program->source, diagnostics, &declarations))
         return NULL;
 
-    InferredFacts inferred = {.written.arena = builder->arena};
+    InferredFacts inferred = {.facts.arena = builder->arena};
     Diagnostics reports;
     Model *model;
     do {
@@ -139,10 +139,10 @@ Model *elaborate(Builder *builder, const Program *program, Diagnostics *diagnost
         model = elaborate_once(new_elaborator(builder, &reports, &inferred), program, library, declarations);
     } while (inferred.has_changed);
     model->fingerprint = take_fingerprint(builder->arena, program, declarations);
-    pass_reports_on(diagnostics, &reports);
+    forward_reports(diagnostics, &reports);
     if (declarations.count == 0)
         report_warning(diagnostics, (SourceSpan){program->source, 0, 0}, "the model is empty");
-    *is_usage_error = blames_define(diagnostics);
+    *is_usage_error = has_error_in_define(diagnostics);
     if (has_errors(diagnostics))
         return NULL;
     freeze_connectivity(builder, model);

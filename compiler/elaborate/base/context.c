@@ -1,14 +1,14 @@
 #include "compiler/elaborate/base/context.h"
 
 Context top_level_context(Elaborator *elaborator, Scope *scope) {
-    DrawSite *place = ARENA_NEW(elaborator->builder->arena, DrawSite);
-    place->name = "";
+    DrawSite *draw_site = ARENA_NEW(elaborator->builder->arena, DrawSite);
+    draw_site->name = "";
     return (Context){.elaborator = elaborator,
                      .builder = elaborator->builder,
                      .arena = elaborator->builder->arena,
                      .diagnostics = elaborator->diagnostics,
                      .scope = scope,
-                     .place = place};
+                     .draw_site = draw_site};
 }
 
 Context with_reach(const Context *context, Reach reach) {
@@ -24,12 +24,12 @@ Context under_condition(const Context *context, const Expression *condition, boo
     return with_reach(context, (condition->literal.integer != 0) == wanted ? REACH_ALWAYS : REACH_NEVER);
 }
 
-bool is_written(const Context *context, const char *key) {
-    return map_get(&context->elaborator->inferred->written, key) != NULL;
+bool has_fact(const Context *context, const char *key) {
+    return map_get(&context->elaborator->inferred->facts, key) != NULL;
 }
 
-void note_written(const Context *context, const char *key) {
+void add_fact(const Context *context, const char *key) {
     InferredFacts *inferred = context->elaborator->inferred;
-    inferred->has_changed |= !is_written(context, key);
-    map_put(&inferred->written, key, inferred);
+    inferred->has_changed |= !has_fact(context, key);
+    map_put(&inferred->facts, key, inferred);
 }

@@ -14,7 +14,7 @@ typedef struct Instance Instance;
 /* What updates do to a group decides what its members are, but shows only once they are known. So a program is
  * elaborated again for as long as that turns up something new. */
 typedef struct {
-    Map written; /* the names of rewired projections, "group member" for the params that need a cell, and grid.c's */
+    Map facts; /* the names of rewired projections, "group member" for the params that need a cell, and grid.c's */
     bool has_changed;
 } InferredFacts;
 
@@ -63,7 +63,7 @@ typedef enum {
     DRAWS_ONCE,     /* for a param: all instances share it */
     DRAWS_AT_RESET, /* for the first value of a var */
     DRAWS_EACH_STEP,
-} Drawing;
+} DrawRate;
 
 /* What draws are made for. */
 typedef enum { FOR_ELEMENT, FOR_SOURCE, FOR_TARGET, FOR_PAIR, FOR_GROUP } DrawnFor;
@@ -79,18 +79,18 @@ typedef struct {
     Reach reach;
     Group *group;
     Instance *instance;
-    DrawSite *place;
+    DrawSite *draw_site;
     SourceSpan call_site;   /* the user's line that stands for library text */
     const Symbol *defining; /* its own name means the outer one */
     MemberLookup members;
-    Drawing drawing;
+    DrawRate draw_rate;
     DrawnFor drawn_for;
     bool shares_draws;           /* between instances, although they are made each step */
     unsigned forbidden;          /* what the code may not depend on: see dependence.h */
     const char *restricted_code; /* names that code: "a delay" */
     Update *update;
     Side row; /* in a `row` or a `column`, the end that it runs for */
-    struct Reducing *reducing;
+    struct GroupReduction *group_reduction;
     bool is_event_condition;
     struct Body *body;
     struct Loop *loop;
@@ -108,5 +108,5 @@ static inline Expression *array_index(const Context *context) {
 }
 
 /* These ask and tell the Findings. */
-bool is_written(const Context *context, const char *key);
-void note_written(const Context *context, const char *key);
+bool has_fact(const Context *context, const char *key);
+void add_fact(const Context *context, const char *key);

@@ -43,9 +43,9 @@ void hint(const Context *context, const char *format, ...) {
     va_end(arguments);
 }
 
-void pass_reports_on(Diagnostics *diagnostics, const Diagnostics *trial) {
-    for (size_t i = 0; i < trial->reports.count; i++) {
-        const Diagnostic *report = &trial->reports.items[i];
+void forward_reports(Diagnostics *diagnostics, const Diagnostics *others) {
+    for (size_t i = 0; i < others->reports.count; i++) {
+        const Diagnostic *report = &others->reports.items[i];
         (report->severity == SEVERITY_ERROR ? report_error : report_warning)(diagnostics, report->span, "%s",
                                                                              report->message);
         for (size_t k = 0; k < report->hints.count; k++)

@@ -15,7 +15,7 @@ PRINTF_LIKE(3, 4) void error_at(const Context *context, SourceSpan span, const c
 /* Says nothing about code that never runs. */
 PRINTF_LIKE(3, 4) void warning_at(const Context *context, SourceSpan span, const char *format, ...);
 PRINTF_LIKE(2, 3) void hint(const Context *context, const char *format, ...);
-void pass_reports_on(Diagnostics *diagnostics, const Diagnostics *trial);
+void forward_reports(Diagnostics *diagnostics, const Diagnostics *others);
 /* hint_suggestion, unless a limit has ended the elaboration. */
 bool offer_suggestion(const Context *context, const Suggestion *suggestion);
 /* Adds "did you mean" from a list that ends with NULL, or else names them all after `introduction`. */

@@ -22,9 +22,9 @@ typedef struct {
     Closure closure;
     const SyntaxExpression *override; /* from -D */
     Instance *instance;               /* NULL at top level */
-    const char *place;
-    bool has_drawing; /* its first reader decides, and params are read first */
-    Drawing drawing;
+    const char *draw_site;
+    bool has_draw_rate; /* its first reader decides, and params are read first */
+    DrawRate draw_rate;
     Memo memos[MODE_STEP + 1]; /* a var that it reads means one thing in a setting, and another in a step */
 } Alias;
 

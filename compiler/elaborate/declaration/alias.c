@@ -11,8 +11,8 @@
 enum { WORK_PER_ALIAS = 20 };
 
 /* Lets in different blocks, or in the turns of a loop, may have one name, but must not draw the same numbers. */
-static const char *name_place(const Context *context, const char *name) {
-    Map *counts = &context->group->place_counts;
+static const char *name_draw_site(const Context *context, const char *name) {
+    Map *counts = &context->group->draw_site_counts;
     const char *key = arena_format(context->arena, "%s%s", context->instance->prefix, name);
     int *count = map_get(counts, key);
     if (!count)
@@ -26,7 +26,7 @@ Symbol *declare_alias(const Context *context, const SyntaxBinding *binding) {
     alias->closure = (Closure){binding->value, context->scope};
     alias->instance = context->instance;
     if (context->instance)
-        alias->place = name_place(context, binding->name.text);
+        alias->draw_site = name_draw_site(context, binding->name.text);
     Symbol *symbol = declare_symbol(context, context->scope, SYMBOL_ALIAS, binding->name);
     symbol->alias = alias;
     return symbol;
@@ -56,11 +56,11 @@ static Value elaborate_override(const Context *context, const Symbol *symbol) {
 }
 
 /* A let that only vars read is drawn as they are. */
-static Drawing choose_drawing(Alias *alias) {
-    if (!alias->has_drawing)
-        alias->drawing = alias->instance->group->is_setting_vars ? DRAWS_AT_RESET : DRAWS_ONCE;
-    alias->has_drawing = true;
-    return alias->drawing;
+static DrawRate choose_draw_rate(Alias *alias) {
+    if (!alias->has_draw_rate)
+        alias->draw_rate = alias->instance->group->is_setting_vars ? DRAWS_AT_RESET : DRAWS_ONCE;
+    alias->has_draw_rate = true;
+    return alias->draw_rate;
 }
 
 static Value read_in_mode(const Context *reader, const Symbol *symbol, Mode mode) {
@@ -69,11 +69,11 @@ static Value read_in_mode(const Context *reader, const Symbol *symbol, Mode mode
     if (start_memo(reader, memo, symbol)) {
         Scope *scope = alias->closure.scope;
         Context context = alias->instance
-                              ? instance_context(reader->elaborator, alias->instance, scope, mode, alias->place)
+                              ? instance_context(reader->elaborator, alias->instance, scope, mode, alias->draw_site)
                               : top_level_context(reader->elaborator, scope);
         context.defining = symbol;
-        if (alias->instance && context.drawing == DRAWS_ONCE)
-            context.drawing = choose_drawing(alias);
+        if (alias->instance && context.draw_rate == DRAWS_ONCE)
+            context.draw_rate = choose_draw_rate(alias);
         finish_memo(memo, alias->override ? elaborate_override(&context, symbol)
                                           : elaborate_value(&context, alias->closure.syntax));
     }
@@ -82,7 +82,7 @@ static Value read_in_mode(const Context *reader, const Symbol *symbol, Mode mode
 
 Value read_alias(const Context *context, const Symbol *symbol) {
     Value value = read_in_mode(context, symbol, context->mode);
-    return symbol->alias->drawing == DRAWS_AT_RESET ? as_drawn_for(context, value) : value;
+    return symbol->alias->draw_rate == DRAWS_AT_RESET ? as_drawn_for(context, value) : value;
 }
 
 void check_alias(const Context *context, const Symbol *symbol, Mode mode) {

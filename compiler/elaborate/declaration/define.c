@@ -41,7 +41,7 @@ void apply_define(const Context *context, const char *define) {
         context->arena, define_source(context->arena, define + length + 1), context->diagnostics);
 }
 
-bool blames_define(const Diagnostics *diagnostics) {
+bool has_error_in_define(const Diagnostics *diagnostics) {
     for (size_t i = 0; i < diagnostics->reports.count; i++) {
         const Diagnostic *report = &diagnostics->reports.items[i];
         if (report->severity == SEVERITY_ERROR && report->span.source &&

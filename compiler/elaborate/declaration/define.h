@@ -6,4 +6,4 @@
 /* The context's scope holds the consts. Of two for one name, the later counts. */
 void apply_define(const Context *context, const char *define);
 /* Whether a define is at fault for any of the errors. */
-bool blames_define(const Diagnostics *diagnostics);
+bool has_error_in_define(const Diagnostics *diagnostics);

@@ -43,23 +43,23 @@ static Value read_default(const Context *context, const SyntaxVariable *syntax) 
     return expect_type(context, value, annotation.type, what);
 }
 
-static Value define_parameter(const Context *context, Parameter *parameter, Value standard) {
-    if (is_error(standard))
-        return standard;
+static Value define_parameter(const Context *context, Parameter *parameter, Value by_default) {
+    if (is_error(by_default))
+        return by_default;
     Builder *builder = context->builder;
-    memcpy(parameter->exponents, standard.dimension.exponents, sizeof parameter->exponents);
-    parameter->unit = unit_text(context->arena, standard.dimension);
-    parameter->value = new_array(builder, ARRAY_SCALAR, parameter->name, standard.code->type, 1);
+    memcpy(parameter->exponents, by_default.dimension.exponents, sizeof parameter->exponents);
+    parameter->unit = unit_text(context->arena, by_default.dimension);
+    parameter->value = new_array(builder, ARRAY_SCALAR, parameter->name, by_default.code->type, 1);
     parameter->is_set =
         new_array(builder, ARRAY_SCALAR, arena_format(context->arena, "%s_is_set", parameter->name), TYPE_BOOL, 1);
-    parameter->first_value = new_array(builder, ARRAY_SCALAR, parameter->name, standard.code->type, 1);
+    parameter->first_value = new_array(builder, ARRAY_SCALAR, parameter->name, by_default.code->type, 1);
     parameter->was_set = new_array(builder, ARRAY_SCALAR, "was_set", TYPE_BOOL, 1);
     Expression *code = build_scalar(builder, parameter->value);
-    if (is_literal(standard.code))
-        parameter->initial = standard.code->literal;
+    if (is_literal(by_default.code))
+        parameter->initial = by_default.code->literal;
     else
-        code = build_select(builder, build_scalar(builder, parameter->is_set), code, standard.code);
-    return (Value){.code = code, .dimension = fixed_dimension(standard.dimension)};
+        code = build_select(builder, build_scalar(builder, parameter->is_set), code, by_default.code);
+    return (Value){.code = code, .dimension = fixed_dimension(by_default.dimension)};
 }
 
 Value read_parameter(const Context *reader, const Symbol *symbol) {

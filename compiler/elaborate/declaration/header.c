@@ -42,7 +42,7 @@ static void read_setting(const Context *context, Header *header, Setting setting
     }
     int key = read_choice(context, syntax->assign.target, "model setting", keys);
     if (key >= 0)
-        give_closure(context, &header->closures[key], setting, syntax->assign.value, keys[key]);
+        set_closure(context, &header->closures[key], setting, syntax->assign.value, keys[key]);
 }
 
 static void read_settings(const Context *context, Header *header) {
@@ -60,9 +60,9 @@ static Value read_constant(const Context *context, int key) {
     return expect_constant(&inner, elaborate_value(&inner, closure.syntax), keys[key]);
 }
 
-static Value read_time(const Context *context, int key, double standard) {
+static Value read_time(const Context *context, int key, double by_default) {
     if (!context->elaborator->header->closures[key].syntax)
-        return (Value){.code = build_real(context->builder, standard), .dimension = TIME_DIMENSION};
+        return (Value){.code = build_real(context->builder, by_default), .dimension = TIME_DIMENSION};
     Value time = expect_dimension(context, read_constant(context, key), TIME_DIMENSION, keys[key]);
     return expect_type(context, time, TYPE_DOUBLE, keys[key]);
 }
@@ -84,10 +84,10 @@ Value model_dt(const Context *reader) {
     if (header->dt.progress == FINISHED)
         return header->dt.value;
     Context context = top_level_context(reader->elaborator, reader->elaborator->top_level);
-    Symbol blamed = {.name = "dt"};
+    Symbol described = {.name = "dt"};
     if (header->syntax)
-        blamed.span = header->closures[KEY_DT].syntax ? header->closures[KEY_DT].syntax->span : header->syntax->span;
-    if (start_memo(&context, &header->dt, &blamed)) {
+        described.span = header->closures[KEY_DT].syntax ? header->closures[KEY_DT].syntax->span : header->syntax->span;
+    if (start_memo(&context, &header->dt, &described)) {
         read_settings(&context, header);
         header->has_closures = true;
         finish_memo(&header->dt, read_dt(&context));

@@ -69,7 +69,7 @@ static void warn_if_late(const Context *context, const SyntaxExpression *at, con
 }
 
 static bool suits_kind(const Context *context, const SyntaxSchedule *syntax, const Recording *recording) {
-    bool is_before_end = has_window(syntax) || (syntax->at && !is_name(syntax->at, "end"));
+    bool is_before_end = has_range(syntax) || (syntax->at && !is_name(syntax->at, "end"));
     if (recording->kind == RECORDING_EVENTS && (syntax->every || syntax->at)) {
         error_at(context, syntax->span, "events are recorded as they happen, so they take no 'every' or 'at'");
         hint(context, "'from' and 'until' narrow the time");
@@ -80,7 +80,7 @@ static bool suits_kind(const Context *context, const SyntaxSchedule *syntax, con
         return false;
     }
     if (recording->kind == RECORDING_SYNAPSE_VALUES && !recording->is_global && (is_before_end || !syntax->at) &&
-        is_written(context, recording->projection->name)) {
+        has_fact(context, recording->projection->name)) {
         error_at(context, recording->span, "an update rewires '%s', so its synapses can be sampled only at the end",
                  recording->projection->name);
         hint(context, "record it 'at end'");

@@ -8,7 +8,7 @@ static bool is_var(const Symbol *symbol) {
 }
 
 static void check_setting(const Context *context, const Group *group, Member *member, SourceSpan span) {
-    if (group->is_rewired && goes_by_order(context, span, &member->initial, BY_ORDER))
+    if (group->is_rewired && depends_on_order(context, span, &member->initial, BY_ORDER))
         error_at(context, span,
                  "the setting of '%s' has values only for the first synapses of '%s', which an update rewires",
                  member->name, group->name);

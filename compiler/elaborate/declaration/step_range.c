@@ -3,15 +3,15 @@
 
 #include "compiler/elaborate/expression/expression.h"
 
-static Expression *read_steps(const Context *context, const SyntaxExpression *syntax, int64_t standard,
+static Expression *read_steps(const Context *context, const SyntaxExpression *syntax, int64_t by_default,
                               const char *what) {
     if (!syntax)
-        return build_int(context->builder, standard);
+        return build_int(context->builder, by_default);
     return to_steps(context, elaborate_scalar(context, syntax), MAX_STEPS, what).code;
 }
 
-static StepRange read_window(const Context *context, const SyntaxSchedule *syntax, const char *noun,
-                             bool starts_at_zero) {
+static StepRange read_range(const Context *context, const SyntaxSchedule *syntax, const char *noun,
+                            bool starts_at_zero) {
     Builder *builder = context->builder;
     StepRange schedule = {.first = read_steps(context, syntax->from, 0, "a start"),
                           .every = read_steps(context, syntax->every, 1, "an interval"),
@@ -30,8 +30,8 @@ static StepRange read_window(const Context *context, const SyntaxSchedule *synta
 
 StepRange read_step_range(const Context *context, const SyntaxSchedule *syntax, const char *noun, bool starts_at_zero) {
     if (!syntax->at)
-        return read_window(context, syntax, noun, starts_at_zero);
-    if (has_window(syntax)) {
+        return read_range(context, syntax, noun, starts_at_zero);
+    if (has_range(syntax)) {
         error_at(context, syntax->span, "'at' names one time, so it cannot go with 'every', 'from' or 'until'");
         return (StepRange){0};
     }

@@ -8,7 +8,7 @@ typedef struct {
     Expression *first, *every, *last;
 } StepRange;
 
-static inline bool has_window(const SyntaxSchedule *syntax) { return syntax->every || syntax->from || syntax->until; }
+static inline bool has_range(const SyntaxSchedule *syntax) { return syntax->every || syntax->from || syntax->until; }
 
 /* `noun` is "recording", "update" or "reset". Without `from`, it starts at 0, or else one interval later. `at end` is
  * for the caller to handle. */

@@ -91,7 +91,7 @@ static Group *new_group(const Context *context, const SyntaxDeclaration *syntax,
     *group = (Group){.name = name,
                      .syntax = syntax,
                      .scope = context->scope,
-                     .place_counts.arena = context->arena,
+                     .draw_site_counts.arena = context->arena,
                      .exports.arena = context->arena};
     if (syntax->kind == SYNTAX_DECLARATION_POPULATION) {
         group->span = span_join(syntax->population.label.name.span, syntax->population.definition.span);
@@ -147,9 +147,9 @@ static bool unroll_loop(const Context *context, const SyntaxDeclaration *loop, W
     Iterations iterations;
     if (!start_iterations(context, loop->for_loop.name, loop->for_loop.values, &iterations))
         return false;
-    Context turn = *context;
-    while ((turn.scope = next_iteration(context, &iterations)))
-        unroll_block(&turn, loop->for_loop.body, worklist);
+    Context inner = *context;
+    while ((inner.scope = next_iteration(context, &iterations)))
+        unroll_block(&inner, loop->for_loop.body, worklist);
     return true;
 }
 

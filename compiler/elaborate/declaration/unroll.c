@@ -4,7 +4,7 @@
 #include "compiler/elaborate/expression/array.h"
 #include "compiler/elaborate/expression/expression.h"
 
-enum { MAX_TURNS = 1100 * 1000 };
+enum { MAX_ITERATIONS = 1100 * 1000 };
 
 bool decide_branch(const Context *context, const SyntaxExpression *condition, bool *holds) {
     size_t error_count = context->diagnostics->error_count;
@@ -47,9 +47,9 @@ bool start_iterations(const Context *context, SyntaxName name, const SyntaxExpre
     *iterations = (Iterations){.name = name};
     if (!(values->kind == SYNTAX_RANGE ? start_range : start_array)(context, values, iterations))
         return false;
-    if (iterations->count > MAX_TURNS - context->elaborator->iterations) {
+    if (iterations->count > MAX_ITERATIONS - context->elaborator->iterations) {
         exhaust(context, values->span,
-                arena_format(context->arena, "the loops outside code take more than %d turns in all", MAX_TURNS));
+                arena_format(context->arena, "the loops outside code take more than %d turns in all", MAX_ITERATIONS));
         return false;
     }
     context->elaborator->iterations += iterations->count;

@@ -110,7 +110,7 @@ static Context body_context(const Context *outer, Instance *instance, Scope *sco
                                        arena_format(outer->arena, "update %s", update->name));
     context.update = update;
     context.call_site = update->span;
-    context.drawing = DRAWS_EACH_STEP;
+    context.draw_rate = DRAWS_EACH_STEP;
     if (shares_kernel(context.group))
         forbid_dependence(&context, BY_ENDS, "an update on a shared kernel");
     update->owner = owner_of(context.group);
@@ -160,8 +160,8 @@ static void schedule_update(const Context *context, const SyntaxSchedule *syntax
     if (syntax->at && is_name(syntax->at, "end")) {
         error_at(context, syntax->span, "only a recording can be made 'at end'");
         hint(context, "give the time, as in 'at 1 s'; what is due at the duration still runs");
-    } else if (!syntax->at && !syntax->every && (has_window(syntax) || !update->name)) {
-        error_at(context, has_window(syntax) ? syntax->span : update->span,
+    } else if (!syntax->at && !syntax->every && (has_range(syntax) || !update->name)) {
+        error_at(context, has_range(syntax) ? syntax->span : update->span,
                  "this %s needs 'every' or 'at' to say when it runs", noun);
     } else if (syntax->at || syntax->every) {
         StepRange schedule = read_step_range(context, syntax, noun, false);

@@ -56,7 +56,7 @@ Expression *have_same_axes(const Context *context, const Extent *first, const Ex
     return build_equal(context->builder, hash_axes(context, first), hash_axes(context, second));
 }
 
-Expression *line_up(const Context *context, const Extent *first, const Extent *second) {
+Expression *are_compatible(const Context *context, const Extent *first, const Extent *second) {
     Builder *builder = context->builder;
     if (is_surely_flat(first) || is_surely_flat(second))
         return build_bool(builder, true);

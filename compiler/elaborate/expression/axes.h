@@ -8,7 +8,7 @@ const Extent *extent_of_shape(const Context *context, Shape shape);
 /* Whether the two have the same axes. */
 Expression *have_same_axes(const Context *context, const Extent *first, const Extent *second);
 /* Or whether one is flat. */
-Expression *line_up(const Context *context, const Extent *first, const Extent *second);
+Expression *are_compatible(const Context *context, const Extent *first, const Extent *second);
 /* Refuses an array that is not flat and has neither the shape nor that of `also`, which may be NULL. A shape of one
  * axis takes any array, row by row; an empty one is for things that have no shape. A scalar stays as it is. */
 Value expect_shape(const Context *context, Value value, Shape shape, const Extent *also, const char *what);

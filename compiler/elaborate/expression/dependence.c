@@ -21,7 +21,7 @@ static Expression *refuse_row(Rewriter *rewriter, Expression *code) {
                    "a setting is a row of data, which has values only for the first synapses");
 }
 
-bool goes_by_order(const Context *context, SourceSpan span, Expression **setting, unsigned order) {
+bool depends_on_order(const Context *context, SourceSpan span, Expression **setting, unsigned order) {
     if (!*setting || !((*setting)->dependence & order))
         return false;
     RowRefusal refusal = {new_rewriter(context->builder, refuse_row), context, span};

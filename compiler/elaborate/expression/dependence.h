@@ -5,7 +5,7 @@
 
 /* Whether a setting depends on `order`. A subscript of data does so only if it turns out to be a row. If nothing else
  * does, the setting is changed to require one value, with an error at `span`. */
-bool goes_by_order(const Context *context, SourceSpan span, Expression **setting, unsigned order);
+bool depends_on_order(const Context *context, SourceSpan span, Expression **setting, unsigned order);
 
 /* From here on, the context's code may not depend on these either. `barrer` names that code. */
 void forbid_dependence(Context *context, unsigned forbidden, const char *restricted_code);

@@ -26,9 +26,9 @@ static bool may_draw(const Call *call) {
     return true;
 }
 
-static uint64_t next_place(const Context *context) {
+static uint64_t next_stream(const Context *context) {
     const char *name = arena_format(context->arena, "%s %s%s %" PRIu64, context->group->name, context->instance->prefix,
-                                    context->place->name, context->place->draw_count++);
+                                    context->draw_site->name, context->draw_site->draw_count++);
     return hash_bytes(name, strlen(name));
 }
 
@@ -47,21 +47,21 @@ static Expression *drawn_element(const Context *context) {
 
 static Expression *drawn_step(const Context *context) {
     const Builtins *builtins = builtins_of(context);
-    if (context->drawing == DRAWS_ONCE)
+    if (context->draw_rate == DRAWS_ONCE)
         return build_int(context->builder, 0);
     return build_variable(context->builder,
-                          context->drawing == DRAWS_AT_RESET ? builtins->setting_step : builtins->running_step);
+                          context->draw_rate == DRAWS_AT_RESET ? builtins->setting_step : builtins->running_step);
 }
 
 static Expression *drawn_instance(const Context *context) {
     const Model *model = context->elaborator->model;
-    if (!model->has_batch || context->drawing == DRAWS_ONCE || context->shares_draws)
+    if (!model->has_batch || context->draw_rate == DRAWS_ONCE || context->shares_draws)
         return build_int(context->builder, 0);
     return build_variable(context->builder, model->builtins.instance);
 }
 
 Value as_drawn_for(const Context *reader, Value value) {
-    if (!is_error(value) && reader->drawing != DRAWS_AT_RESET && !is_fixed_at(value.code, BINDING_GROUP))
+    if (!is_error(value) && reader->draw_rate != DRAWS_AT_RESET && !is_fixed_at(value.code, BINDING_GROUP))
         value.code =
             substitute(reader->builder, value.code, builtins_of(reader)->setting_step, build_int(reader->builder, 0));
     return value;
@@ -87,7 +87,7 @@ static Value draw(const Call *call, Value result, Distribution distribution, con
                     distribution == DISTRIBUTION_INTEGER;
     Expression shape = {.kind = EXPRESSION_DRAW,
                         .type = is_count ? TYPE_INT : TYPE_DOUBLE,
-                        .draw = {distribution, next_place(context)}};
+                        .draw = {distribution, next_stream(context)}};
     result.code = build_expression(builder, shape, DRAW_ARGUMENTS + count, operands);
     return result;
 }

@@ -19,12 +19,12 @@ static Reference read_event(const Call *call) {
     return resolve_event(context, call->arguments[0].value);
 }
 
-static Expression *read_stamp(const Context *context, Reference event, Array **stamps, const char *suffix) {
-    if (!*stamps)
-        *stamps = new_array(context->builder, ARRAY_OWNED,
-                            arena_format(context->arena, "%s.%s", event.member->event->name, suffix), TYPE_INT,
-                            event.group->population->size);
-    return build_own(context->builder, *stamps);
+static Expression *read_event_step(const Context *context, Reference event, Array **steps, const char *suffix) {
+    if (!*steps)
+        *steps = new_array(context->builder, ARRAY_OWNED,
+                           arena_format(context->arena, "%s.%s", event.member->event->name, suffix), TYPE_INT,
+                           event.group->population->size);
+    return build_own(context->builder, *steps);
 }
 
 /* Infinite while the earlier step is still -1. */
@@ -45,13 +45,13 @@ Value call_since(const Call *call) {
     if (!reference.group)
         return ERROR_VALUE;
     Event *event = reference.member->event;
-    Value time = time_between(context, read_stamp(context, reference, &event->last, "last"),
+    Value time = time_between(context, read_event_step(context, reference, &event->last, "last"),
                               build_variable(context->builder, builtins_of(context)->step));
     return import_value(context, reference, event->last, time, call->span);
 }
 
-static Expression *stamp_before_reset(Builder *builder, Expression *stamp) {
-    return build_max(builder, stamp, build_subtract(builder, build_int(builder, -2), stamp));
+static Expression *step_before_reset(Builder *builder, Expression *step) {
+    return build_max(builder, step, build_subtract(builder, build_int(builder, -2), step));
 }
 
 /* The time between the last two events, negated if their neuron was reset since the first of them. So one history
@@ -60,9 +60,9 @@ static Value read_gap(const Call *call, Reference reference) {
     const Context *context = call->context;
     Builder *builder = context->builder;
     Event *event = reference.member->event;
-    Expression *last = read_stamp(context, reference, &event->last, "last"),
-               *previous = read_stamp(context, reference, &event->previous, "previous");
-    Value gap = time_between(context, stamp_before_reset(builder, previous), stamp_before_reset(builder, last));
+    Expression *last = read_event_step(context, reference, &event->last, "last"),
+               *previous = read_event_step(context, reference, &event->previous, "previous");
+    Value gap = time_between(context, step_before_reset(builder, previous), step_before_reset(builder, last));
     if (!is_error(gap))
         gap.code = build_select(builder, is_at_least(builder, previous, -1), gap.code,
                                 build_unary(builder, OPERATION_NEGATE, gap.code));
@@ -152,7 +152,7 @@ Value call_listed(const Call *call) {
         require(context, ids.span, build_equal(builder, ids.extent->size, steps.extent->size), steps.extent->size,
                 ids.extent->size, "there must be as many ids as times, but there are {} ids");
     spike_schedule->count =
-        require(context, ids.span, line_up(context, ids.extent, steps.extent), spike_schedule->count, NULL,
+        require(context, ids.span, are_compatible(context, ids.extent, steps.extent), spike_schedule->count, NULL,
                 "the ids and the times have different shapes; is one transposed?");
     spike_schedule->id = element_at(context, ids, build_variable(builder, spike_schedule->index));
     spike_schedule->step = element_at(context, steps, build_variable(builder, spike_schedule->index));

@@ -1,4 +1,4 @@
-/* The walk over an expression, and its leaves. Every result passes through elaborate_wanting, which bounds the work,
+/* The walk over an expression, and its leaves. Every result passes through elaborate_expression, which bounds the work,
  * folds constant arrays, and makes an error value of whatever caused a report. */
 #include "compiler/elaborate/expression/expression.h"
 
@@ -20,7 +20,7 @@ bool is_name(const SyntaxExpression *syntax, const char *name) {
     return syntax->kind == SYNTAX_NAME && strcmp(syntax->name, name) == 0;
 }
 
-static bool any_mentions(SyntaxExpressions list, const Scope *scope) {
+static bool any_reads_name(SyntaxExpressions list, const Scope *scope) {
     for (size_t i = 0; i < list.count; i++)
         if (uses_any(list.items[i], scope))
             return true;
@@ -34,8 +34,8 @@ bool uses_any(const SyntaxExpression *syntax, const Scope *scope) {
     case SYNTAX_STRING: break;
     case SYNTAX_NAME: return is_name(syntax, "host") || find_in_scope(scope, syntax->name);
     case SYNTAX_FIELD: return uses_any(syntax->field.base, scope);
-    case SYNTAX_INDEX: return uses_any(syntax->index.base, scope) || any_mentions(syntax->index.indices, scope);
-    case SYNTAX_ARRAY: return any_mentions(syntax->array, scope);
+    case SYNTAX_INDEX: return uses_any(syntax->index.base, scope) || any_reads_name(syntax->index.indices, scope);
+    case SYNTAX_ARRAY: return any_reads_name(syntax->array, scope);
     case SYNTAX_RANGE: return uses_any(syntax->range.begin, scope) || uses_any(syntax->range.end, scope);
     case SYNTAX_UNARY: return uses_any(syntax->unary.operand, scope);
     case SYNTAX_BINARY: return uses_any(syntax->binary.left, scope) || uses_any(syntax->binary.right, scope);
@@ -139,7 +139,7 @@ static Value elaborate_kind(const Context *context, const SyntaxExpression *synt
     return ERROR_VALUE;
 }
 
-static Value elaborate_wanting(const Context *context, const SyntaxExpression *syntax, bool wants_array) {
+static Value elaborate_expression(const Context *context, const SyntaxExpression *syntax, bool wants_array) {
     if (!enter_nesting(context, syntax->span))
         return ERROR_VALUE;
     size_t error_count = context->diagnostics->error_count;
@@ -160,7 +160,7 @@ static Value elaborate_wanting(const Context *context, const SyntaxExpression *s
 }
 
 Value elaborate_value(const Context *context, const SyntaxExpression *syntax) {
-    return elaborate_wanting(context, syntax, false);
+    return elaborate_expression(context, syntax, false);
 }
 
 Value elaborate_scalar(const Context *context, const SyntaxExpression *syntax) {
@@ -168,7 +168,7 @@ Value elaborate_scalar(const Context *context, const SyntaxExpression *syntax) {
 }
 
 Value elaborate_array(const Context *context, const SyntaxExpression *syntax) {
-    Value value = elaborate_wanting(context, syntax, true);
+    Value value = elaborate_expression(context, syntax, true);
     if (is_error(value) || value.extent)
         return value;
     error_at(context, value.span, "this is one value, but an array is needed here");

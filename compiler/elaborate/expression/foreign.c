@@ -16,7 +16,7 @@ static bool is_global(Value value) {
     return value.code->kind == EXPRESSION_OWN && value.code->array->scope == SCOPE_GLOBAL;
 }
 
-static Value compute_at(const Context *context, Value value, const Variable *id, Expression *place) {
+static Value compute_at(const Context *context, Value value, const Variable *id, Expression *index) {
     if (value.extent && !is_fixed_at(value.extent->size, BINDING_GROUP))
         value = prefer_scalar(context, value);
     if (value.extent && !is_fixed_at(value.extent->size, BINDING_GROUP)) {
@@ -24,7 +24,7 @@ static Value compute_at(const Context *context, Value value, const Variable *id,
         return ERROR_VALUE;
     }
     if (!is_error(value))
-        value.code = substitute(context->builder, value.code, id, place);
+        value.code = substitute(context->builder, value.code, id, index);
     return value;
 }
 
@@ -89,14 +89,14 @@ static bool check_shapes(const Context *context, const Group *own, const Group *
 }
 
 static Value import_same(const Context *context, Reference reference, const void *key, Value value) {
-    Reducing *reducing = context->reducing;
+    GroupReduction *group_reduction = context->group_reduction;
     Context own = *context;
-    if (reducing && !reducing->is_searching)
-        own.group = reducing->group;
+    if (group_reduction && !group_reduction->is_searching)
+        own.group = group_reduction->group;
     if (reference.group == own.group)
         return value;
-    if (reducing && reducing->is_searching) {
-        reducing->group = reducing->group ? reducing->group : reference.group;
+    if (group_reduction && group_reduction->is_searching) {
+        group_reduction->group = group_reduction->group ? group_reduction->group : reference.group;
         value.code =
             build_variable(context->builder, new_placeholder(context->builder, "", value.code->type, BINDING_GROUP));
         return value;
@@ -135,8 +135,8 @@ Value import_value(const Context *context, Reference reference, const void *key,
         return ERROR_VALUE;
     if (!is_for_all(value))
         return import_same(context, reference, key, value);
-    if (context->reducing && !value.extent && reference.group != context->group)
-        context->reducing->named = reference.group;
+    if (context->group_reduction && !value.extent && reference.group != context->group)
+        context->group_reduction->named = reference.group;
     return value;
 }
 

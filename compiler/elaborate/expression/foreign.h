@@ -4,11 +4,11 @@
 #include "compiler/elaborate/expression/reference.h"
 
 /* The operand of a reduction over a whole group, which need not be the update's own. */
-typedef struct Reducing {
+typedef struct GroupReduction {
     Group *group;      /* the first other group whose elements the operand reads */
     Group *named;      /* or else one of which it reads what all elements have alike */
     bool is_searching; /* for those; until they are known, the operand's code is of no use */
-} Reducing;
+} GroupReduction;
 
 /* A member of the context's own element, of a neuron at one end, or of the matching element of a named group. */
 Value read_other(const Context *context, Reference reference, SourceSpan span, bool wants_array);

@@ -25,12 +25,12 @@ static Expression *last_index(const Context *context, Value xs, Value ys) {
     uint32_t first_serial = builder->local_count + 1;
     Block body = {0};
     Variable *point = new_local(builder, "point", TYPE_INT);
-    Block *turn = append_for(builder, &body, point, build_int(builder, 0), last);
+    Block *iteration = append_for(builder, &body, point, build_int(builder, 0), last);
     Expression *index = build_variable(builder, point), *next = plus(builder, index, 1);
     Expression *rises = build_less(builder, element_at(context, xs, index), element_at(context, xs, next));
     Expression *check = require(context, xs.span, rises, rises, next,
                                 "the xs of 'interpolate' must rise, but the one at index {} does not");
-    append_evaluate(builder, turn, check);
+    append_evaluate(builder, iteration, check);
     append_return(builder, &body, last);
     return close_block(context, TYPE_INT, body, first_serial);
 }
@@ -39,15 +39,15 @@ static Expression *last_index(const Context *context, Value xs, Value ys) {
 static void append_bisection(const Context *context, Block *body, Value xs, Expression *x, Expression *low,
                              Expression *high) {
     Builder *builder = context->builder;
-    Block *turn = append_loop(builder, body);
+    Block *iteration = append_loop(builder, body);
     Expression *is_done = build_at_most(builder, high, plus(builder, low, 1));
-    append_statement(builder, append_if(builder, turn, is_done), STATEMENT_BREAK, 0, NULL);
+    append_statement(builder, append_if(builder, iteration, is_done), STATEMENT_BREAK, 0, NULL);
     Variable *middle = new_local(builder, "middle", TYPE_INT);
     Expression *sum = build_add(builder, low, high);
-    append_declare(builder, turn, middle, build_floor_divide(builder, sum, build_int(builder, 2)));
+    append_declare(builder, iteration, middle, build_floor_divide(builder, sum, build_int(builder, 2)));
     Expression *index = build_variable(builder, middle);
     Expression *is_beyond = build_at_most(builder, element_at(context, xs, index), x);
-    Statement *choice = append_statement(builder, turn, STATEMENT_IF, 1, &is_beyond);
+    Statement *choice = append_statement(builder, iteration, STATEMENT_IF, 1, &is_beyond);
     append_assign(builder, &choice->body, low, index);
     append_assign(builder, &choice->otherwise, high, index);
 }
@@ -58,8 +58,8 @@ static Expression *line_between(const Context *context, Value xs, Value ys, Expr
     Expression *x_low = element_at(context, xs, low), *y_low = element_at(context, ys, low);
     Expression *run = build_subtract(builder, element_at(context, xs, high), x_low);
     Expression *rise = build_subtract(builder, element_at(context, ys, high), y_low);
-    Expression *share = build_divide(builder, build_subtract(builder, x, x_low), run);
-    return build_add(builder, y_low, build_multiply(builder, rise, share));
+    Expression *fraction = build_divide(builder, build_subtract(builder, x, x_low), run);
+    return build_add(builder, y_low, build_multiply(builder, rise, fraction));
 }
 
 static Expression *declare_local(Builder *builder, Block *body, const char *name, Expression *value) {

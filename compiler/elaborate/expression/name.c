@@ -111,8 +111,8 @@ void report_unknown_name(const Context *context, const SyntaxExpression *syntax)
 
 static Value read_attribute_here(const Context *context, Attribute *attribute, SourceSpan span, bool wants_array) {
     const char *name = attribute->symbol->name;
-    const Instance *settler = attribute->instance->synapse ? attribute->instance->synapse : attribute->instance;
-    if (!may_read_members(context, settler->group, span, name))
+    const Instance *configured = attribute->instance->synapse ? attribute->instance->synapse : attribute->instance;
+    if (!may_read_members(context, configured->group, span, name))
         return ERROR_VALUE;
     if (attribute_kind(attribute) == SYNTAX_VARIABLE_INPUT && attribute->member && !may_read_time(context, span, name))
         return ERROR_VALUE;
@@ -172,8 +172,8 @@ Value read_member(const Context *context, Reference reference, SourceSpan span, 
     inside.group = reference.group;
     inside.instance = reference.instance;
     /* A reset of this group leaves the first values of another as they were. */
-    if (reference.group != context->group && context->drawing == DRAWS_AT_RESET)
-        inside.drawing = DRAWS_ONCE;
+    if (reference.group != context->group && context->draw_rate == DRAWS_AT_RESET)
+        inside.draw_rate = DRAWS_ONCE;
     return read_symbol(&inside, reference.member, span, wants_array);
 }
 

@@ -57,21 +57,21 @@ static bool read_axis(const Call *call, Reduction *reduction) {
 
 /* An operand that names another group, and reads nothing of the update's own element, is that group's code. */
 static Value read_whole_operand(Context context, const SyntaxExpression *syntax, Reduction *reduction) {
-    Reducing reducing = {.is_searching = true};
-    DrawSite start = *context.place;
-    context.reducing = &reducing;
+    GroupReduction group_reduction = {.is_searching = true};
+    DrawSite start = *context.draw_site;
+    context.group_reduction = &group_reduction;
     Value operand = elaborate_scalar(&context, syntax);
-    reducing.group = reducing.group ? reducing.group : reducing.named;
-    if (is_error(operand) || !reducing.group)
+    group_reduction.group = group_reduction.group ? group_reduction.group : group_reduction.named;
+    if (is_error(operand) || !group_reduction.group)
         return operand;
-    *context.place = start;
-    reducing.is_searching = false;
+    *context.draw_site = start;
+    group_reduction.is_searching = false;
     if (operand.code->dependence & (BY_ELEMENT | BY_LOCAL)) {
-        context.reducing = NULL;
+        context.group_reduction = NULL;
     } else {
-        reduction->owner = owner_of(reducing.group);
+        reduction->owner = owner_of(group_reduction.group);
         context.forbidden = 0;
-        if (shares_kernel(reducing.group))
+        if (shares_kernel(group_reduction.group))
             forbid_dependence(&context, BY_ENDS, "a reduction over a shared kernel");
     }
     return elaborate_scalar(&context, syntax);
@@ -92,7 +92,7 @@ Value call_reduction(const Call *call) {
     context.drawn_for = FOR_ELEMENT;
     context.shares_draws &= reduction->axis != AXIS_BATCH;
     const SyntaxExpression *syntax = call->arguments[0].value;
-    if (reduction->axis == AXIS_BATCH && context.reducing && !context.reducing->is_searching) {
+    if (reduction->axis == AXIS_BATCH && context.group_reduction && !context.group_reduction->is_searching) {
         error_at(&context, call->span,
                  "only a reduction over a whole group can run over another group than the update's");
         hint(&context, "reduce over the group first, and over the batch after that");

@@ -15,7 +15,7 @@ typedef struct {
     Reference reference;
     const Symbol *family;
     Label label;
-} Walk;
+} Resolver;
 
 const SyntaxExpression *path_root(const SyntaxExpression *path) {
     while (path->kind == SYNTAX_FIELD || path->kind == SYNTAX_INDEX)
@@ -98,14 +98,14 @@ static Reference enter_update(const Context *context, const Group *update, Sourc
 }
 
 /* Once a family has all its indices, steps into its member. */
-static void enter_family(const Context *context, Walk *walk, SourceSpan span) {
-    Reference *reference = &walk->reference;
-    if (walk->label.count < walk->family->family.index_count)
+static void enter_family(const Context *context, Resolver *resolver, SourceSpan span) {
+    Reference *reference = &resolver->reference;
+    if (resolver->label.count < resolver->family->family.index_count)
         return;
-    void *member = family_member(walk->family, &walk->label);
-    walk->family = NULL;
+    void *member = family_member(resolver->family, &resolver->label);
+    resolver->family = NULL;
     if (!member && !may_lack_member(context, reference))
-        error_at(context, span, "there is no '%s'", spell_label(context->arena, &walk->label));
+        error_at(context, span, "there is no '%s'", spell_label(context->arena, &resolver->label));
     Group *group = member;
     if (member && reference->group)
         reference->instance = member;
@@ -115,10 +115,10 @@ static void enter_family(const Context *context, Walk *walk, SourceSpan span) {
         *reference = group->update ? enter_update(context, group, span) : by_name(context, group, group->instance);
 }
 
-static void start_family(const Context *context, Walk *walk, const Symbol *family, SourceSpan span) {
-    walk->family = family;
-    walk->label = (Label){.text = family->name};
-    enter_family(context, walk, span);
+static void start_family(const Context *context, Resolver *resolver, const Symbol *family, SourceSpan span) {
+    resolver->family = family;
+    resolver->label = (Label){.text = family->name};
+    enter_family(context, resolver, span);
 }
 
 static void report_unknown_group(const Context *context, const SyntaxExpression *root) {
@@ -138,15 +138,15 @@ static void report_unknown_group(const Context *context, const SyntaxExpression 
     offer_suggestion(context, &suggestion);
 }
 
-static void walk_root(const Context *context, const SyntaxExpression *root, Walk *walk) {
+static void resolve_root(const Context *context, const SyntaxExpression *root, Resolver *resolver) {
     const Symbol *mechanism = find_own_mechanism(context, root->name);
     const Symbol *family = mechanism ? mechanism : find_group(context, root->name);
     if (mechanism)
-        walk->reference = neuron_at(context, SIDE_HOST);
+        resolver->reference = neuron_at(context, SIDE_HOST);
     if (find_side(root->name) >= 0)
-        walk->reference = resolve_side(context, root);
+        resolver->reference = resolve_side(context, root);
     else if (family)
-        start_family(context, walk, family, root->span);
+        start_family(context, resolver, family, root->span);
     else
         report_unknown_group(context, root);
 }
@@ -206,22 +206,22 @@ static Reference enter_trace_block(const Context *context, Reference holder, Syn
     return NO_REFERENCE;
 }
 
-static void walk_field(const Context *context, SyntaxName name, Walk *walk) {
-    Reference holder = walk->reference;
+static void resolve_field(const Context *context, SyntaxName name, Resolver *resolver) {
+    Reference holder = resolver->reference;
     if (!has_members(context, holder, name)) {
-        walk->reference = NO_REFERENCE;
+        resolver->reference = NO_REFERENCE;
         return;
     }
     if (holder.instance->definition->kind == SYNTAX_SYNAPSE && find_side(name.text) > SIDE_HOST) {
-        walk->reference = enter_trace_block(context, holder, name);
+        resolver->reference = enter_trace_block(context, holder, name);
         return;
     }
     const Symbol *family = families_of(holder) ? find_in_scope(families_of(holder), name.text) : NULL;
     if (family) {
-        start_family(context, walk, family, name.span);
+        start_family(context, resolver, family, name.span);
         return;
     }
-    walk->reference = NO_REFERENCE;
+    resolver->reference = NO_REFERENCE;
     const Symbol *member = find_in_scope(holder.instance->members, name.text);
     if (member) {
         error_at(context, name.span, "'%s' is %s, so nothing can follow it here", name.text, describe_symbol(member));
@@ -238,16 +238,16 @@ static void report_index_count(const Context *context, const Symbol *family, Sou
              count == 1 ? "ex" : "ices");
 }
 
-static bool walk_subscript(const Context *context, const SyntaxExpression *path, Walk *walk) {
-    Reference *reference = &walk->reference;
-    if (walk->family) {
-        if (walk->label.count + path->index.indices.count > walk->family->family.index_count) {
-            report_index_count(context, walk->family, path->span);
+static bool resolve_subscript(const Context *context, const SyntaxExpression *path, Resolver *resolver) {
+    Reference *reference = &resolver->reference;
+    if (resolver->family) {
+        if (resolver->label.count + path->index.indices.count > resolver->family->family.index_count) {
+            report_index_count(context, resolver->family, path->span);
             return false;
         }
-        if (!extend_label(context, &walk->label, path->index.indices))
+        if (!extend_label(context, &resolver->label, path->index.indices))
             return false;
-        enter_family(context, walk, path->span);
+        enter_family(context, resolver, path->span);
         return true;
     }
     if (!reference->is_by_name || !reference->group->population || reference->is_sliced ||
@@ -259,35 +259,35 @@ static bool walk_subscript(const Context *context, const SyntaxExpression *path,
     return cut_slice(context, path, &reference->slice);
 }
 
-static void finish_walk(const Context *context, Walk *walk, SourceSpan span) {
-    if (walk->family) {
-        report_index_count(context, walk->family, span);
-        *walk = (Walk){0};
+static void finish_path(const Context *context, Resolver *resolver, SourceSpan span) {
+    if (resolver->family) {
+        report_index_count(context, resolver->family, span);
+        *resolver = (Resolver){0};
     }
 }
 
-static void walk_path(const Context *context, const SyntaxExpression *path, Walk *walk) {
+static void resolve_path(const Context *context, const SyntaxExpression *path, Resolver *resolver) {
     if (path->kind == SYNTAX_NAME) {
-        walk_root(context, path, walk);
+        resolve_root(context, path, resolver);
     } else if (path->kind == SYNTAX_FIELD) {
-        walk_path(context, path->field.base, walk);
-        finish_walk(context, walk, path->field.base->span);
-        if (walk->reference.group)
-            walk_field(context, path->field.name, walk);
+        resolve_path(context, path->field.base, resolver);
+        finish_path(context, resolver, path->field.base->span);
+        if (resolver->reference.group)
+            resolve_field(context, path->field.name, resolver);
     } else if (path->kind == SYNTAX_INDEX) {
-        walk_path(context, path->index.base, walk);
-        if ((walk->family || walk->reference.group) && !walk_subscript(context, path, walk))
-            *walk = (Walk){0};
+        resolve_path(context, path->index.base, resolver);
+        if ((resolver->family || resolver->reference.group) && !resolve_subscript(context, path, resolver))
+            *resolver = (Resolver){0};
     } else {
         error_at(context, path->span, "a name is needed here");
     }
 }
 
 Reference resolve_holder(const Context *context, const SyntaxExpression *path) {
-    Walk walk = {0};
-    walk_path(context, path, &walk);
-    finish_walk(context, &walk, path->span);
-    return walk.reference;
+    Resolver resolver = {0};
+    resolve_path(context, path, &resolver);
+    finish_path(context, &resolver, path->span);
+    return resolver.reference;
 }
 
 static void report_bare_mechanism(const Context *context, const Population *population, SyntaxName name) {
@@ -337,14 +337,14 @@ Reference resolve(const Context *context, const SyntaxExpression *path) {
 Reference resolve_part(const Context *context, const SyntaxExpression *path) {
     if (path->kind != SYNTAX_FIELD)
         return resolve_holder(context, path);
-    Walk walk = {.reference = resolve_holder(context, path->field.base)};
+    Resolver resolver = {.reference = resolve_holder(context, path->field.base)};
     const char *name = path->field.name.text;
-    const Scope *families = walk.reference.instance ? families_of(walk.reference) : NULL;
+    const Scope *families = resolver.reference.instance ? families_of(resolver.reference) : NULL;
     if (find_side(name) <= SIDE_HOST && !(families && find_in_scope(families, name)))
-        return resolve_member(context, walk.reference, path->field.name);
-    walk_field(context, path->field.name, &walk);
-    finish_walk(context, &walk, path->span);
-    return walk.reference;
+        return resolve_member(context, resolver.reference, path->field.name);
+    resolve_field(context, path->field.name, &resolver);
+    finish_path(context, &resolver, path->span);
+    return resolver.reference;
 }
 
 Attribute *expect_destination(const Context *context, Reference reference, SourceSpan span) {

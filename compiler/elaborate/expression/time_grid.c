@@ -17,21 +17,21 @@ typedef struct {
     Expression *magnitude;
     Expression *value;        /* of a local */
     const char *off_grid_key; /* of a member's state, in the Findings */
-} Facts;
+} TimeInfo;
 
 bool is_time(Dimension dimension) { return !dimension.is_free && unify_dimensions(&dimension, TIME_DIMENSION); }
 
-static Facts *facts_at(const Context *context, const void *key) {
-    Facts *facts = map_get_pointer(&context->elaborator->times, key);
-    if (!facts) {
-        facts = ARENA_NEW(context->arena, Facts);
-        map_put_pointer(&context->elaborator->times, key, facts);
+static TimeInfo *info_at(const Context *context, const void *key) {
+    TimeInfo *info = map_get_pointer(&context->elaborator->times, key);
+    if (!info) {
+        info = ARENA_NEW(context->arena, TimeInfo);
+        map_put_pointer(&context->elaborator->times, key, info);
     }
-    return facts;
+    return info;
 }
 
-static Facts *facts_of(const Context *context, const Expression *code) {
-    return facts_at(context, code->kind == EXPRESSION_VARIABLE ? (const void *)code->variable : code);
+static TimeInfo *info_of(const Context *context, const Expression *code) {
+    return info_at(context, code->kind == EXPRESSION_VARIABLE ? (const void *)code->variable : code);
 }
 
 static bool is_operation(const Expression *code, Operation operation) {
@@ -59,19 +59,19 @@ static bool counts_steps(const Context *context, const Expression *code) {
 static bool is_of_time(const Context *context, const Expression *code) {
     if (!is_real(code->type) || is_fixed_at(code, BINDING_ELEMENT))
         return false;
-    Facts *facts = facts_of(context, code);
-    if (facts->is_classified)
-        return facts->is_of_time;
-    facts->is_classified = true;
+    TimeInfo *info = info_of(context, code);
+    if (info->is_classified)
+        return info->is_of_time;
+    info->is_classified = true;
     if (code->kind == EXPRESSION_FOREIGN)
-        facts->is_of_time = is_of_time(context, code->foreign->value);
+        info->is_of_time = is_of_time(context, code->foreign->value);
     else if (!passes_time_on(code))
-        facts->is_of_time = code->is_timed && code->kind != EXPRESSION_OPERATION;
+        info->is_of_time = code->is_timed && code->kind != EXPRESSION_OPERATION;
     else
-        facts->is_of_time = counts_steps(context, code);
+        info->is_of_time = counts_steps(context, code);
     for (int i = 0; passes_time_on(code) && i < code->operand_count; i++)
-        facts->is_of_time = facts->is_of_time || is_of_time(context, code->operands[i]);
-    return facts->is_of_time;
+        info->is_of_time = info->is_of_time || is_of_time(context, code->operands[i]);
+    return info->is_of_time;
 }
 
 /* Keeps all that goes into a time double: choices between params, locals, and what synapses read of the past. */
@@ -80,22 +80,22 @@ static void widen(const Context *context, Expression *root) {
     LIST_PUSH(context->arena, &pending, root);
     while (pending.count > 0) {
         Expression *code = pending.items[--pending.count];
-        if (!is_real(code->type) || is_fixed_at(code, BINDING_ELEMENT) || facts_of(context, code)->is_widened)
+        if (!is_real(code->type) || is_fixed_at(code, BINDING_ELEMENT) || info_of(context, code)->is_widened)
             continue;
-        Facts *facts = facts_of(context, code);
-        facts->is_widened = true;
+        TimeInfo *info = info_of(context, code);
+        info->is_widened = true;
         if (code->kind == EXPRESSION_VARIABLE && code->variable->serial != 0)
             code->variable->is_timed = true;
         if (code->kind == EXPRESSION_OWN)
-            facts_at(context, code->array)->is_widened = true;
+            info_at(context, code->array)->is_widened = true;
         code->is_timed |= is_operation(code, OPERATION_SELECT) ||
                           (is_operation(code, OPERATION_CONVERT) && code->operands[0]->type == TYPE_INT32);
         if (code->kind == EXPRESSION_FOREIGN && is_of_time(context, code)) {
             code->foreign->value->is_timed = true;
             LIST_PUSH(context->arena, &pending, code->foreign->value);
         }
-        if (facts->value)
-            LIST_PUSH(context->arena, &pending, facts->value);
+        if (info->value)
+            LIST_PUSH(context->arena, &pending, info->value);
         for (int i = 0; passes_time_on(code) && i < code->operand_count; i++)
             LIST_PUSH(context->arena, &pending, code->operands[i]);
     }
@@ -104,19 +104,19 @@ static void widen(const Context *context, Expression *root) {
 /* ---- Members that hold a time ---- */
 
 void note_time_state(const Context *context, Array *state, const char *key) {
-    Facts *facts = facts_at(context, state);
-    if (facts->off_grid_key)
+    TimeInfo *info = info_at(context, state);
+    if (info->off_grid_key)
         return;
-    facts->off_grid_key = arena_format(context->arena, "off the grid %s", key);
-    state->is_timed = !is_written(context, facts->off_grid_key);
+    info->off_grid_key = arena_format(context->arena, "off the grid %s", key);
+    state->is_timed = !has_fact(context, info->off_grid_key);
     LIST_PUSH(context->arena, &context->elaborator->time_states, state);
 }
 
-void note_idle_times(const Context *context) {
+void find_unused_times(const Context *context) {
     for (size_t i = 0; i < context->elaborator->time_states.count; i++) {
-        const Facts *facts = facts_at(context, context->elaborator->time_states.items[i]);
-        if (!facts->is_widened)
-            note_written(context, facts->off_grid_key);
+        const TimeInfo *info = info_at(context, context->elaborator->time_states.items[i]);
+        if (!info->is_widened)
+            add_fact(context, info->off_grid_key);
     }
 }
 
@@ -132,10 +132,10 @@ static bool is_cell_of(const Expression *code, const Array *state) {
 void note_assigned_time(const Context *context, const Array *state, Expression *value) {
     if (!state->is_timed)
         return;
-    facts_at(context, state)->is_widened = true;
+    info_at(context, state)->is_widened = true;
     bool is_product = is_operation(value, OPERATION_MULTIPLY) || is_operation(value, OPERATION_DIVIDE);
     if (is_product && is_cell_of(value->operands[0], state) && is_changing_factor(context, value->operands[1]))
-        note_written(context, facts_at(context, state)->off_grid_key);
+        add_fact(context, info_at(context, state)->off_grid_key);
     else
         widen(context, value);
 }
@@ -191,18 +191,18 @@ static Expression *measure_binary(const Context *context, Operation operation, E
 }
 
 static Expression *measure(const Context *context, Expression *code) {
-    Facts *facts = facts_of(context, code);
-    if (facts->is_measured || !passes_time_on(code) || code->kind == EXPRESSION_REDUCTION)
-        return facts->magnitude;
+    TimeInfo *info = info_of(context, code);
+    if (info->is_measured || !passes_time_on(code) || code->kind == EXPRESSION_REDUCTION)
+        return info->magnitude;
     Expression **operands = code->operands;
-    facts->is_measured = true;
+    info->is_measured = true;
     if (code->kind == EXPRESSION_CHECK)
-        facts->magnitude = NULL; /* its value may be computed only where its condition holds */
+        info->magnitude = NULL; /* its value may be computed only where its condition holds */
     else if (code->operation == OPERATION_SELECT)
-        facts->magnitude = either(context, operands[0], operands[1], operands[2]);
+        info->magnitude = either(context, operands[0], operands[1], operands[2]);
     else
-        facts->magnitude = measure_binary(context, code->operation, operands[0], operands[code->operand_count > 1]);
-    return facts->magnitude;
+        info->magnitude = measure_binary(context, code->operation, operands[0], operands[code->operand_count > 1]);
+    return info->magnitude;
 }
 
 /* A magnitude repeats parts of its value, and a function that prints must run just once. */
@@ -217,11 +217,11 @@ Expression *time_magnitude(const Context *context, Expression *code) {
 
 void note_time_local(const Context *context, const Variable *local, Expression *value, Expression *magnitude) {
     if (is_real(local->type))
-        *facts_at(context, local) = (Facts){
+        *info_at(context, local) = (TimeInfo){
             .is_classified = true, .is_of_time = is_of_time(context, value), .magnitude = magnitude, .value = value};
 }
 
-Expression *value_of_local(const Context *context, const Variable *local) { return facts_at(context, local)->value; }
+Expression *value_of_local(const Context *context, const Variable *local) { return info_at(context, local)->value; }
 
 /* ---- Decisions ---- */
 
@@ -269,10 +269,10 @@ void note_time_equation(const Context *context, const Member *member, Block *on_
     Value dt = model_dt(context);
     if (!member->state->is_timed || is_error(dt))
         return;
-    facts_at(context, member->state)->is_widened = true;
+    info_at(context, member->state)->is_widened = true;
     Uses uses = uses_of_expression(context->arena, member->derivative);
     if (is_used(&uses, member->state))
-        note_written(context, facts_at(context, member->state)->off_grid_key);
+        add_fact(context, info_at(context, member->state)->off_grid_key);
     if (!on_step)
         return;
     Expression *cell = build_own(context->builder, member->state);
@@ -294,7 +294,7 @@ static Expression *compare(const Context *context, Operation operation, Expressi
 static Expression *note_folded(const Context *context, Expression *result, Operation operation, Expression *a,
                                Expression *b) {
     if (is_literal(result))
-        facts_of(context, result)->magnitude = measure_binary(context, operation, a, b);
+        info_of(context, result)->magnitude = measure_binary(context, operation, a, b);
     return result;
 }
 
@@ -310,7 +310,7 @@ static Expression *scale_time(const Context *context, Operation operation, Value
         const Expression *count = result->operands[i];
         if (is_operation(count, OPERATION_CONVERT) && count->operands[0]->type == TYPE_INT &&
             is_fixed_at(result->operands[!i], BINDING_ELEMENT))
-            *facts_of(context, result) = (Facts){.is_classified = true, .is_of_time = true};
+            *info_of(context, result) = (TimeInfo){.is_classified = true, .is_of_time = true};
     }
     return note_folded(context, result, operation, left.code, right.code);
 }

@@ -15,7 +15,7 @@ Expression *snap_to_decimals(const Context *context, Value value);
 /* A member that holds a time is double, unless it turns out to have no decimals to keep: nothing writes it or decides
  * by it, it is scaled by what changes, or its equation reads it. `key` names it in the Findings. */
 void note_time_state(const Context *context, Array *state, const char *key);
-void note_idle_times(const Context *context); /* once all code is elaborated */
+void find_unused_times(const Context *context); /* once all code is elaborated */
 void note_assigned_time(const Context *context, const Array *state, Expression *value);
 /* `on_step`, unless it is NULL, gets what keeps a timer such as `left' = -1` from gathering rounding errors. */
 void note_time_equation(const Context *context, const Member *member, Block *on_step);

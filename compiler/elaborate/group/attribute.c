@@ -44,16 +44,16 @@ static void classify_state(const Context *context, const Attribute *attribute, D
         note_time_state(context, attribute->member->state, attribute_key(context, attribute));
 }
 
-bool demand_cell(const Context *context, const Attribute *attribute) {
+bool require_storage(const Context *context, const Attribute *attribute) {
     if (!attribute->member)
-        note_written(context, attribute_key(context, attribute));
+        add_fact(context, attribute_key(context, attribute));
     return attribute->member != NULL;
 }
 
 static bool has_state(const Context *context, const Attribute *attribute) {
     if (attribute_kind(attribute) != SYNTAX_VARIABLE_PARAM)
         return attribute_kind(attribute) != SYNTAX_VARIABLE_REF;
-    return context->elaborator->inferred->written.count > 0 && is_written(context, attribute_key(context, attribute));
+    return context->elaborator->inferred->facts.count > 0 && has_fact(context, attribute_key(context, attribute));
 }
 
 static Array *new_state(const Context *context, const Attribute *attribute) {
@@ -116,7 +116,7 @@ static Context closure_context(const Context *reader, const Attribute *attribute
         instance_context(reader->elaborator, attribute->instance, closure.scope, MODE_SETTING, attribute->symbol->name);
     context.defining = attribute->symbol;
     if (attribute_kind(attribute) == SYNTAX_VARIABLE_VAR || attribute_kind(attribute) == SYNTAX_VARIABLE_GLOBAL)
-        context.drawing = DRAWS_AT_RESET;
+        context.draw_rate = DRAWS_AT_RESET;
     if (shares_kernel(context.group))
         forbid_dependence(&context, BY_ENDS, "a member that the synapses of a convolution share");
     if (attribute_kind(attribute) == SYNTAX_VARIABLE_SHARED)
@@ -137,10 +137,10 @@ static Context attribute_context(const Context *reader, const Attribute *attribu
 static Value match_default(const Context *context, const Attribute *attribute, Value setting) {
     Context unused = closure_context(context, attribute, default_closure(attribute));
     unused.reach = REACH_NEVER;
-    Value standard = elaborate_value(&unused, attribute->syntax->value);
-    if (is_error(standard))
+    Value by_default = elaborate_value(&unused, attribute->syntax->value);
+    if (is_error(by_default))
         return ERROR_VALUE;
-    return expect_dimension(context, setting, standard.dimension, describe_attribute(context, attribute));
+    return expect_dimension(context, setting, by_default.dimension, describe_attribute(context, attribute));
 }
 
 static void report_unset(const Context *context, const Attribute *attribute) {
@@ -152,22 +152,22 @@ static void report_unset(const Context *context, const Attribute *attribute) {
 }
 
 static Value elaborate_closure(const Context *context, Attribute *attribute) {
-    const SyntaxExpression *standard = attribute->syntax->value, *setting = attribute->setting.syntax;
-    if (!setting && !standard) {
+    const SyntaxExpression *by_default = attribute->syntax->value, *setting = attribute->setting.syntax;
+    if (!setting && !by_default) {
         report_unset(context, attribute);
         return ERROR_VALUE;
     }
     Annotation annotation = attribute->annotation;
     const char *what = describe_attribute(context, attribute);
-    const SyntaxExpression *syntax = setting ? setting : standard;
+    const SyntaxExpression *syntax = setting ? setting : by_default;
     Value value = annotation.is_array ? elaborate_array(context, syntax)
                                       : prefer_scalar(context, elaborate_value(context, syntax));
     if (attribute_kind(attribute) == SYNTAX_VARIABLE_GLOBAL)
         value = expect_scalar(context, value);
     value = expect_dimension(context, value, annotation.dimension, what);
-    if (!is_error(value) && setting && standard && annotation.dimension.is_free) {
+    if (!is_error(value) && setting && by_default && annotation.dimension.is_free) {
         /* The members that the default reads may be set from this one, as in `v = ...; v_rest = v`. */
-        attribute->awaits_default = !value.dimension.is_free && uses_any(standard, attribute->instance->members);
+        attribute->awaits_default = !value.dimension.is_free && uses_any(by_default, attribute->instance->members);
         if (!attribute->awaits_default)
             value = match_default(context, attribute, value);
     }
@@ -177,9 +177,9 @@ static Value elaborate_closure(const Context *context, Attribute *attribute) {
 }
 
 static Value whole_value(const Context *reader, Attribute *attribute) {
-    Symbol blamed = {.name = attribute->symbol->name,
-                     .span = attribute->setting.syntax ? attribute->setting.syntax->span : attribute->symbol->span};
-    if (start_memo(reader, &attribute->whole, &blamed)) {
+    Symbol described = {.name = attribute->symbol->name,
+                        .span = attribute->setting.syntax ? attribute->setting.syntax->span : attribute->symbol->span};
+    if (start_memo(reader, &attribute->whole, &described)) {
         Context context = attribute_context(reader, attribute);
         finish_memo(&attribute->whole, elaborate_closure(&context, attribute));
     }
@@ -231,7 +231,7 @@ static Value read_input(const Context *context, Attribute *attribute) {
 static Value first_value(const Context *reader, const Attribute *attribute, Value value) {
     Context context = *reader;
     if (attribute_kind(attribute) == SYNTAX_VARIABLE_GLOBAL)
-        context.drawing = DRAWS_ONCE;
+        context.draw_rate = DRAWS_ONCE;
     return as_drawn_for(&context, value);
 }
 
@@ -285,6 +285,6 @@ void check_unread_attribute(const Context *reader, Attribute *attribute) {
                 (SubstitutedParam){attribute->symbol->name, unit_text(context.arena, value.dimension), value.code});
         /* Rewiring moves synapses, so they must carry what they would have looked up by their place. */
         if (context.group->is_rewired && !value.extent && value.code->dependence & BY_ORDER)
-            demand_cell(&context, attribute);
+            require_storage(&context, attribute);
     }
 }

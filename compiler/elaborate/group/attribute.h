@@ -29,7 +29,7 @@ void declare_attribute(const Context *context, const SyntaxVariable *syntax, boo
 /* Makes it a member of the group, if it has state. Those of a rule wait for this until their group is known. */
 void join_group(const Context *context, Attribute *attribute);
 /* Tells whether a param has a cell. If not, it will have one when the program is elaborated again. */
-bool demand_cell(const Context *context, const Attribute *attribute);
+bool require_storage(const Context *context, const Attribute *attribute);
 Value read_attribute(const Context *context, Attribute *attribute, bool wants_array);
 /* What the attribute's setting or default gives this element. */
 Value initial_value(const Context *reader, Attribute *attribute);

@@ -119,7 +119,7 @@ static Value read_number(const Context *context, const SyntaxExpression *syntax,
     return expect_between(context, is_array(value) ? value : expect_scalar(context, value), 0, high, what);
 }
 
-static Value read_chance(const Context *context, const SyntaxExpression *syntax) {
+static Value read_probability(const Context *context, const SyntaxExpression *syntax) {
     const char *what = "a probability";
     return pick_for_pair(context, read_number(context, syntax, TYPE_DOUBLE, 1, what), what);
 }
@@ -168,8 +168,8 @@ static Value read_list(const Context *context, const SyntaxExpression *const *ar
     Expression *length = require(context, targets.span, is_paired, sources.extent->size, targets.extent->size,
                                  "a list needs as many targets as sources, but there are {} targets");
     context->group->list_extent = sources.extent;
-    return plain_value(require(context, targets.span, line_up(context, sources.extent, targets.extent), length, NULL,
-                               "the sources and targets of a list have different shapes; is one transposed?"));
+    return plain_value(require(context, targets.span, are_compatible(context, sources.extent, targets.extent), length,
+                               NULL, "the sources and targets of a list have different shapes; is one transposed?"));
 }
 
 static bool check_equal_sizes(const Context *context, SourceSpan span) {
@@ -188,7 +188,7 @@ static bool read_amount(const Context *context, const SyntaxExpression *const *a
     case RULE_COLUMN:
     case RULE_CONVOLUTION: return true;
     case RULE_ONE_TO_ONE: return check_equal_sizes(context, rule->span);
-    case RULE_PROBABILITY: rule->amount = read_chance(context, arguments[0]).code; break;
+    case RULE_PROBABILITY: rule->amount = read_probability(context, arguments[0]).code; break;
     case RULE_INDEGREE:
     case RULE_OUTDEGREE: rule->amount = read_degree(context, arguments[0], rule->kind == RULE_INDEGREE).code; break;
     case RULE_TOTAL: rule->amount = read_total(context, arguments[0]).code; break;

@@ -58,7 +58,7 @@ static const char *spell_image(const Context *context, const int64_t image[3]) {
     return arena_format(context->arena, "[%" PRId64 ", %" PRId64 ", %" PRId64 "]", image[0], image[1], image[2]);
 }
 
-static void report_misfit(const Context *context, const Convolution *convolution, const int64_t *expected) {
+static void report_mismatch(const Context *context, const Convolution *convolution, const int64_t *expected) {
     const Population *target = context->group->projection->post.population;
     error_at(context, end_span(context, SIDE_POST), "from '%s', this %s gives the shape %s, but '%s' has %s",
              context->group->ends[SIDE_PRE]->name, convolution->is_pooling ? "pooling" : "convolution",
@@ -86,7 +86,7 @@ static bool check_geometry(const Context *context, const Convolution *convolutio
         expected[axis] = convolution->is_transposed ? (small[axis] - 1) * stride + margin : steps;
     }
     if (!fits)
-        report_misfit(context, convolution, expected);
+        report_mismatch(context, convolution, expected);
     return fits;
 }
 

@@ -9,8 +9,8 @@
 #include "compiler/elaborate/group/element.h"
 #include "compiler/elaborate/statement/statement.h"
 
-static Context code_context(const Context *outer, Instance *instance, const char *place) {
-    return instance_context(outer->elaborator, instance, instance->members, MODE_STEP, place);
+static Context code_context(const Context *outer, Instance *instance, const char *draw_site) {
+    return instance_context(outer->elaborator, instance, instance->members, MODE_STEP, draw_site);
 }
 
 static Attribute *find_equation_var(const Context *context, const SyntaxMember *equation) {
@@ -193,7 +193,7 @@ static void elaborate_refractoriness(const Context *outer, Instance *neuron) {
     }
     if (condition) {
         Context context = option_context(outer->elaborator, neuron, OPTION_REFRACTORY_WHILE, MODE_STEP);
-        context.drawing = DRAWS_EACH_STEP;
+        context.draw_rate = DRAWS_EACH_STEP;
         population->refractory_while = elaborate_condition(&context, condition).code;
     }
 }

@@ -57,7 +57,7 @@ static Numbering number_by_rule(const Context *context) {
     return (Numbering){0};
 }
 
-static Numbering number_by_rank(const Context *context) {
+static Numbering number_by_sorting(const Context *context) {
     context->group->projection->needs_order = true;
     return (Numbering){build_variable(context->builder, builtins_of(context)->synapse_index),
                        build_variable(context->builder, builtins_of(context)->synapse_count)};
@@ -70,7 +70,7 @@ static Numbering number_as_recorded(const Context *context) {
         return numbering;
     bool has_changed = context->group->is_rewired && context->mode == MODE_STEP;
     if (!numbering.index || projection->rule.kind == RULE_LIST || lacks_autapses(projection) || has_changed)
-        return number_by_rank(context);
+        return number_by_sorting(context);
     return numbering;
 }
 
@@ -150,9 +150,9 @@ static Numbering number_for_size(const Context *context, Numbering by_rule, Expr
     Expression *is_full = build_equal(builder, size, by_rule.count);
     if (is_literal(is_full) && is_full->literal.integer)
         return by_rule;
-    Numbering by_rank = number_by_rank(context);
-    return (Numbering){build_select(builder, is_full, by_rule.index, by_rank.index),
-                       build_select(builder, is_full, by_rule.count, by_rank.count)};
+    Numbering by_sorting = number_by_sorting(context);
+    return (Numbering){build_select(builder, is_full, by_rule.index, by_sorting.index),
+                       build_select(builder, is_full, by_rule.count, by_sorting.count)};
 }
 
 Value pick_for_end(const Context *context, Value value, const Slice *slice, Side side, Expression *position,
@@ -213,7 +213,7 @@ Value own_element(const Context *context, Value value, const char *what) {
         return expect_scalar(context, value);
     bool is_listed = projection && projection->rule.kind == RULE_LIST;
     if (!numbering.index)
-        numbering = number_by_rank(context);
+        numbering = number_by_sorting(context);
     else if (projection && !is_listed && !is_convolution(context->group) && lacks_autapses(projection) &&
              is_array(value))
         numbering = number_for_size(context, numbering, value.extent->size);

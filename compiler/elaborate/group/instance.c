@@ -70,17 +70,17 @@ const char *describe_instance(const Context *context, const Instance *instance) 
     return arena_format(context->arena, "%s '%s'", group_noun(group), group->name);
 }
 
-Context instance_context(Elaborator *elaborator, Instance *instance, Scope *scope, Mode mode, const char *place) {
+Context instance_context(Elaborator *elaborator, Instance *instance, Scope *scope, Mode mode, const char *draw_site) {
     Context context = top_level_context(elaborator, scope);
     context.mode = mode;
     context.group = instance->group;
     context.instance = instance;
-    context.place->name = place;
+    context.draw_site->name = draw_site;
     context.call_site = instance->span;
     context.members = scope == instance->members ? MEMBERS_NEVER : MEMBERS_BEFORE_TOP_LEVEL;
-    context.drawing = mode == MODE_STEP && scope == instance->members ? DRAWS_EACH_STEP : DRAWS_ONCE;
+    context.draw_rate = mode == MODE_STEP && scope == instance->members ? DRAWS_EACH_STEP : DRAWS_ONCE;
     /* The synapses of a convolution share an identity with their element of the kernel, but not their noise. */
-    if (context.drawing == DRAWS_EACH_STEP && shares_kernel(instance->group) && !instance->update)
+    if (context.draw_rate == DRAWS_EACH_STEP && shares_kernel(instance->group) && !instance->update)
         context.drawn_for = FOR_PAIR;
     context.update = instance->group->update ? NULL : instance->update;
     return context;
@@ -321,7 +321,7 @@ void complete_unread(const Context *context, Instance *instance) {
     assert_settings(context, instance);
 }
 
-void mention_group(const Context *context, const Group *group, size_t first) {
+void add_group_hints(const Context *context, const Group *group, size_t first) {
     SourceSpan text = group->syntax->span;
     for (size_t i = first; group->name && i < context->diagnostics->reports.count; i++) {
         Diagnostic *report = &context->diagnostics->reports.items[i];
@@ -335,8 +335,8 @@ void mention_group(const Context *context, const Group *group, size_t first) {
 }
 
 bool may_read_members(const Context *context, const Group *group, SourceSpan span, const char *name) {
-    if (!group->is_settled)
+    if (!group->are_settings_known)
         error_at(context, span,
                  "an 'if', a 'for' or an index among settings reads only constants, and '%s' is a member", name);
-    return group->is_settled;
+    return group->are_settings_known;
 }

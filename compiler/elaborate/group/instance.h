@@ -49,10 +49,10 @@ struct Group {
     Population *population; /* two of these three are NULL */
     Projection *projection;
     Update *update;
-    Instance *instance; /* NULL if its definition is missing */
-    Map place_counts;   /* tells the lets of one name apart */
-    bool is_settled;    /* all its settings are known */
-    bool is_visited;    /* it has had its turn to get instances, with or without errors */
+    Instance *instance;      /* NULL if its definition is missing */
+    Map draw_site_counts;    /* tells the lets of one name apart */
+    bool are_settings_known; /* all its settings are known */
+    bool is_visited;         /* it has had its turn to get instances, with or without errors */
     bool is_setting_vars;
     Map exports; /* what other groups have read of it -> Expression */
     /* Of a population: */
@@ -103,7 +103,7 @@ Instance *new_instance(const Context *context, Group *group, SyntaxDefinitionKin
                        const char *prefix, SourceSpan span);
 
 /* For text of the instance that was written in this scope: that of its members, or one among its settings. */
-Context instance_context(Elaborator *elaborator, Instance *instance, Scope *scope, Mode mode, const char *place);
+Context instance_context(Elaborator *elaborator, Instance *instance, Scope *scope, Mode mode, const char *draw_site);
 Context option_context(Elaborator *elaborator, Instance *instance, Option option, Mode mode);
 /* Whether it was given by a setting, and not by the definition. */
 bool is_set(const Instance *instance, Option option);
@@ -118,6 +118,6 @@ void complete_vars(const Context *context, Instance *instance);
 /* Checks the lets and the arrays that nothing has read, and the definition's asserts. */
 void complete_unread(const Context *context, Instance *instance);
 /* Tells, of each error since the `first` report that lies outside the group's text, which group it was found for. */
-void mention_group(const Context *context, const Group *group, size_t first);
+void add_group_hints(const Context *context, const Group *group, size_t first);
 /* Tells whether the group's settings are known, and reports the read of `name` otherwise. */
 bool may_read_members(const Context *context, const Group *group, SourceSpan span, const char *name);

@@ -47,7 +47,7 @@ static Attribute *resolve_arrow(const Context *context, const SyntaxExpression *
     return NULL;
 }
 
-static void aim_mechanism(const Context *outer, Instance *mechanism) {
+static void resolve_target(const Context *outer, Instance *mechanism) {
     if (!mechanism->arrow)
         return;
     Context context = instance_context(outer->elaborator, mechanism, mechanism->scope, MODE_SETTING, "");
@@ -86,8 +86,8 @@ void instantiate_population(const Context *context, Group *group) {
     for (size_t i = 0; i < settings.items.count; i++)
         if (settings.items.items[i].syntax->kind == SYNTAX_SETTING_WITH)
             group->lacks_mechanisms |= !add_mechanism(context, group, settings.items.items[i]);
-    group->is_settled = true;
-    for_each_instance(context, group, aim_mechanism);
+    group->are_settings_known = true;
+    for_each_instance(context, group, resolve_target);
 }
 
 void elaborate_population(const Context *context, Group *group) {

@@ -44,7 +44,7 @@ void instantiate_projection(const Context *context, Group *group) {
     group->is_sliced[SIDE_POST] = target.is_sliced;
     group->projection->pre = source.slice;
     group->projection->post = target.slice;
-    group->is_rewired = is_written(context, group->name);
+    group->is_rewired = has_fact(context, group->name);
     SyntaxName definition = syntax->synapse.text ? syntax->synapse : (SyntaxName){"Static", group->span};
     Instance *instance = new_instance(context, group, SYNTAX_SYNAPSE, definition, "", group->span);
     if (!source.group || !target.group || !instance)
@@ -53,7 +53,7 @@ void instantiate_projection(const Context *context, Group *group) {
     instance->arrow = has_arrow ? syntax->target : NULL;
     instance->target = attribute;
     apply_settings(context, instance, syntax->settings);
-    group->is_settled = true;
+    group->are_settings_known = true;
 }
 
 static Value read_delay(const Context *reader, Option option) {

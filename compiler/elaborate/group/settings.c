@@ -19,9 +19,9 @@ static void unroll_loop(const Context *context, const SyntaxSetting *loop, Setti
         settings->is_partial = true;
         return;
     }
-    Context turn = *context;
-    while ((turn.scope = next_iteration(context, &iterations)))
-        unroll_block(&turn, loop->for_loop.body, settings);
+    Context inner = *context;
+    while ((inner.scope = next_iteration(context, &iterations)))
+        unroll_block(&inner, loop->for_loop.body, settings);
 }
 
 static void unroll_setting(const Context *context, const SyntaxSetting *setting, Settings *settings) {
@@ -64,8 +64,8 @@ static bool lies_inside(const Scope *inner, const Scope *outer) {
     return inner != NULL;
 }
 
-void give_closure(const Context *context, Closure *closure, Setting setting, const SyntaxExpression *value,
-                  const char *name) {
+void set_closure(const Context *context, Closure *closure, Setting setting, const SyntaxExpression *value,
+                 const char *name) {
     if (!closure->syntax || lies_inside(setting.scope, closure->scope)) {
         *closure = (Closure){value, setting.scope};
         return;
@@ -77,7 +77,7 @@ void give_closure(const Context *context, Closure *closure, Setting setting, con
         hint(context, "it is also on %s", describe_line(context, closure->syntax->span, setting.syntax->span));
 }
 
-static void give_option(const Context *context, Setting setting, Option option, const SyntaxExpression *value) {
+static void set_option(const Context *context, Setting setting, Option option, const SyntaxExpression *value) {
     Instance *instance = context->instance;
     const char *name = option_name(option, instance->definition->kind);
     if (!name) {
@@ -88,7 +88,7 @@ static void give_option(const Context *context, Setting setting, Option option, 
     }
     if (!is_set(instance, option))
         instance->options[option] = (Closure){0};
-    give_closure(context, &instance->options[option], setting, value, name);
+    set_closure(context, &instance->options[option], setting, value, name);
 }
 
 static bool can_be_set(const Symbol *symbol) {
@@ -132,13 +132,13 @@ static void set_by_name(const Context *context, Setting setting, const SyntaxExp
     const SyntaxExpression *value = setting.syntax->assign.value;
     const Symbol *member = find_in_scope(context->instance->members, target->name);
     if (member && can_be_set(member)) {
-        give_closure(context, &member->attribute->setting, setting, value, target->name);
+        set_closure(context, &member->attribute->setting, setting, value, target->name);
         return;
     }
     for (Option option = OPTION_METHOD; option <= OPTION_STORAGE; option++) {
         const char *name = option_name(option, context->instance->definition->kind);
         if (name && strcmp(name, target->name) == 0) {
-            give_option(context, setting, option, value);
+            set_option(context, setting, option, value);
             return;
         }
     }
@@ -185,9 +185,9 @@ Settings apply_settings(const Context *outer, Instance *instance, SyntaxSettings
         if (kind == SYNTAX_SETTING_VALUE)
             apply_value(&context, setting);
         else if (kind == SYNTAX_SETTING_CONNECT)
-            give_option(&context, setting, OPTION_CONNECT, setting.syntax->connect);
+            set_option(&context, setting, OPTION_CONNECT, setting.syntax->connect);
         else if (kind == SYNTAX_SETTING_REFRACTORY_WHILE)
-            give_option(&context, setting, OPTION_REFRACTORY_WHILE, setting.syntax->refractory_while);
+            set_option(&context, setting, OPTION_REFRACTORY_WHILE, setting.syntax->refractory_while);
         else if (instance->definition->kind != SYNTAX_NEURON)
             error_at(&context, setting.syntax->span, "'with' belongs directly in the settings of a population");
     }

@@ -34,9 +34,9 @@ static Value elaborate_shape(const Context *context, SyntaxExpressions axes, Pop
 
 bool read_shape(const Context *reader, Group *group) {
     if (group->shape.progress != FINISHED) {
-        Symbol blamed = {.name = arena_format(reader->arena, "%s.size", group->name), .span = group->span};
+        Symbol described = {.name = arena_format(reader->arena, "%s.size", group->name), .span = group->span};
         Context context = top_level_context(reader->elaborator, group->scope);
-        if (start_memo(&context, &group->shape, &blamed))
+        if (start_memo(&context, &group->shape, &described))
             finish_memo(&group->shape, elaborate_shape(&context, group->syntax->population.shape, group->population));
     }
     return !is_error(group->shape.value);
@@ -117,11 +117,11 @@ Expression *position_in_slice(const Context *context, const Slice *slice) {
     for (size_t axis = slice->ranges.count; axis-- > 0;) {
         Range range = slice->ranges.items[axis];
         Expression *length = build_int(builder, slice->population->shape.items[axis]);
-        Expression *place = axis > 0 ? build_binary(builder, OPERATION_MODULO, rest, length) : rest;
-        place = build_subtract(builder, place, build_int(builder, range.begin));
-        place = build_max(builder, place, build_int(builder, 0));
-        place = build_min(builder, place, build_int(builder, range.end - range.begin - 1));
-        position = build_add(builder, position, build_multiply(builder, place, build_int(builder, stride)));
+        Expression *index = axis > 0 ? build_binary(builder, OPERATION_MODULO, rest, length) : rest;
+        index = build_subtract(builder, index, build_int(builder, range.begin));
+        index = build_max(builder, index, build_int(builder, 0));
+        index = build_min(builder, index, build_int(builder, range.end - range.begin - 1));
+        position = build_add(builder, position, build_multiply(builder, index, build_int(builder, stride)));
         stride *= range.end - range.begin;
         rest = build_floor_divide(builder, rest, length);
     }

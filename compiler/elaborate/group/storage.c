@@ -1,7 +1,7 @@
 /* The storage that a projection states, and what each cannot hold. */
 #include "compiler/elaborate/group/projection.h"
 
-static const char *find_rule_misfit(const Rule *rule, Storage storage) {
+static const char *find_rule_mismatch(const Rule *rule, Storage storage) {
     if (storage == STORAGE_PROCEDURAL)
         return rule->kind == RULE_INDEGREE ? "the synapses of 'indegree'"
                : rule->kind == RULE_COLUMN ? "the synapses of a 'column'"
@@ -24,17 +24,17 @@ static const char *find_stored(const Context *context, const Projection *project
 }
 
 /* What the storage cannot hold, or NULL. */
-static const char *find_misfit(const Context *context, const Group *group, Storage storage) {
+static const char *find_mismatch(const Context *context, const Group *group, Storage storage) {
     if (storage == STORAGE_SPARSE || !group->has_rule)
         return NULL;
     if (group->is_rewired && storage == STORAGE_PROCEDURAL)
         return "synapses that an update rewires";
     const char *stored = storage == STORAGE_DENSE ? NULL : find_stored(context, group->projection);
-    return stored ? stored : find_rule_misfit(&group->projection->rule, storage);
+    return stored ? stored : find_rule_mismatch(&group->projection->rule, storage);
 }
 
 /* A storage changes no bit, so one that the synapses have no use for can be set aside. */
-static void set_aside(const Context *context, const Group *group, SourceSpan span) {
+static void ignore_storage(const Context *context, const Group *group, SourceSpan span) {
     group->projection->storage = STORAGE_SPARSE;
     warning_at(context, span, "this storage has no effect: %s",
                is_convolution(group) ? "a convolution is computed from its kernel"
@@ -49,11 +49,11 @@ void read_storage(const Context *context, Group *group) {
         return;
     group->projection->storage = (Storage)storage;
     group->projection->storage_span = syntax->span;
-    const char *misfit = find_misfit(context, group, (Storage)storage);
-    if (misfit) {
-        error_at(context, syntax->span, "%s storage cannot hold %s", names[storage], misfit);
+    const char *mismatch = find_mismatch(context, group, (Storage)storage);
+    if (mismatch) {
+        error_at(context, syntax->span, "%s storage cannot hold %s", names[storage], mismatch);
         hint(context, "leave 'storage' out, and the compiler chooses");
     } else if (is_convolution(group) || (group->is_rewired && storage != STORAGE_SPARSE)) {
-        set_aside(context, group, syntax->span);
+        ignore_storage(context, group, syntax->span);
     }
 }

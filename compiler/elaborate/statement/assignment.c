@@ -79,7 +79,7 @@ void assign_member(const Context *outer, const SyntaxStatement *syntax, Referenc
         reject_assignment(outer, span, symbol);
     } else if (symbol->attribute->annotation.is_array) {
         error_at(outer, span, "'%s' is an array, and cannot be assigned", symbol->name);
-    } else if (demand_cell(outer, symbol->attribute)) {
+    } else if (require_storage(outer, symbol->attribute)) {
         Context context = *outer;
         StorageScope scope = symbol->attribute->member->state->scope;
         context.shares_draws = scope == SCOPE_SHARED;

@@ -62,8 +62,8 @@ bool elaborate_connectivity(const Context *outer, const Symbol *connectivity, co
 
 static bool check_delays(const Context *context, SourceSpan span, unsigned order) {
     Projection *projection = context->group->projection;
-    if (!goes_by_order(context, span, &projection->delay, order) &&
-        !goes_by_order(context, span, &projection->back_delay, order))
+    if (!depends_on_order(context, span, &projection->delay, order) &&
+        !depends_on_order(context, span, &projection->back_delay, order))
         return true;
     error_at(context, span, "the delays of '%s' go by the order of its synapses, which this would change",
              projection->name);
@@ -83,7 +83,7 @@ static bool start_rewiring(const Context *context, SourceSpan span, const char *
     }
     if (context->reach == REACH_NEVER)
         return true;
-    note_written(context, group->name);
+    add_fact(context, group->name);
     context->update->rewires = true;
     return check_delays(context, span, BY_INDEX | BY_COUNT);
 }
@@ -185,7 +185,7 @@ static void set_new_members(const Context *outer, const SyntaxStatement *syntax,
     MemberList members = context.group->projection->members;
     for (size_t i = 0; i < members.count; i++) {
         if (!assigns(*block, members.items[i]->state) &&
-            goes_by_order(&context, syntax->call.expression->span, &members.items[i]->initial, BY_ORDER)) {
+            depends_on_order(&context, syntax->call.expression->span, &members.items[i]->initial, BY_ORDER)) {
             error_at(&context, syntax->call.expression->span,
                      "the setting of '%s' has values only for the first synapses, so 'add' must set it",
                      members.items[i]->name);

@@ -10,7 +10,7 @@
 #include "compiler/elaborate/statement/statement.h"
 #include "compiler/ir/evaluate.h"
 
-enum { MAX_CALLS_IN_ONE_PLACE = 50 * 1000 };
+enum { MAX_INLINED_CALLS = 50 * 1000 };
 
 Expression *close_block(const Context *context, Type type, Block body, uint32_t first_serial) {
     Expression *block = build_block(context->builder, type, body, first_serial);
@@ -26,7 +26,7 @@ Expression *close_block(const Context *context, Type type, Block body, uint32_t 
 
 /* The function has the widest type of all that it returns, and their one dimension. */
 static void note_returned(const Context *context, Value value) {
-    Value *returned = &context->body->trial.returned;
+    Value *returned = &context->body->pass.returned;
     if (is_error(*returned))
         *returned = value;
     if (!unify_dimensions(&returned->dimension, value.dimension))
@@ -38,7 +38,7 @@ static void note_returned(const Context *context, Value value) {
 }
 
 void elaborate_return(const Context *context, const SyntaxStatement *syntax, Block *block) {
-    struct InferencePass *trial = &context->body->trial;
+    struct InferencePass *pass = &context->body->pass;
     if (!context->body->function) {
         error_at(context, syntax->span, "'return' belongs in a 'fn'");
         return;
@@ -46,13 +46,13 @@ void elaborate_return(const Context *context, const SyntaxStatement *syntax, Blo
     Value value = syntax->returned ? elaborate_value(context, syntax->returned) : ERROR_VALUE;
     if (!is_error(value))
         note_returned(context, value);
-    if (block == &trial->statements && block->count == 0)
-        trial->only_value = value;
+    if (block == &pass->statements && block->count == 0)
+        pass->only_value = value;
     else if (is_array(value) && context->reach != REACH_NEVER)
         error_at(context, value.span, "a function can return an array only if all before the 'return' is constant");
     Expression *code = is_error(value) || is_array(value) ? NULL : expect_scalar(context, value).code;
     /* The operand stays NULL where there is no value, until the call decides what that means. */
-    LIST_PUSH(context->arena, &trial->returns, append_statement(context->builder, block, STATEMENT_RETURN, 1, &code));
+    LIST_PUSH(context->arena, &pass->returns, append_statement(context->builder, block, STATEMENT_RETURN, 1, &code));
 }
 
 /* The value of statements that only test and return, given that of what follows them; otherwise NULL. */
@@ -70,28 +70,28 @@ static Expression *as_expression(Builder *builder, Block block, Expression *rest
     return rest;
 }
 
-static Value close_body(const Context *context, struct InferencePass *trial, Value result) {
+static Value close_body(const Context *context, struct InferencePass *pass, Value result) {
     Builder *builder = context->builder;
     Type type = result.code->type;
-    if (!is_error(trial->only_value)) {
-        trial->only_value.code = build_convert(builder, type, trial->only_value.code);
-        trial->only_value.dimension = result.dimension;
-        return trial->only_value;
+    if (!is_error(pass->only_value)) {
+        pass->only_value.code = build_convert(builder, type, pass->only_value.code);
+        pass->only_value.dimension = result.dimension;
+        return pass->only_value;
     }
     Expression *zero = build_literal(builder, type, (Literal){0});
-    for (size_t i = 0; i < trial->returns.count; i++) {
-        Expression **operand = trial->returns.items[i]->operands;
+    for (size_t i = 0; i < pass->returns.count; i++) {
+        Expression **operand = pass->returns.items[i]->operands;
         *operand = *operand ? build_convert(builder, type, *operand) : zero;
     }
-    Block *statements = &trial->statements;
+    Block *statements = &pass->statements;
     if (statements->count == 0 || statements->items[statements->count - 1]->kind != STATEMENT_RETURN)
         append_statement(builder, statements, STATEMENT_RETURN, 1, &zero);
     Expression *code = as_expression(builder, *statements, NULL);
-    for (size_t i = 0; !code && i < trial->returns.count; i++) {
-        Expression **operand = trial->returns.items[i]->operands;
+    for (size_t i = 0; !code && i < pass->returns.count; i++) {
+        Expression **operand = pass->returns.items[i]->operands;
         *operand = snap_to_decimals(context, (Value){.code = *operand, .dimension = result.dimension});
     }
-    return (Value){.code = code ? code : close_block(context, type, *statements, trial->first_serial),
+    return (Value){.code = code ? code : close_block(context, type, *statements, pass->first_serial),
                    .dimension = result.dimension};
 }
 
@@ -115,7 +115,7 @@ static bool may_call(const Context *context, const SyntaxExpression *call, const
                  call->call.arguments.count);
         return false;
     }
-    if (++context->place->call_count > MAX_CALLS_IN_ONE_PLACE)
+    if (++context->draw_site->call_count > MAX_INLINED_CALLS)
         exhaust(context, call->span, "the code grows too large when the functions that this calls are inlined");
     return !reject_named_arguments(context, &call->call);
 }
@@ -142,14 +142,14 @@ Value inline_function(const Context *context, const SyntaxExpression *call, cons
         return ERROR_VALUE;
     }
     if (!needs_value) {
-        body.trial.only_value = ERROR_VALUE;
-        return close_body(context, &body.trial,
-                          is_error(body.trial.returned) ? plain_value(build_bool(context->builder, false))
-                                                        : body.trial.returned);
+        body.pass.only_value = ERROR_VALUE;
+        return close_body(context, &body.pass,
+                          is_error(body.pass.returned) ? plain_value(build_bool(context->builder, false))
+                                                       : body.pass.returned);
     }
-    if (body.trial.falls_through || any_statement(syntax->body, is_bare_return)) {
+    if (body.pass.falls_through || any_statement(syntax->body, is_bare_return)) {
         error_at(context, syntax->name.span, "'%s' can end without returning a value", function->name);
         return ERROR_VALUE;
     }
-    return is_error(body.trial.returned) ? ERROR_VALUE : close_body(context, &body.trial, body.trial.returned);
+    return is_error(body.pass.returned) ? ERROR_VALUE : close_body(context, &body.pass, body.pass.returned);
 }

@@ -19,7 +19,7 @@ static Expression *declare_variable(const Context *context, Block *block, const 
                                     Expression *value) {
     Variable *variable = new_local(context->builder, name, type.type);
     variable->is_timed = type.is_timed;
-    context->body->trial.has_locals = true;
+    context->body->pass.has_locals = true;
     if (context->update && value->dependence & (BY_ELEMENT | BY_LOCAL))
         variable->dependence = BY_LOCAL;
     append_declare(context->builder, block, variable, build_convert(context->builder, type.type, value));
@@ -68,7 +68,7 @@ static bool is_stable(const Context *context, const Expression *code, bool is_ar
     if (is_fixed_at(code, BINDING_ELEMENT))
         return true;
     bool has_effects = code->kind == EXPRESSION_BLOCK && code->may_fail;
-    return context->body->function && !has_effects && (is_argument || !context->body->trial.has_locals);
+    return context->body->function && !has_effects && (is_argument || !context->body->pass.has_locals);
 }
 
 static Value hold_value(const Context *context, Block *block, const SyntaxName *name, Value value, bool is_argument) {
@@ -105,11 +105,11 @@ bool is_assignable(const Context *context, const Local *local) {
     Map *assigned = &context->elaborator->assigned_locals;
     if (!map_get_pointer(assigned, local->declaration)) {
         map_put_pointer(assigned, local->declaration, assigned);
-        context->body->trial.is_outdated = true;
+        context->body->pass.is_outdated = true;
     }
     const Expression *code = local->value.code;
     return code && code->kind == EXPRESSION_VARIABLE && code->variable->name == local->declaration->text &&
-           code->variable->serial >= context->body->trial.first_serial;
+           code->variable->serial >= context->body->pass.first_serial;
 }
 
 void assign_local(const Context *context, Block *block, const Symbol *symbol, Value value) {
@@ -134,5 +134,5 @@ void assign_local(const Context *context, Block *block, const Symbol *symbol, Va
     widened->type = wider_type(widened->type, needs.type);
     widened->is_timed |= needs.is_timed;
     unify_dimensions(&widened->dimension, needs.dimension);
-    context->body->trial.is_outdated = true;
+    context->body->pass.is_outdated = true;
 }

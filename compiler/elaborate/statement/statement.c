@@ -12,7 +12,7 @@
 
 #include <string.h>
 
-enum { MAX_WHILE_TURNS = 10 * 1000 * 1000, WORK_PER_TRIAL = 20 };
+enum { MAX_WHILE_ITERATIONS = 10 * 1000 * 1000, WORK_PER_PASS = 20 };
 
 typedef struct Loop {
     struct Loop *outer; /* perhaps the caller's */
@@ -22,9 +22,9 @@ typedef struct Loop {
 } Loop;
 
 /* Whether a statement returns or breaks. */
-typedef enum { LEAVES_NEVER, LEAVES_MAYBE, LEAVES_ALWAYS } Leaving;
+typedef enum { EXITS_NEVER, EXITS_MAYBE, EXITS_ALWAYS } Exit;
 
-static Leaving elaborate_statements(const Context *context, SyntaxStatements statements, Block *block);
+static Exit elaborate_statements(const Context *context, SyntaxStatements statements, Block *block);
 
 bool any_statement(SyntaxStatements statements, bool (*test)(const SyntaxStatement *)) {
     for (size_t i = 0; i < statements.count; i++) {
@@ -60,24 +60,25 @@ Expression *count_repeats(const Context *context) {
 }
 
 static Context enter_loop(const Context *context, Loop *loop, Reach reach) {
-    *loop = (Loop){
-        .outer = context->loop, .body = context->body, .iterations = new_local(context->builder, "turns", TYPE_INT)};
-    context->body->trial.has_locals = true;
+    *loop = (Loop){.outer = context->loop,
+                   .body = context->body,
+                   .iterations = new_local(context->builder, "iterations", TYPE_INT)};
+    context->body->pass.has_locals = true;
     Context reached = with_reach(context, reach), inner = in_new_scope(&reached);
     inner.loop = loop;
     return inner;
 }
 
-static void leave_loop(const Context *context, const Loop *loop, Block *turn) {
+static void leave_loop(const Context *context, const Loop *loop, Block *iteration) {
     if (!loop->is_counted)
         return;
     Builder *builder = context->builder;
-    append_declare(builder, &context->body->trial.counters, loop->iterations, build_int(builder, 0));
+    append_declare(builder, &context->body->pass.counters, loop->iterations, build_int(builder, 0));
     Expression *iterations = build_variable(builder, loop->iterations);
     Block counted = {0};
     append_assign(builder, &counted, iterations, build_add(builder, iterations, build_int(builder, 1)));
-    append_block(context->builder, &counted, *turn);
-    *turn = counted;
+    append_block(context->builder, &counted, *iteration);
+    *iteration = counted;
 }
 
 static Reach reach_of_iterations(const Expression *begin, const Expression *end) {
@@ -86,7 +87,7 @@ static Reach reach_of_iterations(const Expression *begin, const Expression *end)
     return begin->literal.integer < end->literal.integer ? REACH_ALWAYS : REACH_NEVER;
 }
 
-static Leaving elaborate_for(const Context *context, const SyntaxStatement *syntax, Block *block) {
+static Exit elaborate_for(const Context *context, const SyntaxStatement *syntax, Block *block) {
     Builder *builder = context->builder;
     const SyntaxExpression *values = syntax->for_loop.values;
     Expression *begin = build_int(builder, 0), *end = NULL;
@@ -104,16 +105,16 @@ static Leaving elaborate_for(const Context *context, const SyntaxStatement *synt
     Context inner = enter_loop(&around, &loop, reach);
     Variable *index = new_local(builder, syntax->for_loop.name.text, TYPE_INT);
     Block unused = {0},
-          *turn = begin && end && reach != REACH_NEVER ? append_for(builder, block, index, begin, end) : &unused;
+          *iteration = begin && end && reach != REACH_NEVER ? append_for(builder, block, index, begin, end) : &unused;
     Value item = begin && end ? plain_value(build_variable(builder, index)) : ERROR_VALUE;
     if (is_error(array))
         declare_symbol(context, around.scope, SYMBOL_VALUE, syntax->for_loop.name)->value = item;
     else
-        bind_local(&inner, turn, &syntax->for_loop.name, array_item(&inner, array, item.code), false);
-    size_t return_count = context->body->trial.returns.count;
-    elaborate_statements(&inner, syntax->for_loop.body, turn);
-    leave_loop(context, &loop, turn);
-    return context->body->trial.returns.count > return_count ? LEAVES_MAYBE : LEAVES_NEVER;
+        bind_local(&inner, iteration, &syntax->for_loop.name, array_item(&inner, array, item.code), false);
+    size_t return_count = context->body->pass.returns.count;
+    elaborate_statements(&inner, syntax->for_loop.body, iteration);
+    leave_loop(context, &loop, iteration);
+    return context->body->pass.returns.count > return_count ? EXITS_MAYBE : EXITS_NEVER;
 }
 
 static void append_break_unless(Builder *builder, Block *block, Expression *condition) {
@@ -121,32 +122,32 @@ static void append_break_unless(Builder *builder, Block *block, Expression *cond
     append_statement(builder, exit, STATEMENT_BREAK, 0, NULL);
 }
 
-static Leaving elaborate_while(const Context *context, const SyntaxStatement *syntax, Block *block) {
+static Exit elaborate_while(const Context *context, const SyntaxStatement *syntax, Block *block) {
     Builder *builder = context->builder;
     Loop loop;
     Context inner = enter_loop(context, &loop, REACH_ALWAYS);
     loop.is_counted = true;
-    Block *turn = append_loop(builder, block);
+    Block *iteration = append_loop(builder, block);
     Value condition = elaborate_condition(&inner, syntax->while_loop.condition);
     if (!is_error(condition))
-        append_break_unless(builder, turn, condition.code);
+        append_break_unless(builder, iteration, condition.code);
     /* A check that fails gives false, which ends the loop. */
-    Expression *may_go_on = is_at_most(builder, build_variable(builder, loop.iterations), MAX_WHILE_TURNS);
-    append_break_unless(builder, turn,
+    Expression *may_go_on = is_at_most(builder, build_variable(builder, loop.iterations), MAX_WHILE_ITERATIONS);
+    append_break_unless(builder, iteration,
                         require(context, syntax->while_loop.condition->span, may_go_on, build_bool(builder, true), NULL,
-                                "this 'while' loop has not ended after %d turns", MAX_WHILE_TURNS));
+                                "this 'while' loop has not ended after %d turns", MAX_WHILE_ITERATIONS));
     inner = under_condition(&inner, condition.code, true);
-    size_t return_count = context->body->trial.returns.count;
-    elaborate_statements(&inner, syntax->while_loop.body, turn);
-    leave_loop(context, &loop, turn);
+    size_t return_count = context->body->pass.returns.count;
+    elaborate_statements(&inner, syntax->while_loop.body, iteration);
+    leave_loop(context, &loop, iteration);
     bool is_endless = is_error(condition) || (is_literal(condition.code) && condition.code->literal.integer);
-    if (context->body->trial.returns.count == return_count)
-        return LEAVES_NEVER;
-    return is_endless && !loop.has_break ? LEAVES_ALWAYS : LEAVES_MAYBE;
+    if (context->body->pass.returns.count == return_count)
+        return EXITS_NEVER;
+    return is_endless && !loop.has_break ? EXITS_ALWAYS : EXITS_MAYBE;
 }
 
 /* A constant condition leaves only one branch, but both are checked. */
-static Leaving elaborate_if(const Context *context, const SyntaxStatement *syntax, Block *block) {
+static Exit elaborate_if(const Context *context, const SyntaxStatement *syntax, Block *block) {
     Expression *condition = elaborate_condition(context, syntax->branch.condition).code;
     Block unused = {0}, *then = &unused, *otherwise = &unused;
     if (condition && is_literal(condition)) {
@@ -157,21 +158,21 @@ static Leaving elaborate_if(const Context *context, const SyntaxStatement *synta
         otherwise = &choice->otherwise;
     }
     Context if_true = under_condition(context, condition, true), if_false = under_condition(context, condition, false);
-    Leaving first = elaborate_statements(&if_true, syntax->branch.then, then);
-    Leaving second = elaborate_statements(&if_false, syntax->branch.otherwise, otherwise);
+    Exit first = elaborate_statements(&if_true, syntax->branch.then, then);
+    Exit second = elaborate_statements(&if_false, syntax->branch.otherwise, otherwise);
     if (then == block || otherwise == block)
         return then == block ? first : second;
-    return first == second ? first : LEAVES_MAYBE;
+    return first == second ? first : EXITS_MAYBE;
 }
 
-static Leaving elaborate_break(const Context *context, const SyntaxStatement *syntax, Block *block) {
+static Exit elaborate_break(const Context *context, const SyntaxStatement *syntax, Block *block) {
     if (!context->loop || context->loop->body != context->body) {
         error_at(context, syntax->span, "'break' belongs in a 'for' or 'while' loop");
-        return LEAVES_NEVER;
+        return EXITS_NEVER;
     }
     context->loop->has_break = true;
     append_statement(context->builder, block, STATEMENT_BREAK, 0, NULL);
-    return LEAVES_ALWAYS;
+    return EXITS_ALWAYS;
 }
 
 static void elaborate_call_statement(const Context *context, const SyntaxStatement *syntax, Block *block) {
@@ -198,7 +199,7 @@ static void elaborate_call_statement(const Context *context, const SyntaxStateme
     }
 }
 
-static Leaving elaborate_statement(const Context *context, const SyntaxStatement *syntax, Block *block) {
+static Exit elaborate_statement(const Context *context, const SyntaxStatement *syntax, Block *block) {
     switch (syntax->kind) {
     case SYNTAX_STATEMENT_LET:
         bind_local(context, block, &syntax->let.name, elaborate_value(context, syntax->let.value), false);
@@ -209,58 +210,58 @@ static Leaving elaborate_statement(const Context *context, const SyntaxStatement
     case SYNTAX_STATEMENT_FOR: return elaborate_for(context, syntax, block);
     case SYNTAX_STATEMENT_WHILE: return elaborate_while(context, syntax, block);
     case SYNTAX_STATEMENT_BREAK: return elaborate_break(context, syntax, block);
-    case SYNTAX_STATEMENT_RETURN: elaborate_return(context, syntax, block); return LEAVES_ALWAYS;
+    case SYNTAX_STATEMENT_RETURN: elaborate_return(context, syntax, block); return EXITS_ALWAYS;
     case SYNTAX_STATEMENT_ROW:
         error_at(context, syntax->span, "'row' belongs directly in a connectivity, or in an update on a projection");
         break;
     case SYNTAX_STATEMENT_COLUMN: error_at(context, syntax->span, "'column' belongs directly in a connectivity"); break;
     }
-    return LEAVES_NEVER;
+    return EXITS_NEVER;
 }
 
-static Leaving elaborate_statements(const Context *context, SyntaxStatements statements, Block *block) {
+static Exit elaborate_statements(const Context *context, SyntaxStatements statements, Block *block) {
     Context inner = in_new_scope(context);
-    Leaving leaving = LEAVES_NEVER;
+    Exit exit_kind = EXITS_NEVER;
     Block unused = {0};
     for (size_t i = 0; i < statements.count && enter_nesting(context, statements.items[i]->span); i++) {
-        Leaving next = elaborate_statement(&inner, statements.items[i], leaving == LEAVES_ALWAYS ? &unused : block);
+        Exit next = elaborate_statement(&inner, statements.items[i], exit_kind == EXITS_ALWAYS ? &unused : block);
         leave_nesting(context);
-        if (next > leaving) {
-            leaving = next;
-            inner = with_reach(&inner, leaving == LEAVES_ALWAYS ? REACH_NEVER : REACH_MAYBE);
+        if (next > exit_kind) {
+            exit_kind = next;
+            inner = with_reach(&inner, exit_kind == EXITS_ALWAYS ? REACH_NEVER : REACH_MAYBE);
         }
     }
-    return leaving;
+    return exit_kind;
 }
 
 static void run_inference_pass(const Context *context, Body *body, SyntaxStatements statements,
                                const Value *arguments) {
-    body->trial = (struct InferencePass){.first_serial = context->builder->local_count + 1};
+    body->pass = (struct InferencePass){.first_serial = context->builder->local_count + 1};
     Context inner = in_new_scope(context);
     inner.body = body;
     inner.is_event_condition = false;
     for (size_t i = 0; arguments && i < body->function->parameters.count; i++)
-        bind_local(&inner, &body->trial.statements, &body->function->parameters.items[i], arguments[i], true);
-    body->trial.falls_through = elaborate_statements(&inner, statements, &body->trial.statements) != LEAVES_ALWAYS;
+        bind_local(&inner, &body->pass.statements, &body->function->parameters.items[i], arguments[i], true);
+    body->pass.falls_through = elaborate_statements(&inner, statements, &body->pass.statements) != EXITS_ALWAYS;
 }
 
 bool elaborate_body(const Context *context, Body *body, SyntaxStatements statements, const Value *arguments) {
     Diagnostics reports;
-    Context trial = *context;
-    trial.diagnostics = &reports;
+    Context inner = *context;
+    inner.diagnostics = &reports;
     body->widened.arena = context->arena;
-    DrawSite start = *context->place;
+    DrawSite start = *context->draw_site;
     do {
         reports = (Diagnostics){.arena = context->arena};
-        *context->place = start;
-        run_inference_pass(&trial, body, statements, arguments);
-    } while (body->trial.is_outdated && spend_work(context, statements.items[0]->span, WORK_PER_TRIAL));
+        *context->draw_site = start;
+        run_inference_pass(&inner, body, statements, arguments);
+    } while (body->pass.is_outdated && spend_work(context, statements.items[0]->span, WORK_PER_PASS));
     if (context->elaborator->is_exhausted)
         return false;
-    pass_reports_on(context->diagnostics, &reports);
-    if (body->trial.counters.count > 0) {
-        append_block(context->builder, &body->trial.counters, body->trial.statements);
-        body->trial.statements = body->trial.counters;
+    forward_reports(context->diagnostics, &reports);
+    if (body->pass.counters.count > 0) {
+        append_block(context->builder, &body->pass.counters, body->pass.statements);
+        body->pass.statements = body->pass.counters;
     }
     return !has_errors(&reports);
 }
@@ -268,5 +269,5 @@ bool elaborate_body(const Context *context, Body *body, SyntaxStatements stateme
 void elaborate_handler(const Context *context, SyntaxStatements statements, Block *block) {
     Body body = {0};
     if (elaborate_body(context, &body, statements, NULL))
-        append_block(context->builder, block, body.trial.statements);
+        append_block(context->builder, block, body.pass.statements);
 }

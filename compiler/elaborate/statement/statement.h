@@ -17,7 +17,7 @@ typedef struct Body {
         Block returns;    /* its return statements */
         Value returned;   /* has the type and the dimension that their values share */
         Value only_value; /* of a function that returns before it does anything else */
-    } trial;
+    } pass;
 } Body;
 
 /* Fills the body's trial. `arguments` are for the parameters of its function. Tells whether there was no error. */

@@ -1,4 +1,4 @@
-#include "driver/seal.h"
+#include "driver/checksum.h"
 
 #include "driver/cache.h"
 #include "driver/disk.h"
@@ -10,17 +10,17 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#define SEAL_NAME "seal"
+#define CHECKSUM_NAME "checksum"
 
 static uint64_t checksum_of_file(const char *path, off_t length) {
     uint64_t checksum = 1;
-    char piece[1 << 14];
+    char buffer[1 << 14];
     FILE *file = fopen(path, "rb");
     if (!file)
         return 0;
     for (size_t count = 1; length > 0 && count > 0; length -= (off_t)count) {
-        count = fread(piece, 1, length < (off_t)sizeof piece ? (size_t)length : sizeof piece, file);
-        checksum = 31 * checksum + hash_bytes(piece, count);
+        count = fread(buffer, 1, length < (off_t)sizeof buffer ? (size_t)length : sizeof buffer, file);
+        checksum = 31 * checksum + hash_bytes(buffer, count);
     }
     fclose(file);
     return checksum;
@@ -36,29 +36,29 @@ static uint64_t checksum_of(Arena *arena, const char *path, off_t skipped) {
     uint64_t checksum = 1;
     DIR *folder = opendir(path);
     for (const char *name; folder && (name = next_name(folder));)
-        if (strcmp(name, SEAL_NAME) != 0)
+        if (strcmp(name, CHECKSUM_NAME) != 0)
             checksum += add_to_key(checksum_of(arena, arena_format(arena, "%s/%s", path, name), 0), name);
     if (folder)
         closedir(folder);
     return checksum;
 }
 
-static FILE *open_seal(Arena *arena, const char *path, const char *mode) {
+static FILE *open_checksum(Arena *arena, const char *path, const char *mode) {
     struct stat status;
     bool is_folder = stat(path, &status) == 0 && S_ISDIR(status.st_mode);
-    return fopen(is_folder ? arena_format(arena, "%s/" SEAL_NAME, path) : path, mode);
+    return fopen(is_folder ? arena_format(arena, "%s/" CHECKSUM_NAME, path) : path, mode);
 }
 
-bool seal(Arena *arena, const char *path) {
+bool append_checksum(Arena *arena, const char *path) {
     uint64_t checksum = checksum_of(arena, path, 0);
-    FILE *file = open_seal(arena, path, "ab");
+    FILE *file = open_checksum(arena, path, "ab");
     bool is_written = file && fwrite(&checksum, sizeof checksum, 1, file) == 1;
     return (file && fclose(file) == 0 && is_written) || complain("cannot write '%s': %s", path, strerror(errno));
 }
 
 bool is_intact(Arena *arena, const char *path) {
     uint64_t checksum;
-    FILE *file = open_seal(arena, path, "rb");
+    FILE *file = open_checksum(arena, path, "rb");
     if (!file)
         return false;
     bool is_read =

@@ -8,6 +8,6 @@
 #include <stdbool.h>
 
 /* Returns false after saying what is wrong. */
-bool seal(Arena *arena, const char *path);
+bool append_checksum(Arena *arena, const char *path);
 /* Whether it is there, and as it was when it was sealed. */
 bool is_intact(Arena *arena, const char *path);
