@@ -46,7 +46,7 @@ typedef enum {
     METHOD_EULER,
     METHOD_RK2,
     METHOD_RK4,
-    /* Only the default chooses the rest. */
+    /* A model cannot state the remaining methods; the default chooses them. */
     METHOD_MAGNUS,
     METHOD_ROSENBROCK,
 } Method;
@@ -97,7 +97,7 @@ struct Member {
     Expression *is_slow;           /* a bool of at most BINDING_ELEMENT: whether the residual is in use */
 };
 
-/* Whose value a foreign expression gives. */
+/* The relation of the element that a foreign expression reads to the element that reads it. */
 typedef enum {
     RELATION_PRE,  /* in a synapse's own code, as it was one `delay` ago; in an update, as it is */
     RELATION_POST, /* likewise with `back_delay` */
@@ -108,9 +108,9 @@ typedef enum {
     RELATION_TRANSPOSED, /* the synapse that runs the other way; for a convolution, the kernel's matching element */
 } Relation;
 
-/* What changes in time, of another element in the same instance. What is fixed for a neuron is no foreign expression:
- * it is simply computed from that neuron's id. An update may assign to one of RELATION_SAME whose value is an own cell.
- */
+/* A read of another element's state, in the same instance. A value that is fixed for a neuron needs no foreign
+ * expression: it is computed from that neuron's id. An update may assign to a RELATION_SAME whose value is an own
+ * cell. */
 typedef struct Foreign {
     Relation relation;
     Owner owner;
@@ -174,7 +174,7 @@ typedef struct {
 
 typedef enum { SIDE_HOST, SIDE_PRE, SIDE_POST } Side;
 
-/* Where a delivery goes: a real var or an input of the mechanism's own neuron, or of one end of the synapse. */
+/* The destination of a delivery: a real var or an input of the mechanism's own neuron, or of one end of the synapse. */
 typedef struct Destination {
     Side side;
     Member *member;
@@ -212,14 +212,14 @@ typedef struct {
      * BINDING_GROUP, checked not to be negative). Lowering checks that there are enough neurons to draw from. */
     Expression *amount;
     Expression *source, *target; /* of the list's entry at `ordinal`: ints, checked to lie within the slices */
-    /* Of a user's rule: code for one pre_id or post_id, which is also the element of its draws. It reads nothing of
-     * BINDING_STEP, and each STATEMENT_CONNECT has an id that is checked to lie in the other slice. */
+    /* The body of a user's rule runs for one pre_id or post_id, which is also the element of its draws. It reads
+     * nothing of BINDING_STEP, and each STATEMENT_CONNECT has an id that is checked to lie in the other slice. */
     Block body;
     Convolution convolution;
     bool has_autapses, has_repeats;
 } Rule;
 
-/* What a synapse does about an event at one of its ends. Its draws have the synapse's `identity` as their element. */
+/* A synapse's code for an event at one of its ends. Its draws have the synapse's `identity` as their element. */
 typedef struct {
     Event *event;
     Block body;
@@ -240,18 +240,19 @@ struct Projection {
     int index; /* in the model's list */
     Slice pre, post;
     Rule rule;
-    /* Of `all()` with every pair, and of a convolution: that of its members, whose row-major index is `synapse_index`.
-     * In a convolution that is also the `identity`, and nothing fixed but a delay may read pre_id or post_id if it is
-     * shared. Pooling has the shape [1]. Empty for other rules. */
+    /* The shape of the members, for `all()` with every pair and for a convolution; empty for other rules, and [1] for
+     * pooling. Its row-major index is `synapse_index`. In a convolution that is also the `identity`, and if the kernel
+     * is shared, nothing fixed but a delay may read pre_id or post_id. */
     Shape shape;
-    /* As stated; without a span, lowering chooses. Elaboration reports what a storage cannot hold, but for a bitmask
-     * whose synapses read something that differs between them and is not fixed by their two neurons. */
+    /* The storage that the model states; without a span, lowering chooses. Elaboration reports what a storage cannot
+     * hold, except for a bitmask whose synapses read something that their two neurons do not determine. */
     Storage storage;
     SourceSpan storage_span;
-    /* In steps: ints of at most BINDING_ELEMENT that do not read `instance`, checked to lie in [0, 2^31). */
+    /* The delays, in steps: ints of at most BINDING_ELEMENT that do not read `instance`, checked to lie in [0,
+     * 2^31). */
     Expression *delay, *back_delay;
-    /* In steps, at most BINDING_GROUP; or NULL. The `after` of a delivery is checked to lie in [0, 2^31), and where it
-     * is not fixed, to be at most this. */
+    /* The longest `after` of a delivery that is not fixed, in steps and at most BINDING_GROUP; or NULL. Every `after`
+     * is checked to lie in [0, 2^31). */
     Expression *max_after;
     MemberList members;
     const TraceBlock *trace_blocks[SIDE_POST + 1]; /* each may be NULL */
@@ -268,8 +269,8 @@ struct Projection {
 typedef enum { REDUCTION_SUM, REDUCTION_MEAN, REDUCTION_MAXIMUM, REDUCTION_MINIMUM, REDUCTION_CUMSUM } ReductionKind;
 typedef enum { AXIS_GROUP, AXIS_BATCH, AXIS_FEATURES, AXIS_INCOMING, AXIS_OUTGOING } Axis;
 
-/* Only in an update. The operand is an int or a real, as the result is; that of a mean is a real. `features` needs a
- * shape, and `incoming` and `outgoing` a projection that is no convolution. */
+/* A reduction, which only an update has. The operand is an int or a real, as the result is; that of a mean is a real.
+ * `features` needs a shape, and `incoming` and `outgoing` a projection that is no convolution. */
 typedef struct Reduction {
     ReductionKind kind;
     Axis axis;
@@ -277,7 +278,7 @@ typedef struct Reduction {
     SourceSpan span;
 } Reduction;
 
-/* All of a group, or one var of it. A trace block's var belongs to its projection. */
+/* A reset of a whole group, or of one var. A trace block's var belongs to its projection. */
 typedef struct {
     Owner owner;
     Member *member; /* or NULL; for a trace block's, `owner` is the population that holds it */
@@ -312,7 +313,7 @@ typedef struct {
     const char *unit;
     bool is_at_end;
     bool is_global; /* the value is a global var, so a sample has no elements */
-    /* In steps: ints of at most BINDING_GROUP, checked so that first >= 0 and every >= 1. `last` is included. */
+    /* The steps of the samples: ints of at most BINDING_GROUP, with first >= 0 and every >= 1. `last` is included. */
     Expression *first, *every, *last;
 } Recording;
 
@@ -330,7 +331,7 @@ typedef struct {
     Variable *pre_id, *post_id; /* counted from the slices' starts */
     Variable *ordinal;          /* the index in the arrays of `list` */
     Variable *identity;         /* the element of its draws */
-    Variable *synapse_index;    /* its place in a recording: the language's `id` */
+    Variable *synapse_index;    /* its index in a recording: the language's `id` */
     Variable *synapse_count;    /* the language's `size` */
     Variable *reset_step;       /* BINDING_STEP, of a synapse: the step at which it was made or last reset */
 } Builtins;
@@ -355,5 +356,5 @@ static inline bool varies_by_instance(const Model *model, const Expression *expr
     return model->has_batch && expression->dependence & ACROSS_INSTANCES;
 }
 
-/* Whether there is anything that a program could set during a run. */
+/* Whether the model has params or data, which a program could set during a run. */
 static inline bool has_settings(const Model *model) { return model->parameters.count + model->data.count > 0; }

@@ -1,5 +1,5 @@
-/* A draft is a generated folder like any other, in which make runs. The first for a toolchain is kept as the compiled
- * runtime; later ones link to that, and compile only their model. */
+/* Each build runs make in a temporary generated folder. The first such folder for a toolchain is kept as the compiled
+ * runtime; later builds link to that, and compile only their model. */
 #include "driver/build.h"
 
 #include "driver/cache.h"

@@ -8,5 +8,5 @@ typedef struct {
     Backend backend;
 } Built;
 
-/* On the backend that the options name, or else the best that works. */
+/* Builds for the backend that the options name, or else for the best that works. */
 Built build_in_cache(Arena *arena, const Sources *sources, const Options *options);

@@ -48,7 +48,7 @@ const char *make_temporary(Arena *arena, const char *cache) {
     return temporary;
 }
 
-/* It loses its name first, so that nobody finds half of it. */
+/* An entry is renamed before it is removed, so that no other process finds half of it. */
 void remove_entry(Arena *arena, const char *path) {
     const char *name = strrchr(path, '/') + 1;
     const char *renamed =

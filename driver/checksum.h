@@ -1,13 +1,12 @@
-/* A crash of the machine can leave files empty, short or zeroed under their final names. So an entry of the cache
- * carries a checksum, its seal: a program or library after its last byte, where no loader looks, and a folder in a
- * file. */
+/* A crash of the machine can leave files empty, short or zeroed under their final names. So each cache entry carries a
+ * checksum: a program or library after its last byte, where no loader looks, and a folder in a file of its own. */
 #pragma once
 
 #include "support/arena.h"
 
 #include <stdbool.h>
 
-/* Returns false after saying what is wrong. */
+/* Adds the checksum to a file or folder. Returns false after reporting a failure. */
 bool append_checksum(Arena *arena, const char *path);
-/* Whether it is there, and as it was when it was sealed. */
+/* Whether the file or folder exists and matches its checksum. */
 bool is_intact(Arena *arena, const char *path);

@@ -15,7 +15,8 @@ static const char *real_folder(Arena *arena, const char *path) {
     return realpath(path, real) ? arena_format(arena, "%s/", strcmp(real, "/") == 0 ? "" : real) : path;
 }
 
-/* Both are absolute. No link is on the way up, since `folder` is real. */
+/* The relative path from `folder` to `path`. Both are absolute, and `folder` has no symbolic link that ".." would
+ * cross. */
 static const char *relative_path(Arena *arena, const char *folder, const char *path) {
     size_t shared = 0;
     for (size_t i = 0; folder[i] && folder[i] == path[i]; i++)

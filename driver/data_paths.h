@@ -4,12 +4,13 @@
 
 #include "compiler/model.h"
 
-/* Absolute, or NULL if no data depends on it. */
+/* The model's folder as an absolute path, or NULL if no data file is relative to it. */
 const char *find_model_folder(Arena *arena, const Model *model, const Source *source);
-/* The way to `model_folder` from a folder that exists. */
+/* The relative path to `model_folder` from a folder that exists. */
 const char *relative_model_folder(Arena *arena, const char *folder, const char *model_folder);
 
-/* Adds the folder, which may be NULL, to a description. */
+/* Appends the definition of the model's folder, which may be NULL, to a description. */
 const char *add_model_folder(Arena *arena, const char *description, const char *model_folder);
-/* Takes it off the description of the generated `folder` again, and makes it absolute. */
+/* Removes that definition from the description of the generated `folder`, and returns the model's folder as
+ * absolute. */
 bool split_model_folder(Arena *arena, const char *folder, const char **description, const char **model_folder);

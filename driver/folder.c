@@ -123,7 +123,7 @@ int write_folder(Arena *arena, const Sources *sources, const Options *options) {
         return EXIT_USAGE;
     if (!write_files(arena, options->folder, &runtime))
         return EXIT_FAILURE;
-    if (sources->model_folder) { /* the way to it can be found only now that the folder exists */
+    if (sources->model_folder) { /* the relative path needs the folder to exist */
         Sources movable = *sources;
         movable.model_folder = relative_model_folder(arena, options->folder, sources->model_folder);
         model = list_model_files(arena, &movable, options->backends);

@@ -5,7 +5,7 @@
 #include "driver/embedded.h"
 #include "driver/options.h"
 
-/* All that depends on the model. */
+/* The generated texts that depend on the model. */
 typedef struct {
     const char *description;
     const char *cpu_kernels, *simt_kernels; /* either may be NULL */
@@ -16,13 +16,13 @@ typedef struct {
 typedef LIST(EmbeddedFile) FileList;
 
 Sources print_sources(Arena *arena, const Plan *plan, const Source *source, const bool backends[BACKEND_COUNT]);
-/* From a folder that this version wrote. Returns false after saying what is wrong, as does write_files. */
+/* Reads a folder that this version wrote. Returns false after reporting a failure, as write_files does. */
 bool read_sources(Arena *arena, const char *folder, Sources *sources);
 
 FileList list_model_files(Arena *arena, const Sources *sources, const bool backends[BACKEND_COUNT]);
-/* With the Makefile and its settings. */
+/* The runtime's sources, with the Makefile and its settings. */
 FileList list_runtime_files(Arena *arena, const Sources *sources, const bool backends[BACKEND_COUNT]);
 
 bool write_files(Arena *arena, const char *folder, const FileList *files);
-/* Returns an exit status. It refuses to replace a file in a folder that snnc did not make. */
+/* Writes the generated folder and returns an exit status. No file is replaced in a folder that snnc did not make. */
 int write_folder(Arena *arena, const Sources *sources, const Options *options);

@@ -19,7 +19,7 @@ static bool find_function(void *driver, const char *name, void *function) {
     return address != NULL;
 }
 
-/* Gives 0 if there is no such card. */
+/* The card's compute capability, or 0 if there is no such card. */
 static int ask_for_capability(void *driver, int device) {
     int (*start)(unsigned), (*get_card)(int *, int), (*get_attribute)(int *, int, int);
     int card, major, minor;
@@ -31,7 +31,7 @@ static int ask_for_capability(void *driver, int device) {
     return is_known ? 10 * major + minor : 0;
 }
 
-/* In a process of its own, as a driver that has been started does not survive the forks that follow. */
+/* The driver is asked in a child process, because once initialised it does not survive the forks that follow. */
 static int probe(void *driver, int device) {
     pid_t child = fork();
     if (child == 0)

@@ -25,7 +25,7 @@ typedef struct {
     const char *model, *folder;
     WordList defines;
     bool backends[BACKEND_COUNT];
-    /* For `run` and `build`: */
+    /* The remaining options are those of `run` and `build`. */
     Backend backend;
     int device;
     bool wants_library, wants_plot, is_quiet, replaces;
@@ -39,7 +39,7 @@ static inline bool is_building(const Options *options) {
 extern const char *const backend_names[BACKEND_COUNT];
 extern const char usage[];
 
-/* Returns false after saying what is wrong. */
+/* Reads the command line. Returns false after reporting wrong usage. */
 bool parse_options(Arena *arena, int count, char **arguments, Options *options);
 
 /* Prints "snnc: error: ...", and returns false. */

@@ -11,9 +11,9 @@ const char *getenv_or(const char *name, const char *usual);
 /* The path of the program that a shell would run, or NULL. */
 const char *find_program(Arena *arena, const char *name);
 
-/* Waits for it, and gives its exit status, or EXIT_SIGNAL_BASE plus the signal that ended it. */
+/* Runs a program and waits for it. Returns its exit status, or EXIT_SIGNAL_BASE plus the signal that ended it. */
 int run_program(const char *path, const char *const *words, bool drops_output);
-/* From now on, a signal that stops a simulator goes to the program that is running, and this one waits on. */
+/* Forwards the signals that stop a simulator to the running child, and keeps waiting for the child. */
 void pass_stop_signals_on(void);
-/* In place of this one. Returns only after saying what is wrong. */
+/* Replaces this process with the program. Returns only after reporting a failure. */
 int exec_program(const char *path, const char *const *words);

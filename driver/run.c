@@ -34,7 +34,7 @@ static const char *find_python(Arena *arena) {
     return NULL;
 }
 
-/* Tells one run.json from another, and from none. */
+/* A text that changes whenever the folder's run.json is written, and differs from that of no file. */
 static const char *identify_run(Arena *arena, const char *folder) {
     struct stat status = {0};
     stat(arena_format(arena, "%s/run.json", folder), &status);

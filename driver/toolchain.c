@@ -19,7 +19,7 @@ static bool add_file_to_key(Arena *arena, Toolchain *toolchain, const char *path
     return true;
 }
 
-/* The Makefile uses zlib where the compiler finds it. `places` has folders, bare or in flags such as -I/opt/include. */
+/* The Makefile uses zlib where the compiler finds it. `folders` are bare, or in flags such as -I/opt/include. */
 static void add_zlib_to_key(Arena *arena, Toolchain *toolchain, const char *folders) {
     for (; folders && (folders = strchr(folders, '/')); folders += strcspn(folders, " :")) {
         int length = (int)strcspn(folders, " :");
@@ -45,7 +45,7 @@ static void set_variable(Arena *arena, Toolchain *toolchain, const char *name, c
     toolchain->key = add_to_key(toolchain->key, variable);
 }
 
-/* Of x86-64, as runtime/kernel/cpu/lanes.h counts. */
+/* The CPU's x86-64 microarchitecture level, as runtime/kernel/cpu/lanes.h counts. */
 static int cpu_level(void) {
 #ifdef __x86_64__
     if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") || !__builtin_cpu_supports("bmi2"))

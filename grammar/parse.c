@@ -16,7 +16,7 @@ int yylex(YYSTYPE *value, SourceSpan *span, Parser *parser) {
     return token->kind;
 }
 
-/* Goes from the token that caused an error to the end of its statement, over any blocks that belong to it. */
+/* Skips from the token that caused an error to the end of its statement, over any blocks that belong to it. */
 void skip_statement(Parser *parser) {
     int depth = 0;
     for (parser->next--;; parser->next++) {

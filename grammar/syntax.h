@@ -202,7 +202,8 @@ typedef enum {
 typedef struct {
     SyntaxVariableKind kind;
     SyntaxName name;
-    /* What follows ':', unchecked: a unit, or int, bool, real, array or 1 as a lone factor. `1/ms` is (ms, -1). */
+    /* The annotation after ':', unchecked: a unit, or int, bool, real, array or 1 as a lone factor. `1/ms` is (ms,
+     * -1). */
     SyntaxUnit annotation;
     SyntaxExpression *value; /* optional; an input and a ref have none */
 } SyntaxVariable;
@@ -416,10 +417,10 @@ typedef struct {
     SyntaxDeclarations declarations;
 } SyntaxFile;
 
-/* Both return NULL after reporting the syntax errors, so a tree never has holes. */
+/* The parsers return NULL after reporting syntax errors, so a tree never has holes. */
 SyntaxFile *parse_source(Arena *arena, const Source *source, Diagnostics *diagnostics);
 
-/* For a source that is one expression, such as the value in `-D name=value`. */
+/* Parses a source that is one expression, such as the value in `-D name=value`. */
 SyntaxExpression *parse_expression_source(Arena *arena, const Source *source, Diagnostics *diagnostics);
 
 /* The unit of at least that many letters whose name is closest to what was written, or NULL if none is close. */

@@ -27,7 +27,7 @@ static const char *describe_found(const Mistake *mistake) {
     return quote(mistake->parser->arena, span_text(mistake->parser->arena, found->span));
 }
 
-/* What would start here, or NULL in the middle of something. */
+/* Describes the construct that would start here, or returns NULL in the middle of one. */
 static const char *describe_start(const bool *expected) {
     if (expected[TOKEN_NUMBER])
         return "a value";
@@ -42,7 +42,7 @@ static const char *describe_start(const bool *expected) {
     return NULL;
 }
 
-/* Leaves out the many tokens that would only make the previous expression or path longer. */
+/* The many tokens that would only make the previous expression or path longer are not worth naming. */
 static bool is_worth_naming(const bool *expected, TokenKind kind) {
     bool extends_path = kind == TOKEN_DOT || kind == TOKEN_OPEN_BRACKET || kind == TOKEN_OPEN_PARENTHESIS;
     bool ends_statement = is_separator(kind) || kind == TOKEN_END || kind == TOKEN_CLOSE_BRACE;
@@ -87,7 +87,7 @@ static bool is_in_condition(const Mistake *mistake) {
     return mistake->found->is_bracketed;
 }
 
-/* For mistakes that the found token and the expected ones are enough to tell. */
+/* A hint for the mistakes that the found token and the expected ones are enough to identify, or NULL. */
 static const char *explain_habit(const Mistake *mistake) {
     const bool *expected = mistake->expected;
     const Token *found = mistake->found;

@@ -37,7 +37,7 @@ void add_number(Parser *parser, SourceSpan span) {
     add_text_token(parser, TOKEN_NUMBER, span, digits);
 }
 
-/* What a backslash and this letter stand for, or NULL. */
+/* The character that a backslash and this letter stand for, or NULL. */
 static const char *unescape(char letter) {
     switch (letter) {
     case 'n': return "\n";

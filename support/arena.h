@@ -15,7 +15,7 @@ typedef struct Arena {
     size_t remaining, total; /* of that chunk; of all such chunks */
 } Arena;
 
-/* Zeroed and aligned for any type. When memory runs out, the program ends with a message. */
+/* Allocated memory is zeroed and aligned for any type. When memory runs out, the program ends with a message. */
 NEVER_NULL void *arena_allocate(Arena *arena, size_t size);
 NEVER_NULL void *arena_allocate_array(Arena *arena, size_t count, size_t item_size);
 
@@ -27,9 +27,9 @@ NEVER_NULL void *arena_copy(Arena *arena, const void *bytes, size_t size);
 NEVER_NULL PRINTF_LIKE(2, 3) char *arena_format(Arena *arena, const char *format, ...);
 NEVER_NULL PRINTF_LIKE(2, 0) char *arena_format_list(Arena *arena, const char *format, va_list arguments);
 
-/* Takes over all that the other holds, and leaves it empty. */
+/* Moves all of the other arena's memory into this arena. */
 void arena_adopt(Arena *arena, Arena *other);
-/* Leaves the arena empty, and fit to be used again. */
+/* Frees all of the arena's memory. The arena can be used again. */
 void arena_free(Arena *arena);
 
 /* A growable list, empty when zeroed. Pushing may move the items. */

@@ -8,7 +8,7 @@
 
 static bool is_name_byte(char byte) { return isalnum((unsigned char)byte) || byte == '_' || byte & 0x80; }
 
-/* Appends the message without the parts that change from one turn of a loop to the next. */
+/* Appends the message without the parts that change from one iteration of a loop to the next. */
 static void append_wording(Text *key, const char *message) {
     for (const char *next = message; *next;) {
         size_t length = 1;

@@ -25,8 +25,8 @@ typedef struct Diagnostics {
     bool last_was_repeat;
 } Diagnostics;
 
-/* A report is a repeat, and is dropped, if an earlier one for the same span differs from it only in numbers and in
- * what stands in square brackets, as reports from the turns of a loop do. */
+/* A report is a repeat, and is dropped, if an earlier one for the same span differs from it only in numbers and in what
+ * stands in square brackets, as reports from the iterations of a loop do. */
 PRINTF_LIKE(3, 4) void report_error(Diagnostics *diagnostics, SourceSpan span, const char *format, ...);
 PRINTF_LIKE(3, 4) void report_warning(Diagnostics *diagnostics, SourceSpan span, const char *format, ...);
 PRINTF_LIKE(4, 0)

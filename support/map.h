@@ -18,9 +18,9 @@ void map_put(Map *map, const char *key, void *value);
 void *map_get_bytes(const Map *map, const void *key, size_t length);
 void map_put_bytes(Map *map, const void *key, size_t length, void *value);
 
-/* Keyed by the address itself, which is never read. */
+/* These keys are the addresses themselves, which are never read. */
 void *map_get_pointer(const Map *map, const void *key);
 void map_put_pointer(Map *map, const void *key, void *value);
 
-/* The same on every platform. Random streams are named by it, so changing it changes every model's numbers. */
+/* This hash is the same on every platform. Random streams are named by it, so changing it changes all results. */
 uint64_t hash_bytes(const void *bytes, size_t length);

@@ -46,7 +46,7 @@ Source *make_source(Arena *arena, const char *path, const char *text, size_t len
     return source;
 }
 
-/* Returns an errno value, or 0. It never asks for the size, which a pipe does not have. */
+/* Reads a stream without asking for its size, which a pipe does not have. Returns an errno value, or 0. */
 static int read_to_end(FILE *file, Text *contents) {
     char buffer[16 * 1024];
     while (!feof(file)) {

@@ -14,5 +14,5 @@ void text_append_bytes(Text *text, const void *bytes, size_t length);
 PRINTF_LIKE(2, 3) void text_format(Text *text, const char *format, ...);
 PRINTF_LIKE(2, 0) void text_format_list(Text *text, const char *format, va_list arguments);
 
-/* Lives as long as the arena, but a later append may lengthen it. */
+/* The string lives as long as the arena, but a later append may lengthen it. */
 NEVER_NULL const char *text_string(const Text *text);

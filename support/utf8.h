@@ -10,5 +10,5 @@ static inline bool utf8_is_continuation(char byte) { return ((unsigned char)byte
 /* Decodes the first character of `length` > 0 bytes and returns its size, or 0 if they are not UTF-8. */
 size_t utf8_decode(const char *bytes, size_t length, uint32_t *character);
 
-/* How many cells of a terminal the character fills: 0, 1 or 2. */
+/* The number of terminal cells that the character fills: 0, 1 or 2. */
 int character_width(uint32_t character);

@@ -69,7 +69,7 @@ static void open_scopes(Context *context, SyntaxDeclarations library) {
     context->scope = elaborator->top_level = new_file_scope(context->arena, context->scope);
 }
 
-/* Resets go with updates. */
+/* Visits the groups of one kind. Resets count as updates. */
 static void visit_groups(Elaborator *elaborator, const Worklist *worklist, SyntaxDeclarationKind kind,
                          void (*visit)(const Context *, Group *)) {
     for (size_t i = 0; i < worklist->groups.count && !elaborator->is_exhausted; i++) {

@@ -15,5 +15,5 @@ typedef struct {
     size_t define_count;
 } Program;
 
-/* Gives NULL after reporting errors, and tells whether one of the defines was at fault. */
+/* Returns NULL after reporting errors. `is_usage_error` tells whether a -D was at fault. */
 Model *elaborate(Builder *builder, const Program *program, Diagnostics *diagnostics, bool *is_usage_error);

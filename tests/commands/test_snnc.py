@@ -35,6 +35,8 @@ def rewritten_files(folder: Path) -> set[str]:
         (["small.snn", "small.snn"], "one model"),
         (["small.snn", "--frobnicate"], "--frobnicate"),
         (["small.snn", "-o"], "-o needs a value"),
+        (["run", "small.snn", "-o", "--replace"], "-o needs a value"),
+        (["small.snn", "--out", "gen"], "no option '--out'"),
         (["small.snn", "-o", "small.snn/gen"], "small.snn"),
         (["small.snn", "--backend", "metal"], "cpu, cuda and opencl"),
         (["small.snn", "-D", "n"], "NAME=VALUE"),

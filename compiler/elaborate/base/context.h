@@ -11,14 +11,14 @@ typedef struct Symbol Symbol;
 typedef struct Group Group;
 typedef struct Instance Instance;
 
-/* What updates do to a group decides what its members are, but shows only once they are known. So a program is
- * elaborated again for as long as that turns up something new. */
+/* Facts that decide a group's members, such as which params an update writes, but that show only once the members are
+ * known. The program is elaborated again until no new fact turns up. */
 typedef struct {
-    Map facts; /* the names of rewired projections, "group member" for the params that need a cell, and grid.c's */
+    Map facts; /* a set: names of rewired projections, params that need storage, times off the grid */
     bool has_changed;
 } InferredFacts;
 
-/* One for each time that a program is elaborated. */
+/* The state of one elaboration of the program. */
 typedef struct {
     Builder *builder;
     Diagnostics *diagnostics;
@@ -29,11 +29,11 @@ typedef struct {
     struct Header *header;
     Variable *array_index;     /* the placeholder in the code of an array */
     Map assigned_locals;       /* the SyntaxNames of the lets and arguments that some statement assigns */
-    Map times;                 /* Expression or Variable -> what grid.c knows of it */
+    Map times;                 /* Expression or Variable -> its TimeInfo, in time_grid.c */
     LIST(Array *) time_states; /* of the members that hold a time */
     int64_t work, iterations;
     int depth;
-    Map block_names;   /* those that are declared in a top-level `if` or `for`, for hints */
+    Map block_names;   /* names declared in a top-level `if` or `for`, for hints */
     Map taken_names;   /* those of params, data and recordings, which the run knows them by -> SourceSpan */
     bool is_exhausted; /* a limit was reached, and nothing more is elaborated */
     bool lacks_groups; /* an error kept some from being declared */
@@ -45,17 +45,17 @@ typedef enum {
     MODE_STEP,
 } Mode;
 
-/* Whether the code runs. A check that is known to fail is an error now, an error of the run, or nothing. */
+/* The reachability of code. A check that is known to fail is a compile error, a run-time error, or nothing. */
 typedef enum { REACH_ALWAYS, REACH_MAYBE, REACH_NEVER } Reach;
 
-/* A setting, let, equation or block. Its name and a count tell its draws from all others of the group. */
+/* A setting, let, equation or block that may draw. Its name and a count give each draw of a group its own stream. */
 typedef struct {
     const char *name;
     uint64_t draw_count;
     int call_count;
 } DrawSite;
 
-/* When a name is looked for among the instance's members, for text whose scopes do not hold them. */
+/* The point at which name lookup tries the instance's members, for text whose scopes do not hold them. */
 typedef enum { MEMBERS_NEVER, MEMBERS_BEFORE_TOP_LEVEL, MEMBERS_LAST } MemberLookup;
 
 /* How often a draw gives a new number. */
@@ -65,10 +65,10 @@ typedef enum {
     DRAWS_EACH_STEP,
 } DrawRate;
 
-/* What draws are made for. */
+/* The kind of element that numbers a draw's random stream. */
 typedef enum { FOR_ELEMENT, FOR_SOURCE, FOR_TARGET, FOR_PAIR, FOR_GROUP } DrawnFor;
 
-/* Passed down, and copied where something changes. */
+/* The position in the program. A context is passed down, and copied where something in it changes. */
 typedef struct {
     Elaborator *elaborator;
     Builder *builder;
@@ -98,7 +98,7 @@ typedef struct {
 
 Context top_level_context(Elaborator *elaborator, Scope *scope);
 Context with_reach(const Context *context, Reach reach);
-/* For code that runs only where the condition has this value. */
+/* The context of code that runs only where the condition has the wanted value. */
 Context under_condition(const Context *context, const Expression *condition, bool wanted);
 
 static inline const Builtins *builtins_of(const Context *context) { return &context->elaborator->model->builtins; }
@@ -107,6 +107,6 @@ static inline Expression *array_index(const Context *context) {
     return build_variable(context->builder, context->elaborator->array_index);
 }
 
-/* These ask and tell the Findings. */
+/* Query and extend the InferredFacts. */
 bool has_fact(const Context *context, const char *key);
 void add_fact(const Context *context, const char *key);

@@ -15,15 +15,15 @@ typedef struct {
 
 Dimension unit_dimension(SnnUnit unit);
 bool has_unit(Dimension dimension);
-/* A free dimension becomes none. */
+/* The dimension itself, or no dimension in place of a free one. */
 Dimension fixed_dimension(Dimension dimension);
 
-/* Tells whether the two fit, and makes the first the one that they share. */
+/* Tells whether two dimensions are compatible, and stores their common dimension in `first`. */
 bool unify_dimensions(Dimension *first, Dimension second);
 /* Multiplies by a power of `factor`. Fails if an exponent is too large or too fine to hold. */
 bool multiply_dimension(Dimension *product, Dimension factor, double power);
 
-/* "mV/ms", or "" for none. */
+/* The unit of a dimension: "mV/ms", or "" for none. */
 const char *unit_text(Arena *arena, Dimension dimension);
-/* "is in mV" or "has no unit". */
+/* A phrase for messages: "is in mV" or "has no unit". */
 const char *describe_dimension(Arena *arena, Dimension dimension);

@@ -4,10 +4,10 @@
 
 #include "compiler/elaborate/base/context.h"
 
-/* For loops that do little with each item. */
+/* The rate at which loops that do little with each item spend work. */
 enum { ITEMS_PER_UNIT_OF_WORK = 8 };
 
-/* These two give false once the elaborator is exhausted. */
+/* spend_work and enter_nesting return false once a limit is reached. */
 bool spend_work(const Context *context, SourceSpan span, int64_t amount);
 bool enter_nesting(const Context *context, SourceSpan span);
 void leave_nesting(const Context *context);

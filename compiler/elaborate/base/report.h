@@ -8,11 +8,11 @@
 
 /* The span if the user wrote it, or else the line that brought the library's text in. */
 SourceSpan locate(const Context *context, SourceSpan span);
-/* "line 3", or "line 3 of cells.snn" if `from` is in another file. */
+/* Names a span's line: "line 3", or "line 3 of cells.snn" if `from` is in another file. */
 const char *describe_line(const Context *context, SourceSpan span, SourceSpan from);
 
 PRINTF_LIKE(3, 4) void error_at(const Context *context, SourceSpan span, const char *format, ...);
-/* Says nothing about code that never runs. */
+/* Warnings about unreachable code are dropped. */
 PRINTF_LIKE(3, 4) void warning_at(const Context *context, SourceSpan span, const char *format, ...);
 PRINTF_LIKE(2, 3) void hint(const Context *context, const char *format, ...);
 void forward_reports(Diagnostics *diagnostics, const Diagnostics *others);
@@ -23,9 +23,9 @@ void hint_choices(const Context *context, const char *written, const char *intro
 
 /* The position of the name in a list that ends with NULL, or -1. */
 int find_choice(const char *name, const char *const *choices);
-/* The same for an expression that must be one of these bare words. Reports any other. */
+/* find_choice for an expression that must be a bare word. Any other expression is reported. */
 int read_choice(const Context *context, const SyntaxExpression *syntax, const char *noun, const char *const *choices);
-/* Tells whether nothing else of this kind has the name, and reports it otherwise. */
+/* Reserves a name among things of one kind. A name that is taken is reported, and gives false. */
 bool take_name(const Context *context, const char *kind, const char *name, SourceSpan span);
 
 /* Gives `value` behind a check of `condition`. The message may hold one `{}`, for `detail`. A failure that is known

@@ -77,7 +77,7 @@ bool hint_block_name(const Context *context, const char *name) {
 
 bool start_memo(const Context *context, Memo *memo, const Symbol *symbol) {
     if (memo->progress == STARTED) {
-        /* The reader's own reports may be those of a trial, which is thrown away. */
+        /* The reader's own reports may belong to an inference pass that is discarded. */
         Context lasting = *context;
         lasting.diagnostics = context->elaborator->diagnostics;
         error_at(&lasting, symbol->span, "'%s' depends on itself", symbol->name);

@@ -11,7 +11,7 @@ typedef struct {
     Value value;
 } Memo;
 
-/* An expression, with the scope that it was written in. */
+/* An unelaborated expression, with the scope that it was written in. */
 typedef struct {
     const SyntaxExpression *syntax;
     Scope *scope;
@@ -116,19 +116,19 @@ struct Scope {
 Scope *new_scope(Arena *arena, Scope *parent);
 /* A copy of the context, with a new scope inside its own. */
 Context in_new_scope(const Context *context);
-/* The nearest that has functions and definitions. */
+/* The nearest enclosing scope that has functions and definitions. */
 const Scope *file_scope(const Scope *scope);
 
-/* After reporting a name that the scope already has, gives a symbol that is in no scope. */
+/* Declares a name. A duplicate is reported, and its symbol is put in no scope. */
 Symbol *declare_symbol(const Context *context, Scope *scope, SymbolKind kind, SyntaxName name);
 Symbol *find_in_scope(const Scope *scope, const char *name);
-/* Looks in the parents too. */
+/* find_in_scope, for the scope and then its parents. */
 Symbol *find_symbol(const Scope *scope, const char *name);
 /* Considers the names of the scope and of its parents, up to `end`. */
 void suggest_from(const Context *context, Suggestion *suggestion, const Scope *scope, const Scope *end);
 /* Adds a hint if a top-level `if` or `for` declares the name, and tells whether one does. */
 bool hint_block_name(const Context *context, const char *name);
 
-/* Tells whether the caller is to compute the value and pass it to finish_memo. Reports a value that needs itself. */
+/* Tells whether the caller must compute the memo's value and call finish_memo. A circular definition is reported. */
 bool start_memo(const Context *context, Memo *memo, const Symbol *symbol);
 void finish_memo(Memo *memo, Value value);

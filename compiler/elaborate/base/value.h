@@ -16,7 +16,7 @@ typedef struct {
     /* The rank of data is known only at run time: the axes of this view from `first_view_axis` on follow `axes`. */
     const DataView *view;
     int first_view_axis;
-    /* `data[i]` may turn out to be a row or one value. This bool tells; it is NULL for anything else. */
+    /* A bool: whether `data[i]` turns out to be one value and not a row. NULL for all other arrays. */
     Expression *is_scalar;
     Expression *row, *scalar; /* while the array's code is `row`, `scalar` is simpler code for the one value */
 } Extent;
@@ -33,7 +33,7 @@ typedef struct {
 
 static inline bool is_error(Value value) { return !value.code; }
 static inline Value plain_value(Expression *code) { return (Value){.code = code}; }
-/* Whether it is the same for all elements and steps, in its size too. */
+/* Whether the value, and its size, are the same for all elements and steps. */
 static inline bool is_for_all(Value value) {
     return is_fixed_at(value.code, BINDING_GROUP) && (!value.extent || is_fixed_at(value.extent->size, BINDING_GROUP));
 }

@@ -1,4 +1,4 @@
-/* A shorthand is elaborated where it was written, whoever reads it, and all its readers share the result. */
+/* An alias is elaborated in the scope where it was written, and all its readers share the result. */
 #include "compiler/elaborate/declaration/alias.h"
 
 #include "compiler/elaborate/expression/array.h"
@@ -10,7 +10,7 @@
 
 enum { WORK_PER_ALIAS = 20 };
 
-/* Lets in different blocks, or in the turns of a loop, may have one name, but must not draw the same numbers. */
+/* Lets in different blocks or loop iterations may share a name, but must not draw the same numbers. */
 static const char *name_draw_site(const Context *context, const char *name) {
     Map *counts = &context->group->draw_site_counts;
     const char *key = arena_format(context->arena, "%s%s", context->instance->prefix, name);
@@ -37,7 +37,7 @@ static bool is_whole(const Expression *code) {
            fabs(code->literal.real) < 0x1p63;
 }
 
-/* What -D gives must be able to stand for what the model says, and takes its type if that loses nothing. */
+/* A -D value must match the const's dimension, and takes the const's type if that loses nothing. */
 static Value elaborate_override(const Context *context, const Symbol *symbol) {
     Context unused = with_reach(context, REACH_NEVER);
     Value original = elaborate_value(&unused, symbol->alias->closure.syntax);

@@ -3,8 +3,8 @@
 
 #include "compiler/elaborate/base/scope.h"
 
-/* In the context's scope, and as part of its instance if it has one. */
+/* Declares an alias in the context's scope, as part of the context's instance if there is one. */
 Symbol *declare_alias(const Context *context, const SyntaxBinding *binding);
 Value read_alias(const Context *context, const Symbol *symbol);
-/* Elaborates it for its errors, unless it has been read. */
+/* Elaborates an alias that nothing has read, to report its errors. */
 void check_alias(const Context *context, const Symbol *symbol, Mode mode);

@@ -1,4 +1,4 @@
-/* The compiler knows the type and the dimension of a top-level param, and of data only where it is. */
+/* The compiler knows the type and the dimension of a top-level param, but only the path of a data file. */
 #include "compiler/elaborate/declaration/external.h"
 
 #include "compiler/elaborate/declaration/imports.h"
@@ -9,7 +9,7 @@
 
 #include <string.h>
 
-/* The run knows it by its name alone, so it cannot share that with one in another block. */
+/* A run knows a param or a data file by its name alone, so two blocks cannot declare the same name. */
 static bool is_unique(const Context *context, const char *kind, const Symbol *symbol) {
     return find_in_scope(context->scope, symbol->name) == symbol &&
            take_name(context, kind, symbol->name, symbol->span);
@@ -96,7 +96,7 @@ static DataView *new_view(const Context *context, Data *data, const char *column
     return view;
 }
 
-/* Each read shares one extent, so that an array is not checked against its own shape. */
+/* All reads of a view share one extent, so that an array is not checked against its own shape. */
 Value read_data(const Context *context, const Symbol *symbol, const char *column, SourceSpan span) {
     Map *views = &symbol->data->views;
     Value *array = map_get(views, column ? column : "");

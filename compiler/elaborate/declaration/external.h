@@ -7,7 +7,7 @@ Symbol *declare_parameter(const Context *context, const SyntaxVariable *syntax);
 Value read_parameter(const Context *reader, const Symbol *symbol);
 
 void declare_data(const Context *context, SyntaxName name, SyntaxName path);
-/* `column` is NULL for the whole file. */
+/* The array of one column of a data file, or of the whole file if `column` is NULL. */
 Value read_data(const Context *context, const Symbol *symbol, const char *column, SourceSpan span);
 
 /* Makes connect rules read each param's start-up copy, so that a program that sets a param keeps its synapses. */

@@ -3,11 +3,11 @@
 
 #include "compiler/elaborate/base/value.h"
 
-/* `syntax` is NULL for a program without one. */
+/* Records the `model` block. `syntax` is NULL for a program without one. */
 void declare_header(const Context *context, const SyntaxDeclaration *syntax);
-/* A literal. Consts may read it, and it may read consts. */
+/* The time step as a literal. Consts may read it, and it may read consts. */
 Value model_dt(const Context *reader);
-/* Likewise; 1 without a batch. It sets the model's `has_batch`. */
+/* The batch size as a literal, which is 1 without a batch. Reading it sets the model's `has_batch`. */
 Value model_batch(const Context *reader);
 /* Fills in the model's name, times, seed, precision and batch. */
 void complete_header(const Context *context, const Source *source);

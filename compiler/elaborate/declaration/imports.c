@@ -14,7 +14,7 @@ typedef struct {
     Map loaded; /* by device and inode */
 } Loader;
 
-/* With its last slash, or "" for the current one. */
+/* The folder of a path, with its last slash, or "" for the current folder. */
 static const char *folder_of(Arena *arena, const char *path) {
     const char *slash = strrchr(path, '/');
     return arena_copy(arena, path, slash ? (size_t)(slash + 1 - path) : 0);

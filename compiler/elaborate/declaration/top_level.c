@@ -118,7 +118,7 @@ static const SyntaxLabel *label_of(const SyntaxDeclaration *syntax) {
                                                            : NULL;
 }
 
-/* Gives NULL for a declaration that has no Group. */
+/* Declares a population, projection, update or reset. Other declarations give NULL. */
 static Group *declare_group(const Context *context, const SyntaxDeclaration *syntax) {
     const SyntaxLabel *written = label_of(syntax);
     if (!written)
@@ -170,7 +170,7 @@ static bool has_room(const Context *context, const Worklist *worklist, SourceSpa
 }
 
 void unroll_declarations(const Context *context, SyntaxDeclarations block, Worklist *worklist) {
-    /* These come first, so that a `for` or an `if` can read the size of a population that stands below it. */
+    /* Groups are declared first, so that a `for` or an `if` can read the size of a population below it. */
     Group **groups = ARENA_ARRAY(context->arena, Group *, block.count);
     for (size_t i = 0; i < block.count; i++)
         groups[i] = declare_group(context, block.items[i]);

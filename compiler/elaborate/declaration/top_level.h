@@ -8,7 +8,7 @@ typedef struct {
     Scope *scope;
 } PendingRecording;
 
-/* What is left to elaborate once `for` and `if` are unrolled, each in the order of the text. */
+/* The declarations that remain to be elaborated once `for` and `if` are unrolled, in the order of the text. */
 typedef struct {
     Symbols values;       /* consts and params */
     LIST(Group *) groups; /* updates and resets too */
@@ -17,7 +17,7 @@ typedef struct {
 
 /* A scope for the library or for the user's files. */
 Scope *new_file_scope(Arena *arena, Scope *parent);
-/* Declares all but groups, in the context's scope. */
+/* Declares every name of the block but those of groups, in the context's scope. */
 void declare_names(const Context *context, SyntaxDeclarations block, Worklist *worklist);
-/* Declares the groups, and does both for each block inside. */
+/* Declares the block's groups, and the names and groups of each `if` and `for` inside it. */
 void unroll_declarations(const Context *context, SyntaxDeclarations block, Worklist *worklist);

@@ -65,7 +65,7 @@ Scope *next_iteration(const Context *context, Iterations *iterations) {
     else
         value.code = build_int(context->builder, value.code->literal.integer + iterations->done);
     iterations->done++;
-    /* What one turn may do with a bare 0, the next could not. */
+    /* A counter that starts at a bare 0 must not fit every dimension in its first iteration only. */
     if (!iterations->values.extent)
         value.dimension = NO_DIMENSION;
     Scope *scope = new_scope(context->arena, context->scope);

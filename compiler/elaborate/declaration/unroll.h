@@ -9,8 +9,8 @@ typedef struct {
     int64_t count, done;
 } Iterations;
 
-/* These two give false after an error. */
+/* decide_branch and start_iterations return false after an error. */
 bool decide_branch(const Context *context, const SyntaxExpression *condition, bool *holds);
 bool start_iterations(const Context *context, SyntaxName name, const SyntaxExpression *values, Iterations *iterations);
-/* A new scope that holds the loop's variable, or NULL after the last turn. */
+/* A new scope that holds the loop's variable, or NULL after the last iteration. */
 Scope *next_iteration(const Context *context, Iterations *iterations);

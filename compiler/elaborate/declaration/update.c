@@ -48,7 +48,7 @@ static Reference resolve_ref(const Context *outer, const Attribute *attribute) {
     return expect_whole(&context, reference, path->span) ? reference : (Reference){0};
 }
 
-/* Gives the group of the first, or NULL if any is in error. */
+/* Resolves a rule's refs. Returns the group of the first ref, or NULL if any ref is in error. */
 static Group *bind_refs(const Context *context, Instance *rule) {
     Symbols members = rule->members->symbols;
     const Attribute *first = NULL;

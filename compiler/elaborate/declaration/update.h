@@ -3,7 +3,7 @@
 
 #include "compiler/elaborate/group/instance.h"
 
-/* These two do nothing for an update without a rule. */
+/* instantiate_rule and complete_rule do nothing for an update without a rule. */
 void instantiate_rule(const Context *context, Group *update);
 void complete_rule(const Context *context, Group *update);
 

@@ -59,7 +59,7 @@ static Expression *table_code(const Context *context, Type type, const Literal *
     return build_load(context->builder, table, array_index(context));
 }
 
-/* Bisects, so that the code of a long array stays shallow. */
+/* Selects an element by bisection, so that the code of a long array stays shallow. */
 static Expression *choose_element(const Context *context, Expression *const *elements, int64_t begin, int64_t end) {
     if (end - begin == 1)
         return elements[begin];
@@ -124,7 +124,7 @@ static const char *describe_shape(const Context *context, const Extent *extent) 
     return text_string(&text);
 }
 
-/* Both are constant, or those of scalars. */
+/* Each extent is constant, or NULL for a scalar. */
 static bool have_same_shape(const Extent *first, const Extent *second) {
     if (!first || !second)
         return first == second;

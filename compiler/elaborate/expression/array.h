@@ -3,7 +3,7 @@
 
 #include "compiler/elaborate/expression/expect.h"
 
-/* Known to be an array, unlike a subscript of data. */
+/* Whether the value is certainly an array. A subscript of data may yet be a scalar. */
 static inline bool is_array(Value value) { return value.extent && !value.extent->is_scalar; }
 
 Extent *new_extent(const Context *context, int axis_count, Expression *const *axes);
@@ -11,17 +11,17 @@ Extent *new_extent(const Context *context, int axis_count, Expression *const *ax
 int64_t constant_size(Value array);
 Expression *array_rank(const Context *context, const Extent *extent);
 Expression *axis_length(const Context *context, const Extent *extent, int axis);
-/* The index counts in row-major order, and is not checked. */
+/* The code of an array's element. The index counts in row-major order, and is not checked. */
 Expression *element_at(const Context *context, Value array, Expression *index);
 
-/* One element for each place in the extent, all of one type. */
+/* An array of the given elements, which fill the extent and have one type. */
 Value array_of(const Context *context, const Extent *extent, Expression *const *elements);
 Value range_array(const Context *context, SourceSpan span, int64_t begin, int64_t end);
 Value data_array(const Context *context, const DataView *view);
 Value elaborate_array_literal(const Context *context, const SyntaxExpression *syntax);
 
-/* The frame of an elementwise result: its extent and its span, for the caller to give code and a dimension. It may
- * change the operands' code. */
+/* Starts the result of an elementwise operation: it has an extent and a span, and the caller adds code and a dimension.
+ * Broadcasting may change the operands' code. */
 Value combine(const Context *context, SourceSpan span, Value *operands, int count);
 /* Turns an array whose elements are all constant into a table. */
 Value fold_array(const Context *context, Value value);

@@ -16,8 +16,8 @@ static Expression *hash_axis(Builder *builder, Expression *hash, Expression *len
                         build_add(builder, mixed, length));
 }
 
-/* One int stands for a shape, because the rank of data is unknown. That of a flat array is its size, unless that is 1.
- */
+/* Hashes a shape into one int, because the rank of data is unknown. A flat array's hash is its size, unless that is
+ * 1. */
 static Expression *hash_axes(const Context *context, const Extent *extent) {
     Builder *builder = context->builder;
     Expression *hash = build_int(builder, 0);

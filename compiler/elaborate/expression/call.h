@@ -20,7 +20,7 @@ bool reject_named_arguments(const Context *context, const SyntaxCall *call);
 Value *elaborate_arguments(const Call *call);
 /* combine_alike for all the arguments of the call. */
 Value combine_arguments(const Call *call, Value *arguments, Type type);
-/* "the arguments of 'min'", for the noun "arguments". */
+/* Names a part of a call: "the arguments of 'min'", for the noun "arguments". */
 const char *describe_part(const Call *call, const char *noun);
 
 /* draw.c */
@@ -54,10 +54,10 @@ Value call_interpolate(const Call *call);
 Value call_reduction(const Call *call);
 Value call_transpose(const Call *call);
 
-/* wiring.c */
+/* statement/connectivity.c */
 Value call_connected(const Call *call);
 
-/* timing.c */
+/* event_times.c */
 Value call_since(const Call *call);
 Value call_interval(const Call *call);
 Value call_pause(const Call *call);

@@ -10,7 +10,7 @@ typedef struct {
     SourceSpan span;
 } RowRefusal;
 
-/* Only pick_element chooses between a synapse's place in its list and 0, by whether the data gave one value. */
+/* Only pick_element selects between a synapse's index in its list and 0, by whether the data gave one value. */
 static Expression *refuse_row(Rewriter *rewriter, Expression *code) {
     const RowRefusal *refusal = (const RowRefusal *)rewriter;
     bool is_choice = code->kind == EXPRESSION_OPERATION && code->operation == OPERATION_SELECT;

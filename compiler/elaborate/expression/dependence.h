@@ -7,7 +7,7 @@
  * does, the setting is changed to require one value, with an error at `span`. */
 bool depends_on_order(const Context *context, SourceSpan span, Expression **setting, unsigned order);
 
-/* From here on, the context's code may not depend on these either. `barrer` names that code. */
+/* Adds to what the context's code may not depend on. `restricted_code` names that code in messages. */
 void forbid_dependence(Context *context, unsigned forbidden, const char *restricted_code);
-/* Tells whether the value depends on nothing that is barred, and reports it otherwise. */
+/* Reports code that has a forbidden dependence, and returns false for it. */
 bool check_dependence(const Context *context, SourceSpan span, Expression *code);

@@ -1,6 +1,5 @@
-/* Random draws. Each gets a place that depends on nothing but its group's name and its own surroundings, so that no
- * change elsewhere in the model changes its numbers. Arguments are checked one by one, so each check stays as cheap as
- * its argument. */
+/* Random draws. A draw's stream depends only on its group's name and its draw site, so that no change elsewhere in the
+ * model changes its numbers. Arguments are checked one by one, so each check stays as cheap as its argument. */
 #include "compiler/elaborate/expression/array.h"
 #include "compiler/elaborate/expression/call.h"
 #include "compiler/elaborate/group/element.h"
@@ -67,7 +66,7 @@ Value as_drawn_for(const Context *reader, Value value) {
     return value;
 }
 
-/* Completes the frame that `combine` gave. */
+/* Adds the code of a draw to the result that `combine` started. */
 static Value draw(const Call *call, Value result, Distribution distribution, const Value *arguments, int count) {
     if (!may_draw(call) || is_error(result))
         return ERROR_VALUE;

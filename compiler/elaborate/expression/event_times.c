@@ -27,7 +27,7 @@ static Expression *read_event_step(const Context *context, Reference event, Arra
     return build_own(context->builder, *steps);
 }
 
-/* Infinite while the earlier step is still -1. */
+/* The time between two steps, which is infinite while the earlier step is still -1. */
 static Value time_between(const Context *context, Expression *earlier, Expression *later) {
     Builder *builder = context->builder;
     Value time = model_dt(context);

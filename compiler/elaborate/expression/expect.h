@@ -5,11 +5,11 @@
 #include "compiler/elaborate/base/value.h"
 
 Value expect_dimension(const Context *context, Value value, Dimension dimension, const char *what);
-/* Widens, or checks that a real is whole. Nothing else becomes a bool. */
+/* Converts a value to a wider type, or a real to an int if it is whole. Nothing converts to a bool. */
 Value expect_type(const Context *context, Value value, Type type, const char *what);
-/* An int or a real without a unit. */
+/* Requires an int or a real without a unit. */
 Value expect_plain(const Context *context, Value value, Type type, const char *what);
-/* A scalar that is a literal. */
+/* Requires a scalar literal. */
 Value expect_constant(const Context *context, Value value, const char *what);
 /* Checks at run time, if need be, that low <= value <= high. */
 Value expect_between(const Context *context, Value value, int64_t low, int64_t high, const char *what);

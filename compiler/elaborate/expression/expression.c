@@ -22,29 +22,30 @@ bool is_name(const SyntaxExpression *syntax, const char *name) {
 
 static bool any_reads_name(SyntaxExpressions list, const Scope *scope) {
     for (size_t i = 0; i < list.count; i++)
-        if (uses_any(list.items[i], scope))
+        if (reads_any_name(list.items[i], scope))
             return true;
     return false;
 }
 
-bool uses_any(const SyntaxExpression *syntax, const Scope *scope) {
+bool reads_any_name(const SyntaxExpression *syntax, const Scope *scope) {
     switch (syntax->kind) {
     case SYNTAX_NUMBER:
     case SYNTAX_BOOL:
     case SYNTAX_STRING: break;
     case SYNTAX_NAME: return is_name(syntax, "host") || find_in_scope(scope, syntax->name);
-    case SYNTAX_FIELD: return uses_any(syntax->field.base, scope);
-    case SYNTAX_INDEX: return uses_any(syntax->index.base, scope) || any_reads_name(syntax->index.indices, scope);
+    case SYNTAX_FIELD: return reads_any_name(syntax->field.base, scope);
+    case SYNTAX_INDEX: return reads_any_name(syntax->index.base, scope) || any_reads_name(syntax->index.indices, scope);
     case SYNTAX_ARRAY: return any_reads_name(syntax->array, scope);
-    case SYNTAX_RANGE: return uses_any(syntax->range.begin, scope) || uses_any(syntax->range.end, scope);
-    case SYNTAX_UNARY: return uses_any(syntax->unary.operand, scope);
-    case SYNTAX_BINARY: return uses_any(syntax->binary.left, scope) || uses_any(syntax->binary.right, scope);
+    case SYNTAX_RANGE: return reads_any_name(syntax->range.begin, scope) || reads_any_name(syntax->range.end, scope);
+    case SYNTAX_UNARY: return reads_any_name(syntax->unary.operand, scope);
+    case SYNTAX_BINARY:
+        return reads_any_name(syntax->binary.left, scope) || reads_any_name(syntax->binary.right, scope);
     case SYNTAX_CONDITIONAL:
-        return uses_any(syntax->conditional.condition, scope) || uses_any(syntax->conditional.then, scope) ||
-               uses_any(syntax->conditional.otherwise, scope);
+        return reads_any_name(syntax->conditional.condition, scope) ||
+               reads_any_name(syntax->conditional.then, scope) || reads_any_name(syntax->conditional.otherwise, scope);
     case SYNTAX_CALL:
         for (size_t i = 0; i < syntax->call.arguments.count; i++)
-            if (uses_any(syntax->call.arguments.items[i].value, scope))
+            if (reads_any_name(syntax->call.arguments.items[i].value, scope))
                 return true;
         break;
     }

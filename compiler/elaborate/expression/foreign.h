@@ -12,9 +12,9 @@ typedef struct GroupReduction {
 
 /* A member of the context's own element, of a neuron at one end, or of the matching element of a named group. */
 Value read_other(const Context *context, Reference reference, SourceSpan span, bool wants_array);
-/* The same for a value in the terms of the reference's group. Equal keys stand for equal values. */
+/* read_other for any value in the terms of the reference's group. Equal keys stand for equal values. */
 Value import_value(const Context *context, Reference reference, const void *key, Value value, SourceSpan span);
-/* `value` is in the terms of the group. `index` is for RELATION_INDEXED. */
+/* Wraps a value in its own group's terms in a foreign expression. `index` is for RELATION_INDEXED. */
 Value import_as(const Context *context, Relation relation, Reference reference, const void *key, Value value,
                 Expression *index);
 /* Puts a value of the synapse in the terms of the context's `pre` or `post` block. */

@@ -3,5 +3,5 @@
 
 #include "compiler/elaborate/base/context.h"
 
-/* Takes a first value of the member, or one that is assigned to it. */
+/* Updates the member's `may_be_infinite` from its initial value, or from a value that is assigned to it. */
 void note_given_value(const Context *context, Member *member, Expression *value);

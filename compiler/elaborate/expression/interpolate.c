@@ -35,7 +35,7 @@ static Expression *last_index(const Context *context, Value xs, Value ys) {
     return close_block(context, TYPE_INT, body, first_serial);
 }
 
-/* Narrows the two bounds until they are neighbours. */
+/* Appends a binary search that narrows `low` and `high` until they are neighbours. */
 static void append_bisection(const Context *context, Block *body, Value xs, Expression *x, Expression *low,
                              Expression *high) {
     Builder *builder = context->builder;

@@ -3,8 +3,9 @@
 
 #include "compiler/elaborate/expression/reference.h"
 
-/* In order: locals, lets, loop variables and the consts of blocks; the instance's members; the top level and the
- * library; in the settings of a mechanism, its host's members; the built-in names. Units come after all of them. */
+/* Names are looked up in this order: locals, lets, loop variables and the consts of blocks; the instance's members; the
+ * top level and the library; in the settings of a mechanism, its host's members; the built-in names. Units come
+ * last. */
 const Symbol *look_up(const Context *context, const char *name);
 void report_unknown_name(const Context *context, const SyntaxExpression *syntax);
 void suggest_units(const Context *context, Suggestion *suggestion);
@@ -16,8 +17,8 @@ Value read_member(const Context *context, Reference reference, SourceSpan span, 
 
 /* builtin.c */
 Scope *declare_builtins(const Context *context);
-/* One that can follow a dot, or NULL. */
+/* The built-in name that can follow this group and a dot, or NULL. */
 const Symbol *find_group_builtin(const Context *context, const Group *group, const char *name);
 Value read_builtin_name(const Context *context, const Symbol *symbol, SourceSpan span);
-/* Tells whether the code runs in a step, and reports it otherwise. `name` is what needs that. */
+/* Tells whether the code runs in a step. If not, it reports that `name` cannot be read there. */
 bool may_read_time(const Context *context, SourceSpan span, const char *name);

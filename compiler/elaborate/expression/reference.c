@@ -184,7 +184,7 @@ void report_other_group(const Context *context, const Group *group, SyntaxName n
                   "update reads any group");
 }
 
-/* A group that has no instance is in error, or has not had its turn yet. */
+/* A group that has no instance is in error, or has not been instantiated yet. */
 static bool has_members(const Context *context, Reference holder, SyntaxName name) {
     if (holder.group && !holder.instance && !holder.group->is_visited)
         report_other_group(context, holder.group, name);

@@ -14,25 +14,25 @@ typedef struct {
 } Reference;
 
 const SyntaxExpression *path_root(const SyntaxExpression *path);
-/* "a param", "an event". */
+/* Names the kind of a symbol: "a param", "an event". */
 const char *describe_symbol(const Symbol *symbol);
 
 /* Whether a path that starts with this name leads to a group or a mechanism. */
 bool starts_reference(const Context *context, const char *name);
-/* For a path that must end at a group or a mechanism. */
+/* Resolves a path that must end at a group or a mechanism. */
 Reference resolve_holder(const Context *context, const SyntaxExpression *path);
-/* For one whose last name, if it follows a dot, is a member. */
+/* Resolves a path whose last name, if it follows a dot, is a member. */
 Reference resolve(const Context *context, const SyntaxExpression *path);
-/* For one that may end either way. */
+/* Resolves a path that may end at a group, a mechanism or a member. */
 Reference resolve_part(const Context *context, const SyntaxExpression *path);
-/* Goes on from a reference to an instance. */
+/* Extends a reference to an instance by the name of a member. */
 Reference resolve_member(const Context *context, Reference holder, SyntaxName name);
 /* The neuron of a mechanism, or the one at an end of a synapse. */
 Reference neuron_at(const Context *context, Side side);
 
 void report_other_group(const Context *context, const Group *group, SyntaxName name);
 
-/* Gives NULL after an error. */
+/* The var or input that a delivery goes to, or NULL after an error. */
 Attribute *expect_destination(const Context *context, Reference reference, SourceSpan span);
-/* Its member is an event. In a mechanism, a bare name may be one of the host's; a bare `pre` or `post` is its spike. */
+/* Resolves a path to an event. In a mechanism, a bare name may be the host's; a bare `pre` or `post` is its spike. */
 Reference resolve_event(const Context *context, const SyntaxExpression *path);

@@ -98,7 +98,7 @@ static Expression *element_code(const Access *access) {
     return element_at(access->context, access->array, index);
 }
 
-/* The number of elements that one place on the subscripted axes stands for. */
+/* The number of elements that one index on the subscripted axes selects. */
 static Expression *tail_size(const Access *access) {
     const Context *context = access->context;
     const Extent *extent = access->array.extent;
@@ -199,7 +199,7 @@ static Value gather(const Access *access, Subscript *subscripts, Value *indices)
     return result;
 }
 
-/* Gives the index, or the beginning of the range. */
+/* Fills in the subscript, and returns its index or the beginning of its range. */
 static Value read_subscript(const Context *context, const SyntaxExpression *syntax, Subscript *subscript) {
     Value begin;
     if (syntax->kind == SYNTAX_RANGE) {

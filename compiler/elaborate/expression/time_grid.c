@@ -10,13 +10,13 @@
 
 enum { HALVES = 2, FEWEST_DECIMALS = 10 * 1000, PLAIN_DECIMALS = 1000 * 1000, MOST_DECIMALS = 1000 * 1000 * 1000 };
 
-/* What is known of an expression, a local or a member's state. */
+/* The analysis of an expression, a local or a member's state. */
 typedef struct {
     bool is_classified, is_of_time;
     bool is_measured, is_widened;
     Expression *magnitude;
     Expression *value;        /* of a local */
-    const char *off_grid_key; /* of a member's state, in the Findings */
+    const char *off_grid_key; /* of a member's state, in the InferredFacts */
 } TimeInfo;
 
 bool is_time(Dimension dimension) { return !dimension.is_free && unify_dimensions(&dimension, TIME_DIMENSION); }
@@ -50,7 +50,7 @@ static bool passes_time_on(const Expression *code) {
 
 /* ---- What is computed from the time ---- */
 
-/* `since` and `interval` are such products. */
+/* Whether the code is a count of steps times dt, as `since` and `interval` are. */
 static bool counts_steps(const Context *context, const Expression *code) {
     return is_operation(code, OPERATION_MULTIPLY) && is_operation(code->operands[0], OPERATION_CONVERT) &&
            code->operands[0]->operands[0]->type == TYPE_INT && code->operands[1] == model_dt(context).code;
@@ -162,7 +162,7 @@ static Expression *either(const Context *context, Expression *condition, Express
     return first || second ? build_select(builder, condition, or_zero(builder, first), or_zero(builder, second)) : NULL;
 }
 
-/* Of a / b, but not yet divided by b. */
+/* The magnitude of a / b, not yet divided by b. */
 static Expression *measure_ratio(const Context *context, Expression *a, Expression *b) {
     Builder *builder = context->builder;
     Expression *of_divisor = scaled(builder, measure(context, b), OPERATION_MULTIPLY, a);
@@ -298,7 +298,7 @@ static Expression *note_folded(const Context *context, Expression *result, Opera
     return result;
 }
 
-/* What is fixed costs nothing in a step, so a count of periods is made whole at once, whatever it is for. */
+/* A fixed value costs nothing in a step, so a fixed count of periods is always snapped to the grid. */
 static Expression *scale_time(const Context *context, Operation operation, Value left, Value right) {
     Expression *result = build_binary(context->builder, operation, left.code, right.code);
     Dimension dimension = left.dimension;

@@ -1,5 +1,5 @@
-/* A param is its formula. A var is that before the first step, and a cell of its state from then on. An input is what
- * arrived, plus the outputs that are aimed at it. */
+/* A param is the value of its setting or default. A var is that before the first step, and a cell of its state from
+ * then on. An input is what arrived, plus the outputs of the mechanisms that target it. */
 #include "compiler/elaborate/group/attribute.h"
 
 #include "compiler/elaborate/expression/array.h"
@@ -167,7 +167,8 @@ static Value elaborate_closure(const Context *context, Attribute *attribute) {
     value = expect_dimension(context, value, annotation.dimension, what);
     if (!is_error(value) && setting && by_default && annotation.dimension.is_free) {
         /* The members that the default reads may be set from this one, as in `v = ...; v_rest = v`. */
-        attribute->awaits_default = !value.dimension.is_free && uses_any(by_default, attribute->instance->members);
+        attribute->awaits_default =
+            !value.dimension.is_free && reads_any_name(by_default, attribute->instance->members);
         if (!attribute->awaits_default)
             value = match_default(context, attribute, value);
     }
@@ -283,7 +284,7 @@ void check_unread_attribute(const Context *reader, Attribute *attribute) {
             LIST_PUSH(
                 context.arena, &context.group->projection->substituted_params,
                 (SubstitutedParam){attribute->symbol->name, unit_text(context.arena, value.dimension), value.code});
-        /* Rewiring moves synapses, so they must carry what they would have looked up by their place. */
+        /* Rewiring moves synapses, so they must store the values that they would have looked up by index. */
         if (context.group->is_rewired && !value.extent && value.code->dependence & BY_ORDER)
             require_storage(&context, attribute);
     }

@@ -12,10 +12,10 @@ struct Attribute {
     Closure setting;
     Member *member;     /* of a var, an input, or a param that an update writes */
     Reference referent; /* of a ref */
-    Memo whole, own;    /* what its formula gives, and this element's part of that */
+    Memo whole, own;    /* the value of its setting or default, and this element's part of that */
     bool is_read_whole;
     bool awaits_default;      /* its setting has yet to be checked against the dimension of its default */
-    LIST(Instance *) outputs; /* the mechanisms that are aimed at an input */
+    LIST(Instance *) outputs; /* the mechanisms that target an input */
     Memo sum;                 /* of those and of what arrived */
 };
 
@@ -24,17 +24,17 @@ static inline bool is_attribute_of_kind(const Symbol *symbol, SyntaxVariableKind
     return symbol && symbol->kind == SYMBOL_ATTRIBUTE && attribute_kind(symbol->attribute) == kind;
 }
 
-/* One that is not valid gives error values. */
+/* Declares an attribute of the context's instance. An invalid attribute reads as an error value. */
 void declare_attribute(const Context *context, const SyntaxVariable *syntax, bool is_valid);
-/* Makes it a member of the group, if it has state. Those of a rule wait for this until their group is known. */
+/* Makes an attribute with state a member of its group. A rule's attributes wait until their group is known. */
 void join_group(const Context *context, Attribute *attribute);
-/* Tells whether a param has a cell. If not, it will have one when the program is elaborated again. */
+/* Tells whether a param is stored. If not, it will be when the program is elaborated again. */
 bool require_storage(const Context *context, const Attribute *attribute);
 Value read_attribute(const Context *context, Attribute *attribute, bool wants_array);
-/* What the attribute's setting or default gives this element. */
+/* The value that the attribute's setting or default gives this element. */
 Value initial_value(const Context *reader, Attribute *attribute);
 
 void complete_attribute(const Context *reader, Attribute *attribute);
 void check_unread_attribute(const Context *reader, Attribute *attribute);
-/* What a mechanism adds to the input that it is aimed at, if any. */
+/* The value that a mechanism adds to its target input. */
 Value elaborate_output(const Context *reader, Instance *mechanism);

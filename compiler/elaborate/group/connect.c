@@ -153,7 +153,7 @@ static Value read_ids(const Context *context, const SyntaxExpression *syntax, co
     return expect_between(context, expect_plain(context, ids, TYPE_INT, what), 0, slice->size - 1, what);
 }
 
-/* Gives the length. */
+/* Reads the sources and targets of `list`, and returns the list's length. */
 static Value read_list(const Context *context, const SyntaxExpression *const *arguments, Rule *rule) {
     Builder *builder = context->builder;
     const Projection *projection = context->group->projection;

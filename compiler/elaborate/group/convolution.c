@@ -9,7 +9,7 @@
 
 #define MAX_KERNEL_SIZE (INT64_C(1) << 48)
 
-/* One number serves for both axes. */
+/* Reads a height and a width. One number serves for both. */
 static bool read_pair(const Context *context, const SyntaxExpression *syntax, int64_t lowest, const char *what,
                       int64_t pair[2]) {
     if (!syntax)

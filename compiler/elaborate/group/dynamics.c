@@ -150,7 +150,7 @@ static void elaborate_handlers(const Context *outer, Instance *instance) {
     }
 }
 
-/* Gives METHOD_DEFAULT if the instance states none, or one that does not exist. */
+/* The method that the instance states; METHOD_DEFAULT if it states none, or an unknown one. */
 static Method read_method(const Context *outer, Instance *instance, SourceSpan *span) {
     static const char *const names[] = {"exact", "exponential_euler", "euler", "rk2", "rk4", NULL};
     const SyntaxExpression *syntax = instance->options[OPTION_METHOD].syntax;

@@ -1,9 +1,9 @@
-/* The equations, events, handlers and methods of instances whose slots are complete. */
+/* The equations, events, handlers and methods of instances whose attributes are complete. */
 #pragma once
 
 #include "compiler/elaborate/group/instance.h"
 
-/* Of a population's neuron and mechanisms. It includes refractoriness. */
+/* Elaborates the dynamics of a population's neuron and mechanisms, and its refractoriness. */
 void elaborate_neuron_dynamics(const Context *context, Group *group);
-/* Of a projection's synapse, and of its `pre` and `post` blocks. */
+/* Elaborates the dynamics of a projection's synapse and trace blocks. */
 void elaborate_synapse_dynamics(const Context *context, Group *group);

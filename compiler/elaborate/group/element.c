@@ -1,5 +1,5 @@
 /* A neuron is numbered by its id. A synapse is numbered by its pair or by its entry in a list where the rule allows
- * that, because its rank costs a sort of the whole projection. */
+ * that, because its index in a recording costs a sort of the whole projection. */
 #include "compiler/elaborate/group/element.h"
 
 #include "compiler/elaborate/expression/array.h"
@@ -38,7 +38,7 @@ bool lacks_autapses(const Projection *projection) {
     return !projection->rule.has_autapses && projection->pre.population == projection->post.population;
 }
 
-/* Counts barred autapses too. It has no index if the rule draws. */
+/* This numbering counts excluded autapses too. It has no index if the rule is random. */
 static Numbering number_by_rule(const Context *context) {
     Builder *builder = context->builder;
     const Builtins *builtins = builtins_of(context);
@@ -113,7 +113,7 @@ Value element_coordinates(const Context *context, SourceSpan span) {
                                              build_variable(context->builder, builtins_of(context)->post_id)});
 }
 
-/* `things` is a plural: "sources". */
+/* Indexes an array that must have `count` values. `things` names them in the plural: "sources". */
 static Value pick_element(const Context *context, Value value, Expression *index, Expression *count, const char *what,
                           const char *things) {
     value = prefer_scalar(context, value);
@@ -144,7 +144,7 @@ static Value pick_element(const Context *context, Value value, Expression *index
     return value;
 }
 
-/* Where autapses are barred, an array may leave them out or not. */
+/* Where autapses are excluded, an array may have values for them or not. */
 static Numbering number_for_size(const Context *context, Numbering by_rule, Expression *size) {
     Builder *builder = context->builder;
     Expression *is_full = build_equal(builder, size, by_rule.count);
@@ -208,7 +208,7 @@ Value own_element(const Context *context, Value value, const char *what) {
         return pick_for_trace_block(context, value, what);
     const Projection *projection = context->group->projection;
     Numbering numbering = number_by_rule(context);
-    /* Rather than sort synapses in case that a subscript of data turns out to be a row, take it for one value. */
+    /* A subscript of data is taken for one value: sorting the synapses in case it is a row would cost too much. */
     if (!numbering.index && !is_array(value))
         return expect_scalar(context, value);
     bool is_listed = projection && projection->rule.kind == RULE_LIST;

@@ -8,15 +8,15 @@ Value element_id(const Context *context, SourceSpan span);
 Value element_count(const Context *context, SourceSpan span);
 Value element_coordinates(const Context *context, SourceSpan span);
 
-/* A scalar stays as it is. `what` names what is set. */
+/* Picks the element's own value from an array; a scalar stays as it is. `what` names the setting. */
 Value own_element(const Context *context, Value value, const char *what);
-/* The same for the neurons at one end of a projection, and for all its pairs. */
+/* own_element for the neurons at one end of a projection, and for all its pairs. */
 Value pick_for_end(const Context *context, Value value, const Slice *slice, Side side, Expression *position,
                    const char *what);
 Value pick_for_pair(const Context *context, Value value, const char *what);
 bool lacks_autapses(const Projection *projection);
-/* The place of a synapse in a matrix of all pairs. */
+/* The row-major index of a synapse in a matrix of all pairs. */
 Expression *pair_index(const Context *context);
 
-/* Has the code's checks made before the first step, if they can be. */
+/* Schedules the code's checks before the first step, if their operands are known by then. */
 void check_at_start_up(const Context *context, Expression *code);

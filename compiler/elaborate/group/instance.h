@@ -1,12 +1,11 @@
-/* Groups, and the instances of definitions that they are made of.
- *
- * Groups are built in two steps. First all instances get their members, and learn which formula each one is set by.
- * Only then is any formula elaborated, when it is first read. So settings and groups may come in any order. */
+/* Groups, and the instances of definitions that they are made of. Groups are built in two steps. First all instances
+ * get their members, and each member the closure that sets it. A closure is elaborated later, when it is first read, so
+ * settings and groups may come in any order. */
 #pragma once
 
 #include "compiler/elaborate/base/scope.h"
 
-/* What an instance is told besides the values of its members. A member of the same name hides one. */
+/* The settings of an instance that are not members. A member of the same name hides an option. */
 typedef enum {
     OPTION_METHOD,
     OPTION_REFRACTORY,
@@ -34,13 +33,13 @@ struct Instance {
     Attribute *target;   /* what the arrow names, unless that was in error */
     bool lacks_settings; /* an error kept some from being read */
     Update *update;      /* of a rule, whose group is that of its first ref */
-    /* Of a `pre { }` or `post { }`, which is a mechanism of the population at that end: */
+    /* The rest is for a trace block: a `pre { }` or `post { }`, which is a mechanism of the population at that end. */
     TraceBlock *trace_block;
     Instance *synapse;
     Side side;
 };
 
-/* An update has one too, which holds its name and the instance of its rule. */
+/* A population or a projection. An update has a Group too, for its name and the instance of its rule. */
 struct Group {
     const char *name;
     const SyntaxDeclaration *syntax;
@@ -52,17 +51,17 @@ struct Group {
     Instance *instance;      /* NULL if its definition is missing */
     Map draw_site_counts;    /* tells the lets of one name apart */
     bool are_settings_known; /* all its settings are known */
-    bool is_visited;         /* it has had its turn to get instances, with or without errors */
+    bool is_visited;         /* it has been instantiated, with or without errors */
     bool is_setting_vars;
     Map exports; /* what other groups have read of it -> Expression */
-    /* Of a population: */
+    /* These fields are a population's. */
     Memo shape;
     Scope *families; /* of its mechanisms */
     LIST(Instance *) mechanisms;
     bool lacks_mechanisms;     /* an error kept some from being made */
     const Extent *list_extent; /* of the sources of `list` */
     Block own_step;            /* the neuron's `on step`, which waits for those of the trace blocks */
-    /* Of a projection: */
+    /* These fields are a projection's. */
     Group *ends[SIDE_POST + 1];
     Instance *trace_blocks[SIDE_POST + 1];
     bool is_sliced[SIDE_POST + 1];
@@ -77,7 +76,7 @@ static inline Owner owner_of(const Group *group) { return (Owner){group->populat
 static inline MemberList *members_of(const Group *group) {
     return group->population ? &group->population->members : &group->projection->members;
 }
-/* Empty for most projections. */
+/* A group's shape, which is empty for most projections. */
 static inline Shape shape_of(const Group *group) {
     return group->population ? group->population->shape : group->projection->shape;
 }
@@ -93,31 +92,31 @@ static inline bool shares_kernel(const Group *group) {
 
 const char *side_name(Side side);
 const char *definition_noun(SyntaxDefinitionKind kind);
-/* "neuron 'LIF'", or "the 'pre' block of synapse 'STDP'". */
+/* Names an instance's definition: "neuron 'LIF'", or "the 'pre' block of synapse 'STDP'". */
 const char *describe_definition(const Context *context, const Instance *instance);
-/* "population 'cells'", or "mechanism 'cells.syn'". */
+/* Names an instance: "population 'cells'", or "mechanism 'cells.syn'". */
 const char *describe_instance(const Context *context, const Instance *instance);
 
-/* Gives NULL if there is no such definition. */
+/* Instantiates the named definition. Returns NULL after reporting that there is none. */
 Instance *new_instance(const Context *context, Group *group, SyntaxDefinitionKind kind, SyntaxName definition,
                        const char *prefix, SourceSpan span);
 
-/* For text of the instance that was written in this scope: that of its members, or one among its settings. */
+/* The context for an instance's text in `scope`, which is that of its members or one among its settings. */
 Context instance_context(Elaborator *elaborator, Instance *instance, Scope *scope, Mode mode, const char *draw_site);
 Context option_context(Elaborator *elaborator, Instance *instance, Option option, Mode mode);
-/* Whether it was given by a setting, and not by the definition. */
+/* Whether a setting gave the option, and not the definition. */
 bool is_set(const Instance *instance, Option option);
-/* The name that sets it, or NULL if it does not suit this kind of instance. */
+/* The name that sets an option, or NULL if this kind of definition has no such option. */
 const char *option_name(Option option, SyntaxDefinitionKind kind);
 
 /* Visits the group's own instance, and then its mechanisms or trace blocks. */
 void for_each_instance(const Context *context, Group *group, void (*visit)(const Context *, Instance *));
-/* These elaborate its params, and the first values of its vars. All params of a group come first. */
+/* Elaborate an instance's params, and the initial values of its vars. All params of a group come first. */
 void complete_params(const Context *context, Instance *instance);
 void complete_vars(const Context *context, Instance *instance);
 /* Checks the lets and the arrays that nothing has read, and the definition's asserts. */
 void complete_unread(const Context *context, Instance *instance);
-/* Tells, of each error since the `first` report that lies outside the group's text, which group it was found for. */
+/* Adds a hint that names the group to each error from report `first` on that lies outside the group's text. */
 void add_group_hints(const Context *context, const Group *group, size_t first);
 /* Tells whether the group's settings are known, and reports the read of `name` otherwise. */
 bool may_read_members(const Context *context, const Group *group, SourceSpan span, const char *name);

@@ -11,13 +11,13 @@ typedef struct {
     size_t count;
 } Label;
 
-/* These give false after an error. */
+/* extend_label and read_label return false after an error. */
 bool extend_label(const Context *context, Label *label, SyntaxExpressions indices);
 bool read_label(const Context *context, const SyntaxLabel *syntax, Label *label);
 /* Makes `member` known under the label, in the scope's family of that name. */
 bool join_family(const Context *context, Scope *scope, SyntaxName name, const Label *label, void *member);
 
-/* Gives NULL if the family has no such member. */
+/* The group or mechanism of the family that has this label, or NULL. */
 void *family_member(const Symbol *family, const Label *label);
-/* As it is written in a model: "cortex[L23E]". */
+/* The label as a model writes it: "cortex[L23E]". */
 const char *spell_label(Arena *arena, const Label *label);

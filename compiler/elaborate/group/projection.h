@@ -5,7 +5,7 @@
 
 void instantiate_projection(const Context *context, Group *group);
 void elaborate_projection(const Context *outer, Group *group);
-/* Of the context's group, in steps. */
+/* The delay of the context's projection, in steps. */
 Value projection_delay(const Context *reader);
 
 /* connect.c: fills in the projection's rule, and tells whether it is valid. */

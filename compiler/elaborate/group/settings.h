@@ -16,8 +16,8 @@ typedef struct {
 
 /* Unrolls `for` and `if`, and declares the lets in new scopes inside the context's. */
 Settings unroll_settings(const Context *context, SyntaxSettings syntax);
-/* A formula may be given again only from an `if` or `for` inside the block that gave it first. */
+/* Stores a setting's closure. Only an `if` or `for` inside the block that set it first may set it again. */
 void set_closure(const Context *context, Closure *closure, Setting setting, const SyntaxExpression *value,
                  const char *name);
-/* Tells the instance's members and options their formulas. Returns all settings, for the caller to find `with` in. */
+/* Gives the instance's members and options their closures. Returns all settings, so the caller can find each `with`. */
 Settings apply_settings(const Context *outer, Instance *instance, SyntaxSettings syntax);

@@ -9,12 +9,12 @@ bool read_shape(const Context *reader, Group *group);
 Slice whole_slice(const Context *context, Population *population);
 /* Narrows a whole slice to the ranges of a subscript. An index stands for a range of one. */
 bool cut_slice(const Context *context, const SyntaxExpression *subscript, Slice *slice);
-/* Where the neuron `id` is in the slice. One outside it counts as the nearest inside. */
+/* The position of neuron `id` in the slice. A neuron outside the slice counts as the nearest one inside. */
 Expression *position_in_slice(const Context *context, const Slice *slice);
 
-/* The lengths of its ranges. One run of ids that is no block has one axis. */
+/* The lengths of a slice's ranges. One run of ids that is no block has one axis. */
 Shape shape_of_slice(Arena *arena, const Slice *slice);
 int64_t shape_size(Shape shape);
 bool are_same_shape(Shape first, Shape second);
-/* "[3, 5]". */
+/* A shape as a model writes it: "[3, 5]". */
 const char *spell_shape(Arena *arena, Shape shape);

@@ -23,7 +23,7 @@ static const char *find_stored(const Context *context, const Projection *project
     return projection->needs_order ? "synapses that are looked up by their order, as 'id' and arrays do" : NULL;
 }
 
-/* What the storage cannot hold, or NULL. */
+/* Describes what the storage cannot hold, or returns NULL. */
 static const char *find_mismatch(const Context *context, const Group *group, Storage storage) {
     if (storage == STORAGE_SPARSE || !group->has_rule)
         return NULL;

@@ -17,7 +17,7 @@ static Context row_context(const Context *outer, Side side) {
     return context;
 }
 
-/* What stands before the `row` or `column` runs as a part of it. */
+/* Collects a connectivity's statements. Those before the `row` or `column` run as a part of it. */
 static bool open_connectivity(const Context *context, const SyntaxFunction *syntax, SyntaxStatements *statements,
                               Rule *rule) {
     SyntaxStatements body = syntax->body;

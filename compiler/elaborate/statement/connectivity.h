@@ -3,10 +3,10 @@
 
 #include "compiler/elaborate/group/instance.h"
 
-/* There is an argument for each of its parameters. Tells whether it is valid. */
+/* Fills the rule from a user's connectivity, given an argument for each parameter. Returns false after an error. */
 bool elaborate_connectivity(const Context *outer, const Symbol *connectivity, const SyntaxExpression *const *arguments,
                             Rule *rule);
-/* Of the context's update. */
+/* Elaborates the `row` of the context's update. */
 void elaborate_row(const Context *outer, const SyntaxStatement *row);
 
 void elaborate_add(const Context *context, const SyntaxStatement *syntax, Block *block);

@@ -69,7 +69,7 @@ void elaborate_print(const Context *context, const SyntaxExpression *call, Block
     append_statement(context->builder, block, STATEMENT_PRINT, (int)values.count, values.items)->site = site;
 }
 
-/* On one line, and with nothing that a message takes for a value. */
+/* Quotes text for a message: on one line, and with no `{}` that would be taken for a value. */
 static const char *quote(const Context *context, const char *text) {
     Text quoted = {.arena = context->arena};
     for (; *text; text++) {

@@ -1,7 +1,6 @@
-/* Control flow, and the trials of a body.
- *
- * A local has the type and the dimension of all that is assigned to it, which is known only once the body has been
- * read. So a body is elaborated again for as long as that turns up something new, and only the last trial counts. */
+/* Control flow, and type inference for locals. A local has the type and the dimension of all that is assigned to it,
+ * which is known only once the body has been read. So a body is elaborated in passes until no local changes, and only
+ * the last pass counts. */
 #include "compiler/elaborate/statement/statement.h"
 
 #include "compiler/elaborate/expression/array.h"

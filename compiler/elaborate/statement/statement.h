@@ -8,7 +8,7 @@ typedef struct Body {
     const SyntaxFunction *function; /* NULL for a handler */
     const struct Body *caller;
     Map widened; /* SyntaxName -> the LocalType that a local was found to need */
-    /* The rest starts afresh with each trial. */
+    /* The state that each inference pass starts afresh. */
     struct InferencePass {
         bool is_outdated; /* it assumed too little of a local */
         bool has_locals, falls_through;
@@ -20,7 +20,7 @@ typedef struct Body {
     } pass;
 } Body;
 
-/* Fills the body's trial. `arguments` are for the parameters of its function. Tells whether there was no error. */
+/* Elaborates a body into its `pass`. `arguments` are for its function's parameters. Returns false after an error. */
 bool elaborate_body(const Context *context, Body *body, SyntaxStatements statements, const Value *arguments);
 /* Appends the code of a handler to the block. */
 void elaborate_handler(const Context *context, SyntaxStatements statements, Block *block);
@@ -28,7 +28,7 @@ void elaborate_handler(const Context *context, SyntaxStatements statements, Bloc
 /* Whether the test holds for any of the statements, or of those in their branches and loops. */
 bool any_statement(SyntaxStatements statements, bool (*test)(const SyntaxStatement *));
 
-/* Tells apart the times that this place runs within one step. Only its low 32 bits count. */
+/* A counter that differs each time that this code runs within one step. Only its low 32 bits count. */
 Expression *count_repeats(const Context *context);
 Expression *nest_repeats(Builder *builder, Expression *outer, Expression *inner);
 
@@ -40,7 +40,7 @@ void assign_local(const Context *context, Block *block, const Symbol *symbol, Va
 
 /* assignment.c */
 void elaborate_assignment(const Context *context, const SyntaxStatement *syntax, Block *block);
-/* What an update does to a var or a param. */
+/* Elaborates an update's assignment to a var or a param. */
 void assign_member(const Context *outer, const SyntaxStatement *syntax, Reference reference, Block *block);
 
 /* delivery.c: an assignment to `target`, or to a member of `host`, `pre` or `post`. */
@@ -49,5 +49,5 @@ void elaborate_delivery(const Context *context, const SyntaxStatement *syntax, B
 /* print.c */
 void elaborate_print(const Context *context, const SyntaxExpression *call, Block *block);
 void elaborate_assert(const Context *context, const SyntaxExpression *call, Block *block);
-/* Has the asserts among the members of a definition checked at start-up. */
+/* Schedules the asserts that stand among a definition's members for start-up. */
 void assert_settings(const Context *outer, Instance *instance);
