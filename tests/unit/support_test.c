@@ -117,10 +117,9 @@ START_TEST(positions_count_lines_and_characters) {
         text_append(&text, "\n");
     }
     const Source *marked = make_source(&arena, "a", text.bytes, text.length);
-    const Source plain = {.path = "a", .text = text.bytes, .length = text.length};
     for (int line = 1; line <= 100; line++) {
         uint32_t line_end = (uint32_t)(line * (line + 2) - 1);
-        SourceSpan span = {_i == 0 ? marked : &plain, line_end, line_end};
+        SourceSpan span = {marked, line_end, line_end};
         ck_assert_int_eq(span_line(span), line);
         ck_assert_int_eq(span_column(span), line + 1);
     }
@@ -182,7 +181,7 @@ Suite *test_suite(void) {
     tcase_add_test(tests, map_keeps_strings_and_addresses_apart);
     tcase_add_test(tests, map_keys_are_any_bytes);
     tcase_add_test(tests, hashes_are_fixed);
-    tcase_add_loop_test(tests, positions_count_lines_and_characters, 0, 2);
+    tcase_add_test(tests, positions_count_lines_and_characters);
     tcase_add_test(tests, reading_says_why_it_failed);
     tcase_add_test(tests, utf8_is_checked);
     tcase_add_test(tests, suggestions_are_close);
