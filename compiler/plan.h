@@ -9,15 +9,6 @@ typedef struct {
     const char *state_name; /* or NULL if it is not part of the state */
 } PlannedArray;
 
-typedef enum {
-    LAYOUT_STATIC_TABLE, /* sparse, in the table that all such projections share */
-    LAYOUT_SPARSE,
-    LAYOUT_DENSE,
-    LAYOUT_BITMASK,
-    LAYOUT_PROCEDURAL,
-    LAYOUT_KERNEL, /* of a convolution */
-} Layout;
-
 typedef struct {
     const Model *model;
     KernelProgram program;
@@ -44,8 +35,8 @@ typedef struct {
     int64_t instance_step;
     const char *unsplittable;
     double dt_numerator, dt_denominator;
-    IntegratorList *integrators; /* for each group */
-    Layout *layouts;             /* for each projection */
+    IntegratorList *integrators;          /* for each group */
+    const struct SynapseLayout **layouts; /* for each projection */
 } Plan;
 
 /* Needs:  a model without errors. It takes over the model's arrays, and gives them ids and their final types.

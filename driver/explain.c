@@ -1,5 +1,7 @@
 #include "driver/explain.h"
 
+#include "compiler/lower/layout/layout.h"
+
 #include "runtime/abi/launch.h"
 #include "support/text.h"
 
@@ -104,20 +106,9 @@ static double expected_synapses(const Projection *projection) {
     return value;
 }
 
-static const char *layout_name(Layout layout) {
-    static const char *const names[] = {"sparse, in the table that all such share; delivered early",
-                                        "sparse",
-                                        "dense",
-                                        "bitmask",
-                                        "procedural",
-                                        "a kernel"};
-    return names[layout];
-}
-
 static void explain_merged_projections(Text *text, const Plan *plan, const MergedGroup *merged, bool *is_listed) {
     const Model *model = plan->model;
-    text_format(text, "    storage: %s\n",
-                layout_name(plan->layouts[merged->groups.items[0] - model->populations.count]));
+    text_format(text, "    storage: %s\n", plan->layouts[merged->groups.items[0] - model->populations.count]->name);
     explain_integrators(text, &plan->integrators[merged->groups.items[0]]);
     for (size_t k = 0; k < merged->groups.count; k++) {
         const Projection *projection = model->projections.items[merged->groups.items[k] - model->populations.count];
@@ -190,8 +181,8 @@ static void explain_memory(Text *text, const Plan *plan) {
     }
     for (size_t i = 0; i < model->projections.count; i++) {
         double expected = expected_synapses(model->projections.items[i]);
-        double bytes = plan->layouts[i] == LAYOUT_STATIC_TABLE ? (double)entry_bytes : 0;
-        is_complete &= expected >= 0 || (bytes == 0 && plan->layouts[i] != LAYOUT_SPARSE);
+        double bytes = plan->layouts[i]->is_static_table ? (double)entry_bytes : 0;
+        is_complete &= expected >= 0 || (bytes == 0 && !plan->layouts[i]->is_listed);
         synapses += fmax(0, expected) * bytes;
     }
     for (size_t i = 0; i < plan->populations.count; i++)

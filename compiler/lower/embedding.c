@@ -110,7 +110,7 @@ void embed_projection(Synapses *synapses) {
         .pre_size = (uint32_t)projection->pre.size,
         .post_size = (uint32_t)projection->post.size,
         .count = array_id(lowering, synapses->is_rewired ? synapses->list.room : synapses->count),
-        .is_convolution = synapses->layout == LAYOUT_KERNEL,
+        .is_convolution = synapses->layout->shares_slots,
         .is_rewired = synapses->is_rewired,
         .has_gaps = !is_packed(synapses),
         .is_lazy = synapses->updated != NULL,

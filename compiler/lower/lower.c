@@ -104,7 +104,7 @@ static Plan *start_plan(Builder *builder, const Model *model) {
     plan->program.element = new_placeholder(builder, "element", TYPE_WORD, BINDING_STEP);
     plan->program.step = model->builtins.running_step;
     plan->integrators = ARENA_ARRAY(arena, IntegratorList, model->populations.count + model->projections.count);
-    plan->layouts = ARENA_ARRAY(arena, Layout, model->projections.count);
+    plan->layouts = ARENA_ARRAY(arena, const SynapseLayout *, model->projections.count);
     LIST_PUSH(arena, &plan->arrays, (PlannedArray){0});
     LIST_PUSH(arena, &plan->sites, (Site){.message = ""});
     split_dt(plan);

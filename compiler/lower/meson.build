@@ -1,5 +1,6 @@
 subdir('neuron')
 subdir('connect')
+subdir('layout')
 subdir('synapse')
 subdir('update')
 

@@ -16,7 +16,7 @@ void refuse_split(Lowering *lowering, SourceSpan span, const char *format, ...) 
 
 /* Many targets use one element of a convolution's kernel, so every rank has all of it, and updates it alike. */
 static bool is_kernel(const Lowering *lowering, Owner owner) {
-    return owner.projection && synapses_of(lowering, owner.projection)->layout == LAYOUT_KERNEL;
+    return owner.projection && synapses_of(lowering, owner.projection)->layout->shares_slots;
 }
 
 static void check_synapses(const Synapses *synapses) {
@@ -42,7 +42,7 @@ static bool can_partition(const Synapses *synapses) {
     for (size_t i = 0; i < projection->checks.count; i++)
         if (!is_fixed_at(projection->checks.items[i], BINDING_GROUP))
             return false;
-    return synapses->layout == LAYOUT_SPARSE && !projection->needs_order && projection->shape.count == 0 &&
+    return synapses->layout->is_listed && !projection->needs_order && projection->shape.count == 0 &&
            !synapses->is_rewired;
 }
 
@@ -79,7 +79,7 @@ void plan_split(Lowering *lowering) {
         return;
     for (size_t i = 0; i < model->projections.count; i++) {
         Synapses *synapses = &lowering->synapses[i];
-        if (synapses->layout != LAYOUT_STATIC_TABLE)
+        if (!synapses->layout->is_static_table)
             check_synapses(synapses);
         synapses->is_partitioned = can_partition(synapses);
     }
@@ -129,7 +129,7 @@ void describe_targets(const Synapses *synapses, SnnProjectionDescription *descri
         arena_copy(synapses->lowering->arena,
                    &(SnnTargetsDescription){.first = array_id(synapses->lowering, synapses->first_target),
                                             .end = array_id(synapses->lowering, synapses->end_target),
-                                            .list = synapses->layout == LAYOUT_SPARSE ? synapses->list.index : -1,
+                                            .list = synapses->layout->is_listed ? synapses->list.index : -1,
                                             .is_cut = synapses->is_partitioned,
                                             .range_count = (uint32_t)runs.count / 2,
                                             .ranges = runs.items},

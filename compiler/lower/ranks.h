@@ -2,7 +2,7 @@
  * kernels are constant, and so cost nothing, in a program that is built without MPI. */
 #pragma once
 
-#include "compiler/lower/synapse/synapses.h"
+#include "compiler/lower/layout/layout.h"
 
 static inline bool is_split_by_instance(const Lowering *lowering) { return lowering->model->batch > 1; }
 /* Keeps the first reason for which the model runs on one rank only. It holds only for a split by neuron. */

@@ -106,26 +106,14 @@ static Expression *read_history(const Resolver *resolver, const Foreign *foreign
 
 static SynapseReference find_transposed(const Resolver *resolver, const Foreign *foreign) {
     Builder *builder = resolver->rewriter.builder;
-    Synapses *other = synapses_of(resolver->lowering, foreign->owner.projection);
-    SynapseReference own = resolver->reference;
-    if (other->layout != LAYOUT_KERNEL) {
-        SynapseReference reference = synapse_of_pair(other, own.post, own.pre);
-        const Site *site = new_site(resolver->lowering, foreign->span, "'%s' has no synapse that runs the other way",
-                                    other->projection->name);
-        if (other->layout != LAYOUT_DENSE || !is_packed(other))
-            reference.slot = build_check(builder, site, build_at_most(builder, build_int(builder, 0), reference.slot),
-                                         reference.slot, NULL);
-        return reference;
-    }
-    const Convolution *convolution = &resolver->view.owner.projection->rule.convolution;
-    if (convolution->is_pooling)
-        return synapse_of_slot(other, own.slot);
-    Expression *rows = build_int(builder, features_at(convolution, SIDE_PRE));
-    Expression *columns = build_int(builder, features_at(convolution, SIDE_POST));
-    Expression *within = build_remainder(builder, own.slot, build_multiply(builder, rows, columns));
-    Expression *turned = build_add(builder, build_multiply(builder, build_remainder(builder, within, columns), rows),
-                                   build_quotient(builder, within, columns));
-    return synapse_of_slot(other, build_add(builder, build_subtract(builder, own.slot, within), turned));
+    const Synapses *other = synapses_of(resolver->lowering, foreign->owner.projection);
+    SynapseReference back = other->layout->reverse(other, resolver->view.owner.projection, resolver->reference);
+    const Site *site = new_site(resolver->lowering, foreign->span, "'%s' has no synapse that runs the other way",
+                                other->projection->name);
+    if (!is_full_array(other))
+        back.slot =
+            build_check(builder, site, build_at_most(builder, build_int(builder, 0), back.slot), back.slot, NULL);
+    return back;
 }
 
 /* An index that the model gives may be fixed, but what it reaches is not. */
@@ -154,7 +142,7 @@ static SynapseReference find_by_rank(Resolver *resolver, const Expression *expre
             build_check(builder, new_site(lowering, foreign->span, "'%s' has no synapse {}", other->projection->name),
                         fits, index, index);
     }
-    return synapse_of_slot(other, index);
+    return other->layout->at_slot(other, index);
 }
 
 static Expression *resolve_foreign(Resolver *resolver, const Expression *expression) {

@@ -1,6 +1,6 @@
 /* Lists the arrays that a checkpoint holds. Their names are part of its format (docs/checkpoints.md), so they come from
  * the model alone. The resume kernel must compute again whatever else lasts from one step to the next. */
-#include "compiler/lower/synapse/synapses.h"
+#include "compiler/lower/layout/layout.h"
 
 #include <assert.h>
 

@@ -1,5 +1,4 @@
 snnc_sources += files(
-  'convolution.c',
   'lists.c',
   'positions.c',
   'rules.c',

@@ -282,11 +282,10 @@ static void run_own_rule(const Visitor *visitor, Block *block, End end, End othe
                  replace_statements(builder, visitor->rule->body, STATEMENT_CONNECT, lower_add, &adder));
 }
 
-static Block *open_convolution(const Visitor *visitor, Block *block) {
+static Block *open_taps(const Visitor *visitor, Block *block) {
     Builder *builder = visitor->builder;
     SynapseReference reference;
-    block =
-        traverse_convolution(builder, &visitor->rule->convolution, block,
+    block = open_convolution(builder, &visitor->rule->convolution, block,
                              (Traversal){.side = SIDE_PRE, .position = id_of(visitor, pre_end(visitor))}, &reference);
     append_declare(builder, block, visitor->builtins->post_id, reference.post);
     append_declare(builder, block, visitor->builtins->identity, reference.slot);
@@ -322,7 +321,7 @@ static Block *open_synapses_of(const Visitor *visitor, Block *block) {
     case RULE_INDEGREE: return open_picks(visitor, block, post, pre, amount);
     case RULE_OUTDEGREE: return open_picks(visitor, block, pre, post, amount);
     case RULE_TOTAL: return open_picks(visitor, block, pre, post, share_of_total(visitor));
-    case RULE_CONVOLUTION: return open_convolution(visitor, block);
+    case RULE_CONVOLUTION: return open_taps(visitor, block);
     case RULE_ROW: run_own_rule(visitor, block, pre, post); break;
     case RULE_COLUMN: run_own_rule(visitor, block, post, pre); break;
     case RULE_LIST: break;

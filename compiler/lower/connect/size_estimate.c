@@ -1,6 +1,6 @@
 /* Tells the runtime how large a projection will be before it draws a synapse, so that it can refuse one that cannot
  * fit. */
-#include "compiler/lower/synapse/synapses.h"
+#include "compiler/lower/layout/layout.h"
 
 /* What the rule's amount is multiplied by, or 0 if only running the rule tells. */
 static double synapses_for_amount(const Projection *projection) {
@@ -38,5 +38,5 @@ void estimate_size(Synapses *synapses, SnnProjectionDescription *description) {
                                           build_real(builder, synapses_for_amount(projection)));
     description->expected =
         array_id(synapses->lowering, derive_scalar(&synapses->hoister, "expected", TYPE_DOUBLE, expected));
-    description->entries_of_synapse = synapses->layout == LAYOUT_STATIC_TABLE ? count_sure_deliveries(projection) : 0;
+    description->entries_of_synapse = synapses->layout->is_static_table ? count_sure_deliveries(projection) : 0;
 }

@@ -89,7 +89,7 @@ static void measure_handler(Measurer *measurer, const Handler *handler) {
 void measure_delays(Synapses *synapses) {
     const Projection *projection = synapses->projection;
     Measurer measurer = {.synapses = synapses};
-    for (size_t i = 0; synapses->layout != LAYOUT_STATIC_TABLE && i < projection->handlers.count; i++)
+    for (size_t i = 0; !synapses->layout->is_static_table && i < projection->handlers.count; i++)
         measure_handler(&measurer, &projection->handlers.items[i]);
     visit_statements(projection->on_step, STATEMENT_DELIVER, measure_after, &measurer);
     Uses uses = uses_of_synapses(synapses);

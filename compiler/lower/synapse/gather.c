@@ -100,14 +100,10 @@ static Expression *by_device(Builder *builder, Expression *on_gpu, Expression *o
     return build_effect(builder, TYPE_INT, "snn_by_device", false, OPERANDS(on_gpu, on_cpu));
 }
 
-static bool is_full_grid(const Synapses *synapses) {
-    return synapses->layout == LAYOUT_KERNEL || (synapses->layout == LAYOUT_DENSE && is_packed(synapses));
-}
-
 static Tile choose_tile(const Synapses *synapses, int64_t parts) {
     Builder *builder = synapses->builder;
     const Projection *projection = synapses->projection;
-    TileSize whole = {is_full_grid(synapses) ? features_of(projection, SIDE_POST) : 1,
+    TileSize whole = {is_full_array(synapses) ? features_of(projection, SIDE_POST) : 1,
                       synapses->lowering->model->batch};
     int64_t sums = projection->post.size * whole.instances * parts;
     Tile tile = {.on_gpu = fit_tile(whole, parts > 1 ? SPLIT_GPU_TILE : GPU_TILE, sums / FEWEST_GPU_THREADS),
@@ -169,7 +165,7 @@ static Block repeat_over_tile(Synapses *synapses, const Tile *tile, Traversal tr
     Lowering *lowering = synapses->lowering;
     Builder *builder = synapses->builder;
     SynapseReference first = synapse_at_cursor(lowering);
-    if (traversal.run > 1 && is_full_grid(synapses) &&
+    if (traversal.run > 1 && is_full_array(synapses) &&
         tile->on_gpu.features == features_of(synapses->projection, SIDE_POST))
         first.slot = show_run(builder, first.slot, traversal, tile->on_gpu.features);
     Block block = {0};
@@ -178,7 +174,7 @@ static Block repeat_over_tile(Synapses *synapses, const Tile *tile, Traversal tr
     first.post = append_temporary(builder, &block, "first_target", first.post);
     Expression *offset;
     Block *inner = for_tile(lowering, &block, tile, &offset);
-    if (is_full_grid(synapses)) {
+    if (is_full_array(synapses)) {
         enter_synapse(synapses, inner,
                       (SynapseReference){build_add(builder, first.slot, offset), first.pre,
                                          build_add(builder, first.post, offset)});

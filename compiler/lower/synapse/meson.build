@@ -10,8 +10,6 @@ snnc_sources += files(
   'ring_growth.c',
   'sending.c',
   'slots.c',
-  'storage.c',
   'synapse_step.c',
   'terms.c',
-  'walks.c',
 )

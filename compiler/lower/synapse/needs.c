@@ -68,20 +68,20 @@ static bool fits_wiring(const Synapses *synapses) {
 }
 
 /* The wiring knows nothing of instances, and delivers only at the end of a step. */
-static Layout choose_layout(const Synapses *synapses, bool has_static_table) {
+static const SynapseLayout *choose_layout(const Synapses *synapses, bool has_static_table) {
     const Projection *projection = synapses->projection;
     if (projection->rule.kind == RULE_CONVOLUTION)
-        return LAYOUT_KERNEL;
+        return &KERNEL_LAYOUT;
     switch (projection->storage) {
-    case STORAGE_DENSE: return LAYOUT_DENSE;
-    case STORAGE_BITMASK: return LAYOUT_BITMASK;
-    case STORAGE_PROCEDURAL: return LAYOUT_PROCEDURAL;
+    case STORAGE_DENSE: return &DENSE_LAYOUT;
+    case STORAGE_BITMASK: return &BITMASK_LAYOUT;
+    case STORAGE_PROCEDURAL: return &PROCEDURAL_LAYOUT;
     case STORAGE_SPARSE: break;
     }
     if (has_static_table && fits_wiring(synapses))
-        return LAYOUT_STATIC_TABLE;
+        return &STATIC_TABLE_LAYOUT;
     bool is_free = !projection->storage_span.source && !synapses->is_rewired;
-    return is_free && projection->shape.count > 0 ? LAYOUT_DENSE : LAYOUT_SPARSE;
+    return is_free && projection->shape.count > 0 ? &DENSE_LAYOUT : &SPARSE_LAYOUT;
 }
 
 /* ---- Synapses ---- */
@@ -110,7 +110,7 @@ static void note_projection(Synapses *synapses) {
     visit_statements(projection->on_step, STATEMENT_DELIVER, ask_for_input_buffer, &(Sender){synapses, false, true});
     for (size_t i = 0; i < projection->handlers.count; i++) {
         const Handler *handler = &projection->handlers.items[i];
-        if (synapses->layout == LAYOUT_STATIC_TABLE) {
+        if (synapses->layout->is_static_table) {
             port_of(lowering, handler->event)->uses |= SNN_EVENT_DELIVERED;
             lowering->plan->has_static_table = true;
         } else {

@@ -64,7 +64,7 @@ Generator generate_in_order(Synapses *synapses, Block body) {
     append_declare(builder, synapse, builtins->identity,
                    build_load(builder, synapses->list.sorted, build_add(builder, index, build_int(builder, 1))));
     Expression *identity = build_variable(builder, builtins->identity);
-    append_declare(builder, synapse, builtins->synapse_index, synapses->layout == LAYOUT_KERNEL ? identity : rank);
+    append_declare(builder, synapse, builtins->synapse_index, synapses->layout->shares_slots ? identity : rank);
     if (synapses->first_rank)
         append_declare(builder, synapse, synapses->first_rank, build_load(builder, synapses->origins, rank));
     if (synapses->projection->rule.kind == RULE_LIST)
@@ -79,7 +79,7 @@ Generator generate_synapses(Synapses *synapses, Block body) {
     if (synapses->projection->needs_order || synapses->is_rewired)
         return generate_in_order(synapses, body);
     Block synapse = {0};
-    if (synapses->layout != LAYOUT_STATIC_TABLE)
+    if (!synapses->layout->is_static_table)
         declare_cursor(synapses, &synapse, NULL);
     append_block(synapses->builder, &synapse, body);
     return generate_by_rule(synapses->lowering, synapses->projection, synapse);
@@ -157,17 +157,32 @@ static void start_list(Synapses *synapses) {
     description->added = array_id(lowering, synapses->added);
 }
 
+static void refuse_stored_values(Synapses *synapses) {
+    const Projection *projection = synapses->projection;
+    const Builtins *builtins = synapses->builtins;
+    Uses uses = uses_of_synapses(synapses);
+    if (!is_identified_by_pair(projection) &&
+        (is_used(&uses, builtins->identity) || is_used(&uses, builtins->ordinal))) {
+        report_error(synapses->lowering->diagnostics, projection->storage_span,
+                     "bitmask storage cannot hold '%s': with this rule, its draws and arrays would have to be stored",
+                     projection->name);
+        add_hint(synapses->lowering->diagnostics, "use sparse or dense storage, or leave the choice to the compiler");
+    }
+}
+
 void place_projection(Synapses *synapses) {
     Lowering *lowering = synapses->lowering;
     const Projection *projection = synapses->projection;
-    if (projection->needs_order || synapses->layout == LAYOUT_SPARSE || needs_list_to_record(synapses))
+    if (projection->needs_order || synapses->layout->is_listed || needs_list_to_record(synapses))
         start_list(synapses);
     if (!is_split_by_instance(lowering) &&
-        (synapses->layout != LAYOUT_STATIC_TABLE || recordings_of(lowering, projection)->count > 0)) {
+        (!synapses->layout->is_static_table || recordings_of(lowering, projection)->count > 0)) {
         synapses->first_target = new_scalar(lowering, "first_target", TYPE_INT);
         synapses->end_target = new_scalar(lowering, "end_target", TYPE_INT);
     }
-    start_storage(synapses);
+    allocate_slots(synapses);
+    if (synapses->layout == &BITMASK_LAYOUT)
+        refuse_stored_values(synapses);
     for (size_t i = 0; i < projection->members.count; i++)
         adopt_member(lowering, synapses->hoister.owner, projection->members.items[i]);
     if (synapses->is_rewired) {
@@ -183,7 +198,7 @@ void lower_projection(Synapses *synapses) {
         list_synapses(synapses);
     check_asserts(synapses);
     lower_static_deliveries(synapses);
-    if (synapses->layout != LAYOUT_STATIC_TABLE) {
+    if (!synapses->layout->is_static_table) {
         plan_equations(synapses);
         measure_delays(synapses);
         lower_synapse_stages(synapses);
@@ -196,12 +211,13 @@ void lower_projection(Synapses *synapses) {
 void finish_projection(Synapses *synapses) {
     Hoister *hoister = &synapses->hoister;
     embed_projection(synapses);
-    if (synapses->layout != LAYOUT_STATIC_TABLE) {
+    if (!synapses->layout->is_static_table) {
         preset_globals(hoister, synapses->projection->members);
         populate_slots(synapses);
         for (size_t i = 0; i < synapses->rewirings.count; i++)
             lower_synapse_creation(synapses, synapses->rewirings.items[i]);
-        arrange_storage(synapses);
+        if (synapses->layout->build_indexes)
+            synapses->layout->build_indexes(synapses);
         hash_slots(synapses);
     }
     add_task(
@@ -214,7 +230,7 @@ void finish_projection(Synapses *synapses) {
 
 bool is_independent(const Synapses *synapses) {
     const Projection *projection = synapses->projection;
-    if (synapses->layout != LAYOUT_STATIC_TABLE || synapses->list.count ||
+    if (!synapses->layout->is_static_table || synapses->list.count ||
         recordings_of(synapses->lowering, projection)->count > 0)
         return false;
     Arena scratch = {0};

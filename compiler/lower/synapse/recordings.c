@@ -30,7 +30,7 @@ static void describe_shape(Sampler *sampler) {
     if (sampler->recording->is_global) {
         sampler->count = build_int(synapses->builder, 1);
     } else if (is_by_slot(synapses, sampler->recording)) {
-        bool is_flat = synapses->layout != LAYOUT_KERNEL;
+        bool is_flat = !synapses->layout->shares_slots;
         int64_t count = count_shaped(synapses->hoister.owner);
         description->rank = is_flat ? 1 : (uint32_t)shape->count;
         uint64_t *axes = ARENA_ARRAY(synapses->builder->arena, uint64_t, description->rank);

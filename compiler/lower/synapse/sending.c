@@ -182,7 +182,7 @@ Block lower_sending(Sending *sending, Block *prologue, Block code) {
     Lowering *lowering = synapses->lowering;
     Builder *builder = synapses->builder;
     CodeKind kind = sending->is_static && uses_of_block(builder->arena, code).locals.count > 0 ? CODE_SETUP : CODE_STEP;
-    if (synapses->layout == LAYOUT_KERNEL)
+    if (synapses->layout->shares_slots)
         code = draw_for_pairs(lowering, code);
     code = replace_statements(builder, code, STATEMENT_DELIVER, lower_delivery, sending);
     View view = {synapses->hoister.owner, STORES_ALL, true, end_stamp(lowering),

@@ -31,38 +31,16 @@ void initialise_slot(Synapses *synapses, Block *block, const Uses *given) {
     append_verbatim(builder, block, hoister->initialise_instances);
 }
 
-static void mark_pair(Synapses *synapses, Block *block) {
-    Lowering *lowering = synapses->lowering;
-    Builder *builder = synapses->builder;
-    const Builtins *builtins = synapses->builtins;
-    Expression *slot = build_variable(builder, lowering->cursor.index),
-               *pre = build_variable(builder, lowering->cursor.pre);
-    if (synapses->mask) {
-        Expression *bit = bit_of(synapses, pre, build_variable(builder, lowering->cursor.post));
-        Expression *was_set = build_effect(builder, TYPE_BOOL, "snn_set_bit", false,
-                                           OPERANDS(build_address(builder, synapses->mask), bit));
-        append_requirement(lowering, block, build_not(builder, append_temporary(builder, block, "was_set", was_set)),
-                           new_site(lowering, synapses->projection->storage_span,
-                                    "this storage cannot hold repeats, and source {} has two synapses to one target"),
-                           pre);
-    }
-    if (synapses->identities)
-        append_assign(builder, block, build_load(builder, synapses->identities, slot),
-                      build_variable(builder, builtins->identity));
-    if (synapses->ranks)
-        append_assign(builder, block, build_load(builder, synapses->ranks, slot),
-                      build_variable(builder, builtins->synapse_index));
-}
-
 void populate_slots(Synapses *synapses) {
     Builder *builder = synapses->builder;
     Block body = {0}, code = {0};
-    mark_pair(synapses, &body);
+    if (synapses->layout->insert)
+        synapses->layout->insert(synapses, &body);
     initialise_slot(synapses, &body, NULL);
     if (body.count == 0)
         return;
     append_declare(builder, &code, synapses->builtins->setting_step, build_int(builder, 0));
-    if (is_packed(synapses) && !synapses->mask) {
+    if (is_packed(synapses) && !synapses->grid.mask) {
         append_block(builder, open_slot(synapses, &code, element_number(synapses->lowering)), body);
         add_setup_task(&synapses->hoister, SNN_KERNEL_POPULATE, synapses->slot_count, code);
         return;
@@ -103,7 +81,7 @@ void hash_slots(Synapses *synapses) {
                                    build_variable(builder, lowering->cursor.post));
     if (is_split_by_instance(lowering))
         pair = build_select(builder, is_first_rank(builder), pair, build_int(builder, 0));
-    else if (synapses->layout == LAYOUT_KERNEL)
+    else if (synapses->layout->shares_slots)
         slot = append_if(builder, slot, is_first_rank(builder));
     Expression *total = append_temporary(builder, slot, "total", pair);
     Block *instance = for_instances(lowering, slot);

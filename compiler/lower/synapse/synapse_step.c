@@ -52,7 +52,7 @@ static Expression *step_by_source(Sending *sending, Block *block, Block code) {
     Builder *builder = synapses->builder;
     Expression *sources = build_int(builder, synapses->projection->pre.size);
     Teams teams = form_teams(synapses, block, SIDE_PRE, build_int(builder, synapses->lowering->model->batch),
-                             count_lanes(synapses, SIDE_PRE), sources);
+                             synapses->layout->count_lanes(synapses, SIDE_PRE), sources);
     declare_instance(synapses->lowering, block, teams.list);
     Block body = lower_sending(sending, block, code);
     Variable *source = new_counter(builder, "source");
@@ -171,8 +171,8 @@ static Expression *spread_events(Sending *sending, const Handler *handler, Block
                *delay = own_delay;
     bool delays_differ = !is_fixed_at(own_delay, BINDING_GROUP);
     Expression *delays = delays_differ ? count_delays(synapses, handler->side) : build_int(builder, 1),
-               *length = count_lanes(synapses, handler->side);
-    if (synapses->layout == LAYOUT_SPARSE)
+               *length = synapses->layout->count_lanes(synapses, handler->side);
+    if (synapses->layout->is_listed)
         length = build_floor_divide(builder, length, delays);
     Block code = {0};
     Teams teams = form_teams(
@@ -185,7 +185,7 @@ static Expression *spread_events(Sending *sending, const Handler *handler, Block
         Expression *shortest = size_scalar(synapses, "shortest_delay", shortest_delay(synapses, handler->side));
         delay = append_temporary(builder, block, "delay",
                                  build_add(builder, build_remainder(builder, teams.list, delays), shortest));
-        if (synapses->layout == LAYOUT_SPARSE)
+        if (synapses->layout->is_listed)
             teams.traversal.delay = delay;
     }
     if (sending->is_opening)
@@ -307,9 +307,9 @@ static Way choose_way(const Sending *sending, const Handler *handler) {
     if (!sending->is_static || projection->post.size * synapses->lowering->model->batch < MANY_TARGETS)
         return SEND_EACH;
     DeliveryCensus census = count_deliveries(sending, handler->body);
-    if (projection->rule.kind == RULE_ALL && synapses->layout != LAYOUT_SPARSE && census.direct > 0)
+    if (projection->rule.kind == RULE_ALL && synapses->layout->is_grid && census.direct > 0)
         return SEND_GATHERED;
-    bool is_countable = synapses->layout == LAYOUT_PROCEDURAL && census.count == 1 && census.uniform == 1 &&
+    bool is_countable = synapses->layout == &PROCEDURAL_LAYOUT && census.count == 1 && census.uniform == 1 &&
                         chunk_length_of(synapses->lowering, projection) &&
                         slice_runs(synapses->builder, &projection->post).count == 2;
     return is_countable ? SEND_COUNTED : SEND_EACH;

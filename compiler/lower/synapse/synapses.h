@@ -25,12 +25,12 @@ Array *add_generator(Hoister *hoister, SnnKernel kernel, Generator generator);
 
 /* ---- The projection ---- */
 
-/* Sparse synapses in the order of one end and, if it is delayed, of the delay at that end. An entry joins two halves:
- * the other end and the slot. */
+/* Sparse synapses, sorted by the neuron at one end and perhaps by the delay there. An entry joins two halves: the
+ * neuron at the other end, and the slot. */
 typedef struct {
     Array *keys, *entries, *starts;
-    Expression *shortest, *delay_count; /* scalars */
-} Ordering;
+    Expression *shortest, *delay_count; /* scalars, if it is sorted by delay */
+} SynapseIndex;
 
 /* Of the delay at one end, where it differs between synapses. */
 typedef struct {
@@ -43,7 +43,7 @@ typedef struct Synapses {
     const Builtins *builtins;
     const Projection *projection;
     Hoister hoister;
-    Layout layout;
+    const struct SynapseLayout *layout;
     bool is_updated, is_rewired, is_lowered_last;
     bool is_partitioned;              /* a rank lists and stores only its own synapses */
     Array *first_target, *end_target; /* scalars, of a rank; NULL where nothing asks */
@@ -53,9 +53,13 @@ typedef struct Synapses {
     Expression *slot_count;           /* a literal or a scalar */
     Array *origins, *added;           /* if it is rewired: the first rank of each, and the identities used since */
     Variable *first_rank;             /* what its delays then read in place of the rank, which changes */
-    Array *row_starts, *targets;      /* of sparse rows, once something walks them */
-    Array *mask, *identities, *ranks; /* of a grid, where its slots do not tell */
-    Ordering orderings[2][2];         /* by side, and by whether it is delayed */
+    struct {
+        Array *row_starts, *targets; /* once something traverses rows */
+        SynapseIndex indexes[2][2];  /* by side, and by whether delays are sorted too */
+    } sparse;
+    struct {
+        Array *mask, *identities, *indexes; /* each only where the slot does not tell */
+    } grid;
     DelayRange delays[2];
     Array *origin;     /* global: the step of its last reset, or NULL if it has none */
     Array *created;    /* the step at which each synapse was made, if it is rewired and `pause` needs that */
@@ -135,46 +139,9 @@ Expression *is_no_autapse(Builder *builder, const Projection *projection, Expres
 Block *append_lane_loop(Builder *builder, Block *block, Variable *variable, Expression *begin, Expression *end,
                         Traversal traversal);
 
-Block *traverse_convolution(Builder *builder, const Convolution *convolution, Block *block, Traversal traversal,
-                            SynapseReference *reference);
-/* The ends are those of a synapse that uses the slot, or the nearest to that where it lies in the padding. */
-SynapseReference synapse_in_convolution(Builder *builder, const Convolution *convolution, Expression *slot);
-int64_t lanes_of_convolution(const Convolution *convolution, Side side);
+Block *open_convolution(Builder *builder, const Convolution *convolution, Block *block, Traversal traversal,
+                        SynapseReference *synapse);
 int64_t features_at(const Convolution *convolution, Side side);
-
-/* ---- storage.c ---- */
-
-void start_storage(Synapses *synapses);
-/* Whether slots are the ranks, so that all are in use. */
-bool is_packed(const Synapses *synapses);
-SynapseReference synapse_at_cursor(const Lowering *lowering);
-SynapseReference synapse_of_slot(const Synapses *synapses, Expression *slot);
-SynapseReference synapse_in_grid(const Synapses *synapses, Expression *pre, Expression *post);
-/* Its slot is -1 if there is no such synapse. */
-SynapseReference synapse_of_pair(Synapses *synapses, Expression *pre, Expression *post);
-/* What a builtin of synapses is at a seat, or NULL if it is no such builtin or has no value here. */
-Expression *builtin_at(const Synapses *synapses, const Variable *builtin, SynapseReference reference);
-/* These declare the cursor and the builtins, and give the block that runs if the slot is in use. */
-Block *enter_if_in_use(const Synapses *synapses, Block *block, SynapseReference reference);
-Block *open_any_slot(Synapses *synapses, Block *block, Expression *slot);
-/* Likewise, if it is also the rank's own. */
-Block *open_slot(Synapses *synapses, Block *block, Expression *slot);
-Block *open_pair_in_grid(const Synapses *synapses, Block *block, Expression *pre, Expression *post);
-/* Declares the same for a seat that is known to be in use. */
-void enter_synapse(const Synapses *synapses, Block *block, SynapseReference reference);
-/* Declares the cursor from the builtins. A sparse slot is right only if the rank is given. */
-void declare_cursor(const Synapses *synapses, Block *block, Expression *rank);
-/* Of the mask: the length of a row, and the number of a pair. */
-int64_t words_in_row(const Synapses *synapses);
-Expression *bit_of(const Synapses *synapses, Expression *pre, Expression *post);
-
-/* ---- walks.c ---- */
-
-void traverse_synapses(Synapses *synapses, Block *block, Traversal traversal, Block body);
-/* About how many lanes could share a walk from that side. */
-Expression *count_lanes(const Synapses *synapses, Side side);
-/* Adds the tasks that fill in rows and orderings. */
-void arrange_storage(Synapses *synapses);
 
 /* ---- rings.c ---- */
 

@@ -53,7 +53,7 @@ Expression *total_delay(const Synapses *synapses, const Statement *delivery) {
 static Expression *neuron_at(const Synapses *synapses, Side side) {
     const Cursor *cursor = &synapses->lowering->cursor;
     Variable *position = side == SIDE_PRE ? cursor->pre : cursor->post;
-    if (synapses->layout == LAYOUT_STATIC_TABLE)
+    if (synapses->layout->is_static_table)
         position = side == SIDE_PRE ? synapses->builtins->pre_id : synapses->builtins->post_id;
     return slice_element(synapses->builder, slice_at(synapses->projection, side),
                          build_variable(synapses->builder, position));
@@ -136,9 +136,9 @@ static void lower_delivery(void *state, Block *block, const Statement *delivery)
                    operands[TERM]);
     if (weigher->kernel == SNN_KERNEL_SURVEY)
         append_call(builder, block, "snn_survey_term", true, ALL - FIRST_RUN, operands + FIRST_RUN);
-    else if (synapses->layout == LAYOUT_STATIC_TABLE && weigher->kernel == SNN_KERNEL_FILL)
+    else if (synapses->layout->is_static_table && weigher->kernel == SNN_KERNEL_FILL)
         append_call(builder, block, "snn_fill_entry", true, ALL, operands);
-    else if (synapses->layout == LAYOUT_STATIC_TABLE)
+    else if (synapses->layout->is_static_table)
         append_call(builder, block, "snn_count_entry", true, CHANNEL, operands);
 }
 
@@ -151,7 +151,7 @@ static Block lower_handlers(Weigher *weigher, SnnKernel kernel) {
     weigher->kernel = kernel;
     for (size_t i = 0; i < synapses->projection->handlers.count; i++) {
         weigher->handler = &synapses->projection->handlers.items[i];
-        if (synapses->layout != LAYOUT_STATIC_TABLE && !is_static(synapses, weigher->handler))
+        if (!synapses->layout->is_static_table && !is_static(synapses, weigher->handler))
             continue;
         if (synapses->lowering->model->has_batch)
             add_block_uses(&uses, weigher->handler->body);
@@ -177,8 +177,7 @@ static void count_synapses(Weigher *weigher) {
     Synapses *synapses = weigher->synapses;
     Builder *builder = synapses->builder;
     Expression *total = new_total(builder, "synapses", TYPE_INT);
-    Block body = synapses->layout == LAYOUT_STATIC_TABLE ? lower_handlers(weigher, SNN_KERNEL_COUNT) : (Block){0},
-          code = {0};
+    Block body = synapses->layout->is_static_table ? lower_handlers(weigher, SNN_KERNEL_COUNT) : (Block){0}, code = {0};
     add_to_total(builder, &body, total, build_int(builder, 1));
     Expression *distorted = count_distorted_delays(synapses);
     if (distorted) {
@@ -227,7 +226,7 @@ void lower_static_deliveries(Synapses *synapses) {
     Weigher weigher = {.synapses = synapses};
     count_synapses(&weigher);
     fill_entries(&weigher);
-    if (synapses->layout != LAYOUT_STATIC_TABLE && weigher.senders.count > 0)
+    if (!synapses->layout->is_static_table && weigher.senders.count > 0)
         add_generator(&synapses->hoister, SNN_KERNEL_SURVEY,
                       generate_synapses(synapses, lower_handlers(&weigher, SNN_KERNEL_SURVEY)));
 }

@@ -16,7 +16,7 @@ static bool transposes_grid(const Lowering *lowering, const Pass *pass) {
     Uses uses = uses_of_block(lowering->builder->arena, pass->body);
     for (size_t i = 0; i < uses.foreigns.count; i++)
         if (uses.foreigns.items[i]->foreign->relation == RELATION_TRANSPOSED)
-            return synapses_of(lowering, pass->owner.projection)->layout == LAYOUT_DENSE;
+            return is_stored_grid(synapses_of(lowering, pass->owner.projection)->layout);
     return false;
 }
 

@@ -1,5 +1,5 @@
-/* The geometry of convolutions and pooling, whose synapses are found by arithmetic. */
-#include "compiler/lower/synapse/synapses.h"
+/* The layout of convolutions and pooling. A synapse's slot is its element of the kernel, and arithmetic finds it. */
+#include "compiler/lower/layout/layout.h"
 
 enum { FEATURES = 2, FEW_FEATURES = 32 };
 
@@ -93,10 +93,12 @@ static bool shares_line(const Convolution *convolution, Side side) {
     return !convolution->is_pooling && features_at(convolution, other_side(side)) < FEW_FEATURES;
 }
 
-int64_t lanes_of_convolution(const Convolution *convolution, Side side) {
+static Expression *count_lanes(const Synapses *synapses, Side side) {
+    const Convolution *convolution = &synapses->projection->rule.convolution;
     int64_t features = convolution->is_pooling ? 1 : features_at(convolution, other_side(side));
     int64_t step = is_large(convolution, side) ? convolution->stride[1] : 1;
-    return shares_line(convolution, side) ? features * ((convolution->kernel[1] + step - 1) / step) : features;
+    int64_t taps = shares_line(convolution, side) ? (convolution->kernel[1] + step - 1) / step : 1;
+    return build_int(synapses->builder, features * taps);
 }
 
 static Block *traverse_line(Builder *builder, Block *block, Traversal traversal, Reach reach, int64_t features,
@@ -117,8 +119,8 @@ static Block *traverse_axis(Builder *builder, Block *block, const char *name, Re
     return append_lane_loop(builder, block, counter, reach.begin, reach.end, traversal);
 }
 
-Block *traverse_convolution(Builder *builder, const Convolution *convolution, Block *block, Traversal traversal,
-                            SynapseReference *reference) {
+Block *open_convolution(Builder *builder, const Convolution *convolution, Block *block, Traversal traversal,
+                        SynapseReference *synapse) {
     bool is_from_large = is_large(convolution, traversal.side);
     Coordinates at = {0};
     Expression **own = is_from_large ? at.large : at.small, **other = is_from_large ? at.small : at.large;
@@ -143,11 +145,24 @@ Block *traverse_convolution(Builder *builder, const Convolution *convolution, Bl
     }
     for (int axis = 0; axis < FEATURES; axis++)
         at.tap[axis] = build_subtract(builder, at.large[axis], corner_of(builder, convolution, &at, axis));
-    *reference = synapse_at(builder, convolution, &at, slot_of(builder, convolution, &at));
+    *synapse = synapse_at(builder, convolution, &at, slot_of(builder, convolution, &at));
     return block;
 }
 
-SynapseReference synapse_in_convolution(Builder *builder, const Convolution *convolution, Expression *slot) {
+static void traverse(Synapses *synapses, Block *block, Traversal traversal, Block body) {
+    Builder *builder = synapses->builder;
+    SynapseReference synapse;
+    block = open_convolution(builder, &synapses->projection->rule.convolution, block, traversal, &synapse);
+    if (bars_autapses(synapses->projection))
+        block = append_if(builder, block, is_no_autapse(builder, synapses->projection, synapse.pre, synapse.post));
+    enter_synapse(synapses, block, synapse);
+    append_block(builder, block, body);
+}
+
+/* The neurons are those of one synapse that uses the slot, or the nearest to that where it lies in the padding. */
+static SynapseReference at_slot(const Synapses *synapses, Expression *slot) {
+    Builder *builder = synapses->builder;
+    const Convolution *convolution = &synapses->projection->rule.convolution;
     Coordinates at = {0};
     Expression *rest = slot;
     for (Side side = SIDE_POST; side >= SIDE_PRE; side--)
@@ -162,3 +177,33 @@ SynapseReference synapse_in_convolution(Builder *builder, const Convolution *con
     }
     return synapse_at(builder, convolution, &at, slot);
 }
+
+static Expression *identity(const Synapses *synapses, SynapseReference synapse) {
+    (void)synapses;
+    return synapse.slot;
+}
+
+/* The same tap, with the features of the two ends exchanged. */
+static SynapseReference reverse(const Synapses *synapses, const Projection *forward, SynapseReference synapse) {
+    Builder *builder = synapses->builder;
+    const Convolution *convolution = &forward->rule.convolution;
+    if (convolution->is_pooling)
+        return at_slot(synapses, synapse.slot);
+    Expression *rows = build_int(builder, features_at(convolution, SIDE_PRE));
+    Expression *columns = build_int(builder, features_at(convolution, SIDE_POST));
+    Expression *within = build_remainder(builder, synapse.slot, build_multiply(builder, rows, columns));
+    Expression *turned = build_add(builder, build_multiply(builder, build_remainder(builder, within, columns), rows),
+                                   build_quotient(builder, within, columns));
+    return at_slot(synapses, build_add(builder, build_subtract(builder, synapse.slot, within), turned));
+}
+
+const SynapseLayout KERNEL_LAYOUT = {
+    .name = "a kernel",
+    .shares_slots = true,
+    .has_cells = true,
+    .at_slot = at_slot,
+    .identity = identity,
+    .reverse = reverse,
+    .traverse = traverse,
+    .count_lanes = count_lanes,
+};

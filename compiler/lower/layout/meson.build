@@ -1,0 +1,8 @@
+snnc_sources += files(
+  'convolution.c',
+  'grid.c',
+  'layout.c',
+  'procedural.c',
+  'sparse.c',
+  'static_table.c',
+)
