@@ -3,10 +3,7 @@
  * wherever they are read. Times are in ms, or in steps where that is said. */
 #pragma once
 
-#include "compiler/ir/code.h"
-
-typedef struct Population Population;
-typedef struct Projection Projection;
+#include "compiler/ir/foreign.h"
 
 /* A top-level param. Where its default reads other params, the code chooses between that and `value` by `is_set`. */
 typedef struct {
@@ -51,12 +48,6 @@ typedef enum {
     METHOD_ROSENBROCK,
 } Method;
 
-/* A group: one of the two is NULL. */
-typedef struct {
-    Population *population;
-    Projection *projection;
-} Owner;
-
 typedef struct Member Member;
 typedef LIST(Member *) MemberList;
 
@@ -96,28 +87,6 @@ struct Member {
     Member *residual;              /* or NULL; see integrate/compensate.h */
     Expression *is_slow;           /* a bool of at most BINDING_ELEMENT: whether the residual is in use */
 };
-
-/* The relation of the element that a foreign expression reads to the element that reads it. */
-typedef enum {
-    RELATION_PRE,  /* in a synapse's own code, as it was one `delay` ago; in an update, as it is */
-    RELATION_POST, /* likewise with `back_delay` */
-    /* The rest only in updates: */
-    RELATION_SAME, /* the element with this one's `id`. Lowering checks that projections have equally many synapses. */
-    RELATION_INDEXED, /* the one whose row-major id is the operand, which is checked to lie in a shape if there is one
-                       */
-    RELATION_TRANSPOSED, /* the synapse that runs the other way; for a convolution, the kernel's matching element */
-} Relation;
-
-/* A read of another element's state, in the same instance. A value that is fixed for a neuron needs no foreign
- * expression: it is computed from that neuron's id. An update may assign to a RELATION_SAME whose value is an own
- * cell. */
-typedef struct Foreign {
-    Relation relation;
-    Owner owner;
-    Expression *value; /* as that group's own code would read it, without locals; the same node for the same member */
-    SourceSpan span;
-    const char *name; /* of the member */
-} Foreign;
 
 typedef struct {
     const char *name; /* "spike", or "syn.full" */
@@ -265,18 +234,6 @@ struct Projection {
     ExpressionList checks;  /* evaluated once at start-up: at most BINDING_GROUP, but for reading `synapse_count` */
     ExpressionList asserts; /* likewise for each synapse: BINDING_ELEMENT */
 };
-
-typedef enum { REDUCTION_SUM, REDUCTION_MEAN, REDUCTION_MAXIMUM, REDUCTION_MINIMUM, REDUCTION_CUMSUM } ReductionKind;
-typedef enum { AXIS_GROUP, AXIS_BATCH, AXIS_FEATURES, AXIS_INCOMING, AXIS_OUTGOING } Axis;
-
-/* A reduction, which only an update has. The operand is an int or a real, as the result is; that of a mean is a real.
- * `features` needs a shape, and `incoming` and `outgoing` a projection that is no convolution. */
-typedef struct Reduction {
-    ReductionKind kind;
-    Axis axis;
-    Owner owner; /* whose own code the operand is: the update's group, or for AXIS_GROUP any other */
-    SourceSpan span;
-} Reduction;
 
 /* A reset of a whole group, or of one var. A trace block's var belongs to its projection. */
 typedef struct {

@@ -1,6 +1,6 @@
 #include "compiler/ir/dependence.h"
 
-#include "compiler/model.h"
+#include "compiler/ir/foreign.h"
 
 static unsigned of_instances(unsigned dependence) { return dependence & ACROSS_INSTANCES ? BY_INSTANCE_STATE : 0; }
 

@@ -1,7 +1,7 @@
 /* Lists what scalar code reads and writes. */
 #include "compiler/ir/uses.h"
 
-#include "compiler/model.h"
+#include "compiler/ir/foreign.h"
 
 Uses new_uses(Arena *arena) {
     Map empty = {.arena = arena};
