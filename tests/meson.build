@@ -17,8 +17,8 @@ openmp = dependency('openmp')
 
 # NAME: what unit/NAME_test.c needs besides the compiler's library, as a list of files().
 unit_tests = {
-  'buffer': files('../runtime/os/buffer.c'),
-  'command': [data_sources, command_sources, files('../runtime/os/os.c', 'unit/mock_simulation.c')],
+  'buffer': [],
+  'command': [data_sources, command_sources, files( 'unit/mock_simulation.c')],
   'data': data_sources,
   'units': [],
   'distributions': [],
@@ -26,7 +26,7 @@ unit_tests = {
   'propagator': [],
   'random': files('../runtime/kernel/cpu/batches.c'),
   'sampling': [],
-  'sorting': files('../runtime/os/buffer.c', '../runtime/record/sorting.c'),
+  'sorting': files('../runtime/record/sorting.c'),
   'diagnostics': [],
   'parser': [],
   'support': [],

@@ -1,7 +1,7 @@
 /* Hashes the state as a sum of one term for each value that is not zero. A term depends on what the value belongs to,
  * never on where it is kept, so neither tiles, ranks nor order matter. */
+#include "runtime/api/simulation.h"
 #include "runtime/kernel/random.h"
-#include "runtime/ranks/ranks.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -16,8 +16,8 @@ static uint64_t hash_name(const char *name) {
 static bool hash_array(SnnSimulation *simulation, SnnArrayId id, uint64_t *hash) {
     const SnnArrayDescription *array = snn_form(simulation->model, id);
     SnnBuffer runs = {0};
-    char *cells = snn_download(simulation, id);
-    bool is_found = cells && snn_find_own_cells(simulation, id, &runs);
+    char *cells = snn_download(&simulation->device, id);
+    bool is_found = cells && snn_find_own_cells(&simulation->ranks, id, &runs);
     uint64_t name = hash_name(array->state_name);
     for (size_t number = 0; is_found && number < runs.length / sizeof(SnnOwnRun); number++) {
         SnnOwnRun run = ((const SnnOwnRun *)runs.bytes)[number];
@@ -41,10 +41,10 @@ typedef struct {
 
 static void hash_strip(void *state, SnnStrip strip) {
     RingHasher *hasher = state;
-    const SnnLayout *layout = &hasher->simulation->layout;
+    const SnnLayout *layout = &hasher->simulation->device.layout;
     uint64_t name = hash_name(hasher->simulation->model->channels[strip.channel].name);
     for (uint32_t delay = 0; delay < layout->slots; delay++) {
-        const int32_t *words = hasher->rings + snn_word_of_strip(hasher->simulation, strip, delay);
+        const int32_t *words = hasher->rings + snn_word_of_strip(&hasher->simulation->device, strip, delay);
         for (uint32_t lane = 0; lane < strip.count; lane++, words += layout->words)
             for (uint32_t word = 0; word < layout->words; word++)
                 if (words[word] != 0)
@@ -54,22 +54,22 @@ static void hash_strip(void *state, SnnStrip strip) {
 }
 
 static bool hash_rings(SnnSimulation *simulation, uint64_t *hash) {
-    int32_t *rings = snn_download_pool(simulation, SNN_POOL_RINGS);
+    int32_t *rings = snn_download_pool(&simulation->device, SNN_POOL_RINGS);
     if (!rings)
         return false;
     RingHasher hasher = {.simulation = simulation, .rings = rings};
-    snn_visit_strips(simulation, hash_strip, &hasher);
+    snn_visit_strips(&simulation->network, hash_strip, &hasher);
     *hash += hasher.hash;
     free(rings);
     return true;
 }
 
 static bool hash_own_state(SnnSimulation *simulation, uint64_t *hash) {
-    *snn_scalar(simulation, simulation->model->hash) =
-        snn_is_root(simulation) ? snn_key(0, (uint64_t)simulation->step) : 0;
-    if (!snn_run_kernel(simulation, SNN_KERNEL_HASH))
+    SnnDevice *device = &simulation->device;
+    *snn_scalar(device, simulation->model->hash) = snn_is_root(device) ? snn_key(0, (uint64_t)device->step) : 0;
+    if (!snn_run_kernel(&simulation->network, SNN_KERNEL_HASH))
         return false;
-    *hash = *snn_scalar(simulation, simulation->model->hash);
+    *hash = *snn_scalar(device, simulation->model->hash);
     for (SnnArrayId id = 1; id < simulation->model->array_count; id++)
         if (snn_form(simulation->model, id)->state_name && !hash_array(simulation, id, hash))
             return false;
@@ -78,8 +78,9 @@ static bool hash_own_state(SnnSimulation *simulation, uint64_t *hash) {
 
 SnnStatus snn_state_hash(SnnSimulation *simulation, uint64_t *hash) {
     SNN_ENTER;
-    if (!snn_require_built(simulation) || !snn_settle(simulation))
-        return simulation->status;
-    return snn_outcome(simulation, snn_agree(simulation, hash_own_state(simulation, hash) &&
-                                                             snn_allreduce(simulation, SNN_SUM, hash, 1)));
+    if (!snn_require_built(simulation) || !snn_synchronise(&simulation->network))
+        return simulation->device.status;
+    return snn_outcome(simulation,
+                       snn_agree(&simulation->ranks, hash_own_state(simulation, hash) &&
+                                                         snn_allreduce(&simulation->ranks, SNN_SUM, hash, 1)));
 }

@@ -1,10 +1,13 @@
 runtime_files += files(
-  'errors.c',
+  'checkpoints.c',
+  'data.c',
   'hash.c',
   'projections.c',
   'properties.c',
+  'recordings.c',
   'settings.c',
   'simulation.c',
   'simulation.h',
+  'stepping.c',
   'vars.c',
 )

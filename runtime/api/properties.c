@@ -1,9 +1,8 @@
 /* Tells what a simulation has, by number or by name. */
-#include "runtime/devices/device.h"
+#include "runtime/api/simulation.h"
 
 #include <stdio.h>
 #include <string.h>
-#include <time.h>
 
 int snn_api_version(void) { return SNN_API_VERSION; }
 
@@ -12,34 +11,25 @@ void snn_copy_struct(void *to, size_t room, const void *from, size_t size) {
     memcpy(to, from, size < room ? size : room);
 }
 
-double snn_seconds_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
-
-double snn_time_of(const SnnSimulation *simulation, int64_t step) {
-    return (double)step * simulation->model->dt_numerator / simulation->model->dt_denominator;
-}
-
 void snn_get_info(const SnnSimulation *simulation, SnnInfo *info, size_t size) {
     SNN_ENTER;
+    const SnnDevice *device = &simulation->device;
     static const char *const schedule_names[] = {NULL, "launched", "resident"};
     const SnnModelDescription *model = simulation->model;
     SnnInfo whole = {
         .model = model->name,
         .backend = snn_backend_name,
         .version = model->version,
-        .device = simulation->device_name,
-        .schedule = schedule_names[simulation->schedule],
-        .schedule_reason = simulation->schedule == SNN_SCHEDULE_ANY ? NULL : simulation->schedule_reason,
-        .threads = simulation->threads,
-        .seed = *snn_scalar(simulation, model->seed),
+        .device = device->device_name,
+        .schedule = schedule_names[device->schedule],
+        .schedule_reason = device->schedule == SNN_SCHEDULE_ANY ? NULL : device->schedule_reason,
+        .threads = device->threads,
+        .seed = *snn_scalar(device, model->seed),
         .batch = model->batch,
         .dt = model->dt,
         .duration = model->duration,
-        .step = simulation->step,
-        .memory = simulation->peak_bytes,
+        .step = device->step,
+        .memory = device->peak_bytes,
         .startup_seconds = simulation->startup_seconds,
         .construct_seconds = simulation->construct_seconds,
         .population_count = model->population_count,
@@ -47,12 +37,12 @@ void snn_get_info(const SnnSimulation *simulation, SnnInfo *info, size_t size) {
         .array_count = model->var_count,
         .projection_count = model->projection_count,
         .parameter_count = model->parameter_count,
-        .time = snn_time_of(simulation, simulation->step),
-        .resumed_step = simulation->resumed_step,
-        .resumed_checksum = simulation->resumed_checksum,
+        .time = snn_time_of(device, device->step),
+        .resumed_step = simulation->checkpoints.resumed_step,
+        .resumed_checksum = simulation->checkpoints.resumed_checksum,
     };
     for (size_t index = 0; index < model->projection_count; index++)
-        whole.synapses += snn_count_synapses(simulation, index);
+        whole.synapses += snn_count_synapses(device, index);
     snn_copy_struct(info, size, &whole, sizeof whole);
 }
 
@@ -62,7 +52,9 @@ static SnnPopulationInfo describe_population(const SnnSimulation *simulation, si
     return (SnnPopulationInfo){.name = simulation->model->group_names[index],
                                .size = population->size / simulation->model->batch,
                                .can_spike = can_spike,
-                               .spikes = can_spike ? snn_count_events(simulation, (uint32_t)population->spike) : 0};
+                               .spikes = can_spike && simulation->is_built
+                                             ? snn_count_events(&simulation->monitor, (uint32_t)population->spike)
+                                             : 0};
 }
 
 static SnnProjectionInfo describe_projection(const SnnSimulation *simulation, size_t index) {
@@ -73,7 +65,7 @@ static SnnProjectionInfo describe_projection(const SnnSimulation *simulation, si
                                .post = model->group_names[projection->post],
                                .pre_size = projection->pre_size,
                                .post_size = projection->post_size,
-                               .synapses = snn_count_synapses(simulation, index)};
+                               .synapses = snn_count_synapses(&simulation->device, index)};
 }
 
 static SnnParameterInfo describe_parameter(const SnnSimulation *simulation, size_t index) {
@@ -82,7 +74,7 @@ static SnnParameterInfo describe_parameter(const SnnSimulation *simulation, size
 }
 
 static SnnFileInfo describe_file(const SnnSimulation *simulation, size_t index) {
-    const SnnDataChoice *choice = &simulation->data[index];
+    const SnnDataChoice *choice = &simulation->network.data[index];
     return (SnnFileInfo){simulation->model->files[index].name, choice->is_in_memory ? NULL : choice->path};
 }
 
@@ -111,13 +103,13 @@ bool snn_find_name(SnnSimulation *simulation, const char *kind, const char *name
     for (*index = 0; *index < count; ++*index)
         if (name_at(descriptions, size, *index) && strcmp(name_at(descriptions, size, *index), name) == 0)
             return true;
-    char known[sizeof simulation->message / 2] = "none";
+    char known[sizeof simulation->device.message / 2] = "none";
     size_t length = 0;
     for (size_t at = 0; at < count && length < sizeof known; at++)
         if (name_at(descriptions, size, at))
             length += snprintf(known + length, sizeof known - length, "%s%s", length ? ", " : "",
                                name_at(descriptions, size, at));
-    return snn_fail(simulation, SNN_ERROR_USAGE, "the model has no %s '%s'; it has %s%s", kind, name, known,
+    return snn_fail(&simulation->device, SNN_ERROR_USAGE, "the model has no %s '%s'; it has %s%s", kind, name, known,
                     length < sizeof known ? "" : "...");
 }
 

@@ -1,6 +1,6 @@
-/* Creates, builds and destroys a simulation. */
-#include "runtime/devices/device.h"
-#include "runtime/ranks/ranks.h"
+/* Creates, builds and destroys a simulation, and refuses calls that come at the wrong time. */
+#include "runtime/api/simulation.h"
+#include "runtime/os/os.h"
 
 #include <stdlib.h>
 
@@ -8,76 +8,103 @@ SnnSimulation *snn_create(void) {
     SnnSimulation *simulation = calloc(1, sizeof *simulation);
     if (!simulation)
         return NULL;
-    simulation->model = &snn_model;
-    simulation->layout.sources = snn_model.source_count;
-    simulation->stamp_expiry = INT64_MAX;
-    simulation->data = snn_allocate(simulation, snn_model.file_count, sizeof(SnnDataChoice));
-    simulation->views = snn_allocate(simulation, snn_model.view_count, sizeof(SnnView));
-    simulation->ranks.world = snn_world();
-    simulation->ranks.starts = snn_allocate(simulation, simulation->ranks.world.count + 1, sizeof(uint64_t));
-    simulation->ranks.remote_event_counts = snn_allocate(simulation, snn_model.event_counter_count, sizeof(uint64_t));
-    if (!simulation->ranks.starts || !simulation->ranks.remote_event_counts || !simulation->data ||
-        !simulation->views || !snn_create_arrays(simulation)) {
+    const SnnModelDescription *model = simulation->model = &snn_model;
+    SnnDevice *device = &simulation->device;
+    SnnRanks *ranks = &simulation->ranks;
+    SnnNetwork *network = &simulation->network;
+    SnnWorld world = snn_world();
+    *device = (SnnDevice){model, .local_rank = world.local_rank, .local_ranks = world.local_count,
+                          .layout = {.sources = model->source_count, .rank = world.rank, .ranks = world.count}};
+    *ranks = (SnnRanks){model, device, world, .starts = snn_allocate(device, world.count + 1, sizeof(uint64_t))};
+    *network =
+        (SnnNetwork){model, device, ranks, .data = snn_allocate(device, model->file_count, sizeof(SnnDataChoice)),
+                     .views = snn_allocate(device, model->view_count, sizeof(SnnView))};
+    simulation->monitor = (SnnMonitor){model, device, ranks, .network = network};
+    simulation->stepper = (SnnStepper){model, device, ranks, network, &simulation->monitor, .stamp_expiry = INT64_MAX};
+    if (!ranks->starts || !network->data || !network->views || !snn_create_arrays(device)) {
         snn_destroy(simulation);
         return NULL;
     }
-    *snn_scalar(simulation, snn_model.seed) = snn_model.default_seed;
+    *snn_scalar(device, model->seed) = model->default_seed;
     return simulation;
 }
 
 void snn_destroy(SnnSimulation *simulation) {
     if (!simulation)
         return;
-    snn_device_close(simulation);
-    snn_dismiss_deputy(simulation);
-    snn_free_recorders(simulation);
-    snn_free_ranks(simulation);
-    snn_buffer_free(&simulation->ops);
-    snn_free_log(simulation);
-    snn_buffer_free(&simulation->injections);
-    snn_buffer_free(&simulation->own_checkpoints);
-    for (size_t index = 0; simulation->data && index < simulation->model->file_count; index++)
-        free(simulation->data[index].path);
-    free(simulation->data);
-    snn_free_views(simulation, simulation->views);
-    free(simulation->arrays);
-    free(simulation->scalars);
-    free(simulation->tables);
-    free(simulation->table_starts);
-    free(simulation->run_addresses);
-    free(simulation->event_counts);
+    snn_buffer_free(&simulation->checkpoints.checksums);
+    snn_buffer_free(&simulation->stepper.ops);
+    snn_free_monitor(&simulation->monitor);
+    snn_free_network(&simulation->network);
+    snn_free_ranks(&simulation->ranks);
+    snn_free_device(&simulation->device);
     free(simulation);
 }
 
 void snn_put_callbacks(SnnSimulation *simulation, const SnnCallbacks *callbacks, size_t size) {
-    snn_copy_struct(&simulation->callbacks, sizeof simulation->callbacks, callbacks, size);
+    snn_copy_struct(&simulation->device.callbacks, sizeof simulation->device.callbacks, callbacks, size);
 }
 
 static bool construct(SnnSimulation *simulation) {
-    return snn_load_data(simulation) && snn_check_budget(simulation) && snn_place_state(simulation) &&
-           snn_place_tables(simulation) && snn_plan_visits(simulation) &&
-           snn_allocate_pool(simulation, SNN_POOL_SCALARS, simulation->pool_bytes[SNN_POOL_SCALARS]) &&
-           snn_place_chunks(simulation, 0) && snn_assign_runs(simulation) &&
-           snn_run_kernel(simulation, SNN_KERNEL_DERIVE) && snn_check_budget(simulation) &&
-           snn_run_kernel(simulation, SNN_KERNEL_PRESET) && snn_run_kernel(simulation, SNN_KERNEL_INITIALISE) &&
-           snn_sort_lists(simulation) && snn_find_own_synapses(simulation) && snn_build_synapses(simulation) &&
-           snn_check_coupling(simulation) && snn_plan_exchanges(simulation) &&
-           snn_build_static_table(simulation, &(SnnCarried){0}) && snn_prepare_recorders(simulation) &&
-           snn_prepare_steps(simulation);
+    SnnDevice *device = &simulation->device;
+    SnnRanks *ranks = &simulation->ranks;
+    SnnNetwork *network = &simulation->network;
+    return snn_load_data(network) && snn_check_budget(device) && snn_place_state(device) && snn_place_tables(device) &&
+           snn_plan_visits(ranks) &&
+           snn_allocate_pool(device, SNN_POOL_SCALARS, device->pool_bytes[SNN_POOL_SCALARS]) &&
+           snn_place_chunks(device, 0) && snn_assign_runs(network) && snn_run_kernel(network, SNN_KERNEL_DERIVE) &&
+           snn_check_budget(device) && snn_run_kernel(network, SNN_KERNEL_PRESET) &&
+           snn_run_kernel(network, SNN_KERNEL_INITIALISE) && snn_sort_lists(network) && snn_find_own_synapses(ranks) &&
+           snn_build_synapses(network) && snn_check_coupling(network) && snn_plan_exchanges(ranks) &&
+           snn_build_static_table(network, &(SnnPendingSums){0}) && snn_prepare_recorders(&simulation->monitor) &&
+           snn_prepare_steps(&simulation->stepper, simulation->is_resuming);
 }
 
 SnnStatus snn_build(SnnSimulation *simulation) {
     SNN_ENTER;
-    if (simulation->is_built || simulation->is_broken)
+    SnnDevice *device = &simulation->device;
+    if (simulation->is_built || device->is_broken)
         return SNN_MISUSE(simulation, "a simulation is built only once");
-    simulation->ranks.is_failing = false;
-    if (!snn_agree(simulation, simulation->is_resuming || snn_check_parameters(simulation)))
-        return simulation->status;
+    device->is_failing = false;
+    if (!snn_agree(&simulation->ranks, simulation->is_resuming || snn_check_parameters(simulation)))
+        return device->status;
     double start = snn_seconds_now();
-    bool is_open = snn_split(simulation) && snn_device_open(simulation);
+    bool is_open = snn_split(&simulation->ranks) && snn_device_open(device);
     simulation->startup_seconds = snn_seconds_now() - start;
-    simulation->is_built = snn_agree(simulation, is_open && construct(simulation));
-    simulation->is_broken = !simulation->is_built;
+    simulation->is_built = snn_agree(&simulation->ranks, is_open && construct(simulation));
+    device->is_broken = !simulation->is_built;
     simulation->construct_seconds = snn_seconds_now() - start - simulation->startup_seconds;
     return snn_outcome(simulation, simulation->is_built);
 }
+
+SnnStatus snn_outcome(const SnnSimulation *simulation, bool has_succeeded) {
+    return has_succeeded ? SNN_OK : simulation->device.status;
+}
+
+bool snn_require_unbuilt(SnnSimulation *simulation, const char *what) {
+    return (!simulation->is_built && !simulation->device.is_broken) ||
+           snn_fail(&simulation->device, SNN_ERROR_USAGE, "%s must be set before the simulation is built", what);
+}
+
+static bool require_driver(SnnSimulation *simulation) {
+    return !snn_has_lost_driver(&simulation->device) ||
+           snn_fail(&simulation->device, SNN_ERROR_USAGE,
+                    "a simulation on a GPU does not survive a fork; use it in the process that built it");
+}
+
+bool snn_require_built(SnnSimulation *simulation) {
+    return require_driver(simulation) && (simulation->is_built || snn_fail(&simulation->device, SNN_ERROR_USAGE,
+                                                                           "the simulation has not been built"));
+}
+
+bool snn_require_unbroken(SnnSimulation *simulation) {
+    return require_driver(simulation) &&
+           (!simulation->device.is_broken ||
+            snn_fail(&simulation->device, SNN_ERROR_USAGE, "the simulation has already failed"));
+}
+
+bool snn_require_valid(SnnSimulation *simulation) {
+    return snn_require_built(simulation) && snn_require_unbroken(simulation);
+}
+
+const char *snn_message(const SnnSimulation *simulation) { return simulation->device.message; }

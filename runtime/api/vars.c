@@ -1,6 +1,5 @@
 /* Lets the caller read and write the arrays of groups, in the order of a recording, however they are stored. */
-#include "runtime/build/changes.h"
-#include "runtime/devices/device.h"
+#include "runtime/api/simulation.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -39,7 +38,7 @@ SnnArrayInfo snn_describe_array(const SnnSimulation *simulation, size_t index) {
     for (; info.rank < var->rank; info.rank++)
         info.shape[info.rank] = var->shape[info.rank];
     if (var->is_by_synapse)
-        info.shape[info.rank++] = snn_count_synapses(simulation, var->group - model->population_count);
+        info.shape[info.rank++] = snn_count_synapses(&simulation->device, var->group - model->population_count);
     for (size_t axis = 0; axis < info.rank; axis++)
         info.length *= info.shape[axis];
     return info;
@@ -48,7 +47,7 @@ SnnArrayInfo snn_describe_array(const SnnSimulation *simulation, size_t index) {
 static bool open_access(SnnSimulation *simulation, size_t index, Access *access) {
     const SnnModelDescription *model = simulation->model;
     if (index >= model->var_count) {
-        snn_fail(simulation, SNN_ERROR_USAGE, "there is no array %zu", index);
+        snn_fail(&simulation->device, SNN_ERROR_USAGE, "there is no array %zu", index);
         return false;
     }
     const SnnVarDescription *var = &model->vars[index];
@@ -63,23 +62,23 @@ static bool open_access(SnnSimulation *simulation, size_t index, Access *access)
 
 static bool check_bytes(const Access *access, size_t bytes) {
     size_t size = access->length * access->cell_bytes;
-    return bytes == size || snn_fail(access->simulation, SNN_ERROR_USAGE, "'%s' takes %zu bytes, not %zu",
+    return bytes == size || snn_fail(&access->simulation->device, SNN_ERROR_USAGE, "'%s' takes %zu bytes, not %zu",
                                      access->var->name, size, bytes);
 }
 
 /* Copies between the values of the synapses, and a grid that has a cell for each pair. */
 static bool copy_over_gaps(const Access *access, char *values, bool is_writing) {
     SnnSimulation *simulation = access->simulation;
-    uint64_t count = snn_count_synapses(simulation, access->projection_index), size = access->cell_bytes;
+    uint64_t count = snn_count_synapses(&simulation->device, access->projection_index), size = access->cell_bytes;
     uint64_t columns = access->projection->post_size, pairs = access->projection->pre_size * columns;
     SnnInspected *synapses = snn_inspect(simulation, access->projection_index, 0);
-    char *grid = synapses ? snn_download(simulation, access->var->array) : NULL;
+    char *grid = synapses ? snn_download(&simulation->device, access->var->array) : NULL;
     for (uint64_t index = 0; grid && index < access->length; index++) {
         uint64_t pair = (uint64_t)synapses[index % count].pair;
         char *cell = grid + (index / count * pairs + (pair >> 32) * columns + (uint32_t)pair) * size;
         memcpy(is_writing ? cell : values + index * size, is_writing ? values + index * size : cell, size);
     }
-    bool is_done = grid && (!is_writing || snn_upload(simulation, access->var->array, grid));
+    bool is_done = grid && (!is_writing || snn_upload(&simulation->device, access->var->array, grid));
     free(synapses);
     free(grid);
     return is_done;
@@ -92,7 +91,7 @@ static bool read_formula(const Access *access, char *values) {
     if (!synapses)
         return false;
     memset(values, 0, access->length * access->cell_bytes);
-    for (uint64_t rank = 0; rank < snn_count_synapses(access->simulation, access->projection_index); rank++) {
+    for (uint64_t rank = 0; rank < snn_count_synapses(&access->simulation->device, access->projection_index); rank++) {
         uint64_t bits = (uint64_t)synapses[rank].bits;
         if (access->var->type == SNN_FLOAT32)
             bits = snn_bits_f32((float)snn_f64_from_bits(bits));
@@ -106,17 +105,18 @@ static bool read_formula(const Access *access, char *values) {
 static bool read_cells(const Access *access, void *values) {
     return has_gaps(access->projection, access->var)
                ? copy_over_gaps(access, values, false)
-               : snn_download_part(access->simulation, access->var->array, 0, access->length, values);
+               : snn_download_part(&access->simulation->device, access->var->array, 0, access->length, values);
 }
 
 /* Solving in two goes rounds otherwise than in one, and a read must change no bit, so the synapses are put back. */
 static bool read_caught_up(const Access *access, void *values) {
     SnnSimulation *simulation = access->simulation;
-    void *saved = snn_download_pool(simulation, SNN_POOL_SIZED);
+    void *saved = snn_download_pool(&simulation->device, SNN_POOL_SIZED);
     if (!saved)
         return false;
-    bool is_read = snn_run_kernel(simulation, SNN_KERNEL_CATCH_UP) && read_cells(access, values);
-    bool is_restored = snn_device_write(simulation, SNN_POOL_SIZED, 0, saved, simulation->pool_bytes[SNN_POOL_SIZED]);
+    bool is_read = snn_run_kernel(&simulation->network, SNN_KERNEL_CATCH_UP) && read_cells(access, values);
+    bool is_restored =
+        snn_device_write(&simulation->device, SNN_POOL_SIZED, 0, saved, simulation->device.pool_bytes[SNN_POOL_SIZED]);
     free(saved);
     return is_read && is_restored;
 }
@@ -124,9 +124,9 @@ static bool read_caught_up(const Access *access, void *values) {
 SnnStatus snn_read_array(SnnSimulation *simulation, size_t index, void *values, size_t bytes) {
     SNN_ENTER;
     Access access;
-    if (!snn_require_built(simulation) || !snn_settle(simulation) || !open_access(simulation, index, &access) ||
-        !check_bytes(&access, bytes))
-        return simulation->status;
+    if (!snn_require_built(simulation) || !snn_synchronise(&simulation->network) ||
+        !open_access(simulation, index, &access) || !check_bytes(&access, bytes))
+        return simulation->device.status;
     if (bytes == 0)
         return SNN_OK;
     return snn_outcome(simulation, access.var->formula                      ? read_formula(&access, values)
@@ -143,15 +143,15 @@ static bool check_values(const Access *access, const void *values) {
                       : type == SNN_FLOAT32 ? isnan(((const float *)values)[index])
                                             : isnan(((const double *)values)[index]);
         if (is_bad)
-            return snn_fail(access->simulation, SNN_ERROR_USAGE, "value %zu for '%s' is %s", index, access->var->name,
-                            type == SNN_BOOL ? "neither 0 nor 1" : "NaN");
+            return snn_fail(&access->simulation->device, SNN_ERROR_USAGE, "value %zu for '%s' is %s", index,
+                            access->var->name, type == SNN_BOOL ? "neither 0 nor 1" : "NaN");
     }
     return true;
 }
 
 static bool require_stored(const Access *access) {
     return !access->var->formula ||
-           snn_fail(access->simulation, SNN_ERROR_USAGE,
+           snn_fail(&access->simulation->device, SNN_ERROR_USAGE,
                     "'%s' is a param, so it can only be read; make it a var, or give it a top-level param or data",
                     access->var->name);
 }
@@ -159,7 +159,7 @@ static bool require_stored(const Access *access) {
 /* Neurons compute things once from their params. */
 static bool write_param(const Access *access, const void *values) {
     SnnChange change;
-    bool is_made = snn_begin_change(access->simulation, &change) &&
+    bool is_made = snn_begin_change(&access->simulation->stepper, &change) &&
                    snn_change_array(&change, access->var->array, values, access->length);
     return snn_end_change(&change, is_made);
 }
@@ -167,20 +167,22 @@ static bool write_param(const Access *access, const void *values) {
 static bool write_cells(const Access *access, const void *values) {
     if (!access->projection && access->var->is_param)
         return write_param(access, values);
-    if (access->projection && access->projection->is_lazy && !snn_run_kernel(access->simulation, SNN_KERNEL_CATCH_UP))
+    if (access->projection && access->projection->is_lazy &&
+        !snn_run_kernel(&access->simulation->network, SNN_KERNEL_CATCH_UP))
         return false;
-    return has_gaps(access->projection, access->var) ? copy_over_gaps(access, (char *)values, true)
-                                                     : snn_upload(access->simulation, access->var->array, values);
+    return has_gaps(access->projection, access->var)
+               ? copy_over_gaps(access, (char *)values, true)
+               : snn_upload(&access->simulation->device, access->var->array, values);
 }
 
 SnnStatus snn_write_array(SnnSimulation *simulation, size_t index, const void *values, size_t bytes) {
     SNN_ENTER;
     Access access;
-    return snn_outcome(simulation, snn_require_sound(simulation) && snn_settle(simulation) &&
-                                       open_access(simulation, index, &access) && require_stored(&access) &&
-                                       check_bytes(&access, bytes) && check_values(&access, values) &&
-                                       write_cells(&access, values) &&
-                                       (!access.var->residual || snn_zero_array(simulation, access.var->residual)));
+    return snn_outcome(
+        simulation, snn_require_valid(simulation) && snn_synchronise(&simulation->network) &&
+                        open_access(simulation, index, &access) && require_stored(&access) &&
+                        check_bytes(&access, bytes) && check_values(&access, values) && write_cells(&access, values) &&
+                        (!access.var->residual || snn_zero_array(&simulation->device, access.var->residual)));
 }
 
 /* ---- Lending ---- */
@@ -188,22 +190,16 @@ SnnStatus snn_write_array(SnnSimulation *simulation, size_t index, const void *v
 SnnStatus snn_array_memory(SnnSimulation *simulation, size_t index, void **memory, size_t *offset) {
     Access access;
     if (!snn_require_built(simulation) || !open_access(simulation, index, &access))
-        return simulation->status;
+        return simulation->device.status;
     const char *obstacle = access.var->formula                       ? "it is a param that is not stored as an array"
                            : is_lazy(access.projection, access.var)  ? "its equation is solved only when needed"
                            : has_gaps(access.projection, access.var) ? "its dense storage has gaps"
                                                                      : NULL;
     if (obstacle)
         return SNN_MISUSE(simulation, "'%s' can only be copied: %s", access.var->name, obstacle);
-    *offset = simulation->arrays[access.var->array].offset;
-    *memory = snn_device_lend(simulation, snn_form(simulation->model, access.var->array)->pool, offset);
-    simulation->has_lent = true;
-    simulation->has_lent_param |= !access.projection && access.var->is_param;
+    *offset = simulation->device.arrays[access.var->array].offset;
+    *memory = snn_device_export(&simulation->device, snn_form(simulation->model, access.var->array)->pool, offset);
+    simulation->network.has_exported = true;
+    simulation->network.has_exported_param |= !access.projection && access.var->is_param;
     return SNN_OK;
-}
-
-/* The borrower may have written a param, from which neurons compute things once. */
-bool snn_settle(SnnSimulation *simulation) {
-    return (!simulation->has_lent || snn_device_settle(simulation)) &&
-           (!simulation->has_lent_param || simulation->is_broken || snn_run_kernel(simulation, SNN_KERNEL_REFRESH));
 }

@@ -1,6 +1,7 @@
 /* Refuses a network that cannot fit before any time is spent on it. What cannot be foreseen counts as nothing here, and
  * is checked as its pool is allocated: long delays, and rules whose chance or degree differs between neurons. */
-#include "runtime/devices/device.h"
+#include "runtime/build/network.h"
+#include "runtime/os/host.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -8,9 +9,9 @@
 
 enum { PAIR_BYTES = 16 };
 
-static double expected_synapses(const SnnSimulation *simulation, size_t projection) {
-    SnnArrayId expected = simulation->model->projections[projection].expected;
-    return expected ? snn_f64_from_bits(*snn_scalar(simulation, expected)) : 0;
+static double expected_synapses(const SnnDevice *device, size_t projection) {
+    SnnArrayId expected = device->model->projections[projection].expected;
+    return expected ? snn_f64_from_bits(*snn_scalar(device, expected)) : 0;
 }
 
 typedef struct {
@@ -19,59 +20,59 @@ typedef struct {
 } Needs;
 
 /* `counts` are what the scalars that size arrays will be, where that is known; a ring has at least one row. */
-static void add_arrays(const SnnSimulation *simulation, const double *counts, Needs *needs) {
-    for (SnnArrayId id = 1; id < simulation->model->array_count; id++) {
-        const SnnArrayDescription *array = snn_form(simulation->model, id);
-        double length = array->count ? (double)array->length * fmax(1, counts[array->count])
-                                     : (double)simulation->arrays[id].length;
-        length /= array->sharing.distribution == SNN_BY_RANGE ? simulation->ranks.world.count : 1;
+static void add_arrays(const SnnDevice *device, const double *counts, Needs *needs) {
+    for (SnnArrayId id = 1; id < device->model->array_count; id++) {
+        const SnnArrayDescription *array = snn_form(device->model, id);
+        double length =
+            array->count ? (double)array->length * fmax(1, counts[array->count]) : (double)device->arrays[id].length;
+        length /= array->sharing.distribution == SNN_BY_RANGE ? device->layout.ranks : 1;
         needs->running += length * array->cell_bytes;
         needs->listing += array->pool == SNN_POOL_SIZED ? 0 : length * array->cell_bytes;
     }
 }
 
-static void add_lists(const SnnSimulation *simulation, double *counts, Needs *needs) {
-    const SnnModelDescription *model = simulation->model;
+static void add_lists(const SnnDevice *device, double *counts, Needs *needs) {
+    const SnnModelDescription *model = device->model;
     for (const SnnListDescription *list = model->lists; list && list < model->lists + model->list_count; list++) {
         if (list->group < model->population_count)
             continue;
         size_t projection = list->group - model->population_count;
         const SnnTargetsDescription *targets = model->projections[projection].targets;
-        counts[list->room] = expected_synapses(simulation, projection) /
-                             (targets && targets->is_cut ? simulation->ranks.world.count : 1);
+        counts[list->room] =
+            expected_synapses(device, projection) / (targets && targets->is_cut ? device->layout.ranks : 1);
         needs->listing += PAIR_BYTES * counts[list->room];
         needs->sorting = fmax(needs->sorting, 2 * PAIR_BYTES * counts[list->room]);
     }
 }
 
-static void add_static_table(const SnnSimulation *simulation, Needs *needs) {
-    const SnnModelDescription *model = simulation->model;
+static void add_static_table(const SnnDevice *device, Needs *needs) {
+    const SnnModelDescription *model = device->model;
     double bytes = 0;
     for (size_t index = 0; index < model->projection_count; index++)
-        bytes += expected_synapses(simulation, index) * model->projections[index].entries_of_synapse *
+        bytes += expected_synapses(device, index) * model->projections[index].entries_of_synapse *
                  (model->is_double ? 16 : 8);
     for (size_t index = 0; index < model->population_count; index++)
         bytes += (double)model->populations[index].size * model->populations[index].channel_count * 4;
-    needs->running += bytes / simulation->ranks.world.count;
+    needs->running += bytes / device->layout.ranks;
     if (model->has_static_table)
-        needs->running += (double)model->source_count * simulation->layout.tiles * 8;
+        needs->running += (double)model->source_count * device->layout.tiles * 8;
 }
 
-bool snn_check_budget(SnnSimulation *simulation) {
-    double *counts = snn_allocate(simulation, simulation->model->array_count, sizeof *counts);
+bool snn_check_budget(SnnDevice *device) {
+    double *counts = snn_allocate(device, device->model->array_count, sizeof *counts);
     if (!counts)
         return false;
     Needs needs = {0};
-    add_lists(simulation, counts, &needs);
-    add_arrays(simulation, counts, &needs);
-    add_static_table(simulation, &needs);
+    add_lists(device, counts, &needs);
+    add_arrays(device, counts, &needs);
+    add_static_table(device, &needs);
     free(counts);
     bool is_host = strcmp(snn_backend_name, "cpu") == 0;
     double needed = fmax(needs.running, needs.listing + (is_host ? needs.sorting : 0));
-    if (needed > simulation->capacity)
-        return snn_fail_for_device_memory(simulation, needed);
+    if (needed > device->capacity)
+        return snn_fail_for_device_memory(device, needed);
     return needs.sorting == 0 || needs.sorting <= snn_host_memory() ||
-           snn_fail(simulation, SNN_ERROR_SYSTEM,
+           snn_fail(device, SNN_ERROR_SYSTEM,
                     "too little memory: sorting the synapses needs %.2f GB on the host, which has %.2f GB",
                     needs.sorting / 1e9, snn_host_memory() / 1e9);
 }

@@ -1,6 +1,6 @@
 /* Sorts what the list kernel writes: the synapses of projections whose order matters, and timetables. */
 #include "runtime/kernel/lists.h"
-#include "runtime/api/simulation.h"
+#include "runtime/build/network.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -20,33 +20,31 @@ static int compare_pairs(const void *left, const void *right) {
 static bool is_chosen(const SnnListDescription *list, bool only_timetables) { return list->starts || !only_timetables; }
 
 /* Gives each list the room that the last run of the kernels asked for, or none. */
-static void give_room(SnnSimulation *simulation, bool only_timetables, bool has_counted) {
-    snn_forget_scratch(simulation);
-    for (size_t index = 0; index < simulation->model->list_count; index++) {
-        const SnnListDescription *list = &simulation->model->lists[index];
+static void give_room(SnnDevice *device, bool only_timetables, bool has_counted) {
+    snn_forget_scratch(device);
+    for (size_t index = 0; index < device->model->list_count; index++) {
+        const SnnListDescription *list = &device->model->lists[index];
         if (!is_chosen(list, only_timetables))
             continue;
-        uint64_t count = has_counted ? *snn_scalar(simulation, list->count) : 0;
-        *snn_scalar(simulation, list->room) = count;
-        *snn_scalar(simulation, list->count) = 0;
-        simulation->arrays[list->unsorted].length = 2 * count;
+        uint64_t count = has_counted ? *snn_scalar(device, list->count) : 0;
+        *snn_scalar(device, list->room) = count;
+        *snn_scalar(device, list->count) = 0;
+        device->arrays[list->unsorted].length = 2 * count;
     }
 }
 
-static void warn_of_repeats(const SnnSimulation *simulation, const SnnListDescription *list, Pair first,
-                            uint64_t count) {
+static void warn_of_repeats(const SnnDevice *device, const SnnListDescription *list, Pair first, uint64_t count) {
     int64_t step = first.second & ((INT64_C(1) << SNN_TIMETABLE_STEP_BITS) - 1);
-    snn_warn(simulation,
+    snn_warn(device,
              "%s: neuron %" PRId64 " of '%s' is listed twice for the step at %.15g ms; two in one step count once "
              "(%" PRIu64 " such in all)",
-             list->place, first.first, simulation->model->group_names[list->group], snn_time_of(simulation, step),
-             count);
+             list->place, first.first, device->model->group_names[list->group], snn_time_of(device, step), count);
 }
 
 /* Cuts sorted (neuron, key) pairs into a row of distinct keys for each neuron. */
-static void cut_rows(const SnnSimulation *simulation, const SnnListDescription *list, const Pair *pairs,
-                     int64_t *starts, int64_t *keys) {
-    uint64_t count = *snn_scalar(simulation, list->count), kept = 0, repeats = 0;
+static void cut_rows(const SnnDevice *device, const SnnListDescription *list, const Pair *pairs, int64_t *starts,
+                     int64_t *keys) {
+    uint64_t count = *snn_scalar(device, list->count), kept = 0, repeats = 0;
     Pair first_repeat = {0};
     for (uint64_t index = 0; index < count; index++) {
         if (pairs[index].second < 0)
@@ -59,19 +57,18 @@ static void cut_rows(const SnnSimulation *simulation, const SnnListDescription *
         keys[kept++] = pairs[index].second;
         starts[pairs[index].first + 1]++;
     }
-    for (uint64_t id = 1; id < simulation->arrays[list->starts].length; id++)
+    for (uint64_t id = 1; id < device->arrays[list->starts].length; id++)
         starts[id] += starts[id - 1];
     if (repeats)
-        warn_of_repeats(simulation, list, first_repeat, repeats);
+        warn_of_repeats(device, list, first_repeat, repeats);
 }
 
-static bool upload_timetable(SnnSimulation *simulation, const SnnListDescription *list, const Pair *pairs) {
-    int64_t *starts = snn_allocate(simulation, simulation->arrays[list->starts].length, sizeof *starts);
-    int64_t *keys = snn_allocate(simulation, simulation->arrays[list->sorted].length, sizeof *keys);
+static bool upload_timetable(SnnDevice *device, const SnnListDescription *list, const Pair *pairs) {
+    int64_t *starts = snn_allocate(device, device->arrays[list->starts].length, sizeof *starts);
+    int64_t *keys = snn_allocate(device, device->arrays[list->sorted].length, sizeof *keys);
     if (starts && keys)
-        cut_rows(simulation, list, pairs, starts, keys);
-    bool is_done =
-        starts && keys && snn_upload(simulation, list->starts, starts) && snn_upload(simulation, list->sorted, keys);
+        cut_rows(device, list, pairs, starts, keys);
+    bool is_done = starts && keys && snn_upload(device, list->starts, starts) && snn_upload(device, list->sorted, keys);
     free(starts);
     free(keys);
     return is_done;
@@ -79,12 +76,12 @@ static bool upload_timetable(SnnSimulation *simulation, const SnnListDescription
 
 /* Distributes the pairs into rows by the high half of their first, then sorts each row. Most rules leave rows sorted.
  */
-static Pair *sort_pairs(SnnSimulation *simulation, const Pair *pairs, uint64_t count) {
+static Pair *sort_pairs(SnnDevice *device, const Pair *pairs, uint64_t count) {
     uint64_t rows = 1;
     for (uint64_t index = 0; index < count; index++)
         rows = (uint64_t)(pairs[index].first >> 32) < rows ? rows : (uint64_t)(pairs[index].first >> 32) + 1;
-    uint64_t *ends = snn_allocate(simulation, rows + 1, sizeof *ends);
-    Pair *sorted = ends ? snn_allocate(simulation, count, sizeof *sorted) : NULL;
+    uint64_t *ends = snn_allocate(device, rows + 1, sizeof *ends);
+    Pair *sorted = ends ? snn_allocate(device, count, sizeof *sorted) : NULL;
     for (uint64_t index = 0; sorted && index < count; index++)
         ends[(pairs[index].first >> 32) + 1]++;
     for (uint64_t row = 1; sorted && row < rows; row++)
@@ -102,41 +99,41 @@ static Pair *sort_pairs(SnnSimulation *simulation, const Pair *pairs, uint64_t c
     return sorted;
 }
 
-static bool sort_list(SnnSimulation *simulation, const SnnListDescription *list) {
-    Pair *unsorted = snn_download(simulation, list->unsorted);
-    Pair *pairs = unsorted ? sort_pairs(simulation, unsorted, *snn_scalar(simulation, list->count)) : NULL;
+static bool sort_list(SnnDevice *device, const SnnListDescription *list) {
+    Pair *unsorted = snn_download(device, list->unsorted);
+    Pair *pairs = unsorted ? sort_pairs(device, unsorted, *snn_scalar(device, list->count)) : NULL;
     free(unsorted);
-    bool is_done = pairs && (list->starts ? upload_timetable(simulation, list, pairs)
-                                          : snn_upload(simulation, list->sorted, pairs));
+    bool is_done =
+        pairs && (list->starts ? upload_timetable(device, list, pairs) : snn_upload(device, list->sorted, pairs));
     int64_t *ranks = (int64_t *)pairs;
-    for (uint64_t rank = 0; is_done && list->origins && rank < *snn_scalar(simulation, list->count); rank++)
+    for (uint64_t rank = 0; is_done && list->origins && rank < *snn_scalar(device, list->count); rank++)
         ranks[rank] = (int64_t)rank;
-    is_done = is_done && (!list->origins || snn_upload(simulation, list->origins, ranks));
+    is_done = is_done && (!list->origins || snn_upload(device, list->origins, ranks));
     free(pairs);
     return is_done;
 }
 
-static bool write_pairs(SnnSimulation *simulation, bool only_timetables, bool has_counted) {
-    give_room(simulation, only_timetables, has_counted);
-    return snn_place_pool(simulation, SNN_POOL_SCRATCH) &&
-           (only_timetables || snn_run_kernel(simulation, SNN_KERNEL_LIST)) &&
-           snn_run_kernel(simulation, SNN_KERNEL_TIMETABLE);
+static bool write_pairs(SnnNetwork *network, bool only_timetables, bool has_counted) {
+    give_room(network->device, only_timetables, has_counted);
+    return snn_place_pool(network->device, SNN_POOL_SCRATCH) &&
+           (only_timetables || snn_run_kernel(network, SNN_KERNEL_LIST)) &&
+           snn_run_kernel(network, SNN_KERNEL_TIMETABLE);
 }
 
-static bool sort_lists(SnnSimulation *simulation, bool only_timetables) {
-    if (!write_pairs(simulation, only_timetables, false) || !write_pairs(simulation, only_timetables, true) ||
-        !snn_resize_pool(simulation, SNN_POOL_LISTS, NULL))
+static bool sort_lists(SnnNetwork *network, bool only_timetables) {
+    if (!write_pairs(network, only_timetables, false) || !write_pairs(network, only_timetables, true) ||
+        !snn_resize_pool(network->device, SNN_POOL_LISTS, NULL))
         return false;
-    for (size_t index = 0; index < simulation->model->list_count; index++) {
-        const SnnListDescription *list = &simulation->model->lists[index];
-        if (is_chosen(list, only_timetables) && !sort_list(simulation, list))
+    for (size_t index = 0; index < network->model->list_count; index++) {
+        const SnnListDescription *list = &network->model->lists[index];
+        if (is_chosen(list, only_timetables) && !sort_list(network->device, list))
             return false;
     }
-    return snn_release_scratch(simulation);
+    return snn_release_scratch(network->device);
 }
 
-bool snn_sort_lists(SnnSimulation *simulation) {
-    return sort_lists(simulation, false) && snn_run_kernel(simulation, SNN_KERNEL_CHECK);
+bool snn_sort_lists(SnnNetwork *network) {
+    return sort_lists(network, false) && snn_run_kernel(network, SNN_KERNEL_CHECK);
 }
 
-bool snn_sort_timetables(SnnSimulation *simulation) { return sort_lists(simulation, true); }
+bool snn_sort_timetables(SnnNetwork *network) { return sort_lists(network, true); }

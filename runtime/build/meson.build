@@ -1,10 +1,11 @@
 runtime_files += files(
   'budget.c',
-  'changes.c',
-  'changes.h',
   'coupling.c',
   'data.c',
+  'kernels.c',
   'lists.c',
+  'network.h',
+  'reports.c',
   'rewiring.c',
   'rings.c',
   'static_table.c',

@@ -1,5 +1,5 @@
 /* Rewires as an update has asked: drops the synapses that it marked, and merges in those that its rows added. */
-#include "runtime/api/simulation.h"
+#include "runtime/build/network.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -10,7 +10,7 @@ typedef struct {
 } Synapse;
 
 typedef struct {
-    SnnSimulation *simulation;
+    SnnNetwork *network;
     const SnnRewiringDescription *rewiring;
     const SnnListDescription *list;
     Synapse *synapses;
@@ -24,16 +24,17 @@ static int compare_synapses(const void *left, const void *right) {
 }
 
 /* A row ends when it is out of room, so the rows run again with more. */
-static bool fit_rows(SnnSimulation *simulation, const SnnRewiringDescription *rewiring) {
+static bool fit_rows(SnnNetwork *network, const SnnRewiringDescription *rewiring) {
+    SnnDevice *device = network->device;
     for (;;) {
-        *snn_scalar(simulation, rewiring->wanted_room) = 0;
-        if (!snn_run_kernel(simulation, rewiring->row_kernel))
+        *snn_scalar(device, rewiring->wanted_room) = 0;
+        if (!snn_run_kernel(network, rewiring->row_kernel))
             return false;
-        uint64_t wanted = *snn_scalar(simulation, rewiring->wanted_room);
-        if (wanted <= *snn_scalar(simulation, rewiring->room))
+        uint64_t wanted = *snn_scalar(device, rewiring->wanted_room);
+        if (wanted <= *snn_scalar(device, rewiring->room))
             return true;
-        *snn_scalar(simulation, rewiring->room) = 2 * wanted - 1;
-        if (!snn_place_sized(simulation))
+        *snn_scalar(device, rewiring->room) = 2 * wanted - 1;
+        if (!snn_resize_pool(device, SNN_POOL_SIZED, NULL))
             return false;
     }
 }
@@ -44,22 +45,22 @@ static void note_print(void *has_printed, const char *text) {
 }
 
 /* However often the rows run, they print once. */
-static bool run_rows(SnnSimulation *simulation, const SnnRewiringDescription *rewiring) {
-    SnnCallbacks callbacks = simulation->callbacks;
+static bool run_rows(SnnNetwork *network, const SnnRewiringDescription *rewiring) {
+    SnnCallbacks callbacks = network->device->callbacks;
     bool has_printed = false;
-    simulation->callbacks = (SnnCallbacks){.print = note_print, .context = &has_printed};
-    bool has_fitted = fit_rows(simulation, rewiring);
-    simulation->callbacks = callbacks;
-    return (!has_printed || snn_run_kernel(simulation, rewiring->row_kernel)) && has_fitted;
+    network->device->callbacks = (SnnCallbacks){.print = note_print, .context = &has_printed};
+    bool has_fitted = fit_rows(network, rewiring);
+    network->device->callbacks = callbacks;
+    return (!has_printed || snn_run_kernel(network, rewiring->row_kernel)) && has_fitted;
 }
 
 static void merge_rows(Rewirer *rewirer, const int64_t *pairs, const uint8_t *removed, const int64_t *counts,
                        const uint32_t *targets) {
-    SnnSimulation *simulation = rewirer->simulation;
-    uint64_t room = *snn_scalar(simulation, rewirer->rewiring->room), rank = 0;
-    uint64_t rows = simulation->arrays[rewirer->rewiring->added_counts].length;
-    uint64_t first_identity = *snn_scalar(simulation, rewirer->rewiring->first_identity);
-    *snn_scalar(simulation, rewirer->list->added) += rows * *snn_scalar(simulation, rewirer->rewiring->wanted_room);
+    SnnDevice *device = rewirer->network->device;
+    uint64_t room = *snn_scalar(device, rewirer->rewiring->room), rank = 0;
+    uint64_t rows = device->arrays[rewirer->rewiring->added_counts].length;
+    uint64_t first_identity = *snn_scalar(device, rewirer->rewiring->first_identity);
+    *snn_scalar(device, rewirer->list->added) += rows * *snn_scalar(device, rewirer->rewiring->wanted_room);
     for (uint64_t row = 0; row < rows; row++) {
         uint64_t first = rewirer->count;
         for (; rank < rewirer->old_count && (uint64_t)pairs[2 * rank] >> 32 == row; rank++)
@@ -75,14 +76,14 @@ static void merge_rows(Rewirer *rewirer, const int64_t *pairs, const uint8_t *re
 }
 
 static bool list_synapses(Rewirer *rewirer) {
-    SnnSimulation *simulation = rewirer->simulation;
+    SnnDevice *device = rewirer->network->device;
     const SnnRewiringDescription *rewiring = rewirer->rewiring;
-    int64_t *pairs = snn_download(simulation, rewirer->list->sorted),
-            *counts = snn_download(simulation, rewiring->added_counts);
-    uint8_t *removed = snn_download(simulation, rewiring->removed);
-    uint32_t *targets = snn_download(simulation, rewiring->added_targets);
-    rewirer->synapses = snn_allocate(
-        simulation, rewirer->old_count + simulation->arrays[rewiring->added_targets].length, sizeof(Synapse));
+    int64_t *pairs = snn_download(device, rewirer->list->sorted),
+            *counts = snn_download(device, rewiring->added_counts);
+    uint8_t *removed = snn_download(device, rewiring->removed);
+    uint32_t *targets = snn_download(device, rewiring->added_targets);
+    rewirer->synapses =
+        snn_allocate(device, rewirer->old_count + device->arrays[rewiring->added_targets].length, sizeof(Synapse));
     bool has_room = pairs && counts && removed && targets && rewirer->synapses;
     if (has_room)
         merge_rows(rewirer, pairs, removed, counts, targets);
@@ -96,7 +97,7 @@ static bool list_synapses(Rewirer *rewirer) {
 /* Moves the cells of an array that has one for each synapse, and perhaps for each instance. New ones are zero. */
 static void move_cells(void *state, SnnArrayId id, const char *old_cells, char *cells) {
     const Rewirer *rewirer = state;
-    const SnnArrayDescription *array = snn_form(rewirer->simulation->model, id);
+    const SnnArrayDescription *array = snn_form(rewirer->network->model, id);
     for (uint64_t rank = 0; rank < rewirer->count; rank++) {
         Synapse synapse = rewirer->synapses[rank];
         if (id == rewirer->list->sorted)
@@ -112,21 +113,22 @@ static void move_cells(void *state, SnnArrayId id, const char *old_cells, char *
 }
 
 static bool move_synapses(Rewirer *rewirer) {
-    SnnSimulation *simulation = rewirer->simulation;
+    SnnDevice *device = rewirer->network->device;
     const SnnListDescription *list = rewirer->list;
-    *snn_scalar(simulation, list->count) = *snn_scalar(simulation, list->room) = rewirer->count;
+    *snn_scalar(device, list->count) = *snn_scalar(device, list->room) = rewirer->count;
     SnnMover mover = {list->room, move_cells, rewirer};
-    return snn_resize_pool(simulation, SNN_POOL_LISTS, &mover) && snn_resize_pool(simulation, SNN_POOL_SIZED, &mover);
+    return snn_resize_pool(device, SNN_POOL_LISTS, &mover) && snn_resize_pool(device, SNN_POOL_SIZED, &mover);
 }
 
-bool snn_rewire(SnnSimulation *simulation, const SnnRewiringDescription *rewiring) {
-    const SnnListDescription *list = &simulation->model->lists[rewiring->list];
-    Rewirer rewirer = {simulation, rewiring, list, .old_count = *snn_scalar(simulation, list->room)};
-    *snn_scalar(simulation, rewiring->first_identity) = SNN_FIRST_ADDED_IDENTITY + *snn_scalar(simulation, list->added);
-    bool is_done = run_rows(simulation, rewiring) && list_synapses(&rewirer) && move_synapses(&rewirer) &&
-                   snn_run_kernel(simulation, rewiring->birth_kernel) && snn_size_synapses(simulation) &&
-                   snn_place_sized(simulation) && snn_arrange_synapses(simulation) && snn_check_coupling(simulation) &&
-                   snn_load_stages(simulation);
+bool snn_rewire(SnnNetwork *network, const SnnRewiringDescription *rewiring) {
+    SnnDevice *device = network->device;
+    const SnnListDescription *list = &network->model->lists[rewiring->list];
+    Rewirer rewirer = {network, rewiring, list, .old_count = *snn_scalar(device, list->room)};
+    *snn_scalar(device, rewiring->first_identity) = SNN_FIRST_ADDED_IDENTITY + *snn_scalar(device, list->added);
+    bool is_done = run_rows(network, rewiring) && list_synapses(&rewirer) && move_synapses(&rewirer) &&
+                   snn_run_kernel(network, rewiring->birth_kernel) && snn_size_synapses(network) &&
+                   snn_resize_pool(device, SNN_POOL_SIZED, NULL) && snn_arrange_synapses(network) &&
+                   snn_check_coupling(network) && snn_load_stages(device);
     free(rewirer.synapses);
     return is_done;
 }

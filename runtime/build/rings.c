@@ -1,14 +1,14 @@
 /* Carries the sums that are on their way over to new rings, whose units, words and slots may differ. */
-#include "runtime/devices/device.h"
+#include "runtime/build/network.h"
 #include "runtime/kernel/static_table.h"
 
 #include <stdlib.h>
 
 typedef struct {
-    const SnnSimulation *simulation;
-    const SnnCarried *carried;
+    const SnnNetwork *network;
+    const SnnPendingSums *pending;
     uint32_t *rings;
-    bool is_lifting;
+    bool is_extracting;
 } Carrier;
 
 static double read_units(const uint32_t *cell, uint32_t words) {
@@ -27,13 +27,14 @@ static void write_units(uint32_t *cell, uint32_t words, double units) {
 
 static void carry_strip(void *state, SnnStrip strip) {
     const Carrier *carrier = state;
-    const SnnLayout *layout = &carrier->simulation->layout;
-    double unit = snn_unit_of(carrier->simulation, strip.channel), *largest = &carrier->carried->largest[strip.channel];
-    for (uint64_t delay = 0; delay < carrier->carried->slots; delay++) {
-        uint32_t *cell = carrier->rings + snn_word_of_strip(carrier->simulation, strip, delay);
-        double *amount = carrier->carried->amounts + (delay * layout->tiles + strip.tile) * layout->width + strip.cell;
+    const SnnLayout *layout = &carrier->network->device->layout;
+    double unit = snn_unit_of(carrier->network->device, strip.channel),
+           *largest = &carrier->pending->largest[strip.channel];
+    for (uint64_t delay = 0; delay < carrier->pending->slots; delay++) {
+        uint32_t *cell = carrier->rings + snn_word_of_strip(carrier->network->device, strip, delay);
+        double *amount = carrier->pending->amounts + (delay * layout->tiles + strip.tile) * layout->width + strip.cell;
         for (uint32_t lane = 0; lane < strip.count; lane++, cell += layout->words, amount++) {
-            if (carrier->is_lifting) {
+            if (carrier->is_extracting) {
                 *amount = read_units(cell, layout->words) * unit;
                 *largest = fmax(*largest, fabs(*amount));
             } else if (*amount != 0) {
@@ -43,30 +44,32 @@ static void carry_strip(void *state, SnnStrip strip) {
     }
 }
 
-static bool carry(SnnSimulation *simulation, const SnnCarried *carried, bool is_lifting) {
-    uint64_t bytes = simulation->pool_bytes[SNN_POOL_RINGS];
-    uint32_t *rings = is_lifting ? snn_download_pool(simulation, SNN_POOL_RINGS) : snn_allocate(simulation, bytes, 1);
+static bool carry(SnnNetwork *network, const SnnPendingSums *pending, bool is_extracting) {
+    SnnDevice *device = network->device;
+    uint64_t bytes = device->pool_bytes[SNN_POOL_RINGS];
+    uint32_t *rings = is_extracting ? snn_download_pool(device, SNN_POOL_RINGS) : snn_allocate(device, bytes, 1);
     if (!rings)
         return false;
-    snn_visit_strips(simulation, carry_strip, &(Carrier){simulation, carried, rings, is_lifting});
-    bool is_done = is_lifting || snn_device_write(simulation, SNN_POOL_RINGS, 0, rings, bytes);
+    snn_visit_strips(network, carry_strip, &(Carrier){network, pending, rings, is_extracting});
+    bool is_done = is_extracting || snn_device_write(device, SNN_POOL_RINGS, 0, rings, bytes);
     free(rings);
     return is_done;
 }
 
-bool snn_lift_rings(SnnSimulation *simulation, SnnCarried *carried) {
-    const SnnLayout *layout = &simulation->layout;
-    SnnCarried lifted = {
+bool snn_extract_sums(SnnNetwork *network, SnnPendingSums *pending) {
+    const SnnLayout *layout = &network->device->layout;
+    SnnPendingSums extracted = {
         .slots = layout->slots,
-        .amounts = snn_allocate(simulation, (uint64_t)layout->slots * layout->tiles * layout->width, sizeof(double)),
-        .largest = snn_allocate(simulation, simulation->model->channel_count, sizeof(double))};
-    if (lifted.amounts && lifted.largest && carry(simulation, &lifted, true)) {
-        *carried = lifted;
+        .amounts =
+            snn_allocate(network->device, (uint64_t)layout->slots * layout->tiles * layout->width, sizeof(double)),
+        .largest = snn_allocate(network->device, network->model->channel_count, sizeof(double))};
+    if (extracted.amounts && extracted.largest && carry(network, &extracted, true)) {
+        *pending = extracted;
         return true;
     }
-    free(lifted.amounts);
-    free(lifted.largest);
+    free(extracted.amounts);
+    free(extracted.largest);
     return false;
 }
 
-bool snn_lower_rings(SnnSimulation *simulation, const SnnCarried *carried) { return carry(simulation, carried, false); }
+bool snn_insert_sums(SnnNetwork *network, const SnnPendingSums *pending) { return carry(network, pending, false); }

@@ -3,9 +3,8 @@
  * The unit must be at most 2^-15 (in double, 2^-39) of the mean |term| of each sender. The largest sum that a cell can
  * get then picks the fewest words, and the unit is made as fine as those allow. Every figure here comes from integers
  * or from sums in a fixed order, so every backend chooses alike. */
-#include "runtime/devices/device.h"
+#include "runtime/build/network.h"
 #include "runtime/kernel/survey.h"
-#include "runtime/ranks/ranks.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -23,29 +22,29 @@ typedef struct {
 } Channel;
 
 typedef struct {
-    SnnSimulation *simulation;
-    const SnnCarried *carried;
+    SnnNetwork *network;
+    const SnnPendingSums *pending;
     Channel *channels;
     SnnContext copy; /* its scratch pool is the host's copy of the survey */
     uint64_t bytes;
 } Chooser;
 
-static int lowest_exponent(const SnnSimulation *simulation) { return simulation->model->is_double ? -1000 : -126; }
+static int lowest_exponent(const SnnDevice *device) { return device->model->is_double ? -1000 : -126; }
 
 static bool weigh_sender(Chooser *chooser, const SnnSenderDescription *sender, const double *magnitudes) {
-    SnnSimulation *simulation = chooser->simulation;
+    SnnDevice *device = chooser->network->device;
     Channel *channel = &chooser->channels[sender->channel];
-    double terms = (double)*snn_scalar(simulation, sender->term_count), total = 0, largest = 0;
-    for (uint64_t piece = 0; piece < simulation->arrays[sender->magnitudes].length; piece++) {
+    double terms = (double)*snn_scalar(device, sender->term_count), total = 0, largest = 0;
+    for (uint64_t piece = 0; piece < device->arrays[sender->magnitudes].length; piece++) {
         total += magnitudes[piece];
         largest = fmax(largest, magnitudes[piece]);
     }
     if (!isfinite(total))
-        return snn_fail(simulation, SNN_ERROR_MODEL, "the sum of what is delivered to '%s' is out of range",
-                        simulation->model->channels[sender->channel].name);
+        return snn_fail(device, SNN_ERROR_MODEL, "the sum of what is delivered to '%s' is out of range",
+                        device->model->channels[sender->channel].name);
     channel->terms += terms;
     if (total > 0 && total / terms > 0) {
-        int coarsest = ilogb(total / terms) - (simulation->model->is_double ? 39 : 15);
+        int coarsest = ilogb(total / terms) - (device->model->is_double ? 39 : 15);
         channel->coarsest = coarsest < channel->coarsest ? coarsest : channel->coarsest;
         channel->grain = ilogb(largest) - GRAIN_BITS > channel->grain ? ilogb(largest) - GRAIN_BITS : channel->grain;
     }
@@ -54,15 +53,15 @@ static bool weigh_sender(Chooser *chooser, const SnnSenderDescription *sender, c
 
 /* Reads all magnitudes at once, as a model may have very many senders. */
 static bool weigh_senders(Chooser *chooser) {
-    SnnSimulation *simulation = chooser->simulation;
-    const SnnModelDescription *model = simulation->model;
+    SnnDevice *device = chooser->network->device;
+    const SnnModelDescription *model = device->model;
     for (size_t index = 0; index < model->channel_count; index++)
         chooser->channels[index] = (Channel){.coarsest = INT_MAX, .grain = -1000};
-    double *scratch = snn_download_pool(simulation, SNN_POOL_SCRATCH);
+    double *scratch = snn_download_pool(device, SNN_POOL_SCRATCH);
     bool is_working = scratch != NULL;
     for (size_t index = 0; is_working && index < model->sender_count; index++) {
         const SnnSenderDescription *sender = &model->senders[index];
-        is_working = weigh_sender(chooser, sender, scratch + simulation->arrays[sender->magnitudes].offset / 8);
+        is_working = weigh_sender(chooser, sender, scratch + device->arrays[sender->magnitudes].offset / 8);
     }
     free(scratch);
     for (size_t index = 0; index < model->channel_count; index++)
@@ -85,10 +84,10 @@ static void find_peak(void *state, SnnStrip strip) {
 }
 
 static bool pass_over_table(Chooser *chooser, SnnTablePass pass) {
-    snn_visit_strips(chooser->simulation, set_scale, chooser);
+    snn_visit_strips(chooser->network, set_scale, chooser);
     char *survey = chooser->copy.pools[SNN_POOL_SCRATCH], *bounds = (char *)snn_survey_bounds(&chooser->copy, 0);
-    return snn_device_write(chooser->simulation, SNN_POOL_SCRATCH, 0, survey, (uint64_t)(bounds - survey)) &&
-           (!chooser->simulation->model->has_static_table || snn_device_pass_over_table(chooser->simulation, pass));
+    return snn_device_write(chooser->network->device, SNN_POOL_SCRATCH, 0, survey, (uint64_t)(bounds - survey)) &&
+           (!chooser->network->model->has_static_table || snn_device_pass_over_table(chooser->network->device, pass));
 }
 
 /* The exponent of the finest unit in which the channel's largest sum fits so many words. */
@@ -110,7 +109,7 @@ static void allow_for_openings(const SnnModelDescription *model, Channel *channe
 }
 
 /* Sums that are already on their way must fit beside the new terms. No number of words holds as much as the cap. */
-static void allow_for_carried(const SnnModelDescription *model, Channel *channel, double largest) {
+static void allow_for_pending(const SnnModelDescription *model, Channel *channel, double largest) {
     if (largest == 0)
         return;
     if (channel->coarsest == INT_MAX) {
@@ -122,101 +121,101 @@ static void allow_for_carried(const SnnModelDescription *model, Channel *channel
 }
 
 static bool choose_unit(Chooser *chooser, size_t index) {
-    SnnSimulation *simulation = chooser->simulation;
-    const SnnChannelDescription *description = &simulation->model->channels[index];
+    SnnDevice *device = chooser->network->device;
+    const SnnChannelDescription *description = &device->model->channels[index];
     Channel *channel = &chooser->channels[index];
-    int lowest = lowest_exponent(simulation);
-    allow_for_openings(simulation->model, channel);
-    allow_for_carried(simulation->model, channel, chooser->carried->largest ? chooser->carried->largest[index] : 0);
-    const int *fixed = chooser->carried->exponents;
+    int lowest = lowest_exponent(device);
+    allow_for_openings(device->model, channel);
+    allow_for_pending(device->model, channel, chooser->pending->largest ? chooser->pending->largest[index] : 0);
+    const int *fixed = chooser->pending->exponents;
     channel->exponent = fixed ? fixed[index] : 0;
     if (channel->coarsest != INT_MAX && channel->peak > 0) {
-        if (!simulation->model->is_double && ldexp(channel->peak, channel->grain) >= 0x1p127)
-            return snn_fail(simulation, SNN_ERROR_MODEL, "the sum of what is delivered to '%s' is out of range",
+        if (!device->model->is_double && ldexp(channel->peak, channel->grain) >= 0x1p127)
+            return snn_fail(device, SNN_ERROR_MODEL, "the sum of what is delivered to '%s' is out of range",
                             description->name);
         uint32_t words = 1;
         int coarsest = channel->coarsest > lowest ? channel->coarsest : lowest;
         while (words <= 4 && finest_exponent(channel, words) > (fixed ? fixed[index] : coarsest))
             words *= 2;
         if (words > 4)
-            return snn_fail(simulation, SNN_ERROR_MODEL,
+            return snn_fail(device, SNN_ERROR_MODEL,
                             "the sum of what is delivered to '%s' is out of range: its projections' terms differ too "
                             "much in size to be added accurately",
                             description->name);
         if (!fixed)
             channel->exponent = finest_exponent(channel, words) > lowest ? finest_exponent(channel, words) : lowest;
-        simulation->layout.words = words > simulation->layout.words ? words : simulation->layout.words;
+        device->layout.words = words > device->layout.words ? words : device->layout.words;
     }
     double unit = ldexp(1, channel->exponent);
-    *snn_scalar(simulation, description->unit) =
-        simulation->model->is_double ? snn_bits_f64(unit) : snn_bits_f32((float)unit);
+    *snn_scalar(device, description->unit) = device->model->is_double ? snn_bits_f64(unit) : snn_bits_f32((float)unit);
     return true;
 }
 
 /* Every rank must choose alike. The bits of doubles that are not negative are in their order. */
 static bool pool_surveys(Chooser *chooser) {
-    SnnSimulation *simulation = chooser->simulation;
-    size_t count = simulation->model->channel_count;
-    uint64_t *words = snn_allocate(simulation, count + 1, sizeof *words);
+    SnnNetwork *network = chooser->network;
+    size_t count = network->model->channel_count;
+    uint64_t *words = snn_allocate(network->device, count + 1, sizeof *words);
     if (!words)
         return false;
     for (size_t index = 0; index < count; index++)
         words[index] = snn_bits_f64(chooser->channels[index].peak);
-    words[count] = simulation->layout.slots;
-    bool is_done = snn_allreduce(simulation, SNN_HIGHEST, words, count + 1);
+    words[count] = network->device->layout.slots;
+    bool is_done = snn_allreduce(network->ranks, SNN_HIGHEST, words, count + 1);
     for (size_t index = 0; index < count; index++)
         chooser->channels[index].peak = snn_f64_from_bits(words[index]);
-    simulation->layout.slots = (uint32_t)words[count];
+    network->device->layout.slots = (uint32_t)words[count];
     free(words);
     return is_done &&
-           (simulation->layout.slots <= UINT32_MAX / simulation->layout.width ||
-            snn_fail(simulation, SNN_ERROR_MODEL, "a delay of %u steps is too long for a network of this size",
-                     simulation->layout.slots - 1));
+           (network->device->layout.slots <= UINT32_MAX / network->device->layout.width ||
+            snn_fail(network->device, SNN_ERROR_MODEL, "a delay of %u steps is too long for a network of this size",
+                     network->device->layout.slots - 1));
 }
 
 static bool survey_and_quantise(Chooser *chooser) {
-    SnnSimulation *simulation = chooser->simulation;
+    SnnNetwork *network = chooser->network;
     const SnnSurvey *survey = snn_survey(&chooser->copy);
-    if (!snn_allocate_pool(simulation, SNN_POOL_SCRATCH, chooser->bytes) ||
-        !pass_over_table(chooser, SNN_PASS_SURVEY) || !snn_run_kernel(simulation, SNN_KERNEL_SURVEY) ||
-        !snn_device_read(simulation, SNN_POOL_SCRATCH, 0, chooser->copy.pools[SNN_POOL_SCRATCH], chooser->bytes))
+    if (!snn_allocate_pool(network->device, SNN_POOL_SCRATCH, chooser->bytes) ||
+        !pass_over_table(chooser, SNN_PASS_SURVEY) || !snn_run_kernel(network, SNN_KERNEL_SURVEY) ||
+        !snn_device_read(network->device, SNN_POOL_SCRATCH, 0, chooser->copy.pools[SNN_POOL_SCRATCH], chooser->bytes))
         return false;
-    simulation->layout.slots = (uint32_t)(survey->farthest / simulation->layout.width) + 1;
-    if (simulation->layout.slots < chooser->carried->slots)
-        simulation->layout.slots = chooser->carried->slots;
-    simulation->epoch_steps = (uint32_t)~survey->nearest_complement / simulation->layout.width + 1;
-    snn_visit_strips(simulation, find_peak, chooser);
+    network->device->layout.slots = (uint32_t)(survey->farthest / network->device->layout.width) + 1;
+    if (network->device->layout.slots < chooser->pending->slots)
+        network->device->layout.slots = chooser->pending->slots;
+    network->device->epoch_steps = (uint32_t)~survey->nearest_complement / network->device->layout.width + 1;
+    snn_visit_strips(network, find_peak, chooser);
     if (!pool_surveys(chooser))
         return false;
-    for (size_t index = 0; index < simulation->model->channel_count; index++)
+    for (size_t index = 0; index < network->model->channel_count; index++)
         if (!choose_unit(chooser, index))
             return false;
     return pass_over_table(chooser, SNN_PASS_QUANTISE);
 }
 
-bool snn_choose_units(SnnSimulation *simulation, const SnnCarried *carried) {
-    SnnLayout *layout = &simulation->layout;
+bool snn_choose_units(SnnNetwork *network, const SnnPendingSums *pending) {
+    SnnDevice *device = network->device;
+    SnnLayout *layout = &device->layout;
     layout->slots = 1;
-    layout->words = carried->exponents ? carried->words : 1;
-    simulation->epoch_steps = UINT32_MAX;
-    if (simulation->model->sender_count == 0)
+    layout->words = pending->exponents ? pending->words : 1;
+    device->epoch_steps = UINT32_MAX;
+    if (network->model->sender_count == 0)
         return true;
     uint64_t cells = (uint64_t)layout->tiles * layout->width;
     Chooser chooser = {
-        .simulation = simulation,
-        .carried = carried,
-        .channels = snn_allocate(simulation, simulation->model->channel_count, sizeof(Channel)),
+        .network = network,
+        .pending = carried,
+        .channels = snn_allocate(device, network->model->channel_count, sizeof(Channel)),
         .copy.layout = *layout,
         .bytes = sizeof(SnnSurvey) + (cells >> layout->run_shift) * sizeof(double) + 2 * cells * sizeof(uint64_t),
     };
-    char *survey = chooser.copy.pools[SNN_POOL_SCRATCH] = snn_allocate(simulation, chooser.bytes, 1);
+    char *survey = chooser.copy.pools[SNN_POOL_SCRATCH] = snn_allocate(device, chooser.bytes, 1);
     bool is_done = chooser.channels && survey && weigh_senders(&chooser) && survey_and_quantise(&chooser);
     free(chooser.channels);
     free(survey);
     return is_done;
 }
 
-double snn_unit_of(const SnnSimulation *simulation, size_t channel) {
-    uint64_t bits = *snn_scalar(simulation, simulation->model->channels[channel].unit);
-    return simulation->model->is_double ? snn_f64_from_bits(bits) : snn_f32_from_bits((uint32_t)bits);
+double snn_unit_of(const SnnDevice *device, size_t channel) {
+    uint64_t bits = *snn_scalar(device, device->model->channels[channel].unit);
+    return device->model->is_double ? snn_f64_from_bits(bits) : snn_f32_from_bits((uint32_t)bits);
 }

@@ -1,5 +1,5 @@
 /* Builds what projections store outside the static table, and what neurons keep for them. */
-#include "runtime/api/simulation.h"
+#include "runtime/build/network.h"
 
 #include <stdlib.h>
 
@@ -14,17 +14,16 @@ static void sort_by_key(const uint32_t *keys, const int64_t *entries, uint64_t c
         sorted[--starts[keys[index]]] = entries[index];
 }
 
-static bool build_index(SnnSimulation *simulation, const SnnIndexDescription *index) {
-    uint64_t count = simulation->arrays[index->entries].length, start_count = simulation->arrays[index->starts].length;
-    uint32_t *keys = snn_download(simulation, index->keys);
-    int64_t *entries = snn_download(simulation, index->entries);
-    int64_t *starts = snn_allocate(simulation, start_count, sizeof *starts);
-    int64_t *sorted = snn_allocate(simulation, count, sizeof *sorted);
+static bool build_index(SnnDevice *device, const SnnIndexDescription *index) {
+    uint64_t count = device->arrays[index->entries].length, start_count = device->arrays[index->starts].length;
+    uint32_t *keys = snn_download(device, index->keys);
+    int64_t *entries = snn_download(device, index->entries);
+    int64_t *starts = snn_allocate(device, start_count, sizeof *starts);
+    int64_t *sorted = snn_allocate(device, count, sizeof *sorted);
     bool has_room = keys && entries && starts && sorted;
     if (has_room)
         sort_by_key(keys, entries, count, starts, start_count, sorted);
-    bool is_done =
-        has_room && snn_upload(simulation, index->starts, starts) && snn_upload(simulation, index->entries, sorted);
+    bool is_done = has_room && snn_upload(device, index->starts, starts) && snn_upload(device, index->entries, sorted);
     free(keys);
     free(entries);
     free(starts);
@@ -32,20 +31,20 @@ static bool build_index(SnnSimulation *simulation, const SnnIndexDescription *in
     return is_done;
 }
 
-bool snn_size_synapses(SnnSimulation *simulation) {
-    return snn_run_kernel(simulation, SNN_KERNEL_MEASURE) && snn_run_kernel(simulation, SNN_KERNEL_SIZE);
+bool snn_size_synapses(SnnNetwork *network) {
+    return snn_run_kernel(network, SNN_KERNEL_MEASURE) && snn_run_kernel(network, SNN_KERNEL_SIZE);
 }
 
-bool snn_arrange_synapses(SnnSimulation *simulation) {
-    if (!snn_run_kernel(simulation, SNN_KERNEL_ARRANGE))
+bool snn_arrange_synapses(SnnNetwork *network) {
+    if (!snn_run_kernel(network, SNN_KERNEL_ARRANGE))
         return false;
-    for (size_t index = 0; index < simulation->model->ordering_count; index++)
-        if (!build_index(simulation, &simulation->model->orderings[index]))
+    for (size_t index = 0; index < network->model->ordering_count; index++)
+        if (!build_index(network->device, &network->model->orderings[index]))
             return false;
     return true;
 }
 
-bool snn_build_synapses(SnnSimulation *simulation) {
-    return snn_size_synapses(simulation) && snn_place_sized(simulation) &&
-           snn_run_kernel(simulation, SNN_KERNEL_POPULATE) && snn_arrange_synapses(simulation);
+bool snn_build_synapses(SnnNetwork *network) {
+    return snn_size_synapses(network) && snn_resize_pool(network->device, SNN_POOL_SIZED, NULL) &&
+           snn_run_kernel(network, SNN_KERNEL_POPULATE) && snn_arrange_synapses(network);
 }

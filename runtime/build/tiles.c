@@ -1,98 +1,99 @@
 /* Assigns runs of neurons to the tiles in turn, so that every tile has the same mix of populations. They can be
  * assigned in an order that gives each tile stretches of neighbours. */
-#include "runtime/devices/device.h"
-#include "runtime/ranks/ranks.h"
+#include "runtime/build/network.h"
 
 #include <stdlib.h>
 
-static SnnLocalRange local_range_of(const SnnSimulation *simulation, const SnnPopulationDescription *population) {
-    SnnRange own = snn_local_range(simulation, population->size);
+static SnnLocalRange local_range_of(const SnnDevice *device, const SnnPopulationDescription *population) {
+    SnnRange own = snn_local_range(device, population->size);
     return (SnnLocalRange){(uint32_t)own.first, (uint32_t)(own.end - own.first)};
 }
 
 /* Even an empty share has a run, by whose number it is found. */
-static uint32_t runs_of(const SnnSimulation *simulation, const SnnPopulationDescription *population) {
-    SnnLocalRange local = local_range_of(simulation, population);
+static uint32_t runs_of(const SnnDevice *device, const SnnPopulationDescription *population) {
+    SnnLocalRange local = local_range_of(device, population);
     uint32_t last = local.first + local.count - 1;
-    return local.count == 0 ? 1 : ((last - snn_origin_of_runs(local.first)) >> simulation->layout.run_shift) + 1;
+    return local.count == 0 ? 1 : ((last - snn_origin_of_runs(local.first)) >> device->layout.run_shift) + 1;
 }
 
 /* Which of a population's runs is assigned at a turn. Those that a tile gets in `stretch` epochs are neighbours. */
-static uint32_t run_in_order(const SnnSimulation *simulation, uint32_t position, uint32_t count) {
-    uint32_t tiles = simulation->layout.tiles, most = tiles * simulation->adjacent_runs, first = position / most * most;
+static uint32_t run_in_order(const SnnDevice *device, uint32_t position, uint32_t count) {
+    uint32_t tiles = device->layout.tiles, most = tiles * device->adjacent_runs, first = position / most * most;
     uint32_t length = count - first < most ? count - first : most, tile = position % tiles, spare = length % tiles;
     return first + tile * (length / tiles) + (tile < spare ? tile : spare) + (position - first) / tiles;
 }
 
 /* Returns the most cells that a tile has. */
-static uint64_t assign(SnnSimulation *simulation, uint64_t *widths, uint32_t *order) {
-    const SnnModelDescription *model = simulation->model;
-    uint64_t widest = 1U << simulation->layout.run_shift;
+static uint64_t assign(SnnNetwork *network, uint64_t *widths, uint32_t *order) {
+    SnnDevice *device = network->device;
+    const SnnModelDescription *model = network->model;
+    uint64_t widest = 1U << device->layout.run_shift;
     uint32_t first_run = 0;
     for (size_t index = 0; index < model->population_count; index++) {
         const SnnPopulationDescription *population = &model->populations[index];
-        uint32_t count = runs_of(simulation, population);
+        uint32_t count = runs_of(device, population);
         for (uint32_t position = 0; position < count; position++) {
-            uint32_t tile = (first_run + position) % simulation->layout.tiles,
-                     run = run_in_order(simulation, position, count);
+            uint32_t tile = (first_run + position) % device->layout.tiles, run = run_in_order(device, position, count);
             order[first_run + position] = run;
-            simulation->run_addresses[first_run + run] = (SnnBufferAddress){tile, (uint32_t)widths[tile]};
-            widths[tile] += (uint64_t)population->channel_count << simulation->layout.run_shift;
+            network->run_addresses[first_run + run] = (SnnBufferAddress){tile, (uint32_t)widths[tile]};
+            widths[tile] += (uint64_t)population->channel_count << device->layout.run_shift;
             widest = widths[tile] > widest ? widths[tile] : widest;
         }
-        *snn_scalar(simulation, population->first_run) = first_run;
+        *snn_scalar(device, population->first_run) = first_run;
         first_run += count;
     }
     return widest;
 }
 
-static bool write_runs(SnnSimulation *simulation, uint64_t run_count, const uint32_t *order) {
+static bool write_runs(SnnNetwork *network, uint64_t run_count, const uint32_t *order) {
+    SnnDevice *device = network->device;
     _Static_assert(sizeof(SnnBufferAddress) == sizeof(SnnLocalRange), "their tables have one size");
-    const SnnModelDescription *model = simulation->model;
-    SnnLocalRange *shares = snn_allocate(simulation, run_count, sizeof *shares);
+    const SnnModelDescription *model = network->model;
+    SnnLocalRange *shares = snn_allocate(device, run_count, sizeof *shares);
     for (size_t index = 0; shares && index < model->population_count; index++)
-        shares[*snn_scalar(simulation, model->populations[index].first_run)] =
-            local_range_of(simulation, &model->populations[index]);
+        shares[*snn_scalar(device, model->populations[index].first_run)] =
+            local_range_of(device, &model->populations[index]);
     uint64_t bytes = run_count * sizeof *shares, order_bytes = run_count * sizeof *order;
-    simulation->layout.local_ranges = bytes;
-    bool is_done = shares && snn_allocate_pool(simulation, SNN_POOL_RUNS, 2 * bytes + order_bytes) &&
-                   snn_device_write(simulation, SNN_POOL_RUNS, 0, simulation->run_addresses, bytes) &&
-                   snn_device_write(simulation, SNN_POOL_RUNS, bytes, shares, bytes) &&
-                   snn_device_write(simulation, SNN_POOL_RUNS, 2 * bytes, order, order_bytes);
+    device->layout.local_ranges = bytes;
+    bool is_done = shares && snn_allocate_pool(device, SNN_POOL_RUNS, 2 * bytes + order_bytes) &&
+                   snn_device_write(device, SNN_POOL_RUNS, 0, network->run_addresses, bytes) &&
+                   snn_device_write(device, SNN_POOL_RUNS, bytes, shares, bytes) &&
+                   snn_device_write(device, SNN_POOL_RUNS, 2 * bytes, order, order_bytes);
     free(shares);
     return is_done;
 }
 
-static bool set_width(SnnSimulation *simulation, uint64_t width, uint64_t run_count) {
+static bool set_width(SnnDevice *device, uint64_t width, uint64_t run_count) {
     if (width > UINT32_MAX || run_count > INT32_MAX)
-        return snn_fail(simulation, SNN_ERROR_MODEL, "the network is too large: over 2^32 vars receive deliveries");
-    simulation->layout.width = (uint32_t)width;
-    *snn_scalar(simulation, simulation->model->longest_delay) = UINT32_MAX / width - 1;
+        return snn_fail(device, SNN_ERROR_MODEL, "the network is too large: over 2^32 vars receive deliveries");
+    device->layout.width = (uint32_t)width;
+    *snn_scalar(device, device->model->longest_delay) = UINT32_MAX / width - 1;
     return true;
 }
 
-bool snn_assign_runs(SnnSimulation *simulation) {
-    const SnnModelDescription *model = simulation->model;
+bool snn_assign_runs(SnnNetwork *network) {
+    SnnDevice *device = network->device;
+    const SnnModelDescription *model = network->model;
     uint64_t run_count = 0;
     for (size_t index = 0; index < model->population_count; index++)
-        run_count += runs_of(simulation, &model->populations[index]);
-    simulation->run_addresses = snn_allocate(simulation, run_count, sizeof(SnnBufferAddress));
-    uint32_t *order = snn_allocate(simulation, run_count, sizeof *order);
-    uint64_t *widths = snn_allocate(simulation, simulation->layout.tiles, sizeof *widths);
-    bool is_done = simulation->run_addresses && order && widths &&
-                   set_width(simulation, assign(simulation, widths, order), run_count) &&
-                   write_runs(simulation, run_count, order);
+        run_count += runs_of(device, &model->populations[index]);
+    network->run_addresses = snn_allocate(device, run_count, sizeof(SnnBufferAddress));
+    uint32_t *order = snn_allocate(device, run_count, sizeof *order);
+    uint64_t *widths = snn_allocate(device, device->layout.tiles, sizeof *widths);
+    bool is_done = network->run_addresses && order && widths &&
+                   set_width(device, assign(network, widths, order), run_count) &&
+                   write_runs(network, run_count, order);
     free(widths);
     free(order);
     return is_done;
 }
 
-void snn_visit_strips(const SnnSimulation *simulation, void (*visit)(void *state, SnnStrip strip), void *state) {
-    uint32_t length = 1U << simulation->layout.run_shift;
-    for (size_t index = 0; index < simulation->model->population_count; index++) {
-        const SnnPopulationDescription *population = &simulation->model->populations[index];
-        SnnLocalRange local = local_range_of(simulation, population);
-        const SnnBufferAddress *address = &simulation->run_addresses[*snn_scalar(simulation, population->first_run)];
+void snn_visit_strips(const SnnNetwork *network, void (*visit)(void *state, SnnStrip strip), void *state) {
+    uint32_t length = 1U << network->device->layout.run_shift;
+    for (size_t index = 0; index < network->model->population_count; index++) {
+        const SnnPopulationDescription *population = &network->model->populations[index];
+        SnnLocalRange local = local_range_of(network->device, population);
+        const SnnBufferAddress *address = &network->run_addresses[*snn_scalar(network->device, population->first_run)];
         uint64_t origin = snn_origin_of_runs(local.first), end = (uint64_t)local.first + local.count;
         for (uint64_t first = local.first; first < end; first = origin += length, address++)
             for (uint32_t channel = 0; channel < population->channel_count; channel++)
@@ -104,8 +105,8 @@ void snn_visit_strips(const SnnSimulation *simulation, void (*visit)(void *state
     }
 }
 
-uint64_t snn_word_of_strip(const SnnSimulation *simulation, SnnStrip strip, uint64_t delay) {
-    const SnnLayout *layout = &simulation->layout;
-    uint64_t slot = ((uint64_t)simulation->step + delay) % layout->slots;
+uint64_t snn_word_of_strip(const SnnDevice *device, SnnStrip strip, uint64_t delay) {
+    const SnnLayout *layout = &device->layout;
+    uint64_t slot = ((uint64_t)device->step + delay) % layout->slots;
     return (((uint64_t)strip.tile * layout->slots + slot) * layout->width + strip.cell) * layout->words;
 }

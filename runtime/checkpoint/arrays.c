@@ -1,13 +1,12 @@
 /* Saves and loads the arrays that hold state. Those that are rings are turned, so that their rows are in the order of
  * time. */
 #include "runtime/checkpoint/parts.h"
-#include "runtime/ranks/ranks.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-static const SnnArrayDescription *array_of(const SnnSimulation *simulation, const SnnSavedDescription *saved) {
-    return snn_form(simulation->model, saved->array);
+static const SnnArrayDescription *array_of(const SnnDevice *device, const SnnSavedDescription *saved) {
+    return snn_form(device->model, saved->array);
 }
 
 static bool is_ring(const SnnSavedDescription *saved) {
@@ -15,18 +14,18 @@ static bool is_ring(const SnnSavedDescription *saved) {
 }
 
 /* The table that the array would make as it is now. The two words of an exact sum are one cell. */
-static SnnTable table_of(const SnnSimulation *simulation, const SnnSavedDescription *saved) {
-    const SnnArrayDescription *array = array_of(simulation, saved);
-    uint64_t length = snn_whole_length(simulation, saved->array), words = saved->kind == SNN_SAVED_EXACT_SUMS ? 2 : 1;
+static SnnTable table_of(const SnnStepper *stepper, const SnnSavedDescription *saved) {
+    const SnnArrayDescription *array = array_of(stepper->device, saved);
+    uint64_t length = snn_whole_length(stepper->ranks, saved->array),
+             words = saved->kind == SNN_SAVED_EXACT_SUMS ? 2 : 1;
     uint64_t rows = is_ring(saved) ? length / array->length : 1;
     return (SnnTable){(uint16_t)saved->cell_kind, (uint16_t)(array->cell_bytes * words), rows,
                       (is_ring(saved) ? array->length : length) / words, NULL};
 }
 
 /* Where in the array a row of the table is. The past runs backwards from now, and sums run forwards. */
-static uint64_t place_of_row(const SnnSimulation *simulation, const SnnSavedDescription *saved, uint64_t row,
-                             uint64_t rows) {
-    return ((uint64_t)simulation->step + (saved->kind == SNN_SAVED_PAST ? -row : row)) & (rows - 1);
+static uint64_t place_of_row(const SnnDevice *device, const SnnSavedDescription *saved, uint64_t row, uint64_t rows) {
+    return ((uint64_t)device->step + (saved->kind == SNN_SAVED_PAST ? -row : row)) & (rows - 1);
 }
 
 /* ---- Saving ---- */
@@ -34,10 +33,10 @@ static uint64_t place_of_row(const SnnSimulation *simulation, const SnnSavedDesc
 static bool save_ring(SnnSaver *saver, const SnnSavedDescription *saved, SnnTable table) {
     size_t row_bytes = table.columns * table.cell_bytes;
     const char *ring = table.cells;
-    char *turned = snn_allocate(saver->simulation, table.rows, row_bytes);
+    char *turned = snn_allocate(saver->stepper->device, table.rows, row_bytes);
     for (uint64_t row = 0; turned && row < table.rows; row++)
-        memcpy(turned + row * row_bytes, ring + place_of_row(saver->simulation, saved, row, table.rows) * row_bytes,
-               row_bytes);
+        memcpy(turned + row * row_bytes,
+               ring + place_of_row(saver->stepper->device, saved, row, table.rows) * row_bytes, row_bytes);
     table.cells = turned;
     bool is_done = turned && snn_write_table(saver, snn_saved_name(saved), table);
     free(turned);
@@ -45,8 +44,8 @@ static bool save_ring(SnnSaver *saver, const SnnSavedDescription *saved, SnnTabl
 }
 
 static bool save_array(SnnSaver *saver, const SnnSavedDescription *saved) {
-    SnnTable table = table_of(saver->simulation, saved);
-    void *cells = snn_download_whole(saver->simulation, saved->array);
+    SnnTable table = table_of(saver->stepper, saved);
+    void *cells = snn_download_whole(saver->stepper->ranks, saved->array);
     table.cells = cells;
     bool is_done = cells && (!saver->file                      ? true
                              : saved->kind == SNN_SAVED_EVENTS ? snn_save_events(saver, saved, cells)
@@ -57,7 +56,7 @@ static bool save_array(SnnSaver *saver, const SnnSavedDescription *saved) {
 }
 
 bool snn_save_arrays(SnnSaver *saver) {
-    const SnnModelDescription *model = saver->simulation->model;
+    const SnnModelDescription *model = saver->stepper->model;
     bool is_working = true;
     for (size_t index = 0; is_working && index < model->saved_array_count; index++)
         is_working = save_array(saver, &model->saved_arrays[index]);
@@ -68,7 +67,7 @@ bool snn_save_arrays(SnnSaver *saver) {
 
 /* The number of its rows, and of a projection's cells, is checked once those are settled. */
 static bool find_array(SnnLoader *loader, const SnnSavedDescription *saved, SnnTable *table) {
-    SnnTable wanted = table_of(loader->simulation, saved);
+    SnnTable wanted = table_of(loader->stepper, saved);
     wanted.rows = is_ring(saved) ? 0 : 1;
     wanted.columns = is_ring(saved) ? wanted.columns : 0;
     bool may_be_narrow = saved->cell_kind == SNN_CELL_REAL && wanted.cell_bytes == sizeof(double);
@@ -92,7 +91,7 @@ static bool is_left_out(SnnLoader *loader, const SnnSavedDescription *saved) {
 }
 
 bool snn_check_arrays(SnnLoader *loader) {
-    const SnnModelDescription *model = loader->simulation->model;
+    const SnnModelDescription *model = loader->stepper->model;
     bool is_working = true;
     for (size_t index = 0; is_working && index < model->saved_array_count; index++)
         is_working = is_left_out(loader, &model->saved_arrays[index]) ||
@@ -100,7 +99,7 @@ bool snn_check_arrays(SnnLoader *loader) {
     return is_working;
 }
 
-static bool is_possible(const SnnSimulation *simulation, const SnnSavedDescription *saved, SnnTable table) {
+static bool is_possible(const SnnDevice *device, const SnnSavedDescription *saved, SnnTable table) {
     uint64_t count = table.rows * table.columns;
     bool is_possible = true;
     for (uint64_t index = 0; saved->cell_kind == SNN_CELL_BOOL && index < count; index++)
@@ -110,15 +109,15 @@ static bool is_possible(const SnnSimulation *simulation, const SnnSavedDescripti
     bool are_steps = saved->kind == SNN_SAVED_STEPS || saved->kind == SNN_SAVED_BIRTHS;
     for (uint64_t index = 0; are_steps && index < count; index++) {
         int64_t step = ((const int64_t *)table.cells)[index]; /* a reset may have made it -2 - step */
-        is_possible &= (step < 0 ? -2 - step : step) <= simulation->step;
+        is_possible &= (step < 0 ? -2 - step : step) <= device->step;
     }
     return is_possible;
 }
 
 static bool read_array(SnnLoader *loader, const SnnSavedDescription *saved, SnnTable *table) {
-    SnnTable wanted = table_of(loader->simulation, saved);
+    SnnTable wanted = table_of(loader->stepper, saved);
     return find_array(loader, saved, table) && ((table->rows == wanted.rows && table->columns == wanted.columns &&
-                                                 is_possible(loader->simulation, saved, *table)) ||
+                                                 is_possible(loader->stepper->device, saved, *table)) ||
                                                 snn_refuse_table(loader, snn_saved_name(saved)));
 }
 
@@ -135,35 +134,35 @@ static bool turn_ring(SnnLoader *loader, const SnnSavedDescription *saved, char 
     SnnTable table;
     if (!read_array(loader, saved, &table))
         return false;
-    size_t cell_bytes = table_of(loader->simulation, saved).cell_bytes;
+    size_t cell_bytes = table_of(loader->stepper, saved).cell_bytes;
     for (uint64_t row = 0; row < table.rows; row++)
-        copy_cells(ring + place_of_row(loader->simulation, saved, row, table.rows) * table.columns * cell_bytes,
+        copy_cells(ring + place_of_row(loader->stepper->device, saved, row, table.rows) * table.columns * cell_bytes,
                    cell_bytes, &table, row);
     return true;
 }
 
 static bool load_array(SnnLoader *loader, const SnnSavedDescription *saved) {
-    SnnSimulation *simulation = loader->simulation;
+    SnnStepper *stepper = loader->stepper;
     if (is_left_out(loader, saved))
-        return snn_zero_array(simulation, saved->array);
+        return snn_zero_array(stepper->device, saved->array);
     SnnTable table = {0};
-    size_t cell_bytes = array_of(simulation, saved)->cell_bytes;
+    size_t cell_bytes = array_of(stepper->device, saved)->cell_bytes;
     if (!is_ring(saved) && !read_array(loader, saved, &table))
         return false;
     if (table.cell_bytes == cell_bytes)
-        return snn_upload_own(simulation, saved->array, table.cells);
+        return snn_upload_own(stepper->ranks, saved->array, table.cells);
     /* An array that must be widened goes the way of a ring with one row. */
-    void *ring = snn_allocate(simulation, snn_whole_length(simulation, saved->array), cell_bytes);
+    void *ring = snn_allocate(stepper->device, snn_whole_length(stepper->ranks, saved->array), cell_bytes);
     bool is_done =
         ring &&
         (saved->kind == SNN_SAVED_EVENTS ? snn_load_events(loader, saved, ring) : turn_ring(loader, saved, ring)) &&
-        snn_upload_own(simulation, saved->array, ring);
+        snn_upload_own(stepper->ranks, saved->array, ring);
     free(ring);
     return is_done;
 }
 
 static bool load_chosen(SnnLoader *loader, bool are_rings) {
-    const SnnModelDescription *model = loader->simulation->model;
+    const SnnModelDescription *model = loader->stepper->model;
     bool is_working = true;
     for (size_t index = 0; is_working && index < model->saved_array_count; index++)
         is_working =
@@ -174,19 +173,19 @@ static bool load_chosen(SnnLoader *loader, bool are_rings) {
 /* A ring may have more rows than the present delays need. Measuring gives it more if it has too few, and it then no
  * longer fits its table. */
 static bool size_rings(SnnLoader *loader) {
-    SnnSimulation *simulation = loader->simulation;
-    for (size_t index = 0; index < simulation->model->saved_array_count; index++) {
-        const SnnSavedDescription *saved = &simulation->model->saved_arrays[index];
-        SnnArrayId rows = array_of(simulation, saved)->count;
-        if (is_ring(saved) && rows && !count_rows(loader, saved, snn_scalar(simulation, rows)))
+    SnnStepper *stepper = loader->stepper;
+    for (size_t index = 0; index < stepper->model->saved_array_count; index++) {
+        const SnnSavedDescription *saved = &stepper->model->saved_arrays[index];
+        SnnArrayId rows = array_of(stepper->device, saved)->count;
+        if (is_ring(saved) && rows && !count_rows(loader, saved, snn_scalar(stepper->device, rows)))
             return false;
     }
-    return snn_size_synapses(simulation) && snn_place_sized(simulation);
+    return snn_size_synapses(stepper->network) && snn_resize_pool(stepper->device, SNN_POOL_SIZED, NULL);
 }
 
 /* Arranging synapses moves the rows of a ring that has grown, so rings come after it. */
 bool snn_load_arrays(SnnLoader *loader) {
-    SnnSimulation *simulation = loader->simulation;
-    return size_rings(loader) && load_chosen(loader, false) && snn_run_kernel(simulation, SNN_KERNEL_RESUME) &&
-           (simulation->model->rewiring_count == 0 || snn_arrange_synapses(simulation)) && load_chosen(loader, true);
+    SnnStepper *stepper = loader->stepper;
+    return size_rings(loader) && load_chosen(loader, false) && snn_run_kernel(stepper->network, SNN_KERNEL_RESUME) &&
+           (stepper->model->rewiring_count == 0 || snn_arrange_synapses(stepper->network)) && load_chosen(loader, true);
 }

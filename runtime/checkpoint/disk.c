@@ -2,8 +2,9 @@
  * written, synced and renamed. It has a fixed name, so that runs that are killed leave no more than one.
  *
  * A simulation knows its own checkpoints by their checksums, under whatever name. It moves any other aside. */
-#include "runtime/os/os.h"
 #include "runtime/checkpoint/parts.h"
+#include "runtime/os/entry.h"
+#include "runtime/os/os.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -29,7 +30,7 @@ static bool check_replaceable(const SnnSaver *saver, const char *path) {
     if (lstat(path, &status) != 0)
         return errno == ENOENT || snn_fail_to_save(saver);
     return (S_ISREG(status.st_mode) && is_checkpoint(path)) ||
-           snn_fail(saver->simulation, SNN_ERROR_USAGE,
+           snn_fail(saver->stepper->device, SNN_ERROR_USAGE,
                     "%s is not a checkpoint, so it will not be replaced; move it, or choose another name", path);
 }
 
@@ -38,7 +39,8 @@ static bool open_partial(SnnSaver *saver, const char *partial) {
     if (descriptor < 0)
         return snn_fail_to_save(saver);
     if (snn_lock_file(descriptor, AT_FDCWD, partial) == SNN_LOCK_BUSY)
-        snn_fail(saver->simulation, SNN_ERROR_SYSTEM, "another simulation is writing the checkpoint %s", saver->path);
+        snn_fail(saver->stepper->device, SNN_ERROR_SYSTEM, "another simulation is writing the checkpoint %s",
+                 saver->path);
     else if (!(saver->file = fdopen(descriptor, "wb")))
         snn_fail_to_save(saver);
     if (!saver->file)
@@ -55,25 +57,24 @@ static void sync_folder_of(char *path) {
     }
 }
 
-static uint32_t *find_own(const SnnSimulation *simulation, uint32_t checksum) {
-    uint32_t *checksums = (uint32_t *)simulation->own_checkpoints.bytes;
-    for (size_t index = simulation->own_checkpoints.length / sizeof checksum; index-- > 0;)
+static uint32_t *find_own(const SnnCheckpointHistory *history, uint32_t checksum) {
+    uint32_t *checksums = (uint32_t *)history->checksums.bytes;
+    for (size_t index = history->checksums.length / sizeof checksum; index-- > 0;)
         if (checksums[index] == checksum)
             return &checksums[index];
     return NULL;
 }
 
-static bool add_own(SnnSimulation *simulation, uint32_t checksum) {
-    return snn_buffer_append(&simulation->own_checkpoints, &checksum, sizeof checksum) ||
-           snn_fail_for_memory(simulation);
+static bool add_own(SnnDevice *device, SnnCheckpointHistory *history, uint32_t checksum) {
+    return snn_buffer_append(&history->checksums, &checksum, sizeof checksum) || snn_fail_for_memory(device);
 }
 
-bool snn_adopt_checkpoint(SnnSimulation *simulation, uint32_t checksum) {
-    simulation->resumed_checksum = checksum;
-    return find_own(simulation, checksum) || add_own(simulation, checksum);
+bool snn_adopt_checkpoint(SnnLoader *loader, uint32_t checksum) {
+    loader->history->resumed_checksum = checksum;
+    return find_own(loader->history, checksum) || add_own(loader->stepper->device, loader->history, checksum);
 }
 
-static uint32_t *find_own_file(const SnnSimulation *simulation, const char *path) {
+static uint32_t *find_own_file(const SnnCheckpointHistory *history, const char *path) {
     uint32_t checksum;
     FILE *file = fopen(path, "rbe");
     if (!file)
@@ -81,7 +82,7 @@ static uint32_t *find_own_file(const SnnSimulation *simulation, const char *path
     bool is_read =
         fseek(file, -(long)sizeof checksum, SEEK_END) == 0 && fread(&checksum, sizeof checksum, 1, file) == 1;
     (void)fclose(file);
-    return is_read ? find_own(simulation, checksum) : NULL;
+    return is_read ? find_own(history, checksum) : NULL;
 }
 
 static bool keep_earlier(const SnnSaver *saver, const char *target) {
@@ -90,22 +91,22 @@ static bool keep_earlier(const SnnSaver *saver, const char *target) {
     SnnBuffer aside = {0};
     bool is_moved = snn_move_file_aside(target, &aside) || snn_fail_to_save(saver);
     if (is_moved)
-        snn_warn(saver->simulation, "%s held a checkpoint that this run did not resume from; moved that to %s",
+        snn_warn(saver->stepper->device, "%s held a checkpoint that this run did not resume from; moved that to %s",
                  saver->path, aside.bytes);
     snn_buffer_free(&aside);
     return is_moved;
 }
 
 static bool commit(const SnnSaver *saver, const char *partial, const char *target) {
-    SnnSimulation *simulation = saver->simulation;
+    SnnDevice *device = saver->stepper->device;
     if (fflush(saver->file) != 0 || (fsync(fileno(saver->file)) != 0 && errno != EINVAL))
         return snn_fail_to_save(saver);
-    if (simulation->callbacks.saving) {
+    if (device->callbacks.saving) {
         SNN_STEP_OUT;
-        simulation->callbacks.saving(simulation->callbacks.context, saver->checksum);
+        device->callbacks.saving(device->callbacks.context, saver->checksum);
     }
-    uint32_t *own = find_own_file(simulation, target);
-    if (!own && !(add_own(simulation, saver->checksum) && keep_earlier(saver, target)))
+    uint32_t *own = find_own_file(saver->history, target);
+    if (!own && !(add_own(device, saver->history, saver->checksum) && keep_earlier(saver, target)))
         return false;
     if (rename(partial, target) != 0)
         return snn_fail_to_save(saver);
@@ -136,7 +137,7 @@ bool snn_replace_checkpoint(SnnSaver *saver, bool (*write)(SnnSaver *saver)) {
     const char *target = resolved ? resolved : saver->path;
     SnnBuffer partial = {0};
     bool is_done = snn_buffer_format(&partial, "%s.partial", target) ? replace(saver, target, partial.bytes, write)
-                                                                     : snn_fail_for_memory(saver->simulation);
+                                                                     : snn_fail_for_memory(saver->stepper->device);
     snn_buffer_free(&partial);
     free(resolved);
     return is_done;
@@ -148,7 +149,7 @@ static bool read_all(SnnLoader *loader, FILE *file, SnnBuffer *bytes) {
     for (size_t count = PIECE; count == PIECE;) {
         char *piece = snn_buffer_extend(bytes, PIECE);
         if (!piece)
-            return snn_fail_for_memory(loader->simulation);
+            return snn_fail_for_memory(loader->stepper->device);
         count = fread(piece, 1, PIECE, file);
         bytes->length -= PIECE - count;
         if (count == PIECE && memcmp(bytes->bytes, SNN_CHECKPOINT_MAGIC, SNN_CHECKPOINT_MAGIC_BYTES) != 0)

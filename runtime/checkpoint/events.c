@@ -29,10 +29,11 @@ bool snn_save_events(SnnSaver *saver, const SnnSavedDescription *saved, const ui
     bool has_room = true;
     for (int64_t age = 0; age + 1 < events[SNN_EVENTS_ROWS]; age++)
         for (uint32_t instance = 0; has_room && instance < events[SNN_EVENTS_BATCH]; instance++)
-            has_room = append_list(&words, events + snn_find_list(events, saver->simulation->step - age, instance));
+            has_room =
+                append_list(&words, events + snn_find_list(events, saver->stepper->device->step - age, instance));
     SnnTable table = {SNN_CELL_UNSIGNED, sizeof *events, 1, words.length / sizeof *events, words.bytes};
     bool is_done =
-        has_room ? snn_write_table(saver, snn_saved_name(saved), table) : snn_fail_for_memory(saver->simulation);
+        has_room ? snn_write_table(saver, snn_saved_name(saved), table) : snn_fail_for_memory(saver->stepper->device);
     snn_buffer_free(&words);
     return is_done;
 }
@@ -66,7 +67,7 @@ static bool is_possible(const uint32_t *list, uint64_t room, uint32_t size) {
 
 /* Checks every list too. */
 bool snn_count_event_rows(SnnLoader *loader, const SnnSavedDescription *saved, uint64_t *rows) {
-    const SnnModelDescription *model = loader->simulation->model;
+    const SnnModelDescription *model = loader->stepper->model;
     SnnTable table;
     if (!find_lists(loader, saved, &table))
         return false;
@@ -80,13 +81,13 @@ bool snn_count_event_rows(SnnLoader *loader, const SnnSavedDescription *saved, u
 }
 
 bool snn_load_events(SnnLoader *loader, const SnnSavedDescription *saved, uint32_t *events) {
-    const SnnSimulation *simulation = loader->simulation;
-    const SnnModelDescription *model = simulation->model;
+    const SnnDevice *device = loader->stepper->device;
+    const SnnModelDescription *model = device->model;
     SnnTable table;
     uint64_t rows = 0;
     if (!snn_count_event_rows(loader, saved, &rows) || !find_lists(loader, saved, &table))
         return false;
-    if (rows != *snn_scalar(simulation, snn_form(model, saved->array)->count))
+    if (rows != *snn_scalar(device, snn_form(model, saved->array)->count))
         return snn_refuse_table(loader, snn_saved_name(saved));
     events[SNN_EVENTS_ROWS] = (uint32_t)rows;
     events[SNN_EVENTS_SIZE] = size_of(model, saved);
@@ -95,7 +96,7 @@ bool snn_load_events(SnnLoader *loader, const SnnSavedDescription *saved, uint32
     const uint32_t *list = table.cells;
     for (int64_t number = 0; number < (int64_t)(rows - 1) * model->batch; number++) {
         size_t length = SNN_LIST_NEURONS + (size_t)list[SNN_LIST_LENGTH];
-        memcpy(events + snn_find_list(events, simulation->step - number / model->batch, number % model->batch), list,
+        memcpy(events + snn_find_list(events, device->step - number / model->batch, number % model->batch), list,
                length * sizeof *list);
         list += length;
     }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "runtime/os/crc.h"
-#include "runtime/api/simulation.h"
+#include "runtime/step/stepper.h"
 
 #include <stdio.h>
 
@@ -28,10 +28,18 @@ static inline SnnTable snn_row_of_words(const uint64_t *words, uint64_t count) {
     return (SnnTable){SNN_CELL_UNSIGNED, sizeof *words, 1, count, words};
 }
 
+/* What a simulation remembers of its checkpoints. */
+typedef struct {
+    SnnBuffer checksums; /* a uint32_t each: of the checkpoints that were saved or restored, until they are replaced */
+    int64_t resumed_step;
+    uint32_t resumed_checksum;
+} SnnCheckpointHistory;
+
 /* ---- writing.c ---- */
 
 typedef struct {
-    SnnSimulation *simulation;
+    SnnStepper *stepper;
+    SnnCheckpointHistory *history;
     const char *path;
     FILE *file;    /* NULL on a rank that only gives its part to the first */
     bool replaces; /* a checkpoint that is not the simulation's own too */
@@ -48,9 +56,11 @@ bool snn_fail_to_save(const SnnSaver *saver);
 /* ---- reading.c ---- */
 
 typedef struct {
-    SnnSimulation *simulation;
+    SnnStepper *stepper;
+    SnnCheckpointHistory *history;
     const char *path;
-    SnnBuffer index; /* of the tables, which point into the bytes */
+    bool is_built, has_seed; /* of the simulation, when the caller began to restore it */
+    SnnBuffer index;         /* of the tables, which point into the bytes */
 } SnnLoader;
 
 /* Checks the bytes, which must be aligned to 8, and finds their tables. The index must be freed after a failure too. */

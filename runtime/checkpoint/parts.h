@@ -3,6 +3,12 @@
 
 #include "runtime/checkpoint/format.h"
 
+/* ---- checkpoint.c ---- */
+
+bool snn_write_checkpoint(SnnSaver *saver);
+/* Loads all but the settings, into a network that was constructed with those. */
+bool snn_load_state(SnnLoader *loader);
+
 /* ---- settings.c: the model, the seed, params and data ---- */
 
 bool snn_save_settings(SnnSaver *saver);
@@ -47,5 +53,5 @@ bool snn_load_sums(SnnLoader *loader);
 /* Has `write` fill a new file, which then takes the place of the path. Without `write`, only tries whether it could. */
 bool snn_replace_checkpoint(SnnSaver *saver, bool (*write)(SnnSaver *saver));
 /* Lets the simulation replace the checkpoint that it has restored. */
-bool snn_adopt_checkpoint(SnnSimulation *simulation, uint32_t checksum);
+bool snn_adopt_checkpoint(SnnLoader *loader, uint32_t checksum);
 bool snn_read_checkpoint(SnnLoader *loader, SnnBuffer *bytes);

@@ -20,12 +20,12 @@ typedef struct {
 } Entry;
 
 bool snn_refuse(SnnLoader *loader, const char *format, ...) {
-    char cause[sizeof loader->simulation->message];
+    char cause[sizeof loader->stepper->device->message];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(cause, sizeof cause, format, arguments);
     va_end(arguments);
-    return snn_fail(loader->simulation, SNN_ERROR_MODEL, "cannot resume from %s: %s", loader->path, cause);
+    return snn_fail(loader->stepper->device, SNN_ERROR_MODEL, "cannot resume from %s: %s", loader->path, cause);
 }
 
 bool snn_refuse_table(SnnLoader *loader, SnnTableName name) {
@@ -47,7 +47,7 @@ static bool check_frame(SnnLoader *loader, const char *bytes, size_t size) {
     memcpy(&version, bytes + SNN_CHECKPOINT_MAGIC_BYTES, sizeof version);
     return version == SNN_CHECKPOINT_VERSION ||
            snn_refuse(loader, "it has format version %" PRIu64 ", and snnc %s reads up to %d; use a newer snnc",
-                      version, loader->simulation->model->version, SNN_CHECKPOINT_VERSION);
+                      version, loader->stepper->model->version, SNN_CHECKPOINT_VERSION);
 }
 
 typedef struct {
@@ -93,7 +93,7 @@ bool snn_index_tables(SnnLoader *loader, const char *bytes, size_t size) {
         if (!take_entry(&cursor, &entry))
             return snn_refuse(loader, "it is damaged: a table runs past its end");
         if (!snn_buffer_append(&loader->index, &entry, sizeof entry))
-            return snn_fail_for_memory(loader->simulation);
+            return snn_fail_for_memory(loader->stepper->device);
     } while (cursor.at < cursor.end);
     qsort(loader->index.bytes, loader->index.length / sizeof(Entry), sizeof(Entry), compare_entries);
     return true;
@@ -104,7 +104,7 @@ static bool fits(uint64_t wanted, uint64_t size) { return wanted == 0 || wanted 
 static bool find_entry(SnnLoader *loader, SnnTableName name, const Entry **entry) {
     SnnBuffer text = {0};
     if (!snn_buffer_format(&text, "%s %s", name.what, name.subject))
-        return snn_fail_for_memory(loader->simulation);
+        return snn_fail_for_memory(loader->stepper->device);
     *entry = bsearch(&(Entry){.name = text.bytes, .name_bytes = text.length}, loader->index.bytes,
                      loader->index.length / sizeof **entry, sizeof **entry, compare_entries);
     snn_buffer_free(&text);

@@ -1,6 +1,6 @@
 /* What decides all that a checkpoint does not hold: the model, the seed, params and data. */
 #include "runtime/checkpoint/parts.h"
-#include "runtime/build/changes.h"
+#include "runtime/step/changes.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -16,15 +16,15 @@ static SnnTable table_of_text(const char *text) { return (SnnTable){SNN_CELL_TEX
 
 /* ---- Params ---- */
 
-static uint64_t *parameter_word(const SnnSimulation *simulation, const SnnParameterDescription *parameter, int word) {
+static uint64_t *parameter_word(const SnnDevice *device, const SnnParameterDescription *parameter, int word) {
     SnnArrayId scalars[] = {parameter->first_value, parameter->was_set, parameter->value, parameter->is_set};
-    return snn_scalar(simulation, scalars[word]);
+    return snn_scalar(device, scalars[word]);
 }
 
 static bool save_parameter(SnnSaver *saver, const SnnParameterDescription *parameter) {
     uint64_t words[PARAMETER_WORDS];
     for (int word = 0; word < PARAMETER_WORDS; word++)
-        words[word] = *parameter_word(saver->simulation, parameter, word);
+        words[word] = *parameter_word(saver->stepper->device, parameter, word);
     return snn_write_table(saver, (SnnTableName){"param", parameter->name}, snn_row_of_words(words, PARAMETER_WORDS));
 }
 
@@ -57,80 +57,80 @@ static bool refuse_parameter(SnnLoader *loader, const SnnParameterDescription *p
 }
 
 static bool check_parameter(SnnLoader *loader, const SnnParameterDescription *parameter) {
-    const SnnSimulation *simulation = loader->simulation;
+    const SnnDevice *device = loader->stepper->device;
     uint64_t words[PARAMETER_WORDS];
     if (!read_parameter(loader, parameter, words))
         return false;
-    uint64_t value = *parameter_word(simulation, parameter, simulation->is_built ? FIRST_VALUE : VALUE);
-    bool is_set = *parameter_word(simulation, parameter, simulation->is_built ? WAS_SET : IS_SET);
+    uint64_t value = *parameter_word(device, parameter, loader->is_built ? FIRST_VALUE : VALUE);
+    bool is_set = *parameter_word(device, parameter, loader->is_built ? WAS_SET : IS_SET);
     return is_same_setting(value, is_set, words + FIRST_VALUE) ||
-           (!simulation->is_built && (!is_set || is_same_setting(value, is_set, words + VALUE))) ||
+           (!loader->is_built && (!is_set || is_same_setting(value, is_set, words + VALUE))) ||
            refuse_parameter(loader, parameter, words);
 }
 
 static bool load_parameters(SnnLoader *loader) {
-    const SnnModelDescription *model = loader->simulation->model;
+    const SnnModelDescription *model = loader->stepper->model;
     for (size_t index = 0; index < model->parameter_count; index++) {
         uint64_t words[PARAMETER_WORDS];
         if (!read_parameter(loader, &model->parameters[index], words))
             return false;
         for (int word = 0; word < PARAMETER_WORDS; word++)
-            *parameter_word(loader->simulation, &model->parameters[index], word) = words[word];
+            *parameter_word(loader->stepper->device, &model->parameters[index], word) = words[word];
     }
     return true;
 }
 
 bool snn_load_settings(SnnLoader *loader) {
-    SnnSimulation *simulation = loader->simulation;
-    if (!simulation->is_built)
-        return snn_read_words(loader, run_seed, snn_scalar(simulation, simulation->model->seed), 1) &&
+    SnnStepper *stepper = loader->stepper;
+    if (!loader->is_built)
+        return snn_read_words(loader, run_seed, snn_scalar(stepper->device, stepper->model->seed), 1) &&
                load_parameters(loader);
     SnnChange change;
-    bool is_made = snn_begin_change(simulation, &change) && load_parameters(loader);
+    bool is_made = snn_begin_change(stepper, &change) && load_parameters(loader);
     return snn_end_change(&change, is_made);
 }
 
 /* ---- Data, of which only a checksum is kept ---- */
 
-static bool add_array_to_crc(SnnSimulation *simulation, SnnCrc *crc, SnnArrayId array, uint64_t first, uint64_t end) {
+static bool add_array_to_crc(SnnDevice *device, SnnCrc *crc, SnnArrayId array, uint64_t first, uint64_t end) {
     enum { PIECE = 1 << 17 };
-    uint64_t *cells = snn_allocate(simulation, end - first < PIECE ? end - first : PIECE, sizeof *cells);
+    uint64_t *cells = snn_allocate(device, end - first < PIECE ? end - first : PIECE, sizeof *cells);
     bool is_working = cells != NULL;
     for (uint64_t count; is_working && first < end; first += count) {
         count = end - first < PIECE ? end - first : PIECE;
-        is_working = snn_download_part(simulation, array, first, count, cells);
+        is_working = snn_download_part(device, array, first, count, cells);
         snn_add_to_crc(crc, cells, count * sizeof *cells);
     }
     free(cells);
     return is_working;
 }
 
-static bool sum_view(SnnSimulation *simulation, const SnnViewDescription *view, uint64_t *sum) {
+static bool sum_view(SnnDevice *device, const SnnViewDescription *view, uint64_t *sum) {
     SnnCrc crc;
     snn_start_crc(&crc);
     uint64_t rank = 0;
-    bool is_done = snn_download_part(simulation, view->shape, SNN_SHAPE_RANK, 1, &rank) &&
-                   add_array_to_crc(simulation, &crc, view->shape, SNN_SHAPE_AXES, SNN_SHAPE_AXES + rank) &&
-                   add_array_to_crc(simulation, &crc, view->values, 0, simulation->arrays[view->values].length);
+    bool is_done = snn_download_part(device, view->shape, SNN_SHAPE_RANK, 1, &rank) &&
+                   add_array_to_crc(device, &crc, view->shape, SNN_SHAPE_AXES, SNN_SHAPE_AXES + rank) &&
+                   add_array_to_crc(device, &crc, view->values, 0, device->arrays[view->values].length);
     *sum = crc.value;
     return is_done;
 }
 
-static bool name_view(SnnSimulation *simulation, const SnnViewDescription *view, SnnBuffer *name) {
+static bool name_view(SnnDevice *device, const SnnViewDescription *view, SnnBuffer *name) {
     name->length = 0;
-    return snn_buffer_format(name, "%s%s%s", simulation->model->files[view->data].name, view->column ? "." : "",
+    return snn_buffer_format(name, "%s%s%s", device->model->files[view->data].name, view->column ? "." : "",
                              view->column ? view->column : "") ||
-           snn_fail_for_memory(simulation);
+           snn_fail_for_memory(device);
 }
 
 static bool save_data(SnnSaver *saver) {
-    SnnSimulation *simulation = saver->simulation;
+    SnnDevice *device = saver->stepper->device;
     SnnBuffer name = {0};
     bool is_working = true;
-    for (size_t index = 0; is_working && index < simulation->model->view_count; index++) {
-        const SnnViewDescription *view = &simulation->model->views[index];
+    for (size_t index = 0; is_working && index < device->model->view_count; index++) {
+        const SnnViewDescription *view = &device->model->views[index];
         uint64_t sum;
-        is_working = name_view(simulation, view, &name) && sum_view(simulation, view, &sum) &&
+        is_working = name_view(device, view, &name) && sum_view(device, view, &sum) &&
                      snn_write_table(saver, (SnnTableName){"data", name.bytes}, snn_row_of_words(&sum, 1));
     }
     snn_buffer_free(&name);
@@ -138,13 +138,13 @@ static bool save_data(SnnSaver *saver) {
 }
 
 bool snn_check_data(SnnLoader *loader) {
-    SnnSimulation *simulation = loader->simulation;
+    SnnDevice *device = loader->stepper->device;
     SnnBuffer name = {0};
     bool is_working = true;
-    for (size_t index = 0; is_working && index < simulation->model->view_count; index++) {
-        const SnnViewDescription *view = &simulation->model->views[index];
+    for (size_t index = 0; is_working && index < device->model->view_count; index++) {
+        const SnnViewDescription *view = &device->model->views[index];
         uint64_t sum, saved;
-        is_working = name_view(simulation, view, &name) && sum_view(simulation, view, &sum) &&
+        is_working = name_view(device, view, &name) && sum_view(device, view, &sum) &&
                      snn_read_words(loader, (SnnTableName){"data", name.bytes}, &saved, 1) &&
                      (sum == saved || snn_refuse(loader, "it was saved with other values in data '%s'", name.bytes));
     }
@@ -155,11 +155,12 @@ bool snn_check_data(SnnLoader *loader) {
 /* ---- All of them ---- */
 
 bool snn_save_settings(SnnSaver *saver) {
-    const SnnModelDescription *model = saver->simulation->model;
-    bool is_working = snn_write_table(saver, model_name, table_of_text(model->name)) &&
-                      snn_write_table(saver, model_compiler, table_of_text(model->version)) &&
-                      snn_write_table(saver, model_fingerprint, snn_row_of_words(&model->fingerprint, 1)) &&
-                      snn_write_table(saver, run_seed, snn_row_of_words(snn_scalar(saver->simulation, model->seed), 1));
+    const SnnModelDescription *model = saver->stepper->model;
+    bool is_working =
+        snn_write_table(saver, model_name, table_of_text(model->name)) &&
+        snn_write_table(saver, model_compiler, table_of_text(model->version)) &&
+        snn_write_table(saver, model_fingerprint, snn_row_of_words(&model->fingerprint, 1)) &&
+        snn_write_table(saver, run_seed, snn_row_of_words(snn_scalar(saver->stepper->device, model->seed), 1));
     for (size_t index = 0; is_working && index < model->parameter_count; index++)
         is_working = save_parameter(saver, &model->parameters[index]);
     return is_working && save_data(saver);
@@ -167,7 +168,7 @@ bool snn_save_settings(SnnSaver *saver) {
 
 static bool check_model(SnnLoader *loader) {
     enum { LONGEST_NAME = 200 };
-    const SnnModelDescription *model = loader->simulation->model;
+    const SnnModelDescription *model = loader->stepper->model;
     uint64_t fingerprint;
     SnnTable name;
     if (!snn_read_words(loader, model_fingerprint, &fingerprint, 1) ||
@@ -186,15 +187,15 @@ static bool check_model(SnnLoader *loader) {
 }
 
 static bool check_seed(SnnLoader *loader) {
-    const SnnSimulation *simulation = loader->simulation;
-    uint64_t seed = *snn_scalar(simulation, simulation->model->seed), saved;
+    const SnnDevice *device = loader->stepper->device;
+    uint64_t seed = *snn_scalar(device, device->model->seed), saved;
     return snn_read_words(loader, run_seed, &saved, 1) &&
-           (seed == saved || (!simulation->is_built && !simulation->has_seed) ||
+           (seed == saved || (!loader->is_built && !loader->has_seed) ||
             snn_refuse(loader, "its run has the seed %" PRIu64 ", not %" PRIu64, saved, seed));
 }
 
 bool snn_check_settings(SnnLoader *loader) {
-    const SnnModelDescription *model = loader->simulation->model;
+    const SnnModelDescription *model = loader->stepper->model;
     bool is_working = check_model(loader) && check_seed(loader);
     for (size_t index = 0; is_working && index < model->parameter_count; index++)
         is_working = check_parameter(loader, &model->parameters[index]);

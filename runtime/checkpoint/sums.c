@@ -1,26 +1,24 @@
 /* The sums that are on their way, taken out of their tiles: a table for each channel, as [delay][neuron], and its
  * unit. Between chunks every backend has all of them in the rings. */
 #include "runtime/checkpoint/parts.h"
-#include "runtime/devices/device.h"
-#include "runtime/ranks/ranks.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 typedef struct {
-    SnnSimulation *simulation;
+    SnnStepper *stepper;
     SnnTable *tables; /* of each channel */
     char *rings;
 } Copier;
 
-static SnnTableName name_of(const char *what, const SnnSimulation *simulation, size_t channel) {
-    return (SnnTableName){what, simulation->model->channels[channel].name};
+static SnnTableName name_of(const char *what, const SnnStepper *stepper, size_t channel) {
+    return (SnnTableName){what, stepper->model->channels[channel].name};
 }
 
 static size_t cell_bytes(const SnnLayout *layout) { return layout->words * sizeof(uint32_t); }
 
 static char *strip_in_ring(const Copier *copier, SnnStrip strip, uint64_t delay) {
-    return copier->rings + snn_word_of_strip(copier->simulation, strip, delay) * sizeof(uint32_t);
+    return copier->rings + snn_word_of_strip(copier->stepper->device, strip, delay) * sizeof(uint32_t);
 }
 
 static size_t strip_in_table(const SnnTable *table, SnnStrip strip, uint64_t delay) {
@@ -28,13 +26,13 @@ static size_t strip_in_table(const SnnTable *table, SnnStrip strip, uint64_t del
 }
 
 /* The tables that the channels would make as the rings are now, without their cells. */
-static SnnTable *describe_tables(SnnSimulation *simulation) {
-    const SnnModelDescription *model = simulation->model;
-    SnnTable *tables = snn_allocate(simulation, model->channel_count, sizeof *tables);
+static SnnTable *describe_tables(SnnDevice *device) {
+    const SnnModelDescription *model = device->model;
+    SnnTable *tables = snn_allocate(device, model->channel_count, sizeof *tables);
     for (size_t index = 0; tables && index < model->population_count; index++)
         for (uint32_t channel = 0; channel < model->populations[index].channel_count; channel++)
             tables[model->populations[index].first_channel + channel] =
-                (SnnTable){SNN_CELL_INT, (uint16_t)cell_bytes(&simulation->layout), simulation->layout.slots,
+                (SnnTable){SNN_CELL_INT, (uint16_t)cell_bytes(&device->layout), device->layout.slots,
                            model->populations[index].size, NULL};
     return tables;
 }
@@ -53,31 +51,31 @@ static uint64_t bytes_of(const SnnTable *table) { return table->rows * table->co
 
 /* A rank leaves zeros for the neurons of the others. */
 static bool write_channels(SnnSaver *saver, Copier *copier) {
-    SnnSimulation *simulation = saver->simulation;
-    size_t count = simulation->model->channel_count;
+    SnnStepper *stepper = saver->stepper;
+    size_t count = stepper->model->channel_count;
     uint64_t bytes = 0;
     for (size_t channel = 0; channel < count; channel++)
         bytes += bytes_of(&copier->tables[channel]);
-    char *room = snn_allocate(simulation, bytes, 1);
+    char *room = snn_allocate(stepper->device, bytes, 1);
     if (!room)
         return false;
     for (size_t channel = 0, start = 0; channel < count; start += bytes_of(&copier->tables[channel++]))
         copier->tables[channel].cells = room + start;
-    snn_visit_strips(simulation, save_strip, copier);
-    bool is_working = snn_or_at_root(simulation, room, bytes);
+    snn_visit_strips(stepper->network, save_strip, copier);
+    bool is_working = snn_or_at_root(stepper->ranks, room, bytes);
     for (size_t channel = 0; is_working && channel < count; channel++) {
-        double unit = snn_unit_of(simulation, channel);
-        is_working = snn_write_table(saver, name_of("unit", simulation, channel),
+        double unit = snn_unit_of(stepper->device, channel);
+        is_working = snn_write_table(saver, name_of("unit", stepper, channel),
                                      (SnnTable){SNN_CELL_REAL, sizeof unit, 1, 1, &unit}) &&
-                     snn_write_table(saver, name_of("sums", simulation, channel), copier->tables[channel]);
+                     snn_write_table(saver, name_of("sums", stepper, channel), copier->tables[channel]);
     }
     free(room);
     return is_working;
 }
 
 bool snn_save_sums(SnnSaver *saver) {
-    SnnSimulation *simulation = saver->simulation;
-    Copier copier = {simulation, describe_tables(simulation), snn_download_pool(simulation, SNN_POOL_RINGS)};
+    SnnStepper *stepper = saver->stepper;
+    Copier copier = {stepper, describe_tables(stepper->device), snn_download_pool(stepper->device, SNN_POOL_RINGS)};
     bool is_done = copier.tables && copier.rings && write_channels(saver, &copier);
     free(copier.tables);
     free(copier.rings);
@@ -90,7 +88,7 @@ bool snn_save_sums(SnnSaver *saver) {
 static void load_strip(void *state, SnnStrip strip) {
     const Copier *copier = state;
     const SnnTable *table = &copier->tables[strip.channel];
-    size_t narrow = table->cell_bytes, wide = cell_bytes(&copier->simulation->layout);
+    size_t narrow = table->cell_bytes, wide = cell_bytes(&copier->stepper->device->layout);
     for (uint64_t delay = 0; delay < table->rows; delay++) {
         const signed char *from = (const signed char *)table->cells + strip_in_table(table, strip, delay);
         char *to = strip_in_ring(copier, strip, delay);
@@ -102,54 +100,55 @@ static void load_strip(void *state, SnnStrip strip) {
 }
 
 static bool read_unit(SnnLoader *loader, size_t channel, int *exponent) {
-    const SnnSimulation *simulation = loader->simulation;
-    SnnTableName name = name_of("unit", simulation, channel);
+    const SnnStepper *stepper = loader->stepper;
+    SnnTableName name = name_of("unit", stepper, channel);
     SnnTable table;
     if (!snn_find_table(loader, name, (SnnTable){SNN_CELL_REAL, sizeof(double), 1, 1, NULL}, &table))
         return false;
     double unit = *(const double *)table.cells;
-    bool is_usable = unit > 0 && (simulation->model->is_double ? isnormal(unit) : isnormal((float)unit));
+    bool is_usable = unit > 0 && (stepper->model->is_double ? isnormal(unit) : isnormal((float)unit));
     *exponent = is_usable ? ilogb(unit) : 0;
     return unit == ldexp(1, *exponent) || snn_refuse_table(loader, name);
 }
 
 static bool read_sums(SnnLoader *loader, size_t channel, SnnTable *table) {
-    const SnnSimulation *simulation = loader->simulation;
-    SnnTableName name = name_of("sums", simulation, channel);
+    const SnnStepper *stepper = loader->stepper;
+    SnnTableName name = name_of("sums", stepper, channel);
     return snn_find_table(loader, name, (SnnTable){SNN_CELL_INT, .columns = table->columns}, table) &&
            (((table->cell_bytes == 4 || table->cell_bytes == 8 || table->cell_bytes == 16) &&
-             table->rows <= UINT32_MAX / simulation->layout.width) ||
+             table->rows <= UINT32_MAX / stepper->device->layout.width) ||
             snn_refuse_table(loader, name));
 }
 
 /* Params that changed during the saved run may have left it with other units than construction chooses. The bits of
  * later sums depend on them, so the wiring is then built again. */
 static bool fit_static_table(SnnLoader *loader, SnnTable *tables, int *exponents) {
-    SnnSimulation *simulation = loader->simulation;
-    SnnCarried saved = {.exponents = exponents, .words = 1};
+    SnnStepper *stepper = loader->stepper;
+    SnnPendingSums saved = {.exponents = exponents, .words = 1};
     bool has_same_units = true;
-    for (size_t channel = 0; channel < simulation->model->channel_count; channel++) {
+    for (size_t channel = 0; channel < stepper->model->channel_count; channel++) {
         if (!read_unit(loader, channel, &exponents[channel]) || !read_sums(loader, channel, &tables[channel]))
             return false;
         uint32_t words = tables[channel].cell_bytes / sizeof(uint32_t);
         saved.words = words > saved.words ? words : saved.words;
         saved.slots = tables[channel].rows > saved.slots ? (uint32_t)tables[channel].rows : saved.slots;
-        has_same_units &= ldexp(1, exponents[channel]) == snn_unit_of(simulation, channel);
+        has_same_units &= ldexp(1, exponents[channel]) == snn_unit_of(stepper->device, channel);
     }
-    return (has_same_units && saved.words == simulation->layout.words && saved.slots <= simulation->layout.slots) ||
-           snn_build_static_table(simulation, &saved);
+    return (has_same_units && saved.words == stepper->device->layout.words &&
+            saved.slots <= stepper->device->layout.slots) ||
+           snn_build_static_table(stepper->network, &saved);
 }
 
 bool snn_load_sums(SnnLoader *loader) {
-    SnnSimulation *simulation = loader->simulation;
-    Copier copier = {.simulation = simulation, .tables = describe_tables(simulation)};
-    int *exponents = snn_allocate(simulation, simulation->model->channel_count, sizeof *exponents);
+    SnnStepper *stepper = loader->stepper;
+    Copier copier = {.stepper = stepper, .tables = describe_tables(stepper->device)};
+    int *exponents = snn_allocate(stepper->device, stepper->model->channel_count, sizeof *exponents);
     if (copier.tables && exponents && fit_static_table(loader, copier.tables, exponents))
-        copier.rings = snn_allocate(simulation, simulation->pool_bytes[SNN_POOL_RINGS], 1);
+        copier.rings = snn_allocate(stepper->device, stepper->device->pool_bytes[SNN_POOL_RINGS], 1);
     if (copier.rings)
-        snn_visit_strips(simulation, load_strip, &copier);
-    bool is_done = copier.rings && snn_device_write(simulation, SNN_POOL_RINGS, 0, copier.rings,
-                                                    simulation->pool_bytes[SNN_POOL_RINGS]);
+        snn_visit_strips(stepper->network, load_strip, &copier);
+    bool is_done = copier.rings && snn_device_write(stepper->device, SNN_POOL_RINGS, 0, copier.rings,
+                                                    stepper->device->pool_bytes[SNN_POOL_RINGS]);
     free(copier.tables);
     free(copier.rings);
     free(exponents);

@@ -21,9 +21,9 @@ static const char *name_of(const SnnModelDescription *model, const SnnListDescri
     return model->group_names[list->group];
 }
 
-static bool download_rows(SnnSimulation *simulation, const SnnListDescription *list, Rows *rows) {
-    *rows = (Rows){*snn_scalar(simulation, list->room), snn_download(simulation, list->sorted),
-                   snn_download(simulation, list->origins)};
+static bool download_rows(SnnDevice *device, const SnnListDescription *list, Rows *rows) {
+    *rows = (Rows){*snn_scalar(device, list->room), snn_download(device, list->sorted),
+                   snn_download(device, list->origins)};
     return rows->pairs && rows->origins;
 }
 
@@ -41,30 +41,29 @@ static Synapse synapse_at(const Rows *rows, uint64_t rank) {
 }
 
 static bool save_rewired(SnnSaver *saver, const SnnListDescription *list) {
-    SnnSimulation *simulation = saver->simulation;
-    const char *name = name_of(simulation->model, list);
+    SnnDevice *device = saver->stepper->device;
+    const char *name = name_of(device->model, list);
     Rows rows;
-    Synapse *synapses =
-        download_rows(simulation, list, &rows) ? snn_allocate(simulation, rows.count, sizeof *synapses) : NULL;
+    Synapse *synapses = download_rows(device, list, &rows) ? snn_allocate(device, rows.count, sizeof *synapses) : NULL;
     for (uint64_t rank = 0; synapses && rank < rows.count; rank++)
         synapses[rank] = synapse_at(&rows, rank);
     free_rows(&rows);
-    bool is_done = synapses &&
-                   snn_write_table(saver, (SnnTableName){"added", name},
-                                   snn_row_of_words(snn_scalar(simulation, list->added), 1)) &&
-                   snn_write_table(saver, (SnnTableName){"rewired", name},
-                                   (SnnTable){SNN_CELL_INT, sizeof(int64_t), rows.count, SYNAPSE_COLUMNS, synapses});
+    bool is_done =
+        synapses &&
+        snn_write_table(saver, (SnnTableName){"added", name}, snn_row_of_words(snn_scalar(device, list->added), 1)) &&
+        snn_write_table(saver, (SnnTableName){"rewired", name},
+                        (SnnTable){SNN_CELL_INT, sizeof(int64_t), rows.count, SYNAPSE_COLUMNS, synapses});
     free(synapses);
     return is_done;
 }
 
 bool snn_save_synapses(SnnSaver *saver) {
-    const SnnModelDescription *model = saver->simulation->model;
+    const SnnModelDescription *model = saver->stepper->model;
     bool is_working = true;
     for (size_t index = 0; is_working && index < model->list_count; index++)
         is_working = !model->lists[index].origins || save_rewired(saver, &model->lists[index]);
     for (size_t index = 0; is_working && index < model->projection_count; index++) {
-        uint64_t count = snn_count_synapses(saver->simulation, index);
+        uint64_t count = snn_count_synapses(saver->stepper->device, index);
         is_working =
             snn_write_table(saver, (SnnTableName){"synapses", model->group_names[model->population_count + index]},
                             snn_row_of_words(&count, 1));
@@ -106,10 +105,10 @@ static bool fill_rows(const Origins *origins, const Synapse *synapses, const Row
     return true;
 }
 
-static bool upload_rows(SnnSimulation *simulation, const SnnListDescription *list, const Rows *rows) {
-    *snn_scalar(simulation, list->count) = *snn_scalar(simulation, list->room) = rows->count;
-    return snn_resize_pool(simulation, SNN_POOL_LISTS, NULL) && snn_upload(simulation, list->sorted, rows->pairs) &&
-           snn_upload(simulation, list->origins, rows->origins);
+static bool upload_rows(SnnDevice *device, const SnnListDescription *list, const Rows *rows) {
+    *snn_scalar(device, list->count) = *snn_scalar(device, list->room) = rows->count;
+    return snn_resize_pool(device, SNN_POOL_LISTS, NULL) && snn_upload(device, list->sorted, rows->pairs) &&
+           snn_upload(device, list->origins, rows->origins);
 }
 
 static bool can_add(const SnnModelDescription *model, const SnnListDescription *list) {
@@ -120,8 +119,8 @@ static bool can_add(const SnnModelDescription *model, const SnnListDescription *
 }
 
 static bool load_rewired(SnnLoader *loader, const SnnListDescription *list) {
-    SnnSimulation *simulation = loader->simulation;
-    const SnnModelDescription *model = simulation->model;
+    SnnDevice *device = loader->stepper->device;
+    const SnnModelDescription *model = device->model;
     SnnTableName name = {"rewired", name_of(model, list)}, added = {"added", name.subject};
     Origins origins = {.projection = &model->projections[list->group - model->population_count]};
     SnnTable table;
@@ -130,28 +129,28 @@ static bool load_rewired(SnnLoader *loader, const SnnListDescription *list) {
         return false;
     if (origins.added > (can_add(model, list) ? (INT64_MAX - SNN_FIRST_ADDED_IDENTITY) / 2 : 0))
         return snn_refuse_table(loader, added);
-    *snn_scalar(simulation, list->added) = origins.added;
-    Rows rows = {table.rows, snn_allocate(simulation, table.rows, 2 * sizeof(int64_t)),
-                 snn_allocate(simulation, table.rows, sizeof(int64_t))};
-    bool is_done = rows.pairs && rows.origins && download_rows(simulation, list, &origins.drawn) &&
+    *snn_scalar(device, list->added) = origins.added;
+    Rows rows = {table.rows, snn_allocate(device, table.rows, 2 * sizeof(int64_t)),
+                 snn_allocate(device, table.rows, sizeof(int64_t))};
+    bool is_done = rows.pairs && rows.origins && download_rows(device, list, &origins.drawn) &&
                    (fill_rows(&origins, table.cells, &rows) || snn_refuse_table(loader, name)) &&
-                   upload_rows(simulation, list, &rows);
+                   upload_rows(device, list, &rows);
     free_rows(&origins.drawn);
     free_rows(&rows);
     return is_done;
 }
 
 static bool check_count(SnnLoader *loader, size_t projection) {
-    const SnnModelDescription *model = loader->simulation->model;
+    const SnnModelDescription *model = loader->stepper->model;
     const char *name = model->group_names[model->population_count + projection];
-    uint64_t count = snn_count_synapses(loader->simulation, projection), saved;
+    uint64_t count = snn_count_synapses(loader->stepper->device, projection), saved;
     return snn_read_words(loader, (SnnTableName){"synapses", name}, &saved, 1) &&
            (count == saved || snn_refuse(loader, "'%s' had %" PRIu64 " synapses in its run, and has %" PRIu64 " now",
                                          name, saved, count));
 }
 
 bool snn_load_synapses(SnnLoader *loader) {
-    const SnnModelDescription *model = loader->simulation->model;
+    const SnnModelDescription *model = loader->stepper->model;
     bool is_working = true;
     for (size_t index = 0; is_working && index < model->list_count; index++)
         is_working = !model->lists[index].origins || load_rewired(loader, &model->lists[index]);

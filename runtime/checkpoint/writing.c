@@ -7,7 +7,7 @@
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "numbers are written as they are in memory");
 
 bool snn_fail_to_save(const SnnSaver *saver) {
-    return snn_fail(saver->simulation, SNN_ERROR_SYSTEM, "cannot write the checkpoint %s: %s", saver->path,
+    return snn_fail(saver->stepper->device, SNN_ERROR_SYSTEM, "cannot write the checkpoint %s: %s", saver->path,
                     strerror(errno));
 }
 

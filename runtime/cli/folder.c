@@ -5,70 +5,21 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 static const char lock_name[] = ".snnc-lock";
-
-enum { TEMPORARY_NAME_SIZE = 48 };
 
 bool snn_file_failure(const SnnFolder *folder, const char *action, const char *name) {
     return SNN_CONSOLE_FAIL(folder->console, "cannot %s %s/%s: %s", action, folder->path, name, strerror(errno));
 }
 
-bool snn_write_at(int descriptor, const void *bytes, size_t size, off_t offset) {
-    for (size_t done = 0; done < size;) {
-        ssize_t written = pwrite(descriptor, (const char *)bytes + done, size - done, offset + (off_t)done);
-        if (written == 0)
-            errno = ENOSPC;
-        if (written > 0)
-            done += (size_t)written;
-        else if (errno != EINTR)
-            return false;
-    }
-    return true;
-}
-
-static int create_temporary(const SnnFolder *folder, char name[TEMPORARY_NAME_SIZE]) {
-    for (unsigned attempt = 0;; attempt++) {
-        (void)snprintf(name, TEMPORARY_NAME_SIZE, ".run.json.%u", attempt);
-        int descriptor = openat(folder->descriptor, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-        if (descriptor >= 0 || errno != EEXIST)
-            return descriptor;
-    }
-}
-
-bool snn_replace_file(const SnnFolder *folder, const char *name, const SnnBuffer *text) {
-    char temporary[TEMPORARY_NAME_SIZE];
-    int descriptor = create_temporary(folder, temporary);
-    if (descriptor < 0)
-        return snn_file_failure(folder, "write", name);
-    bool is_written = snn_write_at(descriptor, text->bytes, text->length, 0);
-    is_written &= close(descriptor) == 0;
-    if (is_written && renameat(folder->descriptor, temporary, folder->descriptor, name) == 0)
-        return true;
-    snn_file_failure(folder, "write", name);
-    unlinkat(folder->descriptor, temporary, 0);
-    return false;
-}
-
 static bool make_folders(const char *path, SnnConsole *console) {
-    char *prefix = strdup(path);
-    if (prefix == NULL)
-        return SNN_CONSOLE_FAIL(console, "out of memory");
-    bool is_made = true;
-    for (size_t end = 0; is_made && path[end] != '\0';) {
-        end += 1 + strcspn(path + end + 1, "/");
-        prefix[end] = '\0';
-        struct stat status;
-        if (stat(prefix, &status) != 0 && mkdir(prefix, 0777) != 0 && errno != EEXIST)
-            is_made = SNN_CONSOLE_FAIL(console, "cannot create the folder %s: %s", prefix, strerror(errno));
-        prefix[end] = path[end];
-    }
-    free(prefix);
+    char *copy = strdup(path);
+    bool is_made = (copy != NULL && snn_make_folders(copy)) ||
+                   SNN_CONSOLE_FAIL(console, "cannot create the folder %s: %s", copy ? copy : path, strerror(errno));
+    free(copy);
     return is_made;
 }
 

@@ -3,7 +3,7 @@
 
 #include "runtime/cli/console.h"
 
-#include <sys/types.h>
+#include "runtime/os/os.h"
 
 typedef struct {
     const char *path;
@@ -18,10 +18,6 @@ typedef struct {
  * Earlier results stay as they are. It must be closed after a failure too. */
 bool snn_open_folder(SnnFolder *folder, const char *path, SnnConsole *console);
 void snn_close_folder(const SnnFolder *folder);
-/* A reader sees the old file or the new one, never a part. */
-bool snn_replace_file(const SnnFolder *folder, const char *name, const SnnBuffer *text);
 
 /* Reports errno as the reason why `action` ("write") failed on a file, and returns false. */
 bool snn_file_failure(const SnnFolder *folder, const char *action, const char *name);
-/* Writes all of the bytes, or leaves the reason in errno. */
-bool snn_write_at(int descriptor, const void *bytes, size_t size, off_t offset);

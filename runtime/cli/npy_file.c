@@ -110,7 +110,9 @@ bool snn_sync_npy_file(SnnNpyFile *file) {
 
 /* It gets its name only once it has its header. */
 bool snn_create_npy_file(SnnNpyFile *file) {
-    file->is_writable = snn_replace_file(file->folder, file->name.bytes, &file->header);
+    file->is_writable =
+        snn_replace_file(file->folder->descriptor, file->name.bytes, file->header.bytes, file->header.length) ||
+        snn_file_failure(file->folder, "write", file->name.bytes);
     return file->is_writable && (!file->stays_open || open_for_writing(file) || fail(file, "open"));
 }
 

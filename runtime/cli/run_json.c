@@ -173,8 +173,10 @@ static void write_run(SnnJson *json, const SnnRun *run) {
 bool snn_write_run_json(SnnRun *run) {
     SnnJson json = {0};
     write_run(&json, run);
-    bool is_written = json.lacks_memory ? SNN_CONSOLE_FAIL(&run->console, "out of memory")
-                                        : snn_replace_file(&run->folder, "run.json", &json.text);
+    bool is_written = json.lacks_memory
+                          ? SNN_CONSOLE_FAIL(&run->console, "out of memory")
+                          : snn_replace_file(run->folder.descriptor, "run.json", json.text.bytes, json.text.length) ||
+                                snn_file_failure(&run->folder, "write", "run.json");
     snn_buffer_free(&json.text);
     return is_written;
 }

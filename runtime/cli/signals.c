@@ -1,10 +1,11 @@
 /* A handler has no context, so what it notes is kept in static variables. It may run on any thread. */
 #include "runtime/cli/signals.h"
 
+#include "runtime/os/os.h"
+
 #include <signal.h>
 #include <stdatomic.h>
 #include <stddef.h>
-#include <time.h>
 
 /* `timeout` and job schedulers send a signal twice in quick succession, which must count as once. */
 enum { PATIENCE_MILLISECONDS = 1000 };
@@ -17,9 +18,7 @@ static void note_signal(int number) {
     atomic_compare_exchange_strong(&noted_signal, &(int){0}, number);
     if (number != SIGINT && number != SIGTERM)
         return;
-    struct timespec clock;
-    clock_gettime(CLOCK_MONOTONIC, &clock);
-    long long now = 1 + (long long)clock.tv_sec * 1000 + clock.tv_nsec / 1000000, first = 0;
+    long long now = 1 + (long long)(1000 * snn_seconds_now()), first = 0;
     if (!atomic_compare_exchange_strong(number == SIGINT ? &first_interrupt : &first_termination, &first, now) &&
         now - first > PATIENCE_MILLISECONDS) {
         (void)signal(number, SIG_DFL);

@@ -2,7 +2,6 @@
  * reading every earlier version, so a knob that it does not know is only a warning. */
 #include "runtime/cli/tuning_file.h"
 
-#include "runtime/cli/folder.h"
 #include "runtime/os/os.h"
 
 #include <errno.h>
@@ -197,13 +196,6 @@ bool snn_load_tuning(const char *path, const SnnSimulation *simulation, SnnTunin
 
 /* ---- Saving ---- */
 
-/* A file beside the target, which takes its place once it is whole. */
-typedef struct {
-    const char *path;
-    char target[PATH_MAX], temporary[PATH_MAX + 32];
-    int descriptor;
-} Draft;
-
 static bool is_tuning_file(const char *path) {
     struct stat status;
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
@@ -220,66 +212,42 @@ static bool fail_to_write(const char *path, SnnConsole *console) {
     return SNN_CONSOLE_FAIL(console, "cannot write %s: %s", path, strerror(errno));
 }
 
-/* A link to a tuning file stays a link. */
-static bool find_target(Draft *draft, SnnConsole *console) {
-    struct stat status;
-    if (lstat(draft->path, &status) != 0) {
-        if (errno != ENOENT)
-            return fail_to_write(draft->path, console);
-        (void)snprintf(draft->target, sizeof draft->target, "%s", draft->path);
-        return true;
-    }
-    if (!is_tuning_file(draft->path))
-        return SNN_CONSOLE_FAIL(console, "%s is not known to be a tuning file, so it will not be replaced",
-                                draft->path);
-    return realpath(draft->path, draft->target) != NULL || fail_to_write(draft->path, console);
+/* The file that saving to the path would replace. A link to a tuning file stays a link. */
+static bool find_target(const char *path, char target[PATH_MAX], SnnConsole *console) {
+    if (lstat(path, &(struct stat){0}) != 0 && errno == ENOENT)
+        (void)snprintf(target, PATH_MAX, "%s", path);
+    else if (lstat(path, &(struct stat){0}) == 0 && !is_tuning_file(path))
+        return SNN_CONSOLE_FAIL(console, "%s is not known to be a tuning file, so it will not be replaced", path);
+    else if (realpath(path, target) == NULL)
+        return fail_to_write(path, console);
+    const char *slash = strrchr(target, '/');
+    return strcmp(slash != NULL ? slash + 1 : target, "run.json") != 0 ||
+           SNN_CONSOLE_FAIL(console, "%s: a run writes a file of that name; choose another", path);
 }
 
-static bool open_draft(Draft *draft, const char *path, SnnConsole *console) {
-    draft->path = path;
-    if (!find_target(draft, console))
-        return false;
-    const char *slash = strrchr(draft->target, '/');
-    int folder_length = slash != NULL ? (int)(slash + 1 - draft->target) : 0;
-    if (strcmp(draft->target + folder_length, "run.json") == 0)
-        return SNN_CONSOLE_FAIL(console, "%s: a run writes a file of that name; choose another", path);
-    for (unsigned attempt = 0;; attempt++) {
-        (void)snprintf(draft->temporary, sizeof draft->temporary, "%.*s.tuning.%u", folder_length, draft->target,
-                       attempt);
-        draft->descriptor = open(draft->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-        if (draft->descriptor >= 0 || errno != EEXIST)
-            return draft->descriptor >= 0 || fail_to_write(path, console);
-    }
-}
-
-static bool keep_earlier_file(const Draft *draft, SnnConsole *console) {
-    if (access(draft->target, F_OK) != 0)
+static bool keep_earlier_file(const char *target, SnnConsole *console) {
+    if (access(target, F_OK) != 0)
         return true;
     SnnBuffer aside = {0};
-    bool is_moved = snn_move_file_aside(draft->target, &aside);
+    bool is_moved = snn_move_file_aside(target, &aside);
     if (is_moved)
         snn_console_note(console, "moved the earlier tuning file to %s", aside.bytes);
     snn_buffer_free(&aside);
     return is_moved;
 }
 
-static bool finish_draft(const Draft *draft, const SnnBuffer *text, bool replaces, SnnConsole *console) {
-    bool is_written = snn_write_at(draft->descriptor, text->bytes, text->length, 0);
-    is_written &= close(draft->descriptor) == 0;
-    if (is_written && (replaces || keep_earlier_file(draft, console)) && rename(draft->temporary, draft->target) == 0)
-        return true;
-    fail_to_write(draft->path, console);
-    unlink(draft->temporary);
-    return false;
-}
-
 bool snn_check_tuning_place(const char *path, SnnConsole *console) {
-    Draft draft;
-    if (!open_draft(&draft, path, console))
+    char target[PATH_MAX];
+    if (!find_target(path, target, console))
         return false;
-    close(draft.descriptor);
-    unlink(draft.temporary);
-    return true;
+    SnnBuffer temporary = {0};
+    int descriptor = snn_create_temporary(AT_FDCWD, target, &temporary);
+    if (descriptor >= 0) {
+        close(descriptor);
+        unlink(temporary.bytes);
+    }
+    snn_buffer_free(&temporary);
+    return descriptor >= 0 || fail_to_write(path, console);
 }
 
 static bool format_tuning(SnnBuffer *text, const SnnSimulation *simulation, const SnnTuning *tuning) {
@@ -300,9 +268,12 @@ static bool format_tuning(SnnBuffer *text, const SnnSimulation *simulation, cons
 bool snn_save_tuning(const char *path, const SnnSimulation *simulation, const SnnTuning *tuning, bool replaces,
                      SnnConsole *console) {
     SnnBuffer text = {0};
-    Draft draft;
+    char target[PATH_MAX];
     bool is_saved = (format_tuning(&text, simulation, tuning) || SNN_CONSOLE_FAIL(console, "out of memory")) &&
-                    open_draft(&draft, path, console) && finish_draft(&draft, &text, replaces, console);
+                    find_target(path, target, console) &&
+                    (((replaces || keep_earlier_file(target, console)) &&
+                      snn_replace_file(AT_FDCWD, target, text.bytes, text.length)) ||
+                     fail_to_write(path, console));
     snn_buffer_free(&text);
     return is_saved;
 }

@@ -1,36 +1,107 @@
-/* What the core asks of a backend. A program is linked with one. */
+/* How the floors above run kernels and chunks of steps on a device. A program is linked with one backend. */
 #pragma once
 
-#include "runtime/api/simulation.h"
+#include "runtime/memory/memory.h"
+
+/* What the host does for MPI ranks in a turn of its own. */
+typedef enum {
+    SNN_ERRAND_NONE,
+    SNN_ERRAND_EXCHANGE,
+    SNN_ERRAND_FETCH,
+    SNN_ERRAND_PASS_SUMS,
+    SNN_ERRAND_TAKE_TOTALS,
+    SNN_ERRAND_HAND_ON_TOTALS,
+} SnnErrand;
+
+/* One launch of a kernel in a chunk, a communication op for one, or the delivery of an epoch's events through the
+ * static table. */
+#define SNN_TURN_DELIVER UINT32_MAX
+typedef struct {
+    SnnKernel kernel;
+    uint32_t epoch, first_offset, end_offset;
+    SnnErrand errand;
+} SnnOp;
+
+typedef struct {
+    const SnnOp *items;
+    size_t count;
+} SnnOps;
+
+typedef enum {
+    SNN_CHUNK_STEPS,
+    SNN_CHUNK_STAGES, /* some stages alone, at the end of the step that was last taken */
+    SNN_CHUNK_KERNEL, /* one kernel that is no stage */
+} SnnChunkKind;
+
+/* What the device does without the host. Two chunks are under way at a time, one on each side. */
+typedef struct SnnChunkOrder {
+    SnnChunkKind kind;
+    SnnStageRange stages;
+    SnnKernel kernel;
+    int side;
+    int64_t first_step;
+    uint32_t steps;
+    bool follows;                /* it is begun before the one on the other side is known to have taken all its steps */
+    bool is_alone;               /* no other is under way, so the host is only waiting for it */
+    SnnOps ops;                  /* none for the steps of a resident kernel */
+    const SnnReadback *readback; /* what the host will read, if the chunk is alone */
+    /* The backend calls this for each communication op, once the device has done all turns before it. */
+    bool (*communicate)(const struct SnnChunkOrder *order, SnnOp turn);
+    void *ranks; /* for communicate */
+} SnnChunkOrder;
+
+/* ---- What each backend supplies, beside the functions that memory.h names ---- */
 
 extern const char snn_backend_name[];
 
-/* Sets the device, its name, capacity and parallelism, the block size, the stretch, the tiles and the run_shift. */
-bool snn_device_open(SnnSimulation *simulation);
-/* Also after an open that failed. */
-void snn_device_close(SnnSimulation *simulation);
-
-/* Replaces the pool with a zeroed one. */
-bool snn_device_allocate(SnnSimulation *simulation, SnnPool pool, uint64_t bytes);
-bool snn_device_write(SnnSimulation *simulation, SnnPool pool, uint64_t offset, const void *bytes, uint64_t size);
-/* Need not wait for a chunk that is under way. */
-bool snn_device_read(SnnSimulation *simulation, SnnPool pool, uint64_t offset, void *bytes, uint64_t size);
+/* Sets the backend, the device's name, capacity and parallelism, the block size, the stretch, the tiles and the
+ * run_shift. */
+bool snn_device_open(SnnDevice *device);
+/* A device must be closed even if opening it failed. */
+void snn_device_close(SnnDevice *device);
 
 /* Gives what snn_array_memory promises for a place in a pool. */
-void *snn_device_lend(SnnSimulation *simulation, SnnPool pool, size_t *offset);
+void *snn_device_export(SnnDevice *device, SnnPool pool, size_t *offset);
 /* Waits for the work that others have given the device. */
-bool snn_device_settle(SnnSimulation *simulation);
+bool snn_device_synchronise(SnnDevice *device);
 
 /* These return when the work is done. */
-bool snn_device_run(SnnSimulation *simulation, SnnKernel kernel);
+bool snn_device_run(SnnDevice *device, SnnKernel kernel);
 typedef enum { SNN_PASS_SURVEY, SNN_PASS_QUANTISE } SnnTablePass;
-bool snn_device_pass_over_table(SnnSimulation *simulation, SnnTablePass pass);
+bool snn_device_pass_over_table(SnnDevice *device, SnnTablePass pass);
 
-/* Comes once the static table is built. */
-void snn_device_limit_epoch(SnnSimulation *simulation);
-/* Comes once the window is chosen. */
-bool snn_device_prepare_steps(SnnSimulation *simulation);
+/* Shortens the window to what the device can hold, once the static table is built. */
+void snn_device_limit_epoch(SnnDevice *device);
+/* Sizes the backend's queues, once the window is chosen. */
+bool snn_device_prepare_steps(SnnDevice *device);
 /* Chunks run in order. One that follows a failure does nothing; nor does one that follows a chunk that ended early.
  * Beginning one takes the simulation's injections, and stamps their cells. */
-bool snn_device_begin_chunk(SnnSimulation *simulation, const SnnChunkOrder *order);
-bool snn_device_await_chunk(SnnSimulation *simulation, const SnnChunkOrder *order);
+bool snn_device_begin_chunk(SnnDevice *device, const SnnChunkOrder *order);
+bool snn_device_await_chunk(SnnDevice *device, const SnnChunkOrder *order);
+
+/* ---- device.c ---- */
+
+typedef struct {
+    const uint32_t *keys;
+    size_t count;
+} SnnRemoteEvents;
+
+/* The value that a knob is to have, from what the caller wanted or else from what is usual. */
+uint32_t snn_choose_knob(SnnDevice *device, SnnKnob knob, uint32_t usual, uint32_t least, uint32_t most);
+/* Of the `count` devices that this machine has, the one for this rank. */
+int snn_choose_device(const SnnDevice *device, int count);
+/* Whether the device is a GPU that was opened before a fork of which this is the child. */
+bool snn_has_lost_driver(const SnnDevice *device);
+SnnChunkHeader snn_chunk_header(const SnnDevice *device, const SnnChunkOrder *order);
+SnnLayout snn_layout_of_op(const SnnDevice *device, int side, SnnOp turn);
+/* The events of other ranks that an epoch is to deliver through the static table. */
+SnnRemoteEvents snn_remote_events(const SnnDevice *device, uint32_t epoch);
+
+void snn_free_device(SnnDevice *device);
+
+/* ---- team.c ---- */
+
+/* A team may get fewer threads than were asked for. */
+typedef void SnnTeamWork(void *state, uint32_t thread, uint32_t threads);
+void snn_run_team(SnnDevice *device, int threads, SnnTeamWork *work, void *state);
+void snn_end_team_leader(SnnDevice *device);

@@ -1,10 +1,12 @@
 /* Runs work on a team of OpenMP's threads. GCC's OpenMP keeps a pool for each thread that has led a team, and the child
  * of a fork would wait for ever for the pool that it inherits, whichever library began it. So there a new thread, the
- * deputy, leads. */
+ * leader, leads. */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE /* for RTLD_DEFAULT */
 #endif
-#include "runtime/api/simulation.h"
+#include "runtime/devices/device.h"
+#include "runtime/os/entry.h"
+#include "runtime/os/host.h"
 
 #include <dlfcn.h>
 #include <omp.h>
@@ -15,11 +17,11 @@
 
 typedef struct {
     int threads;
-    SnnTeamWork *work; /* NULL ends the deputy */
+    SnnTeamWork *work; /* NULL ends the leader */
     void *state;
 } Job;
 
-struct SnnDeputy {
+struct SnnTeamLeader {
     unsigned generation;
     pthread_t thread;
     sem_t has_job, is_done;
@@ -42,38 +44,38 @@ static void await(sem_t *semaphore) {
 }
 
 static void *serve(void *argument) {
-    SnnDeputy *deputy = argument;
-    for (await(&deputy->has_job); deputy->job.work; await(&deputy->has_job)) {
-        lead(deputy->job);
-        sem_post(&deputy->is_done);
+    SnnTeamLeader *leader = argument;
+    for (await(&leader->has_job); leader->job.work; await(&leader->has_job)) {
+        lead(leader->job);
+        sem_post(&leader->is_done);
     }
     return NULL;
 }
 
-void snn_dismiss_deputy(SnnSimulation *simulation) {
-    SnnDeputy *deputy = simulation->deputy;
-    if (deputy && deputy->generation == snn_generation()) {
-        deputy->job.work = NULL;
-        sem_post(&deputy->has_job);
-        pthread_join(deputy->thread, NULL);
+void snn_end_team_leader(SnnDevice *device) {
+    SnnTeamLeader *leader = device->leader;
+    if (leader && leader->generation == snn_generation()) {
+        leader->job.work = NULL;
+        sem_post(&leader->has_job);
+        pthread_join(leader->thread, NULL);
     }
-    free(deputy);
-    simulation->deputy = NULL;
+    free(leader);
+    device->leader = NULL;
 }
 
 /* NULL if there can be no more threads. */
-static SnnDeputy *find_deputy(SnnSimulation *simulation) {
-    if (simulation->deputy && simulation->deputy->generation == snn_generation())
-        return simulation->deputy;
-    snn_dismiss_deputy(simulation);
-    SnnDeputy *deputy = calloc(1, sizeof *deputy);
-    if (!deputy || sem_init(&deputy->has_job, 0, 0) != 0 || sem_init(&deputy->is_done, 0, 0) != 0 ||
-        pthread_create(&deputy->thread, NULL, serve, deputy) != 0) {
-        free(deputy);
+static SnnTeamLeader *find_leader(SnnDevice *device) {
+    if (device->leader && device->leader->generation == snn_generation())
+        return device->leader;
+    snn_end_team_leader(device);
+    SnnTeamLeader *leader = calloc(1, sizeof *leader);
+    if (!leader || sem_init(&leader->has_job, 0, 0) != 0 || sem_init(&leader->is_done, 0, 0) != 0 ||
+        pthread_create(&leader->thread, NULL, serve, leader) != 0) {
+        free(leader);
         return NULL;
     }
-    deputy->generation = snn_generation();
-    return simulation->deputy = deputy;
+    leader->generation = snn_generation();
+    return device->leader = leader;
 }
 
 /* ---- In its parent ---- */
@@ -91,15 +93,15 @@ static void end_pool(void) {
 
 static void end_pool_before_forks(void) { pthread_atfork(end_pool, NULL, NULL); }
 
-void snn_run_team(SnnSimulation *simulation, int threads, SnnTeamWork *work, void *state) {
+void snn_run_team(SnnDevice *device, int threads, SnnTeamWork *work, void *state) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (threads > 1 && snn_generation() == 0) {
         lead((Job){threads, work, state});
         pthread_once(&once, end_pool_before_forks);
-    } else if (threads > 1 && find_deputy(simulation)) {
-        simulation->deputy->job = (Job){threads, work, state};
-        sem_post(&simulation->deputy->has_job);
-        await(&simulation->deputy->is_done);
+    } else if (threads > 1 && find_leader(device)) {
+        device->leader->job = (Job){threads, work, state};
+        sem_post(&device->leader->has_job);
+        await(&device->leader->is_done);
     } else {
         work(state, 0, 1);
     }

@@ -1,6 +1,6 @@
 /* Finds the model's data from where its program or library is, so that a project may be copied or moved. */
 #define _GNU_SOURCE /* NOLINT: dl_iterate_phdr, which unlike dladdr is in every libc itself */
-#include "runtime/api/simulation.h"
+#include "runtime/io/location.h"
 
 #include <limits.h>
 #include <link.h>
@@ -36,13 +36,13 @@ static int climb(const char **way) {
     return (int)(end + 1 - own_path);
 }
 
-bool snn_locate_data(SnnSimulation *simulation, size_t data, SnnBuffer *path) {
-    const SnnDataDescription *file = &simulation->model->files[data];
+bool snn_locate_data(SnnDevice *device, size_t data, SnnBuffer *path) {
+    const SnnDataDescription *file = &device->model->files[data];
     const char *way = file->path[0] == '/' ? "" : snn_model_folder;
     bool is_absolute = file->path[0] == '/' || way[0] == '/';
     if (!is_absolute && own_path[0] != '/')
-        return snn_fail(simulation, SNN_ERROR_SYSTEM, "%s: data '%s': the simulator cannot find its own folder",
+        return snn_fail(device, SNN_ERROR_SYSTEM, "%s: data '%s': the simulator cannot find its own folder",
                         file->place, file->name);
     int length = is_absolute ? 0 : climb(&way);
-    return snn_buffer_format(path, "%.*s%s%s", length, own_path, way, file->path) || snn_fail_for_memory(simulation);
+    return snn_buffer_format(path, "%.*s%s%s", length, own_path, way, file->path) || snn_fail_for_memory(device);
 }

@@ -19,4 +19,4 @@ data_sources = files(
   'report.c',
   'report.h',
 )
-runtime_files += [data_sources, files('location.c')]
+runtime_files += [data_sources, files('location.c', 'location.h')]

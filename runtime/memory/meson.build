@@ -1,1 +1,1 @@
-runtime_files += files('memory.c', 'readback.c', 'tables.c')
+runtime_files += files('diagnostics.c', 'memory.c', 'memory.h', 'tables.c')

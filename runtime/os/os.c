@@ -1,12 +1,81 @@
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE /* NOLINT: for nftw */
+#endif
 #include "runtime/os/os.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
+
+bool snn_write_at(int descriptor, const void *bytes, size_t size, off_t offset) {
+    for (size_t done = 0; done < size;) {
+        ssize_t written = pwrite(descriptor, (const char *)bytes + done, size - done, offset + (off_t)done);
+        if (written == 0)
+            errno = ENOSPC;
+        if (written > 0)
+            done += (size_t)written;
+        else if (errno != EINTR)
+            return false;
+    }
+    return true;
+}
+
+int snn_create_temporary(int folder, const char *path, SnnBuffer *temporary) {
+    const char *slash = strrchr(path, '/'), *name = slash != NULL ? slash + 1 : path;
+    for (unsigned attempt = 0;; attempt++) {
+        temporary->length = 0;
+        if (!snn_buffer_format(temporary, "%.*s.%.32s.%u", (int)(name - path), path, name, attempt))
+            return -1;
+        int descriptor = openat(folder, temporary->bytes, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        if (descriptor >= 0 || errno != EEXIST)
+            return descriptor;
+    }
+}
+
+/* Keeps errno, which has the cause of the failure that is being cleaned up. */
+static void discard(int folder, const char *path) {
+    int cause = errno;
+    unlinkat(folder, path, 0);
+    errno = cause;
+}
+
+bool snn_replace_file(int folder, const char *path, const void *bytes, size_t size) {
+    SnnBuffer temporary = {0};
+    int descriptor = snn_create_temporary(folder, path, &temporary);
+    bool is_done = descriptor >= 0 && snn_write_at(descriptor, bytes, size, 0);
+    is_done =
+        descriptor >= 0 && close(descriptor) == 0 && is_done && renameat(folder, temporary.bytes, folder, path) == 0;
+    if (descriptor >= 0 && !is_done)
+        discard(folder, temporary.bytes);
+    snn_buffer_free(&temporary);
+    return is_done;
+}
+
+bool snn_make_folders(char *path) {
+    for (char *end = path; *end != '\0';) {
+        end += 1 + strcspn(end + 1, "/");
+        char next = *end;
+        *end = '\0';
+        if (access(path, F_OK) != 0 && mkdir(path, 0777) != 0 && errno != EEXIST)
+            return false;
+        *end = next;
+    }
+    return true;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place) {
+    (void)status, (void)kind, (void)place;
+    (void)remove(path);
+    return 0;
+}
+
+void snn_remove_tree(const char *path) { nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS); }
 
 /* NFS passes flock on to its server only for a regular file, and only if that is open for writing. */
 SnnLock snn_lock_file(int descriptor, int folder, const char *name) {
@@ -37,8 +106,12 @@ bool snn_move_file_aside(const char *path, SnnBuffer *aside) {
         return false;
     if (rename(path, aside->bytes) == 0)
         return true;
-    int cause = errno;
-    unlink(aside->bytes);
-    errno = cause;
+    discard(AT_FDCWD, aside->bytes);
     return false;
+}
+
+double snn_seconds_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }

@@ -9,55 +9,52 @@ static SnnOwnRun *end_of(const SnnBuffer *runs) {
     return runs->length > 0 ? (SnnOwnRun *)(runs->bytes + runs->length) : (SnnOwnRun *)runs->bytes;
 }
 
-static bool add_run(SnnSimulation *simulation, SnnBuffer *runs, SnnOwnRun run) {
+static bool add_run(SnnDevice *device, SnnBuffer *runs, SnnOwnRun run) {
     SnnOwnRun *last = runs->length > 0 ? end_of(runs) - 1 : NULL;
     if (last && last->in_whole + last->count == run.in_whole) {
         last->count += run.count;
         return true;
     }
-    return run.count == 0 || snn_buffer_append(runs, &run, sizeof run) || snn_fail_for_memory(simulation);
+    return run.count == 0 || snn_buffer_append(runs, &run, sizeof run) || snn_fail_for_memory(device);
 }
 
 /* `own` is within each of the rows, which begin at `first`. */
-static bool add_rows(SnnSimulation *simulation, SnnBuffer *runs, uint64_t first, uint64_t rows, uint64_t pitch,
-                     SnnRange own) {
+static bool add_rows(SnnDevice *device, SnnBuffer *runs, uint64_t first, uint64_t rows, uint64_t pitch, SnnRange own) {
     bool has_room = true;
     for (uint64_t start = first + own.first; has_room && rows > 0; rows--, start += pitch)
-        has_room = add_run(simulation, runs, (SnnOwnRun){start, start, own.end - own.first});
+        has_room = add_run(device, runs, (SnnOwnRun){start, start, own.end - own.first});
     return has_room;
 }
 
 /* ---- Synapses ---- */
 
-static SnnRange own_targets(const SnnSimulation *simulation, const SnnTargetsDescription *targets) {
-    return (SnnRange){*snn_scalar(simulation, targets->first), *snn_scalar(simulation, targets->end)};
+static SnnRange own_targets(const SnnDevice *device, const SnnTargetsDescription *targets) {
+    return (SnnRange){*snn_scalar(device, targets->first), *snn_scalar(device, targets->end)};
 }
 
-static bool pick_from_list(SnnSimulation *simulation, const uint64_t *pairs, uint64_t count, SnnRange own,
-                           SnnBuffer *runs) {
+static bool pick_from_list(SnnDevice *device, const uint64_t *pairs, uint64_t count, SnnRange own, SnnBuffer *runs) {
     bool has_room = true;
     for (uint64_t rank = 0; has_room && rank < count; rank++)
         if ((uint32_t)pairs[2 * rank] >= own.first && (uint32_t)pairs[2 * rank] < own.end)
-            has_room = add_run(simulation, runs, (SnnOwnRun){rank, rank, 1});
+            has_room = add_run(device, runs, (SnnOwnRun){rank, rank, 1});
     return has_room;
 }
 
 /* A row of the whole is that of the first rank, then that of the second, and so on. */
-static bool place_rows(SnnSimulation *simulation, const uint64_t *pairs, uint64_t count, uint32_t sources,
-                       SnnBuffer *runs) {
-    uint32_t *lengths = snn_extend_send_buffer(simulation, (uint64_t)sources * sizeof *lengths);
+static bool place_rows(SnnRanks *ranks, const uint64_t *pairs, uint64_t count, uint32_t sources, SnnBuffer *runs) {
+    uint32_t *lengths = snn_extend_send_buffer(ranks, (uint64_t)sources * sizeof *lengths);
     if (!lengths)
         return false;
     memset(lengths, 0, sources * sizeof *lengths);
     for (uint64_t rank = 0; rank < count; rank++)
         lengths[pairs[2 * rank] >> 32]++;
-    bool is_working = snn_allgather(simulation);
+    bool is_working = snn_allgather(ranks);
     SnnOwnRun run = {0};
     for (uint32_t source = 0; is_working && source < sources; source++) {
-        for (uint32_t rank = 0; is_working && rank < simulation->ranks.world.count; rank++) {
-            run.count = ((const uint32_t *)snn_message_from(simulation, rank).at)[source];
-            if (rank == simulation->ranks.world.rank) {
-                is_working = add_run(simulation, runs, run);
+        for (uint32_t rank = 0; is_working && rank < ranks->world.count; rank++) {
+            run.count = ((const uint32_t *)snn_message_from(ranks, rank).at)[source];
+            if (rank == ranks->world.rank) {
+                is_working = add_run(ranks->device, runs, run);
                 run.in_own += run.count;
             }
             run.in_whole += run.count;
@@ -66,77 +63,79 @@ static bool place_rows(SnnSimulation *simulation, const uint64_t *pairs, uint64_
     return is_working;
 }
 
-static bool find_synapses(SnnSimulation *simulation, const SnnProjectionDescription *projection, SnnBuffer *runs) {
+static bool find_synapses(SnnRanks *ranks, const SnnProjectionDescription *projection, SnnBuffer *runs) {
+    SnnDevice *device = ranks->device;
     const SnnTargetsDescription *targets = projection->targets;
-    SnnRange own = own_targets(simulation, targets);
+    SnnRange own = own_targets(device, targets);
     if (targets->list < 0)
-        return add_rows(simulation, runs, 0, projection->pre_size, projection->post_size, own);
-    const SnnListDescription *list = &simulation->model->lists[targets->list];
-    uint64_t *pairs = snn_download(simulation, list->sorted), count = *snn_scalar(simulation, list->room);
-    bool is_done = pairs && (targets->is_cut ? place_rows(simulation, pairs, count, projection->pre_size, runs)
-                                             : pick_from_list(simulation, pairs, count, own, runs));
+        return add_rows(device, runs, 0, projection->pre_size, projection->post_size, own);
+    const SnnListDescription *list = &ranks->model->lists[targets->list];
+    uint64_t *pairs = snn_download(device, list->sorted), count = *snn_scalar(device, list->room);
+    bool is_done = pairs && (targets->is_cut ? place_rows(ranks, pairs, count, projection->pre_size, runs)
+                                             : pick_from_list(device, pairs, count, own, runs));
     free(pairs);
     return is_done;
 }
 
-bool snn_find_own_synapses(SnnSimulation *simulation) {
-    const SnnModelDescription *model = simulation->model;
-    if (!snn_has_ranks(simulation))
+bool snn_find_own_synapses(SnnRanks *ranks) {
+    const SnnModelDescription *model = ranks->model;
+    if (!snn_has_ranks(ranks->device))
         return true;
-    SnnBuffer *runs = simulation->ranks.synapse_runs = snn_allocate(simulation, model->projection_count, sizeof *runs);
+    SnnBuffer *runs = ranks->synapse_runs = snn_allocate(ranks->device, model->projection_count, sizeof *runs);
     bool is_working = runs != NULL;
     for (size_t index = 0; is_working && index < model->projection_count; index++)
         if (model->projections[index].targets && !model->projections[index].is_convolution)
-            is_working = find_synapses(simulation, &model->projections[index], &runs[index]);
+            is_working = find_synapses(ranks, &model->projections[index], &runs[index]);
     return is_working;
 }
 
-const SnnBuffer *snn_cut_runs(const SnnSimulation *simulation, size_t projection) {
-    const SnnTargetsDescription *targets = simulation->model->projections[projection].targets;
-    return snn_has_ranks(simulation) && targets && targets->is_cut ? &simulation->ranks.synapse_runs[projection] : NULL;
+const SnnBuffer *snn_cut_runs(const SnnRanks *ranks, size_t projection) {
+    const SnnTargetsDescription *targets = ranks->model->projections[projection].targets;
+    return snn_has_ranks(ranks->device) && targets && targets->is_cut ? &ranks->synapse_runs[projection] : NULL;
 }
 
 /* ---- Any array ---- */
 
-static const SnnBuffer *cut_runs_of(const SnnSimulation *simulation, SnnArrayId array) {
-    SnnSharing sharing = snn_form(simulation->model, array)->sharing;
-    return sharing.distribution == SNN_BY_TARGET ? snn_cut_runs(simulation, sharing.projection) : NULL;
+static const SnnBuffer *cut_runs_of(const SnnRanks *ranks, SnnArrayId array) {
+    SnnSharing sharing = snn_form(ranks->model, array)->sharing;
+    return sharing.distribution == SNN_BY_TARGET ? snn_cut_runs(ranks, sharing.projection) : NULL;
 }
 
-uint64_t snn_whole_length(const SnnSimulation *simulation, SnnArrayId array) {
-    return cut_runs_of(simulation, array)
-               ? snn_count_synapses(simulation, snn_form(simulation->model, array)->sharing.projection)
-               : simulation->arrays[array].length;
+uint64_t snn_whole_length(const SnnRanks *ranks, SnnArrayId array) {
+    return cut_runs_of(ranks, array)
+               ? snn_count_synapses(ranks->device, snn_form(ranks->model, array)->sharing.projection)
+               : ranks->device->arrays[array].length;
 }
 
-static SnnRange local_cells(const SnnSimulation *simulation, uint64_t length, uint32_t width) {
-    SnnRange local = snn_local_range(simulation, length / width);
+static SnnRange local_cells(const SnnDevice *device, uint64_t length, uint32_t width) {
+    SnnRange local = snn_local_range(device, length / width);
     return (SnnRange){local.first * width, local.end * width};
 }
 
 /* What all ranks have counts as the first one's. */
-bool snn_find_own_cells(SnnSimulation *simulation, SnnArrayId array, SnnBuffer *runs) {
-    const SnnArrayDescription *description = snn_form(simulation->model, array);
+bool snn_find_own_cells(SnnRanks *ranks, SnnArrayId array, SnnBuffer *runs) {
+    SnnDevice *device = ranks->device;
+    const SnnArrayDescription *description = snn_form(ranks->model, array);
     SnnSharing sharing = description->sharing;
-    uint64_t length = simulation->arrays[array].length, row = description->length;
-    SnnRange all = {0, snn_is_root(simulation) ? length : 0};
-    switch (snn_has_ranks(simulation) ? sharing.distribution : SNN_REPLICATED) {
+    uint64_t length = device->arrays[array].length, row = description->length;
+    SnnRange all = {0, snn_is_root(device) ? length : 0};
+    switch (snn_has_ranks(device) ? sharing.distribution : SNN_REPLICATED) {
     case SNN_REPLICATED: break;
-    case SNN_BY_RANGE: return add_rows(simulation, runs, 0, 1, 0, local_cells(simulation, length, sharing.width));
+    case SNN_BY_RANGE: return add_rows(device, runs, 0, 1, 0, local_cells(device, length, sharing.width));
     case SNN_BY_RANGE_OF_ROWS:
-        return add_rows(simulation, runs, 0, length / row, row, local_cells(simulation, row, sharing.width));
+        return add_rows(device, runs, 0, length / row, row, local_cells(device, row, sharing.width));
     case SNN_BY_EVENT_LIST:
-        if (simulation->model->batch == 1)
+        if (ranks->model->batch == 1)
             break;
-        return add_rows(simulation, runs, 0, snn_is_root(simulation), 0, (SnnRange){0, SNN_EVENTS_HEADER}) &&
-               add_rows(simulation, runs, SNN_EVENTS_HEADER, length / row, row - SNN_EVENTS_HEADER,
-                        snn_local_range(simulation, row - SNN_EVENTS_HEADER));
+        return add_rows(device, runs, 0, snn_is_root(device), 0, (SnnRange){0, SNN_EVENTS_HEADER}) &&
+               add_rows(device, runs, SNN_EVENTS_HEADER, length / row, row - SNN_EVENTS_HEADER,
+                        snn_local_range(device, row - SNN_EVENTS_HEADER));
     case SNN_BY_TARGET: {
-        const SnnBuffer *own = &simulation->ranks.synapse_runs[sharing.projection];
-        return own->length == 0 || snn_buffer_append(runs, own->bytes, own->length) || snn_fail_for_memory(simulation);
+        const SnnBuffer *own = &ranks->synapse_runs[sharing.projection];
+        return own->length == 0 || snn_buffer_append(runs, own->bytes, own->length) || snn_fail_for_memory(device);
     }
     }
-    return add_rows(simulation, runs, 0, 1, 0, all);
+    return add_rows(device, runs, 0, 1, 0, all);
 }
 
 /* ---- Pieces ---- */
@@ -145,69 +144,68 @@ typedef struct {
     uint64_t offset, size;
 } Piece;
 
-static bool add_piece(SnnSimulation *simulation, uint64_t offset, const void *bytes, uint64_t size) {
-    return snn_add_to_send_buffer(simulation, &(Piece){offset, size}, sizeof(Piece)) &&
-           snn_add_to_send_buffer(simulation, bytes, size);
+static bool add_piece(SnnRanks *ranks, uint64_t offset, const void *bytes, uint64_t size) {
+    return snn_add_to_send_buffer(ranks, &(Piece){offset, size}, sizeof(Piece)) &&
+           snn_add_to_send_buffer(ranks, bytes, size);
 }
 
-static void place_pieces(const SnnSimulation *simulation, void *whole) {
-    for (uint32_t rank = 0; rank < simulation->ranks.world.count; rank++) {
-        for (SnnMessage message = snn_message_from(simulation, rank); message.at < message.end;) {
+static void place_pieces(const SnnRanks *ranks, void *whole) {
+    for (uint32_t rank = 0; rank < ranks->world.count; rank++) {
+        for (SnnMessage message = snn_message_from(ranks, rank); message.at < message.end;) {
             const Piece *piece = snn_read_message(&message, sizeof *piece);
             memcpy((char *)whole + piece->offset, snn_read_message(&message, piece->size), piece->size);
         }
     }
 }
 
-static bool add_own_pieces(SnnSimulation *simulation, SnnArrayId array) {
-    uint64_t bytes = snn_form(simulation->model, array)->cell_bytes;
+static bool add_own_pieces(SnnRanks *ranks, SnnArrayId array) {
+    uint64_t bytes = snn_form(ranks->model, array)->cell_bytes;
     SnnBuffer runs = {0};
-    char *cells = snn_download(simulation, array);
-    bool is_working = cells && snn_find_own_cells(simulation, array, &runs);
+    char *cells = snn_download(ranks->device, array);
+    bool is_working = cells && snn_find_own_cells(ranks, array, &runs);
     for (const SnnOwnRun *run = (SnnOwnRun *)runs.bytes; is_working && run != end_of(&runs); run++)
-        is_working = add_piece(simulation, run->in_whole * bytes, cells + run->in_own * bytes, run->count * bytes);
+        is_working = add_piece(ranks, run->in_whole * bytes, cells + run->in_own * bytes, run->count * bytes);
     snn_buffer_free(&runs);
     free(cells);
     return is_working;
 }
 
-static void *assemble(SnnSimulation *simulation, SnnArrayId array, bool is_for_root) {
+static void *assemble(SnnRanks *ranks, SnnArrayId array, bool is_for_root) {
     void *whole =
-        snn_allocate(simulation, snn_whole_length(simulation, array), snn_form(simulation->model, array)->cell_bytes);
-    if (!whole || !add_own_pieces(simulation, array) ||
-        !(is_for_root ? snn_gather_at_root : snn_allgather)(simulation)) {
+        snn_allocate(ranks->device, snn_whole_length(ranks, array), snn_form(ranks->model, array)->cell_bytes);
+    if (!whole || !add_own_pieces(ranks, array) || !(is_for_root ? snn_gather_at_root : snn_allgather)(ranks)) {
         free(whole);
         return NULL;
     }
-    if (!is_for_root || snn_is_root(simulation))
-        place_pieces(simulation, whole);
+    if (!is_for_root || snn_is_root(ranks->device))
+        place_pieces(ranks, whole);
     return whole;
 }
 
-void *snn_download_whole(SnnSimulation *simulation, SnnArrayId array) {
-    return snn_has_ranks(simulation) ? assemble(simulation, array, true) : snn_download(simulation, array);
+void *snn_download_whole(SnnRanks *ranks, SnnArrayId array) {
+    return snn_has_ranks(ranks->device) ? assemble(ranks, array, true) : snn_download(ranks->device, array);
 }
 
-bool snn_fetch_array(SnnSimulation *simulation, SnnArrayId array) {
-    void *whole = assemble(simulation, array, false);
-    bool is_done = whole && snn_upload(simulation, array, whole);
+bool snn_fetch_array(SnnRanks *ranks, SnnArrayId array) {
+    void *whole = assemble(ranks, array, false);
+    bool is_done = whole && snn_upload(ranks->device, array, whole);
     free(whole);
     return is_done;
 }
 
 /* Sums of other ranks must stay zero here. */
-bool snn_upload_own(SnnSimulation *simulation, SnnArrayId array, const void *whole) {
-    const SnnArrayDescription *description = snn_form(simulation->model, array);
-    if (!snn_has_ranks(simulation) ||
-        (!cut_runs_of(simulation, array) && description->sharing.remote_access != SNN_ADDED_TO))
-        return snn_upload(simulation, array, whole);
+bool snn_upload_own(SnnRanks *ranks, SnnArrayId array, const void *whole) {
+    SnnDevice *device = ranks->device;
+    const SnnArrayDescription *description = snn_form(ranks->model, array);
+    if (!snn_has_ranks(device) || (!cut_runs_of(ranks, array) && description->sharing.remote_access != SNN_ADDED_TO))
+        return snn_upload(device, array, whole);
     uint64_t bytes = description->cell_bytes;
     SnnBuffer runs = {0};
-    char *cells = snn_allocate(simulation, simulation->arrays[array].length, bytes);
-    bool is_found = cells && snn_find_own_cells(simulation, array, &runs);
+    char *cells = snn_allocate(device, device->arrays[array].length, bytes);
+    bool is_found = cells && snn_find_own_cells(ranks, array, &runs);
     for (const SnnOwnRun *run = (SnnOwnRun *)runs.bytes; is_found && run != end_of(&runs); run++)
         memcpy(cells + run->in_own * bytes, (const char *)whole + run->in_whole * bytes, run->count * bytes);
-    bool is_done = is_found && snn_upload(simulation, array, cells);
+    bool is_done = is_found && snn_upload(device, array, cells);
     snn_buffer_free(&runs);
     free(cells);
     return is_done;
@@ -228,9 +226,9 @@ static bool is_own_sum(SnnRange own, uint64_t neurons, uint64_t index) {
     return index % neurons >= own.first && index % neurons < own.end;
 }
 
-static void add_remote_sums(const SnnSimulation *simulation, Sum *sums, SnnRange own, uint64_t neurons) {
-    for (uint32_t rank = 0; rank < simulation->ranks.world.count; rank++) {
-        for (SnnMessage message = snn_message_from(simulation, rank); message.at < message.end;) {
+static void add_remote_sums(const SnnRanks *ranks, Sum *sums, SnnRange own, uint64_t neurons) {
+    for (uint32_t rank = 0; rank < ranks->world.count; rank++) {
+        for (SnnMessage message = snn_message_from(ranks, rank); message.at < message.end;) {
             const RemoteSum *remote = snn_read_message(&message, sizeof *remote);
             if (!is_own_sum(own, neurons, remote->index))
                 continue;
@@ -241,21 +239,22 @@ static void add_remote_sums(const SnnSimulation *simulation, Sum *sums, SnnRange
     }
 }
 
-bool snn_pass_sums(SnnSimulation *simulation, SnnArrayId array) {
-    uint64_t neurons = snn_form(simulation->model, array)->length / 2;
-    SnnRange own = snn_local_range(simulation, neurons);
-    Sum *sums = snn_download(simulation, array);
+bool snn_pass_sums(SnnRanks *ranks, SnnArrayId array) {
+    SnnDevice *device = ranks->device;
+    uint64_t neurons = snn_form(ranks->model, array)->length / 2;
+    SnnRange own = snn_local_range(device, neurons);
+    Sum *sums = snn_download(device, array);
     bool is_working = sums != NULL;
-    for (uint64_t index = 0; is_working && index < simulation->arrays[array].length / 2; index++) {
+    for (uint64_t index = 0; is_working && index < device->arrays[array].length / 2; index++) {
         if ((sums[index].low | sums[index].high) == 0 || is_own_sum(own, neurons, index))
             continue;
-        is_working = snn_add_to_send_buffer(simulation, &(RemoteSum){index, sums[index]}, sizeof(RemoteSum));
+        is_working = snn_add_to_send_buffer(ranks, &(RemoteSum){index, sums[index]}, sizeof(RemoteSum));
         sums[index] = (Sum){0};
     }
-    is_working = is_working && snn_allgather(simulation);
+    is_working = is_working && snn_allgather(ranks);
     if (is_working)
-        add_remote_sums(simulation, sums, own, neurons);
-    is_working = is_working && snn_upload(simulation, array, sums);
+        add_remote_sums(ranks, sums, own, neurons);
+    is_working = is_working && snn_upload(device, array, sums);
     free(sums);
     return is_working;
 }

@@ -14,24 +14,23 @@ typedef struct {
 
 static uint64_t padded(uint64_t size) { return (size + WORD - 1) / WORD * WORD; }
 
-void *snn_extend_send_buffer(SnnSimulation *simulation, uint64_t size) {
-    char *place = snn_buffer_extend(&simulation->ranks.send_buffer, padded(size));
+void *snn_extend_send_buffer(SnnRanks *ranks, uint64_t size) {
+    char *place = snn_buffer_extend(&ranks->send_buffer, padded(size));
     if (place)
         memset(place + size, 0, padded(size) - size);
     else
-        snn_fail_for_memory(simulation);
+        snn_fail_for_memory(ranks->device);
     return place;
 }
 
-bool snn_add_to_send_buffer(SnnSimulation *simulation, const void *bytes, uint64_t size) {
-    void *place = snn_extend_send_buffer(simulation, size);
+bool snn_add_to_send_buffer(SnnRanks *ranks, const void *bytes, uint64_t size) {
+    void *place = snn_extend_send_buffer(ranks, size);
     if (place && size > 0)
         memcpy(place, bytes, size);
     return place != NULL;
 }
 
-SnnMessage snn_message_from(const SnnSimulation *simulation, uint32_t rank) {
-    const SnnRanks *ranks = &simulation->ranks;
+SnnMessage snn_message_from(const SnnRanks *ranks, uint32_t rank) {
     return (SnnMessage){ranks->receive_buffer.bytes + ranks->starts[rank],
                         ranks->receive_buffer.bytes + ranks->starts[rank + 1]};
 }
@@ -56,16 +55,15 @@ static Header *header_of(const SnnRanks *ranks, uint32_t rank) {
     return (Header *)(ranks->headers.bytes + rank * (sizeof(Header) + ranks->slot_room));
 }
 
-static void exchange_headers(SnnSimulation *simulation) {
-    SnnRanks *ranks = &simulation->ranks;
-    if (ranks->is_failing)
-        memcpy(make_room(&ranks->send_buffer, sizeof simulation->message), simulation->message,
-               sizeof simulation->message);
+static void exchange_headers(SnnRanks *ranks) {
+    SnnDevice *device = ranks->device;
+    if (device->is_failing)
+        memcpy(make_room(&ranks->send_buffer, sizeof device->message), device->message, sizeof device->message);
     ranks->slot_room = ranks->slot_room < LEAST_ROOM ? LEAST_ROOM : ranks->slot_room;
     size_t slot = sizeof(Header) + ranks->slot_room;
     make_room(&ranks->headers, (ranks->world.count + 1) * slot);
     Header *own = memset(header_of(ranks, ranks->world.count), 0, slot);
-    *own = (Header){ranks->send_buffer.length, ranks->is_failing ? simulation->status : SNN_OK};
+    *own = (Header){ranks->send_buffer.length, device->is_failing ? device->status : SNN_OK};
     if (own->size > 0 && own->size <= ranks->slot_room)
         memcpy(own + 1, ranks->send_buffer.bytes, own->size);
     snn_gather_equal_parts(own, slot, ranks->headers.bytes);
@@ -82,20 +80,19 @@ static void send_messages_to_root(SnnRanks *ranks) {
 }
 
 /* Of ranks that have failed, the first one is heard. */
-static bool take_over_failure(SnnSimulation *simulation, uint32_t rank, SnnStatus status) {
-    const char *message = snn_message_from(simulation, rank).at;
-    simulation->ranks.is_failure_known = true;
-    return rank == 0 || status == SNN_ERROR_MODEL ? snn_fail(simulation, status, "%s", message)
-                                                  : snn_fail(simulation, status, "on rank %u: %s", rank, message);
+static bool take_over_failure(SnnRanks *ranks, uint32_t rank, SnnStatus status) {
+    const char *message = snn_message_from(ranks, rank).at;
+    ranks->is_failure_known = true;
+    return rank == 0 || status == SNN_ERROR_MODEL ? snn_fail(ranks->device, status, "%s", message)
+                                                  : snn_fail(ranks->device, status, "on rank %u: %s", rank, message);
 }
 
-static bool collect(SnnSimulation *simulation, bool is_for_root) {
-    SnnRanks *ranks = &simulation->ranks;
+static bool collect(SnnRanks *ranks, bool is_for_root) {
     if (ranks->is_failure_known)
         return false;
     if (ranks->owes_totals)
-        snn_announce_totals(simulation, false);
-    exchange_headers(simulation);
+        snn_announce_totals(ranks, false);
+    exchange_headers(ranks);
     uint64_t longest = 0;
     uint32_t count = ranks->world.count, failed = count;
     for (uint32_t rank = 0; rank < count; rank++) {
@@ -115,36 +112,36 @@ static bool collect(SnnSimulation *simulation, bool is_for_root) {
                header_of(ranks, rank)->size);
     ranks->send_buffer.length = 0;
     if (failed < count)
-        return take_over_failure(simulation, failed, (SnnStatus)header_of(ranks, failed)->status);
+        return take_over_failure(ranks, failed, (SnnStatus)header_of(ranks, failed)->status);
     /* The room follows the longest of the recent messages. */
     size_t shrunk = (ranks->slot_room - ranks->slot_room / 64) / WORD * WORD, wanted = padded(longest + longest / 2);
     ranks->slot_room = wanted > shrunk && wanted <= MOST_ROOM ? wanted : shrunk;
     return true;
 }
 
-bool snn_allgather(SnnSimulation *simulation) { return collect(simulation, false); }
+bool snn_allgather(SnnRanks *ranks) { return collect(ranks, false); }
 
-bool snn_gather_at_root(SnnSimulation *simulation) { return collect(simulation, true); }
+bool snn_gather_at_root(SnnRanks *ranks) { return collect(ranks, true); }
 
-bool snn_or_at_root(SnnSimulation *simulation, void *bytes, uint64_t size) {
-    if (!snn_has_ranks(simulation))
+bool snn_or_at_root(SnnRanks *ranks, void *bytes, uint64_t size) {
+    if (!snn_has_ranks(ranks->device))
         return true;
-    if (!snn_allgather(simulation))
+    if (!snn_allgather(ranks))
         return false;
     snn_or_bytes(bytes, size);
     return true;
 }
 
-bool snn_agree(SnnSimulation *simulation, bool has_succeeded) {
-    if (!snn_has_ranks(simulation))
+bool snn_agree(SnnRanks *ranks, bool has_succeeded) {
+    if (!snn_has_ranks(ranks->device))
         return has_succeeded;
-    simulation->ranks.is_failing = !has_succeeded;
-    return snn_allgather(simulation);
+    ranks->device->is_failing = !has_succeeded;
+    return snn_allgather(ranks);
 }
 
-void snn_announce_totals(SnnSimulation *simulation, bool follow) {
-    simulation->ranks.owes_totals = false;
-    snn_send_bytes(simulation->ranks.world.rank + 1, &follow, sizeof follow);
+void snn_announce_totals(SnnRanks *ranks, bool follow) {
+    ranks->owes_totals = false;
+    snn_send_bytes(ranks->world.rank + 1, &follow, sizeof follow);
 }
 
 /* ---- Numbers ---- */
@@ -158,21 +155,21 @@ static uint64_t combine(SnnReduceOp operation, uint64_t a, uint64_t b) {
     return a + b;
 }
 
-bool snn_allreduce(SnnSimulation *simulation, SnnReduceOp operation, uint64_t *words, size_t count) {
-    if (!snn_has_ranks(simulation))
+bool snn_allreduce(SnnRanks *ranks, SnnReduceOp operation, uint64_t *words, size_t count) {
+    if (!snn_has_ranks(ranks->device))
         return true;
-    if (!snn_add_to_send_buffer(simulation, words, count * sizeof *words) || !snn_allgather(simulation))
+    if (!snn_add_to_send_buffer(ranks, words, count * sizeof *words) || !snn_allgather(ranks))
         return false;
-    for (uint32_t rank = 0; rank < simulation->ranks.world.count; rank++) {
-        const uint64_t *theirs = (const uint64_t *)snn_message_from(simulation, rank).at;
+    for (uint32_t rank = 0; rank < ranks->world.count; rank++) {
+        const uint64_t *theirs = (const uint64_t *)snn_message_from(ranks, rank).at;
         for (size_t index = 0; index < count; index++)
             words[index] = rank == 0 ? theirs[index] : combine(operation, words[index], theirs[index]);
     }
     return true;
 }
 
-bool snn_require_alike(SnnSimulation *simulation, uint64_t word, const char *what) {
+bool snn_require_alike(SnnRanks *ranks, uint64_t word, const char *what) {
     uint64_t words[] = {word, ~word};
-    return snn_allreduce(simulation, SNN_HIGHEST, words, 2) &&
-           (words[0] == ~words[1] || snn_fail(simulation, SNN_ERROR_USAGE, "the ranks differ in %s", what));
+    return snn_allreduce(ranks, SNN_HIGHEST, words, 2) &&
+           (words[0] == ~words[1] || snn_fail(ranks->device, SNN_ERROR_USAGE, "the ranks differ in %s", what));
 }

@@ -1,6 +1,5 @@
 /* What the host does for a kernel: it fetches the cells of other ranks that the kernel reads, passes on what that has
  * added to theirs, and relays the totals of a reduction. */
-#include "runtime/devices/device.h"
 #include "runtime/ranks/ranks.h"
 
 #include <stdlib.h>
@@ -38,127 +37,127 @@ static bool add_visits(const SnnModelDescription *model, const SnnMergedDescript
     return has_room;
 }
 
-bool snn_plan_visits(SnnSimulation *simulation) {
-    const SnnModelDescription *model = simulation->model;
-    if (!snn_has_ranks(simulation))
+bool snn_plan_visits(SnnRanks *ranks) {
+    const SnnModelDescription *model = ranks->model;
+    if (!snn_has_ranks(ranks->device))
         return true;
-    SnnBuffer *visited = simulation->ranks.visited = snn_allocate(simulation, model->kernel_count, sizeof *visited);
+    SnnBuffer *visited = ranks->visited = snn_allocate(ranks->device, model->kernel_count, sizeof *visited);
     for (SnnKernel kernel = 0; visited && kernel < model->kernel_count; kernel++) {
         const SnnKernelDescription *description = &model->kernels[kernel];
         uint32_t remote_access = snn_is_step_stage(model, kernel) ? ~(uint32_t)SNN_READ_BETWEEN_STEPS : ~0U;
         for (size_t index = 0; !description->steps_neurons && index < description->merged_count; index++)
             if (!add_visits(model, &description->merged[index], remote_access, &visited[kernel]))
-                return snn_fail_for_memory(simulation);
+                return snn_fail_for_memory(ranks->device);
     }
     return visited != NULL;
 }
 
-static SnnErrand errand_for(const SnnSimulation *simulation, SnnArrayId array) {
-    return snn_form(simulation->model, array)->sharing.remote_access == SNN_ADDED_TO ? SNN_ERRAND_PASS_SUMS
-                                                                                     : SNN_ERRAND_FETCH;
+static SnnErrand errand_for(const SnnDevice *device, SnnArrayId array) {
+    return snn_form(device->model, array)->sharing.remote_access == SNN_ADDED_TO ? SNN_ERRAND_PASS_SUMS
+                                                                                 : SNN_ERRAND_FETCH;
 }
 
-bool snn_has_errand(const SnnSimulation *simulation, SnnKernel kernel, SnnErrand errand) {
-    if (!snn_has_ranks(simulation))
+bool snn_has_errand(const SnnRanks *ranks, SnnKernel kernel, SnnErrand errand) {
+    if (!snn_has_ranks(ranks->device))
         return false;
     if (errand == SNN_ERRAND_TAKE_TOTALS || errand == SNN_ERRAND_HAND_ON_TOTALS)
-        return simulation->model->kernels[kernel].is_ordered_reduction;
-    const SnnBuffer *visited = &simulation->ranks.visited[kernel];
+        return ranks->model->kernels[kernel].is_ordered_reduction;
+    const SnnBuffer *visited = &ranks->visited[kernel];
     for (size_t index = 0; index < count_arrays(visited); index++)
-        if (errand_for(simulation, array_at(visited, index)) == errand)
+        if (errand_for(ranks->device, array_at(visited, index)) == errand)
             return true;
     return false;
 }
 
-static bool settle_visits(SnnSimulation *simulation, SnnKernel kernel, SnnErrand errand) {
-    const SnnBuffer *visited = &simulation->ranks.visited[kernel];
+static bool settle_visits(SnnRanks *ranks, SnnKernel kernel, SnnErrand errand) {
+    const SnnBuffer *visited = &ranks->visited[kernel];
     bool is_working = true;
     for (size_t index = 0; is_working && index < count_arrays(visited); index++)
-        if (errand_for(simulation, array_at(visited, index)) == errand)
+        if (errand_for(ranks->device, array_at(visited, index)) == errand)
             is_working =
-                (errand == SNN_ERRAND_FETCH ? snn_fetch_array : snn_pass_sums)(simulation, array_at(visited, index));
+                (errand == SNN_ERRAND_FETCH ? snn_fetch_array : snn_pass_sums)(ranks, array_at(visited, index));
     return is_working;
 }
 
-bool snn_fetch_for_kernel(SnnSimulation *simulation, SnnKernel kernel) {
-    return !snn_has_ranks(simulation) || settle_visits(simulation, kernel, SNN_ERRAND_FETCH);
+bool snn_fetch_for_kernel(SnnRanks *ranks, SnnKernel kernel) {
+    return !snn_has_ranks(ranks->device) || settle_visits(ranks, kernel, SNN_ERRAND_FETCH);
 }
 
 /* ---- Relays ---- */
 
-static uint64_t total_bytes(const SnnSimulation *simulation, SnnKernel kernel) {
-    return 2 * sizeof(uint64_t) * snn_first_group_size(simulation, kernel);
+static uint64_t total_bytes(const SnnDevice *device, SnnKernel kernel) {
+    return 2 * sizeof(uint64_t) * snn_first_group_size(device, kernel);
 }
 
 /* A rank before this one that has failed sends no totals, and waits at a collective. */
-static bool take_totals(SnnSimulation *simulation, SnnKernel kernel) {
-    SnnRanks *ranks = &simulation->ranks;
-    uint64_t size = total_bytes(simulation, kernel);
-    void *totals = snn_allocate(simulation, size, 1);
-    bool is_working = totals && snn_allgather(simulation), follow = true;
+static bool take_totals(SnnRanks *ranks, SnnKernel kernel) {
+    SnnDevice *device = ranks->device;
+    uint64_t size = total_bytes(device, kernel);
+    void *totals = snn_allocate(device, size, 1);
+    bool is_working = totals && snn_allgather(ranks), follow = true;
     ranks->owes_totals = is_working && ranks->world.rank + 1 < ranks->world.count;
-    if (is_working && !snn_is_root(simulation)) {
+    if (is_working && !snn_is_root(device)) {
         snn_receive_bytes(ranks->world.rank - 1, &follow, sizeof follow);
         snn_receive_bytes(ranks->world.rank - 1, totals, follow ? size : 0);
-        is_working = follow ? size == 0 || snn_device_write(simulation, SNN_POOL_REMOTE, 0, totals, size)
-                            : snn_allgather(simulation);
+        is_working =
+            follow ? size == 0 || snn_device_write(device, SNN_POOL_REMOTE, 0, totals, size) : snn_allgather(ranks);
     }
     free(totals);
     return is_working;
 }
 
-static bool send_totals(SnnSimulation *simulation, SnnKernel kernel) {
-    uint64_t size = total_bytes(simulation, kernel);
-    void *totals = snn_allocate(simulation, size, 1);
-    bool is_read = totals && (size == 0 || snn_device_read(simulation, SNN_POOL_REMOTE, 0, totals, size));
+static bool send_totals(SnnRanks *ranks, SnnKernel kernel) {
+    uint64_t size = total_bytes(ranks->device, kernel);
+    void *totals = snn_allocate(ranks->device, size, 1);
+    bool is_read = totals && (size == 0 || snn_device_read(ranks->device, SNN_POOL_REMOTE, 0, totals, size));
     if (is_read) {
-        snn_announce_totals(simulation, true);
-        snn_send_bytes(simulation->ranks.world.rank + 1, totals, size);
+        snn_announce_totals(ranks, true);
+        snn_send_bytes(ranks->world.rank + 1, totals, size);
     }
     free(totals);
     return is_read;
 }
 
-static bool broadcast_result(SnnSimulation *simulation, SnnArrayId array) {
-    uint32_t last = simulation->ranks.world.count - 1;
-    uint64_t length = simulation->arrays[array].length;
-    if (simulation->ranks.world.rank == last) {
-        void *cells = snn_extend_send_buffer(simulation, length * snn_form(simulation->model, array)->cell_bytes);
-        return cells && snn_download_part(simulation, array, 0, length, cells) && snn_allgather(simulation);
+static bool broadcast_result(SnnRanks *ranks, SnnArrayId array) {
+    uint32_t last = ranks->world.count - 1;
+    uint64_t length = ranks->device->arrays[array].length;
+    if (ranks->world.rank == last) {
+        void *cells = snn_extend_send_buffer(ranks, length * snn_form(ranks->model, array)->cell_bytes);
+        return cells && snn_download_part(ranks->device, array, 0, length, cells) && snn_allgather(ranks);
     }
-    return snn_allgather(simulation) && snn_upload(simulation, array, snn_message_from(simulation, last).at);
+    return snn_allgather(ranks) && snn_upload(ranks->device, array, snn_message_from(ranks, last).at);
 }
 
-static bool hand_on_totals(SnnSimulation *simulation, SnnKernel kernel) {
-    const SnnArrayId *results = simulation->model->kernels[kernel].reduced;
-    bool is_working = !simulation->ranks.owes_totals || send_totals(simulation, kernel);
+static bool hand_on_totals(SnnRanks *ranks, SnnKernel kernel) {
+    const SnnArrayId *results = ranks->model->kernels[kernel].reduced;
+    bool is_working = !ranks->owes_totals || send_totals(ranks, kernel);
     for (int index = 0; is_working && index < SNN_MOST_REDUCED && results[index]; index++)
-        is_working = broadcast_result(simulation, results[index]);
+        is_working = broadcast_result(ranks, results[index]);
     return is_working;
 }
 
 /* ---- Errands ---- */
 
-bool snn_prepare_communication(SnnSimulation *simulation) {
-    const SnnModelDescription *model = simulation->model;
-    if (!snn_has_ranks(simulation))
+bool snn_prepare_communication(SnnDevice *device) {
+    const SnnModelDescription *model = device->model;
+    if (!snn_has_ranks(device))
         return true;
     uint64_t bytes =
-        model->has_static_table ? (uint64_t)model->source_count * simulation->epoch_steps * sizeof(uint32_t) : 0;
+        model->has_static_table ? (uint64_t)model->source_count * device->epoch_steps * sizeof(uint32_t) : 0;
     for (SnnKernel kernel = 0; kernel < model->kernel_count; kernel++)
-        if (model->kernels[kernel].is_ordered_reduction && total_bytes(simulation, kernel) > bytes)
-            bytes = total_bytes(simulation, kernel);
-    return snn_allocate_pool(simulation, SNN_POOL_REMOTE, bytes);
+        if (model->kernels[kernel].is_ordered_reduction && total_bytes(device, kernel) > bytes)
+            bytes = total_bytes(device, kernel);
+    return snn_allocate_pool(device, SNN_POOL_REMOTE, bytes);
 }
 
-bool snn_communicate(SnnSimulation *simulation, const SnnChunkOrder *order, SnnOp op) {
+bool snn_communicate(SnnRanks *ranks, const SnnChunkOrder *order, SnnOp op) {
     switch (op.errand) {
     case SNN_ERRAND_NONE: break;
-    case SNN_ERRAND_EXCHANGE: return snn_exchange(simulation, order, op);
+    case SNN_ERRAND_EXCHANGE: return snn_exchange(ranks, order, op);
     case SNN_ERRAND_FETCH:
-    case SNN_ERRAND_PASS_SUMS: return settle_visits(simulation, op.kernel, op.errand);
-    case SNN_ERRAND_TAKE_TOTALS: return take_totals(simulation, op.kernel);
-    case SNN_ERRAND_HAND_ON_TOTALS: return hand_on_totals(simulation, op.kernel);
+    case SNN_ERRAND_PASS_SUMS: return settle_visits(ranks, op.kernel, op.errand);
+    case SNN_ERRAND_TAKE_TOTALS: return take_totals(ranks, op.kernel);
+    case SNN_ERRAND_HAND_ON_TOTALS: return hand_on_totals(ranks, op.kernel);
     }
     return true;
 }

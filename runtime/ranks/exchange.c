@@ -1,6 +1,5 @@
 /* The one collective of an epoch. A rank brings what its neurons have done since the last: the events that the static
  * table delivers, and their part of each list of events and of each history that other synapses read. */
-#include "runtime/devices/device.h"
 #include "runtime/kernel/stages.h"
 #include "runtime/ranks/ranks.h"
 
@@ -19,106 +18,97 @@ static uint32_t count_phases(const SnnModelDescription *model) {
 }
 
 /* Histories begin full. */
-bool snn_plan_exchanges(SnnSimulation *simulation) {
-    const SnnModelDescription *model = simulation->model;
-    SnnRanks *ranks = &simulation->ranks;
-    ranks->lag = count_phases(model) > 1 ? 0 : SNN_NO_DELAY - (uint32_t)*snn_scalar(simulation, model->lag_complement);
-    for (SnnArrayId id = 1; snn_has_ranks(simulation) && model->batch == 1 && id < model->array_count; id++) {
+bool snn_plan_exchanges(SnnRanks *ranks) {
+    const SnnModelDescription *model = ranks->model;
+    ranks->lag =
+        count_phases(model) > 1 ? 0 : SNN_NO_DELAY - (uint32_t)*snn_scalar(ranks->device, model->lag_complement);
+    for (SnnArrayId id = 1; snn_has_ranks(ranks->device) && model->batch == 1 && id < model->array_count; id++) {
         SnnSharing sharing = snn_form(model, id)->sharing;
         bool is_history = sharing.distribution == SNN_BY_RANGE_OF_ROWS && sharing.remote_access == SNN_READ_IN_STEPS;
         if ((is_history || sharing.distribution == SNN_BY_EVENT_LIST) &&
             !snn_buffer_append(&ranks->rings, &id, sizeof id))
-            return snn_fail_for_memory(simulation);
-        if (is_history && !snn_fetch_array(simulation, id))
+            return snn_fail_for_memory(ranks->device);
+        if (is_history && !snn_fetch_array(ranks, id))
             return false;
     }
     return true;
 }
 
-bool snn_has_exchanges(const SnnSimulation *simulation) {
-    return snn_has_ranks(simulation) && (simulation->model->has_static_table || count_rings(&simulation->ranks) > 0);
+bool snn_has_exchanges(const SnnRanks *ranks) {
+    return snn_has_ranks(ranks->device) && (ranks->model->has_static_table || count_rings(ranks) > 0);
 }
 
 /* ---- The static table's events ---- */
 
-static bool add_events(SnnSimulation *simulation, const SnnChunkOrder *order) {
-    SnnRanks *ranks = &simulation->ranks;
-    uint64_t chunk = order->side * simulation->chunk_bytes;
+static bool add_events(SnnRanks *ranks, const SnnChunkOrder *order) {
+    uint64_t chunk = order->side * ranks->device->chunk_bytes;
     uint32_t logged = 0;
-    if (!snn_device_read(simulation, SNN_POOL_CHUNKS, chunk + offsetof(SnnChunkHeader, event_count), &logged,
+    if (!snn_device_read(ranks->device, SNN_POOL_CHUNKS, chunk + offsetof(SnnChunkHeader, event_count), &logged,
                          sizeof logged))
         return false;
     uint64_t size = (logged - ranks->sent_count) * sizeof(uint32_t);
     uint64_t offset = chunk + sizeof(SnnChunk) + ranks->sent_count * sizeof(uint32_t);
     ranks->sent_count = logged;
-    void *keys =
-        snn_add_to_send_buffer(simulation, &size, sizeof size) ? snn_extend_send_buffer(simulation, size) : NULL;
-    return keys && (size == 0 || snn_device_read(simulation, SNN_POOL_CHUNKS, offset, keys, size));
+    void *keys = snn_add_to_send_buffer(ranks, &size, sizeof size) ? snn_extend_send_buffer(ranks, size) : NULL;
+    return keys && (size == 0 || snn_device_read(ranks->device, SNN_POOL_CHUNKS, offset, keys, size));
 }
 
-static bool take_events(SnnSimulation *simulation, SnnMessage *messages, uint32_t epoch) {
-    SnnRanks *ranks = &simulation->ranks;
-    ranks->remote_events.length = ranks->remote_epoch == epoch ? ranks->remote_events.length : 0;
-    ranks->remote_epoch = epoch;
+static bool take_events(SnnRanks *ranks, SnnMessage *messages, uint32_t epoch) {
+    SnnDevice *device = ranks->device;
+    device->remote_events.length = device->remote_epoch == epoch ? device->remote_events.length : 0;
+    device->remote_epoch = epoch;
     for (uint32_t rank = 0; rank < ranks->world.count; rank++) {
         uint64_t size = *(const uint64_t *)snn_read_message(&messages[rank], sizeof size);
         const void *keys = snn_read_message(&messages[rank], size);
-        if (rank != ranks->world.rank && !snn_buffer_append(&ranks->remote_events, keys, size))
-            return snn_fail_for_memory(simulation);
+        if (rank != ranks->world.rank && !snn_buffer_append(&device->remote_events, keys, size))
+            return snn_fail_for_memory(device);
     }
     return true;
-}
-
-SnnRemoteEvents snn_remote_events(const SnnSimulation *simulation, uint32_t epoch) {
-    const SnnRanks *ranks = &simulation->ranks;
-    return (SnnRemoteEvents){(const uint32_t *)ranks->remote_events.bytes,
-                             ranks->remote_epoch == epoch ? ranks->remote_events.length / sizeof(uint32_t) : 0};
 }
 
 /* ---- Rows of rings ---- */
 
 typedef struct {
-    SnnSimulation *simulation;
+    SnnRanks *ranks;
     SnnArrayId array;
     uint64_t first, length; /* cells */
     uint64_t cell_bytes;
 } Row;
 
 static void *scratch_for(Row row) {
-    SnnBuffer *scratch = &row.simulation->ranks.scratch;
+    SnnBuffer *scratch = &row.ranks->scratch;
     scratch->length = 0;
     void *cells = snn_buffer_extend(scratch, row.length * row.cell_bytes);
     if (!cells)
-        snn_fail_for_memory(row.simulation);
+        snn_fail_for_memory(row.ranks->device);
     return cells;
 }
 
 static bool add_history(Row row) {
-    SnnRange own = snn_local_range(row.simulation, row.length);
+    SnnRange own = snn_local_range(row.ranks->device, row.length);
     uint64_t size = (own.end - own.first) * row.cell_bytes;
-    void *cells = snn_add_to_send_buffer(row.simulation, &size, sizeof size)
-                      ? snn_extend_send_buffer(row.simulation, size)
-                      : NULL;
-    return cells && snn_download_part(row.simulation, row.array, row.first + own.first, own.end - own.first, cells);
+    void *cells =
+        snn_add_to_send_buffer(row.ranks, &size, sizeof size) ? snn_extend_send_buffer(row.ranks, size) : NULL;
+    return cells && snn_download_part(row.ranks->device, row.array, row.first + own.first, own.end - own.first, cells);
 }
 
 static bool take_history(Row row, SnnMessage *messages) {
     char *cells = scratch_for(row), *end = cells;
-    for (uint32_t rank = 0; cells && rank < row.simulation->ranks.world.count; rank++) {
+    for (uint32_t rank = 0; cells && rank < row.ranks->world.count; rank++) {
         uint64_t size = *(const uint64_t *)snn_read_message(&messages[rank], sizeof size);
         end = (char *)memcpy(end, snn_read_message(&messages[rank], size), size) + size;
     }
-    return cells && snn_upload_part(row.simulation, row.array, row.first, row.length, cells);
+    return cells && snn_upload_part(row.ranks->device, row.array, row.first, row.length, cells);
 }
 
 /* The list may hold what an earlier exchange brought, which is not sent back. */
 static bool add_list(Row row) {
-    SnnSimulation *simulation = row.simulation;
+    SnnRanks *ranks = row.ranks;
     uint32_t *list = scratch_for(row), *neurons = list ? list + SNN_LIST_NEURONS : NULL;
-    if (!list || !snn_download_part(simulation, row.array, row.first, SNN_LIST_NEURONS, list) ||
-        !snn_download_part(simulation, row.array, row.first + SNN_LIST_NEURONS, list[SNN_LIST_LENGTH], neurons))
+    if (!list || !snn_download_part(ranks->device, row.array, row.first, SNN_LIST_NEURONS, list) ||
+        !snn_download_part(ranks->device, row.array, row.first + SNN_LIST_NEURONS, list[SNN_LIST_LENGTH], neurons))
         return false;
-    SnnRange own = snn_local_range(simulation, snn_form(simulation->model, row.array)->sharing.width);
+    SnnRange own = snn_local_range(ranks->device, snn_form(ranks->model, row.array)->sharing.width);
     uint32_t kept[SNN_LIST_NEURONS] = {0};
     for (uint32_t index = 0; index < list[SNN_LIST_LENGTH]; index++) {
         if (neurons[index] >= own.first && neurons[index] < own.end) {
@@ -126,13 +116,13 @@ static bool add_list(Row row) {
             kept[SNN_LIST_MARK] += index < list[SNN_LIST_MARK];
         }
     }
-    return snn_add_to_send_buffer(simulation, kept, sizeof kept) &&
-           snn_add_to_send_buffer(simulation, neurons, kept[SNN_LIST_LENGTH] * sizeof *neurons);
+    return snn_add_to_send_buffer(ranks, kept, sizeof kept) &&
+           snn_add_to_send_buffer(ranks, neurons, kept[SNN_LIST_LENGTH] * sizeof *neurons);
 }
 
 /* What all ranks had before the mark comes first. */
 static bool take_list(Row row, SnnMessage *messages) {
-    uint32_t *list = scratch_for(row), count = row.simulation->ranks.world.count;
+    uint32_t *list = scratch_for(row), count = row.ranks->world.count;
     if (!list)
         return false;
     list[SNN_LIST_MARK] = 0;
@@ -146,16 +136,16 @@ static bool take_list(Row row, SnnMessage *messages) {
             *(index < theirs[SNN_LIST_MARK] ? early++ : late++) = neurons[index];
     }
     list[SNN_LIST_LENGTH] = (uint32_t)(late - list) - SNN_LIST_NEURONS;
-    return snn_upload_part(row.simulation, row.array, row.first, (uint64_t)(late - list), list);
+    return snn_upload_part(row.ranks->device, row.array, row.first, (uint64_t)(late - list), list);
 }
 
 /* Without messages, it adds the rows to this rank's. A short ring no longer has all stamps; no one needs the others. */
-static bool visit_rows(SnnSimulation *simulation, SnnArrayId id, int64_t first, int64_t end, SnnMessage *messages) {
-    const SnnArrayDescription *array = snn_form(simulation->model, id);
+static bool visit_rows(SnnRanks *ranks, SnnArrayId id, int64_t first, int64_t end, SnnMessage *messages) {
+    const SnnArrayDescription *array = snn_form(ranks->model, id);
     bool is_lists = array->sharing.distribution == SNN_BY_EVENT_LIST, is_working = true;
     uint64_t header = is_lists ? SNN_EVENTS_HEADER : 0;
-    int64_t rows = (int64_t)*snn_scalar(simulation, array->count);
-    Row row = {simulation, id, .length = array->length - header, .cell_bytes = array->cell_bytes};
+    int64_t rows = (int64_t)*snn_scalar(ranks->device, array->count);
+    Row row = {ranks, id, .length = array->length - header, .cell_bytes = array->cell_bytes};
     for (int64_t stamp = snn_max_i64(first, end - (rows - is_lists)); is_working && stamp < end; stamp++) {
         row.first = header + (uint64_t)snn_ring_row(stamp, rows) * row.length;
         is_working =
@@ -164,26 +154,25 @@ static bool visit_rows(SnnSimulation *simulation, SnnArrayId id, int64_t first, 
     return is_working;
 }
 
-static bool visit_rings(SnnSimulation *simulation, const SnnChunkOrder *order, SnnOp op, SnnMessage *messages) {
-    const SnnRanks *ranks = &simulation->ranks;
+static bool visit_rings(SnnRanks *ranks, const SnnChunkOrder *order, SnnOp op, SnnMessage *messages) {
     bool is_working = true;
     for (size_t index = 0; is_working && index < count_rings(ranks); index++)
         is_working =
-            visit_rows(simulation, ((const SnnArrayId *)ranks->rings.bytes)[index],
-                       order->first_step + op.first_offset + 1, order->first_step + op.end_offset + 1, messages);
+            visit_rows(ranks, ((const SnnArrayId *)ranks->rings.bytes)[index], order->first_step + op.first_offset + 1,
+                       order->first_step + op.end_offset + 1, messages);
     return is_working;
 }
 
-bool snn_exchange(SnnSimulation *simulation, const SnnChunkOrder *order, SnnOp op) {
-    bool has_static_table = simulation->model->has_static_table;
-    if ((has_static_table && !add_events(simulation, order)) || !visit_rings(simulation, order, op, NULL) ||
-        !snn_allgather(simulation))
+bool snn_exchange(SnnRanks *ranks, const SnnChunkOrder *order, SnnOp op) {
+    bool has_static_table = ranks->model->has_static_table;
+    if ((has_static_table && !add_events(ranks, order)) || !visit_rings(ranks, order, op, NULL) ||
+        !snn_allgather(ranks))
         return false;
-    SnnMessage *messages = snn_allocate(simulation, simulation->ranks.world.count, sizeof *messages);
-    for (uint32_t rank = 0; messages && rank < simulation->ranks.world.count; rank++)
-        messages[rank] = snn_message_from(simulation, rank);
-    bool is_done = messages && (!has_static_table || take_events(simulation, messages, op.epoch)) &&
-                   visit_rings(simulation, order, op, messages);
+    SnnMessage *messages = snn_allocate(ranks->device, ranks->world.count, sizeof *messages);
+    for (uint32_t rank = 0; messages && rank < ranks->world.count; rank++)
+        messages[rank] = snn_message_from(ranks, rank);
+    bool is_done = messages && (!has_static_table || take_events(ranks, messages, op.epoch)) &&
+                   visit_rings(ranks, order, op, messages);
     free(messages);
     return is_done;
 }

@@ -1,12 +1,11 @@
 runtime_files += files(
   'alone.c',
   'cells.c',
+  'collectives.c',
   'communication.c',
   'exchange.c',
-  'collectives.c',
   'mpi.c',
-  'ranks.h',
   'partition.c',
-  'state.h',
+  'ranks.h',
   'transport.h',
 )

@@ -1,5 +1,6 @@
 /* Sorts the log of a chunk's events and hands each recording its own. */
-#include "runtime/record/recording.h"
+#include "runtime/os/host.h"
+#include "runtime/record/monitor.h"
 #include "runtime/record/sorting.h"
 
 #include <string.h>
@@ -42,21 +43,20 @@ static size_t hand_out_moment(const SnnModelDescription *model, const SnnRecordi
     return count;
 }
 
-static size_t *next_rows_of(const SnnSimulation *simulation, uint32_t part) {
-    return (size_t *)simulation->log_parts[part].next_rows.bytes;
+static size_t *next_rows_of(const SnnMonitor *monitor, uint32_t part) {
+    return (size_t *)monitor->log_parts[part].next_rows.bytes;
 }
 
-static void hand_out(const SnnSimulation *simulation, int64_t first_step, SnnKeys keys, size_t *next_rows,
-                     bool writes) {
-    const SnnModelDescription *model = simulation->model;
-    uint32_t sources = simulation->layout.sources;
+static void hand_out(const SnnMonitor *monitor, int64_t first_step, SnnKeys keys, size_t *next_rows, bool writes) {
+    const SnnModelDescription *model = monitor->model;
+    uint32_t sources = monitor->device->layout.sources;
     for (uint32_t begin = 0, end; begin < keys.count; begin = end) {
         uint32_t step_offset = keys.items[begin] / sources;
         end = first_at_least(keys.items, begin, keys.count, (step_offset + 1) * sources);
         int64_t stamp = first_step + step_offset + 1;
-        double time = snn_time_of(simulation, stamp);
+        double time = snn_time_of(monitor->device, stamp);
         for (size_t index = 0; index < model->recording_count; index++) {
-            const SnnRecorder *recorder = &simulation->recorders[index];
+            const SnnRecorder *recorder = &monitor->recorders[index];
             if (model->recordings[index].kind == SNN_RECORDING_EVENTS && stamp >= recorder->first &&
                 stamp <= recorder->last)
                 next_rows[index] += hand_out_moment(
@@ -69,28 +69,28 @@ static void hand_out(const SnnSimulation *simulation, int64_t first_step, SnnKey
 /* ---- Sharing the work. Each part counts its rows first, so that all can write theirs at once. ---- */
 
 /* The items are NULL without memory. */
-static SnnKeys sort_and_count(SnnSimulation *simulation, const SnnChunkOrder *order, SnnKeys log, uint32_t index,
+static SnnKeys sort_and_count(SnnMonitor *monitor, const SnnChunkOrder *order, SnnKeys log, uint32_t index,
                               uint32_t part_count) {
-    SnnLogPart *part = &simulation->log_parts[index];
-    size_t bytes = simulation->model->recording_count * sizeof(size_t);
+    SnnLogPart *part = &monitor->log_parts[index];
+    size_t bytes = monitor->model->recording_count * sizeof(size_t);
     part->next_rows.length = 0;
     size_t *next_rows = snn_buffer_extend(&part->next_rows, bytes);
     if (!next_rows)
         return (SnnKeys){0};
     memset(next_rows, 0, bytes);
-    uint64_t span = (uint64_t)order->steps * simulation->layout.sources;
+    uint64_t span = (uint64_t)order->steps * monitor->device->layout.sources;
     SnnKeys keys = snn_sort_keys(log, (uint32_t)(span * index / part_count),
                                  (uint32_t)(span * (index + 1) / part_count), &part->room);
-    hand_out(simulation, order->first_step, keys, next_rows, false);
+    hand_out(monitor, order->first_step, keys, next_rows, false);
     return keys;
 }
 
 /* Turns the parts' counts into their first rows. No row is added yet, since a failure would leave it unwritten. */
-static bool make_room(SnnSimulation *simulation, size_t index, uint32_t part_count) {
-    SnnRecorder *recorder = &simulation->recorders[index];
+static bool make_room(SnnMonitor *monitor, size_t index, uint32_t part_count) {
+    SnnRecorder *recorder = &monitor->recorders[index];
     size_t total = 0;
     for (uint32_t part = 0; part < part_count; part++) {
-        size_t *next_row = &next_rows_of(simulation, part)[index], count = *next_row;
+        size_t *next_row = &next_rows_of(monitor, part)[index], count = *next_row;
         *next_row = recorder->row_count + total;
         total += count;
     }
@@ -101,14 +101,14 @@ static bool make_room(SnnSimulation *simulation, size_t index, uint32_t part_cou
 }
 
 /* The CPU backend's whole team, since OpenMP ends the threads that a smaller one leaves out. */
-static int count_threads(SnnSimulation *simulation) {
-    if (simulation->threads == 0 && simulation->sorting_threads == 0)
-        simulation->sorting_threads = (int)fmin(snn_host_threads(1), SNN_LOG_PARTS);
-    return simulation->threads > 0 ? simulation->threads : simulation->sorting_threads;
+static int count_threads(SnnMonitor *monitor) {
+    if (monitor->device->threads == 0 && monitor->sorting_threads == 0)
+        monitor->sorting_threads = (int)fmin(snn_host_threads(1), SNN_LOG_PARTS);
+    return monitor->device->threads > 0 ? monitor->device->threads : monitor->sorting_threads;
 }
 
 typedef struct {
-    SnnSimulation *simulation;
+    SnnMonitor *monitor;
     const SnnChunkOrder *order;
     SnnKeys log, keys[SNN_LOG_PARTS];
     uint32_t part_count;
@@ -117,81 +117,73 @@ typedef struct {
 static void sort_parts(void *state, uint32_t thread, uint32_t threads) {
     Sharing *sharing = state;
     for (uint32_t part = thread; part < sharing->part_count; part += threads)
-        sharing->keys[part] =
-            sort_and_count(sharing->simulation, sharing->order, sharing->log, part, sharing->part_count);
+        sharing->keys[part] = sort_and_count(sharing->monitor, sharing->order, sharing->log, part, sharing->part_count);
 }
 
 static void write_parts(void *state, uint32_t thread, uint32_t threads) {
     const Sharing *sharing = state;
     for (uint32_t part = thread; part < sharing->part_count; part += threads)
-        hand_out(sharing->simulation, sharing->order->first_step, sharing->keys[part],
-                 next_rows_of(sharing->simulation, part), true);
+        hand_out(sharing->monitor, sharing->order->first_step, sharing->keys[part],
+                 next_rows_of(sharing->monitor, part), true);
 }
 
-static bool share_log(SnnSimulation *simulation, const SnnChunkOrder *order, SnnKeys log) {
+static bool share_log(SnnMonitor *monitor, const SnnChunkOrder *order, SnnKeys log) {
     enum { KEYS_FOR_A_PART = 1 << 12 }; /* fewer are sorted before another thread has started */
-    size_t recording_count = simulation->model->recording_count;
+    size_t recording_count = monitor->model->recording_count;
     uint32_t part_count = log.count / KEYS_FOR_A_PART;
-    int threads = part_count > 1 ? count_threads(simulation) : 1;
+    int threads = part_count > 1 ? count_threads(monitor) : 1;
     part_count = (uint32_t)fmax(1, fmin(part_count, fmin(threads, SNN_LOG_PARTS)));
-    Sharing sharing = {simulation, order, log, .part_count = part_count};
-    snn_run_team(simulation, threads, sort_parts, &sharing);
+    Sharing sharing = {monitor, order, log, .part_count = part_count};
+    snn_run_team(monitor->device, threads, sort_parts, &sharing);
     bool has_memory = true;
     for (uint32_t part = 0; part < part_count; part++)
         has_memory &= sharing.keys[part].items != NULL;
     for (size_t index = 0; has_memory && index < recording_count; index++)
-        has_memory = make_room(simulation, index, part_count);
+        has_memory = make_room(monitor, index, part_count);
     if (!has_memory)
-        return snn_fail_for_memory(simulation);
-    snn_run_team(simulation, threads, write_parts, &sharing);
-    const size_t *ends = next_rows_of(simulation, part_count - 1);
+        return snn_fail_for_memory(monitor->device);
+    snn_run_team(monitor->device, threads, write_parts, &sharing);
+    const size_t *ends = next_rows_of(monitor, part_count - 1);
     for (size_t index = 0; has_memory && index < recording_count; index++)
-        has_memory = snn_add_rows(simulation, index, ends[index] - simulation->recorders[index].row_count);
+        has_memory = snn_add_rows(monitor, index, ends[index] - monitor->recorders[index].row_count);
     return has_memory;
 }
 
 /* ---- The log ---- */
 
 /* Leaves the keys of all ranks on the first. */
-static bool gather_logs(SnnSimulation *simulation) {
-    uint64_t size = simulation->log.length;
-    if (!snn_add_to_send_buffer(simulation, &size, sizeof size) ||
-        !snn_add_to_send_buffer(simulation, simulation->log.bytes, size) || !snn_gather_at_root(simulation))
+static bool gather_logs(SnnMonitor *monitor) {
+    uint64_t size = monitor->log.length;
+    if (!snn_add_to_send_buffer(monitor->ranks, &size, sizeof size) ||
+        !snn_add_to_send_buffer(monitor->ranks, monitor->log.bytes, size) || !snn_gather_at_root(monitor->ranks))
         return false;
-    simulation->log.length = 0;
-    for (uint32_t rank = 0; snn_is_root(simulation) && rank < simulation->ranks.world.count; rank++) {
-        SnnMessage message = snn_message_from(simulation, rank);
+    monitor->log.length = 0;
+    for (uint32_t rank = 0; snn_is_root(monitor->device) && rank < monitor->ranks->world.count; rank++) {
+        SnnMessage message = snn_message_from(monitor->ranks, rank);
         size = *(const uint64_t *)snn_read_message(&message, sizeof size);
-        if (!snn_buffer_append(&simulation->log, message.at, size))
-            return snn_fail_for_memory(simulation);
+        if (!snn_buffer_append(&monitor->log, message.at, size))
+            return snn_fail_for_memory(monitor->device);
     }
     return true;
 }
 
-static bool read_log(SnnSimulation *simulation, const SnnChunkOrder *order, uint32_t count) {
+static bool read_log(SnnMonitor *monitor, const SnnChunkOrder *order, uint32_t count) {
+    SnnDevice *device = monitor->device;
     size_t bytes = count * sizeof(uint32_t);
-    simulation->log.length = 0;
-    uint32_t *keys = snn_buffer_extend(&simulation->log, bytes);
+    monitor->log.length = 0;
+    uint32_t *keys = snn_buffer_extend(&monitor->log, bytes);
     if (!keys)
-        return snn_fail_for_memory(simulation);
-    uint64_t offset = order->side * simulation->chunk_bytes + sizeof(SnnChunk);
-    return (count == 0 || snn_collect(simulation, SNN_POOL_CHUNKS, offset, keys, bytes)) &&
-           (!snn_has_ranks(simulation) || gather_logs(simulation));
+        return snn_fail_for_memory(device);
+    uint64_t offset = order->side * device->chunk_bytes + sizeof(SnnChunk);
+    return (count == 0 || snn_read_back(device, SNN_POOL_CHUNKS, offset, keys, bytes)) &&
+           (!snn_has_ranks(device) || gather_logs(monitor));
 }
 
-bool snn_collect_events(SnnSimulation *simulation, const SnnChunkOrder *order, uint32_t count) {
-    if (simulation->model->recorded_source_count == 0 || order->steps == 0)
+bool snn_collect_events(SnnMonitor *monitor, const SnnChunkOrder *order, uint32_t count) {
+    if (monitor->model->recorded_source_count == 0 || order->steps == 0)
         return true;
-    if (!read_log(simulation, order, count))
+    if (!read_log(monitor, order, count))
         return false;
-    SnnKeys log = {(const uint32_t *)simulation->log.bytes, (uint32_t)(simulation->log.length / sizeof(uint32_t))};
-    return log.count == 0 || share_log(simulation, order, log);
-}
-
-void snn_free_log(SnnSimulation *simulation) {
-    snn_buffer_free(&simulation->log);
-    for (int part = 0; part < SNN_LOG_PARTS; part++) {
-        snn_buffer_free(&simulation->log_parts[part].room);
-        snn_buffer_free(&simulation->log_parts[part].next_rows);
-    }
+    SnnKeys log = {(const uint32_t *)monitor->log.bytes, (uint32_t)(monitor->log.length / sizeof(uint32_t))};
+    return log.count == 0 || share_log(monitor, order, log);
 }

@@ -1,8 +1,9 @@
 runtime_files += files(
   'event_counts.c',
   'events.c',
+  'monitor.h',
+  'readback.c',
   'recording.c',
-  'recording.h',
   'samples.c',
   'snapshots.c',
   'sorting.c',

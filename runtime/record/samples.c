@@ -1,5 +1,5 @@
 /* Brings samples from the device to their recorders, chunk by chunk. */
-#include "runtime/record/recording.h"
+#include "runtime/record/monitor.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -17,11 +17,11 @@ static void make_nans_alike(SnnType type, void *values, uint64_t count) {
 }
 
 /* A rank's sample is zero where it has no element, so that the samples of all can be laid over each other. */
-bool snn_complete_samples(SnnSimulation *simulation, size_t index, char *rows, uint64_t count, size_t cell_bytes) {
-    const SnnRecorder *recorder = &simulation->recorders[index];
-    const SnnBuffer *runs = snn_cut_runs_of(simulation, &simulation->model->recordings[index]);
+bool snn_complete_samples(SnnMonitor *monitor, size_t index, char *rows, uint64_t count, size_t cell_bytes) {
+    const SnnRecorder *recorder = &monitor->recorders[index];
+    const SnnBuffer *runs = snn_cut_runs_of(monitor, &monitor->model->recordings[index]);
     uint64_t own_bytes = recorder->own_elements * cell_bytes, bytes = recorder->elements * cell_bytes;
-    char *own = runs ? snn_allocate(simulation, count, own_bytes + !own_bytes) : NULL;
+    char *own = runs ? snn_allocate(monitor->device, count, own_bytes + !own_bytes) : NULL;
     if (runs && !own)
         return false;
     if (own) {
@@ -36,103 +36,103 @@ bool snn_complete_samples(SnnSimulation *simulation, size_t index, char *rows, u
         }
     }
     free(own);
-    return snn_or_at_root(simulation, rows, count * bytes);
+    return snn_or_at_root(monitor->ranks, rows, count * bytes);
 }
 
-bool snn_read_samples(SnnSimulation *simulation, size_t index, uint64_t first, uint64_t count, void *rows) {
-    const SnnRecordingDescription *recording = &simulation->model->recordings[index];
-    const SnnRecorder *recorder = &simulation->recorders[index];
-    if (!snn_download_part(simulation, recording->buffer, first * recorder->own_elements,
+bool snn_read_samples(SnnMonitor *monitor, size_t index, uint64_t first, uint64_t count, void *rows) {
+    const SnnRecordingDescription *recording = &monitor->model->recordings[index];
+    const SnnRecorder *recorder = &monitor->recorders[index];
+    if (!snn_download_part(monitor->device, recording->buffer, first * recorder->own_elements,
                            count * recorder->own_elements, rows) ||
-        !snn_complete_samples(simulation, index, rows, count, snn_type_bytes(recording->type)))
+        !snn_complete_samples(monitor, index, rows, count, snn_type_bytes(recording->type)))
         return false;
     make_nans_alike(recording->type, rows, count * recorder->elements);
     return true;
 }
 
-bool snn_fetch_rows(SnnSimulation *simulation, size_t index, uint64_t first, uint64_t count) {
-    SnnRecorder *recorder = &simulation->recorders[index];
-    void *rows = snn_add_rows(simulation, index, count);
-    bool is_done = rows && snn_read_samples(simulation, index, first, count, rows);
-    if (!snn_is_root(simulation))
+bool snn_fetch_rows(SnnMonitor *monitor, size_t index, uint64_t first, uint64_t count) {
+    SnnRecorder *recorder = &monitor->recorders[index];
+    void *rows = snn_add_rows(monitor, index, count);
+    bool is_done = rows && snn_read_samples(monitor, index, first, count, rows);
+    if (!snn_is_root(monitor->device))
         recorder->rows.length = recorder->row_count = 0;
     return is_done;
 }
 
-bool snn_add_constant(SnnSimulation *simulation, size_t index, size_t row_count) {
-    if (!snn_is_root(simulation))
+bool snn_add_constant(SnnMonitor *monitor, size_t index, size_t row_count) {
+    if (!snn_is_root(monitor->device))
         return true;
-    void *rows = snn_add_rows(simulation, index, row_count);
+    void *rows = snn_add_rows(monitor, index, row_count);
     if (rows)
-        memcpy(rows, simulation->recorders[index].constant, row_count * snn_row_bytes(simulation, index));
+        memcpy(rows, monitor->recorders[index].constant, row_count * snn_row_bytes(monitor, index));
     return rows != NULL;
 }
 
 /* ---- Periodic samples ---- */
 
-double snn_sample_bytes_per_step(const SnnSimulation *simulation) {
+double snn_sample_bytes_per_step(const SnnMonitor *monitor) {
     double bytes = 0;
-    for (size_t index = 0; index < simulation->model->recording_count; index++)
-        if (snn_is_periodic(&simulation->model->recordings[index]))
-            bytes += (double)snn_row_bytes(simulation, index) / (double)simulation->recorders[index].every;
+    for (size_t index = 0; index < monitor->model->recording_count; index++)
+        if (snn_is_periodic(&monitor->model->recordings[index]))
+            bytes += (double)snn_row_bytes(monitor, index) / (double)monitor->recorders[index].every;
     return bytes;
 }
 
 /* Each buffer is a ring that holds the samples of the two chunks that are under way. */
-bool snn_place_samples(SnnSimulation *simulation) {
-    for (size_t index = 0; index < simulation->model->recording_count; index++) {
-        const SnnRecordingDescription *recording = &simulation->model->recordings[index];
+bool snn_place_samples(SnnMonitor *monitor, uint32_t chunk_steps) {
+    for (size_t index = 0; index < monitor->model->recording_count; index++) {
+        const SnnRecordingDescription *recording = &monitor->model->recordings[index];
         if (!recording->mask)
             continue;
         uint64_t rows = 1;
-        while (rows <= (2 * simulation->chunk_steps - 1) / (uint64_t)simulation->recorders[index].every)
+        while (rows <= (2 * chunk_steps - 1) / (uint64_t)monitor->recorders[index].every)
             rows *= 2;
-        *snn_scalar(simulation, recording->mask) = rows - 1;
-        simulation->arrays[recording->buffer].length = rows * simulation->recorders[index].own_elements;
+        *snn_scalar(monitor->device, recording->mask) = rows - 1;
+        monitor->device->arrays[recording->buffer].length = rows * monitor->recorders[index].own_elements;
     }
-    return snn_place_pool(simulation, SNN_POOL_SAMPLES);
+    return snn_place_pool(monitor->device, SNN_POOL_SAMPLES);
 }
 
 /* Takes runs of rows of a recording's ring. */
-typedef bool RowTaker(SnnSimulation *simulation, size_t index, uint64_t first, uint64_t count);
+typedef bool RowTaker(SnnMonitor *monitor, size_t index, uint64_t first, uint64_t count);
 
-static bool take_recording(SnnSimulation *simulation, size_t index, const SnnChunkOrder *order, RowTaker *take) {
-    const SnnRecorder *recorder = &simulation->recorders[index];
+static bool take_recording(SnnMonitor *monitor, size_t index, const SnnChunkOrder *order, RowTaker *take) {
+    const SnnRecorder *recorder = &monitor->recorders[index];
     uint64_t end = snn_samples_before(recorder, order->first_step + order->steps);
-    uint64_t mask = recorder->constant ? 0 : *snn_scalar(simulation, simulation->model->recordings[index].mask);
+    uint64_t mask = recorder->constant ? 0 : *snn_scalar(monitor->device, monitor->model->recordings[index].mask);
     for (uint64_t sample = snn_samples_before(recorder, order->first_step), count; sample < end; sample += count) {
         uint64_t row = sample & mask;
         count = end - sample < mask + 1 - row ? end - sample : mask + 1 - row;
-        if (!take(simulation, index, row, count))
+        if (!take(monitor, index, row, count))
             return false;
     }
     return true;
 }
 
-static bool take_samples(SnnSimulation *simulation, const SnnChunkOrder *order, RowTaker *take) {
-    for (size_t index = 0; index < simulation->model->recording_count; index++)
-        if (snn_is_periodic(&simulation->model->recordings[index]) && !take_recording(simulation, index, order, take))
+static bool take_samples(SnnMonitor *monitor, const SnnChunkOrder *order, RowTaker *take) {
+    for (size_t index = 0; index < monitor->model->recording_count; index++)
+        if (snn_is_periodic(&monitor->model->recordings[index]) && !take_recording(monitor, index, order, take))
             return false;
     return true;
 }
 
-static bool collect_rows(SnnSimulation *simulation, size_t index, uint64_t first, uint64_t count) {
-    return simulation->recorders[index].constant ? snn_add_constant(simulation, index, count)
-                                                 : snn_fetch_rows(simulation, index, first, count);
+static bool collect_rows(SnnMonitor *monitor, size_t index, uint64_t first, uint64_t count) {
+    return monitor->recorders[index].constant ? snn_add_constant(monitor, index, count)
+                                              : snn_fetch_rows(monitor, index, first, count);
 }
 
-bool snn_collect_samples(SnnSimulation *simulation, const SnnChunkOrder *order) {
-    return take_samples(simulation, order, collect_rows);
+bool snn_collect_samples(SnnMonitor *monitor, const SnnChunkOrder *order) {
+    return take_samples(monitor, order, collect_rows);
 }
 
-static bool pack_rows(SnnSimulation *simulation, size_t index, uint64_t first, uint64_t count) {
-    uint64_t start = simulation->arrays[simulation->model->recordings[index].buffer].offset;
-    if (!simulation->recorders[index].constant && !snn_has_ranks(simulation))
-        snn_add_to_readback(simulation, SNN_POOL_SAMPLES, start + first * snn_row_bytes(simulation, index),
-                            count * snn_row_bytes(simulation, index));
+static bool pack_rows(SnnMonitor *monitor, size_t index, uint64_t first, uint64_t count) {
+    uint64_t start = monitor->device->arrays[monitor->model->recordings[index].buffer].offset;
+    if (!monitor->recorders[index].constant && !snn_has_ranks(monitor->device))
+        snn_add_to_readback(monitor, SNN_POOL_SAMPLES, start + first * snn_row_bytes(monitor, index),
+                            count * snn_row_bytes(monitor, index));
     return true;
 }
 
-void snn_add_samples_to_readback(SnnSimulation *simulation, const SnnChunkOrder *order) {
-    take_samples(simulation, order, pack_rows);
+void snn_add_samples_to_readback(SnnMonitor *monitor, const SnnChunkOrder *order) {
+    take_samples(monitor, order, pack_rows);
 }

@@ -1,6 +1,5 @@
 /* Chooses how many steps an epoch and a chunk take, and makes room for what a chunk records. */
-#include "runtime/devices/device.h"
-#include "runtime/ranks/ranks.h"
+#include "runtime/step/stepper.h"
 
 enum {
     LONGEST_EPOCH = 16,        /* a longer one saves little, and the queue of events grows with it */
@@ -11,65 +10,57 @@ enum {
     CHUNK_WORK = 1 << 25,      /* neuron steps for each thread: the caller hears from us within a second */
 };
 
-bool snn_place_chunks(SnnSimulation *simulation, uint64_t log_length) {
+bool snn_place_chunks(SnnDevice *device, uint64_t log_length) {
     enum { LINE = 128, COUNTS_IN_LINE = LINE / sizeof(uint64_t) };
-    snn_forget_readback(simulation);
-    simulation->chunk_bytes = (sizeof(SnnChunk) + log_length * sizeof(uint32_t) + LINE - 1) / LINE * LINE;
-    simulation->layout.event_counts = 2 * simulation->chunk_bytes;
-    simulation->layout.event_counter_pitch =
-        (simulation->model->event_counter_count / COUNTS_IN_LINE + 1) * COUNTS_IN_LINE;
-    return snn_allocate_pool(simulation, SNN_POOL_CHUNKS,
-                             simulation->layout.event_counts + snn_event_count_bytes(simulation));
+    device->readback.span_count = 0;
+    device->chunk_bytes = (sizeof(SnnChunk) + log_length * sizeof(uint32_t) + LINE - 1) / LINE * LINE;
+    device->layout.event_counts = 2 * device->chunk_bytes;
+    device->layout.event_counter_pitch = (device->model->event_counter_count / COUNTS_IN_LINE + 1) * COUNTS_IN_LINE;
+    return snn_allocate_pool(device, SNN_POOL_CHUNKS, device->layout.event_counts + snn_event_count_bytes(device));
 }
 
 /* Every neuron may fire in every step, and once more after a reset. */
-static uint64_t most_logged_in_step(const SnnSimulation *simulation) {
-    const SnnModelDescription *model = simulation->model;
+static uint64_t most_logged_in_step(const SnnDevice *device) {
+    const SnnModelDescription *model = device->model;
     uint64_t sources = model->recorded_source_count;
-    if (snn_has_ranks(simulation)) {
-        SnnRange share = snn_local_range(simulation, model->source_count);
+    if (snn_has_ranks(device)) {
+        SnnRange share = snn_local_range(device, model->source_count);
         sources = share.end - share.first + model->event_counter_count;
     }
     return sources * (model->has_restarts ? 2 : 1);
 }
 
 /* Ranks take the shortest that any of them needs. */
-static bool choose_lengths(SnnSimulation *simulation) {
-    const SnnModelDescription *model = simulation->model;
+static bool choose_lengths(SnnStepper *stepper) {
+    SnnDevice *device = stepper->device;
+    const SnnModelDescription *model = stepper->model;
     double neurons = 1, sources = model->source_count + 1.0;
     for (size_t index = 0; index < model->population_count; index++)
         neurons += model->populations[index].size;
-    double bytes = (double)most_logged_in_step(simulation) * 4 + snn_sample_bytes_per_step(simulation) + 1;
-    double budget = simulation->schedule == SNN_SCHEDULE_RESIDENT ? RESIDENT_BUDGET : CHUNK_BUDGET;
-    simulation->epoch_steps =
-        (uint32_t)fmax(1, fmin(fmin(simulation->epoch_steps, LONGEST_EPOCH), QUEUE_BUDGET / sources));
-    if (snn_has_ranks(simulation) && simulation->ranks.lag > 0 && simulation->ranks.lag < simulation->epoch_steps)
-        simulation->epoch_steps = simulation->ranks.lag;
-    snn_device_limit_epoch(simulation);
-    double epoch_steps = simulation->epoch_steps, work = (double)CHUNK_WORK * simulation->parallelism;
+    double bytes = (double)most_logged_in_step(device) * 4 + snn_sample_bytes_per_step(stepper->monitor) + 1;
+    double budget = device->schedule == SNN_SCHEDULE_RESIDENT ? RESIDENT_BUDGET : CHUNK_BUDGET;
+    device->epoch_steps = (uint32_t)fmax(1, fmin(fmin(device->epoch_steps, LONGEST_EPOCH), QUEUE_BUDGET / sources));
+    if (snn_has_ranks(device) && stepper->ranks->lag > 0 && stepper->ranks->lag < device->epoch_steps)
+        device->epoch_steps = stepper->ranks->lag;
+    snn_device_limit_epoch(device);
+    double epoch_steps = device->epoch_steps, work = (double)CHUNK_WORK * device->parallelism;
     double steps = fmin(fmin(SNN_LONGEST_CHUNK, budget / bytes), fmax(work / neurons, 4 * epoch_steps));
     uint32_t stages = model->step_stages.end - model->step_stages.first;
     if (stages > 1)
         steps = fmin(steps, fmax(epoch_steps, (double)CHUNK_OPS / stages));
     steps = fmax(1, fmin(steps, 0x1p32 / sources));
     uint64_t lengths[] = {(uint64_t)fmin(epoch_steps, steps), (uint64_t)steps};
-    bool is_agreed = snn_allreduce(simulation, SNN_LOWEST, lengths, 2);
-    simulation->epoch_steps = (uint32_t)lengths[0];
-    simulation->chunk_steps = (uint32_t)(lengths[1] / lengths[0] * lengths[0]);
+    bool is_agreed = snn_allreduce(stepper->ranks, SNN_LOWEST, lengths, 2);
+    device->epoch_steps = (uint32_t)lengths[0];
+    stepper->chunk_steps = (uint32_t)(lengths[1] / lengths[0] * lengths[0]);
     return is_agreed;
 }
 
-bool snn_plan_steps(SnnSimulation *simulation) {
-    return choose_lengths(simulation) &&
-           snn_place_chunks(simulation, simulation->chunk_steps * most_logged_in_step(simulation)) &&
-           snn_device_write(simulation, SNN_POOL_CHUNKS, simulation->layout.event_counts, simulation->event_counts,
-                            snn_event_count_bytes(simulation)) &&
-           snn_place_samples(simulation) && snn_load_stages(simulation) && snn_device_prepare_steps(simulation);
-}
-
-SnnChunkHeader snn_chunk_header(const SnnSimulation *simulation, const SnnChunkOrder *order) {
-    int64_t slots = simulation->layout.slots;
-    return (SnnChunkHeader){.first_step = order->first_step,
-                            .end_step = order->first_step + order->steps,
-                            .first_slot = (uint32_t)((order->first_step + slots) % slots)};
+bool snn_plan_steps(SnnStepper *stepper) {
+    SnnDevice *device = stepper->device;
+    return choose_lengths(stepper) && snn_place_chunks(device, stepper->chunk_steps * most_logged_in_step(device)) &&
+           snn_device_write(device, SNN_POOL_CHUNKS, device->layout.event_counts, stepper->monitor->event_counts,
+                            snn_event_count_bytes(device)) &&
+           snn_place_samples(stepper->monitor, stepper->chunk_steps) && snn_load_stages(device) &&
+           snn_device_prepare_steps(device);
 }

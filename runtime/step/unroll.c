@@ -1,44 +1,41 @@
 /* Decides which kernels a chunk runs, and in what order, for every backend. */
-#include "runtime/ranks/ranks.h"
+#include "runtime/step/stepper.h"
 
-static int64_t next_due(const SnnSimulation *simulation, const SnnUpdateDescription *update, int64_t after) {
+static int64_t next_due(const SnnDevice *device, const SnnUpdateDescription *update, int64_t after) {
     if (!update->first)
         return INT64_MAX;
-    int64_t first = (int64_t)*snn_scalar(simulation, update->first),
-            last = (int64_t)*snn_scalar(simulation, update->last);
-    int64_t every = (int64_t)*snn_scalar(simulation, update->every);
+    int64_t first = (int64_t)*snn_scalar(device, update->first), last = (int64_t)*snn_scalar(device, update->last);
+    int64_t every = (int64_t)*snn_scalar(device, update->every);
     int64_t passed = after < first ? 0 : (after - first) / every + 1;
     return first <= last && passed <= (last - first) / every ? first + passed * every : INT64_MAX;
 }
 
-bool snn_is_update_due(const SnnSimulation *simulation, const SnnUpdateDescription *update, int64_t step) {
-    return next_due(simulation, update, step - 1) == step;
+bool snn_is_update_due(const SnnDevice *device, const SnnUpdateDescription *update, int64_t step) {
+    return next_due(device, update, step - 1) == step;
 }
 
-static int64_t next_update(const SnnSimulation *simulation, int64_t after, bool is_hosted) {
+static int64_t next_update(const SnnDevice *device, int64_t after, bool is_hosted) {
     int64_t soonest = INT64_MAX;
-    for (size_t index = 0; index < simulation->model->update_count; index++) {
-        const SnnUpdateDescription *update = &simulation->model->updates[index];
-        if (is_hosted && update->rewiring < 0 && simulation->schedule != SNN_SCHEDULE_RESIDENT)
+    for (size_t index = 0; index < device->model->update_count; index++) {
+        const SnnUpdateDescription *update = &device->model->updates[index];
+        if (is_hosted && update->rewiring < 0 && device->schedule != SNN_SCHEDULE_RESIDENT)
             continue;
-        int64_t step = next_due(simulation, update, after);
+        int64_t step = next_due(device, update, after);
         soonest = step < soonest ? step : soonest;
     }
     return soonest;
 }
 
-int64_t snn_next_hosted_update(const SnnSimulation *simulation, int64_t after) {
-    return next_update(simulation, after, true);
-}
+int64_t snn_next_hosted_update(const SnnDevice *device, int64_t after) { return next_update(device, after, true); }
 
-int64_t snn_align_with_updates(const SnnSimulation *simulation, int64_t first, int64_t end) {
+int64_t snn_align_with_updates(const SnnDevice *device, int64_t first, int64_t end) {
     int64_t aligned = end, rarest = 0;
-    for (size_t index = 0; index < simulation->model->update_count; index++) {
-        const SnnUpdateDescription *update = &simulation->model->updates[index];
-        int64_t step = next_due(simulation, update, first);
-        if (step > end || next_due(simulation, update, end) == INT64_MAX)
+    for (size_t index = 0; index < device->model->update_count; index++) {
+        const SnnUpdateDescription *update = &device->model->updates[index];
+        int64_t step = next_due(device, update, first);
+        if (step > end || next_due(device, update, end) == INT64_MAX)
             continue;
-        int64_t every = (int64_t)*snn_scalar(simulation, update->every);
+        int64_t every = (int64_t)*snn_scalar(device, update->every);
         if (every > rarest) {
             rarest = every;
             aligned = end - (end - step) % every;
@@ -48,7 +45,7 @@ int64_t snn_align_with_updates(const SnnSimulation *simulation, int64_t first, i
 }
 
 typedef struct {
-    SnnSimulation *simulation;
+    SnnStepper *stepper;
     SnnOp op;
     bool has_room;
 } Planner;
@@ -56,55 +53,55 @@ typedef struct {
 static void add_turn(Planner *planner, SnnKernel kernel, SnnErrand errand) {
     planner->op.kernel = kernel;
     planner->op.errand = errand;
-    planner->has_room &= snn_buffer_append(&planner->simulation->ops, &planner->op, sizeof planner->op);
+    planner->has_room &= snn_buffer_append(&planner->stepper->ops, &planner->op, sizeof planner->op);
 }
 
 static void add_exchange(Planner *planner) {
-    if (snn_has_exchanges(planner->simulation))
+    if (snn_has_exchanges(planner->stepper->ranks))
         add_turn(planner, SNN_KERNEL_ADVANCE, SNN_ERRAND_EXCHANGE);
 }
 
 static void add_errand(Planner *planner, SnnKernel kernel, SnnErrand errand) {
-    if (snn_has_errand(planner->simulation, kernel, errand))
+    if (snn_has_errand(planner->stepper->ranks, kernel, errand))
         add_turn(planner, kernel, errand);
 }
 
 static void add_stage(Planner *planner, SnnKernel kernel) {
-    const SnnSimulation *simulation = planner->simulation;
+    const SnnStepper *stepper = planner->stepper;
     add_errand(planner, kernel, SNN_ERRAND_FETCH);
     add_errand(planner, kernel, SNN_ERRAND_TAKE_TOTALS);
     add_turn(planner, kernel, SNN_ERRAND_NONE);
     add_errand(planner, kernel, SNN_ERRAND_HAND_ON_TOTALS);
     add_errand(planner, kernel, SNN_ERRAND_PASS_SUMS);
-    if (simulation->model->kernels[kernel].steps_neurons && (simulation->ranks.lag == 0 || kernel == SNN_KERNEL_START))
+    if (stepper->model->kernels[kernel].steps_neurons && (stepper->ranks->lag == 0 || kernel == SNN_KERNEL_START))
         add_exchange(planner);
 }
 
 static void add_stages(Planner *planner, SnnStageRange range) {
     for (uint32_t stage = range.first; stage < range.end; stage++)
-        add_stage(planner, planner->simulation->model->stages[stage]);
+        add_stage(planner, planner->stepper->model->stages[stage]);
 }
 
 /* A reset writes histories. */
 static void add_update(Planner *planner, SnnStageRange stages) {
     add_stages(planner, stages);
-    if (planner->simulation->ranks.rings.length > 0)
+    if (planner->stepper->ranks->rings.length > 0)
         add_exchange(planner);
 }
 
 static void end_round(Planner *planner) {
-    if (!planner->simulation->model->has_static_table)
+    if (!planner->stepper->model->has_static_table)
         return;
     add_turn(planner, SNN_TURN_DELIVER, SNN_ERRAND_NONE);
     planner->op.epoch++;
 }
 
 static void add_updates(Planner *planner, int64_t step) {
-    const SnnModelDescription *model = planner->simulation->model;
+    const SnnModelDescription *model = planner->stepper->model;
     planner->op.first_offset = planner->op.end_offset - 1;
     bool restarts = false;
     for (size_t index = 0; index < model->update_count; index++) {
-        if (snn_is_update_due(planner->simulation, &model->updates[index], step)) {
+        if (snn_is_update_due(planner->stepper->device, &model->updates[index], step)) {
             add_update(planner, model->updates[index].stages);
             restarts |= model->updates[index].restarts;
         }
@@ -117,11 +114,12 @@ static void add_updates(Planner *planner, int64_t step) {
 
 /* Neurons take a whole epoch at once, unless other kernels come between their steps. An update ends an epoch. */
 static void add_steps(Planner *planner, const SnnChunkOrder *order) {
-    const SnnSimulation *simulation = planner->simulation;
-    SnnStageRange stages = simulation->model->step_stages;
+    const SnnStepper *stepper = planner->stepper;
+    SnnStageRange stages = stepper->model->step_stages;
     for (uint32_t first = 0, end; first < order->steps; first = end) {
-        int64_t step = order->first_step + first, update = next_update(simulation, step, false);
-        uint32_t most = order->steps - first < simulation->epoch_steps ? order->steps - first : simulation->epoch_steps;
+        int64_t step = order->first_step + first, update = next_update(stepper->device, step, false);
+        uint32_t most =
+            order->steps - first < stepper->device->epoch_steps ? order->steps - first : stepper->device->epoch_steps;
         end = first + (update - step < most ? (uint32_t)(update - step) : most);
         uint32_t stride = stages.end - stages.first == 1 ? end - first : 1;
         for (uint32_t step_offset = first; step_offset < end; step_offset += stride) {
@@ -130,36 +128,23 @@ static void add_steps(Planner *planner, const SnnChunkOrder *order) {
             add_stages(planner, stages);
         }
         planner->op.first_offset = first;
-        if (simulation->ranks.lag > 0)
+        if (stepper->ranks->lag > 0)
             add_exchange(planner);
         end_round(planner);
-        if (update == order->first_step + end && snn_next_hosted_update(simulation, update - 1) != update)
+        if (update == order->first_step + end && snn_next_hosted_update(stepper->device, update - 1) != update)
             add_updates(planner, update);
     }
 }
 
-bool snn_unroll_schedule(SnnSimulation *simulation, const SnnChunkOrder *order, SnnOps *ops) {
-    Planner planner = {.simulation = simulation, .op.end_offset = 1, .has_room = true};
-    simulation->ops.length = simulation->ranks.remote_events.length = simulation->ranks.sent_count = 0;
+bool snn_unroll_schedule(SnnStepper *stepper, const SnnChunkOrder *order, SnnOps *ops) {
+    Planner planner = {.stepper = stepper, .op.end_offset = 1, .has_room = true};
+    stepper->ops.length = stepper->device->remote_events.length = stepper->ranks->sent_count = 0;
     if (order->kind == SNN_CHUNK_STEPS) {
         add_steps(&planner, order);
     } else {
         add_update(&planner, order->stages);
         end_round(&planner);
     }
-    *ops = (SnnOps){(const SnnOp *)simulation->ops.bytes, simulation->ops.length / sizeof(SnnOp)};
-    return planner.has_room || snn_fail_for_memory(simulation);
-}
-
-SnnLayout snn_layout_of_op(const SnnSimulation *simulation, int side, SnnOp op) {
-    SnnLayout layout = simulation->layout;
-    layout.chunk = side * simulation->chunk_bytes;
-    if (op.kernel != SNN_TURN_DELIVER) {
-        layout.table = simulation->table_starts[op.kernel];
-        layout.first_item = snn_first_item(simulation, op.kernel);
-    }
-    layout.epoch = op.epoch;
-    layout.first_offset = op.first_offset;
-    layout.end_offset = op.end_offset;
-    return layout;
+    *ops = (SnnOps){(const SnnOp *)stepper->ops.bytes, stepper->ops.length / sizeof(SnnOp)};
+    return planner.has_room || snn_fail_for_memory(stepper->device);
 }

@@ -340,7 +340,7 @@ START_TEST(saves_the_fastest_choices) {
 START_TEST(runs_with_what_it_found) {
     ck_assert_int_eq(RUN("--tune=fast", "--set=best_threads=4", "--set=best_knob=32", "--set=gain=9", "-q"), 0);
     ck_assert(holds("out/run.json", "\"threads\": 4,") && holds("out/run.json", "\"run_length\": 32\n"));
-    ck_assert(!holds("stdout", "default") && access(".tuning.0", F_OK) != 0);
+    ck_assert(!holds("stdout", "default") && access(".fast.0", F_OK) != 0);
 }
 
 START_TEST(times_only_steps_that_the_run_takes) {

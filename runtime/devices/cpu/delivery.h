@@ -5,8 +5,8 @@
  * between chunks, so nothing else sees it. */
 #pragma once
 
+#include "runtime/devices/device.h"
 #include "runtime/kernel/cpu/kernels.h"
-#include "runtime/ranks/ranks.h"
 
 enum { SNN_BACKLOG_ROOM = 8192 };
 

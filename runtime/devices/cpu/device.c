@@ -1,5 +1,6 @@
 /* Chooses the number of threads, and runs the kernels that take no steps. */
 #include "runtime/devices/cpu/device.h"
+#include "runtime/os/host.h"
 
 #include <stdio.h>
 
@@ -28,41 +29,40 @@ static double cost_of_step(const SnnModelDescription *model) {
     return cost * factor;
 }
 
-static int choose_threads(const SnnSimulation *simulation) {
-    SnnWorld world = simulation->ranks.world;
-    double most = snn_host_threads(world.local_count);
-    return (int)fmax(1, fmin(most, cost_of_step(simulation->model) / world.count / COST_FOR_A_THREAD));
+static int choose_threads(const SnnDevice *device) {
+    double most = snn_host_threads(device->local_ranks);
+    return (int)fmax(1, fmin(most, cost_of_step(device->model) / device->layout.ranks / COST_FOR_A_THREAD));
 }
 
-bool snn_device_open(SnnSimulation *simulation) {
-    if (simulation->device_index != 0)
-        return snn_fail(simulation, SNN_ERROR_USAGE, "the CPU backend has only device 0");
-    if (simulation->wanted_schedule != SNN_SCHEDULE_ANY)
-        return snn_fail(simulation, SNN_ERROR_USAGE, "schedules are for GPUs; the CPU backend has none to choose from");
+bool snn_device_open(SnnDevice *device) {
+    if (device->device_index != 0)
+        return snn_fail(device, SNN_ERROR_USAGE, "the CPU backend has only device 0");
+    if (device->wanted_schedule != SNN_SCHEDULE_ANY)
+        return snn_fail(device, SNN_ERROR_USAGE, "schedules are for GPUs; the CPU backend has none to choose from");
     uint64_t neurons = 0;
-    for (size_t index = 0; index < simulation->model->population_count; index++)
-        neurons += simulation->model->populations[index].size / simulation->ranks.world.count;
-    if (simulation->threads == 0)
-        simulation->threads = choose_threads(simulation);
-    SnnLayout *layout = &simulation->layout;
-    layout->workers = layout->tiles = (uint32_t)simulation->threads;
+    for (size_t index = 0; index < device->model->population_count; index++)
+        neurons += device->model->populations[index].size / device->layout.ranks;
+    if (device->threads == 0)
+        device->threads = choose_threads(device);
+    SnnLayout *layout = &device->layout;
+    layout->workers = layout->tiles = (uint32_t)device->threads;
     uint64_t share = layout->tiles == 1 ? SNN_LONGEST_RUN : neurons / layout->tiles / (RUNS_FOR_A_TILE / 2) + 1;
-    uint32_t length = snn_choose_knob(simulation, SNN_KNOB_RUN_LENGTH, (uint32_t)fmin((double)share, SNN_LONGEST_RUN),
+    uint32_t length = snn_choose_knob(device, SNN_KNOB_RUN_LENGTH, (uint32_t)fmin((double)share, SNN_LONGEST_RUN),
                                       SHORTEST_RUN, SNN_LONGEST_RUN);
     layout->run_shift = (uint32_t)__builtin_ctz(length);
-    simulation->adjacent_runs = ADJACENT_NEURONS / length;
-    simulation->capacity = snn_host_memory();
-    simulation->parallelism = 1;
-    simulation->block_size = 1;
-    snprintf(simulation->device_name, sizeof simulation->device_name, "CPU");
-    simulation->device = snn_allocate(simulation, 1, sizeof(SnnDevice));
-    return simulation->device != NULL;
+    device->adjacent_runs = ADJACENT_NEURONS / length;
+    device->capacity = snn_host_memory();
+    device->parallelism = 1;
+    device->block_size = 1;
+    snprintf(device->device_name, sizeof device->device_name, "CPU");
+    device->backend = snn_allocate(device, 1, sizeof(SnnBackend));
+    return device->backend != NULL;
 }
 
-static SnnContext context_for(const SnnSimulation *simulation, SnnKernel kernel) {
-    SnnContext context = simulation->device->context;
-    context.layout = simulation->layout;
-    context.layout.table = simulation->table_starts[kernel];
+static SnnContext context_for(const SnnDevice *device, SnnKernel kernel) {
+    SnnContext context = device->backend->context;
+    context.layout = device->layout;
+    context.layout.table = device->table_starts[kernel];
     return context;
 }
 
@@ -81,11 +81,11 @@ static void take_elements(void *state, uint32_t thread, uint32_t threads) {
 }
 
 /* Groups take turns, so that an element may treat as its own what only other groups' elements touch too. */
-bool snn_device_run(SnnSimulation *simulation, SnnKernel kernel) {
-    SnnContext context = context_for(simulation, kernel);
-    for (SnnCursor at = snn_first_group(simulation, &context, kernel); at.start < at.end; snn_next_group(&at)) {
-        uint64_t count = at.start[1] - at.start[0], share = count / 64 / simulation->layout.tiles + ELEMENTS_AT_A_TIME;
-        snn_run_team(simulation, count > share ? simulation->threads : 1, take_elements,
+bool snn_device_run(SnnDevice *device, SnnKernel kernel) {
+    SnnContext context = context_for(device, kernel);
+    for (SnnCursor at = snn_first_group(device, &context, kernel); at.start < at.end; snn_next_group(&at)) {
+        uint64_t count = at.start[1] - at.start[0], share = count / 64 / device->layout.tiles + ELEMENTS_AT_A_TIME;
+        snn_run_team(device, count > share ? device->threads : 1, take_elements,
                      &(Elements){&context, at, count, share, 0});
     }
     return true;
@@ -120,10 +120,10 @@ static void take_tiles(void *state, uint32_t thread, uint32_t threads) {
             __atomic_store_n(&tiles->lacks_room, true, __ATOMIC_RELAXED);
 }
 
-bool snn_device_pass_over_table(SnnSimulation *simulation, SnnTablePass pass) {
-    Tiles tiles = {.context = context_for(simulation, SNN_KERNEL_FILL), .pass = pass};
-    tiles.sorts = pass == SNN_PASS_QUANTISE && snn_is_backlog_useful(&tiles.context.layout, simulation->entry_count);
-    snn_run_team(simulation, simulation->threads, take_tiles, &tiles);
-    simulation->device->is_sorted = tiles.sorts;
-    return !tiles.lacks_room || snn_fail_for_memory(simulation);
+bool snn_device_pass_over_table(SnnDevice *device, SnnTablePass pass) {
+    Tiles tiles = {.context = context_for(device, SNN_KERNEL_FILL), .pass = pass};
+    tiles.sorts = pass == SNN_PASS_QUANTISE && snn_is_backlog_useful(&tiles.context.layout, device->entry_count);
+    snn_run_team(device, device->threads, take_tiles, &tiles);
+    device->backend->is_sorted = tiles.sorts;
+    return !tiles.lacks_room || snn_fail_for_memory(device);
 }

@@ -9,7 +9,7 @@ typedef struct {
     size_t bytes;
 } SnnMapping;
 
-struct SnnDevice {
+struct SnnBackend {
     SnnContext context;
     SnnMapping mappings[SNN_POOL_COUNT];
     SnnQueue *queues;     /* [epoch % 2][tile]: a tile may fill the next while others still read the last */
@@ -36,9 +36,9 @@ static inline void snn_run_elements(const SnnContext *context, SnnCursor at, uin
     at.function->run(context, at.row, *at.start - first, (uint32_t)(first + begin), (uint32_t)(first + end));
 }
 
-static inline SnnCursor snn_first_group(const SnnSimulation *simulation, const SnnContext *context, SnnKernel kernel) {
-    const uint64_t *start = snn_table(context), *end = start + snn_group_count(simulation, kernel);
-    return (SnnCursor){simulation->model->kernels[kernel].merged, snn_cpu_kernels[kernel], start, end, end + 1, 0};
+static inline SnnCursor snn_first_group(const SnnDevice *device, const SnnContext *context, SnnKernel kernel) {
+    const uint64_t *start = snn_table(context), *end = start + snn_group_count(device, kernel);
+    return (SnnCursor){device->model->kernels[kernel].merged, snn_cpu_kernels[kernel], start, end, end + 1, 0};
 }
 
 static inline void snn_next_group(SnnCursor *cursor) {

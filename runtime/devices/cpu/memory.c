@@ -7,19 +7,19 @@
 
 enum { HUGE_PAGE = 2 << 20 };
 
-static void release(SnnDevice *device, SnnPool pool) {
-    if (device->mappings[pool].start)
-        munmap(device->mappings[pool].start, device->mappings[pool].bytes);
+static void release(SnnBackend *backend, SnnPool pool) {
+    if (backend->mappings[pool].start)
+        munmap(backend->mappings[pool].start, backend->mappings[pool].bytes);
     else
-        free(device->context.pools[pool]);
-    device->mappings[pool] = (SnnMapping){0};
-    device->context.pools[pool] = NULL;
+        free(backend->context.pools[pool]);
+    backend->mappings[pool] = (SnnMapping){0};
+    backend->context.pools[pool] = NULL;
 }
 
-void snn_device_close(SnnSimulation *simulation) {
-    for (SnnPool pool = 0; simulation->device && pool < SNN_POOL_COUNT; pool++)
-        release(simulation->device, pool);
-    free(simulation->device);
+void snn_device_close(SnnDevice *device) {
+    for (SnnPool pool = 0; device->backend && pool < SNN_POOL_COUNT; pool++)
+        release(device->backend, pool);
+    free(device->backend);
 }
 
 /* Delivery jumps about in large pools, which is much faster on huge pages. */
@@ -35,35 +35,35 @@ static char *map_pool(SnnMapping *mapping, size_t bytes) {
     return pool;
 }
 
-bool snn_device_allocate(SnnSimulation *simulation, SnnPool pool, uint64_t bytes) {
-    SnnDevice *device = simulation->device;
-    release(device, pool);
+bool snn_device_allocate(SnnDevice *device, SnnPool pool, uint64_t bytes) {
+    SnnBackend *backend = device->backend;
+    release(backend, pool);
     void *memory = NULL;
     if (bytes >= HUGE_PAGE)
-        memory = map_pool(&device->mappings[pool], bytes);
+        memory = map_pool(&backend->mappings[pool], bytes);
     else if (posix_memalign(&memory, _Alignof(SnnQueue), bytes) == 0)
         memset(memory, 0, bytes);
-    device->context.pools[pool] = memory;
-    return memory || snn_fail_for_device_memory(simulation, (double)simulation->peak_bytes);
+    backend->context.pools[pool] = memory;
+    return memory || snn_fail_for_device_memory(device, (double)device->peak_bytes);
 }
 
-bool snn_device_write(SnnSimulation *simulation, SnnPool pool, uint64_t offset, const void *bytes, uint64_t size) {
-    memcpy(simulation->device->context.pools[pool] + offset, bytes, size);
+bool snn_device_write(SnnDevice *device, SnnPool pool, uint64_t offset, const void *bytes, uint64_t size) {
+    memcpy(device->backend->context.pools[pool] + offset, bytes, size);
     return true;
 }
 
-bool snn_device_read(SnnSimulation *simulation, SnnPool pool, uint64_t offset, void *bytes, uint64_t size) {
-    memcpy(bytes, simulation->device->context.pools[pool] + offset, size);
+bool snn_device_read(SnnDevice *device, SnnPool pool, uint64_t offset, void *bytes, uint64_t size) {
+    memcpy(bytes, device->backend->context.pools[pool] + offset, size);
     return true;
 }
 
-void *snn_device_lend(SnnSimulation *simulation, SnnPool pool, size_t *offset) {
-    char *memory = simulation->device->context.pools[pool] + *offset;
+void *snn_device_export(SnnDevice *device, SnnPool pool, size_t *offset) {
+    char *memory = device->backend->context.pools[pool] + *offset;
     *offset = 0;
     return memory;
 }
 
-bool snn_device_settle(SnnSimulation *simulation) {
-    (void)simulation;
+bool snn_device_synchronise(SnnDevice *device) {
+    (void)device;
     return true;
 }

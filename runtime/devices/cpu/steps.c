@@ -1,22 +1,23 @@
 /* Takes the ops of a chunk on all threads. */
 #include "runtime/devices/cpu/barrier.h"
 #include "runtime/devices/cpu/device.h"
+#include "runtime/kernel/embedding.h"
 
-void snn_device_limit_epoch(SnnSimulation *simulation) { (void)simulation; }
+void snn_device_limit_epoch(SnnDevice *device) { (void)device; }
 
-bool snn_device_prepare_steps(SnnSimulation *simulation) {
-    const SnnLayout *layout = &simulation->layout;
+bool snn_device_prepare_steps(SnnDevice *device) {
+    const SnnLayout *layout = &device->layout;
     /* Of each kind of event, a tile has at most one run more than its share. */
     uint64_t sources =
-        layout->sources / layout->tiles + ((uint64_t)simulation->model->event_counter_count << layout->run_shift);
-    uint64_t room = sources * simulation->epoch_steps, queue_count = 2 * (uint64_t)layout->tiles;
+        layout->sources / layout->tiles + ((uint64_t)device->model->event_counter_count << layout->run_shift);
+    uint64_t room = sources * device->epoch_steps, queue_count = 2 * (uint64_t)layout->tiles;
     uint64_t backlog_bytes = layout->tiles * sizeof(SnnBacklog);
-    if (!snn_allocate_pool(simulation, SNN_POOL_WORK,
+    if (!snn_allocate_pool(device, SNN_POOL_WORK,
                            backlog_bytes + queue_count * (sizeof(SnnQueue) + room * sizeof(SnnQueued))))
         return false;
-    SnnDevice *device = simulation->device;
-    device->backlogs = SNN_AT(&device->context, SnnBacklog, SNN_POOL_WORK, 0);
-    SnnQueue *queues = device->queues = SNN_AT(&device->context, SnnQueue, SNN_POOL_WORK, backlog_bytes);
+    SnnBackend *backend = device->backend;
+    backend->backlogs = SNN_AT(&backend->context, SnnBacklog, SNN_POOL_WORK, 0);
+    SnnQueue *queues = backend->queues = SNN_AT(&backend->context, SnnQueue, SNN_POOL_WORK, backlog_bytes);
     for (uint64_t index = 0; index < queue_count; index++)
         queues[index] = (SnnQueue){.tile = (uint32_t)(index % layout->tiles),
                                    .events = (SnnQueued *)(queues + queue_count) + index * room};
@@ -26,22 +27,21 @@ bool snn_device_prepare_steps(SnnSimulation *simulation) {
 /* ---- A chunk, as one thread takes it. OpenMP may grant fewer threads than there are tiles. ---- */
 
 typedef struct {
-    SnnSimulation *simulation;
+    SnnDevice *device;
     const SnnChunkOrder *order;
     SnnContext context;
-    SnnOps ops;
     uint32_t thread;
     SnnWaiter waiter;
 } Worker;
 
 static SnnQueue *queues_of_epoch(const Worker *worker) {
     const SnnLayout *layout = &worker->context.layout;
-    return worker->simulation->device->queues + (size_t)(layout->epoch % 2) * layout->tiles;
+    return worker->device->backend->queues + (size_t)(layout->epoch % 2) * layout->tiles;
 }
 
 static SnnQueue *open_queue(const Worker *worker, uint32_t tile) {
     SnnQueue *queue = &queues_of_epoch(worker)[tile];
-    if (queue->epoch != worker->context.layout.epoch || !worker->simulation->model->has_static_table)
+    if (queue->epoch != worker->context.layout.epoch || !worker->device->model->has_static_table)
         queue->count = queue->logged_count = 0;
     queue->epoch = worker->context.layout.epoch;
     return queue;
@@ -51,8 +51,7 @@ static void step_neurons(const Worker *worker, SnnKernel kernel) {
     const SnnContext *context = &worker->context;
     for (uint32_t tile = worker->thread; tile < context->layout.tiles; tile += worker->waiter.threads) {
         SnnQueue *queue = open_queue(worker, tile);
-        for (SnnCursor at = snn_first_group(worker->simulation, context, kernel); at.start < at.end;
-             snn_next_group(&at))
+        for (SnnCursor at = snn_first_group(worker->device, context, kernel); at.start < at.end; snn_next_group(&at))
             at.function->step(context, at.row, *at.start - snn_first_element_at(context, at), queue);
         snn_log_events(context, queue);
     }
@@ -61,7 +60,7 @@ static void step_neurons(const Worker *worker, SnnKernel kernel) {
 /* Each group starts with another thread, so that small ones do not all fall to the same. */
 static void run_stage(const Worker *worker, SnnKernel kernel) {
     uint64_t threads = worker->waiter.threads, share = worker->thread;
-    for (SnnCursor at = snn_first_group(worker->simulation, &worker->context, kernel); at.start < at.end;
+    for (SnnCursor at = snn_first_group(worker->device, &worker->context, kernel); at.start < at.end;
          snn_next_group(&at)) {
         uint64_t count = at.start[1] - at.start[0], begin = count * share / threads,
                  end = count * (share + 1) / threads;
@@ -73,25 +72,25 @@ static void run_stage(const Worker *worker, SnnKernel kernel) {
 
 /* A reset must find nothing in a backlog. */
 static void deliver(Worker *worker) {
-    const SnnSimulation *simulation = worker->simulation;
+    const SnnDevice *device = worker->device;
     const SnnLayout *layout = &worker->context.layout;
     for (uint32_t tile = worker->thread; tile < layout->tiles; tile += worker->waiter.threads)
         open_queue(worker, tile);
     snn_barrier(&worker->waiter);
-    bool may_wait = simulation->device->is_sorted && layout->end_offset < worker->order->steps &&
-                    simulation->model->update_count == 0;
-    uint32_t horizon = may_wait ? layout->end_offset + simulation->epoch_steps : SNN_NO_HORIZON;
+    bool may_wait =
+        device->backend->is_sorted && layout->end_offset < worker->order->steps && device->model->update_count == 0;
+    uint32_t horizon = may_wait ? layout->end_offset + device->epoch_steps : SNN_NO_HORIZON;
     for (uint32_t tile = worker->thread; tile < layout->tiles; tile += worker->waiter.threads)
-        snn_deliver_epoch(&worker->context, queues_of_epoch(worker), snn_remote_events(simulation, layout->epoch), tile,
-                          &simulation->device->backlogs[tile], horizon);
+        snn_deliver_epoch(&worker->context, queues_of_epoch(worker), snn_remote_events(device, layout->epoch), tile,
+                          &device->backend->backlogs[tile], horizon);
 }
 
 /* After a failure the chunk runs on without communication ops, so that no thread is left waiting. */
 static void run_errand(Worker *worker, SnnOp op) {
-    SnnDevice *device = worker->simulation->device;
+    SnnBackend *backend = worker->device->backend;
     snn_barrier(&worker->waiter);
-    if (worker->thread == 0 && !device->has_failed)
-        device->has_failed = !snn_communicate(worker->simulation, worker->order, op);
+    if (worker->thread == 0 && !backend->has_failed)
+        backend->has_failed = !worker->order->communicate(worker->order, op);
 }
 
 /* A tile's neurons need wait for no other tile after their own last op, or after their own delivery. */
@@ -99,9 +98,9 @@ static void run_ops(void *pattern, uint32_t thread, uint32_t threads) {
     Worker own = *(const Worker *)pattern, *worker = &own;
     own.thread = thread;
     own.waiter.threads = threads;
-    SnnOps ops = own.ops;
+    SnnOps ops = own.order->ops;
     for (const SnnOp *op = ops.items; op < ops.items + ops.count; op++) {
-        worker->context.layout = snn_layout_of_op(worker->simulation, worker->order->side, *op);
+        worker->context.layout = snn_layout_of_op(worker->device, worker->order->side, *op);
         if (op->errand != SNN_ERRAND_NONE) {
             run_errand(worker, *op);
             continue;
@@ -110,7 +109,7 @@ static void run_ops(void *pattern, uint32_t thread, uint32_t threads) {
             deliver(worker);
             continue;
         }
-        bool steps_neurons = worker->simulation->model->kernels[op->kernel].steps_neurons;
+        bool steps_neurons = worker->device->model->kernels[op->kernel].steps_neurons;
         if (op > ops.items && !(steps_neurons && op[-1].errand == SNN_ERRAND_NONE &&
                                 (op[-1].kernel == SNN_TURN_DELIVER || op[-1].kernel == op->kernel)))
             snn_barrier(&worker->waiter);
@@ -118,34 +117,32 @@ static void run_ops(void *pattern, uint32_t thread, uint32_t threads) {
     }
 }
 
-static void stamp_injections(SnnSimulation *simulation) {
-    const uint64_t *offsets = (const uint64_t *)simulation->injections.bytes;
-    for (size_t index = 0; index < simulation->injections.length / sizeof *offsets; index++)
-        *SNN_AT(&simulation->device->context, uint32_t, SNN_POOL_STATE, offsets[index]) =
-            snn_injection_stamp(simulation->step);
-    simulation->injections.length = 0;
+static void stamp_injections(SnnDevice *device) {
+    const uint64_t *offsets = (const uint64_t *)device->injections.bytes;
+    for (size_t index = 0; index < device->injections.length / sizeof *offsets; index++)
+        *SNN_AT(&device->backend->context, uint32_t, SNN_POOL_STATE, offsets[index]) =
+            snn_injection_stamp(device->step);
+    device->injections.length = 0;
 }
 
-bool snn_device_begin_chunk(SnnSimulation *simulation, const SnnChunkOrder *order) {
-    stamp_injections(simulation);
-    SnnContext context = simulation->device->context;
-    context.layout.chunk = !order->side * simulation->chunk_bytes;
+bool snn_device_begin_chunk(SnnDevice *device, const SnnChunkOrder *order) {
+    stamp_injections(device);
+    SnnContext context = device->backend->context;
+    context.layout.chunk = !order->side * device->chunk_bytes;
     bool follows_failure = snn_chunk(&context)->header.fault != 0;
-    context.layout.chunk = order->side * simulation->chunk_bytes;
-    snn_chunk(&context)->header = snn_chunk_header(simulation, order);
-    SnnOps ops;
-    if (follows_failure || !snn_unroll_schedule(simulation, order, &ops))
-        return follows_failure;
-    for (uint32_t index = 0; index < 2 * simulation->layout.tiles; index++)
-        simulation->device->queues[index].epoch = UINT32_MAX;
+    context.layout.chunk = order->side * device->chunk_bytes;
+    snn_chunk(&context)->header = snn_chunk_header(device, order);
+    if (follows_failure)
+        return true;
+    for (uint32_t index = 0; index < 2 * device->layout.tiles; index++)
+        device->backend->queues[index].epoch = UINT32_MAX;
     SnnBarrier barrier = SNN_NEW_BARRIER;
-    snn_run_team(simulation, simulation->threads, run_ops,
-                 &(Worker){simulation, order, context, ops, .waiter.barrier = &barrier});
-    return !simulation->device->has_failed;
+    snn_run_team(device, device->threads, run_ops, &(Worker){device, order, context, .waiter.barrier = &barrier});
+    return !device->backend->has_failed;
 }
 
-bool snn_device_await_chunk(SnnSimulation *simulation, const SnnChunkOrder *order) {
-    (void)simulation;
+bool snn_device_await_chunk(SnnDevice *device, const SnnChunkOrder *order) {
+    (void)device;
     (void)order;
     return true;
 }

@@ -4,7 +4,6 @@
 
 #include "runtime/abi/launch.h"
 #include "runtime/devices/device.h"
-#include "runtime/ranks/ranks.h"
 
 /* The entry points that every model has come first. Entry SNN_ENTRY_KERNELS + k is the model's kernel k. */
 enum {
@@ -24,9 +23,9 @@ enum { SNN_REPLAYS = 8 };
     "cannot be used after a fork if the parent had used it; fork earlier, or start a new process (in Python, with "    \
     "multiprocessing's 'spawn')"
 
-uint32_t snn_entry_count(const SnnSimulation *simulation);
+uint32_t snn_entry_count(const SnnDevice *device);
 /* NULL for a kernel that this model lacks. */
-const char *snn_entry_name(const SnnSimulation *simulation, uint32_t entry);
+const char *snn_entry_name(const SnnDevice *device, uint32_t entry);
 
 /* A driver fills in the first three, and keeps the rest for the schedule. */
 typedef struct {
@@ -47,25 +46,24 @@ typedef struct {
 } SnnGrid;
 
 /* Sets the device, its name and its capacity. */
-bool snn_driver_open(SnnSimulation *simulation);
-SnnDeviceFacts *snn_driver_facts(const SnnSimulation *simulation);
+bool snn_driver_open(SnnDevice *device);
+SnnDeviceFacts *snn_driver_facts(const SnnDevice *device);
 /* How many blocks of a kernel a multiprocessor holds at once, or 0 if the driver cannot tell. */
-bool snn_driver_occupancy(SnnSimulation *simulation, uint32_t entry, uint32_t block_size, uint32_t *blocks);
+bool snn_driver_occupancy(SnnDevice *device, uint32_t entry, uint32_t block_size, uint32_t *blocks);
 
 /* The size of the kernel's last argument, `launch`: an SnnLaunch, or for packing an SnnReadback. */
 static inline size_t snn_launch_bytes(uint32_t entry) {
     return entry == SNN_ENTRY_PACK ? sizeof(SnnReadback) : sizeof(SnnLaunch);
 }
 
-bool snn_driver_launch(SnnSimulation *simulation, uint32_t entry, const SnnLayout *layout, const void *launch,
-                       SnnGrid grid);
+bool snn_driver_launch(SnnDevice *device, uint32_t entry, const SnnLayout *layout, const void *launch, SnnGrid grid);
 /* Launches a chunk's ops, or replays what was launched for the same `replay` before. */
-bool snn_driver_replay(SnnSimulation *simulation, uint32_t replay, bool is_known, int side, SnnOps ops);
-bool snn_launch_ops(SnnSimulation *simulation, int side, SnnOps ops);
+bool snn_driver_replay(SnnDevice *device, uint32_t replay, bool is_known, int side, SnnOps ops);
+bool snn_launch_ops(SnnDevice *device, int side, SnnOps ops);
 
 /* Waiting for a side ends when all that was launched before it was marked is done. */
-bool snn_driver_mark(SnnSimulation *simulation, int side);
-bool snn_driver_wait(SnnSimulation *simulation, int side);
+bool snn_driver_mark(SnnDevice *device, int side);
+bool snn_driver_wait(SnnDevice *device, int side);
 
 /* The device code, which the Makefile builds into the program. It is followed by a NUL. */
 extern const char snn_device_code[];

@@ -5,84 +5,81 @@
 
 enum { FEWEST_LANES = 4, THREADS_IN_MULTIPROCESSOR = 2048 };
 
-bool snn_launch_kernel(SnnSimulation *simulation, SnnKernel kernel, SnnLayout layout) {
-    bool is_chosen = kernel == SNN_KERNEL_ADVANCE && simulation->schedule == SNN_SCHEDULE_LAUNCHED;
-    SnnGrid grid = {.threads = snn_item_count(simulation, kernel),
-                    .block_size = is_chosen ? snn_driver_facts(simulation)->block_size : SNN_BLOCK_SIZE};
-    return grid.threads == 0 ||
-           snn_driver_launch(simulation, SNN_ENTRY_KERNELS + kernel, &layout, &(SnnLaunch){0}, grid);
+bool snn_launch_kernel(SnnDevice *device, SnnKernel kernel, SnnLayout layout) {
+    bool is_chosen = kernel == SNN_KERNEL_ADVANCE && device->schedule == SNN_SCHEDULE_LAUNCHED;
+    SnnGrid grid = {.threads = snn_item_count(device, kernel),
+                    .block_size = is_chosen ? snn_driver_facts(device)->block_size : SNN_BLOCK_SIZE};
+    return grid.threads == 0 || snn_driver_launch(device, SNN_ENTRY_KERNELS + kernel, &layout, &(SnnLaunch){0}, grid);
 }
 
-static SnnLaunch teams_of(const SnnSimulation *simulation, uint32_t lanes) {
-    return (SnnLaunch){.lanes = lanes, .teams = simulation->layout.workers / lanes};
+static SnnLaunch teams_of(const SnnDevice *device, uint32_t lanes) {
+    return (SnnLaunch){.lanes = lanes, .teams = device->layout.workers / lanes};
 }
 
-static bool launch_teams(SnnSimulation *simulation, uint32_t entry, const SnnLayout *layout, SnnLaunch launch) {
+static bool launch_teams(SnnDevice *device, uint32_t entry, const SnnLayout *layout, SnnLaunch launch) {
     SnnGrid grid = {.threads = (uint64_t)launch.lanes * launch.teams, .block_size = SNN_LARGEST_BLOCK};
-    return snn_driver_launch(simulation, entry, layout, &launch, grid);
+    return snn_driver_launch(device, entry, layout, &launch, grid);
 }
 
-bool snn_launch_over_segments(SnnSimulation *simulation, uint32_t entry) {
-    return launch_teams(simulation, entry, &simulation->layout,
-                        teams_of(simulation, snn_lanes_for_segments(simulation, 1)));
+bool snn_launch_over_segments(SnnDevice *device, uint32_t entry) {
+    return launch_teams(device, entry, &device->layout, teams_of(device, snn_lanes_for_segments(device, 1)));
 }
 
 /* The smallest block that keeps as many threads at work as any does, since smaller ones spread more evenly. But blocks
  * take time to start, which tells once there are more threads than the device holds. */
-static bool choose_block_size(SnnSimulation *simulation) {
-    uint64_t items = snn_item_count(simulation, SNN_KERNEL_ADVANCE);
-    bool is_held = items <= (uint64_t)simulation->parallelism * THREADS_IN_MULTIPROCESSOR;
+static bool choose_block_size(SnnDevice *device) {
+    uint64_t items = snn_item_count(device, SNN_KERNEL_ADVANCE);
+    bool is_held = items <= (uint64_t)device->parallelism * THREADS_IN_MULTIPROCESSOR;
     uint32_t best = SNN_BLOCK_SIZE, most_threads = 0;
     for (uint32_t size = is_held ? 2 * SNN_WARP : SNN_BLOCK_SIZE; items > 0 && size <= SNN_LARGEST_BLOCK; size *= 2) {
         uint32_t blocks;
-        if (!snn_driver_occupancy(simulation, SNN_ENTRY_KERNELS + SNN_KERNEL_ADVANCE, size, &blocks))
+        if (!snn_driver_occupancy(device, SNN_ENTRY_KERNELS + SNN_KERNEL_ADVANCE, size, &blocks))
             return false;
         if (blocks * size > most_threads) {
             most_threads = blocks * size;
             best = size;
         }
     }
-    snn_driver_facts(simulation)->block_size =
-        snn_choose_knob(simulation, SNN_KNOB_BLOCK_SIZE, best, SNN_WARP, SNN_LARGEST_BLOCK);
+    snn_driver_facts(device)->block_size =
+        snn_choose_knob(device, SNN_KNOB_BLOCK_SIZE, best, SNN_WARP, SNN_LARGEST_BLOCK);
     return true;
 }
 
-bool snn_prepare_launched(SnnSimulation *simulation) {
-    SnnLaunch *launch = &snn_driver_facts(simulation)->launch;
-    *launch = teams_of(simulation, snn_choose_knob(simulation, SNN_KNOB_LANES, snn_lanes_for_segments(simulation, 1),
-                                                   FEWEST_LANES, SNN_TILE_THREADS));
+bool snn_prepare_launched(SnnDevice *device) {
+    SnnLaunch *launch = &snn_driver_facts(device)->launch;
+    *launch = teams_of(device, snn_choose_knob(device, SNN_KNOB_LANES, snn_lanes_for_segments(device, 1), FEWEST_LANES,
+                                               SNN_TILE_THREADS));
     launch->cleared_words = sizeof(SnnRowQueue) / sizeof(uint32_t);
-    uint64_t rows = simulation->model->has_static_table
-                        ? (uint64_t)simulation->layout.sources * simulation->epoch_steps + launch->teams
-                        : 0;
-    return choose_block_size(simulation) &&
-           snn_allocate_pool(simulation, SNN_POOL_WORK, sizeof(SnnRowQueue) + rows * sizeof(SnnQueuedRow));
+    uint64_t rows =
+        device->model->has_static_table ? (uint64_t)device->layout.sources * device->epoch_steps + launch->teams : 0;
+    return choose_block_size(device) &&
+           snn_allocate_pool(device, SNN_POOL_WORK, sizeof(SnnRowQueue) + rows * sizeof(SnnQueuedRow));
 }
 
-static bool queue_remote_events(SnnSimulation *simulation, const SnnLayout *layout) {
-    SnnRemoteEvents remote_events = snn_remote_events(simulation, layout->epoch);
+static bool queue_remote_events(SnnDevice *device, const SnnLayout *layout) {
+    SnnRemoteEvents remote_events = snn_remote_events(device, layout->epoch);
     SnnGrid grid = {.threads = remote_events.count, .block_size = SNN_BLOCK_SIZE};
     return remote_events.count == 0 ||
-           (snn_device_write(simulation, SNN_POOL_REMOTE, 0, remote_events.keys,
+           (snn_device_write(device, SNN_POOL_REMOTE, 0, remote_events.keys,
                              remote_events.count * sizeof *remote_events.keys) &&
-            snn_driver_launch(simulation, SNN_ENTRY_RECEIVE, layout,
+            snn_driver_launch(device, SNN_ENTRY_RECEIVE, layout,
                               &(SnnLaunch){.remote_event_count = (uint32_t)remote_events.count}, grid));
 }
 
 /* Under the resident schedule only stages come here, whose events deliver themselves. */
-static bool launch_op(SnnSimulation *simulation, int side, SnnOp op) {
-    SnnLayout layout = snn_layout_of_op(simulation, side, op);
+static bool launch_op(SnnDevice *device, int side, SnnOp op) {
+    SnnLayout layout = snn_layout_of_op(device, side, op);
     if (op.kernel != SNN_TURN_DELIVER)
-        return snn_launch_kernel(simulation, op.kernel, layout);
-    return simulation->schedule == SNN_SCHEDULE_RESIDENT ||
-           (queue_remote_events(simulation, &layout) &&
-            launch_teams(simulation, SNN_ENTRY_DELIVER, &layout, snn_driver_facts(simulation)->launch));
+        return snn_launch_kernel(device, op.kernel, layout);
+    return device->schedule == SNN_SCHEDULE_RESIDENT ||
+           (queue_remote_events(device, &layout) &&
+            launch_teams(device, SNN_ENTRY_DELIVER, &layout, snn_driver_facts(device)->launch));
 }
 
-bool snn_launch_ops(SnnSimulation *simulation, int side, SnnOps ops) {
+bool snn_launch_ops(SnnDevice *device, int side, SnnOps ops) {
     bool is_working = true;
     for (size_t index = 0; is_working && index < ops.count; index++)
-        is_working = launch_op(simulation, side, ops.items[index]);
+        is_working = launch_op(device, side, ops.items[index]);
     return is_working;
 }
 
@@ -93,41 +90,38 @@ static bool has_errands(SnnOps ops) {
     return false;
 }
 
-static bool launch_with_errands(SnnSimulation *simulation, const SnnChunkOrder *order, SnnOps ops) {
+static bool launch_with_errands(SnnDevice *device, const SnnChunkOrder *order, SnnOps ops) {
     bool is_working = true;
     for (const SnnOp *op = ops.items; is_working && op < ops.items + ops.count; op++)
-        is_working = op->errand == SNN_ERRAND_NONE
-                         ? launch_op(simulation, order->side, *op)
-                         : snn_finish_launches(simulation) && snn_communicate(simulation, order, *op);
+        is_working = op->errand == SNN_ERRAND_NONE ? launch_op(device, order->side, *op)
+                                                   : snn_finish_launches(device) && order->communicate(order, *op);
     return is_working;
 }
 
 /* Rewiring moves the pools, whose addresses a replay holds, so it starts new patterns. */
-static uint64_t hash_ops(const SnnSimulation *simulation, int side, SnnOps ops) {
-    uint64_t hash = snn_key(simulation->allocation_count, (uint64_t)side);
+static uint64_t hash_ops(const SnnDevice *device, int side, SnnOps ops) {
+    uint64_t hash = snn_key(device->allocation_count, (uint64_t)side);
     for (const SnnOp *op = ops.items; op < ops.items + ops.count; op++)
         hash = snn_key(hash, (uint64_t)op->kernel << 32 | op->first_offset << 16 | op->end_offset);
     return hash;
 }
 
 /* Preparing a replay pays only for a pattern that comes back. */
-bool snn_launch_chunk(SnnSimulation *simulation, const SnnChunkOrder *order) {
-    SnnDeviceFacts *facts = snn_driver_facts(simulation);
-    SnnOps ops;
-    if (!snn_unroll_schedule(simulation, order, &ops))
-        return false;
+bool snn_launch_chunk(SnnDevice *device, const SnnChunkOrder *order) {
+    SnnDeviceFacts *facts = snn_driver_facts(device);
+    SnnOps ops = order->ops;
     if (has_errands(ops))
-        return launch_with_errands(simulation, order, ops);
-    uint64_t pattern = hash_ops(simulation, order->side, ops);
+        return launch_with_errands(device, order, ops);
+    uint64_t pattern = hash_ops(device, order->side, ops);
     for (uint32_t replay = 0; ops.count > 0 && replay < SNN_REPLAYS; replay++) {
         if (facts->patterns[replay] == pattern) {
             bool is_known = facts->is_replayed[replay];
             facts->is_replayed[replay] = true;
-            return snn_driver_replay(simulation, replay, is_known, order->side, ops);
+            return snn_driver_replay(device, replay, is_known, order->side, ops);
         }
     }
     uint32_t replay = facts->pattern_count++ % SNN_REPLAYS;
     facts->patterns[replay] = pattern;
     facts->is_replayed[replay] = false;
-    return snn_launch_ops(simulation, order->side, ops);
+    return snn_launch_ops(device, order->side, ops);
 }

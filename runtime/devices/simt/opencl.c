@@ -11,7 +11,7 @@ const char snn_backend_name[] = "opencl";
 
 enum { MOST_PLATFORMS = 16, MOST_DEVICES = 64, MOST_DIMENSIONS = 64 };
 
-struct SnnDevice {
+struct SnnBackend {
     cl_device_id card;
     cl_context context;
     cl_command_queue queue;
@@ -38,21 +38,21 @@ static const char *cause_of(cl_int result) {
 }
 
 /* A driver may put off allocating a buffer until any later call. */
-static bool check(SnnSimulation *simulation, const char *call, cl_int result) {
+static bool check(SnnDevice *device, const char *call, cl_int result) {
     if (result == CL_MEM_OBJECT_ALLOCATION_FAILURE)
-        return snn_fail_for_device_memory(simulation, (double)simulation->peak_bytes);
+        return snn_fail_for_device_memory(device, (double)device->peak_bytes);
     return result == CL_SUCCESS ||
-           snn_fail(simulation, SNN_ERROR_SYSTEM, "OpenCL: %s (error %d from %s)", cause_of(result), (int)result, call);
+           snn_fail(device, SNN_ERROR_SYSTEM, "OpenCL: %s (error %d from %s)", cause_of(result), (int)result, call);
 }
 
-#define CALL(function, ...) check(simulation, #function, function(__VA_ARGS__))
-#define QUERY(property, value) CALL(clGetDeviceInfo, simulation->device->card, property, sizeof(value), &(value), NULL)
+#define CALL(function, ...) check(device, #function, function(__VA_ARGS__))
+#define QUERY(property, value) CALL(clGetDeviceInfo, device->backend->card, property, sizeof(value), &(value), NULL)
 
 /* No string has a stated limit on its length. The caller frees it. */
-static char *query_text(SnnSimulation *simulation, cl_device_info property) {
-    cl_device_id card = simulation->device->card;
+static char *query_text(SnnDevice *device, cl_device_info property) {
+    cl_device_id card = device->backend->card;
     size_t size = 0;
-    char *text = CALL(clGetDeviceInfo, card, property, 0, NULL, &size) ? snn_allocate(simulation, size + 1, 1) : NULL;
+    char *text = CALL(clGetDeviceInfo, card, property, 0, NULL, &size) ? snn_allocate(device, size + 1, 1) : NULL;
     if (text && CALL(clGetDeviceInfo, card, property, size, text, NULL))
         return text;
     free(text);
@@ -93,11 +93,10 @@ static const char *missing_ability(cl_device_fp_config floats, const char *exten
 }
 
 /* The version reads "OpenCL 1.2 ...". */
-static bool check_abilities(SnnSimulation *simulation) {
+static bool check_abilities(SnnDevice *device) {
     cl_device_fp_config floats = 0;
     cl_bool is_little_endian = CL_FALSE, is_available = CL_FALSE, has_compiler = CL_FALSE;
-    char *version = query_text(simulation, CL_DEVICE_VERSION),
-         *extensions = query_text(simulation, CL_DEVICE_EXTENSIONS);
+    char *version = query_text(device, CL_DEVICE_VERSION), *extensions = query_text(device, CL_DEVICE_EXTENSIONS);
     bool is_known = version && extensions && QUERY(CL_DEVICE_SINGLE_FP_CONFIG, floats) &&
                     QUERY(CL_DEVICE_ENDIAN_LITTLE, is_little_endian) && QUERY(CL_DEVICE_AVAILABLE, is_available) &&
                     QUERY(CL_DEVICE_COMPILER_AVAILABLE, has_compiler);
@@ -110,235 +109,231 @@ static bool check_abilities(SnnSimulation *simulation) {
     free(version);
     free(extensions);
     if (is_known && !(is_available && has_compiler))
-        return snn_fail(simulation, SNN_ERROR_SYSTEM, "the OpenCL device '%s' %s", simulation->device_name,
+        return snn_fail(device, SNN_ERROR_SYSTEM, "the OpenCL device '%s' %s", device->device_name,
                         is_available ? "has no compiler" : "is not available");
     return is_known &&
-           (!missing || snn_fail(simulation, SNN_ERROR_SYSTEM, "the OpenCL device '%s' lacks %s, which equal bits need",
-                                 simulation->device_name, missing));
+           (!missing || snn_fail(device, SNN_ERROR_SYSTEM, "the OpenCL device '%s' lacks %s, which equal bits need",
+                                 device->device_name, missing));
 }
 
-static bool learn_facts(SnnSimulation *simulation) {
-    SnnDevice *device = simulation->device;
-    char *name = query_text(simulation, CL_DEVICE_NAME);
+static bool learn_facts(SnnDevice *device) {
+    SnnBackend *backend = device->backend;
+    char *name = query_text(device, CL_DEVICE_NAME);
     if (!name)
         return false;
-    snprintf(simulation->device_name, sizeof simulation->device_name, "%s", name);
+    snprintf(device->device_name, sizeof device->device_name, "%s", name);
     free(name);
     cl_ulong capacity = 0;
-    bool is_known = QUERY(CL_DEVICE_MAX_COMPUTE_UNITS, device->facts.multiprocessors) &&
-                    QUERY(CL_DEVICE_MAX_WORK_ITEM_SIZES, device->widths) &&
-                    QUERY(CL_DEVICE_MAX_MEM_ALLOC_SIZE, device->largest_buffer) &&
+    bool is_known = QUERY(CL_DEVICE_MAX_COMPUTE_UNITS, backend->facts.multiprocessors) &&
+                    QUERY(CL_DEVICE_MAX_WORK_ITEM_SIZES, backend->widths) &&
+                    QUERY(CL_DEVICE_MAX_MEM_ALLOC_SIZE, backend->largest_buffer) &&
                     QUERY(CL_DEVICE_GLOBAL_MEM_SIZE, capacity);
-    simulation->capacity = (double)capacity;
+    device->capacity = (double)capacity;
     return is_known;
 }
 
-static bool examine(SnnSimulation *simulation, cl_device_id card) {
-    simulation->device->card = card;
-    return learn_facts(simulation) && check_abilities(simulation);
+static bool examine(SnnDevice *device, cl_device_id card) {
+    device->backend->card = card;
+    return learn_facts(device) && check_abilities(device);
 }
 
 /* Ranks take ops among the fit devices of the best kind. If none is fit, the first will say why. */
-static int choose_card(const SnnSimulation *simulation, const cl_device_id *cards, const cl_device_type *kinds,
-                       cl_uint count) {
-    SnnSimulation trial = *simulation; /* a device that is passed over is no failure */
+static int choose_card(const SnnDevice *device, const cl_device_id *cards, const cl_device_type *kinds, cl_uint count) {
+    SnnDevice trial = *device; /* a device that is passed over is no failure */
     int fit[MOST_DEVICES] = {0}, fit_count = 0;
     for (cl_uint index = 0; index < count && (fit_count == 0 || kinds[index] == kinds[fit[0]]); index++)
         if (examine(&trial, cards[index]))
             fit[fit_count++] = (int)index;
     if (kinds[fit[0]] != kinds[0] && !examine(&trial, cards[0]))
-        snn_warn(simulation, "%s; using another device", trial.message);
-    return fit[snn_choose_device(simulation, fit_count)];
+        snn_warn(device, "%s; using another device", trial.message);
+    return fit[snn_choose_device(device, fit_count)];
 }
 
-static bool open_card(SnnSimulation *simulation) {
-    SnnDevice *device = simulation->device;
+static bool open_card(SnnDevice *device) {
+    SnnBackend *backend = device->backend;
     cl_device_id cards[MOST_DEVICES];
     cl_device_type kinds[MOST_DEVICES];
     cl_uint count = list_cards(cards, kinds);
     if (count == 0)
-        return snn_fail(simulation, SNN_ERROR_SYSTEM,
+        return snn_fail(device, SNN_ERROR_SYSTEM,
                         "no OpenCL device was found; install your GPU's OpenCL driver, or PoCL for the CPU");
-    if (!simulation->has_device_index)
-        simulation->device_index = choose_card(simulation, cards, kinds, count);
-    if ((cl_uint)simulation->device_index >= count)
-        return snn_fail(simulation, SNN_ERROR_USAGE, "there is no OpenCL device %d: this machine has %u",
-                        simulation->device_index, count);
+    if (!device->has_device_index)
+        device->device_index = choose_card(device, cards, kinds, count);
+    if ((cl_uint)device->device_index >= count)
+        return snn_fail(device, SNN_ERROR_USAGE, "there is no OpenCL device %d: this machine has %u",
+                        device->device_index, count);
     cl_platform_id platform;
-    if (!examine(simulation, cards[simulation->device_index]) ||
-        !CALL(clGetDeviceInfo, device->card, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), (void *)&platform, NULL))
+    if (!examine(device, cards[device->device_index]) ||
+        !CALL(clGetDeviceInfo, backend->card, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), (void *)&platform, NULL))
         return false;
     cl_int result;
     const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM, (cl_context_properties)platform, 0};
-    device->context = clCreateContext(properties, 1, &device->card, NULL, NULL, &result);
-    if (!check(simulation, "clCreateContext", result))
+    backend->context = clCreateContext(properties, 1, &backend->card, NULL, NULL, &result);
+    if (!check(device, "clCreateContext", result))
         return false;
-    device->queue = clCreateCommandQueue(device->context, device->card, 0, &result);
-    return check(simulation, "clCreateCommandQueue", result);
+    backend->queue = clCreateCommandQueue(backend->context, backend->card, 0, &result);
+    return check(device, "clCreateCommandQueue", result);
 }
 
-static bool fail_to_build(SnnSimulation *simulation) {
-    SnnDevice *device = simulation->device;
+static bool fail_to_build(SnnDevice *device) {
+    SnnBackend *backend = device->backend;
     size_t size = 0;
-    clGetProgramBuildInfo(device->program, device->card, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
-    char *log = snn_allocate(simulation, size + 1, 1);
+    clGetProgramBuildInfo(backend->program, backend->card, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
+    char *log = snn_allocate(device, size + 1, 1);
     if (log) {
-        clGetProgramBuildInfo(device->program, device->card, CL_PROGRAM_BUILD_LOG, size, log, NULL);
-        snn_fail(simulation, SNN_ERROR_SYSTEM, "OpenCL could not build the kernels: %s", log);
+        clGetProgramBuildInfo(backend->program, backend->card, CL_PROGRAM_BUILD_LOG, size, log, NULL);
+        snn_fail(device, SNN_ERROR_SYSTEM, "OpenCL could not build the kernels: %s", log);
     }
     free(log);
     return false;
 }
 
-static bool build_code(SnnSimulation *simulation) {
-    SnnDevice *device = simulation->device;
+static bool build_code(SnnDevice *device) {
+    SnnBackend *backend = device->backend;
     const char *text = snn_device_code;
     cl_int result;
-    device->program = clCreateProgramWithSource(device->context, 1, &text, NULL, &result);
-    if (!check(simulation, "clCreateProgramWithSource", result))
+    backend->program = clCreateProgramWithSource(backend->context, 1, &text, NULL, &result);
+    if (!check(device, "clCreateProgramWithSource", result))
         return false;
     const char *options = "-cl-std=CL1.2 -cl-fp32-correctly-rounded-divide-sqrt -w";
-    result = clBuildProgram(device->program, 1, &device->card, options, NULL, NULL);
-    return result == CL_BUILD_PROGRAM_FAILURE ? fail_to_build(simulation) : check(simulation, "clBuildProgram", result);
+    result = clBuildProgram(backend->program, 1, &backend->card, options, NULL, NULL);
+    return result == CL_BUILD_PROGRAM_FAILURE ? fail_to_build(device) : check(device, "clBuildProgram", result);
 }
 
-static bool create_kernel(SnnSimulation *simulation, uint32_t entry, const char *name) {
-    SnnDevice *device = simulation->device;
+static bool create_kernel(SnnDevice *device, uint32_t entry, const char *name) {
+    SnnBackend *backend = device->backend;
     cl_int result;
-    device->entries[entry] = clCreateKernel(device->program, name, &result);
-    return check(simulation, "clCreateKernel", result) &&
-           CALL(clGetKernelWorkGroupInfo, device->entries[entry], device->card, CL_KERNEL_WORK_GROUP_SIZE,
-                sizeof(size_t), &device->largest_groups[entry], NULL);
+    backend->entries[entry] = clCreateKernel(backend->program, name, &result);
+    return check(device, "clCreateKernel", result) &&
+           CALL(clGetKernelWorkGroupInfo, backend->entries[entry], backend->card, CL_KERNEL_WORK_GROUP_SIZE,
+                sizeof(size_t), &backend->largest_groups[entry], NULL);
 }
 
-static bool create_kernels(SnnSimulation *simulation) {
-    SnnDevice *device = simulation->device;
-    device->entries = snn_allocate(simulation, snn_entry_count(simulation), sizeof(cl_kernel));
-    device->largest_groups = snn_allocate(simulation, snn_entry_count(simulation), sizeof *device->largest_groups);
-    bool is_working = device->entries && device->largest_groups;
-    for (; is_working && device->entry_count < snn_entry_count(simulation); device->entry_count++) {
+static bool create_kernels(SnnDevice *device) {
+    SnnBackend *backend = device->backend;
+    backend->entries = snn_allocate(device, snn_entry_count(device), sizeof(cl_kernel));
+    backend->largest_groups = snn_allocate(device, snn_entry_count(device), sizeof *backend->largest_groups);
+    bool is_working = backend->entries && backend->largest_groups;
+    for (; is_working && backend->entry_count < snn_entry_count(device); backend->entry_count++) {
         const char *name =
-            device->entry_count == SNN_ENTRY_RESIDE ? NULL : snn_entry_name(simulation, device->entry_count);
-        is_working = !name || create_kernel(simulation, device->entry_count, name);
+            backend->entry_count == SNN_ENTRY_RESIDE ? NULL : snn_entry_name(device, backend->entry_count);
+        is_working = !name || create_kernel(device, backend->entry_count, name);
     }
     return is_working;
 }
 
-bool snn_driver_open(SnnSimulation *simulation) {
-    simulation->device = snn_allocate(simulation, 1, sizeof(SnnDevice));
-    return simulation->device && open_card(simulation) && build_code(simulation) && create_kernels(simulation);
+bool snn_driver_open(SnnDevice *device) {
+    device->backend = snn_allocate(device, 1, sizeof(SnnBackend));
+    return device->backend && open_card(device) && build_code(device) && create_kernels(device);
 }
 
-static void release_card(SnnDevice *device) {
-    if (device->queue) {
-        clFinish(device->queue);
-        clReleaseCommandQueue(device->queue);
+static void release_card(SnnBackend *backend) {
+    if (backend->queue) {
+        clFinish(backend->queue);
+        clReleaseCommandQueue(backend->queue);
     }
     for (int side = 0; side < 2; side++)
-        if (device->marks[side])
-            clReleaseEvent(device->marks[side]);
+        if (backend->marks[side])
+            clReleaseEvent(backend->marks[side]);
     for (int pool = 0; pool < SNN_POOL_COUNT; pool++)
-        if (device->pools[pool])
-            clReleaseMemObject(device->pools[pool]);
-    for (uint32_t entry = 0; entry < device->entry_count; entry++)
-        if (device->entries[entry])
-            clReleaseKernel(device->entries[entry]);
-    if (device->program)
-        clReleaseProgram(device->program);
-    clReleaseContext(device->context);
+        if (backend->pools[pool])
+            clReleaseMemObject(backend->pools[pool]);
+    for (uint32_t entry = 0; entry < backend->entry_count; entry++)
+        if (backend->entries[entry])
+            clReleaseKernel(backend->entries[entry]);
+    if (backend->program)
+        clReleaseProgram(backend->program);
+    clReleaseContext(backend->context);
 }
 
-void snn_device_close(SnnSimulation *simulation) {
-    if (!simulation->device)
+void snn_device_close(SnnDevice *device) {
+    if (!device->backend)
         return;
-    if (simulation->device->context && !snn_has_lost_driver(simulation))
-        release_card(simulation->device);
-    free(simulation->device->entries);
-    free(simulation->device->largest_groups);
-    free(simulation->device);
+    if (device->backend->context && !snn_has_lost_driver(device))
+        release_card(device->backend);
+    free(device->backend->entries);
+    free(device->backend->largest_groups);
+    free(device->backend);
 }
 
-SnnDeviceFacts *snn_driver_facts(const SnnSimulation *simulation) { return &simulation->device->facts; }
+SnnDeviceFacts *snn_driver_facts(const SnnDevice *device) { return &device->backend->facts; }
 
-bool snn_driver_occupancy(SnnSimulation *simulation, uint32_t entry, uint32_t block_size, uint32_t *blocks) {
-    (void)simulation, (void)entry, (void)block_size;
+bool snn_driver_occupancy(SnnDevice *device, uint32_t entry, uint32_t block_size, uint32_t *blocks) {
+    (void)device, (void)entry, (void)block_size;
     *blocks = 0;
     return true;
 }
 
-bool snn_device_allocate(SnnSimulation *simulation, SnnPool pool, uint64_t bytes) {
-    SnnDevice *device = simulation->device;
-    if (bytes > device->largest_buffer)
-        return snn_fail(simulation, SNN_ERROR_SYSTEM,
+bool snn_device_allocate(SnnDevice *device, SnnPool pool, uint64_t bytes) {
+    SnnBackend *backend = device->backend;
+    if (bytes > backend->largest_buffer)
+        return snn_fail(device, SNN_ERROR_SYSTEM,
                         "the network needs a buffer of %.2f GB, and the OpenCL device allows %.2f GB",
-                        (double)bytes / 1e9, (double)device->largest_buffer / 1e9);
-    if (device->pools[pool])
-        clReleaseMemObject(device->pools[pool]);
+                        (double)bytes / 1e9, (double)backend->largest_buffer / 1e9);
+    if (backend->pools[pool])
+        clReleaseMemObject(backend->pools[pool]);
     cl_int result;
     const cl_uchar zero = 0;
-    device->pools[pool] = clCreateBuffer(device->context, CL_MEM_READ_WRITE, bytes, NULL, &result);
+    backend->pools[pool] = clCreateBuffer(backend->context, CL_MEM_READ_WRITE, bytes, NULL, &result);
     const char *call = result == CL_SUCCESS ? "clEnqueueFillBuffer" : "clCreateBuffer";
     if (result == CL_SUCCESS)
-        result = clEnqueueFillBuffer(device->queue, device->pools[pool], &zero, 1, 0, bytes, 0, NULL, NULL);
+        result = clEnqueueFillBuffer(backend->queue, backend->pools[pool], &zero, 1, 0, bytes, 0, NULL, NULL);
     if (result == CL_OUT_OF_RESOURCES)
-        return snn_fail_for_device_memory(simulation, (double)simulation->peak_bytes);
-    return check(simulation, call, result);
+        return snn_fail_for_device_memory(device, (double)device->peak_bytes);
+    return check(device, call, result);
 }
 
-bool snn_device_write(SnnSimulation *simulation, SnnPool pool, uint64_t offset, const void *bytes, uint64_t size) {
-    SnnDevice *device = simulation->device;
+bool snn_device_write(SnnDevice *device, SnnPool pool, uint64_t offset, const void *bytes, uint64_t size) {
+    SnnBackend *backend = device->backend;
+    return size == 0 || CALL(clEnqueueWriteBuffer, backend->queue, backend->pools[pool], CL_TRUE, offset, size, bytes,
+                             0, NULL, NULL);
+}
+
+bool snn_device_read(SnnDevice *device, SnnPool pool, uint64_t offset, void *bytes, uint64_t size) {
+    SnnBackend *backend = device->backend;
     return size == 0 ||
-           CALL(clEnqueueWriteBuffer, device->queue, device->pools[pool], CL_TRUE, offset, size, bytes, 0, NULL, NULL);
+           CALL(clEnqueueReadBuffer, backend->queue, backend->pools[pool], CL_TRUE, offset, size, bytes, 0, NULL, NULL);
 }
 
-bool snn_device_read(SnnSimulation *simulation, SnnPool pool, uint64_t offset, void *bytes, uint64_t size) {
-    SnnDevice *device = simulation->device;
-    return size == 0 ||
-           CALL(clEnqueueReadBuffer, device->queue, device->pools[pool], CL_TRUE, offset, size, bytes, 0, NULL, NULL);
-}
-
-void *snn_device_lend(SnnSimulation *simulation, SnnPool pool,
-                      size_t *offset) { // NOLINT(readability-non-const-parameter)
+void *snn_device_export(SnnDevice *device, SnnPool pool,
+                        size_t *offset) { // NOLINT(readability-non-const-parameter)
     (void)offset;
-    return simulation->device->pools[pool];
+    return device->backend->pools[pool];
 }
 
-bool snn_device_settle(SnnSimulation *simulation) {
-    (void)simulation;
+bool snn_device_synchronise(SnnDevice *device) {
+    (void)device;
     return true;
 }
 
-bool snn_driver_launch(SnnSimulation *simulation, uint32_t entry, const SnnLayout *layout, const void *launch,
-                       SnnGrid grid) {
+bool snn_driver_launch(SnnDevice *device, uint32_t entry, const SnnLayout *layout, const void *launch, SnnGrid grid) {
     _Static_assert(SNN_POOL_COUNT == 16, "SNN_ENTRY has an argument for each pool");
-    SnnDevice *device = simulation->device;
-    cl_kernel kernel = device->entries[entry];
+    SnnBackend *backend = device->backend;
+    cl_kernel kernel = backend->entries[entry];
     for (cl_uint pool = 0; pool < SNN_POOL_COUNT; pool++)
-        if (!CALL(clSetKernelArg, kernel, pool, sizeof(cl_mem), &device->pools[pool]))
+        if (!CALL(clSetKernelArg, kernel, pool, sizeof(cl_mem), &backend->pools[pool]))
             return false;
     size_t block = grid.block_size, items = (grid.threads + block - 1) / block * block;
     /* No work-item looks at its group, so a kernel that needs many registers may run in smaller ones. */
-    while ((block > device->largest_groups[entry] || block > device->widths[0]) && block > 1)
+    while ((block > backend->largest_groups[entry] || block > backend->widths[0]) && block > 1)
         block = block % 2 == 0 ? block / 2 : 1;
     return CALL(clSetKernelArg, kernel, SNN_POOL_COUNT, sizeof *layout, layout) &&
            CALL(clSetKernelArg, kernel, SNN_POOL_COUNT + 1, snn_launch_bytes(entry), launch) &&
-           CALL(clEnqueueNDRangeKernel, device->queue, kernel, 1, NULL, &items, &block, 0, NULL, NULL);
+           CALL(clEnqueueNDRangeKernel, backend->queue, kernel, 1, NULL, &items, &block, 0, NULL, NULL);
 }
 
-bool snn_driver_replay(SnnSimulation *simulation, uint32_t replay, bool is_known, int side, SnnOps ops) {
+bool snn_driver_replay(SnnDevice *device, uint32_t replay, bool is_known, int side, SnnOps ops) {
     (void)replay, (void)is_known;
-    return snn_launch_ops(simulation, side, ops);
+    return snn_launch_ops(device, side, ops);
 }
 
-bool snn_driver_mark(SnnSimulation *simulation, int side) {
-    SnnDevice *device = simulation->device;
-    if (device->marks[side])
-        clReleaseEvent(device->marks[side]);
-    device->marks[side] = NULL;
-    return CALL(clEnqueueMarkerWithWaitList, device->queue, 0, NULL, &device->marks[side]) &&
-           CALL(clFlush, device->queue);
+bool snn_driver_mark(SnnDevice *device, int side) {
+    SnnBackend *backend = device->backend;
+    if (backend->marks[side])
+        clReleaseEvent(backend->marks[side]);
+    backend->marks[side] = NULL;
+    return CALL(clEnqueueMarkerWithWaitList, backend->queue, 0, NULL, &backend->marks[side]) &&
+           CALL(clFlush, backend->queue);
 }
 
-bool snn_driver_wait(SnnSimulation *simulation, int side) {
-    return CALL(clWaitForEvents, 1, &simulation->device->marks[side]);
-}
+bool snn_driver_wait(SnnDevice *device, int side) { return CALL(clWaitForEvents, 1, &device->backend->marks[side]); }

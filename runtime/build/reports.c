@@ -1,6 +1,5 @@
 /* Turns the failures and prints that a kernel left in its chunk into text. */
-#include "runtime/devices/device.h"
-#include "runtime/ranks/ranks.h"
+#include "runtime/build/network.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -51,7 +50,7 @@ typedef struct {
 } Remark;
 
 typedef struct {
-    SnnSimulation *simulation;
+    SnnNetwork *network;
     SnnChunkOrder *order;
     SnnBuffer text;
 } Reporter;
@@ -63,37 +62,37 @@ typedef struct {
 } Whereabouts;
 
 static Whereabouts locate(const Reporter *reporter, uint64_t place) {
-    const SnnSimulation *simulation = reporter->simulation;
+    const SnnDevice *device = reporter->network->device;
     bool is_stage = reporter->order->kind != SNN_CHUNK_KERNEL;
-    uint32_t stage = is_stage ? snn_locate_stage(simulation, item_of(place)) : 0;
-    SnnKernel kernel = is_stage ? simulation->model->stages[stage] : reporter->order->kernel;
-    return (Whereabouts){snn_step_offset_of(place), stage, kernel, snn_locate_item(simulation, kernel, item_of(place))};
+    uint32_t stage = is_stage ? snn_locate_stage(device, item_of(place)) : 0;
+    SnnKernel kernel = is_stage ? device->model->stages[stage] : reporter->order->kernel;
+    return (Whereabouts){snn_step_offset_of(place), stage, kernel, snn_locate_item(device, kernel, item_of(place))};
 }
 
 /* Gives false after a fault. */
 static bool pass_on(Reporter *reporter, const Remark *remark, const char *text) {
-    SnnSimulation *simulation = reporter->simulation;
+    SnnDevice *device = reporter->network->device;
     switch (remark->kind) {
-    case REMARK_OVERFLOW: snn_warn(simulation, "%s", text); return true;
-    case REMARK_PRINT: snn_pass_line(simulation, text); return true;
+    case REMARK_OVERFLOW: snn_warn(device, "%s", text); return true;
+    case REMARK_PRINT: snn_print_line(device, text); return true;
     case REMARK_FAULT: break;
     }
     reporter->order->steps = remark->step_offset;
-    snn_fail(simulation, SNN_ERROR_MODEL, "%s", text);
+    snn_fail(device, SNN_ERROR_MODEL, "%s", text);
     /* All ranks know of it, and still have rows to collect. */
-    simulation->ranks.is_failing = false;
+    device->is_failing = false;
     return false;
 }
 
 static bool make_remark(Reporter *reporter, RemarkKind kind, Whereabouts where) {
-    SnnSimulation *simulation = reporter->simulation;
+    SnnNetwork *network = reporter->network;
     Remark remark = {where.step_offset, where.stage, where.item.row, kind, reporter->text.length + 1};
     reporter->text.length = 0;
-    if (!snn_has_ranks(simulation))
+    if (!snn_has_ranks(network->device))
         return pass_on(reporter, &remark, reporter->text.bytes);
-    bool is_repeated = kind == REMARK_PRINT && where.item.reach == SNN_REACH_ALL && !snn_is_root(simulation);
-    return is_repeated || (snn_add_to_send_buffer(simulation, &remark, sizeof remark) &&
-                           snn_add_to_send_buffer(simulation, reporter->text.bytes, remark.size));
+    bool is_repeated = kind == REMARK_PRINT && where.item.reach == SNN_REACH_ALL && !snn_is_root(network->device);
+    return is_repeated || (snn_add_to_send_buffer(network->ranks, &remark, sizeof remark) &&
+                           snn_add_to_send_buffer(network->ranks, reporter->text.bytes, remark.size));
 }
 
 static bool comes_before(const Remark *a, const Remark *b) {
@@ -103,12 +102,12 @@ static bool comes_before(const Remark *a, const Remark *b) {
 }
 
 static bool merge_remarks(Reporter *reporter) {
-    SnnSimulation *simulation = reporter->simulation;
-    uint32_t count = simulation->ranks.world.count;
-    SnnMessage *messages = snn_allocate(simulation, count, sizeof *messages);
-    bool is_working = messages && snn_allgather(simulation);
+    SnnNetwork *network = reporter->network;
+    uint32_t count = network->ranks->world.count;
+    SnnMessage *messages = snn_allocate(network->device, count, sizeof *messages);
+    bool is_working = messages && snn_allgather(network->ranks);
     for (uint32_t rank = 0; is_working && rank < count; rank++)
-        messages[rank] = snn_message_from(simulation, rank);
+        messages[rank] = snn_message_from(network->ranks, rank);
     while (is_working) {
         SnnMessage *next = NULL;
         for (SnnMessage *message = messages; message < messages + count; message++)
@@ -138,10 +137,10 @@ static bool append_element(const SnnModelDescription *model, SnnBuffer *text, Sn
 }
 
 static bool append_whereabouts(Reporter *reporter, Whereabouts where) {
-    const SnnModelDescription *model = reporter->simulation->model;
+    const SnnModelDescription *model = reporter->network->model;
     SnnBuffer *text = &reporter->text;
     bool is_step = snn_is_step_stage(model, where.kernel);
-    double time = snn_time_of(reporter->simulation, reporter->order->first_step + where.step_offset + !is_step);
+    double time = snn_time_of(reporter->network->device, reporter->order->first_step + where.step_offset + !is_step);
     return snn_buffer_format(text, " (in ") && append_element(model, text, where.kernel, where.item) &&
            (reporter->order->kind == SNN_CHUNK_KERNEL ||
             snn_buffer_format(text, ", %s %.15g ms", is_step ? "in the step from" : "at", time)) &&
@@ -149,19 +148,19 @@ static bool append_whereabouts(Reporter *reporter, Whereabouts where) {
 }
 
 static bool report_fault(Reporter *reporter, uint64_t place) {
-    SnnSimulation *simulation = reporter->simulation;
+    SnnDevice *device = reporter->network->device;
     SnnDetail detail;
-    uint64_t offset = reporter->order->side * simulation->chunk_bytes + offsetof(SnnChunk, details);
-    if (!snn_device_read(simulation, SNN_POOL_CHUNKS, offset + snn_detail_index(place) * sizeof detail, &detail,
+    uint64_t offset = reporter->order->side * device->chunk_bytes + offsetof(SnnChunk, details);
+    if (!snn_device_read(device, SNN_POOL_CHUNKS, offset + snn_detail_index(place) * sizeof detail, &detail,
                          sizeof detail))
         return false;
-    const SnnSiteDescription *site = &simulation->model->sites[site_of(place)];
+    const SnnSiteDescription *site = &device->model->sites[site_of(place)];
     SnnPrinted value = {.kind = SNN_PRINTED_DOUBLE, .bits = snn_bits_f64(detail.value)};
     Whereabouts where = locate(reporter, place);
     bool has_room = snn_buffer_format(&reporter->text, "%s: ", site->place) &&
                     append_message(&reporter->text, site->message, &value, detail.place == place) >= 0 &&
                     append_whereabouts(reporter, where);
-    return has_room ? make_remark(reporter, REMARK_FAULT, where) : snn_fail_for_memory(simulation);
+    return has_room ? make_remark(reporter, REMARK_FAULT, where) : snn_fail_for_memory(device);
 }
 
 /* ---- Prints ---- */
@@ -174,13 +173,13 @@ static int compare_printed(const void *left, const void *right) {
 }
 
 static bool report_lines(Reporter *reporter, const SnnPrinted *values, size_t count, uint64_t fault) {
-    SnnSimulation *simulation = reporter->simulation;
+    SnnDevice *device = reporter->network->device;
     /* Other elements may have run on past a failure, and how far depends on the backend. */
     for (size_t index = 0; index < count && values[index].place >> SNN_SITE_BITS <= fault >> SNN_SITE_BITS;) {
-        const char *message = simulation->model->sites[site_of(values[index].place)].message;
+        const char *message = device->model->sites[site_of(values[index].place)].message;
         long used = append_message(&reporter->text, message, values + index, count - index);
         if (used < 0)
-            return snn_fail_for_memory(simulation);
+            return snn_fail_for_memory(device);
         if (!make_remark(reporter, REMARK_PRINT, locate(reporter, values[index].place)))
             return false;
         index += used > 0 ? (size_t)used : 1;
@@ -191,21 +190,21 @@ static bool report_lines(Reporter *reporter, const SnnPrinted *values, size_t co
 static bool report_overflow(Reporter *reporter) {
     return snn_buffer_format(&reporter->text,
                              "the model printed more than %d values at once near %.15g ms; some are left out",
-                             SNN_MOST_PRINTED, snn_time_of(reporter->simulation, reporter->order->first_step))
+                             SNN_MOST_PRINTED, snn_time_of(reporter->network->device, reporter->order->first_step))
                ? make_remark(reporter, REMARK_OVERFLOW, (Whereabouts){0})
-               : snn_fail_for_memory(reporter->simulation);
+               : snn_fail_for_memory(reporter->network->device);
 }
 
 static bool report_prints(Reporter *reporter, const SnnChunkHeader *header) {
-    SnnSimulation *simulation = reporter->simulation;
+    SnnDevice *device = reporter->network->device;
     size_t count = header->printed_count < SNN_MOST_PRINTED ? header->printed_count : SNN_MOST_PRINTED;
-    if (count == 0 || !simulation->callbacks.print)
+    if (count == 0 || !device->callbacks.print)
         return true;
     if (count < header->printed_count && !report_overflow(reporter))
         return false;
-    SnnPrinted *values = snn_allocate(simulation, count, sizeof *values);
-    uint64_t offset = reporter->order->side * simulation->chunk_bytes + offsetof(SnnChunk, printed);
-    bool is_done = values && snn_device_read(simulation, SNN_POOL_CHUNKS, offset, values, count * sizeof *values);
+    SnnPrinted *values = snn_allocate(device, count, sizeof *values);
+    uint64_t offset = reporter->order->side * device->chunk_bytes + offsetof(SnnChunk, printed);
+    bool is_done = values && snn_device_read(device, SNN_POOL_CHUNKS, offset, values, count * sizeof *values);
     if (is_done) {
         qsort(values, count, sizeof *values, compare_printed);
         is_done = report_lines(reporter, values, count, ~header->fault);
@@ -214,13 +213,13 @@ static bool report_prints(Reporter *reporter, const SnnChunkHeader *header) {
     return is_done;
 }
 
-bool snn_read_reports(SnnSimulation *simulation, SnnChunkOrder *order, const SnnChunkHeader *header) {
-    Reporter reporter = {.simulation = simulation, .order = order};
+bool snn_read_reports(SnnNetwork *network, SnnChunkOrder *order, const SnnChunkHeader *header) {
+    Reporter reporter = {.network = network, .order = order};
     if (header->fault)
         order->steps = snn_step_offset_of(~header->fault);
     bool has_succeeded = report_prints(&reporter, header) &&
                          (!header->fault || report_fault(&reporter, ~header->fault)) &&
-                         (!snn_has_ranks(simulation) || merge_remarks(&reporter));
+                         (!snn_has_ranks(network->device) || merge_remarks(&reporter));
     snn_buffer_free(&reporter.text);
     return has_succeeded;
 }

@@ -1,18 +1,18 @@
 /* A change of params or data in a simulation that is built. It takes effect as a whole, or not at all. */
 #pragma once
 
-#include "runtime/api/simulation.h"
+#include "runtime/step/stepper.h"
 
 typedef struct {
-    SnnSimulation *simulation;
+    SnnStepper *stepper;
     uint64_t *old_scalars;
     SnnBuffer old_arrays;
     bool *is_changed; /* of each array */
-    SnnCarried carried;
+    SnnPendingSums pending;
 } SnnChange;
 
 /* After this the caller writes scalars, or calls snn_change_array. It must end the change even if this fails. */
-bool snn_begin_change(SnnSimulation *simulation, SnnChange *change);
+bool snn_begin_change(SnnStepper *stepper, SnnChange *change);
 bool snn_change_array(SnnChange *change, SnnArrayId array, const void *cells, uint64_t length);
 /* Fails if the change so far reaches anything but first values. It is for a param that connectivity was made from. */
 bool snn_require_no_effect(SnnChange *change, const char *parameter);

@@ -1,0 +1,39 @@
+/* Runs the kernels that take no steps, and loads the tables of those that do. */
+#include "runtime/build/network.h"
+
+bool snn_load_stages(SnnDevice *device) {
+    uint64_t item = 0;
+    for (size_t stage = 0; stage < device->model->stage_count; stage++) {
+        SnnKernel kernel = device->model->stages[stage];
+        if (!snn_load_table(device, kernel, item))
+            return false;
+        item += snn_item_count(device, kernel);
+    }
+    return snn_prepare_communication(device);
+}
+
+bool snn_run_kernel(SnnNetwork *network, SnnKernel kernel) {
+    SnnDevice *device = network->device;
+    if (network->model->kernels[kernel].merged_count == 0)
+        return true;
+    uint64_t scalar_bytes = device->pool_bytes[SNN_POOL_SCALARS];
+    SnnChunkOrder order = {.kind = SNN_CHUNK_KERNEL, .kernel = kernel, .first_step = device->step};
+    SnnChunkHeader header = {.first_step = device->step};
+    bool has_run = snn_fetch_for_kernel(network->ranks, kernel) &&
+                   snn_load_table(device, kernel, snn_first_item(device, kernel)) &&
+                   snn_device_write(device, SNN_POOL_SCALARS, 0, device->scalars, scalar_bytes) &&
+                   snn_device_write(device, SNN_POOL_CHUNKS, 0, &header, sizeof header) &&
+                   snn_device_run(device, kernel) &&
+                   snn_device_read(device, SNN_POOL_SCALARS, 0, device->scalars, scalar_bytes) &&
+                   snn_device_read(device, SNN_POOL_CHUNKS, 0, &header, sizeof header);
+    /* The caller may recover from a fault, which must then not stop the next chunk. */
+    return has_run &&
+           (!header.fault || snn_device_write(device, SNN_POOL_CHUNKS, 0, &(SnnChunkHeader){0}, sizeof header)) &&
+           snn_read_reports(network, &order, &header);
+}
+
+/* The borrower may have written a param, from which neurons compute things once. */
+bool snn_synchronise(SnnNetwork *network) {
+    return (!network->has_exported || snn_device_synchronise(network->device)) &&
+           (!network->has_exported_param || network->device->is_broken || snn_run_kernel(network, SNN_KERNEL_REFRESH));
+}

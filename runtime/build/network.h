@@ -1,0 +1,95 @@
+/* Builds a network on the device: its data, neurons and synapses, and the rings in which inputs wait. */
+#pragma once
+
+#include "runtime/ranks/ranks.h"
+
+typedef struct {
+    char *path; /* until the build, NULL where the model's own holds */
+    bool is_in_memory;
+} SnnDataChoice;
+
+/* A view of data on its way to the device. */
+typedef struct {
+    double *values;
+    int64_t shape[SNN_SHAPE_LENGTH];
+} SnnView;
+
+typedef struct {
+    const SnnModelDescription *model;
+    SnnDevice *device;
+    SnnRanks *ranks;
+    SnnDataChoice *data;
+    SnnView *views; /* until the build */
+    SnnBufferAddress *run_addresses;
+    bool has_exported;       /* the caller knows where an array is */
+    bool has_exported_param; /* and one of those is a neuron's param */
+} SnnNetwork;
+
+/* ---- kernels.c, reports.c ---- */
+
+/* Runs a kernel that takes no steps, and brings back the scalars and any failure. */
+bool snn_run_kernel(SnnNetwork *network, SnnKernel kernel);
+/* Brings the tables of all stages up to date, and numbers their items on from each other. */
+bool snn_load_stages(SnnDevice *device);
+/* Waits for what the caller may have begun on arrays whose memory it knows. */
+bool snn_synchronise(SnnNetwork *network);
+/* Passes on what a chunk printed, and fails if the chunk did. The order's `steps` becomes the number that succeeded. */
+bool snn_read_reports(SnnNetwork *network, SnnChunkOrder *order, const SnnChunkHeader *header);
+
+/* ---- budget.c, coupling.c ---- */
+
+/* Memory is checked first, and again after the derive kernel, which tells about how many synapses there will be. */
+bool snn_check_budget(SnnDevice *device);
+bool snn_check_coupling(SnnNetwork *network);
+
+/* ---- data.c ---- */
+
+/* Fills those `views` that are of this data, from a file. */
+bool snn_read_views(SnnDevice *device, size_t data, const char *path, SnnView *views);
+/* Fills one of the `views`, from the caller's column of its name. */
+bool snn_copy_view(SnnDevice *device, size_t index, const SnnData *columns, size_t count, SnnView *views);
+void snn_free_views(const SnnDevice *device, SnnView *views);
+bool snn_load_data(SnnNetwork *network);
+void snn_free_network(SnnNetwork *network);
+
+/* ---- tiles.c ---- */
+
+/* A strip is where one channel's cells for one run of a population start, counted as [tile][cell]. */
+typedef struct {
+    uint32_t channel, tile, cell;
+    uint32_t first, count; /* neurons, of this rank */
+} SnnStrip;
+
+bool snn_assign_runs(SnnNetwork *network);
+void snn_visit_strips(const SnnNetwork *network, void (*visit)(void *state, SnnStrip strip), void *state);
+/* Where in the rings the strip's sums that are due in `delay` steps begin, in words of 32 bits. */
+uint64_t snn_word_of_strip(const SnnDevice *device, SnnStrip strip, uint64_t delay);
+
+/* ---- lists.c, synapses.c, rewiring.c ---- */
+
+bool snn_sort_lists(SnnNetwork *network);
+bool snn_sort_timetables(SnnNetwork *network);
+bool snn_build_synapses(SnnNetwork *network);
+bool snn_size_synapses(SnnNetwork *network);
+bool snn_arrange_synapses(SnnNetwork *network);
+bool snn_rewire(SnnNetwork *network, const SnnRewiringDescription *rewiring);
+
+/* ---- static_table.c, sums.c, rings.c ---- */
+
+/* The sums that were on their way when the static table was taken down. */
+typedef struct {
+    uint32_t slots;
+    double *amounts; /* [delay][tile][cell] */
+    double *largest; /* in size, of each channel */
+    /* A checkpoint has no amounts, but fixes each channel's unit and the fewest words in a cell. */
+    const int *exponents;
+    uint32_t words;
+} SnnPendingSums;
+
+/* At start-up, what is carried has no slots. */
+bool snn_build_static_table(SnnNetwork *network, const SnnPendingSums *pending);
+bool snn_choose_units(SnnNetwork *network, const SnnPendingSums *pending);
+double snn_unit_of(const SnnDevice *device, size_t channel);
+/* These take the sums out of the rings, and put them back in the new units. */
+bool snn_extract_sums(SnnNetwork *network, SnnPendingSums *pending);
+bool snn_insert_sums(SnnNetwork *network, const SnnPendingSums *pending);

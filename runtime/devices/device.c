@@ -1,0 +1,59 @@
+/* What all backends do alike. */
+#include "runtime/devices/device.h"
+#include "runtime/os/host.h"
+
+#include <stdlib.h>
+
+uint32_t snn_choose_knob(SnnDevice *device, SnnKnob knob, uint32_t usual, uint32_t least, uint32_t most) {
+    uint32_t value = device->wanted_knobs[knob] ? device->wanted_knobs[knob] : usual;
+    /* All but tiles are powers of two, or else one of the bounds. */
+    while (knob != SNN_KNOB_TILES && (value & (value - 1)) != 0)
+        value &= value - 1;
+    value = value < least ? least : value > most ? most : value;
+    device->knobs[knob] = (SnnKnobInfo){.value = value, .least = least, .most = most};
+    return value;
+}
+
+bool snn_has_lost_driver(const SnnDevice *device) {
+    return device->has_driver && device->generation != snn_generation();
+}
+
+SnnChunkHeader snn_chunk_header(const SnnDevice *device, const SnnChunkOrder *order) {
+    int64_t slots = device->layout.slots;
+    return (SnnChunkHeader){.first_step = order->first_step,
+                            .end_step = order->first_step + order->steps,
+                            .first_slot = (uint32_t)((order->first_step + slots) % slots)};
+}
+
+SnnLayout snn_layout_of_op(const SnnDevice *device, int side, SnnOp turn) {
+    SnnLayout layout = device->layout;
+    layout.chunk = side * device->chunk_bytes;
+    if (turn.kernel != SNN_TURN_DELIVER) {
+        layout.table = device->table_starts[turn.kernel];
+        layout.first_item = snn_first_item(device, turn.kernel);
+    }
+    layout.epoch = turn.epoch;
+    layout.first_offset = turn.first_offset;
+    layout.end_offset = turn.end_offset;
+    return layout;
+}
+
+SnnRemoteEvents snn_remote_events(const SnnDevice *device, uint32_t epoch) {
+    return (SnnRemoteEvents){(const uint32_t *)device->remote_events.bytes,
+                             device->remote_epoch == epoch ? device->remote_events.length / sizeof(uint32_t) : 0};
+}
+
+int snn_choose_device(const SnnDevice *device, int count) {
+    return device->has_device_index || count == 0 ? device->device_index : (int)(device->local_rank % (uint32_t)count);
+}
+
+void snn_free_device(SnnDevice *device) {
+    snn_device_close(device);
+    snn_end_team_leader(device);
+    snn_buffer_free(&device->injections);
+    snn_buffer_free(&device->remote_events);
+    free(device->arrays);
+    free(device->scalars);
+    free(device->tables);
+    free(device->table_starts);
+}

@@ -1,0 +1,89 @@
+/* The monitor brings what a network records, and the counts of its events, from the device to the host. */
+#pragma once
+
+#include "runtime/build/network.h"
+
+/* The host's threads share a long log of events, each taking one range of its keys. */
+enum { SNN_LOG_PARTS = 8 };
+typedef struct {
+    SnnBuffer room;      /* to sort in */
+    SnnBuffer next_rows; /* a size_t for each recording */
+} SnnLogPart;
+
+typedef struct {
+    SnnBuffer rows;
+    size_t row_count;
+    int64_t first, every, last; /* in steps */
+    uint64_t elements;          /* in a sample */
+    uint64_t own_elements;      /* in the device's copy of one, which is short if its projection is cut */
+    uint64_t shape[SNN_MOST_AXES];
+    size_t rank;
+    void *constant; /* of synapses: their values, or their SnnSynapse */
+} SnnRecorder;
+
+typedef struct {
+    const SnnModelDescription *model;
+    SnnDevice *device;
+    SnnRanks *ranks;
+    SnnNetwork *network;
+    SnnRecorder *recorders;
+    uint64_t *event_counts;        /* the host's copy of the device's rows */
+    uint64_t *remote_event_counts; /* the sums of the other ranks' */
+    SnnBuffer log;                 /* the keys of a chunk's events */
+    SnnLogPart log_parts[SNN_LOG_PARTS];
+    int sorting_threads;
+    SnnReadback next_readback;
+} SnnMonitor;
+
+static inline bool snn_is_periodic(const SnnRecordingDescription *recording) {
+    return recording->kind == SNN_RECORDING_SAMPLES && !recording->is_at_end;
+}
+
+/* ---- recording.c ---- */
+
+bool snn_prepare_recorders(SnnMonitor *monitor);
+void snn_free_monitor(SnnMonitor *monitor);
+/* Shapes the recorders for the present numbers of synapses. */
+void snn_shape_recorders(SnnMonitor *monitor);
+size_t snn_row_bytes(const SnnMonitor *monitor, size_t index);
+void *snn_add_rows(SnnMonitor *monitor, size_t recording, size_t count);
+uint64_t snn_samples_before(const SnnRecorder *recorder, int64_t step);
+/* This rank's synapses, if the recording is of a projection that is cut; or NULL. */
+const SnnBuffer *snn_cut_runs_of(const SnnMonitor *monitor, const SnnRecordingDescription *recording);
+
+/* ---- samples.c: `first` and `count` are rows of the recording's buffer on the device ---- */
+
+/* The bytes that a step may add to the device's buffers. */
+double snn_sample_bytes_per_step(const SnnMonitor *monitor);
+bool snn_place_samples(SnnMonitor *monitor, uint32_t chunk_steps);
+bool snn_collect_samples(SnnMonitor *monitor, const SnnChunkOrder *order);
+void snn_add_samples_to_readback(SnnMonitor *monitor, const SnnChunkOrder *order);
+/* Joins the samples of all ranks on the first. The rows have room for whole samples, and begin with this rank's own. */
+bool snn_complete_samples(SnnMonitor *monitor, size_t index, char *rows, uint64_t count, size_t cell_bytes);
+bool snn_read_samples(SnnMonitor *monitor, size_t index, uint64_t first, uint64_t count, void *rows);
+/* These add rows to the recorder: from the device, or from what was exported. */
+bool snn_fetch_rows(SnnMonitor *monitor, size_t index, uint64_t first, uint64_t count);
+bool snn_add_constant(SnnMonitor *monitor, size_t index, size_t row_count);
+
+/* ---- snapshots.c ---- */
+
+/* Computes the recorded synapses, and those values of theirs that never change. */
+bool snn_export_synapses(SnnMonitor *monitor);
+bool snn_sample_at_end(SnnMonitor *monitor);
+
+/* ---- events.c, event_counts.c ---- */
+
+bool snn_collect_events(SnnMonitor *monitor, const SnnChunkOrder *order, uint32_t count);
+uint64_t snn_event_count_bytes(const SnnDevice *device);
+/* Brings the host's copy of the counts up to date, and pools it. */
+bool snn_read_event_counts(SnnMonitor *monitor);
+/* Learns how many events the other ranks have had. */
+bool snn_sum_event_counts(SnnMonitor *monitor);
+/* The events of one kind, on all ranks. */
+uint64_t snn_count_events(const SnnMonitor *monitor, uint32_t event_counter);
+
+/* ---- readback.c ---- */
+
+void snn_plan_readback(SnnMonitor *monitor, const SnnChunkOrder *order);
+/* A span that does not fit is left out. */
+void snn_add_to_readback(SnnMonitor *monitor, SnnPool pool, uint64_t offset, uint64_t size);

@@ -1,0 +1,46 @@
+/* The stepper takes a network through time, in chunks of steps, and runs the updates that fall due. */
+#pragma once
+
+#include "runtime/record/monitor.h"
+
+typedef struct {
+    const SnnModelDescription *model;
+    SnnDevice *device;
+    SnnRanks *ranks;
+    SnnNetwork *network;
+    SnnMonitor *monitor;
+    uint32_t chunk_steps; /* the most steps in a chunk */
+    uint32_t paced_steps; /* fewer, for ranks whose steps are slow */
+    int64_t stamp_expiry; /* the step at which to erase all stamps, or INT64_MAX */
+    SnnBuffer ops;
+} SnnStepper;
+
+/* ---- stepping.c ---- */
+
+/* Plans the steps and, unless a checkpoint will give its effects, runs what is due at time 0. */
+bool snn_prepare_steps(SnnStepper *stepper, bool is_resuming);
+/* Steps until `end`, or until the caller's `progress` says to stop. */
+bool snn_run_until(SnnStepper *stepper, int64_t end);
+bool snn_run_update(SnnStepper *stepper, const SnnUpdateDescription *update);
+
+/* ---- injections.c ---- */
+
+bool snn_queue_injections(SnnStepper *stepper, size_t population, const uint32_t *ids, size_t count);
+bool snn_erase_stamps(SnnStepper *stepper);
+
+/* ---- chunks.c ---- */
+
+/* Construction needs chunks too, for its failures, but no log. */
+bool snn_place_chunks(SnnDevice *device, uint64_t log_length);
+/* Fits chunks and the backend to the static table. */
+bool snn_plan_steps(SnnStepper *stepper);
+
+/* ---- ops.c ---- */
+
+bool snn_is_update_due(const SnnDevice *device, const SnnUpdateDescription *update, int64_t step);
+/* The next step after which the host itself must run the updates, or INT64_MAX. */
+int64_t snn_next_hosted_update(const SnnDevice *device, int64_t after);
+/* An end for a chunk, no later than `end`, that makes the following chunks repeat it. */
+int64_t snn_align_with_updates(const SnnDevice *device, int64_t first, int64_t end);
+/* The ops stay valid until the next call. */
+bool snn_unroll_schedule(SnnStepper *stepper, const SnnChunkOrder *order, SnnOps *ops);
