@@ -203,7 +203,7 @@ bool snn_choose_units(SnnNetwork *network, const SnnPendingSums *pending) {
     uint64_t cells = (uint64_t)layout->tiles * layout->width;
     Chooser chooser = {
         .network = network,
-        .pending = carried,
+        .pending = pending,
         .channels = snn_allocate(device, network->model->channel_count, sizeof(Channel)),
         .copy.layout = *layout,
         .bytes = sizeof(SnnSurvey) + (cells >> layout->run_shift) * sizeof(double) + 2 * cells * sizeof(uint64_t),
