@@ -17,6 +17,28 @@ static void order_equations(Coupled *coupled) {
                 LIST_PUSH(system->builder->arena, &coupled->equations, &system->equations[i]);
 }
 
+static void find_followers(Coupled *coupled) {
+    const System *system = coupled->system;
+    const ThresholdList *thresholds = &system->dynamics->thresholds;
+    for (bool has_changed = true; has_changed;) {
+        has_changed = false;
+        for (size_t i = 0; i < coupled->equations.count; i++) {
+            Equation *equation = coupled->equations.items[i];
+            int before = equation->follows_spike + equation->follows_reset;
+            for (size_t k = 0; equation->method == METHOD_ROSENBROCK && k < thresholds->count; k++) {
+                bool is_own = thresholds->items[k].state == equation->member->state;
+                equation->follows_spike |= is_own && thresholds->items[k].is_spike;
+                equation->follows_reset |= is_own && thresholds->items[k].drops_overshoot;
+            }
+            for (size_t k = 0; k < equation->reads.count; k++) {
+                equation->follows_spike |= system->equations[equation->reads.items[k]].follows_spike;
+                equation->follows_reset |= system->equations[equation->reads.items[k]].follows_reset;
+            }
+            has_changed |= equation->follows_spike + equation->follows_reset != before;
+        }
+    }
+}
+
 /* The parabola that has an exact variable's first value, its last and its mean. */
 static Expression *interpolate(const Coupled *coupled, const Equation *input) {
     System *system = coupled->system;
@@ -131,6 +153,7 @@ Coupled gather_coupled(System *system) {
         return coupled;
     coupled.derivatives = ARENA_ARRAY(builder->arena, Expression *, coupled.equations.count);
     coupled.magnitudes = ARENA_ARRAY(builder->arena, Expression *, coupled.equations.count);
+    find_followers(&coupled);
     find_derivatives(&coupled);
     find_jacobian(&coupled);
     return coupled;

@@ -12,14 +12,15 @@ typedef struct {
 
 typedef LIST(Integrator) IntegratorList;
 
-/* An event that reads a var in its condition, and assigns to it. */
+/* A var that the condition of an event, or of an `if` in `on step`, reads. */
 typedef struct {
     const Array *state;
-    Expression *condition;
+    Expression *condition; /* NULL unless the event assigns to the var, and can be tested early */
     bool is_spike;
-} EventReset;
+    bool drops_overshoot; /* it is a spike, and the var's new value does not come from its old one */
+} Threshold;
 
-typedef LIST(EventReset) ResetList;
+typedef LIST(Threshold) ThresholdList;
 
 /* The equations of a group, or of one of its guests. */
 typedef struct {
@@ -31,7 +32,7 @@ typedef struct {
     SourceSpan method_span;
     Expression *is_held;  /* whether the neuron is held in this step; NULL if it never is */
     Expression *interval; /* if not NULL, the time to advance by in place of dt; the system must be wholly exact */
-    ResetList resets;
+    ThresholdList thresholds;
 } Dynamics;
 
 /* Leaves statements at the end of `block`, and gives the method of each equation. Reports one that a stated method

@@ -25,21 +25,38 @@ static Expression *mean_of_draw(Builder *builder, const Expression *draw) {
     return build_int(builder, 0);
 }
 
+static bool is_zero(const Expression *expression) {
+    return is_literal(expression) && is_real(expression->type) && expression->literal.real == 0;
+}
+
+/* A product with a mean of 0 goes, so that its other factor cannot make the drift nonlinear, or NaN at a stage. */
 static Expression *replace_draws(Rewriter *rewriter, Expression *expression) {
     if (expression->level < LEVEL_STEP)
         return expression;
-    expression = rewrite_operands(rewriter, expression);
-    return expression->kind == EXPRESSION_DRAW ? mean_of_draw(rewriter->builder, expression) : expression;
+    Expression *mean = rewrite_operands(rewriter, expression);
+    if (mean->kind == EXPRESSION_DRAW)
+        return mean_of_draw(rewriter->builder, mean);
+    if (mean == expression || mean->kind != EXPRESSION_OPERATION)
+        return mean;
+    bool is_product = mean->operation == OPERATION_MULTIPLY;
+    if ((is_product || mean->operation == OPERATION_DIVIDE) && is_zero(mean->operands[0]))
+        return mean->operands[0];
+    return is_product && is_zero(mean->operands[1]) ? mean->operands[1] : mean;
 }
 
-static bool is_linear_in_operands(const Expression *expression) {
+static bool is_plain_factor(Splitter *splitter, Expression *factor) {
+    return rewrite(splitter->means, factor) == factor && rewrite(&splitter->starts->rewriter, factor) == factor;
+}
+
+static bool is_linear_in_operands(Splitter *splitter, const Expression *expression) {
     if (expression->kind != EXPRESSION_OPERATION)
         return false;
     Operation operation = expression->operation;
-    if (operation == OPERATION_MULTIPLY && is_fixed_at(expression->operands[0], LEVEL_ELEMENT))
+    if ((operation == OPERATION_MULTIPLY || operation == OPERATION_SELECT) &&
+        is_plain_factor(splitter, expression->operands[0]))
         return true;
     if (operation == OPERATION_MULTIPLY || operation == OPERATION_DIVIDE)
-        return is_fixed_at(expression->operands[1], LEVEL_ELEMENT);
+        return is_plain_factor(splitter, expression->operands[1]);
     return operation == OPERATION_ADD || operation == OPERATION_SUBTRACT || operation == OPERATION_NEGATE;
 }
 
@@ -49,7 +66,7 @@ static Expression *split(Rewriter *rewriter, Expression *term) {
     Expression *drift = rewrite(splitter->means, term);
     if (drift == term || rewrite(&splitter->starts->rewriter, term) == term)
         return term;
-    if (is_linear_in_operands(term))
+    if (is_linear_in_operands(splitter, term))
         return rewrite_operands(rewriter, term);
     return build_add(builder, drift, rewrite(&splitter->starts->rewriter, build_subtract(builder, term, drift)));
 }

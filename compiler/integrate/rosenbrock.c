@@ -24,11 +24,11 @@ static const double ERROR_WEIGHTS[STAGES] = {0.2777499476582923, -1.403239895175
 
 /* The error of order two, which is several times the true one, may be the sum of:
  * - a part of the change, which keeps a postsynaptic potential accurate however small it is;
- * - a part of the value, or a large part of an excursion: what the change exceeds a small part of the value by. A spike
- *   is one, and its timing is far more accurate than its shape;
+ * - a part of the value or, in what makes the spike, a large part of an excursion: what the change exceeds a small part
+ *   of the value by. A spike's timing is far more accurate than its shape;
  * - a part of the derivative's terms, so that their rounding calls for no sub-steps at an equilibrium near 0. */
 static const double OF_CHANGE = 0.02, OF_VALUE = 1e-5, OF_EXCURSION = 0.08, SMALL_CHANGE = 0.01, OF_TERMS = 2e-6;
-static const double SMALLEST_TOLERANCE = 1e-30;
+static const double OF_CHANGE_WITHOUT_SPIKE = 0.005, SMALLEST_TOLERANCE = 1e-30;
 
 typedef struct {
     const Coupled *coupled;
@@ -100,6 +100,17 @@ static void factor_matrix(Stages *stages, Replacer *start) {
             matrix.entries[k] = keep(system, stages->block, "factor", matrix.entries[k]);
 }
 
+/* A later stage is a trial, and may leave a table that the solution stays in. It then gets 0, and shows an error. */
+static Expression *drop_checks(Rewriter *rewriter, Expression *expression) {
+    if (!expression->may_fail || is_fixed_at(expression, LEVEL_ELEMENT))
+        return expression;
+    expression = rewrite_operands(rewriter, expression);
+    if (expression->kind != EXPRESSION_CHECK)
+        return expression;
+    return build_select(rewriter->builder, expression->operands[CHECK_CONDITION], expression->operands[CHECK_VALUE],
+                        build_convert(rewriter->builder, expression->type, build_int(rewriter->builder, 0)));
+}
+
 /* Gives gamma h f. */
 static Expression **take_stage(Stages *stages, int stage, Replacer *variables) {
     const Coupled *coupled = stages->coupled;
@@ -108,8 +119,10 @@ static Expression **take_stage(Stages *stages, int stage, Replacer *variables) {
     Expression **pushes = new_vector(coupled), **solution = new_vector(coupled);
     size_t n = coupled->equations.count;
     Expression **tightened = new_vector(coupled);
+    Rewriter unchecked = new_rewriter(builder, drop_checks);
     for (size_t i = 0; i < n; i++) {
-        pushes[i] = build_multiply(builder, rewrite(&variables->rewriter, coupled->derivatives[i]), stages->steps[i]);
+        Expression *derivative = stage == 0 ? coupled->derivatives[i] : rewrite(&unchecked, coupled->derivatives[i]);
+        pushes[i] = build_multiply(builder, rewrite(&variables->rewriter, derivative), stages->steps[i]);
         tightened[i] = rewrite(&system->tightener, pushes[i]);
     }
     gather_divisions(builder, stages->block, tightened, n);
@@ -137,12 +150,13 @@ static Expression *tolerance_of(const Stages *stages, size_t i, Expression *chan
                *motion = build_max(builder, size_of(builder, change), predicted);
     Expression *pivot = size_of(builder, stages->factors.entries[i * stages->factors.size + i]);
     Expression *rounding = build_multiply(builder, terms, build_multiply(builder, stages->steps[i], pivot));
-    Expression *sum = build_add(builder, build_real(builder, SMALLEST_TOLERANCE), scaled(builder, motion, OF_CHANGE));
-    Expression *value = size_of(builder, stages->bases[i]);
+    bool spikes = stages->coupled->equations.items[i]->follows_spike;
+    Expression *sum = build_add(builder, build_real(builder, SMALLEST_TOLERANCE),
+                                scaled(builder, motion, spikes ? OF_CHANGE : OF_CHANGE_WITHOUT_SPIKE));
+    Expression *value = size_of(builder, stages->bases[i]), *slack = scaled(builder, value, OF_VALUE);
     Expression *excursion = build_subtract(builder, build_min(builder, motion, scaled(builder, predicted, 2)),
                                            scaled(builder, value, SMALL_CHANGE));
-    sum = build_add(builder, sum,
-                    build_max(builder, scaled(builder, value, OF_VALUE), scaled(builder, excursion, OF_EXCURSION)));
+    sum = build_add(builder, sum, spikes ? build_max(builder, slack, scaled(builder, excursion, OF_EXCURSION)) : slack);
     return build_add(builder, sum, scaled(builder, rounding, OF_TERMS / GAMMA));
 }
 

@@ -9,6 +9,7 @@
 
 /* Time constants, in steps. A stated method keeps its plain arithmetic for longer. */
 enum { LONGEST_PLAIN = 500, LONGEST_PLAIN_STATED = 5000 };
+enum { TYPICAL_INTERVAL = 100 };                /* between events, in steps */
 static const double SMALLEST_PLAIN_JUMP = 1e-4; /* as a part of the var */
 static const double TYPICAL_VALUE = 0.618;      /* of order 1, and no formula's root */
 
@@ -16,7 +17,9 @@ static const double TYPICAL_VALUE = 0.618;      /* of order 1, and no formula's 
 typedef struct {
     const Member *member;
     Expression *accumulates, *forgets;
-    LIST(const Array *) reads; /* of its equation */
+    Expression *forgets_if_reset; /* by an event of its neuron */
+    bool is_written_by_others;    /* by the update of another group */
+    LIST(const Array *) reads;    /* of its equation */
     const Array *visitor;
 } Evidence;
 
@@ -31,7 +34,7 @@ static Evidence *evidence_of(Slowness *slowness, const Array *state) {
 
 Slowness new_slowness(Builder *builder, const Model *model) {
     Map empty = {.arena = builder->arena};
-    return (Slowness){builder, model, empty, empty, empty};
+    return (Slowness){builder, model, empty, empty};
 }
 
 /* A literal stands first, where it is folded. */
@@ -60,6 +63,12 @@ typedef struct {
     Map passages;
 } Tracer;
 
+const Array *cell_of(const Expression *expression) {
+    if (expression->kind == EXPRESSION_FOREIGN && expression->foreign->relation == RELATION_SAME)
+        expression = expression->foreign->value;
+    return expression->kind == EXPRESSION_OWN ? expression->array : NULL;
+}
+
 bool passes_operand_on(const Expression *expression, int index) {
     if (expression->kind != EXPRESSION_OPERATION || !is_real(expression->type))
         return false;
@@ -68,6 +77,7 @@ bool passes_operand_on(const Expression *expression, int index) {
     case OPERATION_SUBTRACT:
     case OPERATION_NEGATE:
     case OPERATION_MULTIPLY:
+    case OPERATION_ABS:
     case OPERATION_MIN:
     case OPERATION_MAX: return true;
     case OPERATION_DIVIDE:
@@ -133,7 +143,7 @@ static Passage trace_operation(Tracer *tracer, const Expression *expression) {
 
 static Passage trace(Tracer *tracer, Expression *expression) {
     Slowness *slowness = tracer->slowness;
-    if (expression->kind == EXPRESSION_OWN && expression->array == tracer->state)
+    if (cell_of(expression) == tracer->state)
         return (Passage){build_real(slowness->builder, 1), false};
     Passage *passage = map_get_pointer(&tracer->passages, expression);
     if (passage || is_fixed_at(expression, LEVEL_ELEMENT))
@@ -146,8 +156,6 @@ static Passage trace(Tracer *tracer, Expression *expression) {
         *passage = trace(tracer, value);
     else if (expression->kind == EXPRESSION_OPERATION)
         *passage = trace_operation(tracer, expression);
-    if (value && passage->factor)
-        map_put_pointer(&slowness->carrying_locals, expression->variable, value);
     return *passage;
 }
 
@@ -160,9 +168,8 @@ static Passage passage_of(Slowness *slowness, const Array *state, Expression *ex
 typedef struct {
     Rewriter rewriter;
     const Slowness *slowness;
-    const Array *state;
-    double value;     /* of that state */
-    bool keeps_fixed; /* otherwise the result is a literal: params have their defaults */
+    const Array *state; /* counts with its first value even if it has an equation */
+    bool keeps_fixed;   /* otherwise the result is a literal: params have their defaults */
 } Estimator;
 
 static Expression *default_of(const Estimator *estimator, const Array *scalar) {
@@ -173,6 +180,23 @@ static Expression *default_of(const Estimator *estimator, const Array *scalar) {
     return NULL;
 }
 
+static Expression *estimate(Rewriter *rewriter, Expression *expression);
+
+/* Of a var's size, from its first value. */
+static double typical_value(const Slowness *slowness, const Member *member) {
+    Estimator estimator = {new_rewriter(slowness->builder, estimate), slowness, .keeps_fixed = false};
+    const Expression *first = rewrite(&estimator.rewriter, member->initial);
+    return is_literal(first) && isnormal(first->literal.real) ? first->literal.real : TYPICAL_VALUE;
+}
+
+static Expression *estimate_cell(const Estimator *estimator, const Array *state) {
+    const Evidence *evidence = map_get_pointer(&estimator->slowness->evidence, state);
+    const Member *member = evidence && is_real(state->type) ? evidence->member : NULL;
+    return member && (state == estimator->state || !member->derivative)
+               ? build_real(estimator->rewriter.builder, typical_value(estimator->slowness, member))
+               : NULL;
+}
+
 static Expression *estimate(Rewriter *rewriter, Expression *expression) {
     const Estimator *estimator = (Estimator *)rewriter;
     Builder *builder = rewriter->builder;
@@ -180,25 +204,28 @@ static Expression *estimate(Rewriter *rewriter, Expression *expression) {
         return expression;
     Expression *known = NULL;
     if (expression->kind == EXPRESSION_OPERATION)
-        return rewrite_operands(rewriter, expression);
+        return expression->operation == OPERATION_SUBTRACT && expression->type == TYPE_INT &&
+                       expression->level == LEVEL_STEP
+                   ? build_int(builder, TYPICAL_INTERVAL)
+                   : rewrite_operands(rewriter, expression);
     if (expression->kind == EXPRESSION_CHECK)
         known = expression->operands[CHECK_VALUE];
     else if (expression->kind == EXPRESSION_VARIABLE)
         known = map_get_pointer(&estimator->slowness->locals, expression->variable);
     else if (expression->kind == EXPRESSION_SCALAR)
         known = default_of(estimator, expression->array);
-    else if (expression->kind == EXPRESSION_OWN && expression->array == estimator->state)
-        known = build_real(builder, estimator->value);
+    else if (cell_of(expression))
+        known = estimate_cell(estimator, cell_of(expression));
     if (known)
         return rewrite(rewriter, known);
     return is_real(expression->type) ? build_real(builder, TYPICAL_VALUE)
                                      : build_whole(builder, expression->type, expression->type != TYPE_BOOL);
 }
 
-static double estimate_number(const Slowness *slowness, Expression *expression, const Array *state, double value) {
-    Estimator estimator = {new_rewriter(slowness->builder, estimate), slowness, state, value, false};
-    Expression *number = rewrite(&estimator.rewriter, expression);
-    return is_literal(number) ? number->literal.real : NAN;
+/* Gives an expression of params. */
+static Expression *estimate_for(const Slowness *slowness, Expression *expression, const Array *state) {
+    Estimator estimator = {new_rewriter(slowness->builder, estimate), slowness, state, true};
+    return rewrite(&estimator.rewriter, expression);
 }
 
 /* ---- Equations ---- */
@@ -228,14 +255,18 @@ static Expression *is_slow_as_stated(Slowness *slowness, const Member *member) {
     Builder *builder = slowness->builder;
     Expression *slope =
         differentiate(&(Differentiator){builder, member->state, {.arena = builder->arena}}, member->derivative);
-    if (!slope) {
-        Mentions mentions = mentions_of_expression(builder->arena, member->derivative);
-        return build_bool(builder,
-                          !is_mentioned(&mentions, member->state) && !leads_to(slowness, member->state, member->state));
-    }
-    Estimator estimator = {new_rewriter(builder, estimate), slowness, .keeps_fixed = true};
-    return is_rate_below(builder, scaled(builder, rewrite(&estimator.rewriter, slope), slowness->model->dt),
-                         LONGEST_PLAIN_STATED);
+    Expression *rate = estimate_for(slowness, slope ? slope : member->derivative, NULL);
+    Expression *is_slow = is_rate_below(builder, scaled(builder, rate, slowness->model->dt), LONGEST_PLAIN_STATED);
+    if (slope)
+        return is_slow;
+    Mentions mentions = mentions_of_expression(builder->arena, member->derivative);
+    if (is_mentioned(&mentions, member->state))
+        return build_bool(builder, false);
+    if (leads_to(slowness, member->state, member->state))
+        return is_slow;
+    /* A perfect integrator never forgets of itself. */
+    evidence_of(slowness, member->state)->forgets_if_reset = build_not(builder, is_slow);
+    return build_bool(builder, true);
 }
 
 void note_equations(Slowness *slowness, MemberList members, Method method) {
@@ -264,25 +295,33 @@ void note_equations(Slowness *slowness, MemberList members, Method method) {
 
 /* ---- Statements ---- */
 
-static bool is_tiny_jump(const Slowness *slowness, const Member *member, Expression *value) {
-    double before = estimate_number(slowness, member->initial, NULL, 0);
-    before = before != 0 ? before : TYPICAL_VALUE;
-    double jump = fabs(estimate_number(slowness, value, member->state, before) - before);
-    return jump > 0 && jump < SMALLEST_PLAIN_JUMP * fabs(before);
+static Expression *is_tiny_jump(const Slowness *slowness, const Member *member, Expression *value) {
+    Builder *builder = slowness->builder;
+    double before = typical_value(slowness, member);
+    Expression *jump =
+        build_unary(builder, OPERATION_ABS,
+                    build_subtract(builder, estimate_for(slowness, value, member->state), build_real(builder, before)));
+    if (jump->may_fail)
+        return build_bool(builder, true);
+    return join(builder, OPERATION_AND, build_less(builder, build_real(builder, 0), jump),
+                build_less(builder, jump, build_real(builder, SMALLEST_PLAIN_JUMP * fabs(before))));
 }
 
-static void note_assignment(Slowness *slowness, const Array *state, Expression *value, Pace pace) {
+static void note_assignment(Slowness *slowness, const Expression *target, Expression *value, Pace pace) {
     Builder *builder = slowness->builder;
-    Evidence *evidence = evidence_of(slowness, state);
-    Passage passage = passage_of(slowness, state, value, false);
+    Evidence *evidence = evidence_of(slowness, cell_of(target));
+    Passage passage = passage_of(slowness, cell_of(target), value, false);
     Expression *lasts = build_bool(builder, false);
-    if (passage.factor && pace == PACE_EVENTS)
-        lasts = build_bool(builder, evidence->member && is_tiny_jump(slowness, evidence->member, value));
-    else if (passage.factor)
+    if (passage.factor && pace < PACE_OWN_EVENTS)
         lasts = is_rate_below(builder, build_subtract(builder, passage.factor, build_real(builder, 1)), LONGEST_PLAIN);
+    else if (passage.factor && evidence->member)
+        lasts = is_tiny_jump(slowness, evidence->member, value);
+    evidence->is_written_by_others |= target->kind == EXPRESSION_FOREIGN;
     evidence->accumulates = join(builder, OPERATION_OR, evidence->accumulates, lasts);
     if (pace == PACE_EVERY_STEP)
         evidence->forgets = join(builder, OPERATION_OR, evidence->forgets, build_not(builder, lasts));
+    if (pace == PACE_OWN_EVENTS)
+        evidence->forgets = join(builder, OPERATION_OR, evidence->forgets, evidence->forgets_if_reset);
 }
 
 void note_code(Slowness *slowness, Block code, Pace pace) {
@@ -291,8 +330,8 @@ void note_code(Slowness *slowness, Block code, Pace pace) {
         Expression *const *operands = statement->operands;
         if (statement->kind == STATEMENT_DECLARE)
             map_put_pointer(&slowness->locals, statement->variable, operands[0]);
-        if (statement->kind == STATEMENT_ASSIGN && operands[0]->kind == EXPRESSION_OWN && is_real(operands[0]->type))
-            note_assignment(slowness, operands[0]->array, operands[1], pace);
+        if (statement->kind == STATEMENT_ASSIGN && cell_of(operands[0]) && is_real(operands[0]->type))
+            note_assignment(slowness, operands[0], operands[1], pace);
         if (statement->kind == STATEMENT_DELIVER && statement->destination->member->state)
             evidence_of(slowness, statement->destination->member->state)->accumulates =
                 build_bool(slowness->builder, true);
@@ -306,6 +345,9 @@ Expression *is_slow(Slowness *slowness, const Member *member) {
     const Evidence *evidence = evidence_of(slowness, member->state);
     if (!evidence->accumulates)
         return build_bool(builder, false);
-    return join(builder, OPERATION_AND, evidence->accumulates,
-                evidence->forgets ? build_not(builder, evidence->forgets) : NULL);
+    Expression *is_slow = join(builder, OPERATION_AND, evidence->accumulates,
+                               evidence->forgets ? build_not(builder, evidence->forgets) : NULL);
+    /* What all elements share, or another group writes, cannot depend on one of them. */
+    bool is_for_all = member->state->grain != GRAIN_EACH || evidence->is_written_by_others;
+    return is_for_all && !is_fixed_at(is_slow, LEVEL_GROUP) ? build_bool(builder, true) : is_slow;
 }

@@ -1,5 +1,5 @@
-/* Moves the time on within a step. What switches with the time does so between steps: a comparison or a remainder is
- * taken in the middle of the step, and what counts steps or picks an element at its start. */
+/* Moves the time on within a step. What switches with the time does so between steps: a comparison is taken in
+ * the middle of the step, and what counts steps or picks an element at its start. */
 #include "compiler/integrate/system.h"
 
 typedef enum { AT_STAGE, AT_MIDDLE, AT_START } Moment;
@@ -77,6 +77,17 @@ static bool is_clock(const Model *model, const Expression *expression) {
            is_literal(factor) && factor->literal.real == model->dt;
 }
 
+/* A remainder wraps between steps, and runs on within them. */
+static Expression *shift_remainder(Shifter *shifter, Expression *remainder) {
+    Builder *builder = shifter->rewriter.builder;
+    Expression *middle = rewrite(shifter->middle, remainder), *dividend = remainder->operands[0];
+    if (middle == remainder)
+        return remainder;
+    Expression *lead = build_subtract(builder, rewrite(&shifter->rewriter, dividend), middle->operands[0]);
+    return build_max(builder, build_add(builder, middle, lead),
+                     build_min(builder, middle->operands[1], build_real(builder, 0)));
+}
+
 static Expression *shift(Rewriter *rewriter, Expression *expression) {
     Shifter *shifter = (Shifter *)rewriter;
     if (expression->level < LEVEL_STEP)
@@ -87,8 +98,11 @@ static Expression *shift(Rewriter *rewriter, Expression *expression) {
                                                          : moment_of(expression);
     if (moment == AT_START)
         return expression;
-    return moment == AT_MIDDLE && shifter->middle ? rewrite(shifter->middle, expression)
-                                                  : rewrite_operands(rewriter, expression);
+    if (moment == AT_STAGE || !shifter->middle)
+        return rewrite_operands(rewriter, expression);
+    return is_operation(expression, OPERATION_MODULO) || is_operation(expression, OPERATION_GRID_MODULO)
+               ? shift_remainder(shifter, expression)
+               : rewrite(shifter->middle, expression);
 }
 
 Expression *at_stage_time(const System *system, Expression *expression, Expression *fraction) {

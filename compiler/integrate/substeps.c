@@ -5,6 +5,8 @@
 /* No sub-step is shorter than the rest of the step, divided by the attempts that are left. */
 enum { MOST_ATTEMPTS = 256 };
 enum { BISECTIONS = 4 };
+/* With more equations, a second copy of the attempt takes a C compiler too long, so the loop takes every step. */
+enum { MOST_TRIED_APART = 24 };
 
 static const double FIRST_LENGTH = 0.5, SAFETY = 0.8, MOST_SHRINKING = 0.2, MOST_GROWTH = 4;
 
@@ -27,23 +29,41 @@ static Expression *growth_of(const Coupled *coupled, const Attempt *attempt) {
     return build_select(builder, build_less(builder, least, growth), growth, least);
 }
 
-/* Whether an event would reset a variable after `progress` and a part of `changes`. Both may be NULL. */
-static Expression *would_reset(const Coupled *coupled, bool counts_only_spikes, Expression *const *progress,
+/* Whether an event would reset a variable after `progress` and a part of `changes`. Both may be NULL. All else is as at
+ * the end of the step, where the event is tested. */
+static Expression *would_reset(const Coupled *coupled, bool must_drop_overshoot, Expression *const *progress,
                                Expression *const *changes, Expression *part) {
-    Builder *builder = coupled->system->builder;
+    const System *system = coupled->system;
+    Builder *builder = system->builder;
     Replacer then = new_replacer(builder);
+    Variable *time = system->model->builtins.time, *step = system->model->builtins.step;
+    map_put_pointer(&then.values, time, build_add(builder, build_variable(builder, time), system->dt));
+    map_put_pointer(&then.values, step, build_add(builder, build_variable(builder, step), build_int(builder, 1)));
+    for (size_t i = 0; i < system->count; i++) {
+        const Equation *equation = &system->equations[i];
+        if (equation->method != METHOD_ROSENBROCK)
+            map_put_pointer(&then.values, equation->member->state,
+                            build_add(builder, equation->value, unless_held(system, equation, equation->change)));
+    }
+    Map moving = {.arena = builder->arena};
     for (size_t i = 0; i < coupled->equations.count; i++) {
-        const Equation *equation = coupled->equations.items[i];
-        Expression *change = add_parts(builder, progress ? progress[i] : NULL,
-                                       changes ? build_multiply(builder, changes[i], part) : NULL);
-        if (equation->method == METHOD_ROSENBROCK)
-            map_put_pointer(&then.values, equation->member->state, add_parts(builder, equation->value, change));
+        Equation *equation = coupled->equations.items[i];
+        if (equation->method != METHOD_ROSENBROCK)
+            continue;
+        Expression *change = changes && equation->follows_reset ? build_multiply(builder, changes[i], part)
+                             : changes                          ? changes[i]
+                                                                : NULL;
+        change = add_parts(builder, progress ? progress[i] : NULL, change);
+        map_put_pointer(&then.values, equation->member->state, add_parts(builder, equation->value, change));
+        map_put_pointer(&moving, equation->member->state, equation);
     }
     Expression *is_due = build_bool(builder, false);
-    const ResetList *resets = &coupled->system->dynamics->resets;
-    for (size_t k = 0; k < resets->count; k++)
-        if (map_get_pointer(&then.values, resets->items[k].state) && (resets->items[k].is_spike || !counts_only_spikes))
-            is_due = build_or(builder, is_due, rewrite(&then.rewriter, resets->items[k].condition));
+    for (size_t k = 0; k < system->dynamics->thresholds.count; k++) {
+        const Threshold *threshold = &system->dynamics->thresholds.items[k];
+        if (threshold->condition && map_get_pointer(&moving, threshold->state) &&
+            (threshold->drops_overshoot || !must_drop_overshoot))
+            is_due = build_or(builder, is_due, rewrite(&then.rewriter, threshold->condition));
+    }
     return is_due;
 }
 
@@ -67,7 +87,8 @@ static Expression *end_at_spike(const Coupled *coupled, Block *block, Expression
     part = build_min(builder, build_add(builder, part, build_real(builder, 1.0 / (1 << BISECTIONS))),
                      build_real(builder, 1));
     for (size_t i = 0; i < coupled->equations.count; i++)
-        changes[i] = keep(system, block, "taken", build_multiply(builder, changes[i], part));
+        if (coupled->equations.items[i]->follows_reset)
+            changes[i] = keep(system, block, "taken", build_multiply(builder, changes[i], part));
     return spikes;
 }
 
@@ -103,7 +124,6 @@ static void append_substeps(const Loop *loop, Block *outer) {
     Builder *builder = system->builder;
     Block *block = append_for(builder, outer, new_counter(builder, "attempt"), build_int(builder, 0),
                               build_int(builder, MOST_ATTEMPTS));
-    outer->items[outer->count - 1]->is_rare = true;
     append_statement(builder, append_if(builder, block, loop->is_done), STATEMENT_BREAK, 0, NULL);
     Expression *rest = build_subtract(builder, build_real(builder, 1), loop->passed);
     Expression *parts = build_unary(builder, OPERATION_CEIL, build_divide(builder, rest, loop->wanted));
@@ -115,24 +135,51 @@ static void append_substeps(const Loop *loop, Block *outer) {
     append_assign(builder, block, loop->wanted, wanted);
 }
 
+/* The sub-steps may end early at a spike. What does not depend on it keeps the whole step, where that was accurate. */
+static void keep_whole_step(const Coupled *coupled, const Attempt *whole) {
+    Builder *builder = coupled->system->builder;
+    Expression *is_accurate = build_bool(builder, true);
+    bool can_end_early = false;
+    for (size_t i = 0; i < coupled->equations.count; i++) {
+        can_end_early |= coupled->equations.items[i]->follows_reset;
+        if (!coupled->equations.items[i]->follows_spike)
+            is_accurate = build_and(builder, is_accurate, build_less(builder, whole->errors[i], whole->tolerances[i]));
+    }
+    for (size_t i = 0; can_end_early && i < coupled->equations.count; i++) {
+        Equation *equation = coupled->equations.items[i];
+        if (equation->method == METHOD_ROSENBROCK && !equation->follows_spike)
+            equation->change = build_select(builder, is_accurate, whole->changes[i], equation->change);
+    }
+}
+
 void integrate_by_rosenbrock(System *system) {
     Builder *builder = system->builder;
     Block *block = system->block;
     Coupled coupled = gather_coupled(system);
-    if (coupled.equations.count == 0)
+    size_t count = coupled.equations.count;
+    if (count == 0)
         return;
+    bool is_apart = count <= MOST_TRIED_APART;
     Expression *zero = build_real(builder, 0);
-    Attempt whole = attempt_substep(&coupled, block, zero, build_real(builder, 1), NULL);
-    end_at_spike(&coupled, block, NULL, whole.changes);
-    Loop loop = {&coupled, whole.changes, .is_done = whole.is_accurate};
-    for (size_t i = 0; i < coupled.equations.count; i++) {
-        loop.progress[i] =
-            keep(system, block, "progress", build_select(builder, whole.is_accurate, whole.changes[i], zero));
-        if (coupled.equations.items[i]->method == METHOD_ROSENBROCK)
-            coupled.equations.items[i]->change = loop.progress[i];
+    Attempt whole = {0};
+    if (is_apart) {
+        whole = attempt_substep(&coupled, block, zero, build_real(builder, 1), NULL);
+        end_at_spike(&coupled, block, NULL, whole.changes);
     }
+    Loop loop = {&coupled, ARENA_ARRAY(builder->arena, Expression *, count),
+                 .is_done = is_apart ? whole.is_accurate
+                                     : append_temporary(builder, block, "is_done", build_bool(builder, false))};
+    for (size_t i = 0; i < count; i++)
+        loop.progress[i] = keep(system, block, "progress",
+                                is_apart ? build_select(builder, whole.is_accurate, whole.changes[i], zero) : zero);
     loop.passed = append_temporary(builder, block, "passed", zero);
-    loop.wanted = append_temporary(builder, block, "wanted", build_real(builder, FIRST_LENGTH));
+    loop.wanted = append_temporary(builder, block, "wanted", build_real(builder, is_apart ? FIRST_LENGTH : 1));
     loop.attempts_left = append_temporary(builder, block, "attempts_left", build_real(builder, MOST_ATTEMPTS));
     append_substeps(&loop, block);
+    block->items[block->count - 1]->is_rare = is_apart;
+    for (size_t i = 0; i < count; i++)
+        if (coupled.equations.items[i]->method == METHOD_ROSENBROCK)
+            coupled.equations.items[i]->change = loop.progress[i];
+    if (is_apart)
+        keep_whole_step(&coupled, &whole);
 }

@@ -17,6 +17,9 @@ typedef struct {
     bool needs_mean;
     Expression *mean_change; /* the mean over the step, less the value at its start */
     bool is_copied;          /* the Rosenbrock method integrates it too, for its own use */
+    /* Of an equation of the Rosenbrock method, whose variable is, or depends on, one that: */
+    bool follows_spike; /* the spike's condition reads */
+    bool follows_reset; /* the spike overwrites too */
 } Equation;
 
 typedef struct {

@@ -140,33 +140,60 @@ static void drop_idle_inputs(const Neuron *neuron) {
     }
 }
 
-/* A condition that reads the time, a draw or a timetable has no value yet. */
-static bool reads_only_vars(const Neuron *neuron, const Mentions *condition) {
-    const Builtins *builtins = &neuron->lowering->model->builtins;
-    for (size_t i = 0; i < neuron->population->timetables.count; i++)
-        if (is_mentioned(condition, neuron->population->timetables.items[i]->is_due))
-            return false;
-    return !condition->draws_in_steps && !is_mentioned(condition, builtins->time) &&
-           !is_mentioned(condition, builtins->step);
+/* Timetables are looked up after the equations. */
+static bool reads_timetable(const Population *population, const Mentions *condition) {
+    for (size_t i = 0; i < population->timetables.count; i++)
+        if (is_mentioned(condition, population->timetables.items[i]->is_due))
+            return true;
+    return false;
 }
 
-static ResetList list_resets(const Neuron *neuron) {
+/* Whether the first new value of the var is made without its old one, directly or through locals. */
+static bool overwrites(Arena *arena, Block body, const Array *state) {
+    Mentions sources = new_mentions(arena);
+    for (size_t i = body.count; i-- > 0;) {
+        const Statement *statement = body.items[i];
+        Expression *const *operands = statement->operands;
+        if (statement->kind == STATEMENT_ASSIGN && operands[0]->kind == EXPRESSION_OWN && operands[0]->array == state)
+            sources = mentions_of_expression(arena, operands[1]);
+        else if (statement->kind == STATEMENT_DECLARE && is_mentioned(&sources, statement->variable))
+            note_expression(&sources, operands[0]);
+    }
+    return !is_mentioned(&sources, state);
+}
+
+static void add_thresholds(const Neuron *neuron, ThresholdList *thresholds, Expression *condition, Block body,
+                           bool is_spike) {
     Lowering *lowering = neuron->lowering;
     Builder *builder = lowering->builder;
-    ResetList resets = {0};
-    for (size_t i = 0; i < neuron->population->events.count; i++) {
-        const Event *event = neuron->population->events.items[i];
-        Mentions reads = mentions_of_expression(builder->arena, event->condition),
-                 body = mentions_of_block(builder->arena, event->body);
-        if (event->condition->may_fail || !reads_only_vars(neuron, &reads))
-            continue;
-        Expression *is_free = build_not(builder, read_builtin(lowering, lowering->model->builtins.is_refractory));
-        Expression *condition = event->is_spike ? build_and(builder, is_free, event->condition) : event->condition;
-        for (size_t k = 0; k < reads.cells.count; k++)
-            if (is_assigned(&body, reads.cells.items[k]))
-                LIST_PUSH(builder->arena, &resets, (EventReset){reads.cells.items[k], condition, event->is_spike});
+    Mentions reads = mentions_of_expression(builder->arena, condition),
+             writes = mentions_of_block(builder->arena, body);
+    bool is_testable = !condition->may_fail && !condition->oldest_local && !reads_timetable(neuron->population, &reads);
+    if (is_spike)
+        condition = build_and(
+            builder, build_not(builder, read_builtin(lowering, lowering->model->builtins.is_refractory)), condition);
+    for (size_t k = 0; k < reads.cells.count; k++) {
+        const Array *state = reads.cells.items[k];
+        bool resets = is_testable && is_assigned(&writes, state);
+        LIST_PUSH(builder->arena, thresholds,
+                  (Threshold){state, resets ? condition : NULL, is_spike,
+                              resets && is_spike && overwrites(builder->arena, body, state)});
     }
-    return resets;
+}
+
+static ThresholdList list_thresholds(const Neuron *neuron) {
+    const Population *population = neuron->population;
+    ThresholdList thresholds = {0};
+    for (size_t i = 0; i < population->events.count; i++) {
+        const Event *event = population->events.items[i];
+        add_thresholds(neuron, &thresholds, event->condition, event->body, event->is_spike);
+    }
+    for (size_t i = 0; i < population->on_step.count; i++) {
+        const Statement *statement = population->on_step.items[i];
+        if (statement->kind == STATEMENT_IF)
+            add_thresholds(neuron, &thresholds, statement->operands[0], statement->body, false);
+    }
+    return thresholds;
 }
 
 /* Guests go first, as they may read the neuron's vars, and it never reads theirs. */
@@ -180,7 +207,7 @@ static void advance_equations(const Neuron *neuron, Block *block) {
                     .method = population->method,
                     .method_span = population->method_span,
                     .is_held = neuron->is_held,
-                    .resets = list_resets(neuron)};
+                    .thresholds = list_thresholds(neuron)};
     drop_idle_inputs(neuron);
     for (size_t i = 0; i < population->members.count; i++) {
         const Guest *guest = population->members.items[i]->guest;
