@@ -79,7 +79,8 @@ static Expression *widen_all(Rewriter *rewriter, Expression *expression) {
             OPERANDS(expression, read_residual(builder, expression, residual_of(compensator, expression))));
     }
     Expression *first = first_value(compensator, expression);
-    if (first && rewrite(rewriter, first) != first) {
+    if (first) {
+        rewrite(rewriter, first); /* gives twins to the locals that it reads */
         if (!map_get_pointer(&compensator->twins, expression->variable))
             map_put_pointer(&compensator->twins, expression->variable,
                             new_wide_local(builder, expression->variable->name));

@@ -27,7 +27,7 @@ static const double ERROR_WEIGHTS[STAGES] = {0.2777499476582923, -1.403239895175
  * - a part of the value or, in what makes the spike, a large part of an excursion: what the change exceeds a small part
  *   of the value by. A spike's timing is far more accurate than its shape;
  * - a part of the derivative's terms, so that their rounding calls for no sub-steps at an equilibrium near 0. */
-static const double OF_CHANGE = 0.02, OF_VALUE = 1e-5, OF_EXCURSION = 0.08, SMALL_CHANGE = 0.01, OF_TERMS = 2e-6;
+static const double OF_CHANGE = 0.02, OF_VALUE = 1e-5, OF_EXCURSION = 0.05, SMALL_CHANGE = 0.01, OF_TERMS = 2e-6;
 static const double OF_CHANGE_WITHOUT_SPIKE = 0.005, SMALLEST_TOLERANCE = 1e-30;
 
 typedef struct {
