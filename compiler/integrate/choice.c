@@ -59,13 +59,14 @@ static bool is_linear_in_itself(const System *system, const Equation *equation) 
     return linear_form(&linearizer, equation->derivative)->is_linear;
 }
 
-/* A parabola cannot follow a variable that decays within a small part of the step. */
+/* A parabola cannot follow a variable that decays within a small part of the step. A time constant that is not known
+ * yet counts as that of a fast synapse, 0.1 ms. */
 static bool reads_fast_variable(const System *system, const Equation *equation) {
     for (size_t k = 0; k < equation->reads.count; k++) {
         const Equation *input = &system->equations[equation->reads.items[k]];
         const Expression *slope =
             input->method == METHOD_EXACT ? slope_of(input->form, equation->reads.items[k]) : NULL;
-        if (slope && is_literal(slope) && slope->literal.real * system->model->dt < -1.5)
+        if (slope && (is_literal(slope) ? slope->literal.real : -10) * system->model->dt < -1.5)
             return true;
     }
     return false;

@@ -141,6 +141,19 @@ static Expression **take_stage(Stages *stages, int stage, Replacer *variables) {
 
 static Expression *size_of(Builder *builder, Expression *value) { return build_unary(builder, OPERATION_ABS, value); }
 
+/* The embedded solution misses the error of a stiff variable whose Jacobian changes within the sub-step. The first two
+ * stages cancel unless it does. */
+static Expression *error_of(const Stages *stages, size_t i) {
+    Builder *builder = stages->coupled->system->builder;
+    Expression *error = size_of(builder, combine(stages, ERROR_WEIGHTS, i));
+    if (!stages->decays[i])
+        return error;
+    Expression *stiffness =
+        build_multiply(builder, stages->decays[i], stages->factors.entries[i * stages->factors.size + i]);
+    Expression *defect = build_add(builder, stages->solutions[0][i], stages->solutions[1][i]);
+    return build_max(builder, error, size_of(builder, build_multiply(builder, defect, stiffness)));
+}
+
 /* A variable that turns within the sub-step changes little, so the first stage measures its motion too. Stages that
  * diverge give a vast change with an error of about a seventh of it, so no more than twice that stage is an excursion.
  */
@@ -195,7 +208,7 @@ Attempt attempt_substep(const Coupled *coupled, Block *block, Expression *start,
         attempt.changes[i] = keep(system, block, "change", change);
         attempt.safe_changes[i] =
             build_divide(builder, pushes[i], subtract_parts(builder, build_real(builder, GAMMA), stages.decays[i]));
-        attempt.errors[i] = keep(system, block, "error", size_of(builder, combine(&stages, ERROR_WEIGHTS, i)));
+        attempt.errors[i] = keep(system, block, "error", error_of(&stages, i));
         attempt.tolerances[i] =
             keep(system, block, "tolerance", tolerance_of(&stages, i, attempt.changes[i], terms[i]));
         attempt.is_accurate =
