@@ -48,7 +48,7 @@ static Expression **new_vector(const Coupled *coupled) {
 static Expression *combine(const Stages *stages, const double *weights, size_t i) {
     Builder *builder = stages->coupled->system->builder;
     Expression *sum = NULL;
-    for (int stage = 0; stage < STAGES; stage++)
+    for (int stage = 0; stage < STAGES && stages->solutions[stage]; stage++)
         if (weights[stage] != 0)
             sum = add_parts(builder, sum, scaled(builder, stages->solutions[stage][i], weights[stage]));
     return sum;

@@ -250,15 +250,21 @@ static Expression *is_slow_by_default(Slowness *slowness, const Member *member) 
     return is_rate_below(builder, scaled(builder, slope.factor, slowness->model->dt), LONGEST_PLAIN);
 }
 
-/* A stated method keeps its bits unless the var is seen to be slow. */
+static Expression *seems_slow(const Slowness *slowness, Expression *rate, const Array *state) {
+    Builder *builder = slowness->builder;
+    return is_rate_below(builder, scaled(builder, estimate_for(slowness, rate, state), slowness->model->dt),
+                         LONGEST_PLAIN_STATED);
+}
+
+/* A stated method keeps its bits unless the var is seen to be slow, both near 1 and at its first value. */
 static Expression *is_slow_as_stated(Slowness *slowness, const Member *member) {
     Builder *builder = slowness->builder;
     Expression *slope =
         differentiate(&(Differentiator){builder, member->state, {.arena = builder->arena}}, member->derivative);
-    Expression *rate = estimate_for(slowness, slope ? slope : member->derivative, NULL);
-    Expression *is_slow = is_rate_below(builder, scaled(builder, rate, slowness->model->dt), LONGEST_PLAIN_STATED);
     if (slope)
-        return is_slow;
+        return join(builder, OPERATION_AND, seems_slow(slowness, slope, NULL),
+                    seems_slow(slowness, slope, member->state));
+    Expression *is_slow = seems_slow(slowness, member->derivative, NULL);
     Mentions mentions = mentions_of_expression(builder->arena, member->derivative);
     if (is_mentioned(&mentions, member->state))
         return build_bool(builder, false);
