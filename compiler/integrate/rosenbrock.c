@@ -24,11 +24,11 @@ static const double ERROR_WEIGHTS[STAGES] = {0.2777499476582923, -1.403239895175
 
 /* The error of order two, which is several times the true one, may be the sum of:
  * - a part of the change, which keeps a postsynaptic potential accurate however small it is;
- * - a part of the value, or a large part of an excursion: what the change exceeds a small part of the value by. A spike
- *   is one, and its timing is far more accurate than its shape;
+ * - a part of the value or, in what makes the spike, a large part of an excursion: what the change exceeds a small part
+ *   of the value by. A spike's timing is far more accurate than its shape;
  * - a part of the derivative's terms, so that their rounding calls for no sub-steps at an equilibrium near 0. */
-static const double OF_CHANGE = 0.02, OF_VALUE = 1e-5, OF_EXCURSION = 0.08, SMALL_CHANGE = 0.01, OF_TERMS = 2e-6;
-static const double SMALLEST_TOLERANCE = 1e-30;
+static const double OF_CHANGE = 0.02, OF_VALUE = 1e-5, OF_EXCURSION = 0.05, SMALL_CHANGE = 0.01, OF_TERMS = 2e-6;
+static const double OF_CHANGE_WITHOUT_SPIKE = 0.005, SMALLEST_TOLERANCE = 1e-30;
 
 typedef struct {
     const Coupled *coupled;
@@ -48,7 +48,7 @@ static Expression **new_vector(const Coupled *coupled) {
 static Expression *combine(const Stages *stages, const double *weights, size_t i) {
     Builder *builder = stages->coupled->system->builder;
     Expression *sum = NULL;
-    for (int stage = 0; stage < STAGES; stage++)
+    for (int stage = 0; stage < STAGES && stages->solutions[stage]; stage++)
         if (weights[stage] != 0)
             sum = add_parts(builder, sum, scaled(builder, stages->solutions[stage][i], weights[stage]));
     return sum;
@@ -100,6 +100,17 @@ static void factor_matrix(Stages *stages, Replacer *start) {
             matrix.entries[k] = keep(system, stages->block, "factor", matrix.entries[k]);
 }
 
+/* A later stage is a trial, and may leave a table that the solution stays in. It then gets 0, and shows an error. */
+static Expression *drop_checks(Rewriter *rewriter, Expression *expression) {
+    if (!expression->may_fail || is_fixed_at(expression, LEVEL_ELEMENT))
+        return expression;
+    expression = rewrite_operands(rewriter, expression);
+    if (expression->kind != EXPRESSION_CHECK)
+        return expression;
+    return build_select(rewriter->builder, expression->operands[CHECK_CONDITION], expression->operands[CHECK_VALUE],
+                        build_convert(rewriter->builder, expression->type, build_int(rewriter->builder, 0)));
+}
+
 /* Gives gamma h f. */
 static Expression **take_stage(Stages *stages, int stage, Replacer *variables) {
     const Coupled *coupled = stages->coupled;
@@ -108,8 +119,10 @@ static Expression **take_stage(Stages *stages, int stage, Replacer *variables) {
     Expression **pushes = new_vector(coupled), **solution = new_vector(coupled);
     size_t n = coupled->equations.count;
     Expression **tightened = new_vector(coupled);
+    Rewriter unchecked = new_rewriter(builder, drop_checks);
     for (size_t i = 0; i < n; i++) {
-        pushes[i] = build_multiply(builder, rewrite(&variables->rewriter, coupled->derivatives[i]), stages->steps[i]);
+        Expression *derivative = stage == 0 ? coupled->derivatives[i] : rewrite(&unchecked, coupled->derivatives[i]);
+        pushes[i] = build_multiply(builder, rewrite(&variables->rewriter, derivative), stages->steps[i]);
         tightened[i] = rewrite(&system->tightener, pushes[i]);
     }
     gather_divisions(builder, stages->block, tightened, n);
@@ -128,6 +141,19 @@ static Expression **take_stage(Stages *stages, int stage, Replacer *variables) {
 
 static Expression *size_of(Builder *builder, Expression *value) { return build_unary(builder, OPERATION_ABS, value); }
 
+/* The embedded solution misses the error of a stiff variable whose Jacobian changes within the sub-step. The first two
+ * stages cancel unless it does. */
+static Expression *error_of(const Stages *stages, size_t i) {
+    Builder *builder = stages->coupled->system->builder;
+    Expression *error = size_of(builder, combine(stages, ERROR_WEIGHTS, i));
+    if (!stages->decays[i])
+        return error;
+    Expression *stiffness =
+        build_multiply(builder, stages->decays[i], stages->factors.entries[i * stages->factors.size + i]);
+    Expression *defect = build_add(builder, stages->solutions[0][i], stages->solutions[1][i]);
+    return build_max(builder, error, size_of(builder, build_multiply(builder, defect, stiffness)));
+}
+
 /* A variable that turns within the sub-step changes little, so the first stage measures its motion too. Stages that
  * diverge give a vast change with an error of about a seventh of it, so no more than twice that stage is an excursion.
  */
@@ -137,12 +163,13 @@ static Expression *tolerance_of(const Stages *stages, size_t i, Expression *chan
                *motion = build_max(builder, size_of(builder, change), predicted);
     Expression *pivot = size_of(builder, stages->factors.entries[i * stages->factors.size + i]);
     Expression *rounding = build_multiply(builder, terms, build_multiply(builder, stages->steps[i], pivot));
-    Expression *sum = build_add(builder, build_real(builder, SMALLEST_TOLERANCE), scaled(builder, motion, OF_CHANGE));
-    Expression *value = size_of(builder, stages->bases[i]);
+    bool spikes = stages->coupled->equations.items[i]->follows_spike;
+    Expression *sum = build_add(builder, build_real(builder, SMALLEST_TOLERANCE),
+                                scaled(builder, motion, spikes ? OF_CHANGE : OF_CHANGE_WITHOUT_SPIKE));
+    Expression *value = size_of(builder, stages->bases[i]), *slack = scaled(builder, value, OF_VALUE);
     Expression *excursion = build_subtract(builder, build_min(builder, motion, scaled(builder, predicted, 2)),
                                            scaled(builder, value, SMALL_CHANGE));
-    sum = build_add(builder, sum,
-                    build_max(builder, scaled(builder, value, OF_VALUE), scaled(builder, excursion, OF_EXCURSION)));
+    sum = build_add(builder, sum, spikes ? build_max(builder, slack, scaled(builder, excursion, OF_EXCURSION)) : slack);
     return build_add(builder, sum, scaled(builder, rounding, OF_TERMS / GAMMA));
 }
 
@@ -181,7 +208,7 @@ Attempt attempt_substep(const Coupled *coupled, Block *block, Expression *start,
         attempt.changes[i] = keep(system, block, "change", change);
         attempt.safe_changes[i] =
             build_divide(builder, pushes[i], subtract_parts(builder, build_real(builder, GAMMA), stages.decays[i]));
-        attempt.errors[i] = keep(system, block, "error", size_of(builder, combine(&stages, ERROR_WEIGHTS, i)));
+        attempt.errors[i] = keep(system, block, "error", error_of(&stages, i));
         attempt.tolerances[i] =
             keep(system, block, "tolerance", tolerance_of(&stages, i, attempt.changes[i], terms[i]));
         attempt.is_accurate =
