@@ -102,7 +102,7 @@ static void factor_matrix(Stages *stages, Replacer *start) {
 
 /* A later stage is a trial, and may leave a table that the solution stays in. It then gets 0, and shows an error. */
 static Expression *drop_checks(Rewriter *rewriter, Expression *expression) {
-    if (!expression->may_fail || is_fixed_at(expression, LEVEL_ELEMENT))
+    if (!expression->may_fail || is_fixed_at(expression, BINDING_ELEMENT))
         return expression;
     expression = rewrite_operands(rewriter, expression);
     if (expression->kind != EXPRESSION_CHECK)
