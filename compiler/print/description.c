@@ -1,373 +1,322 @@
-/* Each table is printed a row at a time, with its members in their declared order. */
+/* Fills in the description that the runtime will see, and prints it as runtime/abi/schema.h lays it out. */
 #include "compiler/print/description.h"
 
 #include "compiler/print/printer.h"
 #include "support/map.h"
 
-#include <inttypes.h>
+#include <string.h>
+
+/* ---- Describing ---- */
+
+/* Arrays that differ only in their ids share a form. */
+static void describe_arrays(Arena *arena, const Plan *plan, SnnModelDescription *description) {
+    LIST(SnnArrayDescription) forms = {0};
+    uint32_t *form_of_array = ARENA_ARRAY(arena, uint32_t, plan->arrays.count);
+    Map numbers = {.arena = arena};
+    LIST_PUSH(arena, &forms, (SnnArrayDescription){0});
+    for (size_t id = 1; id < plan->arrays.count; id++) {
+        const Array *array = plan->arrays.items[id].array;
+        const char *state_name = plan->arrays.items[id].state_name;
+        if (!array)
+            continue;
+        SnnSharing sharing = array->sharing;
+        const uint64_t key[] = {array->kind,
+                                array->type,
+                                (uint64_t)array->length,
+                                (uintptr_t)array->values,
+                                (uintptr_t)array->count,
+                                (uintptr_t)state_name,
+                                sharing.distribution,
+                                sharing.width,
+                                sharing.projection,
+                                sharing.remote_access};
+        uint32_t *number = map_get_bytes(&numbers, key, sizeof key);
+        if (!number) {
+            number = ARENA_NEW(arena, uint32_t);
+            *number = (uint32_t)forms.count;
+            map_put_bytes(&numbers, key, sizeof key, number);
+            uint64_t *bits = array->values ? ARENA_ARRAY(arena, uint64_t, (size_t)array->length) : NULL;
+            for (int64_t i = 0; bits && i < array->length; i++)
+                bits[i] = literal_bits(array->type, array->values[i]);
+            LIST_PUSH(arena, &forms,
+                      (SnnArrayDescription){.pool = pool_of(array->kind),
+                                            .cell_bytes = (uint32_t)type_bytes(array->type),
+                                            .length = (uint64_t)array->length,
+                                            .values = bits,
+                                            .count = array->count ? array->count->id : 0,
+                                            .state_name = state_name,
+                                            .sharing = sharing});
+        }
+        form_of_array[id] = *number;
+    }
+    description->array_forms = forms.items;
+    description->array_form_count = forms.count;
+    description->form_of_array = form_of_array;
+    description->array_count = plan->arrays.count;
+}
+
+static SnnParameterDescription describe_parameter(const Parameter *parameter) {
+    SnnParameterDescription row = {.name = parameter->name,
+                                   .unit = parameter->unit,
+                                   .type = public_type(parameter->value->type),
+                                   .value = parameter->value->id,
+                                   .is_set = parameter->is_set ? parameter->is_set->id : 0,
+                                   .is_required = parameter->is_required,
+                                   .initial = literal_bits(parameter->value->type, parameter->initial),
+                                   .first_value = parameter->first_value->id,
+                                   .was_set = parameter->was_set->id,
+                                   .decides_connectivity = parameter->decides_connectivity};
+    memcpy(row.exponents, parameter->exponents, sizeof row.exponents);
+    return row;
+}
+
+static SnnColumnDescription describe_column(const TableColumn *column, uint32_t count) {
+    const uint64_t *cells = column->cells;
+    uint64_t stride = count > 1 ? cells[1] - cells[0] : 0;
+    for (size_t i = 2; i < count; i++)
+        if (cells[i] - cells[i - 1] != stride)
+            return (SnnColumnDescription){.kind = column->kind, .cell_count = count, .cells = cells};
+    return (SnnColumnDescription){.kind = column->kind, .first = cells[0], .stride = stride};
+}
+
+static SnnKernelDescription describe_kernel(Arena *arena, const Kernel *kernel) {
+    SnnMergedDescription *rows = ARENA_ARRAY(arena, SnnMergedDescription, kernel->groups.count);
+    for (size_t i = 0; i < kernel->groups.count; i++) {
+        const MergedGroup *merged = kernel->groups.items[i];
+        uint32_t count = (uint32_t)merged->groups.count;
+        SnnColumnDescription *columns = ARENA_ARRAY(arena, SnnColumnDescription, merged->columns.count);
+        for (size_t column = 0; column < merged->columns.count; column++)
+            columns[column] = describe_column(&merged->columns.items[column], count);
+        rows[i] = (SnnMergedDescription){.group_count = count,
+                                         .column_count = (uint32_t)merged->columns.count,
+                                         .reach = merged->task.reach,
+                                         .groups = merged->groups.items,
+                                         .columns = columns};
+    }
+    return (SnnKernelDescription){.name = arena_format(arena, "snn_kernel_%s", kernel->name),
+                                  .steps_neurons = kernel->steps_neurons,
+                                  .merged_count = kernel->groups.count,
+                                  .merged = rows,
+                                  .is_ordered_reduction = kernel->is_ordered_reduction,
+                                  .reduced = {kernel->reduced[0], kernel->reduced[1]}};
+}
+
+/* The two members that SNN_TABLE declares, from a LIST. */
+#define TABLE(name, list) .name##s = (list).items, .name##_count = (list).count
+
+static SnnModelDescription describe_model(Arena *arena, const Plan *plan) {
+    const Model *model = plan->model;
+    LIST(SnnText) names = {0};
+    for (size_t i = 0; i < model->populations.count + model->projections.count; i++)
+        LIST_PUSH(arena, &names, group_name(model, i));
+    LIST(SnnSiteDescription) sites = {0};
+    for (const Site *site = plan->sites.items; sites.count < plan->sites.count; site++)
+        LIST_PUSH(arena, &sites, (SnnSiteDescription){location_of(arena, site->span), site->message});
+    LIST(SnnParameterDescription) parameters = {0};
+    for (size_t i = 0; i < model->parameters.count; i++)
+        LIST_PUSH(arena, &parameters, describe_parameter(model->parameters.items[i]));
+    LIST(SnnDataDescription) files = {0};
+    LIST(SnnViewDescription) views = {0};
+    for (uint32_t file = 0; file < model->data.count; file++) {
+        const Data *data = model->data.items[file];
+        LIST_PUSH(
+            arena, &files,
+            (SnnDataDescription){data->name, data->path, location_of(arena, data->span), data->decides_connectivity});
+        for (size_t i = 0; i < data->views.count; i++) {
+            const DataView *view = data->views.items[i];
+            LIST_PUSH(arena, &views,
+                      (SnnViewDescription){file, view->column, location_of(arena, view->span), view->values->id,
+                                           view->shape->id});
+        }
+    }
+    LIST(SnnKernelDescription) kernels = {0};
+    for (size_t i = 0; i < plan->program.kernels.count; i++)
+        LIST_PUSH(arena, &kernels, describe_kernel(arena, plan->program.kernels.items[i]));
+    SnnModelDescription description = {
+        .name = model->name,
+        .version = SNNC_VERSION,
+        .dt = model->dt,
+        .duration = model->duration,
+        .dt_numerator = plan->dt_numerator,
+        .dt_denominator = plan->dt_denominator,
+        .default_seed = model->seed,
+        .fingerprint = model->fingerprint,
+        .is_double = model->real == TYPE_DOUBLE,
+        .batch = (uint32_t)model->batch,
+        .has_static_table = plan->has_static_table,
+        .has_restarts = plan->has_restarts,
+        .has_frequent_updates = plan->has_frequent_updates,
+        .step_stages = plan->step_stages,
+        .initial_stages = plan->initial_stages,
+        .source_count = plan->source_count,
+        .recorded_source_count = plan->recorded_source_count,
+        .event_counter_count = plan->event_counter_count,
+        .seed = plan->seed->id,
+        .longest_delay = plan->longest_delay->id,
+        .hash = plan->hash->id,
+        .inspection = plan->inspection->id,
+        .lag_complement = plan->lag_complement->id,
+        .instance_step = (uint32_t)plan->instance_step,
+        .unsplittable = plan->unsplittable,
+        TABLE(group_name, names),
+        TABLE(kernel, kernels),
+        TABLE(site, sites),
+        TABLE(parameter, parameters),
+        TABLE(file, files),
+        TABLE(view, views),
+        TABLE(stage, plan->stages),
+        TABLE(update, plan->updates),
+        TABLE(rewiring, plan->rewirings),
+        TABLE(ordering, plan->orderings),
+        TABLE(saved_array, plan->saved_arrays),
+        TABLE(population, plan->populations),
+        TABLE(projection, plan->projections),
+        TABLE(var, plan->vars),
+        TABLE(channel, plan->channels),
+        TABLE(sender, plan->senders),
+        TABLE(coupling, plan->couplings),
+        TABLE(list, plan->lists),
+        TABLE(recording, plan->recordings),
+    };
+    describe_arrays(arena, plan, &description);
+    return description;
+}
+
+/* ---- Printing ---- */
 
 typedef struct {
-    Printer printer;
-    const Plan *plan;
-    Text members; /* of snn_model */
-} Describer;
+    Text text;
+    const SnnKernelDescription *kernels;
+    int depth;     /* of lists. The model's own members, at 0, are printed with their names. */
+    bool is_first; /* member of its record */
+} Writer;
 
-static const char *quoted(const Describer *describer, const char *string) {
-    return spell_string(describer->printer.arena, string);
-}
-
-static const char *placed(const Describer *describer, SourceSpan span) {
-    return quoted(describer, location_of(describer->printer.arena, span));
-}
+typedef void Append(Writer *writer, const void *value);
 
 /* Tables may hold millions of numbers, for which printf is slow. */
-static void append_number(Text *text, size_t index, uint64_t number) {
-    enum { IN_A_LINE = 12 };
-    text_append(text, index == 0 ? "" : index % IN_A_LINE == 0 ? ",\n        " : ", ");
+static void append_number(Writer *writer, uint64_t number) {
     bool is_bits = number > UINT32_MAX;
     char digits[16], *end = digits + sizeof digits, *first = end;
     do {
         *--first = "0123456789abcdef"[is_bits ? number % 16 : number % 10];
         number = is_bits ? number / 16 : number / 10;
     } while (number > 0);
-    if (is_bits)
-        text_append(text, "0x");
-    text_append_bytes(text, first, (size_t)(end - first));
+    text_append(&writer->text, is_bits ? "0x" : "");
+    text_append_bytes(&writer->text, first, (size_t)(end - first));
 }
 
-static void append_list(Text *text, const uint64_t *values, size_t count) {
-    text_append(text, "{");
-    for (size_t i = 0; i < count; i++)
-        append_number(text, i, values[i]);
-    text_append(text, "}");
+static void append_byte(Writer *writer, const void *value) { append_number(writer, *(const uint8_t *)value); }
+static void append_uint32_t(Writer *writer, const void *value) { append_number(writer, *(const uint32_t *)value); }
+static void append_uint64_t(Writer *writer, const void *value) { append_number(writer, *(const uint64_t *)value); }
+static void append_SnnKernel(Writer *writer, const void *value) { append_uint32_t(writer, value); }
+static void append_int(Writer *writer, const void *value) { text_format(&writer->text, "%d", *(const int *)value); }
+
+static void append_double(Writer *writer, const void *value) {
+    text_append(&writer->text, spell_real(writer->text.arena, TYPE_DOUBLE, *(const double *)value));
 }
 
-static const char *numbers(const Describer *describer, const char *type, const uint64_t *values, size_t count) {
-    if (count == 0)
-        return "NULL";
-    Text text = {.arena = describer->printer.arena};
-    text_format(&text, "(const %s[])", type);
-    append_list(&text, values, count);
-    return text.bytes;
+static void append_SnnText(Writer *writer, const void *value) {
+    text_append(&writer->text, spell_string(writer->text.arena, *(const SnnText *)value));
 }
 
-/* C has no empty arrays, so a table without rows is left out. */
-static void print_table(Describer *describer, const char *type, const char *name, size_t count,
-                        void (*print_row)(Describer *, size_t)) {
-    if (count == 0)
-        return;
-    print_blank_line(&describer->printer);
-    print_line(&describer->printer, "static const %s %ss[] = {", type, name);
-    describer->printer.depth++;
-    for (size_t i = 0; i < count; i++)
-        print_row(describer, i);
-    describer->printer.depth--;
-    print_line(&describer->printer, "};");
-    text_format(&describer->members, "    .%ss = %ss,\n    .%s_count = %zu,\n", name, name, name, count);
+/* The name ends at a comma. */
+static void begin_member(Writer *writer, const char *name) {
+    text_append(&writer->text, writer->is_first ? "" : writer->depth == 0 ? "," : ", ");
+    if (writer->depth == 0)
+        text_format(&writer->text, "\n    .%.*s = ", (int)strcspn(name, ","), name);
+    writer->is_first = false;
 }
 
-static const char *spell_form(const Describer *describer, const PlannedArray *planned) {
-    const Array *array = planned->array;
-    if (!array)
-        return "{0}";
-    Arena *arena = describer->printer.arena;
-    size_t count = array->values ? (size_t)array->length : 0;
-    uint64_t *bits = ARENA_ARRAY(arena, uint64_t, count);
-    for (size_t i = 0; i < count; i++)
-        bits[i] = literal_bits(array->type, array->values[i]);
-    const SnnSharing *sharing = &array->sharing;
-    return arena_format(arena, "{%s, %zu, %" PRId64 ", %s, %u, %s, {%d, %u, %u, %u}}", spell_pool(array->kind),
-                        type_bytes(array->type), array->length, numbers(describer, "uint64_t", bits, count),
-                        array->count ? array->count->id : 0, quoted(describer, planned->state_name),
-                        sharing->distribution, sharing->width, sharing->projection, sharing->remote_access);
-}
-
-/* Prints the array's form, unless an earlier array has the same. Gives its number. */
-static uint64_t print_form(Describer *describer, Map *numbers_of_forms, const PlannedArray *planned) {
-    const Array none = {0}, *array = planned->array ? planned->array : &none;
-    const uint64_t key[] = {array->kind,
-                            array->type,
-                            (uint64_t)array->length,
-                            (uintptr_t)array->values,
-                            (uintptr_t)array->count,
-                            (uintptr_t)planned->state_name,
-                            array->sharing.distribution,
-                            array->sharing.width,
-                            array->sharing.projection,
-                            array->sharing.remote_access};
-    uint64_t *number = map_get_bytes(numbers_of_forms, key, sizeof key);
-    if (!number) {
-        number = ARENA_NEW(numbers_of_forms->arena, uint64_t);
-        *number = numbers_of_forms->count;
-        map_put_bytes(numbers_of_forms, key, sizeof key, number);
-        print_line(&describer->printer, "    %s,", spell_form(describer, planned));
+/* Members that are declared together follow each other in memory. */
+static void append_values(Writer *writer, const char *names, const char *value, size_t size, Append *append) {
+    for (; *names; names += strcspn(names, ","), names += strspn(names, ", "), value += size) {
+        begin_member(writer, names);
+        append(writer, value);
     }
-    return *number;
 }
 
-static void print_arrays(Describer *describer) {
-    Printer *printer = &describer->printer;
-    size_t count = describer->plan->arrays.count;
-    uint64_t *forms = ARENA_ARRAY(printer->arena, uint64_t, count);
-    Map numbers_of_forms = {.arena = printer->arena};
-    print_blank_line(printer);
-    print_line(printer, "static const SnnArrayDescription array_forms[] = {");
-    for (size_t id = 0; id < count; id++)
-        forms[id] = print_form(describer, &numbers_of_forms, &describer->plan->arrays.items[id]);
-    print_line(printer, "};");
-    text_append(&printer->text, "\nstatic const uint32_t form_of_array[] = ");
-    append_list(&printer->text, forms, count);
-    text_append(&printer->text, ";\n");
-    text_format(&describer->members,
-                "    .array_forms = array_forms,\n    .form_of_array = form_of_array,\n    .array_count = %zu,\n",
-                count);
+/* A kernel that only a library compiles has no groups elsewhere. */
+static void append_for_library(Writer *writer, SnnKernelDescription kernel, Append *append) {
+    text_append(&writer->text, "\n#ifdef SNN_LIBRARY\n        ");
+    append(writer, &kernel);
+    text_append(&writer->text, "\n#else\n        ");
+    kernel.merged_count = 0;
+    append(writer, &kernel);
+    text_append(&writer->text, "\n#endif\n        ");
 }
 
-static void print_site(Describer *describer, size_t index) {
-    const Site *site = &describer->plan->sites.items[index];
-    print_line(&describer->printer, "{%s, %s},", placed(describer, site->span), quoted(describer, site->message));
-}
-
-static void print_parameter(Describer *describer, size_t index) {
-    const Parameter *parameter = describer->plan->model->parameters.items[index];
-    const int *exponents = parameter->exponents;
-    Type type = parameter->value->type;
-    print_line(&describer->printer, "{%s, %s, {%d, %d, %d, %d, %d}, %d, %u, %u, %d, 0x%" PRIx64 ", %u, %u, %d},",
-               quoted(describer, parameter->name), quoted(describer, parameter->unit), exponents[0], exponents[1],
-               exponents[2], exponents[3], exponents[4], public_type(type), parameter->value->id,
-               parameter->is_set ? parameter->is_set->id : 0, parameter->is_required,
-               literal_bits(type, parameter->initial), parameter->first_value->id, parameter->was_set->id,
-               parameter->decides_connectivity);
-}
-
-static void print_file(Describer *describer, size_t index) {
-    const Data *data = describer->plan->model->data.items[index];
-    print_line(&describer->printer, "{%s, %s, %s, %d},", quoted(describer, data->name), quoted(describer, data->path),
-               placed(describer, data->span), data->decides_connectivity);
-}
-
-static void print_view(Describer *describer, size_t index) {
-    Data *const *files = describer->plan->model->data.items;
-    size_t file = 0;
-    for (; index >= files[file]->views.count; file++)
-        index -= files[file]->views.count;
-    const DataView *view = files[file]->views.items[index];
-    print_line(&describer->printer, "{%zu, %s, %s, %u, %u},", file, quoted(describer, view->column),
-               placed(describer, view->span), view->values->id, view->shape->id);
-}
-
-static void print_population(Describer *describer, size_t index) {
-    const SnnPopulationDescription *row = &describer->plan->populations.items[index];
-    print_line(&describer->printer, "{%u, %u, %u, %u, %d, %u},", row->size, row->first_run, row->first_channel,
-               row->channel_count, row->spike, row->injections);
-}
-
-static const char *spell_targets(const Describer *describer, const SnnTargetsDescription *row) {
-    return !row ? "NULL"
-                : arena_format(describer->printer.arena, "&(const SnnTargetsDescription){%u, %u, %d, %d, %u, %s}",
-                               row->first, row->end, row->list, row->is_cut, row->range_count,
-                               numbers(describer, "uint64_t", row->ranges, 2 * (size_t)row->range_count));
-}
-
-static void print_projection(Describer *describer, size_t index) {
-    const SnnProjectionDescription *row = &describer->plan->projections.items[index];
-    print_line(&describer->printer, "{%u, %u, %u, %u, %u, %u, %u, %d, %d, %d, %d, %u, %u, %u, %s},", row->pre,
-               row->post, row->pre_size, row->post_size, row->count, row->inspected, row->pieces, row->is_convolution,
-               row->is_rewired, row->has_gaps, row->is_lazy, row->expected, row->distorted_delays,
-               row->entries_of_synapse, spell_targets(describer, row->targets));
-}
-
-static void print_var(Describer *describer, size_t index) {
-    const SnnVarDescription *row = &describer->plan->vars.items[index];
-    print_line(&describer->printer, "{%s, %s, %d, %u, %u, %u, %u, %d, %d, %d, %d, %u, %s},",
-               quoted(describer, row->name), quoted(describer, row->unit), row->type, row->group, row->array,
-               row->residual, row->formula, row->is_param, row->has_equation, row->is_per_instance, row->is_by_synapse,
-               row->rank, numbers(describer, "uint64_t", row->shape, row->rank));
-}
-
-static void print_channel(Describer *describer, size_t index) {
-    const SnnChannelDescription *row = &describer->plan->channels.items[index];
-    print_line(&describer->printer, "{%s, %u},", quoted(describer, row->name), row->unit);
-}
-
-static void print_sender(Describer *describer, size_t index) {
-    const SnnSenderDescription *row = &describer->plan->senders.items[index];
-    print_line(&describer->printer, "{%u, %u, %u, %u},", row->channel, row->piece_count, row->magnitudes,
-               row->term_count);
-}
-
-static void print_coupling(Describer *describer, size_t index) {
-    const SnnCouplingDescription *row = &describer->plan->couplings.items[index];
-    print_line(&describer->printer, "{%u, %s, %u},", row->population, quoted(describer, row->var), row->strengths);
-}
-
-static void print_list(Describer *describer, size_t index) {
-    const SnnListDescription *row = &describer->plan->lists.items[index];
-    print_line(&describer->printer, "{%u, %s, %u, %u, %u, %u, %u, %u, %u},", row->group, quoted(describer, row->place),
-               row->count, row->room, row->unsorted, row->sorted, row->starts, row->origins, row->added);
-}
-
-static void print_recording(Describer *describer, size_t index) {
-    const SnnRecordingDescription *row = &describer->plan->recordings.items[index];
-    print_line(&describer->printer, "{%s, %s, %u, %d, %d, %d, %d, %d, %u, %u, %s, %s, %d, %u, %u, %u, %u, %u, %u},",
-               quoted(describer, row->name), quoted(describer, row->unit), row->group, row->kind, row->type,
-               row->is_at_end, row->is_per_instance, row->is_exported, row->rank, row->range_count,
-               numbers(describer, "uint64_t", row->shape, row->rank),
-               numbers(describer, "uint64_t", row->ranges, 2 * (size_t)row->range_count), row->list, row->first_source,
-               row->first, row->every, row->last, row->buffer, row->mask);
-}
-
-static void print_group_name(Describer *describer, size_t index) {
-    print_line(&describer->printer, "%s,", quoted(describer, group_name(describer->plan->model, index)));
-}
-
-static void append_column(Text *text, const TableColumn *column, size_t count) {
-    const uint64_t *cells = column->cells;
-    uint64_t stride = count > 1 ? cells[1] - cells[0] : 0;
-    bool is_even = true;
-    for (size_t i = 2; is_even && i < count; i++)
-        is_even = cells[i] - cells[i - 1] == stride;
-    if (is_even) {
-        text_format(text, "        {'%c', %" PRIu64 "U, %" PRIu64 "U, NULL},\n", column->kind, cells[0], stride);
-        return;
+static void append_list(Writer *writer, const void *items, size_t count, size_t size, Append *append) {
+    enum { NUMBERS_IN_LINE = 12 };
+    bool is_long = size > sizeof(uint64_t) || append == append_SnnText;
+    text_append(&writer->text, "{");
+    writer->depth++;
+    for (size_t i = 0; i < count; i++) {
+        text_append(&writer->text, i > 0 ? "," : "");
+        if (is_long || (i > 0 && i % NUMBERS_IN_LINE == 0))
+            text_format(&writer->text, "\n%*s", 4 * (writer->depth + 1), "");
+        else if (i > 0)
+            text_append(&writer->text, " ");
+        if (items == writer->kernels && snn_is_for_library((SnnKernel)i) && writer->kernels[i].merged_count > 0)
+            append_for_library(writer, writer->kernels[i], append);
+        else
+            append(writer, (const char *)items + i * size);
     }
-    text_format(text, "        {'%c', 0, 0, (const uint64_t[])", column->kind);
-    append_list(text, cells, count);
-    text_append(text, "},\n");
+    writer->depth--;
+    text_append(&writer->text, "}");
 }
 
-static void print_merged_group(Describer *describer, const MergedGroup *merged) {
-    Text *text = &describer->printer.text;
-    size_t count = merged->groups.count;
-    uint64_t *groups = ARENA_ARRAY(describer->printer.arena, uint64_t, count);
-    for (size_t i = 0; i < count; i++)
-        groups[i] = merged->groups.items[i];
-    text_format(text, "    {%zu, %zu, %d, (const uint32_t[])", count, merged->columns.count, merged->task.reach);
-    append_list(text, groups, count);
-    text_append(text, ", (const SnnColumnDescription[]){\n");
-    for (size_t i = 0; i < merged->columns.count; i++)
-        append_column(text, &merged->columns.items[i], count);
-    text_append(text, "    }},\n");
+/* C has no empty arrays. */
+static void append_items(Writer *writer, const char *type, const void *items, size_t count, size_t size,
+                         Append *append) {
+    text_format(&writer->text, count > 0 ? "(const %s[])" : "NULL", type);
+    if (count > 0)
+        append_list(writer, items, count, size, append);
 }
 
-static void print_merged_groups(Describer *describer, const Kernel *kernel) {
-    if (kernel->groups.count == 0)
-        return;
-    print_blank_line(&describer->printer);
-    print_line(&describer->printer, "static const SnnMergedDescription %s_groups[] = {", kernel->name);
-    for (size_t i = 0; i < kernel->groups.count; i++)
-        print_merged_group(describer, kernel->groups.items[i]);
-    print_line(&describer->printer, "};");
-}
-
-static void print_kernel(Describer *describer, size_t index) {
-    const Kernel *kernel = describer->plan->program.kernels.items[index];
-    const char *groups =
-        kernel->groups.count > 0 ? arena_format(describer->printer.arena, "%s_groups", kernel->name) : "NULL";
-    print_line(&describer->printer,
-               snn_is_for_library((SnnKernel)index)
-                   ? "{\"snn_kernel_%s\", %d, SNN_IN_LIBRARY(%zu), SNN_IN_LIBRARY(%s), %d, {%u, %u}},"
-                   : "{\"snn_kernel_%s\", %d, %zu, %s, %d, {%u, %u}},",
-               kernel->name, kernel->steps_neurons, kernel->groups.count, groups, kernel->is_ordered_reduction,
-               kernel->reduced[0], kernel->reduced[1]);
-}
-
-static void print_stage(Describer *describer, size_t index) {
-    print_line(&describer->printer, "%u,", describer->plan->stages.items[index]);
-}
-
-static void print_update(Describer *describer, size_t index) {
-    const SnnUpdateDescription *row = &describer->plan->updates.items[index];
-    print_line(&describer->printer, "{%s, %u, %u, %u, {%u, %u}, %d, %d},", quoted(describer, row->name), row->first,
-               row->every, row->last, row->stages.first, row->stages.end, row->restarts, row->rewiring);
-}
-
-static void print_rewiring(Describer *describer, size_t index) {
-    const SnnRewiringDescription *row = &describer->plan->rewirings.items[index];
-    print_line(&describer->printer, "{%u, %u, %u, %u, %u, %u, %u, %u, %u, %d},", row->list, row->row_kernel,
-               row->birth_kernel, row->removed, row->room, row->wanted_room, row->added_counts, row->added_targets,
-               row->first_identity, row->adds);
-}
-
-static void print_ordering(Describer *describer, size_t index) {
-    const SnnIndexDescription *row = &describer->plan->orderings.items[index];
-    print_line(&describer->printer, "{%u, %u, %u},", row->keys, row->entries, row->starts);
-}
-
-static void print_saved_array(Describer *describer, size_t index) {
-    const SnnSavedDescription *row = &describer->plan->saved_arrays.items[index];
-    print_line(&describer->printer, "{\"%s\", %s, %d, '%c', %u, %u},", row->what, quoted(describer, row->subject),
-               row->kind, row->cell_kind, row->group, row->array);
-}
-
-static void print_tables(Describer *describer) {
-    const Plan *plan = describer->plan;
-    const Model *model = plan->model;
-    size_t view_count = 0;
-    for (size_t i = 0; i < model->data.count; i++)
-        view_count += model->data.items[i]->views.count;
-    print_table(describer, "char *const", "group_name", model->populations.count + model->projections.count,
-                print_group_name);
-    print_arrays(describer);
-    print_table(describer, "SnnSiteDescription", "site", plan->sites.count, print_site);
-    print_table(describer, "SnnParameterDescription", "parameter", model->parameters.count, print_parameter);
-    print_table(describer, "SnnDataDescription", "file", model->data.count, print_file);
-    print_table(describer, "SnnViewDescription", "view", view_count, print_view);
-    print_table(describer, "SnnPopulationDescription", "population", plan->populations.count, print_population);
-    print_table(describer, "SnnProjectionDescription", "projection", plan->projections.count, print_projection);
-    print_table(describer, "SnnVarDescription", "var", plan->vars.count, print_var);
-    print_table(describer, "SnnChannelDescription", "channel", plan->channels.count, print_channel);
-    print_table(describer, "SnnSenderDescription", "sender", plan->senders.count, print_sender);
-    print_table(describer, "SnnCouplingDescription", "coupling", plan->couplings.count, print_coupling);
-    print_table(describer, "SnnListDescription", "list", plan->lists.count, print_list);
-    print_table(describer, "SnnRecordingDescription", "recording", plan->recordings.count, print_recording);
-    print_table(describer, "SnnIndexDescription", "ordering", plan->orderings.count, print_ordering);
-    print_table(describer, "SnnUpdateDescription", "update", plan->updates.count, print_update);
-    print_table(describer, "SnnRewiringDescription", "rewiring", plan->rewirings.count, print_rewiring);
-    print_table(describer, "SnnSavedDescription", "saved_array", plan->saved_arrays.count, print_saved_array);
-    print_table(describer, "SnnKernel", "stage", plan->stages.count, print_stage);
-    for (size_t i = 0; i < plan->program.kernels.count; i++) {
-        print_library_guard(&describer->printer, (SnnKernel)i, "#ifdef SNN_LIBRARY");
-        print_merged_groups(describer, plan->program.kernels.items[i]);
-        print_library_guard(&describer->printer, (SnnKernel)i, "#endif");
-    }
-    print_table(describer, "SnnKernelDescription", "kernel", plan->program.kernels.count, print_kernel);
-}
-
-static void print_real(Printer *printer, const char *member, double value) {
-    print_line(printer, "    .%s = %s,", member, spell_real(printer->arena, TYPE_DOUBLE, value));
-}
+#undef SNN_RECORD
+#undef SNN_VALUES
+#undef SNN_STRUCT
+#undef SNN_ARRAY
+#undef SNN_ITEMS
+#define SNN_RECORD(Type)                                                                                               \
+    static void append_members_of_##Type(Writer *writer, const Type *row);                                             \
+    static void append_##Type(Writer *writer, const void *row) {                                                       \
+        text_append(&writer->text, "{");                                                                               \
+        writer->is_first = true;                                                                                       \
+        append_members_of_##Type(writer, row);                                                                         \
+        text_append(&writer->text, "}");                                                                               \
+    }                                                                                                                  \
+    static void append_members_of_##Type(Writer *writer, const Type *row)
+#define FIRST(name, ...) name
+#define APPENDER(Type)                                                                                                 \
+    _Generic((Type)0, SnnText                                                                                          \
+             : append_SnnText, double                                                                                  \
+             : append_double, int                                                                                      \
+             : append_int, default                                                                                     \
+             : sizeof(Type) == 1   ? append_byte                                                                       \
+               : sizeof(Type) == 4 ? append_uint32_t                                                                   \
+                                   : append_uint64_t)
+#define SNN_VALUES(Type, ...)                                                                                          \
+    append_values(writer, #__VA_ARGS__, (const char *)&row->FIRST(__VA_ARGS__, 0), sizeof(Type), APPENDER(Type))
+#define SNN_STRUCT(Type, name)                                                                                         \
+    begin_member(writer, #name), append_list(writer, &row->name, sizeof(Type) / 4, 4, append_uint32_t)
+#define SNN_ARRAY(Type, name, length)                                                                                  \
+    begin_member(writer, #name), append_list(writer, row->name, length, sizeof(Type), APPENDER(Type))
+#define SNN_ITEMS(Type, name, count)                                                                                   \
+    begin_member(writer, #name), append_items(writer, #Type, row->name, count, sizeof(Type), append_##Type)
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wpedantic" /* the semicolon after each record now follows a function */
+#include "runtime/abi/schema.h"
+#pragma GCC diagnostic pop
 
 const char *print_description(Arena *arena, const Plan *plan) {
-    Describer describer = {.printer = {.arena = arena, .text.arena = arena, .program = &plan->program},
-                           .plan = plan,
-                           .members.arena = arena};
-    Printer *printer = &describer.printer;
-    const Model *model = plan->model;
-    print_line(printer, "/* The description of the model %s. Generated by snnc. */", quoted(&describer, model->name));
-    print_line(printer, "#include \"runtime/abi/description.h\"");
-    print_tables(&describer);
-    print_blank_line(printer);
-    print_line(printer, "const SnnModelDescription snn_model = {");
-    print_line(printer, "    .name = %s,\n    .version = \"" SNNC_VERSION "\",", quoted(&describer, model->name));
-    print_line(printer, "    .fingerprint = 0x%" PRIx64 "U,", model->fingerprint);
-    print_real(printer, "dt", model->dt);
-    print_real(printer, "duration", model->duration);
-    print_real(printer, "dt_numerator", plan->dt_numerator);
-    print_real(printer, "dt_denominator", plan->dt_denominator);
-    print_line(printer, "    .default_seed = %" PRIu64 "U,\n    .is_double = %d,", model->seed,
-               model->real == TYPE_DOUBLE);
-    print_line(printer, "    .source_count = %u,\n    .recorded_source_count = %u,\n    .event_counter_count = %u,",
-               plan->source_count, plan->recorded_source_count, plan->event_counter_count);
-    print_line(printer, "    .seed = %u,\n    .longest_delay = %u,\n    .inspection = %u,", plan->seed->id,
-               plan->longest_delay->id, plan->inspection->id);
-    print_line(printer, "    .hash = %u,\n    .batch = %" PRId64 ",", plan->hash->id, model->batch);
-    print_line(printer, "    .lag_complement = %u,\n    .instance_step = %" PRId64 ",\n    .unsplittable = %s,",
-               plan->lag_complement->id, plan->instance_step, quoted(&describer, plan->unsplittable));
-    print_line(printer, "    .has_static_table = %d,\n    .has_restarts = %d,\n    .has_frequent_updates = %d,",
-               plan->has_static_table, plan->has_restarts, plan->has_frequent_updates);
-    print_line(printer, "    .step_stages = {%u, %u},\n    .initial_stages = {%u, %u},", plan->step_stages.first,
-               plan->step_stages.end, plan->initial_stages.first, plan->initial_stages.end);
-    print_line(printer, "%s};", text_string(&describer.members));
-    return text_string(&printer->text);
+    SnnModelDescription description = describe_model(arena, plan);
+    Writer writer = {.text.arena = arena, .kernels = description.kernels};
+    text_format(&writer.text,
+                "/* The description of the model %s. Generated by snnc. */\n#include \"runtime/abi/description.h\"\n\n"
+                "const SnnModelDescription snn_model = ",
+                spell_string(arena, description.name));
+    append_SnnModelDescription(&writer, &description);
+    text_append(&writer.text, ";\n");
+    return text_string(&writer.text);
 }

@@ -65,6 +65,7 @@ const char *spell_type(Type type);
 const char *spell_cell_type(Type type);
 const char *spell_array(Printer *printer, const Array *array, Role role);
 const char *spell_variable(Printer *printer, const Variable *variable);
+SnnPool pool_of(ArrayKind kind);
 const char *spell_pool(ArrayKind kind);
 /* As a C string literal, which holds nothing that could end a comment either. NULL gives `NULL`. */
 const char *spell_string(Arena *arena, const char *string);

@@ -18,22 +18,6 @@ const char *spell_type(Type type) {
 
 const char *spell_cell_type(Type type) { return type == TYPE_BOOL ? "uint8_t" : spell_type(type); }
 
-const char *spell_pool(ArrayKind kind) {
-    switch (kind) {
-    case ARRAY_SCALAR: return "SNN_POOL_SCALARS";
-    case ARRAY_DATA: return "SNN_POOL_DATA";
-    case ARRAY_LIST: return "SNN_POOL_LISTS";
-    case ARRAY_SIZED: return "SNN_POOL_SIZED";
-    case ARRAY_SAMPLES: return "SNN_POOL_SAMPLES";
-    case ARRAY_SCRATCH: return "SNN_POOL_SCRATCH";
-    case ARRAY_OWNED:
-    case ARRAY_CONSTANT:
-    case ARRAY_TABLE:
-    case ARRAY_PRIVATE: break;
-    }
-    return "SNN_POOL_STATE";
-}
-
 /* ---- Names ---- */
 
 static const char *new_name(Printer *printer, const char *prefix, const char *wanted) {
@@ -78,6 +62,30 @@ const char *spell_variable(Printer *printer, const Variable *variable) {
 }
 
 /* ---- Literals ---- */
+
+SnnPool pool_of(ArrayKind kind) {
+    switch (kind) {
+    case ARRAY_SCALAR: return SNN_POOL_SCALARS;
+    case ARRAY_DATA: return SNN_POOL_DATA;
+    case ARRAY_LIST: return SNN_POOL_LISTS;
+    case ARRAY_SIZED: return SNN_POOL_SIZED;
+    case ARRAY_SAMPLES: return SNN_POOL_SAMPLES;
+    case ARRAY_SCRATCH: return SNN_POOL_SCRATCH;
+    case ARRAY_OWNED:
+    case ARRAY_CONSTANT:
+    case ARRAY_TABLE:
+    case ARRAY_PRIVATE: break;
+    }
+    return SNN_POOL_STATE;
+}
+
+const char *spell_pool(ArrayKind kind) {
+#define NAME(pool) [SNN_POOL_##pool] = "SNN_POOL_" #pool
+    static const char *const names[] = {NAME(SCALARS), NAME(DATA),    NAME(LISTS), NAME(SIZED),
+                                        NAME(SAMPLES), NAME(SCRATCH), NAME(STATE)};
+#undef NAME
+    return names[pool_of(kind)];
+}
 
 const char *spell_string(Arena *arena, const char *string) {
     if (!string)

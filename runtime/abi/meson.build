@@ -5,6 +5,7 @@ runtime_files += files(
   'launch.h',
   'readback.h',
   'quantities.c',
+  'schema.h',
   'sharing.h',
   'units.c',
   'units.h',

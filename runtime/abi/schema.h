@@ -1,0 +1,231 @@
+/* The records of a model's description. This file is included twice: description.h reads it as the declarations of
+ * structs, and compiler/print/description.c as the functions that print them. A member is one of these:
+ *
+ *   SNN_VALUES(Type, name, ...)    numbers or text
+ *   SNN_STRUCT(Type, name)         a struct whose members all have 32 bits
+ *   SNN_ARRAY(Type, name, length)  an array of such numbers
+ *   SNN_ITEMS(Type, name, count)   a pointer to `count` records or numbers, or NULL; `row` is the record that has it
+ *   SNN_TABLE(Type, name)          such a pointer, NAMEs, with its NAME_count */
+
+SNN_RECORD(SnnArrayDescription) {
+    SNN_VALUES(SnnPool, pool);
+    SNN_VALUES(uint32_t, cell_bytes);
+    SNN_VALUES(uint64_t, length);                               /* 0 where the runtime decides */
+    SNN_ITEMS(uint64_t, values, row->values ? row->length : 0); /* the bits of a constant array */
+    SNN_VALUES(SnnArrayId, count);                              /* a scalar by which the length is multiplied, or 0 */
+    SNN_VALUES(SnnText, state_name);                            /* of an array that is part of the state */
+    SNN_STRUCT(SnnSharing, sharing);
+};
+
+/* The groups of a loop mostly have evenly spaced cells, which need no list. */
+SNN_RECORD(SnnColumnDescription) {
+    SNN_VALUES(SnnColumn, kind);
+    SNN_VALUES(uint64_t, first, stride);
+    SNN_VALUES(uint32_t, cell_count); /* 0 if they are evenly spaced */
+    SNN_ITEMS(uint64_t, cells, row->cell_count);
+};
+
+/* Groups that share code. */
+SNN_RECORD(SnnMergedDescription) {
+    SNN_VALUES(uint32_t, group_count, column_count);
+    SNN_VALUES(SnnReach, reach);
+    SNN_ITEMS(uint32_t, groups, row->group_count);
+    SNN_ITEMS(SnnColumnDescription, columns, row->column_count); /* the first is the number of elements */
+};
+
+SNN_RECORD(SnnKernelDescription) {
+    SNN_VALUES(SnnText, name);
+    SNN_VALUES(bool, steps_neurons);
+    SNN_VALUES(size_t, merged_count);
+    SNN_ITEMS(SnnMergedDescription, merged, row->merged_count);
+    /* Ranks run it in turn, each with the totals of the one before. The last one leaves these arrays complete. */
+    SNN_VALUES(bool, is_ordered_reduction);
+    SNN_ARRAY(SnnArrayId, reduced, SNN_MOST_REDUCED);
+};
+
+/* The place and the message of a check or a print. In the message `{}` stands for a value, and `{{` for a brace. */
+SNN_RECORD(SnnSiteDescription) { SNN_VALUES(SnnText, place, message); };
+
+SNN_RECORD(SnnParameterDescription) {
+    SNN_VALUES(SnnText, name, unit);
+    SNN_ARRAY(int, exponents, SNN_BASE_UNITS);
+    SNN_VALUES(SnnType, type);
+    SNN_VALUES(SnnArrayId, value, is_set);
+    SNN_VALUES(bool, is_required);
+    SNN_VALUES(uint64_t, initial);
+    SNN_VALUES(SnnArrayId, first_value, was_set); /* as at start-up, for connectivity */
+    SNN_VALUES(bool, decides_connectivity);
+};
+
+SNN_RECORD(SnnDataDescription) {
+    SNN_VALUES(SnnText, name, path, place);
+    SNN_VALUES(bool, decides_connectivity);
+};
+
+SNN_RECORD(SnnViewDescription) {
+    SNN_VALUES(uint32_t, data);
+    SNN_VALUES(SnnText, column, place);
+    SNN_VALUES(SnnArrayId, values, shape);
+};
+
+SNN_RECORD(SnnPopulationDescription) {
+    SNN_VALUES(uint32_t, size); /* in all instances together */
+    SNN_VALUES(SnnArrayId, first_run);
+    SNN_VALUES(uint32_t, first_channel, channel_count);
+    SNN_VALUES(int32_t, spike); /* the index of its event counter, or -1 */
+    SNN_VALUES(SnnArrayId, injections);
+};
+
+/* How a rank tells its own synapses. */
+SNN_RECORD(SnnTargetsDescription) {
+    SNN_VALUES(SnnArrayId, first, end); /* of its targets, counted from the slice's start */
+    SNN_VALUES(int32_t, list);          /* of sparse storage; or -1 */
+    SNN_VALUES(bool, is_cut);           /* that list has no others */
+    SNN_VALUES(uint32_t, range_count);
+    SNN_ITEMS(uint64_t, ranges, 2 * (size_t)row->range_count); /* of the slice */
+};
+
+SNN_RECORD(SnnProjectionDescription) {
+    SNN_VALUES(uint32_t, pre, post, pre_size, post_size); /* its populations, and the sizes of their slices */
+    SNN_VALUES(SnnArrayId, count);
+    SNN_VALUES(SnnArrayId, inspected, pieces); /* the first is 0, or the second while the projection is inspected */
+    SNN_VALUES(bool, is_convolution, is_rewired);
+    SNN_VALUES(bool, has_gaps);       /* its arrays have a cell for each pair, connected or not */
+    SNN_VALUES(bool, is_lazy);        /* its equations are solved only when needed */
+    SNN_VALUES(SnnArrayId, expected); /* about how many synapses it will have, as a double; or 0 */
+    SNN_VALUES(SnnArrayId,
+               distorted_delays); /* how many from data change by over SNN_DELAY_TOLERANCE when rounded; or 0 */
+    SNN_VALUES(uint32_t, entries_of_synapse);                        /* the fewest that each has in the static table */
+    SNN_ITEMS(SnnTargetsDescription, targets, row->targets != NULL); /* or NULL */
+};
+
+/* An array of the interface. */
+SNN_RECORD(SnnVarDescription) {
+    SNN_VALUES(SnnText, name, unit);
+    SNN_VALUES(SnnType, type);
+    SNN_VALUES(uint32_t, group);
+    SNN_VALUES(SnnArrayId, array);
+    SNN_VALUES(SnnArrayId, residual); /* what rounding has left out of it, or 0 */
+    SNN_VALUES(uint32_t, formula);    /* its number in an inspection, if it has no array */
+    SNN_VALUES(bool, is_param, has_equation);
+    SNN_VALUES(bool, is_per_instance);
+    SNN_VALUES(bool, is_by_synapse); /* the synapses are one more axis */
+    SNN_VALUES(uint32_t, rank);
+    SNN_ITEMS(uint64_t, shape, row->rank);
+};
+
+/* A var or input that synapses deliver to. */
+SNN_RECORD(SnnChannelDescription) {
+    SNN_VALUES(SnnText, name);
+    SNN_VALUES(SnnArrayId, unit);
+};
+
+/* One statement of one projection that delivers. Filling leaves the sum of |term| of each piece of the projection, and
+ * the number of terms. */
+SNN_RECORD(SnnSenderDescription) {
+    SNN_VALUES(uint32_t, channel);
+    SNN_VALUES(SnnArrayId, piece_count, magnitudes, term_count);
+};
+
+/* A var that synapses pull on through an input. runtime/kernel/coupling.h has the layout of the scratch array. */
+SNN_RECORD(SnnCouplingDescription) {
+    SNN_VALUES(uint32_t, population);
+    SNN_VALUES(SnnText, var);
+    SNN_VALUES(SnnArrayId, strengths);
+};
+
+/* Pairs to sort: (pre << 32 | post, identity) of synapses, or (neuron, key) of a timetable, which has `starts` too. */
+SNN_RECORD(SnnListDescription) {
+    SNN_VALUES(uint32_t, group);
+    SNN_VALUES(SnnText, place);
+    SNN_VALUES(SnnArrayId, count, room, unsorted, sorted, starts);
+    /* Of a projection that is rewired: each synapse's first rank, negative if it was added; the identities used. */
+    SNN_VALUES(SnnArrayId, origins, added);
+};
+
+/* Synapses in another order than by rank. A kernel writes each one's key and entry, and the host sorts the entries. */
+SNN_RECORD(SnnIndexDescription) { SNN_VALUES(SnnArrayId, keys, entries, starts); };
+
+SNN_RECORD(SnnUpdateDescription) {
+    SNN_VALUES(SnnText, name);                  /* NULL for a reset */
+    SNN_VALUES(SnnArrayId, first, every, last); /* in steps; 0 if only the host calls it */
+    SNN_STRUCT(SnnStageRange, stages);
+    SNN_VALUES(bool, restarts);    /* timetables play from their start, so the opening stages follow */
+    SNN_VALUES(int32_t, rewiring); /* or -1 */
+};
+
+/* Each row has `room` places for the synapses that it adds. */
+SNN_RECORD(SnnRewiringDescription) {
+    SNN_VALUES(uint32_t, list);
+    SNN_VALUES(SnnKernel, row_kernel, birth_kernel);
+    SNN_VALUES(SnnArrayId, removed, room, wanted_room, added_counts, added_targets);
+    SNN_VALUES(SnnArrayId, first_identity); /* of the synapses that are being born */
+    SNN_VALUES(bool, adds);
+};
+
+SNN_RECORD(SnnRecordingDescription) {
+    SNN_VALUES(SnnText, name, unit);
+    SNN_VALUES(uint32_t, group);
+    SNN_VALUES(SnnRecordingKind, kind);
+    SNN_VALUES(SnnType, type);
+    SNN_VALUES(bool, is_at_end, is_per_instance);
+    SNN_VALUES(bool, is_exported); /* it is computed once, and again only after rewiring */
+    SNN_VALUES(uint32_t, rank, range_count);
+    SNN_ITEMS(uint64_t, shape, row->rank);
+    SNN_ITEMS(uint64_t, ranges, 2 * (size_t)row->range_count);
+    SNN_VALUES(int32_t, list);          /* of its projection, whose length is the last axis; or -1 */
+    SNN_VALUES(uint32_t, first_source); /* of events */
+    SNN_VALUES(SnnArrayId, first, every, last);
+    SNN_VALUES(SnnArrayId, buffer, mask); /* sample k of neurons goes to row k & mask */
+};
+
+/* An array that a checkpoint holds. */
+SNN_RECORD(SnnSavedDescription) {
+    SNN_VALUES(SnnText, what, subject); /* its name there */
+    SNN_VALUES(SnnSavedKind, kind);
+    SNN_VALUES(char, cell_kind); /* as numpy has it: b, i or f */
+    SNN_VALUES(uint32_t, group);
+    SNN_VALUES(SnnArrayId, array);
+};
+
+SNN_RECORD(SnnModelDescription) {
+    SNN_VALUES(SnnText, name, version);
+    SNN_VALUES(double, dt, duration);
+    SNN_VALUES(double, dt_numerator,
+               dt_denominator); /* whole numbers if dt is a short decimal, so that times read as decimals */
+    SNN_VALUES(uint64_t, default_seed, fingerprint);
+    SNN_VALUES(bool, is_double);
+    SNN_VALUES(uint32_t, batch);
+    SNN_VALUES(bool, has_static_table); /* some events are delivered through it */
+    SNN_VALUES(bool, has_restarts);     /* some update has */
+    SNN_VALUES(bool, has_frequent_updates);
+    SNN_STRUCT(SnnStageRange, step_stages);
+    SNN_STRUCT(SnnStageRange, initial_stages);
+    SNN_VALUES(uint32_t, source_count, recorded_source_count, event_counter_count);
+    SNN_VALUES(SnnArrayId, seed, longest_delay, hash, inspection);
+    SNN_VALUES(SnnArrayId, lag_complement); /* of the steps until a stage needs what another rank's neurons have done */
+    SNN_VALUES(uint32_t, instance_step);    /* ranks split the batch at multiples of this */
+    SNN_VALUES(SnnText, unsplittable);      /* the place and the name of what keeps the model on one rank; or NULL */
+    SNN_TABLE(SnnText, group_name);         /* populations, then projections */
+    SNN_TABLE(SnnKernelDescription, kernel);
+    SNN_TABLE(SnnKernel, stage);
+    SNN_TABLE(SnnUpdateDescription, update);
+    SNN_TABLE(SnnRewiringDescription, rewiring);
+    SNN_TABLE(SnnIndexDescription, ordering);
+    SNN_TABLE(SnnArrayDescription, array_form); /* the distinct ones, which are few */
+    SNN_ITEMS(uint32_t, form_of_array, row->array_count);
+    SNN_VALUES(size_t, array_count);
+    SNN_TABLE(SnnSavedDescription, saved_array);
+    SNN_TABLE(SnnSiteDescription, site);
+    SNN_TABLE(SnnParameterDescription, parameter);
+    SNN_TABLE(SnnDataDescription, file);
+    SNN_TABLE(SnnViewDescription, view);
+    SNN_TABLE(SnnPopulationDescription, population);
+    SNN_TABLE(SnnProjectionDescription, projection);
+    SNN_TABLE(SnnVarDescription, var);
+    SNN_TABLE(SnnChannelDescription, channel);
+    SNN_TABLE(SnnSenderDescription, sender);
+    SNN_TABLE(SnnCouplingDescription, coupling);
+    SNN_TABLE(SnnListDescription, list);
+    SNN_TABLE(SnnRecordingDescription, recording);
+};
