@@ -7,6 +7,7 @@
 #include "driver/disk.h"
 #include "driver/process.h"
 #include "driver/toolchain.h"
+#include "runtime/os/os.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -29,8 +30,8 @@ static uint64_t add_files_to_key(uint64_t key, const FileList *files) {
 static bool link_runtime(const Build *build, const char *runtime, const char *temporary) {
     static const char *const names[] = {"Makefile", "model.mk", "runtime", "build/runtime"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
-        char *link = arena_format(build->arena, "%s/%s", temporary, names[i]);
-        if (!make_parents(link))
+        const char *link = arena_format(build->arena, "%s/%s", temporary, names[i]);
+        if (!make_parents(build->arena, link))
             return false;
         if (symlink(arena_format(build->arena, "%s/%s", runtime, names[i]), link) != 0)
             return complain("cannot make the link '%s': %s", link, strerror(errno));
@@ -72,7 +73,7 @@ static bool build_entry(const Build *build, const char *runtime, const char *ent
                     append_checksum(build->arena, product) &&
                     (rename(product, entry) == 0 || complain("cannot write '%s': %s", entry, strerror(errno)));
     if (!is_built || has_runtime || !append_checksum(build->arena, temporary) || rename(temporary, runtime) != 0)
-        remove_tree(build->arena, temporary);
+        snn_remove_tree(temporary);
     prune_cache(build->arena, build->cache);
     return is_built;
 }

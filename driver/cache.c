@@ -3,6 +3,7 @@
 #include "driver/disk.h"
 #include "driver/process.h"
 #include "runtime/kernel/random.h"
+#include "runtime/os/os.h"
 #include "support/map.h"
 
 #include <errno.h>
@@ -29,8 +30,10 @@ const char *open_cache(Arena *arena) {
     const char *caches = getenv_or("XDG_CACHE_HOME", home ? arena_format(arena, "%s/.cache", home) : NULL);
     const char *root = getenv_or("SNNC_CACHE", caches ? arena_format(arena, "%s/snnc", caches) : NULL);
     char *folder = root ? arena_format(arena, "%s/" LAYOUT "/", root) : NULL, absolute[PATH_MAX];
-    if (folder && make_parents(folder) && realpath(folder, absolute))
+    if (folder && snn_make_folders(folder) && realpath(folder, absolute))
         return arena_format(arena, "%s", absolute);
+    if (folder)
+        complain("cannot make the folder '%s': %s", folder, strerror(errno));
     complain("there is no place for the cache; set SNNC_CACHE to a folder that you can write to");
     return NULL;
 }
@@ -54,7 +57,7 @@ void remove_entry(Arena *arena, const char *path) {
     const char *renamed =
         arena_format(arena, "%.*s" TEMPORARY "%ld-%s", (int)(name - path), path, (long)getpid(), name);
     if (rename(path, renamed) == 0)
-        remove_tree(arena, renamed);
+        snn_remove_tree(renamed);
 }
 
 void prune_cache(Arena *arena, const char *cache) {
@@ -65,7 +68,10 @@ void prune_cache(Arena *arena, const char *cache) {
         struct stat status;
         if (lstat(path, &status) != 0 || time(NULL) - status.st_mtime < (is_temporary ? DAY : LIFE_OF_AN_ENTRY))
             continue;
-        (is_temporary ? remove_tree : remove_entry)(arena, path);
+        if (is_temporary)
+            snn_remove_tree(path);
+        else
+            remove_entry(arena, path);
     }
     if (folder)
         closedir(folder);

@@ -1,12 +1,13 @@
 #include "driver/disk.h"
 
 #include "driver/options.h"
+#include "runtime/os/os.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 bool file_starts_with(const char *path, const char *text, bool is_whole) {
     FILE *file = fopen(path, "rb");
@@ -24,32 +25,16 @@ bool file_starts_with(const char *path, const char *text, bool is_whole) {
     return is_same;
 }
 
-bool make_parents(char *path) {
-    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        struct stat status;
-        if (mkdir(path, 0777) != 0 && (stat(path, &status) != 0 || !S_ISDIR(status.st_mode)))
-            return complain("cannot make the folder '%s': %s", path,
-                            errno == EEXIST ? "it is a file" : strerror(errno));
-        *slash = '/';
-    }
-    return true;
+bool make_parents(Arena *arena, const char *path) {
+    char *folder = dirname(arena_format(arena, "%s", path));
+    return snn_make_folders(folder) || complain("cannot make the folder '%s': %s", folder, strerror(errno));
 }
 
-/* Goes through another name, so that a full disk leaves no half of a file. */
 bool write_file(Arena *arena, const char *path, const char *text) {
     if (file_starts_with(path, text, true))
         return true;
-    if (!make_parents(arena_format(arena, "%s", path)))
-        return false;
-    const char *temporary = arena_format(arena, "%s.%ld.new", path, (long)getpid());
-    FILE *file = fopen(temporary, "wb");
-    bool is_written = file && fputs(text, file) != EOF;
-    if (file && fclose(file) == 0 && is_written && rename(temporary, path) == 0)
-        return true;
-    complain("cannot write '%s': %s", path, strerror(errno));
-    remove(temporary);
-    return false;
+    return make_parents(arena, path) && (snn_replace_file(AT_FDCWD, path, text, strlen(text)) ||
+                                         complain("cannot write '%s': %s", path, strerror(errno)));
 }
 
 const char *next_name(DIR *folder) {
@@ -57,14 +42,4 @@ const char *next_name(DIR *folder) {
         if (strcmp(item->d_name, ".") != 0 && strcmp(item->d_name, "..") != 0)
             return item->d_name;
     return NULL;
-}
-
-void remove_tree(Arena *arena, const char *path) {
-    struct stat status;
-    DIR *folder = lstat(path, &status) == 0 && S_ISDIR(status.st_mode) ? opendir(path) : NULL;
-    for (const char *name; folder && (name = next_name(folder));)
-        remove_tree(arena, arena_format(arena, "%s/%s", path, name));
-    if (folder)
-        closedir(folder);
-    remove(path);
 }

@@ -1,6 +1,6 @@
 #include "driver/process.h"
 
-#include "runtime/cli/signals.h"
+#include "runtime/os/os.h"
 
 #include <errno.h>
 #include <fcntl.h>

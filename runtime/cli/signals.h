@@ -1,9 +1,6 @@
 /* Lets a run end cleanly when it is told to stop. */
 #pragma once
 
-/* Job schedulers warn of a limit with the last three. */
-#define SNN_STOP_SIGNALS SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGXCPU
-
 /* From now on the signals that ask a job to end are only noted. A SIGINT or SIGTERM that is repeated over a second
  * later ends the process, as a model may be stuck in a step. */
 void snn_catch_stop_signals(void);

@@ -9,6 +9,9 @@
 /* With a number, it names what was moved aside: out/earlier-1/, run.earlier-1.ck. */
 #define SNN_EARLIER "earlier-"
 
+/* The signals that stop a run. Job schedulers warn of a limit with the last three. */
+#define SNN_STOP_SIGNALS SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGXCPU
+
 typedef enum { SNN_LOCK_HELD, SNN_LOCK_BUSY, SNN_LOCK_UNSUPPORTED } SnnLock;
 
 /* Writes all of the bytes. */

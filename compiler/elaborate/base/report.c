@@ -98,7 +98,7 @@ bool take_name(const Context *context, const char *kind, const char *name, Sourc
         return true;
     }
     if (earlier->source == span.source && earlier->begin == span.begin) {
-        error_at(context, span, "two turns of a loop give a %s the same name", kind);
+        error_at(context, span, "two iterations of a loop give a %s the same name", kind);
         hint(context, "both are named '%s'", name);
     } else {
         error_at(context, span, "there is already a %s named '%s'", kind, name);

@@ -38,7 +38,7 @@ static bool start_array(const Context *context, const SyntaxExpression *array, I
     if (is_error(iterations->values))
         return false;
     Value length = {.code = axis_length(context, iterations->values.extent, 0), .span = array->span};
-    length = expect_constant(context, length, "the number of turns of a 'for' outside code");
+    length = expect_constant(context, length, "the number of iterations of a 'for' outside code");
     iterations->count = is_error(length) ? 0 : length.code->literal.integer;
     return !is_error(length);
 }
@@ -48,8 +48,9 @@ bool start_iterations(const Context *context, SyntaxName name, const SyntaxExpre
     if (!(values->kind == SYNTAX_RANGE ? start_range : start_array)(context, values, iterations))
         return false;
     if (iterations->count > MAX_ITERATIONS - context->elaborator->iterations) {
-        exhaust(context, values->span,
-                arena_format(context->arena, "the loops outside code take more than %d turns in all", MAX_ITERATIONS));
+        exhaust(
+            context, values->span,
+            arena_format(context->arena, "the loops outside code take more than %d iterations in all", MAX_ITERATIONS));
         return false;
     }
     context->elaborator->iterations += iterations->count;

@@ -105,7 +105,7 @@ static Value read_column(const Call *call, int position) {
     Value column = elaborate_array(context, call->arguments[position].value);
     if (is_error(column) || is_for_all(column))
         return column;
-    error_at(context, column.span, "a timetable is one for all neurons, so it cannot read 'id', draws or vars");
+    error_at(context, column.span, "a spike schedule is one for all neurons, so it cannot read 'id', draws or vars");
     return ERROR_VALUE;
 }
 

@@ -60,7 +60,7 @@ bool join_family(const Context *context, Scope *scope, SyntaxName name, const La
     else
         error_at(context, name.span, "'%s' is declared twice", spell_label(context->arena, label));
     if (family->span.source == name.span.source && family->span.begin == name.span.begin)
-        hint(context, "give each turn of the loop a name of its own, as in '%s[i]'", name.text);
+        hint(context, "give each iteration of the loop a name of its own, as in '%s[i]'", name.text);
     else
         hint(context, "the name is also declared on %s", describe_line(context, family->span, name.span));
     return false;

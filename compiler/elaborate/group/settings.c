@@ -72,7 +72,7 @@ void set_closure(const Context *context, Closure *closure, Setting setting, cons
     }
     error_at(context, setting.syntax->span, "'%s' is given twice", name);
     if (closure->syntax == value)
-        hint(context, "each turn of the loop gives it; for a value per element, compute it from 'id'");
+        hint(context, "each iteration of the loop gives it; for a value per element, compute it from 'id'");
     else
         hint(context, "it is also on %s", describe_line(context, closure->syntax->span, setting.syntax->span));
 }

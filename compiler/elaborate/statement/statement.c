@@ -134,7 +134,7 @@ static Exit elaborate_while(const Context *context, const SyntaxStatement *synta
     Expression *may_go_on = is_at_most(builder, build_variable(builder, loop.iterations), MAX_WHILE_ITERATIONS);
     append_break_unless(builder, iteration,
                         require(context, syntax->while_loop.condition->span, may_go_on, build_bool(builder, true), NULL,
-                                "this 'while' loop has not ended after %d turns", MAX_WHILE_ITERATIONS));
+                                "this 'while' loop has not ended after %d iterations", MAX_WHILE_ITERATIONS));
     inner = under_condition(&inner, condition.code, true);
     size_t return_count = context->body->pass.returns.count;
     elaborate_statements(&inner, syntax->while_loop.body, iteration);
