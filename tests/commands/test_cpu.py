@@ -10,10 +10,8 @@ import pytest
 from commands import ROOT, build, execute, simulate, snnc
 
 NEURONS = Path(__file__).resolve().with_name("neurons.snn")
-QUICK = [ROOT / "examples" / "cuba.snn", ROOT / "examples" / "cobahh.snn"]
-MODELS = [(path, "float") for path in sorted((ROOT / "examples").glob("*.snn"))]
-MODELS += [(NEURONS, "float"), (NEURONS, "double")]
-MODELS = [pytest.param(path, real, marks=() if path in QUICK else pytest.mark.slow) for path, real in MODELS]
+MODELS = [pytest.param(path, "float", marks=pytest.mark.slow) for path in sorted((ROOT / "examples").glob("*.snn"))]
+MODELS += [pytest.param(NEURONS, "float"), pytest.param(NEURONS, "double", marks=pytest.mark.slow)]
 
 
 def is_recent_gcc_for_x86() -> bool:
@@ -74,7 +72,7 @@ def test_vector_loops_take_angles_of_any_size() -> None:
 
 
 @pytest.mark.parametrize("precision", ["float", "double"])
-def test_the_backlog_delivers_every_term_on_time(precision: str) -> None:
+def test_the_backlog_delivers_every_contribution_on_time(precision: str) -> None:
     """One thread has a ring large enough for a backlog. More events than it holds leave in the first steps."""
     sources, targets, degree, steps = 3000, 20000, 500, 60
     program = build_text(f"""
@@ -92,10 +90,10 @@ def test_the_backlog_delivers_every_term_on_time(precision: str) -> None:
     assert outputs[0].bits() == outputs[1].bits()
 
 
-def test_every_neuron_of_many_stretches_gets_its_own_term() -> None:
+def test_every_neuron_of_many_runs_gets_its_own_contribution() -> None:
     sizes = np.array([70, 60001])
     program = build_text(f"""
-        model stretches {{ duration = 0.5 ms }}
+        model runs {{ duration = 0.5 ms }}
         const size = {sizes.tolist()}
         neuron Cell {{ input x; var total = 0; on step {{ total += x + 1 }}; spike when step == 1 }}
         for k in 0..2 {{

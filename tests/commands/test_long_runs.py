@@ -88,7 +88,7 @@ def test_step_2_to_the_32(backend: str) -> None:
     assert late.load("clock.spike")["t"].tolist() == [(step + shift) / 8 for step in range(21, 57, 7)]
     assert late.load("clock.stepped")[1:, 0].tolist() == steps[:-1].tolist()
     assert late.load("clock.updated")[1:, 0].tolist() == (steps[steps % 5 == 0] // 3 * 3)[1:].tolist()
-    assert late.load("sink.wired")[:, 0].tolist() == (np.arange(16, 56) % 7 == 3).tolist()
+    assert late.load("sink.static")[:, 0].tolist() == (np.arange(16, 56) % 7 == 3).tolist()
     for name in ("clock.age", "sink.stored", "sink.graded"):
         assert np.array_equal(late.load(name), early.load(name)) and late.load(name).any()
     noise = np.concatenate([Output(Path("first")).load("clock.noise"), late.load("clock.noise")[1:]])
@@ -113,7 +113,7 @@ def test_memory_does_not_grow_with_what_is_recorded(cpu: Path) -> None:
 
 
 HUGE = """
-param wired = 0
+param static = 0
 param plastic = 0
 param turns: int = 1
 neuron Busy { var k: int = 0; on step { while k != turns { k += 1 } } }
@@ -121,17 +121,17 @@ neuron Cell { var v = 0; spike when v > 1 }
 synapse Counting { var count = 0; on pre { count += 1 } }
 population busy: Busy[100000]
 population cells: Cell[3000000]
-projection fixed: cells -> cells.v { connect probability(wired); w = 1 }
+projection fixed: cells -> cells.v { connect probability(static); w = 1 }
 projection learning: cells -> cells via Counting { connect probability(plastic) }
 """
 
 
-@pytest.mark.parametrize("backend", ["cpu", "opencl"])
+@pytest.mark.parametrize("backend", ["cpu", pytest.param("opencl", marks=pytest.mark.slow)])
 def test_what_cannot_fit_or_end_is_refused(backend: str) -> None:
-    """Merely counting these synapses would take hours, and so would the loop if each neuron took all its turns."""
+    """Merely counting these synapses would take hours, and so would the loop if each neuron ran to its limit."""
     Path("huge.snn").write_text(HUGE)
     program = build(Path("huge.snn"), backend)
-    for name, least_bytes in [("wired", 8), ("plastic", 20)]:
+    for name, least_bytes in [("static", 8), ("plastic", 20)]:
         message = simulate(program, "--set", f"{name}=0.5", status=1).stderr
         sizes = re.search(r"needs at least ([\d.]+) GB, and the .* has ([\d.]+) GB", message)
         assert sizes and 1 <= float(sizes[1]) * 1e9 / (least_bytes * 4.5e12) < 4 and 0 < float(sizes[2]) < 1e4

@@ -176,7 +176,7 @@ def test_what_cannot_be_split_is_refused_by_name() -> None:
     assert not list(Path("split").glob("*")) and split(program, 1).info["complete"]
 
 
-def test_a_rank_stores_its_share_of_the_areas() -> None:
+def test_a_rank_stores_only_its_part_of_the_areas() -> None:
     program = build_for_mpi(ROOT / "examples" / "areas.snn", Path(), "-D", "areas=3", "-D", "scale=0.01")
     one = simulate(build(Path("gen")), "--duration", "30ms")
     four = split(program, 4, "--duration", "30ms", "--threads", "1")

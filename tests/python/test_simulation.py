@@ -17,7 +17,7 @@ HERE = Path(__file__).resolve().parent
 TARGETS = os.environ.get("SNNC_TEST_TARGETS", "cpu opencl").split()
 EDGES = {"pre": [2, 0, 0, 3], "post": [1, 2, 0, 1]}
 DATA = {
-    "wired": {"rates": [1, 2, 3], "script": {"id": [0, 3], "t": [0.5, 0.2]}},
+    "static": {"rates": [1, 2, 3], "script": {"id": [0, 3], "t": [0.5, 0.2]}},
     "plastic": {"edges": EDGES, "strengths": np.log([1, 2, 3, 4])},
 }
 
@@ -31,7 +31,7 @@ def models() -> dict[str, snnc.Model]:
 def make(request: pytest.FixtureRequest, models: dict[str, snnc.Model]) -> Any:
     backend, _, schedule = request.param.partition(":")
 
-    def make(name: str = "wired", data: Any = None, **params: Any) -> snnc.Simulation:
+    def make(name: str = "static", data: Any = None, **params: Any) -> snnc.Simulation:
         if schedule == "resident" and name == "plastic":
             pytest.skip("synapses with state need the launched schedule")
         threads = 3 if backend == "cpu" else None
@@ -75,9 +75,9 @@ def test_a_session_has_the_bits_of_one_thread(make: Any, models: dict[str, snnc.
             sim.inject("cells", [turn, 17])
             sim.inject("input", [turn % 4])
             sim.run(0.1 + turn)
-            sim.set(**{"weight" if name == "wired" else "gain": 3.0 ** (2 - turn)}, tau=5 + turn)
+            sim.set(**{"weight" if name == "static" else "gain": 3.0 ** (2 - turn)}, tau=5 + turn)
             sim["cells.v"] += 0.5
-        sim.update("halve" if name == "wired" else "prune")
+        sim.update("halve" if name == "static" else "prune")
         sim.run(5)
         results.append(bits(sim))
     assert results[0] == results[1]
@@ -213,7 +213,7 @@ def test_data_changes_during_a_run(make: Any) -> None:
     np.save("rates.npy", [10, 20, 30, 40])
     sim.set_data(rates="rates.npy", script=np.array([(1, 1.5), (2, 1.7), (1, 1.2)], [("id", int), ("t", float)]))
     sim.step(10)
-    with pytest.raises(snnc.ModelError, match="wired.snn"):
+    with pytest.raises(snnc.ModelError, match="static.snn"):
         sim.set_data(script={"id": [4], "t": [3.0]})
     with pytest.raises(snnc.UsageError, match="no column 't'"):
         sim.set_data(script={"id": [1]})
@@ -305,7 +305,7 @@ def test_sparse_matrices(make: Any) -> None:
 
 
 def test_a_device_array_is_the_array_itself(models: dict[str, snnc.Model]) -> None:
-    with models["wired"].simulation("cpu", data=DATA["wired"]) as sim:
+    with models["static"].simulation("cpu", data=DATA["static"]) as sim:
         total = sim.device_array("leaky.total")
         total += 10
         sim.step(2)
@@ -365,7 +365,7 @@ def test_a_checkpoint_holds_all_that_was_changed(make: Any, models: dict[str, sn
     for other in (fresh, sim):
         other.inject("input", [1])  # belongs to the run that is given up
         other.restore("stirred.ck")
-        assert other.t == (0.5 if name == "wired" else 0.3)
+        assert other.t == (0.5 if name == "static" else 0.3)
         assert len(other.recording("cells.spike")) == 0 and go_on(other) == wanted
     sim.restore("start.ck")
     assert go_on(sim) == go_on(make(name))

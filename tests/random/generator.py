@@ -11,12 +11,12 @@ from random_definitions import (
     DRAWS,
     TIME,
     SynapseNeeds,
-    inlets,
-    outlets,
+    delivery_targets,
     own_words,
     random_mechanism,
     random_neuron,
     random_synapse,
+    readable_names,
 )
 from structure import (
     CONVOLUTIONS,
@@ -165,7 +165,7 @@ class Generator:
     def new_projection(self, ends: dict[str, End], connect: Connect, needs: SynapseNeeds) -> Projection:
         name = f"{self.prefix}s{len(self.network.projections)}"
         projection = Projection(
-            name, ends, self.code.choice(inlets(needs.post)), random_synapse(self.code, needs), connect
+            name, ends, self.code.choice(delivery_targets(needs.post)), random_synapse(self.code, needs), connect
         )
         self.network.projections.append(projection)
         return projection
@@ -186,7 +186,7 @@ class Generator:
 
     def add_projection(self) -> None:
         pre = self.code.choice(self.network.populations)
-        post = self.code.choice([population for population in self.network.populations if inlets(population)])
+        post = self.code.choice([population for population in self.network.populations if delivery_targets(population)])
         ends = {"pre": self.random_end(pre), "post": self.random_end(post)}
         is_rewired, has_vars = self.code.chance(0.15), self.code.chance(0.5)
         is_learned = is_rewired or self.code.chance(0.2)
@@ -257,10 +257,12 @@ class Generator:
         words.reals = [name for name in words.reals if name not in ("noise", "total", "effect")]
         if isinstance(group, Projection):
             for side, end in group.ends.items():
-                words = words.plus([f"{side}.{name}" for name in outlets(end.population)[:3]], [f"{side}.id"])
+                words = words.plus([f"{side}.{name}" for name in readable_names(end.population)[:3]], [f"{side}.id"])
             return words
         words = words.plus([f"{name}.g" for name in group.mechanisms], ["id"])
-        other = self.code.choice([population for population in self.network.populations if inlets(population)])
+        other = self.code.choice(
+            [population for population in self.network.populations if delivery_targets(population)]
+        )
         index = call("%", call("+", "id", 1), other.size)
         return words.plus([call("element", other.name, "v", index)] * 2)
 
@@ -323,9 +325,11 @@ class Generator:
         for _ in range(self.code.randint(1, 3) - len(self.network.projections)):
             self.add_projection()
         for population in self.network.populations:
-            if inlets(population) and self.code.chance(0.8 if "total" in population.definition.members else 0.35):
+            if delivery_targets(population) and self.code.chance(
+                0.8 if "total" in population.definition.members else 0.35
+            ):
                 self.add_update(population)
-            if inlets(population) and self.has_resets and self.code.chance(0.6):
+            if delivery_targets(population) and self.has_resets and self.code.chance(0.6):
                 self.network.updates.append(Reset(population, self.code.choice(("", "", "v")), self.schedule()))
             self.record_population(population)
         return self.network

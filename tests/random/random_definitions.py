@@ -107,17 +107,17 @@ def random_mechanism(code: Coder, host: Population) -> Mechanism:
         conductance = call("*", call("tanh", "g"), call("-", "q", "host.v"))
         definition.output, target = conductance if code.chance(0.4) else call("*", "q", "g"), "I"
     else:
-        words.targets, target = ["target"], code.choice(inlets(host))
+        words.targets, target = ["target"], code.choice(delivery_targets(host))
     if words.targets or code.chance(0.2):
         definition.handlers["step"] = code.block(words) + ([code.delivery(words)] if words.targets else [])
     return Mechanism(definition, target, {})
 
 
-def inlets(population: Population) -> list[str]:
+def delivery_targets(population: Population) -> list[str]:
     return population.definition.names("var", "input") + [f"{name}.g" for name in population.mechanisms]
 
 
-def outlets(population: Population) -> list[str]:
+def readable_names(population: Population) -> list[str]:
     """What other groups may read."""
     names = population.definition.names("var", "param", "let", "input") + [
         f"{name}.g" for name in population.mechanisms
@@ -138,10 +138,10 @@ def synapse_words(code: Coder, synapse: Definition, needs: SynapseNeeds) -> Voca
     words = own_words(synapse).plus(ints=["pre.id", "post.id"])
     words.targets = ["target"]
     for side, population in ("pre", needs.pre), ("post", needs.post):
-        if outlets(population) and code.chance(0.3):
-            words = words.plus([f"{side}.{code.choice(outlets(population))}"] * 3)
-        if inlets(population) and code.chance(0.2):
-            words.targets = [*words.targets, f"{side}.{code.choice(inlets(population))}"]
+        if readable_names(population) and code.chance(0.3):
+            words = words.plus([f"{side}.{code.choice(readable_names(population))}"] * 3)
+        if delivery_targets(population) and code.chance(0.2):
+            words.targets = [*words.targets, f"{side}.{code.choice(delivery_targets(population))}"]
     if code.chance(0.25):
         words.afters = [None, in_steps(code.randint(1, 3)), in_steps(code.count(words, 4))]
     return words.plus([TIME], ["step", "instance"]) if code.chance(0.2) else words

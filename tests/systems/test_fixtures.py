@@ -48,6 +48,7 @@ def test_fixture_is_met(on_cpu: Path, name: str) -> None:
     assert_met(on_cpu, name)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backend", os.environ.get("SNNC_BACKENDS", "opencl").split())
 def test_backend_gives_the_bits_of_the_cpu(on_cpu: Path, tmp_path: Path, backend: str) -> None:
     run(tmp_path, "--backend", backend)

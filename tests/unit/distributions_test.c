@@ -7,7 +7,7 @@ enum { DRAWS = 100000, BINS = 100, MAX_COUNT = 2000 };
 static SnnStream stream_of(uint32_t i) { return snn_stream(snn_key(1, 2), i, 3, 0); }
 
 /* A draw from the right distribution has a uniform cumulative chance. */
-static void tally_chance(double *counts, double cumulative) {
+static void count_chance(double *counts, double cumulative) {
     if (!(cumulative >= 0 && cumulative <= 1))
         ck_abort_msg("a draw has the cumulative chance %g", cumulative);
     counts[(int)fmin(cumulative * BINS, BINS - 1)]++;
@@ -22,9 +22,9 @@ static void event_counter_count(double *counts, int64_t count) {
 START_TEST(uniform_normal_and_exponential) {
     double uniform[BINS] = {0}, normal[BINS] = {0}, exponential[BINS] = {0};
     for (uint32_t i = 0; i < DRAWS; i++) {
-        tally_chance(uniform, snn_draw_uniform(stream_of(i), _i));
-        tally_chance(normal, normal_cdf(snn_draw_normal(stream_of(i), _i)));
-        tally_chance(exponential, exp(-snn_draw_exponential(stream_of(i), _i)));
+        count_chance(uniform, snn_draw_uniform(stream_of(i), _i));
+        count_chance(normal, normal_cdf(snn_draw_normal(stream_of(i), _i)));
+        count_chance(exponential, exp(-snn_draw_exponential(stream_of(i), _i)));
     }
     assert_counts_even("uniform", uniform, BINS);
     assert_counts_even("normal", normal, BINS);
@@ -41,7 +41,7 @@ START_TEST(truncated_normal) {
     double from = normal_cdf(side * start), to = normal_cdf(side * end);
     for (uint32_t i = 0; i < DRAWS; i++) {
         double x = snn_draw_truncated_normal(stream_of(i), _i % 2, 5, 2, 5 + 2 * start, 5 + 2 * end);
-        tally_chance(counts, (normal_cdf(side * (x - 5) / 2) - from) / (to - from));
+        count_chance(counts, (normal_cdf(side * (x - 5) / 2) - from) / (to - from));
     }
     assert_counts_even("truncated normal", counts, BINS);
 }
@@ -70,7 +70,7 @@ static const double shapes[] = {0.05, 0.9, 1, 2.5, 40};
 START_TEST(gamma_variates) {
     double counts[BINS] = {0};
     for (uint32_t i = 0; i < DRAWS; i++)
-        tally_chance(counts, gamma_cdf(snn_draw_gamma(stream_of(i), shapes[_i]), shapes[_i]));
+        count_chance(counts, gamma_cdf(snn_draw_gamma(stream_of(i), shapes[_i]), shapes[_i]));
     assert_counts_even("gamma", counts, BINS);
 }
 END_TEST
@@ -142,10 +142,10 @@ START_TEST(huge_arguments_give_the_normal_limit) {
     for (uint32_t i = 0; i < DRAWS; i++) {
         SnnStream stream = stream_of(i);
         int64_t good = snn_draw_hypergeometric(stream, 2 * huge, 2 * huge, 2 * huge);
-        tally_chance(counts[0], normal_cdf((double)(snn_draw_poisson(stream, 0x1p40) - big) / 0x1p20));
-        tally_chance(counts[1], normal_cdf(((double)snn_draw_binomial(stream, big, 0.5) - 0x1p39) / 0x1p19));
-        tally_chance(counts[2], normal_cdf((double)(good - huge) / 0x1p29));
-        tally_chance(counts[3], normal_cdf((snn_draw_gamma(stream, 0x1p60) - 0x1p60) / 0x1p30));
+        count_chance(counts[0], normal_cdf((double)(snn_draw_poisson(stream, 0x1p40) - big) / 0x1p20));
+        count_chance(counts[1], normal_cdf(((double)snn_draw_binomial(stream, big, 0.5) - 0x1p39) / 0x1p19));
+        count_chance(counts[2], normal_cdf((double)(good - huge) / 0x1p29));
+        count_chance(counts[3], normal_cdf((snn_draw_gamma(stream, 0x1p60) - 0x1p60) / 0x1p30));
     }
     const char *names[] = {"poisson", "binomial", "hypergeometric", "gamma"};
     for (int i = 0; i < 4; i++)
