@@ -2,6 +2,6 @@
  * runtime/kernel/simt/dialect.h. */
 #pragma once
 
-#include "compiler/ir/kernel.h"
+#include "compiler/schedule/schedule.h"
 
-const char *print_simt_kernels(Arena *arena, const KernelProgram *program);
+const char *print_simt_kernels(Arena *arena, const KernelProgram *program, const Schedule *schedule);

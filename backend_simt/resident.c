@@ -69,7 +69,7 @@ static void print_epochs(Printer *printer, const Primitives *primitives) {
 
 static void print_function(SimtPrinter *simt, size_t index) {
     Printer *printer = &simt->printer;
-    begin_merged_group(printer, printer->program->kernels.items[SNN_KERNEL_ADVANCE]->groups.items[index]);
+    begin_merged_group(printer, printer->program->kernels.items[simt->kernel]->groups.items[index]);
     simt->primitives = find_primitives(printer->arena, printer->merged->task.body);
     open_group_function(printer, "reside", index, ", SnnTile *tile");
     print_line(printer, "const bool has_neuron = offset < row[0];");
@@ -88,8 +88,9 @@ static void print_function(SimtPrinter *simt, size_t index) {
     close_brace(printer);
 }
 
-void print_resident_kernel(SimtPrinter *simt) {
+void print_resident_kernel(SimtPrinter *simt, const Schedule *schedule) {
     Printer *printer = &simt->printer;
+    simt->kernel = schedule->ops.items[schedule->step.first].operand;
     printer->spell_primitive = spell_primitive;
     printer->print_primitive = print_primitive;
     printer->place = "snn_place(step_offset, item)";
@@ -98,11 +99,11 @@ void print_resident_kernel(SimtPrinter *simt) {
     print_line(printer, "\n#ifdef __CUDACC__\n#define SNN_RESIDENT_THREADS %d",
                printer->program->neuron_count <= SMALL_NETWORK ? SNN_TILE_THREADS / 2 : SNN_TILE_THREADS);
     print_line(printer, "#include \"runtime/kernel/simt/resident.h\"");
-    for (size_t i = 0; i < printer->program->kernels.items[SNN_KERNEL_ADVANCE]->groups.count; i++)
+    for (size_t i = 0; i < printer->program->kernels.items[simt->kernel]->groups.count; i++)
         print_function(simt, i);
     print_blank_line(printer);
     open_brace(printer, "SNN_RESIDENT_ENTRY");
-    print_dispatch(printer, SNN_KERNEL_ADVANCE, "reside", ", tile");
+    print_dispatch(printer, simt->kernel, "reside", ", tile");
     close_brace(printer);
     print_line(printer, "#endif");
 }

@@ -3,6 +3,7 @@
 
 #include "compiler/ir/primitives.h"
 #include "compiler/print/printer.h"
+#include "compiler/schedule/schedule.h"
 
 typedef struct {
     Printer printer;
@@ -24,4 +25,4 @@ const char *spell_event(Printer *printer, const Statement *emit);
 /* ---- launched.c, resident.c ---- */
 
 void print_launched_kernel(SimtPrinter *simt, SnnKernel number);
-void print_resident_kernel(SimtPrinter *simt);
+void print_resident_kernel(SimtPrinter *simt, const Schedule *schedule);

@@ -9,7 +9,7 @@ typedef struct {
     const char *state_name; /* or NULL if it is not part of the state */
 } PlannedArray;
 
-typedef struct {
+typedef struct Plan {
     const Model *model;
     KernelProgram program;
     LIST(PlannedArray) arrays; /* by id; the first is unused */
@@ -26,8 +26,7 @@ typedef struct {
     LIST(SnnUpdateDescription) updates;
     LIST(SnnRewiringDescription) rewirings;
     LIST(SnnSavedDescription) saved_arrays;
-    LIST(SnnKernel) stages;
-    SnnStageRange step_stages, initial_stages;
+    const struct Schedule *schedule;
     bool has_static_table, has_restarts, has_frequent_updates;
     uint32_t source_count, recorded_source_count, event_counter_count;
     Array *seed, *longest_delay, *hash, *inspection;

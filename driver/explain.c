@@ -1,6 +1,7 @@
 #include "driver/explain.h"
 
 #include "compiler/lower/layout/layout.h"
+#include "compiler/schedule/schedule.h"
 
 #include "runtime/abi/launch.h"
 #include "support/text.h"
@@ -66,12 +67,19 @@ static void explain_phase(Text *text, const Plan *plan, const Kernel *kernel, si
     }
 }
 
+static const Kernel *kernel_of_op(const Plan *plan, uint32_t index) {
+    SnnOpDescription op = plan->schedule->ops.items[index];
+    return op.kind == SNN_OP_KERNEL ? plan->program.kernels.items[op.operand] : NULL;
+}
+
 static void explain_populations(Text *text, const Plan *plan) {
     Text phases = {.arena = text->arena};
     size_t merged_count = 0;
-    for (uint32_t stage = plan->step_stages.first; stage < plan->step_stages.end; stage++)
-        if (plan->program.kernels.items[plan->stages.items[stage]]->steps_neurons)
-            explain_phase(&phases, plan, plan->program.kernels.items[plan->stages.items[stage]], &merged_count);
+    for (uint32_t op = plan->schedule->step.first; op < plan->schedule->step.end; op++) {
+        const Kernel *kernel = kernel_of_op(plan, op);
+        if (kernel && kernel->steps_neurons)
+            explain_phase(&phases, plan, kernel, &merged_count);
+    }
     introduce(text, "population", plan->model->populations.count, merged_count);
     text_append(text, text_string(&phases));
 }
@@ -128,12 +136,12 @@ static void explain_projections(Text *text, const Plan *plan) {
     bool *is_listed = ARENA_ARRAY(text->arena, bool, model->projections.count);
     Text groups = {.arena = text->arena};
     size_t merged_count = 0;
-    for (uint32_t stage = plan->step_stages.first; stage <= plan->step_stages.end + 1; stage++) {
-        SnnKernel number = stage < plan->step_stages.end    ? plan->stages.items[stage]
-                           : stage == plan->step_stages.end ? SNN_KERNEL_FILL
-                                                            : SNN_KERNEL_COUNT;
-        const Kernel *kernel = plan->program.kernels.items[number];
-        for (size_t i = 0; i < kernel->groups.count; i++) {
+    SnnOpRange step = plan->schedule->step;
+    for (uint32_t op = step.first; op <= step.end + 1; op++) {
+        const Kernel *kernel = op < step.end
+                                   ? kernel_of_op(plan, op)
+                                   : plan->program.kernels.items[op == step.end ? SNN_KERNEL_FILL : SNN_KERNEL_COUNT];
+        for (size_t i = 0; kernel && i < kernel->groups.count; i++) {
             uint32_t first = kernel->groups.items[i]->groups.items[0];
             if (first < model->populations.count || is_listed[first - model->populations.count])
                 continue;
@@ -146,12 +154,12 @@ static void explain_projections(Text *text, const Plan *plan) {
 }
 
 static void explain_stages(Text *text, const Plan *plan) {
-    size_t count = plan->step_stages.end - plan->step_stages.first;
+    size_t count = count_kernels(plan->schedule, plan->schedule->step);
     text_format(text, "\na step is %zu kernel%s%s\n", count, plural(count),
                 plan->has_static_table ? ", and delivery through the wiring" : "");
     for (size_t i = 0; i < plan->updates.count && i < MOST_LISTED; i++) {
         const SnnUpdateDescription *update = &plan->updates.items[i];
-        count = update->stages.end - update->stages.first;
+        count = count_kernels(plan->schedule, plan->schedule->updates[i]);
         text_format(text, "  %s%s is %zu kernel%s%s\n", update->name ? "update " : "a reset",
                     update->name ? update->name : "", count, plural(count),
                     update->rewiring >= 0 ? ", and rewiring by the host" : "");

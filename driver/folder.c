@@ -29,7 +29,7 @@ static bool wants_simt(const bool backends[BACKEND_COUNT]) {
 Sources print_sources(Arena *arena, const Plan *plan, const Source *source, const bool backends[BACKEND_COUNT]) {
     return (Sources){print_description(arena, plan),
                      backends[BACKEND_CPU] ? print_cpu_kernels(arena, &plan->program) : NULL,
-                     wants_simt(backends) ? print_simt_kernels(arena, &plan->program) : NULL,
+                     wants_simt(backends) ? print_simt_kernels(arena, &plan->program, plan->schedule) : NULL,
                      plan->model->real == TYPE_DOUBLE, find_model_folder(arena, plan->model, source)};
 }
 

@@ -63,18 +63,29 @@ typedef struct {
 
 typedef LIST(MergedGroup *) MergedGroupList;
 
+/* In the order in which they follow each other; see compiler/schedule/schedule.h. */
+typedef enum { SEQUENCE_NONE, SEQUENCE_STEP, SEQUENCE_UPDATE, SEQUENCE_INITIAL } Sequence;
+
+/* When a kernel must run, from which the schedule is made. One that is in no sequence is run by the host alone. */
+typedef struct {
+    Sequence sequence;
+    int64_t part; /* the phase of the step, or the number of the update */
+    int position; /* within that */
+} Stage;
+
 typedef struct {
     const char *name;
     bool steps_neurons;
+    Stage stage;
     MergedGroupList groups;
-    SnnArrayId reduced[SNN_MOST_REDUCED]; /* see SnnKernelDescription */
+    /* Ranks run it one after another, each with the totals of the one before. The last one completes these arrays. */
     bool is_ordered_reduction;
+    SnnArrayId reduced[2];
 } Kernel;
 
 typedef struct {
     const char *name; /* of the model */
     int64_t neuron_count;
-    bool may_reside; /* a step is the one kernel that advances neurons */
     LIST(Kernel *) kernels;
     Variable *element; /* a TYPE_WORD that the backend defines */
     Variable *step;    /* a TYPE_INT that it defines in kernels that step neurons */

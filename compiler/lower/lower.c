@@ -1,6 +1,7 @@
 /* Lowers a model: first numbers the channels and sources that join its groups, then takes each group on its own. */
 #include "compiler/integrate/compensate.h"
 #include "compiler/lower/cells.h"
+#include "compiler/schedule/schedule.h"
 
 #include <math.h>
 
@@ -175,9 +176,11 @@ Plan *lower_model(Builder *builder, Model *model, Diagnostics *diagnostics) {
     describe_recordings(&lowering);
     lower_groups(&lowering);
     list_saved_arrays(&lowering);
-    order_stages(&lowering);
     finish_merging(&lowering);
     for (size_t id = 1; id < lowering.plan->arrays.count; id++)
         array_id(&lowering, lowering.plan->arrays.items[id].array->count);
-    return has_errors(diagnostics) ? NULL : lowering.plan;
+    if (has_errors(diagnostics))
+        return NULL;
+    lowering.plan->schedule = schedule_kernels(builder->arena, lowering.plan);
+    return lowering.plan;
 }

@@ -46,15 +46,6 @@ typedef struct {
     Variable *rank;
 } Cursor;
 
-/* Where a kernel stands among those of a step. */
-typedef struct {
-    int64_t phase;
-    int position;
-    SnnKernel kernel;
-} Stage;
-
-typedef LIST(Stage) StageList;
-
 typedef struct {
     Builder *builder;
     Arena *arena; /* for what must outlast a group, as the builder's may not */
@@ -75,8 +66,6 @@ typedef struct {
     Map merged; /* kernel and signature -> Merging */
     LIST(struct Merging *) mergings;
     int64_t first_phase;
-    StageList step_stages, initial_stages;
-    LIST(SnnKernel) update_stages;
 } Lowering;
 
 /* Gives the array an id, if it has none yet. */
@@ -148,7 +137,6 @@ Expression *time_of(const Lowering *lowering, Expression *step);
 void declare_time(Lowering *lowering, Block *block, bool is_at_end);
 /* The number of the step at whose start the running one ends, with which its events are stamped. */
 Expression *end_stamp(const Lowering *lowering);
-void order_stages(Lowering *lowering);
 
 /* ---- flatten.c, merge.c ---- */
 

@@ -15,4 +15,5 @@ snnc_sources += files(
   'recordings.c',
   'resolve.c',
   'saving.c',
+  'stages.c',
 )

@@ -2,6 +2,7 @@
 #include "compiler/print/description.h"
 
 #include "compiler/print/printer.h"
+#include "compiler/schedule/schedule.h"
 #include "support/map.h"
 
 #include <string.h>
@@ -79,7 +80,7 @@ static SnnColumnDescription describe_column(const TableColumn *column, uint32_t 
     return (SnnColumnDescription){.kind = column->kind, .first = cells[0], .stride = stride};
 }
 
-static SnnKernelDescription describe_kernel(Arena *arena, const Kernel *kernel) {
+static SnnKernelDescription describe_kernel(Arena *arena, const Kernel *kernel, SnnOpRange fetches) {
     SnnMergedDescription *rows = ARENA_ARRAY(arena, SnnMergedDescription, kernel->groups.count);
     for (size_t i = 0; i < kernel->groups.count; i++) {
         const MergedGroup *merged = kernel->groups.items[i];
@@ -97,8 +98,7 @@ static SnnKernelDescription describe_kernel(Arena *arena, const Kernel *kernel) 
                                   .steps_neurons = kernel->steps_neurons,
                                   .merged_count = kernel->groups.count,
                                   .merged = rows,
-                                  .is_ordered_reduction = kernel->is_ordered_reduction,
-                                  .reduced = {kernel->reduced[0], kernel->reduced[1]}};
+                                  .fetches = fetches};
 }
 
 /* The two members that SNN_TABLE declares, from a LIST. */
@@ -106,6 +106,7 @@ static SnnKernelDescription describe_kernel(Arena *arena, const Kernel *kernel) 
 
 static SnnModelDescription describe_model(Arena *arena, const Plan *plan) {
     const Model *model = plan->model;
+    const Schedule *schedule = plan->schedule;
     LIST(SnnText) names = {0};
     for (size_t i = 0; i < model->populations.count + model->projections.count; i++)
         LIST_PUSH(arena, &names, group_name(model, i));
@@ -131,7 +132,12 @@ static SnnModelDescription describe_model(Arena *arena, const Plan *plan) {
     }
     LIST(SnnKernelDescription) kernels = {0};
     for (size_t i = 0; i < plan->program.kernels.count; i++)
-        LIST_PUSH(arena, &kernels, describe_kernel(arena, plan->program.kernels.items[i]));
+        LIST_PUSH(arena, &kernels, describe_kernel(arena, plan->program.kernels.items[i], schedule->fetches[i]));
+    LIST(SnnUpdateDescription) updates = {0};
+    for (size_t i = 0; i < plan->updates.count; i++) {
+        LIST_PUSH(arena, &updates, plan->updates.items[i]);
+        updates.items[i].ops = schedule->updates[i];
+    }
     SnnModelDescription description = {
         .name = model->name,
         .version = SNNC_VERSION,
@@ -145,9 +151,11 @@ static SnnModelDescription describe_model(Arena *arena, const Plan *plan) {
         .batch = (uint32_t)model->batch,
         .has_static_table = plan->has_static_table,
         .has_restarts = plan->has_restarts,
-        .has_frequent_updates = plan->has_frequent_updates,
-        .step_stages = plan->step_stages,
-        .initial_stages = plan->initial_stages,
+        .step_ops = schedule->step,
+        .epoch_end_ops = schedule->epoch_end,
+        .initial_ops = schedule->initial,
+        .fuses_steps = schedule->fuses_steps,
+        .resident_obstacle = schedule->resident_obstacle,
         .source_count = plan->source_count,
         .recorded_source_count = plan->recorded_source_count,
         .event_counter_count = plan->event_counter_count,
@@ -164,8 +172,9 @@ static SnnModelDescription describe_model(Arena *arena, const Plan *plan) {
         TABLE(parameter, parameters),
         TABLE(file, files),
         TABLE(view, views),
-        TABLE(stage, plan->stages),
-        TABLE(update, plan->updates),
+        TABLE(op, schedule->ops),
+        TABLE(exchanged_array, schedule->exchanged),
+        TABLE(update, updates),
         TABLE(rewiring, plan->rewirings),
         TABLE(ordering, plan->orderings),
         TABLE(saved_array, plan->saved_arrays),
@@ -208,7 +217,7 @@ static void append_number(Writer *writer, uint64_t number) {
 static void append_byte(Writer *writer, const void *value) { append_number(writer, *(const uint8_t *)value); }
 static void append_uint32_t(Writer *writer, const void *value) { append_number(writer, *(const uint32_t *)value); }
 static void append_uint64_t(Writer *writer, const void *value) { append_number(writer, *(const uint64_t *)value); }
-static void append_SnnKernel(Writer *writer, const void *value) { append_uint32_t(writer, value); }
+static void append_SnnArrayId(Writer *writer, const void *value) { append_uint32_t(writer, value); }
 static void append_int(Writer *writer, const void *value) { text_format(&writer->text, "%d", *(const int *)value); }
 
 static void append_double(Writer *writer, const void *value) {

@@ -1,3 +1,5 @@
 snnc_sources += files(
-  'stages.c',
+  'dump.c',
+  'schedule.c',
+  'verify.c',
 )

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "runtime/abi/context.h"
+#include "runtime/abi/schedule.h"
 #include "runtime/abi/sharing.h"
 #include "runtime/abi/units.h"
 #include "runtime/snn.h"
@@ -60,15 +61,8 @@ typedef uint32_t SnnArrayId;
 /* What a cell of a group table stands for: itself, an array's offset, or a scalar's value. */
 typedef enum { SNN_COLUMN_CONSTANT = 'c', SNN_COLUMN_OFFSET = 'o', SNN_COLUMN_SCALAR = 's' } SnnColumn;
 
-enum { SNN_MOST_REDUCED = 2 };
-
 /* A shape array holds the size, the rank, then each axis. */
 enum { SNN_SHAPE_SIZE, SNN_SHAPE_RANK, SNN_SHAPE_AXES, SNN_SHAPE_LENGTH = SNN_SHAPE_AXES + 32 };
-
-/* A part of the model's list of stages: the kernels that run as a simulation goes. */
-typedef struct {
-    uint32_t first, end;
-} SnnStageRange;
 
 /* Synapses that rewiring adds are numbered from here, so that they come after all others of their pair. */
 #define SNN_FIRST_ADDED_IDENTITY (INT64_MAX / 4 * 3)

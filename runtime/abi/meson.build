@@ -5,6 +5,7 @@ runtime_files += files(
   'launch.h',
   'readback.h',
   'quantities.c',
+  'schedule.h',
   'schema.h',
   'sharing.h',
   'units.c',

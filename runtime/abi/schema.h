@@ -38,9 +38,15 @@ SNN_RECORD(SnnKernelDescription) {
     SNN_VALUES(bool, steps_neurons);
     SNN_VALUES(size_t, merged_count);
     SNN_ITEMS(SnnMergedDescription, merged, row->merged_count);
-    /* Ranks run it in turn, each with the totals of the one before. The last one leaves these arrays complete. */
-    SNN_VALUES(bool, is_ordered_reduction);
-    SNN_ARRAY(SnnArrayId, reduced, SNN_MOST_REDUCED);
+    SNN_STRUCT(SnnOpRange, fetches); /* what ranks do before the host runs it alone */
+};
+
+/* At a barrier, every tile waits for all others. Without one, a tile goes on once it has done its own part. */
+SNN_RECORD(SnnOpDescription) {
+    SNN_VALUES(SnnOpKind, kind);
+    SNN_VALUES(uint32_t, operand);
+    SNN_VALUES(SnnOpCondition, condition);
+    SNN_VALUES(bool, has_barrier_before, has_barrier_after);
 };
 
 /* The place and the message of a check or a print. In the message `{}` stands for a value, and `{{` for a brace. */
@@ -149,8 +155,8 @@ SNN_RECORD(SnnIndexDescription) { SNN_VALUES(SnnArrayId, keys, entries, starts);
 SNN_RECORD(SnnUpdateDescription) {
     SNN_VALUES(SnnText, name);                  /* NULL for a reset */
     SNN_VALUES(SnnArrayId, first, every, last); /* in steps; 0 if only the host calls it */
-    SNN_STRUCT(SnnStageRange, stages);
-    SNN_VALUES(bool, restarts);    /* timetables play from their start, so the opening stages follow */
+    SNN_STRUCT(SnnOpRange, ops);
+    SNN_VALUES(bool, restarts);    /* timetables play from their start, so the initial ops follow */
     SNN_VALUES(int32_t, rewiring); /* or -1 */
 };
 
@@ -198,9 +204,15 @@ SNN_RECORD(SnnModelDescription) {
     SNN_VALUES(uint32_t, batch);
     SNN_VALUES(bool, has_static_table); /* some events are delivered through it */
     SNN_VALUES(bool, has_restarts);     /* some update has */
-    SNN_VALUES(bool, has_frequent_updates);
-    SNN_STRUCT(SnnStageRange, step_stages);
-    SNN_STRUCT(SnnStageRange, initial_stages);
+    /* The schedule. compiler/schedule/schedule.h says how its sequences follow each other. */
+    SNN_TABLE(SnnOpDescription, op);
+    SNN_STRUCT(SnnOpRange, step_ops);
+    SNN_STRUCT(SnnOpRange, epoch_end_ops);
+    SNN_STRUCT(SnnOpRange, initial_ops);
+    SNN_TABLE(SnnArrayId, exchanged_array);
+    SNN_VALUES(bool, fuses_steps);          /* the step is one kernel, which takes a whole epoch at once */
+    SNN_VALUES(SnnText, resident_obstacle); /* why the model has no resident kernel; or NULL */
+
     SNN_VALUES(uint32_t, source_count, recorded_source_count, event_counter_count);
     SNN_VALUES(SnnArrayId, seed, longest_delay, hash, inspection);
     SNN_VALUES(SnnArrayId, lag_complement); /* of the steps until a stage needs what another rank's neurons have done */
@@ -208,7 +220,6 @@ SNN_RECORD(SnnModelDescription) {
     SNN_VALUES(SnnText, unsplittable);      /* the place and the name of what keeps the model on one rank; or NULL */
     SNN_TABLE(SnnText, group_name);         /* populations, then projections */
     SNN_TABLE(SnnKernelDescription, kernel);
-    SNN_TABLE(SnnKernel, stage);
     SNN_TABLE(SnnUpdateDescription, update);
     SNN_TABLE(SnnRewiringDescription, rewiring);
     SNN_TABLE(SnnIndexDescription, ordering);

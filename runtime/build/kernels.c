@@ -1,10 +1,12 @@
 /* Runs the kernels that take no steps, and loads the tables of those that do. */
 #include "runtime/build/network.h"
 
-bool snn_load_stages(SnnDevice *device) {
+bool snn_load_scheduled_tables(SnnDevice *device) {
     uint64_t item = 0;
-    for (size_t stage = 0; stage < device->model->stage_count; stage++) {
-        SnnKernel kernel = device->model->stages[stage];
+    for (size_t op = 0; op < device->model->op_count; op++) {
+        if (device->model->ops[op].kind != SNN_OP_KERNEL)
+            continue;
+        SnnKernel kernel = device->model->ops[op].operand;
         if (!snn_load_table(device, kernel, item))
             return false;
         item += snn_item_count(device, kernel);

@@ -29,8 +29,8 @@ typedef struct {
 
 /* Runs a kernel that takes no steps, and brings back the scalars and any failure. */
 bool snn_run_kernel(SnnNetwork *network, SnnKernel kernel);
-/* Brings the tables of all stages up to date, and numbers their items on from each other. */
-bool snn_load_stages(SnnDevice *device);
+/* Brings the tables of all scheduled kernels up to date, and numbers their items on from each other. */
+bool snn_load_scheduled_tables(SnnDevice *device);
 /* Waits for what the caller may have begun on arrays whose memory it knows. */
 bool snn_synchronise(SnnNetwork *network);
 /* Passes on what a chunk printed, and fails if the chunk did. The order's `steps` becomes the number that succeeded. */

@@ -44,7 +44,7 @@ typedef enum { REMARK_OVERFLOW, REMARK_PRINT, REMARK_FAULT } RemarkKind;
 
 /* Its text follows it. The first three members give the order, and then the rank does. */
 typedef struct {
-    uint32_t step_offset, stage, row;
+    uint32_t step_offset, op, row;
     RemarkKind kind;
     uint64_t size;
 } Remark;
@@ -56,17 +56,17 @@ typedef struct {
 } Reporter;
 
 typedef struct {
-    uint32_t step_offset, stage;
+    uint32_t step_offset, op;
     SnnKernel kernel;
     SnnItem item;
 } Whereabouts;
 
 static Whereabouts locate(const Reporter *reporter, uint64_t place) {
     const SnnDevice *device = reporter->network->device;
-    bool is_stage = reporter->order->kind != SNN_CHUNK_KERNEL;
-    uint32_t stage = is_stage ? snn_locate_stage(device, item_of(place)) : 0;
-    SnnKernel kernel = is_stage ? device->model->stages[stage] : reporter->order->kernel;
-    return (Whereabouts){snn_step_offset_of(place), stage, kernel, snn_locate_item(device, kernel, item_of(place))};
+    bool is_scheduled = reporter->order->kind != SNN_CHUNK_KERNEL;
+    uint32_t op = is_scheduled ? snn_locate_op(device, item_of(place)) : 0;
+    SnnKernel kernel = is_scheduled ? device->model->ops[op].operand : reporter->order->kernel;
+    return (Whereabouts){snn_step_offset_of(place), op, kernel, snn_locate_item(device, kernel, item_of(place))};
 }
 
 /* Gives false after a fault. */
@@ -86,7 +86,7 @@ static bool pass_on(Reporter *reporter, const Remark *remark, const char *text) 
 
 static bool make_remark(Reporter *reporter, RemarkKind kind, Whereabouts where) {
     SnnNetwork *network = reporter->network;
-    Remark remark = {where.step_offset, where.stage, where.item.row, kind, reporter->text.length + 1};
+    Remark remark = {where.step_offset, where.op, where.item.row, kind, reporter->text.length + 1};
     reporter->text.length = 0;
     if (!snn_has_ranks(network->device))
         return pass_on(reporter, &remark, reporter->text.bytes);
@@ -97,7 +97,7 @@ static bool make_remark(Reporter *reporter, RemarkKind kind, Whereabouts where) 
 
 static bool comes_before(const Remark *a, const Remark *b) {
     return a->step_offset != b->step_offset ? a->step_offset < b->step_offset
-           : a->stage != b->stage           ? a->stage < b->stage
+           : a->op != b->op                 ? a->op < b->op
                                             : a->row < b->row;
 }
 
@@ -139,7 +139,7 @@ static bool append_element(const SnnModelDescription *model, SnnBuffer *text, Sn
 static bool append_whereabouts(Reporter *reporter, Whereabouts where) {
     const SnnModelDescription *model = reporter->network->model;
     SnnBuffer *text = &reporter->text;
-    bool is_step = snn_is_step_stage(model, where.kernel);
+    bool is_step = where.op < model->step_ops.end;
     double time = snn_time_of(reporter->network->device, reporter->order->first_step + where.step_offset + !is_step);
     return snn_buffer_format(text, " (in ") && append_element(model, text, where.kernel, where.item) &&
            (reporter->order->kind == SNN_CHUNK_KERNEL ||

@@ -102,7 +102,7 @@ static int finest_exponent(const Channel *channel, uint32_t words) {
 
 /* The spikes with which a timetable opens may arrive together with those of a step, through the same synapses. */
 static void allow_for_openings(const SnnModelDescription *model, Channel *channel) {
-    if (model->initial_stages.first == model->initial_stages.end)
+    if (model->initial_ops.first == model->initial_ops.end)
         return;
     channel->grain++;
     channel->terms *= 2;

@@ -1,5 +1,5 @@
 /* Assigns runs of neurons to the tiles in turn, so that every tile has the same mix of populations. They can be
- * assigned in an order that gives each tile stretches of neighbours. */
+ * assigned in an order that gives each tile groups of adjacent runs. */
 #include "runtime/build/network.h"
 
 #include <stdlib.h>
@@ -9,21 +9,22 @@ static SnnLocalRange local_range_of(const SnnDevice *device, const SnnPopulation
     return (SnnLocalRange){(uint32_t)own.first, (uint32_t)(own.end - own.first)};
 }
 
-/* Even an empty share has a run, by whose number it is found. */
+/* Even an empty local range has a run, by whose number it is found. */
 static uint32_t runs_of(const SnnDevice *device, const SnnPopulationDescription *population) {
     SnnLocalRange local = local_range_of(device, population);
     uint32_t last = local.first + local.count - 1;
     return local.count == 0 ? 1 : ((last - snn_origin_of_runs(local.first)) >> device->layout.run_shift) + 1;
 }
 
-/* Which of a population's runs is assigned at a turn. Those that a tile gets in `stretch` epochs are neighbours. */
+/* Which of a population's runs is assigned at a position in the order. A tile gets `adjacent_runs` neighbours in a row.
+ */
 static uint32_t run_in_order(const SnnDevice *device, uint32_t position, uint32_t count) {
     uint32_t tiles = device->layout.tiles, most = tiles * device->adjacent_runs, first = position / most * most;
     uint32_t length = count - first < most ? count - first : most, tile = position % tiles, spare = length % tiles;
     return first + tile * (length / tiles) + (tile < spare ? tile : spare) + (position - first) / tiles;
 }
 
-/* Returns the most cells that a tile has. */
+/* Gives each run its buffer address. Returns the most cells that a tile has. */
 static uint64_t assign(SnnNetwork *network, uint64_t *widths, uint32_t *order) {
     SnnDevice *device = network->device;
     const SnnModelDescription *model = network->model;
@@ -49,17 +50,17 @@ static bool write_runs(SnnNetwork *network, uint64_t run_count, const uint32_t *
     SnnDevice *device = network->device;
     _Static_assert(sizeof(SnnBufferAddress) == sizeof(SnnLocalRange), "their tables have one size");
     const SnnModelDescription *model = network->model;
-    SnnLocalRange *shares = snn_allocate(device, run_count, sizeof *shares);
-    for (size_t index = 0; shares && index < model->population_count; index++)
-        shares[*snn_scalar(device, model->populations[index].first_run)] =
+    SnnLocalRange *locals = snn_allocate(device, run_count, sizeof *locals);
+    for (size_t index = 0; locals && index < model->population_count; index++)
+        locals[*snn_scalar(device, model->populations[index].first_run)] =
             local_range_of(device, &model->populations[index]);
-    uint64_t bytes = run_count * sizeof *shares, order_bytes = run_count * sizeof *order;
+    uint64_t bytes = run_count * sizeof *locals, order_bytes = run_count * sizeof *order;
     device->layout.local_ranges = bytes;
-    bool is_done = shares && snn_allocate_pool(device, SNN_POOL_RUNS, 2 * bytes + order_bytes) &&
+    bool is_done = locals && snn_allocate_pool(device, SNN_POOL_RUNS, 2 * bytes + order_bytes) &&
                    snn_device_write(device, SNN_POOL_RUNS, 0, network->run_addresses, bytes) &&
-                   snn_device_write(device, SNN_POOL_RUNS, bytes, shares, bytes) &&
+                   snn_device_write(device, SNN_POOL_RUNS, bytes, locals, bytes) &&
                    snn_device_write(device, SNN_POOL_RUNS, 2 * bytes, order, order_bytes);
-    free(shares);
+    free(locals);
     return is_done;
 }
 

@@ -25,16 +25,16 @@ SnnChunkHeader snn_chunk_header(const SnnDevice *device, const SnnChunkOrder *or
                             .first_slot = (uint32_t)((order->first_step + slots) % slots)};
 }
 
-SnnLayout snn_layout_of_op(const SnnDevice *device, int side, SnnOp turn) {
+SnnLayout snn_layout_of_op(const SnnDevice *device, int side, SnnOp op) {
     SnnLayout layout = device->layout;
     layout.chunk = side * device->chunk_bytes;
-    if (turn.kernel != SNN_TURN_DELIVER) {
-        layout.table = device->table_starts[turn.kernel];
-        layout.first_item = snn_first_item(device, turn.kernel);
+    if (op.kind == SNN_OP_KERNEL) {
+        layout.table = device->table_starts[op.operand];
+        layout.first_item = snn_first_item(device, op.operand);
     }
-    layout.epoch = turn.epoch;
-    layout.first_offset = turn.first_offset;
-    layout.end_offset = turn.end_offset;
+    layout.epoch = op.epoch;
+    layout.first_offset = op.first_offset;
+    layout.end_offset = op.end_offset;
     return layout;
 }
 

@@ -3,23 +3,12 @@
 
 #include "runtime/memory/memory.h"
 
-/* What the host does for MPI ranks in a turn of its own. */
-typedef enum {
-    SNN_ERRAND_NONE,
-    SNN_ERRAND_EXCHANGE,
-    SNN_ERRAND_FETCH,
-    SNN_ERRAND_PASS_SUMS,
-    SNN_ERRAND_TAKE_TOTALS,
-    SNN_ERRAND_HAND_ON_TOTALS,
-} SnnErrand;
-
-/* One launch of a kernel in a chunk, a communication op for one, or the delivery of an epoch's events through the
- * static table. */
-#define SNN_TURN_DELIVER UINT32_MAX
+/* An op of the schedule, with the steps of the chunk for which it runs. */
 typedef struct {
-    SnnKernel kernel;
+    SnnOpKind kind;
+    uint32_t operand;
     uint32_t epoch, first_offset, end_offset;
-    SnnErrand errand;
+    bool follows_barrier;
 } SnnOp;
 
 typedef struct {
@@ -29,14 +18,14 @@ typedef struct {
 
 typedef enum {
     SNN_CHUNK_STEPS,
-    SNN_CHUNK_STAGES, /* some stages alone, at the end of the step that was last taken */
-    SNN_CHUNK_KERNEL, /* one kernel that is no stage */
+    SNN_CHUNK_SEQUENCE, /* an update or the initial ops alone, at the end of the step that was last taken */
+    SNN_CHUNK_KERNEL,   /* one kernel that is in no sequence */
 } SnnChunkKind;
 
 /* What the device does without the host. Two chunks are under way at a time, one on each side. */
 typedef struct SnnChunkOrder {
     SnnChunkKind kind;
-    SnnStageRange stages;
+    SnnOpRange sequence;
     SnnKernel kernel;
     int side;
     int64_t first_step;
@@ -45,8 +34,8 @@ typedef struct SnnChunkOrder {
     bool is_alone;               /* no other is under way, so the host is only waiting for it */
     SnnOps ops;                  /* none for the steps of a resident kernel */
     const SnnReadback *readback; /* what the host will read, if the chunk is alone */
-    /* The backend calls this for each communication op, once the device has done all turns before it. */
-    bool (*communicate)(const struct SnnChunkOrder *order, SnnOp turn);
+    /* The backend calls this for each communication op, once the device has done all ops before it. */
+    bool (*communicate)(const struct SnnChunkOrder *order, SnnOp op);
     void *ranks; /* for communicate */
 } SnnChunkOrder;
 
@@ -54,7 +43,7 @@ typedef struct SnnChunkOrder {
 
 extern const char snn_backend_name[];
 
-/* Sets the backend, the device's name, capacity and parallelism, the block size, the stretch, the tiles and the
+/* Sets the backend, the device's name, capacity and parallelism, the block size, adjacent_runs, the tiles and the
  * run_shift. */
 bool snn_device_open(SnnDevice *device);
 /* A device must be closed even if opening it failed. */
@@ -70,9 +59,9 @@ bool snn_device_run(SnnDevice *device, SnnKernel kernel);
 typedef enum { SNN_PASS_SURVEY, SNN_PASS_QUANTISE } SnnTablePass;
 bool snn_device_pass_over_table(SnnDevice *device, SnnTablePass pass);
 
-/* Shortens the window to what the device can hold, once the static table is built. */
+/* Shortens the epoch to what the device can hold, once the static table is built. */
 void snn_device_limit_epoch(SnnDevice *device);
-/* Sizes the backend's queues, once the window is chosen. */
+/* Sizes the backend's queues, once the epoch is chosen. */
 bool snn_device_prepare_steps(SnnDevice *device);
 /* Chunks run in order. One that follows a failure does nothing; nor does one that follows a chunk that ended early.
  * Beginning one takes the simulation's injections, and stamps their cells. */
@@ -93,7 +82,7 @@ int snn_choose_device(const SnnDevice *device, int count);
 /* Whether the device is a GPU that was opened before a fork of which this is the child. */
 bool snn_has_lost_driver(const SnnDevice *device);
 SnnChunkHeader snn_chunk_header(const SnnDevice *device, const SnnChunkOrder *order);
-SnnLayout snn_layout_of_op(const SnnDevice *device, int side, SnnOp turn);
+SnnLayout snn_layout_of_op(const SnnDevice *device, int side, SnnOp op);
 /* The events of other ranks that an epoch is to deliver through the static table. */
 SnnRemoteEvents snn_remote_events(const SnnDevice *device, uint32_t epoch);
 

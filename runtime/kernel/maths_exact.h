@@ -12,7 +12,7 @@ SNN_FUNCTION double snn_sqrt_f64(double x) { return sqrt(x); }
 /* a / b, where both and the result lie between 2^-120 and 2^120 in size; anything otherwise. CUDA's own division takes
  * these same steps, but then branches for the other cases, which keeps it from overlapping with any other work. */
 SNN_FUNCTION float snn_divide_moderate_f32(float a, float b) {
-#ifdef __CUDACC__
+#ifdef __CUDA_ARCH__
     float reciprocal;
     asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(reciprocal) : "f"(b));
     reciprocal = fmaf(reciprocal, fmaf(-b, reciprocal, 1.0f), reciprocal);

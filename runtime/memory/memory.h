@@ -151,6 +151,5 @@ uint64_t snn_first_item(const SnnDevice *device, SnnKernel kernel);
 uint64_t snn_item_count(const SnnDevice *device, SnnKernel kernel);
 uint64_t snn_first_group_size(const SnnDevice *device, SnnKernel kernel);
 SnnItem snn_locate_item(const SnnDevice *device, SnnKernel kernel, uint64_t item);
-/* The number of the stage that has the item. */
-uint32_t snn_locate_stage(const SnnDevice *device, uint64_t item);
-bool snn_is_step_stage(const SnnModelDescription *model, SnnKernel kernel);
+/* The op of the schedule whose kernel has the item. */
+uint32_t snn_locate_op(const SnnDevice *device, uint64_t item);

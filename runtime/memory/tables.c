@@ -90,18 +90,12 @@ bool snn_load_table(SnnDevice *device, SnnKernel kernel, uint64_t first_item) {
            (!snn_has_ranks(device) || write_table(device, kernel, device->layout.own_ranges));
 }
 
-bool snn_is_step_stage(const SnnModelDescription *model, SnnKernel kernel) {
-    for (uint32_t stage = model->step_stages.first; stage < model->step_stages.end; stage++)
-        if (model->stages[stage] == kernel)
-            return true;
-    return false;
-}
-
-uint32_t snn_locate_stage(const SnnDevice *device, uint64_t item) {
-    uint32_t stage = (uint32_t)device->model->stage_count - 1;
-    while (stage > 0 && snn_first_item(device, device->model->stages[stage]) > item)
-        stage--;
-    return stage;
+uint32_t snn_locate_op(const SnnDevice *device, uint64_t item) {
+    const SnnOpDescription *ops = device->model->ops;
+    uint32_t op = (uint32_t)device->model->op_count - 1;
+    while (op > 0 && (ops[op].kind != SNN_OP_KERNEL || snn_first_item(device, ops[op].operand) > item))
+        op--;
+    return op;
 }
 
 SnnItem snn_locate_item(const SnnDevice *device, SnnKernel kernel, uint64_t item) {

@@ -1,41 +1,21 @@
-/* The one collective of an epoch. A rank brings what its neurons have done since the last: the events that the static
- * table delivers, and their part of each list of events and of each history that other synapses read. */
+/* The spike exchange, one collective in each epoch. A rank sends what its neurons have done since the last: the events
+ * that the static table delivers, and their part of each list of events and of each history that other synapses read.
+ */
 #include "runtime/kernel/stages.h"
 #include "runtime/ranks/ranks.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* ---- Planning ---- */
-
-static size_t count_rings(const SnnRanks *ranks) { return ranks->rings.length / sizeof(SnnArrayId); }
-
-static uint32_t count_phases(const SnnModelDescription *model) {
-    uint32_t count = 0;
-    for (uint32_t stage = model->step_stages.first; stage < model->step_stages.end; stage++)
-        count += model->kernels[model->stages[stage]].steps_neurons;
-    return count;
-}
-
-/* Histories begin full. */
-bool snn_plan_exchanges(SnnRanks *ranks) {
+bool snn_prepare_exchanges(SnnRanks *ranks) {
     const SnnModelDescription *model = ranks->model;
-    ranks->lag =
-        count_phases(model) > 1 ? 0 : SNN_NO_DELAY - (uint32_t)*snn_scalar(ranks->device, model->lag_complement);
-    for (SnnArrayId id = 1; snn_has_ranks(ranks->device) && model->batch == 1 && id < model->array_count; id++) {
-        SnnSharing sharing = snn_form(model, id)->sharing;
-        bool is_history = sharing.distribution == SNN_BY_RANGE_OF_ROWS && sharing.remote_access == SNN_READ_IN_STEPS;
-        if ((is_history || sharing.distribution == SNN_BY_EVENT_LIST) &&
-            !snn_buffer_append(&ranks->rings, &id, sizeof id))
-            return snn_fail_for_memory(ranks->device);
-        if (is_history && !snn_fetch_array(ranks, id))
+    ranks->lag = SNN_NO_DELAY - (uint32_t)*snn_scalar(ranks->device, model->lag_complement);
+    for (size_t index = 0; snn_has_ranks(ranks->device) && index < model->exchanged_array_count; index++) {
+        SnnArrayId id = model->exchanged_arrays[index];
+        if (snn_form(model, id)->sharing.distribution == SNN_BY_RANGE_OF_ROWS && !snn_fetch_array(ranks, id))
             return false;
     }
     return true;
-}
-
-bool snn_has_exchanges(const SnnRanks *ranks) {
-    return snn_has_ranks(ranks->device) && (ranks->model->has_static_table || count_rings(ranks) > 0);
 }
 
 /* ---- The static table's events ---- */
@@ -139,7 +119,8 @@ static bool take_list(Row row, SnnMessage *messages) {
     return snn_upload_part(row.ranks->device, row.array, row.first, (uint64_t)(late - list), list);
 }
 
-/* Without messages, it adds the rows to this rank's. A short ring no longer has all stamps; no one needs the others. */
+/* Takes the rows of some steps from the messages or, without messages, adds them to the send buffer. A short ring no
+ * longer has all of them, and no one needs the others. */
 static bool visit_rows(SnnRanks *ranks, SnnArrayId id, int64_t first, int64_t end, SnnMessage *messages) {
     const SnnArrayDescription *array = snn_form(ranks->model, id);
     bool is_lists = array->sharing.distribution == SNN_BY_EVENT_LIST, is_working = true;
@@ -156,10 +137,9 @@ static bool visit_rows(SnnRanks *ranks, SnnArrayId id, int64_t first, int64_t en
 
 static bool visit_rings(SnnRanks *ranks, const SnnChunkOrder *order, SnnOp op, SnnMessage *messages) {
     bool is_working = true;
-    for (size_t index = 0; is_working && index < count_rings(ranks); index++)
-        is_working =
-            visit_rows(ranks, ((const SnnArrayId *)ranks->rings.bytes)[index], order->first_step + op.first_offset + 1,
-                       order->first_step + op.end_offset + 1, messages);
+    for (size_t index = 0; is_working && index < ranks->model->exchanged_array_count; index++)
+        is_working = visit_rows(ranks, ranks->model->exchanged_arrays[index], order->first_step + op.first_offset + 1,
+                                order->first_step + op.end_offset + 1, messages);
     return is_working;
 }
 

@@ -67,18 +67,13 @@ bool snn_split(SnnRanks *ranks) {
            (snn_require_alike(ranks, model->fingerprint, "their models") && check_split(ranks));
 }
 
-static void free_buffers(SnnBuffer *buffers, size_t count) {
-    for (size_t index = 0; buffers && index < count; index++)
-        snn_buffer_free(&buffers[index]);
-    free(buffers);
-}
-
 void snn_free_ranks(SnnRanks *ranks) {
-    SnnBuffer *buffers[] = {&ranks->send_buffer, &ranks->receive_buffer, &ranks->headers, &ranks->rings,
-                            &ranks->scratch};
-    for (size_t index = 0; index < sizeof buffers / sizeof(SnnBuffer *); index++)
-        snn_buffer_free(buffers[index]);
-    free_buffers(ranks->synapse_runs, ranks->model->projection_count);
-    free_buffers(ranks->visited, ranks->model->kernel_count);
+    snn_buffer_free(&ranks->send_buffer);
+    snn_buffer_free(&ranks->receive_buffer);
+    snn_buffer_free(&ranks->headers);
+    snn_buffer_free(&ranks->scratch);
+    for (size_t index = 0; ranks->synapse_runs && index < ranks->model->projection_count; index++)
+        snn_buffer_free(&ranks->synapse_runs[index]);
+    free(ranks->synapse_runs);
     free(ranks->starts);
 }

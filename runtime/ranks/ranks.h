@@ -1,7 +1,7 @@
 /* A simulation that is split among MPI ranks, as runtime/abi/sharing.h describes. Every rank runs the same code, so
  * they all come to the same collectives. Rank 0 alone keeps recordings and writes checkpoints.
  *
- * With one rank, whatever meets here succeeds at once. */
+ * With one rank, every collective succeeds at once. */
 #pragma once
 
 #include "runtime/devices/device.h"
@@ -9,7 +9,8 @@
 
 typedef enum { SNN_SPLIT_ANY, SNN_SPLIT_NEURONS, SNN_SPLIT_BATCH } SnnSplit;
 
-/* A rank's cells in an array, as runs. A cut array lacks the others, so a run is elsewhere than in the whole. */
+/* A rank's cells in an array, as runs. A partitioned array lacks the others, so a run is elsewhere than in the whole.
+ */
 typedef struct {
     uint64_t in_whole, in_own, count;
 } SnnOwnRun;
@@ -20,28 +21,26 @@ typedef struct {
     SnnWorld world;
     SnnSplit wanted_split;
 
-    bool is_failure_known;    /* all know of a failure, and meet no more */
+    bool is_failure_known;    /* all know of a failure, and enter no more collectives */
     SnnBuffer send_buffer;    /* for the next collective */
     SnnBuffer receive_buffer; /* the messages of the last one */
     SnnBuffer headers;        /* a slot for each rank, and this one's */
     size_t slot_room;         /* for a message that is short enough to come with its header */
-    uint64_t *starts;         /* of each message in the post, and the end of the last */
+    uint64_t *starts;         /* of each message in the receive buffer, and the end of the last */
 
     SnnBuffer *synapse_runs; /* SnnOwnRun, for each projection */
-    SnnBuffer *visited;      /* SnnArrayId, for each kernel: where it reaches the cells of other ranks */
-    SnnBuffer rings;         /* SnnArrayId: lists of events and histories that are exchanged as steps go */
     SnnBuffer scratch;
-    uint32_t lag;        /* the steps until a stage needs those */
+    uint32_t lag;        /* see SnnOpCondition */
     uint32_t sent_count; /* of the chunk's log */
-    bool owes_totals;    /* the next rank of a relay is waiting */
+    bool owes_totals;    /* the next rank of an ordered reduction is waiting */
 } SnnRanks;
 
-/* ---- collective.c ---- */
+/* ---- collectives.c ---- */
 
-/* Adds to what this rank brings to the next collective, padded to 8 bytes. The place is valid until more is added. */
+/* Adds to this rank's message for the next collective, padded to 8 bytes. The place is valid until more is added. */
 void *snn_extend_send_buffer(SnnRanks *ranks, uint64_t size);
 bool snn_add_to_send_buffer(SnnRanks *ranks, const void *bytes, uint64_t size);
-/* Every rank gets the messages of all. A rank that has failed brings its message in place of one, and all then fail. */
+/* Every rank gets the messages of all. A rank that has failed sends its error instead, and all then fail. */
 bool snn_allgather(SnnRanks *ranks);
 /* Likewise, but only rank 0 gets them. */
 bool snn_gather_at_root(SnnRanks *ranks);
@@ -55,30 +54,31 @@ typedef struct {
 } SnnMessage;
 
 SnnMessage snn_message_from(const SnnRanks *ranks, uint32_t rank);
-/* Takes what one call added. */
+/* Takes from a message what one call added to the send buffer. */
 const void *snn_read_message(SnnMessage *message, uint64_t size);
 
 typedef enum { SNN_SUM, SNN_LOWEST, SNN_HIGHEST } SnnReduceOp;
 bool snn_allreduce(SnnRanks *ranks, SnnReduceOp operation, uint64_t *words, size_t count);
 /* Fails, with "the ranks differ in WHAT", unless all have this word. */
 bool snn_require_alike(SnnRanks *ranks, uint64_t word, const char *what);
-/* Tells the next rank of a relay whether totals follow. */
+/* Tells the next rank of an ordered reduction whether totals follow. */
 void snn_announce_totals(SnnRanks *ranks, bool follow);
 
-/* ---- shares.c ---- */
+/* ---- partition.c ---- */
 
-/* Refuses what cannot be split, and finds this rank's share. */
+/* Refuses what cannot be split, and finds this rank's local range. */
 bool snn_split(SnnRanks *ranks);
 void snn_free_ranks(SnnRanks *ranks);
 
-/* ---- cells.c: arrays that are spread over the ranks ---- */
+/* ---- cells.c: arrays that are distributed over the ranks ---- */
 
-/* Appends SnnOwnRun. */
+/* Appends an SnnOwnRun for each run of this rank's cells. */
 bool snn_find_own_cells(SnnRanks *ranks, SnnArrayId array, SnnBuffer *runs);
-/* The runs of the synapses of a projection that is cut, or NULL if it is not. They are there once the lists are. */
+/* The runs of the synapses of a projection that is partitioned, or NULL if it is not. They are there once the lists
+ * are. */
 const SnnBuffer *snn_cut_runs(const SnnRanks *ranks, size_t projection);
 bool snn_find_own_synapses(SnnRanks *ranks);
-/* Its length in one process. */
+/* The length that an array would have in one process. */
 uint64_t snn_whole_length(const SnnRanks *ranks, SnnArrayId array);
 /* The caller frees the copy, which is complete on rank 0. */
 void *snn_download_whole(SnnRanks *ranks, SnnArrayId array);
@@ -90,18 +90,15 @@ bool snn_pass_sums(SnnRanks *ranks, SnnArrayId array);
 
 /* ---- exchange.c: the events and the values that synapses need ---- */
 
-/* Comes once the delays are measured. */
-bool snn_plan_exchanges(SnnRanks *ranks);
-bool snn_has_exchanges(const SnnRanks *ranks);
+/* Sets the lag and fills the histories. The delays must have been measured. */
+bool snn_prepare_exchanges(SnnRanks *ranks);
 bool snn_exchange(SnnRanks *ranks, const SnnChunkOrder *order, SnnOp op);
 
-/* ---- communication ops.c: what the host does between the kernels of a chunk ---- */
+/* ---- communication.c: what the host does between the kernels of a chunk ---- */
 
-bool snn_plan_visits(SnnRanks *ranks);
-/* Whether the kernel needs this communication op. */
-bool snn_has_errand(const SnnRanks *ranks, SnnKernel kernel, SnnErrand errand);
+/* Fetches what a kernel that is in no sequence reads of other ranks. */
 bool snn_fetch_for_kernel(SnnRanks *ranks, SnnKernel kernel);
-/* Makes room for guests and for totals. */
+/* Makes room for remote events and for totals. */
 bool snn_prepare_communication(SnnDevice *device);
 /* The device must have done all ops before this one. */
 bool snn_communicate(SnnRanks *ranks, const SnnChunkOrder *order, SnnOp op);

@@ -136,7 +136,7 @@ static bool undo(SnnChange *change, bool has_recomputed) {
             return false;
     memcpy(stepper->device->scalars, change->old_scalars, scalar_bytes(change));
     return snn_run_kernel(stepper->network, SNN_KERNEL_DERIVE) && (!has_recomputed || recompute(change)) &&
-           snn_load_stages(stepper->device);
+           snn_load_scheduled_tables(stepper->device);
 }
 
 static bool follow(SnnChange *change, bool is_made) {
@@ -146,7 +146,7 @@ static bool follow(SnnChange *change, bool is_made) {
     bool is_allowed = is_derived && check_what_is_fixed(change) && run_if_affected(change, SNN_KERNEL_RECHECK) &&
                       (!affected_group(change, SNN_KERNEL_COUPLING) || snn_check_coupling(stepper->network)) &&
                       catch_up(change);
-    if (is_allowed && recompute(change) && snn_load_stages(stepper->device))
+    if (is_allowed && recompute(change) && snn_load_scheduled_tables(stepper->device))
         return true;
     stepper->device->is_broken = stepper->device->is_broken || !undo(change, is_allowed);
     return false;

@@ -24,8 +24,8 @@ static uint64_t most_logged_in_step(const SnnDevice *device) {
     const SnnModelDescription *model = device->model;
     uint64_t sources = model->recorded_source_count;
     if (snn_has_ranks(device)) {
-        SnnRange share = snn_local_range(device, model->source_count);
-        sources = share.end - share.first + model->event_counter_count;
+        SnnRange local = snn_local_range(device, model->source_count);
+        sources = local.end - local.first + model->event_counter_count;
     }
     return sources * (model->has_restarts ? 2 : 1);
 }
@@ -45,9 +45,11 @@ static bool choose_lengths(SnnStepper *stepper) {
     snn_device_limit_epoch(device);
     double epoch_steps = device->epoch_steps, work = (double)CHUNK_WORK * device->parallelism;
     double steps = fmin(fmin(SNN_LONGEST_CHUNK, budget / bytes), fmax(work / neurons, 4 * epoch_steps));
-    uint32_t stages = model->step_stages.end - model->step_stages.first;
-    if (stages > 1)
-        steps = fmin(steps, fmax(epoch_steps, (double)CHUNK_OPS / stages));
+    uint32_t kernels = 0;
+    for (uint32_t op = model->step_ops.first; op < model->step_ops.end; op++)
+        kernels += model->ops[op].kind == SNN_OP_KERNEL;
+    if (kernels > 1)
+        steps = fmin(steps, fmax(epoch_steps, (double)CHUNK_OPS / kernels));
     steps = fmax(1, fmin(steps, 0x1p32 / sources));
     uint64_t lengths[] = {(uint64_t)fmin(epoch_steps, steps), (uint64_t)steps};
     bool is_agreed = snn_allreduce(stepper->ranks, SNN_LOWEST, lengths, 2);
@@ -61,6 +63,6 @@ bool snn_plan_steps(SnnStepper *stepper) {
     return choose_lengths(stepper) && snn_place_chunks(device, stepper->chunk_steps * most_logged_in_step(device)) &&
            snn_device_write(device, SNN_POOL_CHUNKS, device->layout.event_counts, stepper->monitor->event_counts,
                             snn_event_count_bytes(device)) &&
-           snn_place_samples(stepper->monitor, stepper->chunk_steps) && snn_load_stages(device) &&
+           snn_place_samples(stepper->monitor, stepper->chunk_steps) && snn_load_scheduled_tables(device) &&
            snn_device_prepare_steps(device);
 }

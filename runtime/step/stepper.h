@@ -35,7 +35,7 @@ bool snn_place_chunks(SnnDevice *device, uint64_t log_length);
 /* Fits chunks and the backend to the static table. */
 bool snn_plan_steps(SnnStepper *stepper);
 
-/* ---- ops.c ---- */
+/* ---- unroll.c ---- */
 
 bool snn_is_update_due(const SnnDevice *device, const SnnUpdateDescription *update, int64_t step);
 /* The next step after which the host itself must run the updates, or INT64_MAX. */

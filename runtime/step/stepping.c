@@ -4,7 +4,7 @@
 
 static bool communicate(const SnnChunkOrder *order, SnnOp op) { return snn_communicate(order->ranks, order, op); }
 
-/* A resident kernel orders its own steps, and so needs no ops. */
+/* A resident kernel has the ops of a step compiled in, and loops over them itself. */
 static bool begin_chunk(SnnStepper *stepper, SnnChunkOrder order) {
     order.communicate = communicate;
     order.ranks = stepper->ranks;
@@ -34,18 +34,18 @@ static bool finish_chunk(SnnStepper *stepper, SnnChunkOrder order) {
 }
 
 /* At time 0, the step that was last taken is one from -dt. */
-static bool run_stages(SnnStepper *stepper, SnnStageRange stages) {
-    SnnChunkOrder order = {.kind = SNN_CHUNK_STAGES,
-                           .stages = stages,
+static bool run_sequence(SnnStepper *stepper, SnnOpRange sequence) {
+    SnnChunkOrder order = {.kind = SNN_CHUNK_SEQUENCE,
+                           .sequence = sequence,
                            .side = 1,
                            .first_step = stepper->device->step - 1,
                            .steps = 1,
                            .is_alone = true};
-    return stages.first == stages.end || (begin_chunk(stepper, order) && finish_chunk(stepper, order));
+    return sequence.first == sequence.end || (begin_chunk(stepper, order) && finish_chunk(stepper, order));
 }
 
 bool snn_run_update(SnnStepper *stepper, const SnnUpdateDescription *update) {
-    return run_stages(stepper, update->stages) &&
+    return run_sequence(stepper, update->ops) &&
            (update->rewiring < 0 || snn_rewire(stepper->network, &stepper->model->rewirings[update->rewiring]));
 }
 
@@ -60,7 +60,7 @@ static bool run_due_updates(SnnStepper *stepper) {
             return false;
         restarts |= update->restarts;
     }
-    return !restarts || run_stages(stepper, model->initial_stages);
+    return !restarts || run_sequence(stepper, model->initial_ops);
 }
 
 bool snn_prepare_steps(SnnStepper *stepper, bool is_resuming) {
@@ -71,7 +71,7 @@ bool snn_prepare_steps(SnnStepper *stepper, bool is_resuming) {
            (is_resuming || (run_due_updates(stepper) && snn_read_event_counts(stepper->monitor)));
 }
 
-/* Whole windows, and at least one. */
+/* Whole epochs, and at least one. */
 static uint32_t paced_length(const SnnStepper *stepper) {
     uint32_t epochs = stepper->paced_steps / stepper->device->epoch_steps;
     return (epochs > 0 ? epochs : 1) * stepper->device->epoch_steps;
@@ -115,7 +115,7 @@ static void pace_chunks(SnnStepper *stepper, uint32_t steps, uint64_t microsecon
     stepper->paced_steps = (uint32_t)fmin(fmin(fitting, most), stepper->chunk_steps);
 }
 
-/* Ranks meet within a chunk, so the host has no time for the one before. They all stop if one wants to. */
+/* Ranks communicate within a chunk, so the host has no time for the one before. They all stop if one wants to. */
 static bool run_chunk_with_ranks(SnnStepper *stepper, int64_t end, bool *is_stopped) {
     SnnChunkOrder order = next_order(stepper, (SnnChunkOrder){.side = 1, .first_step = stepper->device->step}, end);
     double start = snn_seconds_now();

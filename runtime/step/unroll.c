@@ -1,5 +1,7 @@
-/* Decides which kernels a chunk runs, and in what order, for every backend. */
+/* Unrolls the model's schedule over the steps of a chunk, into the list of ops that a backend runs. */
 #include "runtime/step/stepper.h"
+
+/* ---- When updates are due ---- */
 
 static int64_t next_due(const SnnDevice *device, const SnnUpdateDescription *update, int64_t after) {
     if (!update->first)
@@ -44,107 +46,71 @@ int64_t snn_align_with_updates(const SnnDevice *device, int64_t first, int64_t e
     return aligned;
 }
 
+/* ---- Unrolling ---- */
+
 typedef struct {
     SnnStepper *stepper;
-    SnnOp op;
-    bool has_room;
-} Planner;
+    uint32_t epoch;
+    bool is_barrier_due, has_room;
+} Unroller;
 
-static void add_turn(Planner *planner, SnnKernel kernel, SnnErrand errand) {
-    planner->op.kernel = kernel;
-    planner->op.errand = errand;
-    planner->has_room &= snn_buffer_append(&planner->stepper->ops, &planner->op, sizeof planner->op);
+static bool holds(const SnnStepper *stepper, SnnOpCondition condition) {
+    SnnOpCondition by_lag = stepper->ranks->lag > 0 ? SNN_IF_RANKS_WITH_LAG : SNN_IF_RANKS_WITHOUT_LAG;
+    return condition == SNN_ALWAYS ||
+           (snn_has_ranks(stepper->device) && (condition == SNN_IF_RANKS || condition == by_lag));
 }
 
-static void add_exchange(Planner *planner) {
-    if (snn_has_exchanges(planner->stepper->ranks))
-        add_turn(planner, SNN_KERNEL_ADVANCE, SNN_ERRAND_EXCHANGE);
+/* Adds a sequence for the steps from `first` to `end`. Barriers that come together are one. */
+static void add_sequence(Unroller *unroller, SnnOpRange sequence, uint32_t first, uint32_t end) {
+    for (uint32_t index = sequence.first; index < sequence.end; index++) {
+        const SnnOpDescription *next = &unroller->stepper->model->ops[index];
+        if (!holds(unroller->stepper, next->condition))
+            continue;
+        SnnOp op = {next->kind, next->operand, unroller->epoch,
+                    first,      end,           unroller->is_barrier_due || next->has_barrier_before};
+        unroller->has_room &= snn_buffer_append(&unroller->stepper->ops, &op, sizeof op);
+        unroller->is_barrier_due = next->has_barrier_after;
+        unroller->epoch += next->kind == SNN_OP_DELIVER;
+    }
 }
 
-static void add_errand(Planner *planner, SnnKernel kernel, SnnErrand errand) {
-    if (snn_has_errand(planner->stepper->ranks, kernel, errand))
-        add_turn(planner, kernel, errand);
-}
-
-static void add_stage(Planner *planner, SnnKernel kernel) {
-    const SnnStepper *stepper = planner->stepper;
-    add_errand(planner, kernel, SNN_ERRAND_FETCH);
-    add_errand(planner, kernel, SNN_ERRAND_TAKE_TOTALS);
-    add_turn(planner, kernel, SNN_ERRAND_NONE);
-    add_errand(planner, kernel, SNN_ERRAND_HAND_ON_TOTALS);
-    add_errand(planner, kernel, SNN_ERRAND_PASS_SUMS);
-    if (stepper->model->kernels[kernel].steps_neurons && (stepper->ranks->lag == 0 || kernel == SNN_KERNEL_START))
-        add_exchange(planner);
-}
-
-static void add_stages(Planner *planner, SnnStageRange range) {
-    for (uint32_t stage = range.first; stage < range.end; stage++)
-        add_stage(planner, planner->stepper->model->stages[stage]);
-}
-
-/* A reset writes histories. */
-static void add_update(Planner *planner, SnnStageRange stages) {
-    add_stages(planner, stages);
-    if (planner->stepper->ranks->rings.length > 0)
-        add_exchange(planner);
-}
-
-static void end_round(Planner *planner) {
-    if (!planner->stepper->model->has_static_table)
-        return;
-    add_turn(planner, SNN_TURN_DELIVER, SNN_ERRAND_NONE);
-    planner->op.epoch++;
-}
-
-static void add_updates(Planner *planner, int64_t step) {
-    const SnnModelDescription *model = planner->stepper->model;
-    planner->op.first_offset = planner->op.end_offset - 1;
+/* Adds the updates that are due at `step`, where the chunk has taken `taken` steps. */
+static void add_updates(Unroller *unroller, int64_t step, uint32_t taken) {
+    const SnnModelDescription *model = unroller->stepper->model;
     bool restarts = false;
-    for (size_t index = 0; index < model->update_count; index++) {
-        if (snn_is_update_due(planner->stepper->device, &model->updates[index], step)) {
-            add_update(planner, model->updates[index].stages);
-            restarts |= model->updates[index].restarts;
+    for (const SnnUpdateDescription *update = model->updates; update < model->updates + model->update_count; update++) {
+        if (snn_is_update_due(unroller->stepper->device, update, step)) {
+            add_sequence(unroller, update->ops, taken - 1, taken);
+            restarts |= update->restarts;
         }
     }
-    if (restarts) {
-        add_stages(planner, model->initial_stages);
-        end_round(planner);
-    }
+    if (restarts)
+        add_sequence(unroller, model->initial_ops, taken - 1, taken);
 }
 
-/* Neurons take a whole epoch at once, unless other kernels come between their steps. An update ends an epoch. */
-static void add_steps(Planner *planner, const SnnChunkOrder *order) {
-    const SnnStepper *stepper = planner->stepper;
-    SnnStageRange stages = stepper->model->step_stages;
+static void add_epochs(Unroller *unroller, const SnnChunkOrder *order) {
+    const SnnDevice *device = unroller->stepper->device;
+    const SnnModelDescription *model = device->model;
     for (uint32_t first = 0, end; first < order->steps; first = end) {
-        int64_t step = order->first_step + first, update = next_update(stepper->device, step, false);
-        uint32_t most =
-            order->steps - first < stepper->device->epoch_steps ? order->steps - first : stepper->device->epoch_steps;
+        int64_t step = order->first_step + first, update = next_update(device, step, false);
+        uint32_t most = order->steps - first < device->epoch_steps ? order->steps - first : device->epoch_steps;
         end = first + (update - step < most ? (uint32_t)(update - step) : most);
-        uint32_t stride = stages.end - stages.first == 1 ? end - first : 1;
-        for (uint32_t step_offset = first; step_offset < end; step_offset += stride) {
-            planner->op.first_offset = step_offset;
-            planner->op.end_offset = step_offset + stride;
-            add_stages(planner, stages);
-        }
-        planner->op.first_offset = first;
-        if (stepper->ranks->lag > 0)
-            add_exchange(planner);
-        end_round(planner);
-        if (update == order->first_step + end && snn_next_hosted_update(stepper->device, update - 1) != update)
-            add_updates(planner, update);
+        uint32_t stride = model->fuses_steps ? end - first : 1;
+        for (uint32_t offset = first; offset < end; offset += stride)
+            add_sequence(unroller, model->step_ops, offset, offset + stride);
+        add_sequence(unroller, model->epoch_end_ops, first, end);
+        if (update == order->first_step + end && snn_next_hosted_update(device, update - 1) != update)
+            add_updates(unroller, update, end);
     }
 }
 
 bool snn_unroll_schedule(SnnStepper *stepper, const SnnChunkOrder *order, SnnOps *ops) {
-    Planner planner = {.stepper = stepper, .op.end_offset = 1, .has_room = true};
+    Unroller unroller = {.stepper = stepper, .has_room = true};
     stepper->ops.length = stepper->device->remote_events.length = stepper->ranks->sent_count = 0;
-    if (order->kind == SNN_CHUNK_STEPS) {
-        add_steps(&planner, order);
-    } else {
-        add_update(&planner, order->stages);
-        end_round(&planner);
-    }
+    if (order->kind == SNN_CHUNK_STEPS)
+        add_epochs(&unroller, order);
+    else
+        add_sequence(&unroller, order->sequence, 0, 1);
     *ops = (SnnOps){(const SnnOp *)stepper->ops.bytes, stepper->ops.length / sizeof(SnnOp)};
-    return planner.has_room || snn_fail_for_memory(stepper->device);
+    return unroller.has_room || snn_fail_for_memory(stepper->device);
 }

@@ -174,9 +174,10 @@ static void schedule_update(Hoister *hoister, const Update *update, SnnUpdateDes
     lowering->plan->has_frequent_updates |= !is_once && is_literal(every) && every->literal.integer < FREQUENT;
 }
 
-/* Every list must be marked at a reset, whichever group it is of, so any spike schedule brings the opening stages. */
+/* Every list must be marked at a reset, whichever group it is of, so any spike schedule brings the initial stages. */
 static bool restarts(const Lowering *lowering, const Update *update) {
-    for (size_t i = 0; lowering->initial_stages.count > 0 && i < update->resets.count; i++)
+    bool has_initial_events = lowering->plan->program.kernels.items[SNN_KERNEL_START]->stage.sequence != SEQUENCE_NONE;
+    for (size_t i = 0; has_initial_events && i < update->resets.count; i++)
         if (!update->resets.items[i].member)
             return true;
     return false;
@@ -189,10 +190,7 @@ void lower_update(Lowering *lowering, const Update *update) {
     OwnerList owners = find_owners(arena, update, &uses);
     assert(owners.count > 0);
     Hoister hoister = new_hoister(lowering, owners.items[0], MATERIALISE_NOTHING);
-    SnnUpdateDescription description = {.name = update->name,
-                                        .stages.first = (uint32_t)lowering->update_stages.count,
-                                        .restarts = restarts(lowering, update),
-                                        .rewiring = -1};
+    SnnUpdateDescription description = {.name = update->name, .restarts = restarts(lowering, update), .rewiring = -1};
     schedule_update(&hoister, update, &description);
     check_foreigns(lowering, update, &uses);
     lazy_update(lowering, owners);
@@ -210,7 +208,6 @@ void lower_update(Lowering *lowering, const Update *update) {
     if (update->resets.count > 0)
         lower_resets(lowering, update);
     finish_hoisting(&hoister);
-    description.stages.end = (uint32_t)lowering->update_stages.count;
     lowering->plan->has_restarts |= description.restarts;
     LIST_PUSH(arena, &lowering->plan->updates, description);
 }

@@ -9,22 +9,24 @@ const char snn_backend_name[] = "cpu";
 enum {
     COST_FOR_A_THREAD = 150000, /* in a step: some microseconds. With less, collective costs what sharing saves. */
     RUNS_FOR_A_TILE = 8,        /* so that tiles get about equal work */
-    COST_OF_A_STAGE = 4,
+    COST_OF_SYNAPSES = 4,
     SHORTEST_RUN = 32,
     ADJACENT_NEURONS = 8192, /* a core prefetches past the end of a stretch, and so takes lines from the next one's */
     ELEMENTS_AT_A_TIME = 16,
 };
 
-/* How many synapses will be busy is not known yet, so each stage of theirs counts as several steps of all neurons. */
+/* How many synapses will be busy is not known yet, so each of their kernels counts as several steps of all neurons. */
 static double cost_of_step(const SnnModelDescription *model) {
     double cost = 0, factor = 1;
-    for (uint32_t stage = model->step_stages.first; stage < model->step_stages.end; stage++) {
-        const SnnKernelDescription *kernel = &model->kernels[model->stages[stage]];
-        factor += kernel->steps_neurons ? 0 : COST_OF_A_STAGE;
+    for (uint32_t op = model->step_ops.first; op < model->step_ops.end; op++) {
+        if (model->ops[op].kind != SNN_OP_KERNEL)
+            continue;
+        const SnnKernelDescription *kernel = &model->kernels[model->ops[op].operand];
+        factor += kernel->steps_neurons ? 0 : COST_OF_SYNAPSES;
         for (size_t index = 0; kernel->steps_neurons && index < kernel->merged_count; index++)
             for (uint32_t group = 0; group < kernel->merged[index].group_count; group++)
                 cost += (double)model->populations[kernel->merged[index].groups[group]].size *
-                        snn_cpu_kernels[model->stages[stage]][index].cost;
+                        snn_cpu_kernels[model->ops[op].operand][index].cost;
     }
     return cost * factor;
 }

@@ -57,8 +57,8 @@ static void step_neurons(const Worker *worker, SnnKernel kernel) {
     }
 }
 
-/* Each group starts with another thread, so that small ones do not all fall to the same. */
-static void run_stage(const Worker *worker, SnnKernel kernel) {
+/* Splits each group evenly. Each starts with another thread, so that small ones do not all fall to the same. */
+static void run_elements(const Worker *worker, SnnKernel kernel) {
     uint64_t threads = worker->waiter.threads, share = worker->thread;
     for (SnnCursor at = snn_first_group(worker->device, &worker->context, kernel); at.start < at.end;
          snn_next_group(&at)) {
@@ -70,13 +70,10 @@ static void run_stage(const Worker *worker, SnnKernel kernel) {
     }
 }
 
-/* A reset must find nothing in a backlog. */
-static void deliver(Worker *worker) {
+/* Deliveries may wait in a backlog only if no update can come, as a reset must find all sums in the ring. */
+static void deliver(const Worker *worker) {
     const SnnDevice *device = worker->device;
     const SnnLayout *layout = &worker->context.layout;
-    for (uint32_t tile = worker->thread; tile < layout->tiles; tile += worker->waiter.threads)
-        open_queue(worker, tile);
-    snn_barrier(&worker->waiter);
     bool may_wait =
         device->backend->is_sorted && layout->end_offset < worker->order->steps && device->model->update_count == 0;
     uint32_t horizon = may_wait ? layout->end_offset + device->epoch_steps : SNN_NO_HORIZON;
@@ -85,35 +82,29 @@ static void deliver(Worker *worker) {
                           &device->backend->backlogs[tile], horizon);
 }
 
-/* After a failure the chunk runs on without communication ops, so that no thread is left waiting. */
-static void run_errand(Worker *worker, SnnOp op) {
+/* After a failure the chunk runs on without communication, so that no thread is left waiting at a barrier. */
+static void communicate(const Worker *worker, SnnOp op) {
     SnnBackend *backend = worker->device->backend;
-    snn_barrier(&worker->waiter);
     if (worker->thread == 0 && !backend->has_failed)
         backend->has_failed = !worker->order->communicate(worker->order, op);
 }
 
-/* A tile's neurons need wait for no other tile after their own last op, or after their own delivery. */
 static void run_ops(void *pattern, uint32_t thread, uint32_t threads) {
-    Worker own = *(const Worker *)pattern, *worker = &own;
-    own.thread = thread;
-    own.waiter.threads = threads;
-    SnnOps ops = own.order->ops;
+    Worker worker = *(const Worker *)pattern;
+    worker.thread = thread;
+    worker.waiter.threads = threads;
+    SnnOps ops = worker.order->ops;
     for (const SnnOp *op = ops.items; op < ops.items + ops.count; op++) {
-        worker->context.layout = snn_layout_of_op(worker->device, worker->order->side, *op);
-        if (op->errand != SNN_ERRAND_NONE) {
-            run_errand(worker, *op);
-            continue;
-        }
-        if (op->kernel == SNN_TURN_DELIVER) {
-            deliver(worker);
-            continue;
-        }
-        bool steps_neurons = worker->device->model->kernels[op->kernel].steps_neurons;
-        if (op > ops.items && !(steps_neurons && op[-1].errand == SNN_ERRAND_NONE &&
-                                (op[-1].kernel == SNN_TURN_DELIVER || op[-1].kernel == op->kernel)))
-            snn_barrier(&worker->waiter);
-        (steps_neurons ? step_neurons : run_stage)(worker, op->kernel);
+        worker.context.layout = snn_layout_of_op(worker.device, worker.order->side, *op);
+        if (op->follows_barrier && op > ops.items)
+            snn_barrier(&worker.waiter);
+        if (op->kind == SNN_OP_KERNEL)
+            (worker.device->model->kernels[op->operand].steps_neurons ? step_neurons : run_elements)(&worker,
+                                                                                                     op->operand);
+        else if (op->kind == SNN_OP_DELIVER)
+            deliver(&worker);
+        else
+            communicate(&worker, *op);
     }
 }
 

@@ -66,11 +66,12 @@ static bool queue_remote_events(SnnDevice *device, const SnnLayout *layout) {
                               &(SnnLaunch){.remote_event_count = (uint32_t)remote_events.count}, grid));
 }
 
-/* Under the resident schedule only stages come here, whose events deliver themselves. */
+/* Launches run in order, which is all the barriers that the schedule can ask for. Under the resident schedule only the
+ * initial events are delivered here, and their own threads have done that. */
 static bool launch_op(SnnDevice *device, int side, SnnOp op) {
     SnnLayout layout = snn_layout_of_op(device, side, op);
-    if (op.kernel != SNN_TURN_DELIVER)
-        return snn_launch_kernel(device, op.kernel, layout);
+    if (op.kind == SNN_OP_KERNEL)
+        return snn_launch_kernel(device, op.operand, layout);
     return device->schedule == SNN_SCHEDULE_RESIDENT ||
            (queue_remote_events(device, &layout) &&
             launch_teams(device, SNN_ENTRY_DELIVER, &layout, snn_driver_facts(device)->launch));
@@ -83,18 +84,11 @@ bool snn_launch_ops(SnnDevice *device, int side, SnnOps ops) {
     return is_working;
 }
 
-static bool has_errands(SnnOps ops) {
-    for (size_t index = 0; index < ops.count; index++)
-        if (ops.items[index].errand != SNN_ERRAND_NONE)
-            return true;
-    return false;
-}
-
-static bool launch_with_errands(SnnDevice *device, const SnnChunkOrder *order, SnnOps ops) {
+static bool launch_with_ranks(SnnDevice *device, const SnnChunkOrder *order) {
     bool is_working = true;
-    for (const SnnOp *op = ops.items; is_working && op < ops.items + ops.count; op++)
-        is_working = op->errand == SNN_ERRAND_NONE ? launch_op(device, order->side, *op)
-                                                   : snn_finish_launches(device) && order->communicate(order, *op);
+    for (const SnnOp *op = order->ops.items; is_working && op < order->ops.items + order->ops.count; op++)
+        is_working = snn_is_communication(op->kind) ? snn_finish_launches(device) && order->communicate(order, *op)
+                                                    : launch_op(device, order->side, *op);
     return is_working;
 }
 
@@ -102,7 +96,8 @@ static bool launch_with_errands(SnnDevice *device, const SnnChunkOrder *order, S
 static uint64_t hash_ops(const SnnDevice *device, int side, SnnOps ops) {
     uint64_t hash = snn_key(device->allocation_count, (uint64_t)side);
     for (const SnnOp *op = ops.items; op < ops.items + ops.count; op++)
-        hash = snn_key(hash, (uint64_t)op->kernel << 32 | op->first_offset << 16 | op->end_offset);
+        hash = snn_key(hash, (uint64_t)op->kind << 60 | (uint64_t)op->operand << 32 | op->first_offset << 16 |
+                                 op->end_offset);
     return hash;
 }
 
@@ -110,8 +105,9 @@ static uint64_t hash_ops(const SnnDevice *device, int side, SnnOps ops) {
 bool snn_launch_chunk(SnnDevice *device, const SnnChunkOrder *order) {
     SnnDeviceFacts *facts = snn_driver_facts(device);
     SnnOps ops = order->ops;
-    if (has_errands(ops))
-        return launch_with_errands(device, order, ops);
+    for (size_t index = 0; index < ops.count; index++)
+        if (snn_is_communication(ops.items[index].kind))
+            return launch_with_ranks(device, order);
     uint64_t pattern = hash_ops(device, order->side, ops);
     for (uint32_t replay = 0; ops.count > 0 && replay < SNN_REPLAYS; replay++) {
         if (facts->patterns[replay] == pattern) {

@@ -43,19 +43,15 @@ static uint64_t runs_that_fit(const SnnDevice *device) {
 static const char *obstacle(const SnnDevice *device) {
     const SnnModelDescription *model = device->model;
     if (snn_has_ranks(device))
-        return "MPI ranks meet between its launches";
-    if (model->step_stages.end > 1)
-        return "its steps have phases, or synapses that are not in the wiring";
-    if (model->has_restarts || model->has_frequent_updates)
-        return model->has_restarts ? "it resets a timetable" : "its updates are too frequent";
+        return "MPI ranks communicate between its launches";
+    if (model->resident_obstacle)
+        return model->resident_obstacle;
     if (snn_driver_facts(device)->shared_bytes == 0)
         return "it needs a CUDA device that can launch cooperatively";
-    if (model->population_count == 0)
-        return "the model has no neurons";
     return runs_that_fit(device) == 0 ? "a neuron has too many inputs for the shared memory" : NULL;
 }
 
-/* One block needs no mail, which is worth more than sharing out the work. */
+/* One block needs no spike exchange, which is worth more than sharing out the work. */
 bool snn_try_resident(SnnDevice *device, char *reason, size_t size) {
     if (obstacle(device)) {
         snprintf(reason, size, "%s", obstacle(device));
@@ -145,7 +141,7 @@ bool snn_launch_resident(SnnDevice *device, const SnnChunkOrder *order) {
     const SnnDeviceFacts *facts = snn_driver_facts(device);
     const SnnLaunch *launch = &facts->launch;
     SnnLayout layout =
-        snn_layout_of_op(device, order->side, (SnnOp){.kernel = SNN_KERNEL_ADVANCE, .end_offset = order->steps});
+        snn_layout_of_op(device, order->side, (SnnOp){.operand = SNN_KERNEL_ADVANCE, .end_offset = order->steps});
     SnnGrid grid = {.threads = (uint64_t)layout.tiles * facts->block_size,
                     .block_size = facts->block_size,
                     .shared_bytes = (uint32_t)(sizeof(SnnTileMemory) + launch->near_slots * slot_bytes(&layout) +

@@ -19,7 +19,7 @@ const char *snn_entry_name(const SnnDevice *device, uint32_t entry) {
     if (entry == SNN_ENTRY_RECEIVE && !snn_has_ranks(device))
         return NULL;
     if (entry < SNN_ENTRY_KERNELS)
-        return entry == SNN_ENTRY_RESIDE && model->step_stages.end != 1 ? NULL : names[entry];
+        return entry == SNN_ENTRY_RESIDE && model->resident_obstacle ? NULL : names[entry];
     const SnnKernelDescription *kernel = &model->kernels[entry - SNN_ENTRY_KERNELS];
     return kernel->merged_count > 0 ? kernel->name : NULL;
 }
@@ -83,7 +83,7 @@ bool snn_device_open(SnnDevice *device) {
 bool snn_finish_launches(SnnDevice *device) { return snn_driver_mark(device, 0) && snn_driver_wait(device, 0); }
 
 bool snn_device_run(SnnDevice *device, SnnKernel kernel) {
-    return snn_launch_kernel(device, kernel, snn_layout_of_op(device, 0, (SnnOp){.kernel = kernel})) &&
+    return snn_launch_kernel(device, kernel, snn_layout_of_op(device, 0, (SnnOp){.operand = kernel})) &&
            snn_finish_launches(device);
 }
 
@@ -92,10 +92,10 @@ bool snn_device_pass_over_table(SnnDevice *device, SnnTablePass pass) {
            snn_finish_launches(device);
 }
 
-uint32_t snn_lanes_for_segments(const SnnDevice *device, double adjacent_runs) {
+uint32_t snn_lanes_for_segments(const SnnDevice *device, double factor) {
     double length = (double)device->entry_count / ((double)device->layout.sources * device->layout.tiles + 1);
     uint32_t lanes = 1;
-    while (lanes < SNN_TILE_THREADS && lanes * SNN_LOADS < adjacent_runs * length)
+    while (lanes < SNN_TILE_THREADS && lanes * SNN_LOADS < factor * length)
         lanes *= 2;
     return lanes;
 }
@@ -114,7 +114,7 @@ static bool launch_chunk(SnnDevice *device, const SnnChunkOrder *order) {
     return is_resident ? snn_launch_resident(device, order) : snn_launch_chunk(device, order);
 }
 
-/* The pool is made when it is first needed. No earlier chunk is under way when there is something to post. */
+/* The pool is made when it is first needed. No earlier chunk is under way when there is something to write. */
 static bool make_mapped_pool(SnnDevice *device) {
     uint64_t bytes = SNN_READBACK_BYTES + device->injections.length;
     return device->pool_bytes[SNN_POOL_MAPPED] >= bytes || snn_allocate_pool(device, SNN_POOL_MAPPED, 2 * bytes);
@@ -126,10 +126,10 @@ static bool write_injections(SnnDevice *device, SnnLaunch *launch) {
         return true;
     launch->injection_count = (uint32_t)(offsets->length / sizeof(uint64_t));
     launch->stamp = snn_injection_stamp(device->step);
-    bool is_posted = make_mapped_pool(device) &&
-                     snn_device_write(device, SNN_POOL_MAPPED, SNN_READBACK_BYTES, offsets->bytes, offsets->length);
+    bool is_written = make_mapped_pool(device) &&
+                      snn_device_write(device, SNN_POOL_MAPPED, SNN_READBACK_BYTES, offsets->bytes, offsets->length);
     offsets->length = 0;
-    return is_posted;
+    return is_written;
 }
 
 static bool pack_readback(SnnDevice *device, const SnnChunkOrder *order, const SnnLayout *layout) {

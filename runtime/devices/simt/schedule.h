@@ -22,5 +22,5 @@ bool snn_launch_resident(SnnDevice *device, const SnnChunkOrder *order);
 /* ---- schedule.c ---- */
 
 bool snn_finish_launches(SnnDevice *device);
-/* The fewest threads, a power of two, that read a segment of `stretch` times the mean length in one go. */
-uint32_t snn_lanes_for_segments(const SnnDevice *device, double adjacent_runs);
+/* The fewest threads, a power of two, that read a segment of `factor` times the mean length in one go. */
+uint32_t snn_lanes_for_segments(const SnnDevice *device, double factor);

@@ -1,7 +1,5 @@
-/* The kernels that run as a simulation goes, and their order. */
+/* Makes the kernels that run as a simulation goes. Each is given its stage, by which the schedule orders them. */
 #include "compiler/lower/lowering.h"
-
-#include <stdlib.h>
 
 SnnKernel new_kernel(Lowering *lowering, const char *name, bool steps_neurons) {
     Arena *arena = lowering->builder->arena;
@@ -14,65 +12,43 @@ SnnKernel new_kernel(Lowering *lowering, const char *name, bool steps_neurons) {
     return (SnnKernel)program->kernels.count - 1;
 }
 
-static SnnKernel find_stage(Lowering *lowering, StageList *stages, Stage wanted, const char *name) {
-    for (size_t i = 0; i < stages->count; i++)
-        if (stages->items[i].phase == wanted.phase && stages->items[i].position == wanted.position)
-            return stages->items[i].kernel;
-    if (name)
-        wanted.kernel = new_kernel(lowering, name, stages == &lowering->step_stages && wanted.position == 0);
-    LIST_PUSH(lowering->builder->arena, stages, wanted);
-    return wanted.kernel;
+/* Gives the kernel of a stage. If there is none yet, it is a new one of that name, or without a name the common one. */
+static SnnKernel find_stage(Lowering *lowering, Stage stage, const char *name, SnnKernel common) {
+    const KernelProgram *program = &lowering->plan->program;
+    for (SnnKernel number = SNN_COMMON_KERNELS; name && number < program->kernels.count; number++) {
+        Stage known = program->kernels.items[number]->stage;
+        if (known.sequence == stage.sequence && known.part == stage.part && known.position == stage.position)
+            return number;
+    }
+    SnnKernel number =
+        name ? new_kernel(lowering, name, stage.sequence == SEQUENCE_STEP && stage.position == 0) : common;
+    program->kernels.items[number]->stage = stage;
+    return number;
 }
 
 SnnKernel step_stage(Lowering *lowering, int64_t phase, int position) {
     const char *name = position > 0 ? "synapses" : phase == lowering->first_phase ? NULL : "advance";
-    return find_stage(lowering, &lowering->step_stages, (Stage){phase, position, SNN_KERNEL_ADVANCE}, name);
+    return find_stage(lowering, (Stage){SEQUENCE_STEP, phase, position}, name, SNN_KERNEL_ADVANCE);
 }
 
 SnnKernel sampling_stage(Lowering *lowering) {
-    return find_stage(lowering, &lowering->step_stages, (Stage){lowering->first_phase, -1, 0}, "samples");
+    return find_stage(lowering, (Stage){SEQUENCE_STEP, lowering->first_phase, -1}, "samples", 0);
 }
 
 SnnKernel initial_stage(Lowering *lowering, int position) {
-    return find_stage(lowering, &lowering->initial_stages, (Stage){0, position, SNN_KERNEL_START},
-                      position == INITIAL_NEURONS ? NULL : "opening");
+    const char *name = position == INITIAL_NEURONS ? NULL : "initial";
+    return find_stage(lowering, (Stage){SEQUENCE_INITIAL, 0, position}, name, SNN_KERNEL_START);
 }
 
+/* The update that is being lowered is not yet in the plan's list. */
 SnnKernel new_update_stage(Lowering *lowering) {
-    SnnKernel kernel = new_kernel(lowering, "update", false);
-    LIST_PUSH(lowering->builder->arena, &lowering->update_stages, kernel);
-    return kernel;
+    SnnKernel number = new_kernel(lowering, "update", false);
+    lowering->plan->program.kernels.items[number]->stage =
+        (Stage){SEQUENCE_UPDATE, (int64_t)lowering->plan->updates.count, (int)number};
+    return number;
 }
 
-static int compare_stages(const void *left, const void *right) {
-    const Stage *a = left, *b = right;
-    return a->phase != b->phase ? (a->phase > b->phase) - (a->phase < b->phase) : a->position - b->position;
-}
-
-static SnnStageRange add_in_order(Lowering *lowering, StageList *stages) {
-    Plan *plan = lowering->plan;
-    uint32_t first = (uint32_t)plan->stages.count;
-    if (stages->count > 0)
-        qsort(stages->items, stages->count, sizeof(Stage), compare_stages);
-    for (size_t i = 0; i < stages->count; i++)
-        LIST_PUSH(lowering->builder->arena, &plan->stages, stages->items[i].kernel);
-    return (SnnStageRange){first, (uint32_t)plan->stages.count};
-}
-
-void order_stages(Lowering *lowering) {
-    Plan *plan = lowering->plan;
-    plan->step_stages = add_in_order(lowering, &lowering->step_stages);
-    plan->program.may_reside = plan->stages.count == 1;
-    for (size_t i = 0; i < plan->updates.count; i++) {
-        plan->updates.items[i].stages.first += plan->step_stages.end;
-        plan->updates.items[i].stages.end += plan->step_stages.end;
-    }
-    for (size_t i = 0; i < lowering->update_stages.count; i++)
-        LIST_PUSH(lowering->builder->arena, &plan->stages, lowering->update_stages.items[i]);
-    plan->initial_stages = add_in_order(lowering, &lowering->initial_stages);
-}
-
-/* ---- The time in them ---- */
+/* ---- The time in their code ---- */
 
 Block *open_stage(Lowering *lowering, Block *block) {
     Builder *builder = lowering->builder;

@@ -1,0 +1,34 @@
+/* The schedule IR: a table of ops (runtime/abi/schedule.h), cut into sequences. A simulation is
+ *
+ *     updates that are due at time 0; initial
+ *     for each epoch:
+ *         for each of its steps: step
+ *         epoch_end
+ *         updates that are due; initial, if one of them restarts a spike schedule
+ *
+ * An epoch is as long as the least delay allows, which is known only at start-up, and ends when an update is due. */
+#pragma once
+
+#include "compiler/ir/kernel.h"
+
+typedef struct Schedule {
+    LIST(SnnOpDescription) ops;
+    SnnOpRange step, epoch_end, initial;
+    SnnOpRange *updates;           /* for each update */
+    SnnOpRange *fetches;           /* for each kernel: what must come before it when the host runs it alone */
+    LIST(SnnArrayId) exchanged;    /* the histories and event lists that SNN_OP_EXCHANGE sends */
+    bool fuses_steps;              /* the step is one kernel, which takes a neuron through a whole epoch at once */
+    const char *resident_obstacle; /* why no GPU can take whole chunks in one kernel; or NULL */
+} Schedule;
+
+struct Plan;
+
+/* Needs:  merged kernels, each with its Stage.
+ * Gives:  their order, with the barriers between them and the communication of MPI ranks. */
+Schedule *schedule_kernels(Arena *arena, const struct Plan *plan);
+
+const char *dump_schedule(Arena *arena, const struct Plan *plan, const Schedule *schedule);
+/* Gives what is wrong, or NULL. */
+const char *verify_schedule(Arena *arena, const struct Plan *plan, const Schedule *schedule);
+/* The kernels among the ops. */
+size_t count_kernels(const Schedule *schedule, SnnOpRange range);

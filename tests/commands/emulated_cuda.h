@@ -1,0 +1,192 @@
+/* Lets a C++ compiler build a model's CUDA kernels for the host, as part of a libcuda.so.1 that runs them. It also
+ * stands in for runtime/kernel/simt/ptx.h.
+ *
+ * Each thread of a cooperative launch is a coroutine that runs until it must wait. Blocks are resumed in a random
+ * order, so some get ahead of others. Memory is sequentially consistent: this tests a kernel's logic, not its fences.
+ */
+#pragma once
+
+#include <algorithm>
+#include <cuda.h>
+#include <dlfcn.h>
+#include <functional>
+#include <random>
+#include <string.h>
+#include <ucontext.h>
+#include <utility>
+#include <vector>
+
+enum { MULTIPROCESSORS = 4, BLOCK_THREADS = 256, SHARED_BYTES = 48 << 10, STACK_BYTES = 32 << 10 };
+
+/* ---- Threads ---- */
+
+static struct { unsigned x; } threadIdx, blockIdx, blockDim, gridDim;
+
+struct Barrier {
+    unsigned arrivals, generation;
+};
+
+struct Thread {
+    ucontext_t context;
+    const Barrier *barrier; /* at which it waits, until that has left its generation */
+    unsigned generation;
+    bool is_done;
+    char stack[STACK_BYTES];
+};
+
+static struct Block {
+    Thread threads[BLOCK_THREADS];
+    Barrier all, warps[BLOCK_THREADS / 32];
+    alignas(16) char shared[SHARED_BYTES];
+} blocks[MULTIPROCESSORS];
+
+static ucontext_t scheduler;
+static std::function<void()> kernel_body;
+static unsigned ticks;
+
+static Thread *this_thread() { return &blocks[blockIdx.x].threads[threadIdx.x]; }
+static void yield() { swapcontext(&this_thread()->context, &scheduler); }
+
+static void wait_at(Barrier *barrier, unsigned threads) {
+    this_thread()->barrier = barrier;
+    this_thread()->generation = barrier->generation;
+    if (++barrier->arrivals == threads)
+        *barrier = {0, barrier->generation + 1};
+    yield();
+}
+
+static void start_threads(Block *block) {
+    memset(block->shared, 0xab, sizeof block->shared);
+    for (Thread *thread = block->threads; thread < block->threads + blockDim.x; thread++) {
+        thread->barrier = nullptr;
+        thread->is_done = false;
+        getcontext(&thread->context);
+        thread->context.uc_stack = {thread->stack, 0, sizeof thread->stack};
+        thread->context.uc_link = &scheduler;
+        makecontext(
+            &thread->context, +[] { kernel_body(), this_thread()->is_done = true; }, 0);
+    }
+}
+
+static void run_cooperatively() {
+    static std::minstd_rand random;
+    std::for_each(blocks, blocks + gridDim.x, [](Block &block) { start_threads(&block); });
+    for (unsigned running = gridDim.x * blockDim.x; running > 0;) {
+        blockIdx.x = random() % gridDim.x;
+        for (unsigned count = 0, first = random() % blockDim.x; count < blockDim.x; count++) {
+            threadIdx.x = (first + count) % blockDim.x;
+            Thread *thread = this_thread();
+            if (thread->is_done || (thread->barrier && thread->barrier->generation == thread->generation))
+                continue;
+            swapcontext(&scheduler, &thread->context);
+            running -= thread->is_done;
+        }
+    }
+}
+
+/* ---- CUDA C++ ---- */
+
+#define __CUDACC__
+#define __device__
+#define __global__
+#define __forceinline__ inline
+#define __noinline__
+#define __shared__ static
+#define __launch_bounds__(...)
+#define __builtin_assume(condition) ((condition) ? (void)0 : abort())
+#define __trap abort
+#define __popc __builtin_popcount
+#define __ffs __builtin_ffs
+#define __ldg(cell) (*(cell))
+#define __ldcg __ldg
+#define __ldcs __ldg
+#define __stcg(cell, value) (*(cell) = (value))
+#define __float_as_uint(x) __builtin_bit_cast(uint32_t, x)
+#define __uint_as_float(x) __builtin_bit_cast(float, x)
+#define __double_as_longlong(x) __builtin_bit_cast(long long, x)
+#define __longlong_as_double(x) __builtin_bit_cast(double, x)
+#define __umul64hi(a, b) (uint64_t)((unsigned __int128)(a) * (b) >> 64)
+#define __activemask() ~0U
+#define __syncthreads snn_barrier
+#define atomicAdd(cell, amount) __sync_fetch_and_add(cell, amount)
+#define atomicOr(cell, bits) __sync_fetch_and_or(cell, bits)
+#define atomicInc(cell, most) atomicAdd(cell, 1)
+#define atomicMax(cell, value) std::exchange(*(cell), std::max<unsigned long long>(*(cell), value))
+#define make_uint4(...) (uint4{__VA_ARGS__})
+
+using std::max;
+using std::min;
+
+struct uint2 {
+    uint32_t x, y;
+};
+
+struct uint4 {
+    uint32_t x, y, z, w;
+};
+
+static int __clz(int word) { return word == 0 ? 32 : __builtin_clz(word); }
+static void __syncwarp(unsigned = ~0U) { wait_at(&blocks[blockIdx.x].warps[threadIdx.x / 32], 32); }
+
+/* ---- ptx.h. The clock is fast, so that launches end early. ---- */
+
+static void snn_barrier() { wait_at(&blocks[blockIdx.x].all, blockDim.x); }
+static uint32_t snn_clock() { return ticks += 1 << 20; }
+static void *snn_shared_memory() { return blocks[blockIdx.x].shared; }
+static void snn_store_relaxed(uint32_t *cell, uint32_t word) { *cell = word, yield(); }
+static void snn_load_four_relaxed(const uint32_t *cells, uint32_t *words) { memcpy(words, cells, 16), yield(); }
+static void snn_prefetch_bytes(uintptr_t, uint32_t) {}
+
+/* ---- The driver. The test adds the other functions, which do nothing. No graph is made under this schedule. ---- */
+
+#include "runtime/abi/launch.h"
+
+template <class Launch> static void bind_kernel(CUfunction kernel, void **arguments) {
+    kernel_body = [=] { ((void (*)(SnnContext, Launch))kernel)(*(SnnContext *)arguments[0], *(Launch *)arguments[1]); };
+}
+
+#define DRIVER(function, parameters, ...)                                                                              \
+    CUresult function parameters { return __VA_ARGS__, CUDA_SUCCESS; }
+
+DRIVER(cuDeviceGetCount, (int *count), *count = 1)
+DRIVER(cuDriverGetVersion, (int *version), *version = 12000)
+DRIVER(cuMemGetInfo, (size_t * unused, size_t *total), *unused = *total = 1 << 30)
+DRIVER(cuModuleGetFunction, (CUfunction * kernel, CUmodule, const char *name),
+       *kernel = (CUfunction)dlsym(dlopen("libcuda.so.1", RTLD_NOW), name))
+DRIVER(cuMemAlloc, (CUdeviceptr * memory, size_t size), *memory = (CUdeviceptr)malloc(size))
+DRIVER(cuMemHostAlloc, (void **memory, size_t size, unsigned), *memory = malloc(size))
+DRIVER(cuMemHostGetDevicePointer, (CUdeviceptr * address, void *memory, unsigned), *address = (CUdeviceptr)memory)
+DRIVER(cuMemsetD8Async, (CUdeviceptr to, unsigned char byte, size_t size, CUstream), memset((void *)to, byte, size))
+DRIVER(cuMemcpyHtoDAsync, (CUdeviceptr to, const void *from, size_t size, CUstream), memcpy((void *)to, from, size))
+DRIVER(cuMemcpyDtoHAsync, (void *to, CUdeviceptr from, size_t size, CUstream), memcpy(to, (void *)from, size))
+DRIVER(cuFuncGetAttribute, (int *value, CUfunction_attribute which, CUfunction),
+       *value = which == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK ? BLOCK_THREADS : 0)
+
+CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute which, CUdevice) {
+    *value = which == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT ? MULTIPROCESSORS
+             : which == CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN
+                 ? SHARED_BYTES
+                 : which == CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH;
+    return CUDA_SUCCESS;
+}
+
+/* The threads of these launches never wait, so they run one after another. */
+CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction kernel, void **arguments, void **) {
+    (kernel == dlsym(dlopen("libcuda.so.1", RTLD_NOW), "snn_pack") ? bind_kernel<SnnReadback>
+                                                                   : bind_kernel<SnnLaunch>)(kernel, arguments);
+    gridDim.x = config->gridDimX, blockDim.x = config->blockDimX;
+    for (blockIdx.x = 0; blockIdx.x < gridDim.x; blockIdx.x++)
+        for (threadIdx.x = 0; threadIdx.x < blockDim.x; threadIdx.x++)
+            kernel_body();
+    return CUDA_SUCCESS;
+}
+
+CUresult cuLaunchCooperativeKernel(CUfunction kernel, unsigned block_count, unsigned, unsigned, unsigned threads,
+                                   unsigned, unsigned, unsigned shared_bytes, CUstream, void **arguments) {
+    if (block_count > MULTIPROCESSORS || threads > BLOCK_THREADS || shared_bytes > SHARED_BYTES)
+        return CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE;
+    bind_kernel<SnnLaunch>(kernel, arguments);
+    gridDim.x = block_count, blockDim.x = threads;
+    run_cooperatively();
+    return CUDA_SUCCESS;
+}
