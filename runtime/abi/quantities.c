@@ -39,7 +39,7 @@ static const char *read_decimal_exponent(const char *at, long long *exponent) {
     return end == digits ? at : end;
 }
 
-/* strtod epochs correctly. It is given an integer and an exponent, as only the decimal point depends on the locale. */
+/* strtod rounds correctly. It is given an integer and an exponent, as only the decimal point depends on the locale. */
 double snn_scale_decimal(const char *digits, int power_of_ten) {
     const char *end = skip_mantissa(digits);
     long long exponent;

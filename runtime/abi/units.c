@@ -35,7 +35,7 @@ static const NamedUnit named_units[] = {
     {"metre", {0, 0, 0, 1}, 6, false},
     {"meter", {0, 0, 0, 1}, 6, false},
     {"molar", {0, 0, 0, 0, 1}, 3, false},
-    {"\u03a9", {0, 1, -1}, -6, true}, /* the Greek message */
+    {"\u03a9", {0, 1, -1}, -6, true}, /* the Greek letter */
     {"\u2126", {0, 1, -1}, -6, true}, /* the ohm sign */
 };
 

@@ -51,7 +51,7 @@ SnnStatus snn_restore(SnnSimulation *simulation, const char *path) {
     SNN_ENTER;
     SnnLoader loader = {&simulation->stepper, &simulation->checkpoints, path, .is_built = simulation->is_built,
                         .has_seed = simulation->has_seed};
-    SnnBuffer bytes = {0};
+    SNN_AUTO_BUFFER SnnBuffer bytes = {0};
     simulation->device.is_failing = false;
     bool is_done = snn_require_unbroken(simulation) && snn_read_checkpoint(&loader, &bytes) &&
                    snn_index_tables(&loader, bytes.bytes, bytes.length) &&
@@ -59,6 +59,5 @@ SnnStatus snn_restore(SnnSimulation *simulation, const char *path) {
                    snn_check_settings(&loader) && restore(simulation, &loader) &&
                    snn_adopt_checkpoint(&loader, checksum_of(&bytes));
     snn_buffer_free(&loader.index);
-    snn_buffer_free(&bytes);
     return snn_outcome(simulation, snn_agree(&simulation->ranks, is_done));
 }

@@ -3,7 +3,6 @@
 #include "runtime/api/simulation.h"
 #include "runtime/kernel/random.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static uint64_t hash_name(const char *name) {
@@ -15,8 +14,8 @@ static uint64_t hash_name(const char *name) {
 
 static bool hash_array(SnnSimulation *simulation, SnnArrayId id, uint64_t *hash) {
     const SnnArrayDescription *array = snn_form(simulation->model, id);
-    SnnBuffer runs = {0};
-    char *cells = snn_download(&simulation->device, id);
+    SNN_AUTO_BUFFER SnnBuffer runs = {0};
+    SNN_AUTO_FREE char *cells = snn_download(&simulation->device, id);
     bool is_found = cells && snn_find_own_cells(&simulation->ranks, id, &runs);
     uint64_t name = hash_name(array->state_name);
     for (size_t number = 0; is_found && number < runs.length / sizeof(SnnOwnRun); number++) {
@@ -28,8 +27,6 @@ static bool hash_array(SnnSimulation *simulation, SnnArrayId id, uint64_t *hash)
                 *hash += snn_key(snn_key(name, index), bits);
         }
     }
-    snn_buffer_free(&runs);
-    free(cells);
     return is_found;
 }
 
@@ -54,13 +51,12 @@ static void hash_strip(void *state, SnnStrip strip) {
 }
 
 static bool hash_rings(SnnSimulation *simulation, uint64_t *hash) {
-    int32_t *rings = snn_download_pool(&simulation->device, SNN_POOL_RINGS);
+    SNN_AUTO_FREE int32_t *rings = snn_download_pool(&simulation->device, SNN_POOL_RINGS);
     if (!rings)
         return false;
     RingHasher hasher = {.simulation = simulation, .rings = rings};
     snn_visit_strips(&simulation->network, hash_strip, &hasher);
     *hash += hasher.hash;
-    free(rings);
     return true;
 }
 

@@ -4,12 +4,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-static int compare_synapses(const void *left, const void *right) {
-    const SnnInspected *a = left, *b = right;
-    return a->pair != b->pair ? (a->pair > b->pair) - (a->pair < b->pair)
-                              : (a->identity > b->identity) - (a->identity < b->identity);
-}
-
 static bool run_inspection(SnnSimulation *simulation, size_t index, uint32_t formula, SnnInspected *synapses) {
     SnnDevice *device = &simulation->device;
     const SnnProjectionDescription *projection = &simulation->model->projections[index];
@@ -35,7 +29,7 @@ SnnInspected *snn_inspect(SnnSimulation *simulation, size_t projection, uint32_t
         free(synapses);
         return NULL;
     }
-    qsort(synapses, count, sizeof *synapses, compare_synapses);
+    qsort(synapses, count, sizeof *synapses, snn_compare_pairs);
     return synapses;
 }
 
@@ -54,7 +48,7 @@ SnnStatus snn_read_synapses(SnnSimulation *simulation, size_t projection, SnnSyn
     SNN_ENTER;
     if (!snn_require_built(simulation) || !check_count(simulation, projection, count))
         return simulation->device.status;
-    SnnInspected *rows = snn_inspect(simulation, projection, 0);
+    SNN_AUTO_FREE SnnInspected *rows = snn_inspect(simulation, projection, 0);
     if (!rows)
         return simulation->device.status;
     for (size_t rank = 0; rank < count; rank++) {
@@ -64,6 +58,5 @@ SnnStatus snn_read_synapses(SnnSimulation *simulation, size_t projection, SnnSyn
         if (elements)
             elements[rank] = simulation->model->projections[projection].is_convolution ? (uint64_t)row.identity : rank;
     }
-    free(rows);
     return SNN_OK;
 }

@@ -1,7 +1,6 @@
 /* Lets the caller read and write the arrays of groups, in the order of a recording, however they are stored. */
 #include "runtime/api/simulation.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* An array of the interface, as one call finds it. */
@@ -71,23 +70,21 @@ static bool copy_over_gaps(const Access *access, char *values, bool is_writing) 
     SnnSimulation *simulation = access->simulation;
     uint64_t count = snn_count_synapses(&simulation->device, access->projection_index), size = access->cell_bytes;
     uint64_t columns = access->projection->post_size, pairs = access->projection->pre_size * columns;
-    SnnInspected *synapses = snn_inspect(simulation, access->projection_index, 0);
-    char *grid = synapses ? snn_download(&simulation->device, access->var->array) : NULL;
+    SNN_AUTO_FREE SnnInspected *synapses = snn_inspect(simulation, access->projection_index, 0);
+    SNN_AUTO_FREE char *grid = synapses ? snn_download(&simulation->device, access->var->array) : NULL;
     for (uint64_t index = 0; grid && index < access->length; index++) {
         uint64_t pair = (uint64_t)synapses[index % count].pair;
         char *cell = grid + (index / count * pairs + (pair >> 32) * columns + (uint32_t)pair) * size;
         memcpy(is_writing ? cell : values + index * size, is_writing ? values + index * size : cell, size);
     }
-    bool is_done = grid && (!is_writing || snn_upload(&simulation->device, access->var->array, grid));
-    free(synapses);
-    free(grid);
-    return is_done;
+    return grid && (!is_writing || snn_upload(&simulation->device, access->var->array, grid));
 }
 
 /* ---- Reading ---- */
 
 static bool read_formula(const Access *access, char *values) {
-    SnnInspected *synapses = snn_inspect(access->simulation, access->projection_index, access->var->formula);
+    SNN_AUTO_FREE SnnInspected *synapses =
+        snn_inspect(access->simulation, access->projection_index, access->var->formula);
     if (!synapses)
         return false;
     memset(values, 0, access->length * access->cell_bytes);
@@ -98,7 +95,6 @@ static bool read_formula(const Access *access, char *values) {
         uint64_t element = access->var->is_by_synapse ? rank : (uint64_t)synapses[rank].identity;
         memcpy(values + element * access->cell_bytes, &bits, access->cell_bytes);
     }
-    free(synapses);
     return true;
 }
 
@@ -111,13 +107,12 @@ static bool read_cells(const Access *access, void *values) {
 /* Solving in two goes rounds otherwise than in one, and a read must change no bit, so the synapses are put back. */
 static bool read_caught_up(const Access *access, void *values) {
     SnnSimulation *simulation = access->simulation;
-    void *saved = snn_download_pool(&simulation->device, SNN_POOL_SIZED);
+    SNN_AUTO_FREE void *saved = snn_download_pool(&simulation->device, SNN_POOL_SIZED);
     if (!saved)
         return false;
     bool is_read = snn_run_kernel(&simulation->network, SNN_KERNEL_CATCH_UP) && read_cells(access, values);
     bool is_restored =
         snn_device_write(&simulation->device, SNN_POOL_SIZED, 0, saved, simulation->device.pool_bytes[SNN_POOL_SIZED]);
-    free(saved);
     return is_read && is_restored;
 }
 

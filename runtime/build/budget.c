@@ -4,7 +4,6 @@
 #include "runtime/os/host.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { PAIR_BYTES = 16 };
@@ -59,14 +58,13 @@ static void add_static_table(const SnnDevice *device, Needs *needs) {
 }
 
 bool snn_check_budget(SnnDevice *device) {
-    double *counts = snn_allocate(device, device->model->array_count, sizeof *counts);
+    SNN_AUTO_FREE double *counts = snn_allocate(device, device->model->array_count, sizeof *counts);
     if (!counts)
         return false;
     Needs needs = {0};
     add_lists(device, counts, &needs);
     add_arrays(device, counts, &needs);
     add_static_table(device, &needs);
-    free(counts);
     bool is_host = strcmp(snn_backend_name, "cpu") == 0;
     double needed = fmax(needs.running, needs.listing + (is_host ? needs.sorting : 0));
     if (needed > device->capacity)

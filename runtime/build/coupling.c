@@ -3,7 +3,6 @@
 #include "runtime/build/network.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 /* Two neurons that pull on each other close their gap by twice their strength, and so from here on swap places. */
 static const double strength_limit = 0.5;
@@ -14,13 +13,12 @@ typedef struct {
 } Strongest;
 
 static bool find_strongest(SnnDevice *device, const SnnCouplingDescription *coupling, Strongest *strongest) {
-    uint64_t *cells = snn_download(device, coupling->strengths);
+    SNN_AUTO_FREE uint64_t *cells = snn_download(device, coupling->strengths);
     if (!cells)
         return false;
     for (uint64_t index = 0; index < device->arrays[coupling->strengths].length; index += 2)
         if (cells[index] > strongest->sum)
             *strongest = (Strongest){coupling, index / 2, cells[index], cells[index + 1] % (1U << SNN_PROJECTION_BITS)};
-    free(cells);
     return true;
 }
 

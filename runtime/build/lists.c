@@ -9,11 +9,9 @@ typedef struct {
     int64_t first, second;
 } Pair;
 
-static int compare_pairs(const void *left, const void *right) {
-    const Pair *a = left, *b = right;
-    if (a->first != b->first)
-        return a->first < b->first ? -1 : 1;
-    return (a->second > b->second) - (a->second < b->second);
+int snn_compare_pairs(const void *left, const void *right) {
+    const int64_t *a = left, *b = right;
+    return a[0] != b[0] ? (a[0] > b[0]) - (a[0] < b[0]) : (a[1] > b[1]) - (a[1] < b[1]);
 }
 
 /* Timetables are sorted again when their data changes, and other lists never. */
@@ -49,7 +47,7 @@ static void cut_rows(const SnnDevice *device, const SnnListDescription *list, co
     for (uint64_t index = 0; index < count; index++) {
         if (pairs[index].second < 0)
             continue;
-        if (index > 0 && compare_pairs(&pairs[index - 1], &pairs[index]) == 0) {
+        if (index > 0 && snn_compare_pairs(&pairs[index - 1], &pairs[index]) == 0) {
             if (repeats++ == 0)
                 first_repeat = pairs[index];
             continue;
@@ -64,14 +62,11 @@ static void cut_rows(const SnnDevice *device, const SnnListDescription *list, co
 }
 
 static bool upload_timetable(SnnDevice *device, const SnnListDescription *list, const Pair *pairs) {
-    int64_t *starts = snn_allocate(device, device->arrays[list->starts].length, sizeof *starts);
-    int64_t *keys = snn_allocate(device, device->arrays[list->sorted].length, sizeof *keys);
+    SNN_AUTO_FREE int64_t *starts = snn_allocate(device, device->arrays[list->starts].length, sizeof *starts);
+    SNN_AUTO_FREE int64_t *keys = snn_allocate(device, device->arrays[list->sorted].length, sizeof *keys);
     if (starts && keys)
         cut_rows(device, list, pairs, starts, keys);
-    bool is_done = starts && keys && snn_upload(device, list->starts, starts) && snn_upload(device, list->sorted, keys);
-    free(starts);
-    free(keys);
-    return is_done;
+    return starts && keys && snn_upload(device, list->starts, starts) && snn_upload(device, list->sorted, keys);
 }
 
 /* Distributes the pairs into rows by the high half of their first, then sorts each row. Most rules leave rows sorted.
@@ -80,7 +75,7 @@ static Pair *sort_pairs(SnnDevice *device, const Pair *pairs, uint64_t count) {
     uint64_t rows = 1;
     for (uint64_t index = 0; index < count; index++)
         rows = (uint64_t)(pairs[index].first >> 32) < rows ? rows : (uint64_t)(pairs[index].first >> 32) + 1;
-    uint64_t *ends = snn_allocate(device, rows + 1, sizeof *ends);
+    SNN_AUTO_FREE uint64_t *ends = snn_allocate(device, rows + 1, sizeof *ends);
     Pair *sorted = ends ? snn_allocate(device, count, sizeof *sorted) : NULL;
     for (uint64_t index = 0; sorted && index < count; index++)
         ends[(pairs[index].first >> 32) + 1]++;
@@ -90,18 +85,17 @@ static Pair *sort_pairs(SnnDevice *device, const Pair *pairs, uint64_t count) {
         sorted[ends[pairs[index].first >> 32]++] = pairs[index];
     for (uint64_t row = 0, begin = 0; sorted && row < rows; begin = ends[row++]) {
         uint64_t next = begin + 1;
-        while (next < ends[row] && compare_pairs(&sorted[next - 1], &sorted[next]) <= 0)
+        while (next < ends[row] && snn_compare_pairs(&sorted[next - 1], &sorted[next]) <= 0)
             next++;
         if (next < ends[row])
-            qsort(sorted + begin, ends[row] - begin, sizeof *sorted, compare_pairs);
+            qsort(sorted + begin, ends[row] - begin, sizeof *sorted, snn_compare_pairs);
     }
-    free(ends);
     return sorted;
 }
 
 static bool sort_list(SnnDevice *device, const SnnListDescription *list) {
     Pair *unsorted = snn_download(device, list->unsorted);
-    Pair *pairs = unsorted ? sort_pairs(device, unsorted, *snn_scalar(device, list->count)) : NULL;
+    SNN_AUTO_FREE Pair *pairs = unsorted ? sort_pairs(device, unsorted, *snn_scalar(device, list->count)) : NULL;
     free(unsorted);
     bool is_done =
         pairs && (list->starts ? upload_timetable(device, list, pairs) : snn_upload(device, list->sorted, pairs));
@@ -109,7 +103,6 @@ static bool sort_list(SnnDevice *device, const SnnListDescription *list) {
     for (uint64_t rank = 0; is_done && list->origins && rank < *snn_scalar(device, list->count); rank++)
         ranks[rank] = (int64_t)rank;
     is_done = is_done && (!list->origins || snn_upload(device, list->origins, ranks));
-    free(pairs);
     return is_done;
 }
 

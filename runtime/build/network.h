@@ -67,6 +67,8 @@ uint64_t snn_word_of_strip(const SnnDevice *device, SnnStrip strip, uint64_t del
 
 /* ---- lists.c, synapses.c, rewiring.c ---- */
 
+/* Orders structs that begin with two int64_t, as a synapse does with its pair and its identity. */
+int snn_compare_pairs(const void *left, const void *right);
 bool snn_sort_lists(SnnNetwork *network);
 bool snn_sort_timetables(SnnNetwork *network);
 bool snn_build_synapses(SnnNetwork *network);

@@ -104,7 +104,7 @@ static bool comes_before(const Remark *a, const Remark *b) {
 static bool merge_remarks(Reporter *reporter) {
     SnnNetwork *network = reporter->network;
     uint32_t count = network->ranks->world.count;
-    SnnMessage *messages = snn_allocate(network->device, count, sizeof *messages);
+    SNN_AUTO_FREE SnnMessage *messages = snn_allocate(network->device, count, sizeof *messages);
     bool is_working = messages && snn_allgather(network->ranks);
     for (uint32_t rank = 0; is_working && rank < count; rank++)
         messages[rank] = snn_message_from(network->ranks, rank);
@@ -119,7 +119,6 @@ static bool merge_remarks(Reporter *reporter) {
         const Remark *remark = snn_read_message(next, sizeof *remark);
         is_working = pass_on(reporter, remark, snn_read_message(next, remark->size));
     }
-    free(messages);
     return is_working;
 }
 
@@ -202,14 +201,13 @@ static bool report_prints(Reporter *reporter, const SnnChunkHeader *header) {
         return true;
     if (count < header->printed_count && !report_overflow(reporter))
         return false;
-    SnnPrinted *values = snn_allocate(device, count, sizeof *values);
+    SNN_AUTO_FREE SnnPrinted *values = snn_allocate(device, count, sizeof *values);
     uint64_t offset = reporter->order->side * device->chunk_bytes + offsetof(SnnChunk, printed);
     bool is_done = values && snn_device_read(device, SNN_POOL_CHUNKS, offset, values, count * sizeof *values);
     if (is_done) {
         qsort(values, count, sizeof *values, compare_printed);
         is_done = report_lines(reporter, values, count, ~header->fault);
     }
-    free(values);
     return is_done;
 }
 

@@ -17,12 +17,6 @@ typedef struct {
     uint64_t old_count, count;
 } Rewirer;
 
-static int compare_synapses(const void *left, const void *right) {
-    const Synapse *a = left, *b = right;
-    return a->pair != b->pair ? (a->pair > b->pair) - (a->pair < b->pair)
-                              : (a->identity > b->identity) - (a->identity < b->identity);
-}
-
 /* A row ends when it is out of room, so the rows run again with more. */
 static bool fit_rows(SnnNetwork *network, const SnnRewiringDescription *rewiring) {
     SnnDevice *device = network->device;
@@ -71,26 +65,22 @@ static void merge_rows(Rewirer *rewirer, const int64_t *pairs, const uint8_t *re
                 (Synapse){(int64_t)(row << 32 | targets[place]), (int64_t)(first_identity + number * rows + row),
                           ~(int64_t)place};
         if (counts[row] > 0)
-            qsort(rewirer->synapses + first, rewirer->count - first, sizeof(Synapse), compare_synapses);
+            qsort(rewirer->synapses + first, rewirer->count - first, sizeof(Synapse), snn_compare_pairs);
     }
 }
 
 static bool list_synapses(Rewirer *rewirer) {
     SnnDevice *device = rewirer->network->device;
     const SnnRewiringDescription *rewiring = rewirer->rewiring;
-    int64_t *pairs = snn_download(device, rewirer->list->sorted),
-            *counts = snn_download(device, rewiring->added_counts);
-    uint8_t *removed = snn_download(device, rewiring->removed);
-    uint32_t *targets = snn_download(device, rewiring->added_targets);
+    SNN_AUTO_FREE int64_t *pairs = snn_download(device, rewirer->list->sorted);
+    SNN_AUTO_FREE int64_t *counts = snn_download(device, rewiring->added_counts);
+    SNN_AUTO_FREE uint8_t *removed = snn_download(device, rewiring->removed);
+    SNN_AUTO_FREE uint32_t *targets = snn_download(device, rewiring->added_targets);
     rewirer->synapses =
         snn_allocate(device, rewirer->old_count + device->arrays[rewiring->added_targets].length, sizeof(Synapse));
     bool has_room = pairs && counts && removed && targets && rewirer->synapses;
     if (has_room)
         merge_rows(rewirer, pairs, removed, counts, targets);
-    free(pairs);
-    free(counts);
-    free(removed);
-    free(targets);
     return has_room;
 }
 

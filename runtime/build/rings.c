@@ -47,13 +47,12 @@ static void carry_strip(void *state, SnnStrip strip) {
 static bool carry(SnnNetwork *network, const SnnPendingSums *pending, bool is_extracting) {
     SnnDevice *device = network->device;
     uint64_t bytes = device->pool_bytes[SNN_POOL_RINGS];
-    uint32_t *rings = is_extracting ? snn_download_pool(device, SNN_POOL_RINGS) : snn_allocate(device, bytes, 1);
+    SNN_AUTO_FREE uint32_t *rings =
+        is_extracting ? snn_download_pool(device, SNN_POOL_RINGS) : snn_allocate(device, bytes, 1);
     if (!rings)
         return false;
     snn_visit_strips(network, carry_strip, &(Carrier){network, pending, rings, is_extracting});
-    bool is_done = is_extracting || snn_device_write(device, SNN_POOL_RINGS, 0, rings, bytes);
-    free(rings);
-    return is_done;
+    return is_extracting || snn_device_write(device, SNN_POOL_RINGS, 0, rings, bytes);
 }
 
 bool snn_extract_sums(SnnNetwork *network, SnnPendingSums *pending) {

@@ -3,13 +3,12 @@
 #include "runtime/build/network.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 enum { SCAN_LENGTH = 1 << 18 };
 
 /* Turns the count in each segment's end into its start, a piece at a time. */
 static bool scan_segments(SnnDevice *device, uint64_t segment_count) {
-    uint64_t *piece = snn_allocate(device, SCAN_LENGTH, sizeof *piece);
+    SNN_AUTO_FREE uint64_t *piece = snn_allocate(device, SCAN_LENGTH, sizeof *piece);
     bool is_working = piece != NULL;
     for (uint64_t first = 0; is_working && first < segment_count; first += SCAN_LENGTH) {
         uint64_t count = segment_count - first < SCAN_LENGTH ? segment_count - first : SCAN_LENGTH;
@@ -22,7 +21,6 @@ static bool scan_segments(SnnDevice *device, uint64_t segment_count) {
         }
         is_working = is_working && snn_device_write(device, SNN_POOL_ROWS, offset, piece, count * sizeof *piece);
     }
-    free(piece);
     return is_working;
 }
 

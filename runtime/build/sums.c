@@ -57,13 +57,12 @@ static bool weigh_senders(Chooser *chooser) {
     const SnnModelDescription *model = device->model;
     for (size_t index = 0; index < model->channel_count; index++)
         chooser->channels[index] = (Channel){.coarsest = INT_MAX, .grain = -1000};
-    double *scratch = snn_download_pool(device, SNN_POOL_SCRATCH);
+    SNN_AUTO_FREE double *scratch = snn_download_pool(device, SNN_POOL_SCRATCH);
     bool is_working = scratch != NULL;
     for (size_t index = 0; is_working && index < model->sender_count; index++) {
         const SnnSenderDescription *sender = &model->senders[index];
         is_working = weigh_sender(chooser, sender, scratch + device->arrays[sender->magnitudes].offset / 8);
     }
-    free(scratch);
     for (size_t index = 0; index < model->channel_count; index++)
         chooser->channels[index].exponent = chooser->channels[index].grain;
     return is_working;
@@ -155,7 +154,7 @@ static bool choose_unit(Chooser *chooser, size_t index) {
 static bool pool_surveys(Chooser *chooser) {
     SnnNetwork *network = chooser->network;
     size_t count = network->model->channel_count;
-    uint64_t *words = snn_allocate(network->device, count + 1, sizeof *words);
+    SNN_AUTO_FREE uint64_t *words = snn_allocate(network->device, count + 1, sizeof *words);
     if (!words)
         return false;
     for (size_t index = 0; index < count; index++)
@@ -165,7 +164,6 @@ static bool pool_surveys(Chooser *chooser) {
     for (size_t index = 0; index < count; index++)
         chooser->channels[index].peak = snn_f64_from_bits(words[index]);
     network->device->layout.slots = (uint32_t)words[count];
-    free(words);
     return is_done &&
            (network->device->layout.slots <= UINT32_MAX / network->device->layout.width ||
             snn_fail(network->device, SNN_ERROR_MODEL, "a delay of %u steps is too long for a network of this size",
@@ -208,10 +206,9 @@ bool snn_choose_units(SnnNetwork *network, const SnnPendingSums *pending) {
         .copy.layout = *layout,
         .bytes = sizeof(SnnSurvey) + (cells >> layout->run_shift) * sizeof(double) + 2 * cells * sizeof(uint64_t),
     };
-    char *survey = chooser.copy.pools[SNN_POOL_SCRATCH] = snn_allocate(device, chooser.bytes, 1);
+    SNN_AUTO_FREE char *survey = chooser.copy.pools[SNN_POOL_SCRATCH] = snn_allocate(device, chooser.bytes, 1);
     bool is_done = chooser.channels && survey && weigh_senders(&chooser) && survey_and_quantise(&chooser);
     free(chooser.channels);
-    free(survey);
     return is_done;
 }
 

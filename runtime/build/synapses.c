@@ -1,8 +1,6 @@
 /* Builds what projections store outside the static table, and what neurons keep for them. */
 #include "runtime/build/network.h"
 
-#include <stdlib.h>
-
 /* A counting sort, which keeps entries with one key in the order of their synapses. */
 static void sort_by_key(const uint32_t *keys, const int64_t *entries, uint64_t count, int64_t *starts,
                         uint64_t start_count, int64_t *sorted) {
@@ -16,19 +14,14 @@ static void sort_by_key(const uint32_t *keys, const int64_t *entries, uint64_t c
 
 static bool build_index(SnnDevice *device, const SnnIndexDescription *index) {
     uint64_t count = device->arrays[index->entries].length, start_count = device->arrays[index->starts].length;
-    uint32_t *keys = snn_download(device, index->keys);
-    int64_t *entries = snn_download(device, index->entries);
-    int64_t *starts = snn_allocate(device, start_count, sizeof *starts);
-    int64_t *sorted = snn_allocate(device, count, sizeof *sorted);
+    SNN_AUTO_FREE uint32_t *keys = snn_download(device, index->keys);
+    SNN_AUTO_FREE int64_t *entries = snn_download(device, index->entries);
+    SNN_AUTO_FREE int64_t *starts = snn_allocate(device, start_count, sizeof *starts);
+    SNN_AUTO_FREE int64_t *sorted = snn_allocate(device, count, sizeof *sorted);
     bool has_room = keys && entries && starts && sorted;
     if (has_room)
         sort_by_key(keys, entries, count, starts, start_count, sorted);
-    bool is_done = has_room && snn_upload(device, index->starts, starts) && snn_upload(device, index->entries, sorted);
-    free(keys);
-    free(entries);
-    free(starts);
-    free(sorted);
-    return is_done;
+    return has_room && snn_upload(device, index->starts, starts) && snn_upload(device, index->entries, sorted);
 }
 
 bool snn_size_synapses(SnnNetwork *network) {

@@ -2,7 +2,6 @@
  * time. */
 #include "runtime/checkpoint/parts.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static const SnnArrayDescription *array_of(const SnnDevice *device, const SnnSavedDescription *saved) {
@@ -33,26 +32,22 @@ static uint64_t place_of_row(const SnnDevice *device, const SnnSavedDescription 
 static bool save_ring(SnnSaver *saver, const SnnSavedDescription *saved, SnnTable table) {
     size_t row_bytes = table.columns * table.cell_bytes;
     const char *ring = table.cells;
-    char *turned = snn_allocate(saver->stepper->device, table.rows, row_bytes);
+    SNN_AUTO_FREE char *turned = snn_allocate(saver->stepper->device, table.rows, row_bytes);
     for (uint64_t row = 0; turned && row < table.rows; row++)
         memcpy(turned + row * row_bytes,
                ring + place_of_row(saver->stepper->device, saved, row, table.rows) * row_bytes, row_bytes);
     table.cells = turned;
-    bool is_done = turned && snn_write_table(saver, snn_saved_name(saved), table);
-    free(turned);
-    return is_done;
+    return turned && snn_write_table(saver, snn_saved_name(saved), table);
 }
 
 static bool save_array(SnnSaver *saver, const SnnSavedDescription *saved) {
     SnnTable table = table_of(saver->stepper, saved);
-    void *cells = snn_download_whole(saver->stepper->ranks, saved->array);
+    SNN_AUTO_FREE void *cells = snn_download_whole(saver->stepper->ranks, saved->array);
     table.cells = cells;
-    bool is_done = cells && (!saver->file                      ? true
-                             : saved->kind == SNN_SAVED_EVENTS ? snn_save_events(saver, saved, cells)
-                             : table.rows > 1                  ? save_ring(saver, saved, table)
-                                                               : snn_write_table(saver, snn_saved_name(saved), table));
-    free(cells);
-    return is_done;
+    return cells && (!saver->file                      ? true
+                     : saved->kind == SNN_SAVED_EVENTS ? snn_save_events(saver, saved, cells)
+                     : table.rows > 1                  ? save_ring(saver, saved, table)
+                                                       : snn_write_table(saver, snn_saved_name(saved), table));
 }
 
 bool snn_save_arrays(SnnSaver *saver) {
@@ -152,13 +147,11 @@ static bool load_array(SnnLoader *loader, const SnnSavedDescription *saved) {
     if (table.cell_bytes == cell_bytes)
         return snn_upload_own(stepper->ranks, saved->array, table.cells);
     /* An array that must be widened goes the way of a ring with one row. */
-    void *ring = snn_allocate(stepper->device, snn_whole_length(stepper->ranks, saved->array), cell_bytes);
-    bool is_done =
-        ring &&
-        (saved->kind == SNN_SAVED_EVENTS ? snn_load_events(loader, saved, ring) : turn_ring(loader, saved, ring)) &&
-        snn_upload_own(stepper->ranks, saved->array, ring);
-    free(ring);
-    return is_done;
+    SNN_AUTO_FREE void *ring =
+        snn_allocate(stepper->device, snn_whole_length(stepper->ranks, saved->array), cell_bytes);
+    return ring &&
+           (saved->kind == SNN_SAVED_EVENTS ? snn_load_events(loader, saved, ring) : turn_ring(loader, saved, ring)) &&
+           snn_upload_own(stepper->ranks, saved->array, ring);
 }
 
 static bool load_chosen(SnnLoader *loader, bool are_rings) {

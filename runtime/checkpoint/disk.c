@@ -88,12 +88,11 @@ static uint32_t *find_own_file(const SnnCheckpointHistory *history, const char *
 static bool keep_earlier(const SnnSaver *saver, const char *target) {
     if (saver->replaces || (access(target, F_OK) != 0 && errno == ENOENT))
         return true;
-    SnnBuffer aside = {0};
+    SNN_AUTO_BUFFER SnnBuffer aside = {0};
     bool is_moved = snn_move_file_aside(target, &aside) || snn_fail_to_save(saver);
     if (is_moved)
         snn_warn(saver->stepper->device, "%s held a checkpoint that this run did not resume from; moved that to %s",
                  saver->path, aside.bytes);
-    snn_buffer_free(&aside);
     return is_moved;
 }
 
@@ -135,10 +134,9 @@ bool snn_replace_checkpoint(SnnSaver *saver, bool (*write)(SnnSaver *saver)) {
     struct stat status;
     char *resolved = lstat(saver->path, &status) == 0 && S_ISLNK(status.st_mode) ? realpath(saver->path, NULL) : NULL;
     const char *target = resolved ? resolved : saver->path;
-    SnnBuffer partial = {0};
+    SNN_AUTO_BUFFER SnnBuffer partial = {0};
     bool is_done = snn_buffer_format(&partial, "%s.partial", target) ? replace(saver, target, partial.bytes, write)
                                                                      : snn_fail_for_memory(saver->stepper->device);
-    snn_buffer_free(&partial);
     free(resolved);
     return is_done;
 }

@@ -25,17 +25,15 @@ static bool append_list(SnnBuffer *words, const uint32_t *list) {
 }
 
 bool snn_save_events(SnnSaver *saver, const SnnSavedDescription *saved, const uint32_t *events) {
-    SnnBuffer words = {0};
+    SNN_AUTO_BUFFER SnnBuffer words = {0};
     bool has_room = true;
     for (int64_t age = 0; age + 1 < events[SNN_EVENTS_ROWS]; age++)
         for (uint32_t instance = 0; has_room && instance < events[SNN_EVENTS_BATCH]; instance++)
             has_room =
                 append_list(&words, events + snn_find_list(events, saver->stepper->device->step - age, instance));
     SnnTable table = {SNN_CELL_UNSIGNED, sizeof *events, 1, words.length / sizeof *events, words.bytes};
-    bool is_done =
-        has_room ? snn_write_table(saver, snn_saved_name(saved), table) : snn_fail_for_memory(saver->stepper->device);
-    snn_buffer_free(&words);
-    return is_done;
+    return has_room ? snn_write_table(saver, snn_saved_name(saved), table)
+                    : snn_fail_for_memory(saver->stepper->device);
 }
 
 /* ---- Loading ---- */

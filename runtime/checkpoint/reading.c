@@ -102,12 +102,11 @@ bool snn_index_tables(SnnLoader *loader, const char *bytes, size_t size) {
 static bool fits(uint64_t wanted, uint64_t size) { return wanted == 0 || wanted == size; }
 
 static bool find_entry(SnnLoader *loader, SnnTableName name, const Entry **entry) {
-    SnnBuffer text = {0};
+    SNN_AUTO_BUFFER SnnBuffer text = {0};
     if (!snn_buffer_format(&text, "%s %s", name.what, name.subject))
         return snn_fail_for_memory(loader->stepper->device);
     *entry = bsearch(&(Entry){.name = text.bytes, .name_bytes = text.length}, loader->index.bytes,
                      loader->index.length / sizeof **entry, sizeof **entry, compare_entries);
-    snn_buffer_free(&text);
     return true;
 }
 

@@ -3,7 +3,6 @@
 #include "runtime/step/changes.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 static const SnnTableName model_name = {"model", "name"}, model_fingerprint = {"model", "fingerprint"},
@@ -94,14 +93,13 @@ bool snn_load_settings(SnnLoader *loader) {
 
 static bool add_array_to_crc(SnnDevice *device, SnnCrc *crc, SnnArrayId array, uint64_t first, uint64_t end) {
     enum { PIECE = 1 << 17 };
-    uint64_t *cells = snn_allocate(device, end - first < PIECE ? end - first : PIECE, sizeof *cells);
+    SNN_AUTO_FREE uint64_t *cells = snn_allocate(device, end - first < PIECE ? end - first : PIECE, sizeof *cells);
     bool is_working = cells != NULL;
     for (uint64_t count; is_working && first < end; first += count) {
         count = end - first < PIECE ? end - first : PIECE;
         is_working = snn_download_part(device, array, first, count, cells);
         snn_add_to_crc(crc, cells, count * sizeof *cells);
     }
-    free(cells);
     return is_working;
 }
 
@@ -125,7 +123,7 @@ static bool name_view(SnnDevice *device, const SnnViewDescription *view, SnnBuff
 
 static bool save_data(SnnSaver *saver) {
     SnnDevice *device = saver->stepper->device;
-    SnnBuffer name = {0};
+    SNN_AUTO_BUFFER SnnBuffer name = {0};
     bool is_working = true;
     for (size_t index = 0; is_working && index < device->model->view_count; index++) {
         const SnnViewDescription *view = &device->model->views[index];
@@ -133,13 +131,12 @@ static bool save_data(SnnSaver *saver) {
         is_working = name_view(device, view, &name) && sum_view(device, view, &sum) &&
                      snn_write_table(saver, (SnnTableName){"data", name.bytes}, snn_row_of_words(&sum, 1));
     }
-    snn_buffer_free(&name);
     return is_working;
 }
 
 bool snn_check_data(SnnLoader *loader) {
     SnnDevice *device = loader->stepper->device;
-    SnnBuffer name = {0};
+    SNN_AUTO_BUFFER SnnBuffer name = {0};
     bool is_working = true;
     for (size_t index = 0; is_working && index < device->model->view_count; index++) {
         const SnnViewDescription *view = &device->model->views[index];
@@ -148,7 +145,6 @@ bool snn_check_data(SnnLoader *loader) {
                      snn_read_words(loader, (SnnTableName){"data", name.bytes}, &saved, 1) &&
                      (sum == saved || snn_refuse(loader, "it was saved with other values in data '%s'", name.bytes));
     }
-    snn_buffer_free(&name);
     return is_working;
 }
 

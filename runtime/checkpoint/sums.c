@@ -56,7 +56,7 @@ static bool write_channels(SnnSaver *saver, Copier *copier) {
     uint64_t bytes = 0;
     for (size_t channel = 0; channel < count; channel++)
         bytes += bytes_of(&copier->tables[channel]);
-    char *room = snn_allocate(stepper->device, bytes, 1);
+    SNN_AUTO_FREE char *room = snn_allocate(stepper->device, bytes, 1);
     if (!room)
         return false;
     for (size_t channel = 0, start = 0; channel < count; start += bytes_of(&copier->tables[channel++]))
@@ -69,7 +69,6 @@ static bool write_channels(SnnSaver *saver, Copier *copier) {
                                      (SnnTable){SNN_CELL_REAL, sizeof unit, 1, 1, &unit}) &&
                      snn_write_table(saver, name_of("sums", stepper, channel), copier->tables[channel]);
     }
-    free(room);
     return is_working;
 }
 
@@ -142,7 +141,7 @@ static bool fit_static_table(SnnLoader *loader, SnnTable *tables, int *exponents
 bool snn_load_sums(SnnLoader *loader) {
     SnnStepper *stepper = loader->stepper;
     Copier copier = {.stepper = stepper, .tables = describe_tables(stepper->device)};
-    int *exponents = snn_allocate(stepper->device, stepper->model->channel_count, sizeof *exponents);
+    SNN_AUTO_FREE int *exponents = snn_allocate(stepper->device, stepper->model->channel_count, sizeof *exponents);
     if (copier.tables && exponents && fit_static_table(loader, copier.tables, exponents))
         copier.rings = snn_allocate(stepper->device, stepper->device->pool_bytes[SNN_POOL_RINGS], 1);
     if (copier.rings)
@@ -151,6 +150,5 @@ bool snn_load_sums(SnnLoader *loader) {
                                                     stepper->device->pool_bytes[SNN_POOL_RINGS]);
     free(copier.tables);
     free(copier.rings);
-    free(exponents);
     return is_done;
 }

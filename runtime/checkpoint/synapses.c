@@ -44,17 +44,16 @@ static bool save_rewired(SnnSaver *saver, const SnnListDescription *list) {
     SnnDevice *device = saver->stepper->device;
     const char *name = name_of(device->model, list);
     Rows rows;
-    Synapse *synapses = download_rows(device, list, &rows) ? snn_allocate(device, rows.count, sizeof *synapses) : NULL;
+    SNN_AUTO_FREE Synapse *synapses =
+        download_rows(device, list, &rows) ? snn_allocate(device, rows.count, sizeof *synapses) : NULL;
     for (uint64_t rank = 0; synapses && rank < rows.count; rank++)
         synapses[rank] = synapse_at(&rows, rank);
     free_rows(&rows);
-    bool is_done =
-        synapses &&
-        snn_write_table(saver, (SnnTableName){"added", name}, snn_row_of_words(snn_scalar(device, list->added), 1)) &&
-        snn_write_table(saver, (SnnTableName){"rewired", name},
-                        (SnnTable){SNN_CELL_INT, sizeof(int64_t), rows.count, SYNAPSE_COLUMNS, synapses});
-    free(synapses);
-    return is_done;
+    return synapses &&
+           snn_write_table(saver, (SnnTableName){"added", name},
+                           snn_row_of_words(snn_scalar(device, list->added), 1)) &&
+           snn_write_table(saver, (SnnTableName){"rewired", name},
+                           (SnnTable){SNN_CELL_INT, sizeof(int64_t), rows.count, SYNAPSE_COLUMNS, synapses});
 }
 
 bool snn_save_synapses(SnnSaver *saver) {

@@ -7,37 +7,19 @@
 
 static const double seconds_between_draws = 0.2;
 
-SNN_PRINTF(3, 0) static void report(SnnConsole *console, const char *severity, const char *format, va_list arguments) {
-    snn_clear_progress(console);
-    (void)fflush(stdout); /* keeps the order where both streams go to one file */
-    (void)fprintf(stderr, "sim: %s: ", severity);
-    (void)vfprintf(stderr, format, arguments);
-    (void)fputc('\n', stderr);
-}
-
-void snn_console_error(SnnConsole *console, const char *format, ...) {
+void snn_console_report(SnnConsole *console, SnnSeverity severity, const char *format, ...) {
+    static const char *const names[] = {"error", "warning", "note"};
     va_list arguments;
     va_start(arguments, format);
-    if (!console->is_silent)
-        report(console, "error", format, arguments);
-    else if (console->unheard[0] == '\0')
+    if (!console->is_silent) {
+        snn_clear_progress(console);
+        (void)fflush(stdout); /* keeps the order where both streams go to one file */
+        (void)fprintf(stderr, "sim: %s: ", names[severity]);
+        (void)vfprintf(stderr, format, arguments);
+        (void)fputc('\n', stderr);
+    } else if (severity == SNN_SEVERITY_ERROR && console->unheard[0] == '\0') {
         (void)vsnprintf(console->unheard, sizeof console->unheard, format, arguments);
-    va_end(arguments);
-}
-
-void snn_console_warning(SnnConsole *console, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    if (!console->is_silent)
-        report(console, "warning", format, arguments);
-    va_end(arguments);
-}
-
-void snn_console_note(SnnConsole *console, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    if (!console->is_silent)
-        report(console, "note", format, arguments);
+    }
     va_end(arguments);
 }
 

@@ -14,12 +14,14 @@ typedef struct {
     double started, last_drawn;
 } SnnConsole;
 
-void snn_console_error(SnnConsole *console, const char *format, ...) SNN_PRINTF(2, 3);
+/* A note says where something was moved to. Even a quiet run shows all three. */
+typedef enum { SNN_SEVERITY_ERROR, SNN_SEVERITY_WARNING, SNN_SEVERITY_NOTE } SnnSeverity;
+void snn_console_report(SnnConsole *console, SnnSeverity severity, const char *format, ...) SNN_PRINTF(3, 4);
+#define snn_console_error(console, ...) snn_console_report(console, SNN_SEVERITY_ERROR, __VA_ARGS__)
+#define snn_console_warning(console, ...) snn_console_report(console, SNN_SEVERITY_WARNING, __VA_ARGS__)
+#define snn_console_note(console, ...) snn_console_report(console, SNN_SEVERITY_NOTE, __VA_ARGS__)
 /* An error as an expression that is false. */
 #define SNN_CONSOLE_FAIL(...) (snn_console_error(__VA_ARGS__), false)
-void snn_console_warning(SnnConsole *console, const char *format, ...) SNN_PRINTF(2, 3);
-/* Says where something was moved to, also in a quiet run. */
-void snn_console_note(SnnConsole *console, const char *format, ...) SNN_PRINTF(2, 3);
 void snn_console_print(SnnConsole *console, const char *line);
 
 /* Progress is shown only on a terminal, and redrawn a few times a second however often it is reported. */

@@ -149,12 +149,10 @@ static bool clear_file(const SnnFolder *folder, const char *name, const SnnPlace
     if (place == NULL)
         return unlinkat(folder->descriptor, name, 0) == 0 || errno == ENOENT ||
                snn_file_failure(folder, "remove", name);
-    SnnBuffer target = {0};
-    bool is_moved = (snn_buffer_format(&target, "%s/%s", place->name, name) &&
-                     (renameat(folder->descriptor, name, folder->descriptor, target.bytes) == 0 || errno == ENOENT)) ||
-                    snn_file_failure(folder, "move", name);
-    snn_buffer_free(&target);
-    return is_moved;
+    SNN_AUTO_BUFFER SnnBuffer target = {0};
+    return (snn_buffer_format(&target, "%s/%s", place->name, name) &&
+            (renameat(folder->descriptor, name, folder->descriptor, target.bytes) == 0 || errno == ENOENT)) ||
+           snn_file_failure(folder, "move", name);
 }
 
 static bool clear_files(const SnnEarlierRun *earlier, const SnnPlace *place) {
@@ -167,7 +165,7 @@ static bool clear_files(const SnnEarlierRun *earlier, const SnnPlace *place) {
 
 /* The folder stays if it holds anything else, and a link is not followed. */
 static bool remove_part(const SnnFolder *folder, const char *name) {
-    SnnBuffer path = {0};
+    SNN_AUTO_BUFFER SnnBuffer path = {0};
     SnnEarlierRun earlier = {0};
     SnnFolder part = {.descriptor = openat(folder->descriptor, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC),
                       .console = folder->console};
@@ -180,7 +178,6 @@ static bool remove_part(const SnnFolder *folder, const char *name) {
     close(part.descriptor);
     unlinkat(folder->descriptor, name, AT_REMOVEDIR);
     snn_free_earlier_run(&earlier);
-    snn_buffer_free(&path);
     return is_removed;
 }
 

@@ -5,7 +5,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -16,11 +15,9 @@ bool snn_file_failure(const SnnFolder *folder, const char *action, const char *n
 }
 
 static bool make_folders(const char *path, SnnConsole *console) {
-    char *copy = strdup(path);
-    bool is_made = (copy != NULL && snn_make_folders(copy)) ||
-                   SNN_CONSOLE_FAIL(console, "cannot create the folder %s: %s", copy ? copy : path, strerror(errno));
-    free(copy);
-    return is_made;
+    SNN_AUTO_FREE char *copy = strdup(path);
+    return (copy != NULL && snn_make_folders(copy)) ||
+           SNN_CONSOLE_FAIL(console, "cannot create the folder %s: %s", copy ? copy : path, strerror(errno));
 }
 
 /* Making the file also shows that the folder can be written. Permission bits do not: a quota may be used up. */

@@ -4,6 +4,7 @@
 #include "runtime/abi/units.h"
 
 #include <errno.h>
+#include <getopt.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <math.h>
@@ -34,31 +35,31 @@ typedef enum {
 } OptionKind;
 
 typedef struct {
-    OptionKind kind;
     char letter;
     const char *name, *value, *help; /* `value` is NULL if it takes none */
 } Option;
 
 static const Option all_options[] = {
-    {OPTION_OUTPUT, 'o', "--output", "DIR", "where the recordings and run.json go (default: out)"},
-    {OPTION_REPLACE, 0, "--replace", NULL, "replaces earlier results, which are otherwise moved aside"},
-    {OPTION_DURATION, 0, "--duration", "TIME", "how long to simulate, with a unit: 10s, 500ms"},
-    {OPTION_SEED, 0, "--seed", "N", "replaces the model's seed"},
-    {OPTION_SET, 0, "--set", "NAME=VALUE", "sets a top-level param: gain=2, 'w=0.5 nA'"},
-    {OPTION_DATA, 0, "--data", "NAME=PATH", "reads a data array from another file"},
-    {OPTION_THREADS, 0, "--threads", "N", "how many threads the CPU backend uses"},
-    {OPTION_DEVICE, 0, "--device", "N", "which CUDA or OpenCL device to use (default: 0)"},
-    {OPTION_SCHEDULE, 0, "--schedule", "NAME", "how a GPU takes steps: resident or launched (default: what fits)"},
-    {OPTION_SPLIT, 0, "--split", "NAME", "what MPI ranks share out: neurons or batch (default: what fits)"},
-    {OPTION_KNOB, 0, "--knob", "NAME=VALUE", "sets a knob, which affects speed and no result: lanes=8"},
-    {OPTION_CHECKPOINT, 0, "--checkpoint", "FILE", "saves all state there at the end, and when a signal stops the run"},
-    {OPTION_CHECKPOINT_EVERY, 0, "--checkpoint-every", "TIME", "also saves it at each multiple of this model time"},
-    {OPTION_RESUME, 0, "--resume", "FILE", "goes on from a checkpoint; --duration stays the time to reach"},
-    {OPTION_TUNE, 0, "--tune", "FILE", "times schedules, threads and knobs, saves the fastest, and runs with them"},
-    {OPTION_TUNING, 0, "--tuning", "FILE", "runs with what --tune saved"},
-    {OPTION_QUIET, 'q', "--quiet", NULL, "shows neither progress nor tables"},
-    {OPTION_VERSION, 0, "--version", NULL, "shows which snnc made this program"},
-    {OPTION_HELP, 'h', "--help", NULL, "shows this text"},
+    [OPTION_OUTPUT] = {'o', "--output", "DIR", "where the recordings and run.json go (default: out)"},
+    [OPTION_REPLACE] = {0, "--replace", NULL, "replaces earlier results, which are otherwise moved aside"},
+    [OPTION_DURATION] = {0, "--duration", "TIME", "how long to simulate, with a unit: 10s, 500ms"},
+    [OPTION_SEED] = {0, "--seed", "N", "replaces the model's seed"},
+    [OPTION_SET] = {0, "--set", "NAME=VALUE", "sets a top-level param: gain=2, 'w=0.5 nA'"},
+    [OPTION_DATA] = {0, "--data", "NAME=PATH", "reads a data array from another file"},
+    [OPTION_THREADS] = {0, "--threads", "N", "how many threads the CPU backend uses"},
+    [OPTION_DEVICE] = {0, "--device", "N", "which CUDA or OpenCL device to use (default: 0)"},
+    [OPTION_SCHEDULE] = {0, "--schedule", "NAME", "how a GPU takes steps: resident or launched (default: what fits)"},
+    [OPTION_SPLIT] = {0, "--split", "NAME", "what MPI ranks share out: neurons or batch (default: what fits)"},
+    [OPTION_KNOB] = {0, "--knob", "NAME=VALUE", "sets a knob, which affects speed and no result: lanes=8"},
+    [OPTION_CHECKPOINT] = {0, "--checkpoint", "FILE",
+                           "saves all state there at the end, and when a signal stops the run"},
+    [OPTION_CHECKPOINT_EVERY] = {0, "--checkpoint-every", "TIME", "also saves it at each multiple of this model time"},
+    [OPTION_RESUME] = {0, "--resume", "FILE", "goes on from a checkpoint; --duration stays the time to reach"},
+    [OPTION_TUNE] = {0, "--tune", "FILE", "times schedules, threads and knobs, saves the fastest, and runs with them"},
+    [OPTION_TUNING] = {0, "--tuning", "FILE", "runs with what --tune saved"},
+    [OPTION_QUIET] = {'q', "--quiet", NULL, "shows neither progress nor tables"},
+    [OPTION_VERSION] = {0, "--version", NULL, "shows which snnc made this program"},
+    [OPTION_HELP] = {'h', "--help", NULL, "shows this text"},
 };
 
 enum { OPTION_COUNT = sizeof all_options / sizeof *all_options };
@@ -152,7 +153,7 @@ static bool parse_knob(const Option *option, const char *text, SnnAssignments *l
 }
 
 static bool apply(const Option *option, const char *value, SnnOptions *options, SnnConsole *console) {
-    switch (option->kind) {
+    switch ((OptionKind)(option - all_options)) {
     case OPTION_OUTPUT: options->folder = value; break;
     case OPTION_REPLACE: options->replaces = true; break;
     case OPTION_DURATION: options->has_duration = true; return parse_time(option, value, &options->duration, console);
@@ -182,20 +183,6 @@ static bool apply(const Option *option, const char *value, SnnOptions *options, 
 
 /* ---- Words ---- */
 
-/* Sets `value` if the word holds that too, as "--seed=1" and "-oout" do. */
-static const Option *find_option(const char *word, const char **value) {
-    size_t length = strcspn(word, "=");
-    for (const Option *option = all_options; option < all_options + OPTION_COUNT; option++) {
-        bool is_short = option->letter != 0 && word[0] == '-' && word[1] == option->letter;
-        if (is_short || (strlen(option->name) == length && strncmp(word, option->name, length) == 0)) {
-            const char *rest = word + (is_short ? 2 : length);
-            *value = *rest == '\0' ? NULL : rest + (*rest == '=');
-            return option;
-        }
-    }
-    return NULL;
-}
-
 static bool refuse_word(const char *word, SnnConsole *console) {
     if (strncmp(word, "-D", 2) == 0)
         return SNN_CONSOLE_FAIL(console, "a constant is fixed at compile time: give -D to snnc, or --set a param");
@@ -205,22 +192,42 @@ static bool refuse_word(const char *word, SnnConsole *console) {
                             word);
 }
 
+/* For an option without a letter, getopt_long gives its kind plus this. */
+enum { FIRST_LONG_CODE = 256 };
+
+/* Takes the word that getopt_long has just read as `code`, and its value. */
+static bool take_option(int code, const char *word, bool is_value_apart, SnnOptions *options, SnnConsole *console) {
+    int named = code == '?' || code == ':' ? optopt : code;
+    const Option *option = all_options;
+    while (option < all_options + OPTION_COUNT &&
+           named != (option->letter ? option->letter : FIRST_LONG_CODE + option - all_options))
+        option++;
+    /* getopt_long takes abbreviations, whose meaning a new option could change. */
+    if (option == all_options + OPTION_COUNT || (word[1] == '-' && strcspn(word, "=") != strlen(option->name)))
+        return refuse_word(word, console);
+    if (code == '?')
+        return SNN_CONSOLE_FAIL(console, "%s takes no value, but was written '%s'", option->name, word);
+    const char *value = code == ':' || option->value == NULL ? "" : optarg + (optarg == word + 2 && *optarg == '=');
+    if (option->value != NULL && (*value == '\0' || (is_value_apart && strncmp(value, "--", 2) == 0)))
+        return SNN_CONSOLE_FAIL(console, "%s needs a value, %s", word, option->value);
+    return apply(option, value, options, console);
+}
+
 bool snn_parse_options(int argc, char *const argv[], SnnOptions *options, SnnConsole *console) {
     *options = (SnnOptions){.folder = "out"};
-    for (int i = 1; i < argc && !options->wants_help; i++) {
-        const char *word = argv[i], *value = NULL;
-        const Option *option = find_option(word, &value);
-        if (option == NULL)
-            return refuse_word(word, console);
-        if (option->value == NULL && value != NULL)
-            return SNN_CONSOLE_FAIL(console, "%s takes no value, but was written '%s'", option->name, word);
-        if (value == NULL)
-            value = option->value != NULL && i + 1 < argc && strncmp(argv[i + 1], "--", 2) != 0 ? argv[++i] : "";
-        if (option->value != NULL && *value == '\0')
-            return SNN_CONSOLE_FAIL(console, "%s needs a value, %s", word, option->value);
-        if (!apply(option, value, options, console))
-            return false;
+    struct option known[OPTION_COUNT + 1] = {0};
+    for (int kind = 0; kind < OPTION_COUNT; kind++) {
+        const Option *option = &all_options[kind];
+        known[kind] = (struct option){option->name + 2, option->value ? required_argument : no_argument, NULL,
+                                      option->letter ? option->letter : FIRST_LONG_CODE + kind};
     }
+    optind = 0; /* makes getopt_long start afresh */
+    for (int at = 1, code; !options->wants_help && (code = getopt_long(argc, argv, "+:o:qh", known, NULL)) != -1;
+         at = optind)
+        if (!take_option(code, argv[at], optind > at + 1, options, console))
+            return false;
+    if (!options->wants_help && optind < argc)
+        return refuse_word(argv[optind], console);
     if (options->has_checkpoint_gap && options->checkpoint_path == NULL)
         return SNN_CONSOLE_FAIL(console, "--checkpoint-every needs --checkpoint FILE, to say where");
     return options->tune_path == NULL || options->tuning_path == NULL ||

@@ -8,28 +8,16 @@
 /* Raised when a field goes or changes its meaning, but not when one is added. */
 enum { FORMAT_VERSION = 1 };
 
-static const char *state_name(SnnRunState state) {
-    switch (state) {
-    case SNN_RUN_RUNNING: return "running";
-    case SNN_RUN_FINISHED: return "finished";
-    case SNN_RUN_INTERRUPTED: return "interrupted";
-    case SNN_RUN_FAILED: return "failed";
-    }
-    return NULL;
-}
-
-static const char *kind_name(SnnRecordingKind kind) {
-    switch (kind) {
-    case SNN_RECORDING_EVENTS: return "events";
-    case SNN_RECORDING_SAMPLES: return "samples";
-    case SNN_RECORDING_SYNAPSES: return "synapses";
-    }
-    return NULL;
-}
+static const char *const state_names[] = {[SNN_RUN_RUNNING] = "running",
+                                          [SNN_RUN_FINISHED] = "finished",
+                                          [SNN_RUN_INTERRUPTED] = "interrupted",
+                                          [SNN_RUN_FAILED] = "failed"};
+static const char *const kind_names[] = {
+    [SNN_RECORDING_EVENTS] = "events", [SNN_RECORDING_SAMPLES] = "samples", [SNN_RECORDING_SYNAPSES] = "synapses"};
 
 static void write_outcome(SnnJson *json, const SnnRun *run, const SnnInfo *info) {
     snn_json_format(snn_json_key(json, "complete"), "%s", run->state == SNN_RUN_FINISHED ? "true" : "false");
-    snn_json_string(snn_json_key(json, "status"), state_name(run->state));
+    snn_json_string(snn_json_key(json, "status"), state_names[run->state]);
     snn_json_format(snn_json_key(json, "seed"), "%" PRIu64, info->seed);
     snn_json_format(snn_json_key(json, "batch"), "%" PRIu32, info->batch);
     snn_json_number(snn_json_key(json, "dt_ms"), info->dt);
@@ -134,7 +122,7 @@ static void write_recording(SnnJson *json, const SnnNpyFile *file, const SnnInfo
     const SnnRecordingInfo *recording = &file->recording;
     snn_json_open(json);
     snn_json_string(snn_json_key(json, "file"), file->name.bytes);
-    snn_json_string(snn_json_key(json, "kind"), kind_name(recording->kind));
+    snn_json_string(snn_json_key(json, "kind"), kind_names[recording->kind]);
     snn_json_string(snn_json_key(json, "group"), recording->group);
     snn_json_string(snn_json_key(json, "unit"), recording->unit);
     snn_json_format(snn_json_key(json, "rows"), "%" PRIu64, file->written_rows);

@@ -228,11 +228,10 @@ static bool find_target(const char *path, char target[PATH_MAX], SnnConsole *con
 static bool keep_earlier_file(const char *target, SnnConsole *console) {
     if (access(target, F_OK) != 0)
         return true;
-    SnnBuffer aside = {0};
+    SNN_AUTO_BUFFER SnnBuffer aside = {0};
     bool is_moved = snn_move_file_aside(target, &aside);
     if (is_moved)
         snn_console_note(console, "moved the earlier tuning file to %s", aside.bytes);
-    snn_buffer_free(&aside);
     return is_moved;
 }
 
@@ -240,13 +239,12 @@ bool snn_check_tuning_place(const char *path, SnnConsole *console) {
     char target[PATH_MAX];
     if (!find_target(path, target, console))
         return false;
-    SnnBuffer temporary = {0};
+    SNN_AUTO_BUFFER SnnBuffer temporary = {0};
     int descriptor = snn_create_temporary(AT_FDCWD, target, &temporary);
     if (descriptor >= 0) {
         close(descriptor);
         unlink(temporary.bytes);
     }
-    snn_buffer_free(&temporary);
     return descriptor >= 0 || fail_to_write(path, console);
 }
 
@@ -267,13 +265,11 @@ static bool format_tuning(SnnBuffer *text, const SnnSimulation *simulation, cons
 
 bool snn_save_tuning(const char *path, const SnnSimulation *simulation, const SnnTuning *tuning, bool replaces,
                      SnnConsole *console) {
-    SnnBuffer text = {0};
+    SNN_AUTO_BUFFER SnnBuffer text = {0};
     char target[PATH_MAX];
-    bool is_saved = (format_tuning(&text, simulation, tuning) || SNN_CONSOLE_FAIL(console, "out of memory")) &&
-                    find_target(path, target, console) &&
-                    (((replaces || keep_earlier_file(target, console)) &&
-                      snn_replace_file(AT_FDCWD, target, text.bytes, text.length)) ||
-                     fail_to_write(path, console));
-    snn_buffer_free(&text);
-    return is_saved;
+    return (format_tuning(&text, simulation, tuning) || SNN_CONSOLE_FAIL(console, "out of memory")) &&
+           find_target(path, target, console) &&
+           (((replaces || keep_earlier_file(target, console)) &&
+             snn_replace_file(AT_FDCWD, target, text.bytes, text.length)) ||
+            fail_to_write(path, console));
 }

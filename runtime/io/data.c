@@ -1,4 +1,4 @@
-/* A data file is its content, what its header says, and the arrays that have been read from it so far. */
+/* A data file is its content, what its header says, and the array that was last read from it. */
 #include "runtime/io/data.h"
 
 #include "runtime/io/content.h"
@@ -11,13 +11,6 @@
 
 enum { MOST_NAMES_LISTED = 20 };
 
-typedef struct ReadArray {
-    struct ReadArray *next;
-    size_t column;
-    SnnDataArray array;
-    SnnBuffer values;
-} ReadArray;
-
 struct SnnDataFile {
     char *path;
     SnnBuffer content;
@@ -27,8 +20,8 @@ struct SnnDataFile {
         SnnNpz npz;
         SnnCsv csv;
     };
-    SnnBuffer names; /* an SnnDataText for each column */
-    ReadArray *arrays;
+    SnnBuffer names;  /* an SnnDataText for each column */
+    SnnBuffer values; /* of the array that was last read */
 };
 
 static bool read_header(SnnDataFile *file, const SnnDataReport *report) {
@@ -84,7 +77,7 @@ static bool find_column(const SnnDataFile *file, const char *name, size_t *index
         return SNN_DATA_FAIL(report, line, "%zu columns are called '%s'; give them different names", found, name);
     if (found == 1 || (csv && snn_find_csv_position(csv, name, index)))
         return true;
-    SnnBuffer list = {0};
+    SNN_AUTO_BUFFER SnnBuffer list = {0};
     if (list_names(names, count, &list) && list.length > 0)
         snn_data_error(report, line, "there is no column '%s'; the columns are %s", name, list.bytes);
     else if (csv)
@@ -94,53 +87,27 @@ static bool find_column(const SnnDataFile *file, const char *name, size_t *index
                        name, csv->layout.width - 1);
     else
         snn_data_error(report, line, "there is no column '%s', as the file has no named columns", name);
-    snn_buffer_free(&list);
     return false;
 }
 
-static bool read_member(const SnnDataFile *file, ReadArray *read, const SnnDataReport *report) {
-    size_t count = file->names.length / sizeof(SnnDataText), member = read->column;
+static bool read_member(SnnDataFile *file, size_t member, SnnDataArray *array, const SnnDataReport *report) {
+    size_t count = file->names.length / sizeof(SnnDataText);
     if (member != SNN_ALL_COLUMNS || count == 1)
-        return snn_read_npz(&file->npz, count == 1 ? 0 : member, &read->array, &read->values, report);
-    SnnBuffer list = {0};
+        return snn_read_npz(&file->npz, count == 1 ? 0 : member, array, &file->values, report);
+    SNN_AUTO_BUFFER SnnBuffer list = {0};
     bool is_listed = list_names((const SnnDataText *)file->names.bytes, count, &list);
     snn_data_error(report, 0, "it holds %zu arrays, which must be read by name, as columns: %s", count,
                    is_listed ? list.bytes : "");
-    snn_buffer_free(&list);
     return false;
 }
 
-static bool read_values(SnnDataFile *file, ReadArray *read, const SnnDataReport *report) {
+static bool read_values(SnnDataFile *file, size_t column, SnnDataArray *array, const SnnDataReport *report) {
     switch (file->kind) {
-    case SNN_CONTENT_NPY: return snn_read_npy(&file->npy, read->column, &read->array, &read->values, report);
-    case SNN_CONTENT_NPZ: return read_member(file, read, report);
-    case SNN_CONTENT_TEXT: return snn_read_csv(&file->csv, read->column, &read->array, &read->values, report);
+    case SNN_CONTENT_NPY: return snn_read_npy(&file->npy, column, array, &file->values, report);
+    case SNN_CONTENT_NPZ: return read_member(file, column, array, report);
+    case SNN_CONTENT_TEXT: return snn_read_csv(&file->csv, column, array, &file->values, report);
     }
     return false;
-}
-
-static void free_array(ReadArray *read) {
-    snn_buffer_free(&read->values);
-    free(read);
-}
-
-static ReadArray *read_array(SnnDataFile *file, size_t column, const SnnDataReport *report) {
-    ReadArray *read = calloc(1, sizeof *read);
-    if (read == NULL || snn_buffer_extend(&read->values, 0) == NULL) {
-        free(read);
-        (void)SNN_DATA_NO_MEMORY(report);
-        return NULL;
-    }
-    read->column = column;
-    if (!read_values(file, read, report)) {
-        free_array(read);
-        return NULL;
-    }
-    read->array.values = (const double *)read->values.bytes;
-    read->array.size = (int64_t)(read->values.length / sizeof(double));
-    read->next = file->arrays;
-    file->arrays = read;
-    return read;
 }
 
 bool snn_data_array(SnnDataFile *file, const char *column, SnnDataArray *array, char *message, size_t size) {
@@ -148,25 +115,20 @@ bool snn_data_array(SnnDataFile *file, const char *column, SnnDataArray *array, 
     size_t index = SNN_ALL_COLUMNS;
     if (column != NULL && !find_column(file, column, &index, &report))
         return false;
-    ReadArray *read = file->arrays;
-    while (read != NULL && read->column != index)
-        read = read->next;
-    if (read == NULL)
-        read = read_array(file, index, &report);
-    if (read == NULL)
-        return false;
-    *array = read->array;
-    read->array.warning = NULL;
-    return true;
+    *array = (SnnDataArray){0};
+    file->values.length = 0;
+    if (snn_buffer_extend(&file->values, 0) == NULL)
+        return SNN_DATA_NO_MEMORY(&report);
+    bool is_read = read_values(file, index, array, &report);
+    array->values = (const double *)file->values.bytes;
+    array->size = (int64_t)(file->values.length / sizeof(double));
+    return is_read;
 }
 
 void snn_close_data(SnnDataFile *file) {
     if (file == NULL)
         return;
-    for (ReadArray *read = file->arrays, *next; read != NULL; read = next) {
-        next = read->next;
-        free_array(read);
-    }
+    snn_buffer_free(&file->values);
     if (file->kind == SNN_CONTENT_NPY)
         snn_buffer_free(&file->npy.fields);
     if (file->kind == SNN_CONTENT_NPZ)

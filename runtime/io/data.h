@@ -14,14 +14,13 @@ typedef struct {
     int rank;
     int64_t shape[SNN_DATA_MAX_RANK];
     int64_t size;
-    const double *values; /* row-major and never NULL; they last until the file is closed */
+    const double *values; /* row-major and never NULL; they last until the next call */
     const char *warning;  /* that the file may have been meant otherwise, or NULL; only the first read has it */
 } SnnDataArray;
 
 SnnDataFile *snn_open_data(const char *path, char *message, size_t size);
 /* Gives a column of a table, a field of a structured array or a member of an archive, or with a NULL column the whole
- * file. The whole of a table is [rows] if it has one column, else [rows, columns]. Asking again gives the same values
- * at no cost. */
+ * file. The whole of a table is [rows] if it has one column, else [rows, columns].  */
 bool snn_data_array(SnnDataFile *file, const char *column, SnnDataArray *array, char *message, size_t size);
 /* Takes NULL too. */
 void snn_close_data(SnnDataFile *file);

@@ -2,8 +2,8 @@
  * that was written to a pipe has none in its local headers. */
 #include "runtime/io/npz.h"
 
-#include "runtime/os/crc.h"
 #include "runtime/io/npy.h"
+#include "runtime/os/crc.h"
 
 #include <limits.h>
 #include <string.h>
@@ -162,11 +162,10 @@ static bool read_npy_file(const Member *member, const SnnBuffer *file, SnnDataAr
     if (find_record(file, 0, strlen(SNN_NPY_MAGIC), SNN_NPY_MAGIC) == NULL)
         return SNN_DATA_FAIL(report, 0, "it is not an NPY file");
     SnnNpy npy;
-    SnnBuffer names = {0};
+    SNN_AUTO_BUFFER SnnBuffer names = {0};
     bool is_read =
         snn_open_npy(&npy, file, &names, report) && snn_read_npy(&npy, SNN_ALL_COLUMNS, array, values, report);
     snn_buffer_free(&npy.fields);
-    snn_buffer_free(&names);
     return is_read;
 }
 
@@ -182,21 +181,16 @@ static bool read_member(const SnnBuffer *content, const Member *member, SnnDataA
     const SnnBuffer packed = {.bytes = content->bytes + start, .length = member->packed_size};
     if (member->method == STORED)
         return read_npy_file(member, &packed, array, values, report);
-    SnnBuffer file = {0};
-    bool is_read =
-        inflate_member(member, packed.bytes, &file, report) && read_npy_file(member, &file, array, values, report);
-    snn_buffer_free(&file);
-    return is_read;
+    SNN_AUTO_BUFFER SnnBuffer file = {0};
+    return inflate_member(member, packed.bytes, &file, report) && read_npy_file(member, &file, array, values, report);
 }
 
 bool snn_read_npz(const SnnNpz *npz, size_t member, SnnDataArray *array, SnnBuffer *values,
                   const SnnDataReport *report) {
     const Member *chosen = (const Member *)npz->members.bytes + member;
-    SnnBuffer path = {0};
+    SNN_AUTO_BUFFER SnnBuffer path = {0};
     if (!snn_buffer_format(&path, "%s, array '%s'", report->path, snn_data_excerpt(chosen->name).text))
         return SNN_DATA_NO_MEMORY(report);
-    bool is_read =
-        read_member(npz->content, chosen, array, values, &(SnnDataReport){path.bytes, report->message, report->size});
-    snn_buffer_free(&path);
-    return is_read;
+    return read_member(npz->content, chosen, array, values,
+                       &(SnnDataReport){path.bytes, report->message, report->size});
 }

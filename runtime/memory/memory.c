@@ -103,15 +103,13 @@ static bool refill_array(SnnDevice *device, SnnArrayId id, const char *old_cells
                          const SnnMover *mover) {
     const SnnArrayDescription *array = snn_form(device->model, id);
     uint64_t length = device->arrays[id].length;
-    char *cells = snn_allocate(device, length, array->cell_bytes);
+    SNN_AUTO_FREE char *cells = snn_allocate(device, length, array->cell_bytes);
     if (cells && mover && mover->count == array->count)
         mover->move(mover->state, id, old_cells, cells);
     else if (cells && old.first < length)
         memcpy(cells + old.first * array->cell_bytes, old_cells,
                ((length < old.end ? length : old.end) - old.first) * array->cell_bytes);
-    bool is_done = cells && snn_upload(device, id, cells);
-    free(cells);
-    return is_done;
+    return cells && snn_upload(device, id, cells);
 }
 
 static bool set_lengths(SnnDevice *device, SnnPool pool) {
@@ -127,12 +125,11 @@ static bool set_lengths(SnnDevice *device, SnnPool pool) {
 
 static bool refill_pool(SnnDevice *device, SnnPool pool, const SnnPlacement *old_arrays, const SnnMover *mover) {
     bool has_cells = device->pool_bytes[pool] > 0 || mover;
-    char *old = snn_download_pool(device, pool);
+    SNN_AUTO_FREE char *old = snn_download_pool(device, pool);
     bool is_working = old && snn_place_pool(device, pool);
     for (SnnArrayId id = 1; is_working && has_cells && id < device->model->array_count; id++)
         if (snn_form(device->model, id)->pool == pool)
             is_working = refill_array(device, id, old + old_arrays[id].offset, old_arrays[id], mover);
-    free(old);
     return is_working;
 }
 
@@ -142,24 +139,21 @@ static SnnPlacement *copy_placements(SnnDevice *device) {
 }
 
 bool snn_resize_pool(SnnDevice *device, SnnPool pool, const SnnMover *mover) {
-    SnnPlacement *old_arrays = copy_placements(device);
+    SNN_AUTO_FREE SnnPlacement *old_arrays = copy_placements(device);
     if (!old_arrays)
         return false;
     bool must_move = set_lengths(device, pool) || mover || device->pool_bytes[pool] == 0;
-    bool is_done = !must_move || refill_pool(device, pool, old_arrays, mover);
-    free(old_arrays);
-    return is_done;
+    return !must_move || refill_pool(device, pool, old_arrays, mover);
 }
 
 bool snn_replace_array(SnnDevice *device, SnnArrayId array, const void *cells, uint64_t length) {
     if (length == device->arrays[array].length)
         return snn_upload(device, array, cells);
-    SnnPlacement *old_arrays = copy_placements(device);
+    SNN_AUTO_FREE SnnPlacement *old_arrays = copy_placements(device);
     if (!old_arrays)
         return false;
     device->arrays[array].length = length;
     bool is_moved = refill_pool(device, snn_form(device->model, array)->pool, old_arrays, NULL);
-    free(old_arrays);
     device->is_broken |= !is_moved;
     return is_moved && snn_upload(device, array, cells);
 }
@@ -194,10 +188,9 @@ bool snn_upload(SnnDevice *device, SnnArrayId array, const void *cells) {
 }
 
 bool snn_zero_array(SnnDevice *device, SnnArrayId array) {
-    void *zeros = snn_allocate(device, device->arrays[array].length, snn_form(device->model, array)->cell_bytes);
-    bool is_done = zeros && snn_upload(device, array, zeros);
-    free(zeros);
-    return is_done;
+    SNN_AUTO_FREE void *zeros =
+        snn_allocate(device, device->arrays[array].length, snn_form(device->model, array)->cell_bytes);
+    return zeros && snn_upload(device, array, zeros);
 }
 
 bool snn_download_part(SnnDevice *device, SnnArrayId array, uint64_t first, uint64_t count, void *cells) {
@@ -220,14 +213,12 @@ void *snn_download(SnnDevice *device, SnnArrayId array) {
 
 static bool upload_constant(SnnDevice *device, SnnArrayId array) {
     const SnnArrayDescription *description = snn_form(device->model, array);
-    char *cells = snn_allocate(device, description->length, description->cell_bytes);
+    SNN_AUTO_FREE char *cells = snn_allocate(device, description->length, description->cell_bytes);
     if (!cells)
         return false;
     for (uint64_t index = 0; index < description->length; index++)
         memcpy(cells + index * description->cell_bytes, &description->values[index], description->cell_bytes);
-    bool is_done = snn_upload(device, array, cells);
-    free(cells);
-    return is_done;
+    return snn_upload(device, array, cells);
 }
 
 bool snn_place_state(SnnDevice *device) {

@@ -63,3 +63,9 @@ void snn_buffer_free(SnnBuffer *buffer) {
     free(buffer->bytes);
     *buffer = (SnnBuffer){0};
 }
+
+void snn_free_pointer(void *address) {
+    void *pointer;
+    memcpy((void *)&pointer, address, sizeof pointer);
+    free(pointer);
+}

@@ -24,3 +24,8 @@ bool snn_buffer_format(SnnBuffer *buffer, const char *format, ...) SNN_PRINTF(2,
 bool snn_buffer_vformat(SnnBuffer *buffer, const char *format, va_list arguments) SNN_PRINTF(2, 0);
 /* Leaves the buffer empty and usable. */
 void snn_buffer_free(SnnBuffer *buffer);
+
+/* These begin the declaration of a local buffer, or of a pointer to heap memory, that is freed when its block ends. */
+#define SNN_AUTO_BUFFER __attribute__((cleanup(snn_buffer_free)))
+#define SNN_AUTO_FREE __attribute__((cleanup(snn_free_pointer)))
+void snn_free_pointer(void *address);

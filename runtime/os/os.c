@@ -46,14 +46,13 @@ static void discard(int folder, const char *path) {
 }
 
 bool snn_replace_file(int folder, const char *path, const void *bytes, size_t size) {
-    SnnBuffer temporary = {0};
+    SNN_AUTO_BUFFER SnnBuffer temporary = {0};
     int descriptor = snn_create_temporary(folder, path, &temporary);
     bool is_done = descriptor >= 0 && snn_write_at(descriptor, bytes, size, 0);
     is_done =
         descriptor >= 0 && close(descriptor) == 0 && is_done && renameat(folder, temporary.bytes, folder, path) == 0;
     if (descriptor >= 0 && !is_done)
         discard(folder, temporary.bytes);
-    snn_buffer_free(&temporary);
     return is_done;
 }
 

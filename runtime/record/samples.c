@@ -1,7 +1,6 @@
 /* Brings samples from the device to their recorders, chunk by chunk. */
 #include "runtime/record/monitor.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* ---- Reading ---- */
@@ -21,7 +20,7 @@ bool snn_complete_samples(SnnMonitor *monitor, size_t index, char *rows, uint64_
     const SnnRecorder *recorder = &monitor->recorders[index];
     const SnnBuffer *runs = snn_cut_runs_of(monitor, &monitor->model->recordings[index]);
     uint64_t own_bytes = recorder->own_elements * cell_bytes, bytes = recorder->elements * cell_bytes;
-    char *own = runs ? snn_allocate(monitor->device, count, own_bytes + !own_bytes) : NULL;
+    SNN_AUTO_FREE char *own = runs ? snn_allocate(monitor->device, count, own_bytes + !own_bytes) : NULL;
     if (runs && !own)
         return false;
     if (own) {
@@ -35,7 +34,6 @@ bool snn_complete_samples(SnnMonitor *monitor, size_t index, char *rows, uint64_
                    run.count * cell_bytes);
         }
     }
-    free(own);
     return snn_or_at_root(monitor->ranks, rows, count * bytes);
 }
 

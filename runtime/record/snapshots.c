@@ -5,15 +5,13 @@
 
 static bool read_synapses(SnnMonitor *monitor, size_t index, SnnSynapse *synapses) {
     const SnnRecordingDescription *recording = &monitor->model->recordings[index];
-    uint64_t *pairs = snn_download(monitor->device, monitor->model->lists[recording->list].sorted);
-    int64_t *delays = snn_download(monitor->device, recording->buffer);
+    SNN_AUTO_FREE uint64_t *pairs = snn_download(monitor->device, monitor->model->lists[recording->list].sorted);
+    SNN_AUTO_FREE int64_t *delays = snn_download(monitor->device, recording->buffer);
     bool is_read = pairs && delays;
     for (uint64_t rank = 0; is_read && rank < monitor->recorders[index].own_elements; rank++)
         synapses[rank] = (SnnSynapse){.pre = (uint32_t)(pairs[2 * rank] >> 32),
                                       .post = (uint32_t)pairs[2 * rank],
                                       .delay = snn_time_of(monitor->device, delays[rank])};
-    free(pairs);
-    free(delays);
     return is_read && snn_complete_samples(monitor, index, (char *)synapses, 1, sizeof *synapses);
 }
 

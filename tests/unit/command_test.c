@@ -171,6 +171,7 @@ static char *const misuses[][3] = {
     {"-o", "--quiet", "-o needs a value"},
     {"-q", "--seed", "--seed needs a value"},
     {"--quiet=no", "-q", "takes no value"},
+    {"--dur", "1ms", "unknown option '--dur'"},
     {"--knob", "lanes=-1", "whole number"},
     {"--knob", "lanes=4294967296", "whole number"},
     {"--knob", "gears=2", "no such knob"},

@@ -1,7 +1,7 @@
 /* The readers of text, NPY and NPZ files. What is read is compared as text: "[shape] values", or the message. */
+#include "runtime/io/data.h"
 #include "runtime/os/buffer.h"
 #include "runtime/os/crc.h"
-#include "runtime/io/data.h"
 #include "tests/unit/suite.h"
 
 #include <inttypes.h>
@@ -34,7 +34,7 @@ static void expect_of_path(const char *path, const char *column, const char *exp
             snn_buffer_format(&text, "!%s",
                               warning && strstr(array.warning, warning + 1) ? warning + 1 : array.warning);
         ck_assert_str_eq(text.bytes, expected);
-        ck_assert(snn_data_array(file, column, &again, message, sizeof message) && again.values == array.values);
+        ck_assert(snn_data_array(file, column, &again, message, sizeof message) && again.size == array.size);
         ck_assert_ptr_null(again.warning);
     } else {
         ck_assert_msg(strstr(message, path) == message && strstr(message, expected), "'%s' lacks '%s'", message,
