@@ -1,25 +1,13 @@
 subdir('ir')
 subdir('elaborate')
+subdir('discretize')
 subdir('lower')
 subdir('optimize')
 subdir('schedule')
 
 snnc_sources += files(
-  'integrate/choice.c',
-  'integrate/compensate.c',
-  'integrate/coupled.c',
-  'integrate/divisions.c',
-  'integrate/exact.c',
-  'integrate/explicit.c',
-  'integrate/integrate.c',
-  'integrate/jacobian.c',
-  'integrate/linear.c',
-  'integrate/noise.c',
-  'integrate/rosenbrock.c',
-  'integrate/slowness.c',
-  'integrate/stage_time.c',
-  'integrate/substeps.c',
-  'integrate/tighten.c',
+  'inspect.c',
+  'pipeline.c',
   'plan.c',
   'print/description.c',
   'print/printer.c',

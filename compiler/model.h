@@ -48,6 +48,16 @@ typedef enum {
     METHOD_ROSENBROCK,
 } Method;
 
+static inline Owner population_owner(const Population *population) {
+    return (Owner){.population = (Population *)population};
+}
+static inline Owner projection_owner(const Projection *projection) {
+    return (Owner){.projection = (Projection *)projection};
+}
+static inline bool is_same_owner(Owner a, Owner b) {
+    return a.population == b.population && a.projection == b.projection;
+}
+
 typedef struct Member Member;
 typedef LIST(Member *) MemberList;
 
@@ -84,7 +94,7 @@ struct Member {
     bool is_held;         /* `unless refractory` */
     MemberKind kind;
     const TraceBlock *trace_block; /* or NULL */
-    Member *residual;              /* or NULL; see integrate/compensate.h */
+    Member *residual;              /* or NULL; see discretize/integrate/compensate.h */
     Expression *is_slow;           /* a bool of at most BINDING_ELEMENT: whether the residual is in use */
 };
 
@@ -308,6 +318,11 @@ typedef struct {
     LIST(Update *) updates; /* in the order of the file */
     LIST(Recording *) recordings;
 } Model;
+
+/* The type in which a value is kept. */
+static inline Type stored_type(const Model *model, const Expression *value) {
+    return is_real(value->type) && !value->is_timed ? model->real : value->type;
+}
 
 static inline bool varies_by_instance(const Model *model, const Expression *expression) {
     return model->has_batch && expression->dependence & ACROSS_INSTANCES;

@@ -1,8 +1,9 @@
 /* The plan: a model lowered to kernels, with all that the runtime is told of it. None of it depends on a backend. */
 #pragma once
 
-#include "compiler/integrate/integrate.h"
+#include "compiler/discretize/step.h"
 #include "compiler/ir/kernel.h"
+#include "support/map.h"
 
 typedef struct {
     Array *array;
@@ -10,10 +11,13 @@ typedef struct {
 } PlannedArray;
 
 typedef struct Plan {
+    Arena *arena;
     const Model *model;
+    const Step *step;
     KernelProgram program;
     LIST(PlannedArray) arrays; /* by id; the first is unused */
     LIST(Site) sites;          /* likewise */
+    Map site_numbers;
     LIST(SnnPopulationDescription) populations;
     LIST(SnnProjectionDescription) projections;
     LIST(SnnVarDescription) vars;
@@ -33,14 +37,13 @@ typedef struct Plan {
     Array *lag_complement; /* see SnnModelDescription, as for the next two */
     int64_t instance_step;
     const char *unsplittable;
-    double dt_numerator, dt_denominator;
-    IntegratorList *integrators;          /* for each group */
     const struct SynapseLayout **layouts; /* for each projection */
 } Plan;
 
-/* Needs:  a model without errors. It takes over the model's arrays, and gives them ids and their final types.
- * Returns NULL after reporting errors. */
-Plan *lower_model(Builder *builder, Model *model, Diagnostics *diagnostics);
+Plan *new_plan(Builder *builder, const Step *step);
+/* These give the array or the site a number, if it has none yet. A NULL array has the number 0. */
+SnnArrayId number_array(Plan *plan, Array *array);
+uint32_t number_site(Plan *plan, const Site *site);
 
 const char *group_name(const Model *model, size_t group);
 /* "file:line" */

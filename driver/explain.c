@@ -40,7 +40,7 @@ static void count_unlisted(Text *text, const MergedGroup *merged) {
 /* ---- Populations ---- */
 
 static void explain_step(Text *text, const Plan *plan, const MergedGroup *merged) {
-    explain_integrators(text, &plan->integrators[merged->groups.items[0]]);
+    explain_integrators(text, &plan->step->populations[merged->groups.items[0]].integrators);
     size_t bytes = 0;
     for (size_t i = 0; i < merged->fields.count; i++)
         bytes += merged->fields.items[i].is_owned ? type_bytes(merged->fields.items[i].array->type) : 0;
@@ -117,7 +117,7 @@ static double expected_synapses(const Projection *projection) {
 static void explain_merged_projections(Text *text, const Plan *plan, const MergedGroup *merged, bool *is_listed) {
     const Model *model = plan->model;
     text_format(text, "    storage: %s\n", plan->layouts[merged->groups.items[0] - model->populations.count]->name);
-    explain_integrators(text, &plan->integrators[merged->groups.items[0]]);
+    explain_integrators(text, &plan->step->projections[merged->groups.items[0] - model->populations.count].integrators);
     for (size_t k = 0; k < merged->groups.count; k++) {
         const Projection *projection = model->projections.items[merged->groups.items[k] - model->populations.count];
         double synapses = expected_synapses(projection);

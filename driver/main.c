@@ -1,4 +1,5 @@
-/* The snnc command: the passes in their order. */
+/* The snnc command. */
+#include "compiler/pipeline.h"
 #include "driver/explain.h"
 #include "driver/library.h"
 #include "driver/run.h"
@@ -55,16 +56,19 @@ static int compile(Arena *arena, const Options *options) {
         return EXIT_USAGE;
     }
     add_library(arena, &program);
-    Builder builder = {.arena = arena};
     Diagnostics diagnostics = {.arena = arena};
     bool is_usage_error = false;
-    Model *model = elaborate(&builder, &program, &diagnostics, &is_usage_error);
-    Plan *plan = model ? lower_model(&builder, model, &diagnostics) : NULL;
+    Inspection inspection = {.after = NULL, .dump.arena = arena};
+    Plan *plan = compile_program(arena, &program, inspection.after ? &inspection : NULL, &diagnostics, &is_usage_error);
     print_diagnostics(&diagnostics, stderr);
     if (!plan)
         return is_usage_error ? EXIT_USAGE : EXIT_MODEL;
     if (options->action == ACTION_EXPLAIN)
-        fputs(explain_plan(arena, plan), stdout);
+        fputs(inspection.after ? text_string(&inspection.dump) : explain_plan(arena, plan), stdout);
+    if (inspection.fault) {
+        complain("a bug of snnc: %s", inspection.fault);
+        return EXIT_MODEL;
+    }
     if (options->action == ACTION_EXPLAIN || options->action == ACTION_CHECK)
         return EXIT_SUCCESS;
     Sources sources = print_sources(arena, plan, program.source, options->backends);

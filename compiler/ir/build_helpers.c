@@ -87,7 +87,9 @@ Block replace_statements(Builder *builder, Block block, StatementKind kind, Stat
     for (size_t i = 0; i < block.count; i++) {
         const Statement *statement = block.items[i];
         if (statement->kind == kind) {
+            size_t count = result.count;
             replace(state, &result, statement);
+            comment_from(&result, count, statement->comment);
             continue;
         }
         Statement *copy = arena_copy(builder->arena, statement, sizeof *statement);

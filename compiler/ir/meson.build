@@ -3,8 +3,10 @@ snnc_sources += files(
   'build.c',
   'build_helpers.c',
   'dependence.c',
+  'dump.c',
   'evaluate.c',
   'primitives.c',
   'rewrite.c',
   'uses.c',
+  'verify.c',
 )

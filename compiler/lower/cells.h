@@ -38,14 +38,6 @@ Expression *split_element(Lowering *lowering, Block *block, Expression *count, i
 
 /* ---- resolve.c ---- */
 
-/* A reduction whose passes have run. An EXPRESSION_REDUCTION without operands reads it. */
-typedef struct {
-    Reduction reduction;
-    Expression *operand;
-    unsigned dependence; /* of the operand */
-    Array *result;
-} Reduced;
-
 enum { STORES_ALL = ~0 };
 
 /* How one piece of code sees state. */

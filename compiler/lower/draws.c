@@ -1,6 +1,6 @@
 /* Lowers random draws. The common ones of a step need only one word, which backends make for many neurons at once. Any
  * other gets a stream of its own. Which it is depends on the code alone. */
-#include "compiler/optimize/hoist.h"
+#include "compiler/lower/hoist.h"
 #include "runtime/kernel/distributions_discrete.h"
 
 #include <assert.h>

@@ -97,7 +97,7 @@ static void add_lazy_update(Synapses *synapses) {
     declare_time(lowering, &task, true);
     Block *block = for_instances(lowering, open_slot(synapses, &task, element_number(lowering)));
     View view = {.owner = synapses->hoister.owner, .stores = 1 << SCOPE_EACH};
-    append_hoisted(&synapses->hoister, CODE_STEP, block, with_cells(lowering, view, synapses->lazy_update));
+    append_hoisted(&synapses->hoister, CODE_STEP, block, with_cells(lowering, view, synapses->step->lazy_update));
     add_setup_task(&synapses->hoister, SNN_KERNEL_CATCH_UP, synapses->slot_count, task);
 }
 
@@ -113,13 +113,13 @@ void embed_projection(Synapses *synapses) {
         .is_convolution = synapses->layout->shares_slots,
         .is_rewired = synapses->is_rewired,
         .has_gaps = !is_packed(synapses),
-        .is_lazy = synapses->updated != NULL,
+        .is_lazy = synapses->step->updated != NULL,
         .distorted_delays = array_id(lowering, synapses->distorted_delays),
     };
     describe_targets(synapses, &description);
     estimate_size(synapses, &description);
     add_inspection(synapses, &description);
-    if (synapses->updated)
+    if (synapses->step->updated)
         add_lazy_update(synapses);
     if (synapses->hoister.materialisation == MATERIALISE_IN_SLOTS && has_settings(lowering->model))
         add_refresh(synapses, SNN_KERNEL_REFRESH);

@@ -1,22 +1,5 @@
 /* Lowers a model: first numbers the channels and sources that join its groups, then takes each group on its own. */
-#include "compiler/integrate/compensate.h"
 #include "compiler/lower/cells.h"
-#include "compiler/schedule/schedule.h"
-
-#include <math.h>
-
-/* Finds dt as a short decimal, so that step 3 of 0.1 ms is at 0.3 ms and not just after. */
-static void split_dt(Plan *plan) {
-    double denominator = 1;
-    for (int digits = 0; digits <= 9; digits++, denominator *= 10) {
-        plan->dt_numerator = round(plan->model->dt * denominator);
-        plan->dt_denominator = denominator;
-        if (plan->dt_numerator / denominator == plan->model->dt)
-            return;
-    }
-    plan->dt_numerator = plan->model->dt;
-    plan->dt_denominator = 1;
-}
 
 static void number_channels(Lowering *lowering, const Population *population, SnnPopulationDescription *description) {
     Arena *arena = lowering->builder->arena;
@@ -96,28 +79,12 @@ static void number_settings(Lowering *lowering) {
     }
 }
 
-static Plan *start_plan(Builder *builder, const Model *model) {
-    Arena *arena = builder->arena;
-    Plan *plan = ARENA_NEW(arena, Plan);
-    plan->model = model;
-    plan->instance_step = 1;
-    plan->program.name = model->name;
-    plan->program.element = new_placeholder(builder, "element", TYPE_WORD, BINDING_STEP);
-    plan->program.step = model->builtins.running_step;
-    plan->integrators = ARENA_ARRAY(arena, IntegratorList, model->populations.count + model->projections.count);
-    plan->layouts = ARENA_ARRAY(arena, const SynapseLayout *, model->projections.count);
-    LIST_PUSH(arena, &plan->arrays, (PlannedArray){0});
-    LIST_PUSH(arena, &plan->sites, (Site){.message = ""});
-    split_dt(plan);
-    return plan;
-}
-
 static void start_lowering(Lowering *lowering) {
     Builder *builder = lowering->builder;
     Arena *arena = builder->arena;
     const Model *model = lowering->model;
     lowering->members = lowering->inputs = lowering->ports = lowering->recordings = lowering->descriptions =
-        lowering->growing_rings = lowering->site_numbers = lowering->merged = (Map){.arena = arena};
+        lowering->growing_rings = (Map){.arena = arena};
     lowering->used_after_step = new_uses(arena);
     lowering->cursor = (Cursor){new_counter(builder, "in"), new_counter(builder, "at"), new_counter(builder, "pre"),
                                 new_counter(builder, "post"), new_counter(builder, "row_rank")};
@@ -153,18 +120,20 @@ static void lower_groups(Lowering *lowering) {
             lower_projection(&lowering->synapses[i]);
     }
     for (size_t i = 0; i < model->updates.count; i++)
-        lower_update(lowering, model->updates.items[i]);
+        lower_update(lowering, &lowering->step->updates[i]);
     for (size_t i = 0; i < model->projections.count; i++)
         (lowering->synapses[i].is_lowered_last ? lower_independent : finish_projection)(&lowering->synapses[i]);
 }
 
-Plan *lower_model(Builder *builder, Model *model, Diagnostics *diagnostics) {
+void lower_model(Builder *builder, Plan *plan, TaskSink sink, Diagnostics *diagnostics) {
+    const Model *model = plan->model;
     Lowering lowering = {.builder = builder,
                          .arena = builder->arena,
                          .diagnostics = diagnostics,
                          .model = model,
-                         .plan = start_plan(builder, model)};
-    add_residuals(builder, model);
+                         .step = plan->step,
+                         .plan = plan,
+                         .sink = sink};
     start_lowering(&lowering);
     number_settings(&lowering);
     find_needs(&lowering);
@@ -172,15 +141,13 @@ Plan *lower_model(Builder *builder, Model *model, Diagnostics *diagnostics) {
     for (size_t i = 0; i < model->populations.count; i++)
         describe_population(&lowering, model->populations.items[i]);
     if (has_errors(diagnostics))
-        return NULL;
+        return;
     describe_recordings(&lowering);
     lower_groups(&lowering);
     list_saved_arrays(&lowering);
-    finish_merging(&lowering);
-    for (size_t id = 1; id < lowering.plan->arrays.count; id++)
-        array_id(&lowering, lowering.plan->arrays.items[id].array->count);
-    if (has_errors(diagnostics))
-        return NULL;
-    lowering.plan->schedule = schedule_kernels(builder->arena, lowering.plan);
-    return lowering.plan;
+    for (size_t id = 1; id < plan->arrays.count; id++)
+        number_array(plan, plan->arrays.items[id].array->count);
+    if (plan->sites.count > SNN_SITE_ABANDONED)
+        report_error(diagnostics, plan->sites.items[SNN_SITE_ABANDONED].span,
+                     "the model has more than %d places that can fail or print", SNN_SITE_ABANDONED - 1);
 }

@@ -3,36 +3,10 @@
 
 #include <float.h>
 #include <math.h>
-#include <string.h>
-
-SnnArrayId array_id(Lowering *lowering, Array *array) {
-    if (array && array->id == 0) {
-        array->id = (uint32_t)lowering->plan->arrays.count;
-        LIST_PUSH(lowering->arena, &lowering->plan->arrays, (PlannedArray){.array = array});
-    }
-    return array ? array->id : 0;
-}
 
 void declare_state(Lowering *lowering, Array *array, const char *group, const char *name) {
     SnnArrayId id = array_id(lowering, array);
     lowering->plan->arrays.items[id].state_name = arena_format(lowering->builder->arena, "%s.%s", group, name);
-}
-
-/* The turns of a top-level loop share their sites, as the runtime knows which group failed. */
-uint32_t site_number(Lowering *lowering, const Site *site) {
-    uint64_t key[] = {(uintptr_t)site->span.source, site->span.begin, hash_bytes(site->message, strlen(site->message))};
-    uint32_t *number = map_get_bytes(&lowering->site_numbers, key, sizeof key);
-    if (!number) {
-        number = ARENA_NEW(lowering->arena, uint32_t);
-        *number = (uint32_t)lowering->plan->sites.count;
-        map_put_bytes(&lowering->site_numbers, key, sizeof key, number);
-        LIST_PUSH(lowering->arena, &lowering->plan->sites,
-                  (Site){site->span, arena_format(lowering->arena, "%s", site->message)});
-        if (*number == SNN_SITE_ABANDONED)
-            report_error(lowering->diagnostics, site->span, "the model has more than %d places that can fail or print",
-                         SNN_SITE_ABANDONED - 1);
-    }
-    return *number;
 }
 
 const Site *new_site(Lowering *lowering, SourceSpan span, const char *format, ...) {
@@ -54,10 +28,6 @@ Array *new_sized(Lowering *lowering, const char *name, Type type, Expression *co
         new_array(lowering->builder, ARRAY_SIZED, name, type, is_known ? count->literal.integer * length : length);
     array->count = is_known ? NULL : count->array;
     return array;
-}
-
-Type stored_type(const Lowering *lowering, const Expression *value) {
-    return is_real(value->type) && !value->is_timed ? lowering->model->real : value->type;
 }
 
 void append_requirement(Lowering *lowering, Block *block, Expression *condition, const Site *site, Expression *detail) {
@@ -117,4 +87,11 @@ RecordingList *recordings_of(Lowering *lowering, const void *group) {
 uint32_t group_number(const Lowering *lowering, Owner owner) {
     return (uint32_t)(owner.population ? owner.population->index
                                        : (int)lowering->model->populations.count + owner.projection->index);
+}
+
+void add_task(Lowering *lowering, Owner owner, SnnKernel kernel, Task task) {
+    task.group = group_number(lowering, owner);
+    task.name = group_name(lowering->model, task.group);
+    if (task.body.count > 0)
+        lowering->distinct_tasks += lowering->sink.take(lowering->sink.state, kernel, &task);
 }

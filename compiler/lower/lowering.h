@@ -1,10 +1,9 @@
-/* What the files of the lowering pass share. Each group is lowered to a task for each kernel that it needs; a task is
- * hoisted, flattened, and merged with others of the same code. */
+/* What the files of the lowering pass share. */
 #pragma once
 
 #include "compiler/ir/build_helpers.h"
 #include "compiler/ir/uses.h"
-#include "compiler/plan.h"
+#include "compiler/lower/lower.h"
 
 /* What the `on step` of one projection has added up for a var or an input. Each step replaces it. */
 typedef struct {
@@ -50,8 +49,10 @@ typedef struct {
     Builder *builder;
     Arena *arena; /* for what must outlast a group, as the builder's may not */
     Diagnostics *diagnostics;
-    Model *model;
+    const Model *model;
+    const Step *step;
     Plan *plan;
+    TaskSink sink;
     Cursor cursor;
     struct Neuron *neurons;    /* for each population */
     struct Synapses *synapses; /* for each projection */
@@ -62,17 +63,13 @@ typedef struct {
     Map recordings;            /* Population or Projection -> RecordingList */
     Map descriptions;          /* Recording -> SnnRecordingDescription */
     Map growing_rings;         /* a set of arrays */
-    Map site_numbers;
-    Map merged; /* kernel and signature -> Merging */
-    LIST(struct Merging *) mergings;
+    size_t distinct_tasks;     /* whose code the sink has kept */
     int64_t first_phase;
 } Lowering;
 
-/* Gives the array an id, if it has none yet. */
-SnnArrayId array_id(Lowering *lowering, Array *array);
-/* Also names it in the state's hash. */
+static inline SnnArrayId array_id(Lowering *lowering, Array *array) { return number_array(lowering->plan, array); }
+/* Numbers the array, and names it in the state's hash. */
 void declare_state(Lowering *lowering, Array *array, const char *group, const char *name);
-uint32_t site_number(Lowering *lowering, const Site *site);
 PRINTF_LIKE(3, 4) const Site *new_site(Lowering *lowering, SourceSpan span, const char *format, ...);
 /* Fails unless the condition holds. `detail` may be NULL. */
 void append_requirement(Lowering *lowering, Block *block, Expression *condition, const Site *site, Expression *detail);
@@ -83,8 +80,6 @@ void append_nan_check(Lowering *lowering, Block *block, const Member *member, Ex
 Array *new_scalar(Lowering *lowering, const char *name, Type type);
 /* An array of `count` times `length` cells, where the count is a literal or a scalar. */
 Array *new_sized(Lowering *lowering, const char *name, Type type, Expression *count, int64_t length);
-/* The type in which a value is kept. */
-Type stored_type(const Lowering *lowering, const Expression *value);
 Expression *read_builtin(const Lowering *lowering, Variable *builtin);
 /* The element that the kernel runs for, as an int. */
 Expression *element_number(const Lowering *lowering);
@@ -92,16 +87,9 @@ Input *input_of(Lowering *lowering, const Member *member);
 EventPort *port_of(Lowering *lowering, const Event *event);
 RecordingList *recordings_of(Lowering *lowering, const void *group);
 
-static inline Owner population_owner(const Population *population) {
-    return (Owner){.population = (Population *)population};
-}
-static inline Owner projection_owner(const Projection *projection) {
-    return (Owner){.projection = (Projection *)projection};
-}
-static inline bool is_same_owner(Owner a, Owner b) {
-    return a.population == b.population && a.projection == b.projection;
-}
 uint32_t group_number(const Lowering *lowering, Owner owner);
+/* Hands a hoisted task to the sink. One without code is dropped. */
+void add_task(Lowering *lowering, Owner owner, SnnKernel kernel, Task task);
 
 /* ---- gather.c ---- */
 
@@ -138,14 +126,6 @@ void declare_time(Lowering *lowering, Block *block, bool is_at_end);
 /* The number of the step at whose start the running one ends, with which its events are stamped. */
 Expression *end_stamp(const Lowering *lowering);
 
-/* ---- flatten.c, merge.c ---- */
-
-/* A copy, from `builder`, in the flat form that kernel.h describes. */
-Task flatten_task(Lowering *lowering, Builder *builder, const Task *task);
-/* Takes a hoisted task. One without code is dropped. */
-void add_task(Lowering *lowering, Owner owner, SnnKernel kernel, Task task);
-void finish_merging(Lowering *lowering);
-
 /* ---- positions.c ---- */
 
 /* The position in the slice of the neuron `id`, or -1 if it is not in it. */
@@ -161,4 +141,4 @@ void list_saved_arrays(Lowering *lowering);
 
 /* ---- update.c ---- */
 
-void lower_update(Lowering *lowering, const Update *update);
+void lower_update(Lowering *lowering, const UpdateStep *step);

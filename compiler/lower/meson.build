@@ -6,14 +6,14 @@ subdir('update')
 
 snnc_sources += files(
   'cells.c',
+  'checkpoint.c',
   'draws.c',
   'embedding.c',
+  'hoist.c',
   'lower.c',
   'lowering.c',
-  'neuron_step.c',
   'ranks.c',
   'recordings.c',
   'resolve.c',
-  'saving.c',
   'stages.c',
 )

@@ -100,13 +100,14 @@ static void store_sample(Lowering *lowering, Block *block, const Recording *reco
     append_assign(builder, block, build_load(builder, buffer, build_add(builder, first, position)), value);
 }
 
-/* A sample shows what stage 1 is about to do, without doing it. */
+/* A sample shows the state as it will be once what is due has arrived, without changing it. */
 static Expression *look_ahead(const Neuron *neuron, Block *block, Expression *value) {
     Builder *builder = neuron->lowering->builder;
     Replacer replacer = new_replacer(builder);
     for (size_t i = 0; i < neuron->population->members.count; i++) {
         const Member *member = neuron->population->members.items[i];
         Expression *amount = arriving_amount(neuron, member, block, false);
+        amount = amount ? unless_dropped(builder, neuron->step, member, amount) : NULL;
         if (member->arrived)
             append_declare(builder, block, member->arrived, amount ? amount : build_real(builder, 0));
         else if (amount)

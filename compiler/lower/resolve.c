@@ -45,15 +45,9 @@ static Expression *resolve_cell(Resolver *resolver, Array *array) {
 /* What a neuron's step would have declared. */
 static Expression *resolve_step_variable(Resolver *resolver, Expression *variable) {
     Lowering *lowering = resolver->lowering;
-    Builder *builder = lowering->builder;
     const Neuron *neuron = neuron_of(lowering, resolver->view.owner.population);
-    if (variable->variable == lowering->model->builtins.is_refractory) {
-        Expression *is_held = build_bool(builder, false);
-        if (neuron->countdown)
-            is_held =
-                build_less(builder, build_whole(builder, TYPE_INT32, 0), resolve_cell(resolver, neuron->countdown));
-        return neuron->is_blocked ? build_or(builder, is_held, resolve_cell(resolver, neuron->is_blocked)) : is_held;
-    }
+    if (variable->variable == lowering->model->builtins.is_refractory)
+        return rewrite(&resolver->rewriter, build_is_refractory(lowering->builder, neuron->step));
     for (size_t i = 0; i < neuron->population->members.count; i++)
         if (neuron->population->members.items[i]->arrived == variable->variable)
             return resolve_cell(resolver, input_of(lowering, neuron->population->members.items[i])->kept);

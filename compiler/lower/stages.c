@@ -66,10 +66,7 @@ void open_between_steps(Lowering *lowering, Block *block) {
 }
 
 Expression *time_of(const Lowering *lowering, Expression *step) {
-    Builder *builder = lowering->builder;
-    Expression *scaled = build_multiply(builder, build_convert(builder, TYPE_DOUBLE, step),
-                                        build_real(builder, lowering->plan->dt_numerator));
-    return build_divide(builder, scaled, build_real(builder, lowering->plan->dt_denominator));
+    return build_time(lowering->builder, lowering->step, step);
 }
 
 Expression *end_stamp(const Lowering *lowering) {

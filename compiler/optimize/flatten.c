@@ -2,11 +2,12 @@
  *
  * A shared or deep expression gets a temporary. A check becomes a branch that notes the first site to fail, which is
  * reported once at the end. An inlined function becomes a scope. Every node of the result is new and stands once. */
-#include "compiler/lower/lowering.h"
+#include "compiler/ir/build_helpers.h"
+#include "compiler/optimize/optimize.h"
 
 enum {
     DEEPEST_TREE = 5,
-    PATIENT_TURNS = 1024, /* a loop that has run longer gives up if another element has failed */
+    LONG_LOOP = 1024, /* a loop that has run longer gives up if another element has failed */
 };
 
 typedef struct {
@@ -19,15 +20,15 @@ typedef struct {
     bool is_lazy; /* it may not run where the model would not run it */
     Variable *temporary;
     const Scope *scope; /* in which that was declared */
-    int epoch;
-} Facts;
+    int version;
+} NodeUses;
 
 typedef struct {
-    Lowering *lowering;
+    Plan *plan;
     Builder *builder;
-    Map facts;
+    Map node_uses;
     Scope *scope;
-    int epoch; /* moves on whenever something may have been assigned */
+    int version; /* moves on whenever something may have been assigned */
     int label_count;
     struct {
         Variable *result;
@@ -43,21 +44,21 @@ static void flatten_statements(Flattener *flattener, Block block);
 
 static void count_in_block(Flattener *flattener, Block block);
 
-static Facts *count_uses(Flattener *flattener, Expression *expression) {
-    Facts *facts = map_get_pointer(&flattener->facts, expression);
-    if (!facts) {
-        facts = ARENA_NEW(flattener->builder->arena, Facts);
-        map_put_pointer(&flattener->facts, expression, facts);
+static NodeUses *count_uses(Flattener *flattener, Expression *expression) {
+    NodeUses *node_uses = map_get_pointer(&flattener->node_uses, expression);
+    if (!node_uses) {
+        node_uses = ARENA_NEW(flattener->builder->arena, NodeUses);
+        map_put_pointer(&flattener->node_uses, expression, node_uses);
         ExpressionKind kind = expression->kind;
-        facts->is_lazy = kind == EXPRESSION_CHECK || kind == EXPRESSION_LOAD || kind == EXPRESSION_BLOCK ||
-                         (kind == EXPRESSION_CALL && expression->type == TYPE_STREAM);
+        node_uses->is_lazy = kind == EXPRESSION_CHECK || kind == EXPRESSION_LOAD || kind == EXPRESSION_BLOCK ||
+                             (kind == EXPRESSION_CALL && expression->type == TYPE_STREAM);
         for (int i = 0; i < expression->operand_count; i++)
-            facts->is_lazy |= count_uses(flattener, expression->operands[i])->is_lazy;
+            node_uses->is_lazy |= count_uses(flattener, expression->operands[i])->is_lazy;
         if (kind == EXPRESSION_BLOCK)
             count_in_block(flattener, expression->block.body);
     }
-    facts->uses++;
-    return facts;
+    node_uses->uses++;
+    return node_uses;
 }
 
 static void count_in_block(Flattener *flattener, Block block) {
@@ -126,8 +127,8 @@ static void assign_in_branch(Flattener *flattener, Block *branch, Variable *resu
 }
 
 static bool is_lazy(const Flattener *flattener, const Expression *expression) {
-    const Facts *facts = map_get_pointer(&flattener->facts, expression);
-    return facts && facts->is_lazy;
+    const NodeUses *node_uses = map_get_pointer(&flattener->node_uses, expression);
+    return node_uses && node_uses->is_lazy;
 }
 
 /* `condition` is already flat. */
@@ -154,7 +155,7 @@ static Expression *flatten_check(Flattener *flattener, const Expression *check) 
     if (check->operand_count > CHECK_DETAIL)
         assign(flattener, demand(flattener, &flattener->detail, "detail", TYPE_DOUBLE),
                build_convert(builder, TYPE_DOUBLE, flatten(flattener, check->operands[CHECK_DETAIL])));
-    assign(flattener, flattener->fault, build_whole(builder, TYPE_WORD, site_number(flattener->lowering, check->site)));
+    assign(flattener, flattener->fault, build_whole(builder, TYPE_WORD, number_site(flattener->plan, check->site)));
     leave(flattener, outer);
     return flatten_choice(flattener, read_variable(flattener, holds), check->operands[CHECK_VALUE],
                           build_whole(builder, check->type, 0));
@@ -211,26 +212,26 @@ static Expression *flatten_by_kind(Flattener *flattener, const Expression *expre
 static Expression *flatten(Flattener *flattener, Expression *expression) {
     if (expression->operand_count == 0 && expression->kind != EXPRESSION_BLOCK)
         return flatten_operands(flattener, expression);
-    Facts *facts = map_get_pointer(&flattener->facts, expression);
-    if (facts->temporary && facts->scope->is_open &&
-        (facts->epoch == flattener->epoch || is_fixed_at(expression, BINDING_ELEMENT)))
-        return read_variable(flattener, facts->temporary);
+    NodeUses *node_uses = map_get_pointer(&flattener->node_uses, expression);
+    if (node_uses->temporary && node_uses->scope->is_open &&
+        (node_uses->version == flattener->version || is_fixed_at(expression, BINDING_ELEMENT)))
+        return read_variable(flattener, node_uses->temporary);
     Expression *flat = flatten_by_kind(flattener, expression);
-    if (facts->uses == 1 && flat->depth < DEEPEST_TREE && flat->kind != EXPRESSION_PROPAGATOR)
+    if (node_uses->uses == 1 && flat->depth < DEEPEST_TREE && flat->kind != EXPRESSION_PROPAGATOR)
         return flat;
-    facts->temporary = declare(flattener, "part", flat);
-    facts->scope = flattener->scope;
-    facts->epoch = flattener->epoch;
-    return read_variable(flattener, facts->temporary);
+    node_uses->temporary = declare(flattener, "part", flat);
+    node_uses->scope = flattener->scope;
+    node_uses->version = flattener->version;
+    return read_variable(flattener, node_uses->temporary);
 }
 
 /* ---- Statements ---- */
 
 /* A loop may depend on a value that a failed check made up, so it ends with the first failure. */
-static void guard_loop(Flattener *flattener, Variable *turns) {
+static void guard_loop(Flattener *flattener, Variable *iterations) {
     Builder *builder = flattener->builder;
-    count_up(flattener, turns);
-    Expression *is_long = build_less(builder, build_int(builder, PATIENT_TURNS), read_variable(flattener, turns));
+    count_up(flattener, iterations);
+    Expression *is_long = build_less(builder, build_int(builder, LONG_LOOP), read_variable(flattener, iterations));
     Expression *is_abandoned = build_effect(builder, TYPE_BOOL, "snn_is_abandoned", true, 0, NULL);
     Block *abandon =
         append_if(builder, flattener->scope->block,
@@ -243,7 +244,7 @@ static void guard_loop(Flattener *flattener, Variable *turns) {
 
 static void flatten_loop(Flattener *flattener, const Statement *original) {
     Statement *loop;
-    Variable *turns = NULL;
+    Variable *iterations = NULL;
     if (original->kind == STATEMENT_FOR) {
         Expression *begin = flatten(flattener, original->operands[0]);
         Variable *end = declare(flattener, "end", flatten(flattener, original->operands[1]));
@@ -254,13 +255,13 @@ static void flatten_loop(Flattener *flattener, const Statement *original) {
         loop->is_unrolled = original->is_unrolled;
         loop->is_rare = original->is_rare;
     } else {
-        turns = declare(flattener, "turns", build_int(flattener->builder, 0));
+        iterations = declare(flattener, "turns", build_int(flattener->builder, 0));
         loop = emit(flattener, STATEMENT_LOOP, 0, NULL);
     }
-    flattener->epoch++;
+    flattener->version++;
     Scope *outer = enter(flattener, &loop->body);
-    if (turns)
-        guard_loop(flattener, turns);
+    if (iterations)
+        guard_loop(flattener, iterations);
     flatten_statements(flattener, original->body);
     leave(flattener, outer);
 }
@@ -274,7 +275,7 @@ static void flatten_print(Flattener *flattener, const Statement *print) {
         values[i] = flatten(flattener, print->operands[i]);
     Scope *outer = enter(flattener, append_if(builder, flattener->scope->block, has_not_failed(flattener)));
     for (int i = 0; i == 0 || i < print->operand_count; i++) {
-        Expression *site = build_whole(builder, TYPE_WORD, site_number(flattener->lowering, print->site));
+        Expression *site = build_whole(builder, TYPE_WORD, number_site(flattener->plan, print->site));
         Expression *operands[] = {site, read_variable(flattener, sequence), values[i]};
         emit(flattener, STATEMENT_PRINT, values[i] ? PRINT_VALUE + 1 : PRINT_VALUE, operands);
         count_up(flattener, sequence);
@@ -291,7 +292,7 @@ static void flatten_plain(Flattener *flattener, const Statement *original) {
     Statement *statement = emit(flattener, original->kind, original->operand_count, operands);
     if (original->kind == STATEMENT_DECLARE)
         statement->variable = original->variable;
-    flattener->epoch += original->kind == STATEMENT_ASSIGN;
+    flattener->version += original->kind == STATEMENT_ASSIGN;
     flatten_nested(flattener, &statement->body, original->body);
     flatten_nested(flattener, &statement->otherwise, original->otherwise);
 }
@@ -339,7 +340,7 @@ static void flatten_statements(Flattener *flattener, Block block) {
 
 static Block flatten_body(Flattener *flattener, Block block) {
     Builder *builder = flattener->builder;
-    flattener->facts = (Map){.arena = builder->arena};
+    flattener->node_uses = (Map){.arena = builder->arena};
     flattener->fault = flattener->detail = flattener->sequence = NULL;
     count_in_block(flattener, block);
     Block statements = {0}, body = {0};
@@ -368,8 +369,9 @@ static Expression *copy_tree(Builder *builder, const Expression *expression) {
     return copy;
 }
 
-Task flatten_task(Lowering *lowering, Builder *builder, const Task *task) {
-    Flattener flattener = {.lowering = lowering, .builder = builder};
+Task flatten_task(Plan *plan, Arena *arena, const Task *task) {
+    Builder *builder = &(Builder){.arena = arena};
+    Flattener flattener = {.plan = plan, .builder = builder};
     Task flat = {.name = task->name,
                  .group = task->group,
                  .count = copy_tree(builder, task->count),

@@ -1,7 +1,7 @@
 /* Lets tasks with the same code share it. A task's signature is its flat code without its literals, and with its arrays
  * and variables numbered by first use. What is left out fills its row of the merged group's table, and in the end the
  * columns in which all rows agree go back into the code. */
-#include "compiler/lower/lowering.h"
+#include "compiler/optimize/optimize.h"
 
 /* What a signature leaves out: a literal, or an array in one of its roles. */
 typedef struct {
@@ -12,7 +12,7 @@ typedef struct {
 } Hole;
 
 typedef struct {
-    Lowering *lowering;
+    Plan *plan;
     Arena *arena;
     LIST(unsigned char) signature;
     LIST(Hole) holes;
@@ -73,7 +73,7 @@ static Field *sign_array(Signer *signer, Array *array, bool is_offset) {
     if (hole == signer->holes.count)
         LIST_PUSH(signer->arena, &signer->holes,
                   (Hole){.column = is_offset ? SNN_COLUMN_OFFSET : SNN_COLUMN_SCALAR,
-                         .value = array_id(signer->lowering, array),
+                         .value = number_array(signer->plan, array),
                          .field = {.array = array, .is_offset = is_offset}});
     sign(signer, array->type);
     return &signer->holes.items[hole].field;
@@ -142,14 +142,14 @@ static void sign_block(Signer *signer, Block block) {
 }
 
 /* The count comes first, so that it is the first hole. */
-static Signer sign_task(Lowering *lowering, Arena *arena, SnnKernel kernel, const Task *task) {
+static Signer sign_task(Plan *plan, Arena *arena, SnnKernel kernel, const Task *task) {
     Map empty = {.arena = arena};
-    Signer signer = {.lowering = lowering, .arena = arena, .variables = empty, .arrays = {empty, empty}};
+    Signer signer = {.plan = plan, .arena = arena, .variables = empty, .arrays = {empty, empty}};
     sign(&signer, kernel);
     sign(&signer, task->reach);
     sign_expression(&signer, task->count, false);
-    sign_variable(&signer, lowering->plan->program.element);
-    sign_variable(&signer, lowering->plan->program.step);
+    sign_variable(&signer, plan->program.element);
+    sign_variable(&signer, plan->program.step);
     if (task->first_run)
         sign_expression(&signer, task->first_run, false);
     sign(&signer, task->sections.count);
@@ -164,43 +164,33 @@ static Signer sign_task(Lowering *lowering, Arena *arena, SnnKernel kernel, cons
     return signer;
 }
 
-static Merging *start_merging(Lowering *lowering, SnnKernel kernel, const Task *task) {
-    Arena *arena = lowering->arena;
-    Merging *merging = ARENA_NEW(arena, Merging);
-    merging->merged.task = flatten_task(lowering, lowering->builder, task);
-    merging->first = sign_task(lowering, arena, kernel, &merging->merged.task);
-    merging->values = ARENA_ARRAY(arena, Values, merging->first.holes.count);
-    map_put_bytes(&lowering->merged, merging->first.signature.items, merging->first.signature.count, merging);
-    LIST_PUSH(arena, &lowering->mergings, merging);
-    LIST_PUSH(arena, &lowering->plan->program.kernels.items[kernel]->groups, &merging->merged);
-    return merging;
-}
-
 /* Most holes have the same value in all groups, and so take no memory. */
-static void add_row(Lowering *lowering, Merging *merging, uint32_t group, const Signer *signer) {
+static void add_row(Arena *arena, Merging *merging, uint32_t group, const Signer *signer) {
     for (size_t i = 0; i < signer->holes.count; i++) {
         uint64_t first = merging->first.holes.items[i].value, value = signer->holes.items[i].value;
         if (value == first)
             continue;
         while (merging->values[i].count < merging->merged.groups.count)
-            LIST_PUSH(lowering->arena, &merging->values[i], first);
-        LIST_PUSH(lowering->arena, &merging->values[i], value);
+            LIST_PUSH(arena, &merging->values[i], first);
+        LIST_PUSH(arena, &merging->values[i], value);
     }
-    LIST_PUSH(lowering->arena, &merging->merged.groups, group);
+    LIST_PUSH(arena, &merging->merged.groups, group);
 }
 
-/* Only the first task of a merged group keeps its flat code, so memory follows the number of distinct models. */
-void add_task(Lowering *lowering, Owner owner, SnnKernel kernel, Task task) {
-    if (task.body.count == 0)
-        return;
-    task.group = group_number(lowering, owner);
-    task.name = group_name(lowering->model, task.group);
-    Arena scratch = {0};
-    Task flat = flatten_task(lowering, &(Builder){.arena = &scratch}, &task);
-    Signer signer = sign_task(lowering, &scratch, kernel, &flat);
-    Merging *merging = map_get_bytes(&lowering->merged, signer.signature.items, signer.signature.count);
-    add_row(lowering, merging ? merging : start_merging(lowering, kernel, &task), task.group, &signer);
-    arena_free(&scratch);
+bool merge_task(Merger *merger, Arena *arena, SnnKernel kernel, const Task *task) {
+    Plan *plan = merger->plan;
+    Signer signer = sign_task(plan, arena, kernel, task);
+    Merging *merging = map_get_bytes(&merger->by_signature, signer.signature.items, signer.signature.count);
+    bool is_first = !merging;
+    if (is_first) {
+        merging = ARENA_NEW(arena, Merging);
+        *merging = (Merging){{.task = *task}, signer, ARENA_ARRAY(arena, Values, signer.holes.count)};
+        map_put_bytes(&merger->by_signature, signer.signature.items, signer.signature.count, merging);
+        LIST_PUSH(plan->arena, &merger->mergings, merging);
+        LIST_PUSH(plan->arena, &plan->program.kernels.items[kernel]->groups, &merging->merged);
+    }
+    add_row(plan->arena, merging, task->group, &signer);
+    return is_first;
 }
 
 /* ---- Making the tables ---- */
@@ -261,7 +251,7 @@ static void make_table(Builder *builder, Merging *merging) {
     }
 }
 
-void finish_merging(Lowering *lowering) {
-    for (size_t i = 0; i < lowering->mergings.count; i++)
-        make_table(lowering->builder, lowering->mergings.items[i]);
+void finish_merging(Merger *merger, Builder *builder) {
+    for (size_t i = 0; i < merger->mergings.count; i++)
+        make_table(builder, merger->mergings.items[i]);
 }

@@ -1,5 +1,4 @@
 snnc_sources += files(
   'flatten.c',
-  'hoist.c',
   'merge.c',
 )

@@ -119,7 +119,7 @@ static void traverse(Synapses *synapses, Block *block, Traversal traversal, Bloc
     for (size_t i = 0; is_column && i < members.count; i++)
         prefetch_cells(synapses, block, index, entry, members.items[i]->state);
     if (is_column)
-        prefetch_cells(synapses, block, index, entry, synapses->updated);
+        prefetch_cells(synapses, block, index, entry, synapses->step->updated);
     entry = append_temporary(builder, block, "ordered", build_load(builder, index->entries, entry));
     Expression *slot = low_half(builder, entry), *other = high_half(builder, entry);
     enter_synapse(synapses, block,

@@ -1,3 +1,4 @@
 snnc_sources += files(
   'population.c',
+  'step.c',
 )

@@ -1,7 +1,7 @@
 /* A population while it is lowered. Its elements are the neurons of instance 0, then those of instance 1, and so on. */
 #pragma once
 
-#include "compiler/optimize/hoist.h"
+#include "compiler/lower/hoist.h"
 
 /* The recent values of something that synapses read, as [row][element]. */
 typedef struct {
@@ -15,15 +15,13 @@ typedef LIST(Block) BlockList;
 typedef struct Neuron {
     Lowering *lowering;
     const Population *population;
+    const PopulationStep *step;
     int64_t element_count;
     Hoister hoister;
     Array *first_run;
-    Array *countdown;  /* the steps for which it is still held, or NULL */
-    Array *is_blocked; /* by `refractory while`, or NULL */
     Array *origin;     /* global: the step of its last reset, or NULL if it has none */
     Array *injections; /* see runtime/kernel/embedding.h; NULL if it cannot spike */
-    Expression *is_held;
-    Block lookups; /* of its spike schedules */
+    Block lookups;     /* of its spike schedules */
     LIST(History *) histories;
     Map histories_by_value;
     Block refresh;            /* hoisted: computes again what is fixed for each neuron */
@@ -42,24 +40,22 @@ void start_population(Lowering *lowering, const Population *population);
 void lower_population(Neuron *neuron);
 /* Declares the instance and the `id` of the kernel's element. */
 void open_neuron(const Neuron *neuron, Block *block);
-/* Turns reads of what the neuron shares with others into loads. Its own cells stay. */
-Rewriter *new_sharing_rewriter(const Neuron *neuron);
+/* Reads a param that an update writes, at BINDING_ELEMENT. */
+Expression *load_param(const Neuron *neuron, Array *cell);
+/* Reads of what the neuron shares with others become loads first. Its own cells stay. */
 Block hoist_neuron_code(Neuron *neuron, CodeKind kind, Block code);
 /* Adds a task that runs hoisted code for each neuron. */
 void add_neuron_task(const Neuron *neuron, SnnKernel kernel, Block code);
 
-/* ---- neuron_step.c ---- */
+/* ---- step.c ---- */
 
 /* Also declares the time and refractoriness as of `step`. */
 void open_step(const Neuron *neuron, Block *block, Expression *step);
 /* Likewise at time 0 or after a reset, when nothing has arrived yet. */
 void open_beginning(const Neuron *neuron, Block *block);
-/* What the coming stage 1 adds to a var or gives an input, or NULL if nothing is ever delivered to it. */
+/* What the coming step adds to a var or gives an input, or NULL if nothing is ever delivered to it. */
 Expression *arriving_amount(const Neuron *neuron, const Member *member, Block *block, bool is_taken);
-/* The var with that amount added. What keeps its residual goes to `stores`. */
-Expression *after_arrival(Builder *builder, Block *block, Block *stores, const Member *member, Expression *amount);
 Expression *steps_since_reset(const Neuron *neuron);
-bool is_timetabled(const Population *population, const Event *event);
 Block lower_step(Neuron *neuron);
 /* The events that can happen at 0 ms and at a reset. */
 Block lower_start(Neuron *neuron);

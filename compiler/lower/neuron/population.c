@@ -5,6 +5,7 @@ void start_population(Lowering *lowering, const Population *population) {
     Owner owner = population_owner(population);
     *neuron_of(lowering, population) = (Neuron){.lowering = lowering,
                                                 .population = population,
+                                                .step = &lowering->step->populations[population->index],
                                                 .histories_by_value.arena = lowering->builder->arena,
                                                 .trace_block_restarts.arena = lowering->builder->arena,
                                                 .element_count = population->size * lowering->model->batch,
@@ -29,36 +30,37 @@ typedef struct {
     const Neuron *neuron;
 } Sharer;
 
-/* A param is read through the builtins, so that what is made of it stays fixed. */
+/* The index is made of builtins, so that what is computed from the param stays fixed. */
+Expression *load_param(const Neuron *neuron, Array *cell) {
+    Lowering *lowering = neuron->lowering;
+    Builder *builder = lowering->builder;
+    Expression *index = read_builtin(lowering, lowering->model->builtins.id);
+    if (cell->scope == SCOPE_EACH && lowering->model->has_batch)
+        index = build_add(builder, index,
+                          build_multiply(builder, read_builtin(lowering, lowering->model->builtins.instance),
+                                         build_int(builder, neuron->population->size)));
+    return build_load(builder, cell, index);
+}
+
 static Expression *load_shared(Rewriter *rewriter, Expression *expression) {
     const Neuron *neuron = ((Sharer *)rewriter)->neuron;
     Lowering *lowering = neuron->lowering;
-    Builder *builder = rewriter->builder;
     if (expression->binding < BINDING_STEP)
         return expression;
     if (expression->kind != EXPRESSION_OWN)
         return rewrite_operands(rewriter, expression);
     Array *array = expression->array;
     const Member *member = map_get_pointer(&lowering->members, array);
-    if (!member || member->kind != MEMBER_PARAM)
-        return array->scope == SCOPE_EACH
-                   ? expression
-                   : load_cell(lowering, neuron->hoister.owner, array, read_builtin(lowering, lowering->cursor.index));
-    Expression *index = read_builtin(lowering, lowering->model->builtins.id);
-    if (array->scope == SCOPE_EACH && lowering->model->has_batch)
-        index = build_add(builder, index,
-                          build_multiply(builder, read_builtin(lowering, lowering->model->builtins.instance),
-                                         build_int(builder, neuron->population->size)));
-    return build_load(builder, array, index);
-}
-
-Rewriter *new_sharing_rewriter(const Neuron *neuron) {
-    Builder *builder = neuron->lowering->builder;
-    return arena_copy(builder->arena, &(Sharer){new_rewriter(builder, load_shared), neuron}, sizeof(Sharer));
+    if (member && member->kind == MEMBER_PARAM)
+        return load_param(neuron, array);
+    return array->scope == SCOPE_EACH
+               ? expression
+               : load_cell(lowering, neuron->hoister.owner, array, read_builtin(lowering, lowering->cursor.index));
 }
 
 Block hoist_neuron_code(Neuron *neuron, CodeKind kind, Block code) {
-    return hoist_block(&neuron->hoister, kind, rewrite_block(new_sharing_rewriter(neuron), code));
+    Sharer sharer = {new_rewriter(neuron->lowering->builder, load_shared), neuron};
+    return hoist_block(&neuron->hoister, kind, rewrite_block(&sharer.rewriter, code));
 }
 
 void add_neuron_task(const Neuron *neuron, SnnKernel kernel, Block code) {
@@ -69,9 +71,12 @@ void add_neuron_task(const Neuron *neuron, SnnKernel kernel, Block code) {
 
 /* ---- State that the model does not name ---- */
 
-static Array *new_state(Neuron *neuron, const char *name, Type type) {
-    Array *array = new_cells(neuron->lowering, neuron->hoister.owner, name, type, SCOPE_EACH);
-    declare_state(neuron->lowering, array, neuron->population->name, name);
+/* The array may be NULL. */
+static Array *add_state(Neuron *neuron, Array *array) {
+    if (array) {
+        allocate_cells(neuron->lowering, neuron->hoister.owner, array);
+        declare_state(neuron->lowering, array, neuron->population->name, array->name);
+    }
     return array;
 }
 
@@ -81,23 +86,19 @@ static void ask_for_pending(void *state, const Statement *delivery) {
     const Member *member = delivery->destination->member;
     Input *input = input_of(lowering, member);
     if (!input->pending)
-        input->pending = new_state(neuron, arena_format(lowering->builder->arena, "%s pending", member->name),
-                                   lowering->model->real);
+        input->pending = add_state(neuron, new_array(lowering->builder, ARRAY_OWNED,
+                                                     arena_format(lowering->builder->arena, "%s pending", member->name),
+                                                     lowering->model->real, 0));
 }
 
 static void add_hidden_state(Neuron *neuron) {
     Lowering *lowering = neuron->lowering;
-    Builder *builder = lowering->builder;
     const Population *population = neuron->population;
     visit_statements(population->on_step, STATEMENT_DELIVER, ask_for_pending, neuron);
     for (size_t i = 0; i < population->events.count; i++)
         visit_statements(population->events.items[i]->body, STATEMENT_DELIVER, ask_for_pending, neuron);
-    if (population->refractory_steps) {
-        neuron->countdown = new_state(neuron, "held steps", TYPE_INT32);
-        neuron->is_held = build_variable(builder, new_placeholder(builder, "is_held", TYPE_BOOL, BINDING_STEP));
-    }
-    if (population->refractory_while)
-        neuron->is_blocked = new_state(neuron, "is blocked", TYPE_BOOL);
+    add_state(neuron, neuron->step->countdown);
+    add_state(neuron, neuron->step->is_blocked);
     for (size_t i = 0; i < population->members.count; i++) {
         const Member *member = population->members.items[i];
         if (member->arrived && is_used(&lowering->used_after_step, member->arrived))

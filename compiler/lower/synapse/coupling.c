@@ -2,7 +2,7 @@
  * pulls a var of the receiving neuron back, as g * (E - post.v) does, overshoots if the step is too long. A synapse's
  * strength is the most of the var's deviation that it can undo in one step; runtime/build/coupling.c judges their sums.
  */
-#include "compiler/integrate/jacobian.h"
+#include "compiler/discretize/integrate/jacobian.h"
 #include "compiler/ir/bounds.h"
 #include "compiler/lower/cells.h"
 #include "compiler/slice.h"

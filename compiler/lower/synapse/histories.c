@@ -15,9 +15,9 @@ History *history_of(Neuron *neuron, const Foreign *foreign) {
     map_put_pointer(&neuron->histories_by_value, key, history);
     const char *name = value->kind == EXPRESSION_OWN ? value->array->name : foreign->name;
     *history = (History){.name = name, .value = value, .rows = new_scalar(lowering, "past_rows", TYPE_INT)};
-    history->ring =
-        new_sized(lowering, arena_format(lowering->builder->arena, "past_%s", name), stored_type(lowering, value),
-                  build_scalar(lowering->builder, history->rows), neuron->element_count);
+    history->ring = new_sized(lowering, arena_format(lowering->builder->arena, "past_%s", name),
+                              stored_type(lowering->model, value), build_scalar(lowering->builder, history->rows),
+                              neuron->element_count);
     history->ring->sharing = (SnnSharing){SNN_BY_RANGE_OF_ROWS, .width = 1};
     declare_state(lowering, history->ring, neuron->population->name,
                   arena_format(lowering->builder->arena, "history %zu", neuron->histories.count));
@@ -176,7 +176,7 @@ static void tend_lists(Neuron *neuron, const Event *event, const EventPort *port
     append_assign(builder, block, cells[SNN_LIST_MARK], build_whole(builder, TYPE_WORD, 0));
     SnnReach reach = reach_of(lowering, neuron->hoister.owner, SCOPE_GLOBAL);
     add_split_task(&neuron->hoister, step_stage(lowering, neuron->population->phase, 1), reach, instances, emptying);
-    if (!is_timetabled(neuron->population, event))
+    if (!is_scheduled_event(neuron->population, event))
         return;
     block = open_list(lowering, port, &marking, 0, cells);
     append_assign(builder, block, cells[SNN_LIST_MARK], cells[SNN_LIST_LENGTH]);

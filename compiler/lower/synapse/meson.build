@@ -1,7 +1,6 @@
 snnc_sources += files(
   'coupling.c',
   'delays.c',
-  'equations.c',
   'gather.c',
   'histories.c',
   'needs.c',

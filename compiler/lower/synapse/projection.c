@@ -1,5 +1,5 @@
 /* Lowers a projection: lists and checks its synapses, and has the other files do the rest in order. */
-#include "compiler/lower/update/passes.h"
+#include "compiler/lower/update/update.h"
 
 #include <string.h>
 
@@ -9,6 +9,7 @@ void start_projection(Lowering *lowering, const Projection *projection) {
                    .builder = lowering->builder,
                    .builtins = &lowering->model->builtins,
                    .projection = projection,
+                   .step = &lowering->step->projections[projection->index],
                    .hoister = new_hoister(lowering, projection_owner(projection), MATERIALISE_NOTHING)};
 }
 
@@ -181,6 +182,8 @@ void place_projection(Synapses *synapses) {
         synapses->end_target = new_scalar(lowering, "end_target", TYPE_INT);
     }
     allocate_slots(synapses);
+    if (synapses->step->updated)
+        allocate_cells(lowering, synapses->hoister.owner, synapses->step->updated);
     if (synapses->layout == &BITMASK_LAYOUT)
         refuse_stored_values(synapses);
     for (size_t i = 0; i < projection->members.count; i++)
@@ -199,7 +202,6 @@ void lower_projection(Synapses *synapses) {
     check_asserts(synapses);
     lower_static_deliveries(synapses);
     if (!synapses->layout->is_static_table) {
-        plan_equations(synapses);
         measure_delays(synapses);
         lower_synapse_stages(synapses);
     } else if (!synapses->is_lowered_last && uses_of_synapses(synapses).foreigns.count > 0) {
@@ -249,14 +251,14 @@ static Array *copy_array(Arena *arena, const Array *array) {
 void lower_independent(Synapses *synapses) {
     Lowering *lowering = synapses->lowering;
     Plan *plan = lowering->plan;
-    size_t first_array = plan->arrays.count, mergings = lowering->mergings.count;
+    size_t first_array = plan->arrays.count, mergings = lowering->distinct_tasks;
     Arena scratch = {0};
     lowering->builder->arena = &scratch;
     synapses->hoister = new_hoister(lowering, synapses->hoister.owner, MATERIALISE_NOTHING);
     lower_projection(synapses);
     finish_projection(synapses);
     lowering->builder->arena = lowering->arena;
-    bool is_needed = lowering->mergings.count > mergings;
+    bool is_needed = lowering->distinct_tasks > mergings;
     for (size_t id = first_array; id < plan->arrays.count; id++)
         is_needed |= plan->arrays.items[id].array->values || plan->arrays.items[id].array->count;
     for (size_t id = first_array; !is_needed && id < plan->arrays.count; id++)

@@ -46,8 +46,8 @@ static void describe_shape(Sampler *sampler) {
 
 static void lazy_update(const Synapses *synapses, Block *block) {
     const MemberList *members = &synapses->projection->members;
-    append_block(synapses->builder, block, synapses->lazy_update);
-    for (size_t i = 0; synapses->updated && i < members->count; i++)
+    append_block(synapses->builder, block, synapses->step->lazy_update);
+    for (size_t i = 0; synapses->step->updated && i < members->count; i++)
         if (members->items[i]->derivative)
             append_nan_check(synapses->lowering, block, members->items[i],
                              build_own(synapses->builder, members->items[i]->state));

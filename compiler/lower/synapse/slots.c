@@ -18,8 +18,8 @@ void initialise_slot(Synapses *synapses, Block *block, const Uses *given) {
     if (synapses->created)
         append_assign(builder, &parts[SCOPE_SHARED], build_own(builder, synapses->created),
                       build_variable(builder, synapses->builtins->setting_step));
-    if (synapses->updated)
-        append_assign(builder, &parts[SCOPE_EACH], build_own(builder, synapses->updated),
+    if (synapses->step->updated)
+        append_assign(builder, &parts[SCOPE_EACH], build_own(builder, synapses->step->updated),
                       build_variable(builder, synapses->builtins->setting_step));
     View view = {.owner = hoister->owner, .stores = STORES_ALL};
     append_block(builder, block, with_cells(lowering, view, parts[SCOPE_SHARED]));
@@ -87,8 +87,8 @@ void hash_slots(Synapses *synapses) {
     Block *instance = for_instances(lowering, slot);
     for (size_t i = 0; i < arrays.count; i++)
         hash_cells(synapses, instance, arrays.items[i], total);
-    if (synapses->updated)
-        hash_cells(synapses, instance, synapses->updated, total);
+    if (synapses->step->updated)
+        hash_cells(synapses, instance, synapses->step->updated, total);
     append_call(builder, slot, "snn_add_to_count", false,
                 OPERANDS(build_address(builder, lowering->plan->hash), total));
     add_setup_task(&synapses->hoister, SNN_KERNEL_HASH, synapses->slot_count, code);

@@ -66,7 +66,7 @@ static bool lower_every_step(Synapses *synapses, int position) {
     Lowering *lowering = synapses->lowering;
     Builder *builder = synapses->builder;
     const Projection *projection = synapses->projection;
-    Block code = step_equations(synapses), task = {0};
+    Block code = synapses->step->equations, task = {0};
     append_block(builder, &code, projection->on_step);
     if (code.count == 0)
         return false;
@@ -95,7 +95,7 @@ static Expression *first_event(const Sending *sending, const Handler *handler, A
     Builder *builder = synapses->builder;
     Expression *mark = load_word(builder, events, list, build_int(builder, SNN_LIST_MARK));
     Expression *first = sending->is_opening ? mark : build_int(builder, 0), *all = build_int(builder, UINT32_MAX);
-    bool is_restarted = is_timetabled(slice_at(synapses->projection, handler->side)->population, handler->event);
+    bool is_restarted = is_scheduled_event(slice_at(synapses->projection, handler->side)->population, handler->event);
     Array *origins[] = {synapses->origin, handler->side == SIDE_PRE
                                               ? neuron_of(lowering, synapses->projection->post.population)->origin
                                               : NULL};
@@ -191,7 +191,7 @@ static Expression *spread_events(Sending *sending, const Handler *handler, Block
     if (sending->is_opening)
         block = append_if(builder, block, build_equal(builder, delay, build_int(builder, 0)));
     if (!sending->is_static)
-        append_block(builder, &code, synapses->lazy_update);
+        append_block(builder, &code, synapses->step->lazy_update);
     append_block(builder, &code, handler->body);
     Block body = lower_sending(sending, block, code);
     if (delays_differ && !teams.traversal.delay)
@@ -342,7 +342,7 @@ void lower_synapse_stages(Synapses *synapses) {
                 at_opening = sending;
         lower_handler(&sending, handler, step_stage(lowering, phase, position++));
         at_opening.is_opening = true;
-        if (is_timetabled(population, handler->event))
+        if (is_scheduled_event(population, handler->event))
             lower_handler(&at_opening, handler, initial_stage(lowering, opening++));
     }
 }

@@ -42,6 +42,7 @@ typedef struct Synapses {
     Builder *builder;
     const Builtins *builtins;
     const Projection *projection;
+    const ProjectionStep *step;
     Hoister hoister;
     const struct SynapseLayout *layout;
     bool is_updated, is_rewired, is_lowered_last;
@@ -61,11 +62,9 @@ typedef struct Synapses {
         Array *mask, *identities, *indexes; /* each only where the slot does not tell */
     } grid;
     DelayRange delays[2];
-    Array *origin;     /* global: the step of its last reset, or NULL if it has none */
-    Array *created;    /* the step at which each synapse was made, if it is rewired and `pause` needs that */
-    Array *updated;    /* the step up to which each synapse's equations are solved, if that is done only when needed */
-    Block lazy_update; /* solves them up to `step` */
-    Block size;        /* computes the scalars that depend on the synapses */
+    Array *origin;  /* global: the step of its last reset, or NULL if it has none */
+    Array *created; /* the step at which each synapse was made, if it is rewired and `pause` needs that */
+    Block size;     /* computes the scalars that depend on the synapses */
     LIST(struct Rewiring *) rewirings; /* of the updates that rewire it */
     GatheredList gathered;
 } Synapses;
@@ -195,13 +194,6 @@ bool has_after(const Statement *delivery);
 Expression *total_delay(const Synapses *synapses, const Statement *delivery);
 /* The element of the population that a delivery from the cursor reaches. */
 Expression *destination_element(const Synapses *synapses, const Statement *delivery);
-
-/* ---- synapse_equations.c ---- */
-
-/* Decides whether equations are solved at every step or only when they are needed. */
-void plan_equations(Synapses *synapses);
-/* The code that solves them for one step; empty in the second case. */
-Block step_equations(const Synapses *synapses);
 
 /* ---- synapse_step.c, synapse_recordings.c ---- */
 

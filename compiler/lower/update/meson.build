@@ -1,9 +1,7 @@
 snnc_sources += files(
-  'passes.c',
   'reduction.c',
   'reset.c',
   'rewiring.c',
   'rows.c',
-  'unfold.c',
   'update.c',
 )

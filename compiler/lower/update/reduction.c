@@ -3,7 +3,7 @@
  *
  * Where the terms are on several ranks, those take turns, and each goes on with the totals of the one before. Their
  * shares are in the order of the terms, so that changes no bit. */
-#include "compiler/lower/update/passes.h"
+#include "compiler/lower/update/update.h"
 
 #include <math.h>
 
@@ -19,10 +19,6 @@ typedef struct {
     bool is_ordered_reduction;
 } Reducer;
 
-static int64_t count_instances(const Lowering *lowering, const Reduced *reduced) {
-    return reduced->reduction.axis != AXIS_BATCH && reduced->dependence & ACROSS_INSTANCES ? lowering->model->batch : 1;
-}
-
 /* Of one instance, along the features or one end of a projection. */
 static int64_t count_results(const Reduction *reduction) {
     if (reduction->axis == AXIS_FEATURES)
@@ -30,18 +26,14 @@ static int64_t count_results(const Reduction *reduction) {
     return slice_at(reduction->owner.projection, reduction->axis == AXIS_INCOMING ? SIDE_POST : SIDE_PRE)->size;
 }
 
-Array *new_reduced_array(Lowering *lowering, const Reduced *reduced, Type type) {
+static void allocate_result(Lowering *lowering, const Reduced *reduced) {
     const Reduction *reduction = &reduced->reduction;
-    int64_t instances = count_instances(lowering, reduced);
-    StorageScope scope = instances > 1 ? SCOPE_EACH : SCOPE_SHARED;
-    if (reduction->axis == AXIS_GROUP || (reduction->axis == AXIS_BATCH && !(reduced->dependence & ACROSS_ELEMENTS)))
-        scope = SCOPE_GLOBAL;
-    if (reduction->axis == AXIS_GROUP || reduction->axis == AXIS_BATCH || reduction->kind == REDUCTION_CUMSUM)
-        return new_cells(lowering, reduction->owner, "reduced", type, scope);
-    Array *array =
-        new_sized(lowering, "reduced", type, build_int(lowering->builder, count_results(reduction)), instances);
-    array->scope = scope;
-    return array;
+    if (reduction->axis == AXIS_GROUP || reduction->axis == AXIS_BATCH || reduction->kind == REDUCTION_CUMSUM) {
+        allocate_cells(lowering, reduction->owner, reduced->result);
+        return;
+    }
+    reduced->result->kind = ARRAY_SIZED;
+    reduced->result->length = count_results(reduction) * reduced->instances;
 }
 
 /* ---- One thread's total ---- */
@@ -266,12 +258,9 @@ static void reduce_axis(Reducer *reducer) {
 
 void lower_reduction(Hoister *hoister, const Reduced *reduced) {
     Lowering *lowering = hoister->lowering;
-    Reducer reducer = {hoister,
-                       lowering,
-                       lowering->builder,
-                       reduced,
-                       reduced->reduction.owner,
-                       .instances = count_instances(lowering, reduced)};
+    Reducer reducer = {
+        hoister, lowering, lowering->builder, reduced, reduced->reduction.owner, .instances = reduced->instances};
+    allocate_result(lowering, reduced);
     if (reduced->reduction.axis == AXIS_GROUP)
         reduce_group(&reducer);
     else if (reduced->reduction.axis == AXIS_BATCH)

@@ -1,5 +1,5 @@
 /* Lowers `reset`: vars get their first values again, and a whole group forgets its past and what is on its way. */
-#include "compiler/lower/update/passes.h"
+#include "compiler/lower/update/update.h"
 
 /* What one reset does in one group, for each element and instance. */
 typedef struct {
@@ -91,8 +91,8 @@ static void reset_population(Resetter *resetter, Owner owner) {
     const Neuron *neuron = neuron_of(lowering, population);
     Clearing *clearing = clearing_of(resetter, owner);
     reset_vars(resetter, owner, population->members);
-    set_cell(builder, clearing, neuron->countdown, 0);
-    set_cell(builder, clearing, neuron->is_blocked, false);
+    set_cell(builder, clearing, neuron->step->countdown, 0);
+    set_cell(builder, clearing, neuron->step->is_blocked, false);
     for (size_t i = 0; i < population->events.count; i++) {
         const Event *event = population->events.items[i];
         clear_stamp(builder, clearing, event, event->last);

@@ -1,6 +1,6 @@
 /* Lowers rewiring. The body marks what it removes, and each row notes what it adds; runtime/build/rewiring.c then moves
  * the synapses, and a last kernel fills the slots of the new ones. */
-#include "compiler/lower/update/passes.h"
+#include "compiler/lower/update/update.h"
 
 /* What the rows of one update add. Each array but the first has a cell for each place of each row. */
 struct Rewiring {
@@ -28,13 +28,6 @@ static Expression *place_of_add(const Rewiring *rewiring, Expression *number) {
         number);
 }
 
-static void mark_removed(void *state, Block *block, const Statement *removal) {
-    const Rewiring *rewiring = state;
-    Builder *builder = rewiring->synapses->builder;
-    append_assign(builder, block, build_own(builder, rewiring->removed), build_bool(builder, true));
-    block->items[block->count - 1]->span = removal->span;
-}
-
 /* What a member was given at a place, in the cursor's instance. */
 static Expression *given_value(Rewiring *rewiring, const Array *member, Expression *place) {
     Lowering *lowering = rewiring->synapses->lowering;
@@ -47,25 +40,12 @@ static Expression *given_value(Rewiring *rewiring, const Array *member, Expressi
                                 read_builtin(lowering, lowering->cursor.instance)));
 }
 
-static void refuse_unset(const Rewiring *rewiring, const Statement *add, Expression *value, const Map *given) {
-    Lowering *lowering = rewiring->synapses->lowering;
-    Uses uses = uses_of_expression(lowering->builder->arena, value);
-    for (size_t i = 0; i < uses.cells.count; i++) {
-        const Array *cell = uses.cells.items[i];
-        if (cell->scope != SCOPE_GLOBAL && !map_get_pointer(given, cell)) {
-            report_error(lowering->diagnostics, add->span, "'%s' of the new synapse has no value yet", cell->name);
-            add_hint(lowering->diagnostics, "set it earlier in these braces");
-        }
-    }
-}
-
 /* The settings of an `add`, with the members that they give kept at its place. */
 static Block note_values(Rewiring *rewiring, const Statement *add) {
     Builder *builder = rewiring->synapses->builder;
     Replacer given = new_replacer(builder);
     for (size_t i = 0; i < add->body.count; i++) {
         const Statement *setting = add->body.items[i];
-        refuse_unset(rewiring, add, setting->operands[setting->operand_count - 1], &given.values);
         if (setting->kind == STATEMENT_ASSIGN && setting->operands[0]->kind == EXPRESSION_OWN)
             map_put_pointer(
                 &given.values, setting->operands[0]->array,
@@ -134,40 +114,11 @@ static Expression *ask_whether_connected(Rewriter *rewriter, Expression *express
     return build_or(builder, is_kept, is_added);
 }
 
-/* Only the vars of a new synapse, and the lets beside them, may differ between instances. */
-static bool has_instances(Dependences *dependences, Block block, bool is_in_add) {
-    for (size_t i = 0; i < block.count; i++) {
-        const Statement *statement = block.items[i];
-        bool may_differ =
-            is_in_add && (statement->kind != STATEMENT_ASSIGN || statement->operands[0]->kind != EXPRESSION_OWN ||
-                          statement->operands[0]->array->scope == SCOPE_EACH);
-        if ((!may_differ && dependence_of_control(dependences, statement) & ACROSS_INSTANCES) ||
-            has_instances(dependences, statement->body, is_in_add || statement->kind == STATEMENT_CONNECT) ||
-            has_instances(dependences, statement->otherwise, is_in_add))
-            return true;
-    }
-    return false;
-}
-
-static void refuse_instances(Lowering *lowering, const Update *update) {
-    Dependences dependences = new_dependences(lowering->builder->arena);
-    propagate_dependences(&dependences, update->row, 0);
-    if (lowering->model->has_batch && has_instances(&dependences, update->row, false))
-        report_error(lowering->diagnostics, update->span,
-                     "the instances share their synapses, but this row reads something that differs between them");
-}
-
 static SnnKernel lower_rows(Hoister *hoister, Rewiring *rewiring) {
     Lowering *lowering = hoister->lowering;
     Builder *builder = lowering->builder;
     Expression *row = element_number(lowering);
     Block task = {0}, call = {0};
-    refuse_instances(lowering, rewiring->update);
-    if (uses_of_block(builder->arena, rewiring->update->row).reductions.count > 0) {
-        report_error(lowering->diagnostics, rewiring->update->span, "a row cannot hold a reduction");
-        add_hint(lowering->diagnostics, "assign it to a global var first, and read that");
-        return 0;
-    }
     open_between_steps(lowering, &task);
     declare_time(lowering, &task, true);
     declare_instance(lowering, &task, build_int(builder, 0));
@@ -189,20 +140,20 @@ static SnnKernel lower_rows(Hoister *hoister, Rewiring *rewiring) {
     return kernel;
 }
 
-int32_t lower_rewiring(Hoister *hoister, const Update *update, Block *body) {
+int32_t lower_rewiring(Hoister *hoister, const UpdateStep *step) {
+    const Update *update = step->update;
     Lowering *lowering = hoister->lowering;
     Builder *builder = lowering->builder;
     Synapses *synapses = synapses_of(lowering, update->owner.projection);
     Rewiring *rewiring = ARENA_NEW(builder->arena, Rewiring);
     *rewiring = (Rewiring){.synapses = synapses, .update = update, .values.arena = builder->arena};
-    rewiring->removed = new_cells(lowering, update->owner, "remove()", TYPE_BOOL, SCOPE_SHARED);
+    rewiring->removed = step->removed;
     rewiring->room = new_scalar(lowering, "room", TYPE_INT);
     rewiring->wanted_room = new_scalar(lowering, "wanted_room", TYPE_INT);
     rewiring->first_identity = new_scalar(lowering, "first_identity", TYPE_INT);
     rewiring->counts = new_sized(lowering, "added", TYPE_INT, build_int(builder, synapses->projection->pre.size), 1);
     rewiring->targets = new_places(rewiring, "added_targets", TYPE_WORD, 1);
     rewiring->makers = new_places(rewiring, "makers", TYPE_INT, 1);
-    *body = replace_statements(builder, *body, STATEMENT_REMOVE, mark_removed, rewiring);
     SnnRewiringDescription description = {.list = (uint32_t)synapses->list.index,
                                           .row_kernel = lower_rows(hoister, rewiring)};
     description.birth_kernel = rewiring->kernel = new_kernel(lowering, "births", false);

@@ -1,9 +1,10 @@
-/* Lowers a pass that holds reductions over `features` which could not run ahead of it, as in a loop that normalises
+/* Lowers a sweep that holds reductions over `features` which could not run ahead of it, as in a loop that normalises
  * again and again. A thread takes a whole row: all elements that differ only in the last axis.
  *
  * What is the same along the row runs once. The rest runs in loops over the row, between which its variables wait in
  * private arrays. A reduction is one more such loop, so the branches and loops around it must be of the first kind. */
-#include "compiler/lower/update/passes.h"
+#include "compiler/ir/dependence.h"
+#include "compiler/lower/update/update.h"
 
 enum { LONGEST_ROW = 2048 }; /* a GPU sets memory aside for the private arrays of all threads that it could run */
 
@@ -151,7 +152,7 @@ static void add_statements(Row *row, Block *block, Block code) {
     row->loop = NULL;
 }
 
-/* ---- The pass ---- */
+/* ---- The sweep ---- */
 
 const Reduction *find_row_reduction(Arena *arena, Block code) {
     Uses uses = uses_of_block(arena, code);

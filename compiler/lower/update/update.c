@@ -1,5 +1,5 @@
-/* Lowers an update: its schedule, and a stage for each of its passes. */
-#include "compiler/lower/update/passes.h"
+/* Lowers an update: its schedule, and a stage for each of its sweeps. */
+#include "compiler/lower/update/update.h"
 
 #include <assert.h>
 
@@ -12,11 +12,11 @@ Block *open_update_stage(Lowering *lowering, Block *task) {
     return block;
 }
 
-static bool transposes_grid(const Lowering *lowering, const Pass *pass) {
-    Uses uses = uses_of_block(lowering->builder->arena, pass->body);
+static bool transposes_grid(const Lowering *lowering, const Sweep *sweep) {
+    Uses uses = uses_of_block(lowering->builder->arena, sweep->body);
     for (size_t i = 0; i < uses.foreigns.count; i++)
         if (uses.foreigns.items[i]->foreign->relation == RELATION_TRANSPOSED)
-            return is_stored_grid(synapses_of(lowering, pass->owner.projection)->layout);
+            return is_stored_grid(synapses_of(lowering, sweep->owner.projection)->layout);
     return false;
 }
 
@@ -38,39 +38,39 @@ static Block *open_tiled(Lowering *lowering, Owner owner, Block *block, int64_t 
     return open_pair_in_grid(synapses_of(lowering, owner.projection), block, build_variable(builder, row), column);
 }
 
-static Block lower_pass(Hoister *hoister, const Pass *pass) {
+static Block lower_sweep(Hoister *hoister, const Sweep *sweep) {
     Lowering *lowering = hoister->lowering;
-    bool stores_shared = pass->scope == SCOPE_EACH && !lowering->model->has_batch;
-    View view = {.owner = pass->owner, .stores = 1 << pass->scope | stores_shared << SCOPE_SHARED};
-    return hoist_block(hoister, CODE_STEP, with_cells(lowering, view, pass->body));
+    bool stores_shared = sweep->scope == SCOPE_EACH && !lowering->model->has_batch;
+    View view = {.owner = sweep->owner, .stores = 1 << sweep->scope | stores_shared << SCOPE_SHARED};
+    return hoist_block(hoister, CODE_STEP, with_cells(lowering, view, sweep->body));
 }
 
-static void add_pass(Hoister *hoister, SnnKernel kernel, const Pass *pass) {
+static void add_sweep(Hoister *hoister, SnnKernel kernel, const Sweep *sweep) {
     Lowering *lowering = hoister->lowering;
-    int64_t instances = pass->scope == SCOPE_SHARED ? 1 : lowering->model->batch;
+    int64_t instances = sweep->scope == SCOPE_SHARED ? 1 : lowering->model->batch;
     Builder *builder = lowering->builder;
     Expression *threads = build_int(builder, instances);
     Block task = {0}, *block = open_update_stage(lowering, &task);
-    if (pass->scope == SCOPE_GLOBAL) {
-        open_group(lowering, pass->owner, block);
-        append_verbatim(builder, block, lower_pass(hoister, pass));
-    } else if (find_row_reduction(builder->arena, pass->body)) {
-        if (reach_of(lowering, pass->owner, pass->scope) != SNN_REACH_ALL)
-            refuse_split(lowering, find_row_reduction(builder->arena, pass->body)->span,
+    if (sweep->scope == SCOPE_GLOBAL) {
+        open_group(lowering, sweep->owner, block);
+        append_verbatim(builder, block, lower_sweep(hoister, sweep));
+    } else if (find_row_reduction(builder->arena, sweep->body)) {
+        if (reach_of(lowering, sweep->owner, sweep->scope) != SNN_REACH_ALL)
+            refuse_split(lowering, find_row_reduction(builder->arena, sweep->body)->span,
                          "a reduction over features that needs what its own branch or loop computes");
         Expression *row;
-        block = open_row(hoister, pass->owner, block, instances, &threads, &row);
-        append_row(lowering, pass->owner, block, row, lower_pass(hoister, pass));
-    } else if (transposes_grid(lowering, pass)) {
-        block = open_tiled(lowering, pass->owner, block, instances, &threads);
-        append_verbatim(builder, block, lower_pass(hoister, pass));
+        block = open_row(hoister, sweep->owner, block, instances, &threads, &row);
+        append_row(lowering, sweep->owner, block, row, lower_sweep(hoister, sweep));
+    } else if (transposes_grid(lowering, sweep)) {
+        block = open_tiled(lowering, sweep->owner, block, instances, &threads);
+        append_verbatim(builder, block, lower_sweep(hoister, sweep));
     } else {
-        threads = count_elements_times(lowering, pass->owner, instances);
-        block = open_element(lowering, pass->owner, block,
-                             split_element(lowering, block, count_elements(lowering, pass->owner), instances));
-        append_verbatim(builder, block, lower_pass(hoister, pass));
+        threads = count_elements_times(lowering, sweep->owner, instances);
+        block = open_element(lowering, sweep->owner, block,
+                             split_element(lowering, block, count_elements(lowering, sweep->owner), instances));
+        append_verbatim(builder, block, lower_sweep(hoister, sweep));
     }
-    add_split_task(hoister, kernel, reach_of(lowering, pass->owner, pass->scope), threads, task);
+    add_split_task(hoister, kernel, reach_of(lowering, sweep->owner, sweep->scope), threads, task);
 }
 
 /* ---- The groups that an update reaches ---- */
@@ -102,11 +102,11 @@ static void lazy_update(Lowering *lowering, OwnerList owners) {
     SnnKernel kernel = 0;
     for (size_t i = 0; i < owners.count; i++) {
         Synapses *synapses = owners.items[i].projection ? synapses_of(lowering, owners.items[i].projection) : NULL;
-        if (!synapses || !synapses->updated)
+        if (!synapses || !synapses->step->updated)
             continue;
         kernel = kernel ? kernel : new_update_stage(lowering);
-        add_pass(&synapses->hoister, kernel,
-                 &(Pass){.owner = owners.items[i], .scope = SCOPE_EACH, .body = synapses->lazy_update});
+        add_sweep(&synapses->hoister, kernel,
+                  &(Sweep){.owner = owners.items[i], .scope = SCOPE_EACH, .body = synapses->step->lazy_update});
     }
 }
 
@@ -183,7 +183,8 @@ static bool restarts(const Lowering *lowering, const Update *update) {
     return false;
 }
 
-void lower_update(Lowering *lowering, const Update *update) {
+void lower_update(Lowering *lowering, const UpdateStep *step) {
+    const Update *update = step->update;
     Arena *arena = lowering->builder->arena;
     Uses uses = uses_of_block(arena, update->body);
     add_block_uses(&uses, update->row);
@@ -194,15 +195,15 @@ void lower_update(Lowering *lowering, const Update *update) {
     schedule_update(&hoister, update, &description);
     check_foreigns(lowering, update, &uses);
     lazy_update(lowering, owners);
-    Block body = update->body;
+    for (size_t i = 0; i < step->temporaries.count; i++)
+        allocate_cells(lowering, step->temporaries.items[i].owner, step->temporaries.items[i].array);
     if (update->rewires)
-        description.rewiring = lower_rewiring(&hoister, update, &body);
-    PassList passes = split_into_passes(lowering, update, unfold_around_reductions(lowering, body));
-    for (size_t i = 0; i < passes.count && !has_errors(lowering->diagnostics); i++) {
-        if (passes.items[i].reduced)
-            lower_reduction(&hoister, passes.items[i].reduced);
+        description.rewiring = lower_rewiring(&hoister, step);
+    for (size_t i = 0; i < step->sweeps.count && !has_errors(lowering->diagnostics); i++) {
+        if (step->sweeps.items[i].reduced)
+            lower_reduction(&hoister, step->sweeps.items[i].reduced);
         else
-            add_pass(&hoister, new_update_stage(lowering), &passes.items[i]);
+            add_sweep(&hoister, new_update_stage(lowering), &step->sweeps.items[i]);
     }
     refresh_neurons(lowering, owners, &uses);
     if (update->resets.count > 0)

@@ -1,0 +1,116 @@
+/* Gives each equation of a system without a stated method the cheapest method that is accurate for it. */
+#include "compiler/discretize/integrate/system.h"
+#include "compiler/ir/uses.h"
+
+static bool can_stay_exact(const System *system, const Equation *equation) {
+    for (size_t j = 0; j < system->count; j++) {
+        const Expression *slope = slope_of(equation->form, j);
+        if (slope && (!is_fixed_at(slope, BINDING_ELEMENT) || system->equations[j].method != METHOD_EXACT))
+            return false;
+    }
+    return equation->form->is_linear;
+}
+
+/* Starts from all equations and drops those that do not qualify, until all that are left do. */
+void choose_exact_part(System *system) {
+    for (size_t i = 0; i < system->count; i++)
+        system->equations[i].method = METHOD_EXACT;
+    for (bool has_changed = true; has_changed;) {
+        has_changed = false;
+        for (size_t i = 0; i < system->count; i++) {
+            Equation *equation = &system->equations[i];
+            if (equation->method == METHOD_EXACT && !can_stay_exact(system, equation)) {
+                equation->method = METHOD_DEFAULT;
+                has_changed = true;
+            }
+        }
+    }
+}
+
+static void find_reads(const System *system, Equation *equation) {
+    Arena *arena = system->builder->arena;
+    Uses uses = uses_of_expression(arena, equation->derivative);
+    for (size_t j = 0; j < system->count; j++)
+        if (is_used(&uses, system->equations[j].member->state))
+            LIST_PUSH(arena, &equation->reads, j);
+}
+
+static void copy_with_inputs(System *system, Equation *equation) {
+    for (size_t k = 0; k < equation->reads.count; k++) {
+        Equation *input = &system->equations[equation->reads.items[k]];
+        if (input->method == METHOD_EXACT && !input->is_copied) {
+            input->is_copied = true;
+            copy_with_inputs(system, input);
+        }
+    }
+}
+
+static Linearizer linearize_exact_variables(const System *system) {
+    Array **unknowns = ARENA_ARRAY(system->builder->arena, Array *, system->count);
+    size_t count = 0;
+    for (size_t i = 0; i < system->count; i++)
+        if (system->equations[i].method == METHOD_EXACT)
+            unknowns[count++] = system->equations[i].member->state;
+    return new_linearizer(system->builder, count, unknowns);
+}
+
+static bool is_linear_in_itself(const System *system, const Equation *equation) {
+    Linearizer linearizer = new_linearizer(system->builder, 1, &equation->member->state);
+    return linear_form(&linearizer, equation->derivative)->is_linear;
+}
+
+/* A parabola cannot follow a variable that decays within a small part of the step. A time constant that is not known
+ * yet counts as that of a fast synapse, 0.1 ms. */
+static bool reads_fast_variable(const System *system, const Equation *equation) {
+    for (size_t k = 0; k < equation->reads.count; k++) {
+        const Equation *input = &system->equations[equation->reads.items[k]];
+        const Expression *slope =
+            input->method == METHOD_EXACT ? slope_of(input->form, equation->reads.items[k]) : NULL;
+        if (slope && (is_literal(slope) ? slope->literal.real : -10) * system->model->dt < -1.5)
+            return true;
+    }
+    return false;
+}
+
+/* The mean of an exact variable is enough only for an equation that is linear in it. */
+static void find_rosenbrock_part(System *system) {
+    Linearizer exact = linearize_exact_variables(system);
+    for (size_t i = 0; i < system->count; i++) {
+        Equation *equation = &system->equations[i];
+        if (equation->method == METHOD_EXACT)
+            continue;
+        bool takes_means = linear_form(&exact, equation->derivative)->is_linear;
+        if (!takes_means)
+            copy_with_inputs(system, equation);
+        if (!takes_means || !is_linear_in_itself(system, equation))
+            equation->method = METHOD_ROSENBROCK;
+        for (size_t k = 0; k < equation->reads.count; k++) {
+            Equation *input = &system->equations[equation->reads.items[k]];
+            if (input->method == METHOD_EXACT)
+                input->needs_mean = true;
+            else if (input != equation)
+                input->method = equation->method = METHOD_ROSENBROCK;
+        }
+    }
+}
+
+static bool has_constant_coefficients(const System *system, const Equation *equation) {
+    for (size_t k = 0; k < equation->reads.count; k++)
+        if (&system->equations[equation->reads.items[k]] != equation)
+            return false;
+    return at_stage_time(system, equation->derivative, build_real(system->builder, 1)) == equation->derivative;
+}
+
+void choose_methods(System *system) {
+    choose_exact_part(system);
+    for (size_t i = 0; i < system->count; i++)
+        find_reads(system, &system->equations[i]);
+    find_rosenbrock_part(system);
+    for (size_t i = 0; i < system->count; i++) {
+        Equation *equation = &system->equations[i];
+        if (equation->method == METHOD_ROSENBROCK && reads_fast_variable(system, equation))
+            copy_with_inputs(system, equation);
+        if (equation->method == METHOD_DEFAULT)
+            equation->method = has_constant_coefficients(system, equation) ? METHOD_EXPONENTIAL_EULER : METHOD_MAGNUS;
+    }
+}

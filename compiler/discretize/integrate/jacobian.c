@@ -1,0 +1,118 @@
+#include "compiler/discretize/integrate/jacobian.h"
+
+/* ---- Partial derivatives ---- */
+
+static Expression *choose_part(Builder *builder, Expression *condition, Expression *chosen, Expression *otherwise) {
+    Expression *zero = build_real(builder, 0);
+    return chosen || otherwise ? build_select(builder, condition, chosen ? chosen : zero, otherwise ? otherwise : zero)
+                               : NULL;
+}
+
+/* (exp(x) - exprel(x)) / x, which loses its digits near 0. */
+static Expression *slope_of_exprel(Builder *builder, Expression *x, Expression *value) {
+    Expression *away =
+        build_add(builder, value, build_divide(builder, build_subtract(builder, build_real(builder, 1), value), x));
+    Expression *is_near = build_less(builder, build_unary(builder, OPERATION_ABS, x), build_real(builder, 0.01));
+    return build_select(builder, is_near, build_real(builder, 0.5), away);
+}
+
+/* The derivative of a function by its first operand. */
+static Expression *slope_of_function(Builder *builder, Expression *value) {
+    Expression *x = value->operands[0], *one = build_real(builder, 1);
+    switch ((int)value->operation) {
+    case OPERATION_ABS: return build_unary(builder, OPERATION_SIGN, x);
+    case OPERATION_POW: return build_divide(builder, build_multiply(builder, value, value->operands[1]), x);
+    case OPERATION_EXP: return value;
+    case OPERATION_EXPM1: return build_add(builder, value, one);
+    case OPERATION_EXPREL: return slope_of_exprel(builder, x, value);
+    case OPERATION_LOG: return build_divide(builder, one, x);
+    case OPERATION_SQRT: return build_divide(builder, build_real(builder, 0.5), value);
+    case OPERATION_SIN: return build_unary(builder, OPERATION_COS, x);
+    case OPERATION_COS: return build_unary(builder, OPERATION_NEGATE, build_unary(builder, OPERATION_SIN, x));
+    case OPERATION_SINH: return build_unary(builder, OPERATION_COSH, x);
+    case OPERATION_COSH: return build_unary(builder, OPERATION_SINH, x);
+    case OPERATION_TANH: return build_subtract(builder, one, build_multiply(builder, value, value));
+    default: return NULL;
+    }
+}
+
+static Expression *differentiate_operation(Differentiator *differentiator, Expression *value) {
+    Builder *builder = differentiator->builder;
+    Expression *const *operands = value->operands;
+    Expression *a = operands[0], *b = operands[value->operand_count > 1], *da = differentiate(differentiator, a),
+               *db = differentiate(differentiator, b);
+    switch ((int)value->operation) {
+    case OPERATION_ADD: return add_parts(builder, da, db);
+    case OPERATION_SUBTRACT: return subtract_parts(builder, da, db);
+    case OPERATION_NEGATE: return subtract_parts(builder, NULL, da);
+    case OPERATION_MULTIPLY: return add_parts(builder, multiply_parts(builder, da, b), multiply_parts(builder, a, db));
+    case OPERATION_DIVIDE: {
+        Expression *dividend = subtract_parts(builder, da, multiply_parts(builder, value, db));
+        return dividend ? build_divide(builder, dividend, b) : NULL;
+    }
+    case OPERATION_MIN: return choose_part(builder, build_less(builder, a, b), da, db);
+    case OPERATION_MAX: return choose_part(builder, build_less(builder, b, a), da, db);
+    case OPERATION_SELECT: return choose_part(builder, a, db, differentiate(differentiator, operands[2]));
+    default: return da ? multiply_parts(builder, slope_of_function(builder, value), da) : NULL;
+    }
+}
+
+Expression *differentiate(Differentiator *differentiator, Expression *expression) {
+    if (expression->kind == EXPRESSION_OWN && expression->array == differentiator->unknown)
+        return build_real(differentiator->builder, 1);
+    if (expression->kind != EXPRESSION_OPERATION || !is_real(expression->type) || expression->binding < BINDING_STEP)
+        return NULL;
+    Expression **partial = map_get_pointer(&differentiator->partials, expression);
+    if (!partial) {
+        partial = ARENA_NEW(differentiator->builder->arena, Expression *);
+        *partial = differentiate_operation(differentiator, expression);
+        map_put_pointer(&differentiator->partials, expression, (void *)partial);
+    }
+    return *partial;
+}
+
+/* ---- Linear systems ---- */
+
+static Expression **entry(Matrix matrix, size_t row, size_t column) {
+    return &matrix.entries[row * matrix.size + column];
+}
+
+size_t count_elimination(Arena *arena, Matrix matrix, size_t limit) {
+    size_t n = matrix.size, count = 0;
+    matrix.entries = arena_copy(arena, (void *)matrix.entries, n * n * sizeof(Expression *));
+    for (size_t k = 0; k < n && count <= limit; k++) {
+        for (size_t i = k + 1; i < n; i++) {
+            for (size_t j = k; *entry(matrix, i, k) && j < n; j++) {
+                count += *entry(matrix, k, j) != NULL;
+                if (*entry(matrix, k, j))
+                    *entry(matrix, i, j) = *entry(matrix, k, j);
+            }
+            count += *entry(matrix, k, i) != NULL;
+        }
+    }
+    return count;
+}
+
+void factorize(Builder *builder, Matrix matrix) {
+    for (size_t k = 0; k < matrix.size; k++) {
+        *entry(matrix, k, k) = build_divide(builder, build_real(builder, 1), *entry(matrix, k, k));
+        for (size_t i = k + 1; i < matrix.size; i++) {
+            Expression *factor = *entry(matrix, i, k) =
+                multiply_parts(builder, *entry(matrix, i, k), *entry(matrix, k, k));
+            for (size_t j = k + 1; factor && j < matrix.size; j++)
+                *entry(matrix, i, j) = subtract_parts(builder, *entry(matrix, i, j),
+                                                      multiply_parts(builder, factor, *entry(matrix, k, j)));
+        }
+    }
+}
+
+void solve_factored(Builder *builder, Matrix factors, Expression **vector) {
+    for (size_t i = 0; i < factors.size; i++)
+        for (size_t j = 0; j < i; j++)
+            vector[i] = subtract_parts(builder, vector[i], multiply_parts(builder, *entry(factors, i, j), vector[j]));
+    for (size_t i = factors.size; i-- > 0;) {
+        for (size_t j = i + 1; j < factors.size; j++)
+            vector[i] = subtract_parts(builder, vector[i], multiply_parts(builder, *entry(factors, i, j), vector[j]));
+        vector[i] = build_multiply(builder, vector[i], *entry(factors, i, i));
+    }
+}

@@ -1,0 +1,17 @@
+snnc_sources += files(
+  'choice.c',
+  'compensate.c',
+  'coupled.c',
+  'divisions.c',
+  'exact.c',
+  'explicit.c',
+  'integrate.c',
+  'jacobian.c',
+  'linear.c',
+  'noise.c',
+  'rosenbrock.c',
+  'slowness.c',
+  'stage_time.c',
+  'substeps.c',
+  'tighten.c',
+)

@@ -1,0 +1,219 @@
+/* One attempt at a sub-step by ROS34PW2 of Rang and Angermann (2005): linearly implicit, L-stable, and of order three
+ * whatever stands for the Jacobian J. In the form of Hairer and Wanner, stage i solves
+ *
+ *     (I - gamma h J) u_i = gamma h f(x + sum of a_ij u_j) + sum of c_ij u_j
+ *
+ * The change is the last stage's argument plus its u. A solution of order two gives the error. */
+#include "compiler/discretize/integrate/rosenbrock.h"
+
+#include <math.h>
+
+enum { STAGES = 4 };
+
+static const double GAMMA = 0.435866521508459;
+static const double TIMES[STAGES] = {0, 0.871733043016918, 0.7315799577888524, 1};
+static const double A[STAGES][STAGES] = {{0},
+                                         {2},
+                                         {1.4192173174557652, -0.25923221167296978},
+                                         {4.1847604823191613, -0.28519201735549599, 2.2942803602790423}};
+static const double C[STAGES][STAGES] = {{0},
+                                         {-2},
+                                         {-1.823996994774514, 0.1243056525667201},
+                                         {-2.7756761163024688, -2.9619836625547888, 1.2509798950560602}};
+static const double ERROR_WEIGHTS[STAGES] = {0.2777499476582923, -1.4032398951759995, 1.772630127667551, 0.5};
+
+/* The error of order two, which is several times the true one, may be the sum of:
+ * - a part of the change, which keeps a postsynaptic potential accurate however small it is;
+ * - a part of the value or, in what makes the spike, a large part of an excursion: what the change exceeds a small part
+ *   of the value by. A spike's timing is far more accurate than its shape;
+ * - a part of the derivative's terms, so that their rounding calls for no sub-steps at an equilibrium near 0. */
+static const double OF_CHANGE = 0.02, OF_VALUE = 1e-5, OF_EXCURSION = 0.05, SMALL_CHANGE = 0.01, OF_TERMS = 2e-6;
+static const double OF_CHANGE_WITHOUT_SPIKE = 0.005, SMALLEST_TOLERANCE = 1e-30;
+
+typedef struct {
+    const Coupled *coupled;
+    Block *block;
+    Expression *start, *length;
+    Expression **bases;  /* the variables at the start of the sub-step */
+    Expression **steps;  /* gamma h, or 0 while the equation is held */
+    Matrix factors;      /* of I - gamma h J */
+    Expression **decays; /* gamma h times the diagonal of J, where that is negative */
+    Expression **solutions[STAGES];
+} Stages;
+
+static Expression **new_vector(const Coupled *coupled) {
+    return ARENA_ARRAY(coupled->system->builder->arena, Expression *, coupled->equations.count);
+}
+
+static Expression *combine(const Stages *stages, const double *weights, size_t i) {
+    Builder *builder = stages->coupled->system->builder;
+    Expression *sum = NULL;
+    for (int stage = 0; stage < STAGES && stages->solutions[stage]; stage++)
+        if (weights[stage] != 0)
+            sum = add_parts(builder, sum, scaled(builder, stages->solutions[stage][i], weights[stage]));
+    return sum;
+}
+
+static Replacer variables_at(const Stages *stages, int stage) {
+    const Coupled *coupled = stages->coupled;
+    Builder *builder = coupled->system->builder;
+    Replacer replacer = new_replacer(builder);
+    map_put_pointer(&replacer.values, coupled->fraction,
+                    stage == 0 ? stages->start
+                               : build_add(builder, stages->start, scaled(builder, stages->length, TIMES[stage])));
+    for (size_t i = 0; i < coupled->equations.count; i++)
+        map_put_pointer(&replacer.values, coupled->equations.items[i]->member->state,
+                        add_parts(builder, stages->bases[i], combine(stages, A[stage], i)));
+    return replacer;
+}
+
+/* A slope overflows where its function does not, as that of a steep sigmoid does. */
+static Expression *finite_or_zero(Builder *builder, Expression *value) {
+    Expression *is_finite =
+        build_less(builder, build_unary(builder, OPERATION_ABS, value), build_real(builder, INFINITY));
+    return build_select(builder, is_finite, value, build_real(builder, 0));
+}
+
+/* Growth is left to the explicit part, so that a pivot cannot vanish through its own variable. */
+static void factor_matrix(Stages *stages, Replacer *start) {
+    const Coupled *coupled = stages->coupled;
+    System *system = coupled->system;
+    Builder *builder = system->builder;
+    size_t n = coupled->equations.count;
+    Matrix matrix = stages->factors = (Matrix){n, ARENA_ARRAY(builder->arena, Expression *, n * n)};
+    for (size_t k = 0; k < n * n; k++) {
+        Expression *slope = coupled->jacobian.entries[k];
+        if (slope) {
+            if (!is_fixed_at(slope, BINDING_ELEMENT))
+                slope = keep(system, stages->block, "slope", rewrite(&start->rewriter, slope));
+            slope = finite_or_zero(builder, slope);
+            slope = k / n == k % n ? build_min(builder, slope, build_real(builder, 0)) : slope;
+            slope = build_multiply(builder, slope, stages->steps[k / n]);
+        }
+        if (k / n == k % n)
+            stages->decays[k / n] = slope;
+        matrix.entries[k] = subtract_parts(builder, k / n == k % n ? build_real(builder, 1) : NULL, slope);
+    }
+    factorize(builder, matrix);
+    for (size_t k = 0; k < n * n; k++)
+        if (matrix.entries[k] && !is_fixed_at(matrix.entries[k], BINDING_ELEMENT))
+            matrix.entries[k] = keep(system, stages->block, "factor", matrix.entries[k]);
+}
+
+/* A later stage is a trial, and may leave a table that the solution stays in. It then gets 0, and shows an error. */
+static Expression *drop_checks(Rewriter *rewriter, Expression *expression) {
+    if (!expression->may_fail || is_fixed_at(expression, BINDING_ELEMENT))
+        return expression;
+    expression = rewrite_operands(rewriter, expression);
+    if (expression->kind != EXPRESSION_CHECK)
+        return expression;
+    return build_select(rewriter->builder, expression->operands[CHECK_CONDITION], expression->operands[CHECK_VALUE],
+                        build_convert(rewriter->builder, expression->type, build_int(rewriter->builder, 0)));
+}
+
+/* Gives gamma h f. */
+static Expression **take_stage(Stages *stages, int stage, Replacer *variables) {
+    const Coupled *coupled = stages->coupled;
+    System *system = coupled->system;
+    Builder *builder = system->builder;
+    Expression **pushes = new_vector(coupled), **solution = new_vector(coupled);
+    size_t n = coupled->equations.count;
+    Expression **tightened = new_vector(coupled);
+    Rewriter unchecked = new_rewriter(builder, drop_checks);
+    for (size_t i = 0; i < n; i++) {
+        Expression *derivative = stage == 0 ? coupled->derivatives[i] : rewrite(&unchecked, coupled->derivatives[i]);
+        pushes[i] = build_multiply(builder, rewrite(&variables->rewriter, derivative), stages->steps[i]);
+        tightened[i] = rewrite(&system->tightener, pushes[i]);
+    }
+    gather_divisions(builder, stages->block, tightened, n);
+    for (size_t i = 0; i < n; i++) {
+        pushes[i] = keep(system, stages->block, "push", pushes[i]);
+        solution[i] = add_parts(builder, pushes[i], combine(stages, C[stage], i));
+    }
+    if (stage == 0)
+        factor_matrix(stages, variables);
+    solve_factored(builder, stages->factors, solution);
+    for (size_t i = 0; i < n; i++)
+        solution[i] = keep(system, stages->block, "stage", solution[i]);
+    stages->solutions[stage] = solution;
+    return pushes;
+}
+
+static Expression *size_of(Builder *builder, Expression *value) { return build_unary(builder, OPERATION_ABS, value); }
+
+/* The embedded solution misses the error of a stiff variable whose Jacobian changes within the sub-step. The first two
+ * stages cancel unless it does. */
+static Expression *error_of(const Stages *stages, size_t i) {
+    Builder *builder = stages->coupled->system->builder;
+    Expression *error = size_of(builder, combine(stages, ERROR_WEIGHTS, i));
+    if (!stages->decays[i])
+        return error;
+    Expression *stiffness =
+        build_multiply(builder, stages->decays[i], stages->factors.entries[i * stages->factors.size + i]);
+    Expression *defect = build_add(builder, stages->solutions[0][i], stages->solutions[1][i]);
+    return build_max(builder, error, size_of(builder, build_multiply(builder, defect, stiffness)));
+}
+
+/* A variable that turns within the sub-step changes little, so the first stage measures its motion too. Stages that
+ * diverge give a vast change with an error of about a seventh of it, so no more than twice that stage is an excursion.
+ */
+static Expression *tolerance_of(const Stages *stages, size_t i, Expression *change, Expression *terms) {
+    Builder *builder = stages->coupled->system->builder;
+    Expression *predicted = scaled(builder, size_of(builder, stages->solutions[0][i]), 1 / GAMMA),
+               *motion = build_max(builder, size_of(builder, change), predicted);
+    Expression *pivot = size_of(builder, stages->factors.entries[i * stages->factors.size + i]);
+    Expression *rounding = build_multiply(builder, terms, build_multiply(builder, stages->steps[i], pivot));
+    bool spikes = stages->coupled->equations.items[i]->follows_spike;
+    Expression *sum = build_add(builder, build_real(builder, SMALLEST_TOLERANCE),
+                                scaled(builder, motion, spikes ? OF_CHANGE : OF_CHANGE_WITHOUT_SPIKE));
+    Expression *value = size_of(builder, stages->bases[i]), *slack = scaled(builder, value, OF_VALUE);
+    Expression *excursion = build_subtract(builder, build_min(builder, motion, scaled(builder, predicted, 2)),
+                                           scaled(builder, value, SMALL_CHANGE));
+    sum = build_add(builder, sum, spikes ? build_max(builder, slack, scaled(builder, excursion, OF_EXCURSION)) : slack);
+    return build_add(builder, sum, scaled(builder, rounding, OF_TERMS / GAMMA));
+}
+
+static Stages start_stages(const Coupled *coupled, Block *block, Expression *start, Expression *length,
+                           Expression *const *progress) {
+    System *system = coupled->system;
+    Builder *builder = system->builder;
+    Stages stages = {
+        coupled, block, start, length, new_vector(coupled), new_vector(coupled), .decays = new_vector(coupled)};
+    Expression *step = scaled(builder, length, GAMMA * system->model->dt);
+    for (size_t i = 0; i < coupled->equations.count; i++) {
+        const Equation *equation = coupled->equations.items[i];
+        stages.bases[i] = add_parts(builder, equation->value, progress ? progress[i] : NULL);
+        stages.steps[i] = unless_held(system, equation, step);
+    }
+    return stages;
+}
+
+Attempt attempt_substep(const Coupled *coupled, Block *block, Expression *start, Expression *length,
+                        Expression *const *progress) {
+    System *system = coupled->system;
+    Builder *builder = system->builder;
+    Stages stages = start_stages(coupled, block, start, length, progress);
+    Replacer first = variables_at(&stages, 0);
+    Expression **pushes = take_stage(&stages, 0, &first), **terms = new_vector(coupled);
+    for (size_t i = 0; i < coupled->equations.count; i++)
+        terms[i] = keep(system, block, "terms", rewrite(&first.rewriter, coupled->magnitudes[i]));
+    for (int stage = 1; stage < STAGES; stage++) {
+        Replacer variables = variables_at(&stages, stage);
+        take_stage(&stages, stage, &variables);
+    }
+    Attempt attempt = {new_vector(coupled), new_vector(coupled), new_vector(coupled), new_vector(coupled),
+                       build_bool(builder, true)};
+    for (size_t i = 0; i < coupled->equations.count; i++) {
+        Expression *change = build_add(builder, combine(&stages, A[STAGES - 1], i), stages.solutions[STAGES - 1][i]);
+        attempt.changes[i] = keep(system, block, "change", change);
+        attempt.safe_changes[i] =
+            build_divide(builder, pushes[i], subtract_parts(builder, build_real(builder, GAMMA), stages.decays[i]));
+        attempt.errors[i] = keep(system, block, "error", error_of(&stages, i));
+        attempt.tolerances[i] =
+            keep(system, block, "tolerance", tolerance_of(&stages, i, attempt.changes[i], terms[i]));
+        attempt.is_accurate =
+            build_and(builder, attempt.is_accurate, build_less(builder, attempt.errors[i], attempt.tolerances[i]));
+    }
+    attempt.is_accurate = append_temporary(builder, block, "is_accurate", attempt.is_accurate);
+    return attempt;
+}

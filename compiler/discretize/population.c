@@ -1,0 +1,226 @@
+/* Writes one step of a neuron, stage by stage as the language defines it. */
+#include "compiler/discretize/discretize.h"
+#include "compiler/discretize/integrate/compensate.h"
+
+typedef struct {
+    const Discretizer *discretizer;
+    Builder *builder;
+    const Builtins *builtins;
+    const Population *population;
+    PopulationStep step;
+} Stepper;
+
+static Expression *has_steps_to_hold(Builder *builder, const PopulationStep *step) {
+    return build_less(builder, build_whole(builder, TYPE_INT32, 0), build_own(builder, step->countdown));
+}
+
+Expression *build_is_refractory(Builder *builder, const PopulationStep *step) {
+    Expression *is_held = step->countdown ? has_steps_to_hold(builder, step) : build_bool(builder, false);
+    return step->is_blocked ? build_or(builder, is_held, build_own(builder, step->is_blocked)) : is_held;
+}
+
+static void begin_step(Stepper *stepper) {
+    Builder *builder = stepper->builder;
+    PopulationStep *step = &stepper->step;
+    Expression *number = build_variable(builder, stepper->builtins->step);
+    append_declare(builder, &step->begin, stepper->builtins->time,
+                   build_time(builder, stepper->discretizer->step, number));
+    if (stepper->population->refractory_steps) {
+        step->countdown = new_array(builder, ARRAY_OWNED, "held steps", TYPE_INT32, 0);
+        step->is_held = append_temporary(builder, &step->begin, "is_held", has_steps_to_hold(builder, step));
+    }
+    if (stepper->population->refractory_while)
+        step->is_blocked = new_array(builder, ARRAY_OWNED, "is blocked", TYPE_BOOL, 0);
+    append_declare(builder, &step->begin, stepper->builtins->is_refractory, build_is_refractory(builder, step));
+}
+
+/* ---- What is due arrives ---- */
+
+Expression *unless_dropped(Builder *builder, const PopulationStep *step, const Member *member, Expression *amount) {
+    return member->is_held && step->is_held ? build_select(builder, step->is_held, build_real(builder, 0), amount)
+                                            : amount;
+}
+
+Expression *after_arrival(Builder *builder, Block *block, Block *stores, const Member *member, Expression *amount) {
+    Expression *sum = build_add(builder, build_own(builder, member->state), amount);
+    return member->residual ? add_with_residual(builder, block, stores, member, amount, sum) : sum;
+}
+
+static void add_receive(Stepper *stepper, const Member *member) {
+    Builder *builder = stepper->builder;
+    Receive receive = {.member = member};
+    Expression *amount = build_real(builder, 0);
+    if (map_get_pointer(&stepper->discretizer->destinations, member)) {
+        receive.amount = new_placeholder(builder, "received", TYPE_DOUBLE, BINDING_STEP);
+        amount = unless_dropped(builder, &stepper->step, member, build_variable(builder, receive.amount));
+    }
+    if (member->arrived)
+        append_declare(builder, &receive.code, member->arrived, amount);
+    else if (receive.amount)
+        append_assign(builder, &receive.code, build_own(builder, member->state),
+                      after_arrival(builder, &receive.code, &receive.code, member, amount));
+    if (receive.code.count > 0)
+        LIST_PUSH(builder->arena, &stepper->step.receives, receive);
+}
+
+/* ---- Equations and `on step` ---- */
+
+/* An input that nothing delivers to is just its outputs, which leaves more of an equation made of params. */
+static MemberList simplify_equations(Stepper *stepper) {
+    Replacer replacer = new_replacer(stepper->builder);
+    MemberList members = stepper->population->members;
+    for (size_t i = 0; i < members.count; i++)
+        if (members.items[i]->arrived && !map_get_pointer(&stepper->discretizer->destinations, members.items[i]))
+            map_put_pointer(&replacer.values, members.items[i]->arrived, build_real(stepper->builder, 0));
+    return hide_written_params(&replacer, members, &stepper->step.params);
+}
+
+/* Trace blocks go first, as they may read the neuron's vars, and it never reads theirs. */
+static void advance_equations(Stepper *stepper, Block *block) {
+    const Discretizer *discretizer = stepper->discretizer;
+    const Population *population = stepper->population;
+    Dynamics own = {.noun = "population",
+                    .name = population->name,
+                    .span = population->span,
+                    .members = simplify_equations(stepper),
+                    .method = population->method,
+                    .method_span = population->method_span,
+                    .is_held = stepper->step.is_held,
+                    .thresholds = list_thresholds(discretizer, population)};
+    for (size_t i = 0; i < population->members.count; i++) {
+        const TraceBlock *trace_block = population->members.items[i]->trace_block;
+        if (!trace_block || trace_block->members.items[0] != population->members.items[i])
+            continue;
+        Dynamics dynamics = {.noun = "projection",
+                             .name = trace_block->projection->name,
+                             .span = trace_block->projection->span,
+                             .members = own.members,
+                             .trace_block = trace_block,
+                             .method = trace_block->method,
+                             .method_span = trace_block->method_span,
+                             .is_held = own.is_held};
+        integrate(stepper->builder, discretizer->model, &dynamics, block, discretizer->diagnostics);
+    }
+    stepper->step.integrators = integrate(stepper->builder, discretizer->model, &own, block, discretizer->diagnostics);
+}
+
+static void update_blocking(const Stepper *stepper, Block *block, Expression *was_blocked) {
+    Builder *builder = stepper->builder;
+    append_assign(builder, block, build_own(builder, stepper->step.is_blocked),
+                  build_and(builder, was_blocked, stepper->population->refractory_while));
+}
+
+static void move_time_on(const Stepper *stepper, Block *block) {
+    Builder *builder = stepper->builder;
+    const PopulationStep *step = &stepper->step;
+    Expression *number = build_variable(builder, stepper->builtins->step);
+    append_assign(builder, block, number, build_add(builder, number, build_int(builder, 1)));
+    append_assign(builder, block, build_variable(builder, stepper->builtins->time),
+                  build_time(builder, stepper->discretizer->step, number));
+    if (step->countdown) {
+        Expression *countdown = build_own(builder, step->countdown);
+        append_assign(builder, block, countdown,
+                      build_subtract(builder, countdown, build_convert(builder, TYPE_INT32, step->is_held)));
+    }
+    if (step->is_blocked)
+        update_blocking(stepper, block, build_own(builder, step->is_blocked));
+}
+
+static Block advance(Stepper *stepper) {
+    Block block = {0};
+    advance_equations(stepper, &block);
+    comment_from(&block, 0, "Equations.");
+    size_t start = block.count;
+    for (size_t i = 0; i < stepper->population->on_step.count; i++)
+        append_copy(stepper->builder, &block, stepper->population->on_step.items[i],
+                    stepper->population->on_step.items[i]->operands);
+    comment_from(&block, start, "On step.");
+    start = block.count;
+    move_time_on(stepper, &block);
+    comment_from(&block, start, "Events, at the end of the step.");
+    return block;
+}
+
+/* ---- Events ---- */
+
+bool is_scheduled_event(const Population *population, const Event *event) {
+    for (size_t i = 0; event->condition->kind == EXPRESSION_VARIABLE && i < population->spike_schedules.count; i++)
+        if (event->condition->variable == population->spike_schedules.items[i]->is_due)
+            return true;
+    return false;
+}
+
+static Expression *test_event(const Stepper *stepper, const Event *event, Block *block, bool is_initial) {
+    Builder *builder = stepper->builder;
+    const PopulationStep *step = &stepper->step;
+    Expression *condition = event->condition;
+    if (is_initial)
+        condition = build_and(builder, build_variable(builder, step->is_at_reset), condition);
+    if (event->is_spike && step->is_blocked)
+        condition = build_and(builder, build_not(builder, build_own(builder, step->is_blocked)), condition);
+    if (event->is_spike && step->countdown)
+        condition = build_and(builder, build_not(builder, step->is_held), condition);
+    Expression *has_happened =
+        append_temporary(builder, block, arena_format(builder->arena, "has_%s", event->name), condition);
+    if (event->is_spike && !is_initial)
+        append_assign(builder, block, has_happened,
+                      build_or(builder, build_variable(builder, step->is_injected), has_happened));
+    return has_happened;
+}
+
+static void note_event_time(const Stepper *stepper, Emit emit, Block *block) {
+    Builder *builder = stepper->builder;
+    const Event *event = emit.event;
+    if (!event->last)
+        return;
+    Block *body = append_if(builder, block, emit.has_happened);
+    if (event->previous)
+        append_assign(builder, body, build_own(builder, event->previous), build_own(builder, event->last));
+    append_assign(builder, body, build_own(builder, event->last), build_variable(builder, stepper->builtins->step));
+}
+
+static void handle_event(const Stepper *stepper, Emit emit, Block *block) {
+    Builder *builder = stepper->builder;
+    Block body = {0};
+    append_block(builder, &body, emit.event->body);
+    if (emit.event->is_spike && stepper->step.countdown)
+        append_assign(builder, &body, build_own(builder, stepper->step.countdown),
+                      build_convert(builder, TYPE_INT32, stepper->population->refractory_steps));
+    if (emit.event->is_spike && stepper->step.is_blocked)
+        update_blocking(stepper, &body, build_bool(builder, true));
+    if (body.count > 0)
+        *append_if(builder, block, emit.has_happened) = body;
+}
+
+static Events discretize_events(const Stepper *stepper, bool is_initial) {
+    const Population *population = stepper->population;
+    Events events = {0};
+    for (size_t i = 0; i < population->events.count; i++) {
+        const Event *event = population->events.items[i];
+        if (!is_initial || is_scheduled_event(population, event))
+            LIST_PUSH(stepper->builder->arena, &events.emits,
+                      (Emit){event, test_event(stepper, event, &events.code, is_initial)});
+    }
+    for (size_t i = 0; i < events.emits.count; i++)
+        note_event_time(stepper, events.emits.items[i], &events.code);
+    for (size_t i = 0; i < events.emits.count; i++)
+        handle_event(stepper, events.emits.items[i], &events.code);
+    return events;
+}
+
+PopulationStep discretize_population(const Discretizer *discretizer, const Population *population) {
+    Builder *builder = discretizer->builder;
+    Stepper stepper = {discretizer,
+                       builder,
+                       &discretizer->model->builtins,
+                       population,
+                       {.is_injected = new_placeholder(builder, "is_injected", TYPE_BOOL, BINDING_STEP),
+                        .is_at_reset = new_placeholder(builder, "is_at_reset", TYPE_BOOL, BINDING_STEP)}};
+    begin_step(&stepper);
+    for (size_t i = 0; i < population->members.count; i++)
+        add_receive(&stepper, population->members.items[i]);
+    stepper.step.advance = advance(&stepper);
+    stepper.step.events = discretize_events(&stepper, false);
+    stepper.step.initial_events = discretize_events(&stepper, true);
+    return stepper.step;
+}

@@ -1,0 +1,213 @@
+/* Lowers the step IR of a neuron: connects its receives and emits to buffers, and checks what it has assigned. */
+#include "compiler/lower/neuron/neuron.h"
+
+Expression *steps_since_reset(const Neuron *neuron) {
+    Builder *builder = neuron->lowering->builder;
+    Expression *step = read_builtin(neuron->lowering, neuron->lowering->model->builtins.step);
+    return neuron->origin ? build_subtract(builder, step, build_own(builder, neuron->origin)) : step;
+}
+
+void open_step(const Neuron *neuron, Block *block, Expression *step) {
+    Lowering *lowering = neuron->lowering;
+    Builder *builder = lowering->builder;
+    open_neuron(neuron, block);
+    append_declare(builder, block, lowering->model->builtins.step, step);
+    append_block(builder, block, neuron->step->begin);
+}
+
+void open_beginning(const Neuron *neuron, Block *block) {
+    Builder *builder = neuron->lowering->builder;
+    open_step(neuron, block, end_stamp(neuron->lowering));
+    for (size_t i = 0; i < neuron->population->members.count; i++)
+        if (neuron->population->members.items[i]->arrived)
+            append_declare(builder, block, neuron->population->members.items[i]->arrived, build_real(builder, 0));
+}
+
+/* ---- Receives ---- */
+
+static Expression *read_exact_sum(const Neuron *neuron, const Input *input, Block *block, bool is_taken) {
+    Lowering *lowering = neuron->lowering;
+    Builder *builder = lowering->builder;
+    Expression *number = sum_number(neuron, input, read_builtin(lowering, lowering->model->builtins.running_step),
+                                    element_number(lowering));
+    Expression *first =
+        append_temporary(builder, block, "sum_cell", build_multiply(builder, number, build_int(builder, 2)));
+    Expression *words[] = {build_load(builder, input->sums, first),
+                           build_load(builder, input->sums, build_add(builder, first, build_int(builder, 1)))};
+    Expression *sum = append_temporary(builder, block, "exact_sum", build_real(builder, 0));
+    append_assign(builder, block, sum, build_call(builder, TYPE_DOUBLE, "snn_exact_sum", 2, words));
+    for (int word = 0; is_taken && word < 2; word++)
+        append_assign(
+            builder,
+            append_if(builder, block, build_call(builder, TYPE_BOOL, "snn_needs_clearing", OPERANDS(words[word]))),
+            words[word], build_int(builder, 0));
+    return sum;
+}
+
+static Expression *read_gathered(const Neuron *neuron, const Gathered *gathered) {
+    Builder *builder = neuron->lowering->builder;
+    Expression *element = element_number(neuron->lowering), *sum = NULL;
+    for (int64_t part = 0; part < gathered->parts; part++) {
+        Expression *cell = gathered_cell(builder, gathered, element, build_int(builder, part));
+        sum = sum ? build_add(builder, sum, cell) : cell;
+    }
+    return sum;
+}
+
+Expression *arriving_amount(const Neuron *neuron, const Member *member, Block *block, bool is_taken) {
+    Builder *builder = neuron->lowering->builder;
+    const Input *input = input_of(neuron->lowering, member);
+    Expression *amount = input->pending ? build_own(builder, input->pending) : NULL;
+    if (input->has_channel) {
+        Expression shape = {.kind = EXPRESSION_ARRIVAL,
+                            .type = TYPE_DOUBLE,
+                            .binding = BINDING_STEP,
+                            .arrival = {input->channel, is_taken}};
+        Expression *sum =
+            append_temporary(builder, block, arena_format(builder->arena, "sum_%s", member->name),
+                             build_expression(builder, shape, OPERANDS(build_scalar(builder, input->unit))));
+        amount = amount ? build_add(builder, sum, amount) : sum;
+    }
+    if (input->sums) {
+        Expression *sum = read_exact_sum(neuron, input, block, is_taken);
+        amount = amount ? build_add(builder, sum, amount) : sum;
+    }
+    for (size_t i = 0; i < input->gathered.count; i++) {
+        Expression *sum = read_gathered(neuron, input->gathered.items[i]);
+        amount = append_temporary(builder, block, "gathered", amount ? build_add(builder, sum, amount) : sum);
+    }
+    return amount;
+}
+
+static void receive(const Neuron *neuron, const Receive *receive, Replacer *definitions, Block *block) {
+    Builder *builder = neuron->lowering->builder;
+    const Member *member = receive->member;
+    const Input *input = input_of(neuron->lowering, member);
+    if (receive->amount)
+        map_put_pointer(&definitions->values, receive->amount, arriving_amount(neuron, member, block, true));
+    append_block(builder, block, rewrite_block(&definitions->rewriter, receive->code));
+    if (input->kept)
+        append_assign(builder, block, build_own(builder, input->kept), build_variable(builder, member->arrived));
+    if (input->pending)
+        append_assign(builder, block, build_own(builder, input->pending), build_real(builder, 0));
+}
+
+/* ---- The body of the step ---- */
+
+static void add_to_pending(void *state, Block *block, const Statement *delivery) {
+    Lowering *lowering = state;
+    Builder *builder = lowering->builder;
+    Expression *pending = build_own(builder, input_of(lowering, delivery->destination->member)->pending);
+    append_assign(builder, block, pending, build_add(builder, pending, delivery->operands[0]));
+}
+
+static Expression *is_at_reset(const Neuron *neuron) {
+    return build_equal(neuron->lowering->builder, steps_since_reset(neuron), build_int(neuron->lowering->builder, 0));
+}
+
+/* What the placeholders of the step IR stand for. */
+static Replacer define_placeholders(const Neuron *neuron) {
+    Builder *builder = neuron->lowering->builder;
+    const PopulationStep *step = neuron->step;
+    Replacer definitions = new_replacer(builder);
+    for (size_t i = 0; i < step->params.count; i++)
+        map_put_pointer(&definitions.values, step->params.items[i].placeholder,
+                        load_param(neuron, step->params.items[i].cell));
+    map_put_pointer(&definitions.values, step->is_at_reset, is_at_reset(neuron));
+    if (neuron->injections) {
+        Expression *number = read_builtin(neuron->lowering, neuron->lowering->model->builtins.running_step);
+        map_put_pointer(&definitions.values, step->is_injected,
+                        build_call(builder, TYPE_BOOL, "snn_is_injected",
+                                   OPERANDS(build_own(builder, neuron->injections), number)));
+    }
+    return definitions;
+}
+
+static void append_step_code(const Neuron *neuron, Replacer *definitions, Block *block, Block code) {
+    Builder *builder = neuron->lowering->builder;
+    code = rewrite_block(&definitions->rewriter, code);
+    append_block(builder, block,
+                 replace_statements(builder, code, STATEMENT_DELIVER, add_to_pending, neuron->lowering));
+}
+
+static void emit_event(const Neuron *neuron, const Event *event, Expression *has_happened, Block *block) {
+    Builder *builder = neuron->lowering->builder;
+    const EventPort *port = port_of(neuron->lowering, event);
+    Expression *operands[] = {
+        has_happened, build_whole(builder, TYPE_WORD, port->first_source), build_whole(builder, TYPE_WORD, port->uses),
+        build_whole(builder, TYPE_WORD, port->counter), port->events ? build_address(builder, port->events) : NULL};
+    if (event->is_spike || port->uses || port->events)
+        append_statement(builder, block, STATEMENT_EMIT, port->events ? EMIT_LISTS + 1 : EMIT_LISTS, operands);
+}
+
+static void lower_events(const Neuron *neuron, Replacer *definitions, Block *block, const Events *events) {
+    append_block(neuron->lowering->builder, block, neuron->lookups);
+    append_step_code(neuron, definitions, block, events->code);
+    for (size_t i = 0; i < events->emits.count; i++)
+        emit_event(neuron, events->emits.items[i].event, events->emits.items[i].has_happened, block);
+}
+
+/* ---- After the step ---- */
+
+/* Tiny values become zero, so that no backend crawls through subnormals. */
+static void close_step(const Neuron *neuron, Block *block) {
+    Lowering *lowering = neuron->lowering;
+    Builder *builder = lowering->builder;
+    Block step = *block;
+    Uses uses = uses_of_block(builder->arena, step);
+    for (size_t i = 0; i < neuron->population->members.count; i++) {
+        const Member *member = neuron->population->members.items[i];
+        Array *pending = input_of(lowering, member)->pending;
+        if (pending) {
+            Expression *size = build_unary(builder, OPERATION_ABS, build_own(builder, pending));
+            append_requirement(lowering, block, build_less(builder, size, build_real(builder, INFINITY)),
+                               new_site(lowering, member->span,
+                                        "the sum of what is delivered to '%s' is NaN or out of range", member->name),
+                               NULL);
+        }
+        if (member->state && is_real(member->state->type) && is_assigned(&uses, member->state)) {
+            Expression *cell = build_own(builder, member->state);
+            append_nan_check(lowering, block, member, cell);
+            append_assign(builder, block, cell, build_unary(builder, OPERATION_FLUSH, cell));
+        }
+    }
+    comment_from(block, step.count, "Flush tiny values, and look for NaN.");
+}
+
+/* Synapses see a spike's refractoriness at once, as recordings and updates do. */
+static void write_histories(const Neuron *neuron, Block *block) {
+    Lowering *lowering = neuron->lowering;
+    append_assign(lowering->builder, block, read_builtin(lowering, lowering->model->builtins.is_refractory),
+                  build_is_refractory(lowering->builder, neuron->step));
+    append_history_writes(neuron, block, end_stamp(lowering));
+}
+
+Block lower_step(Neuron *neuron) {
+    Lowering *lowering = neuron->lowering;
+    const PopulationStep *step = neuron->step;
+    Replacer definitions = define_placeholders(neuron);
+    Block block = {0};
+    open_step(neuron, &block, read_builtin(lowering, lowering->model->builtins.running_step));
+    size_t start = block.count;
+    for (size_t i = 0; i < step->receives.count; i++)
+        receive(neuron, &step->receives.items[i], &definitions, &block);
+    comment_from(&block, start, "What is due arrives.");
+    append_step_code(neuron, &definitions, &block, step->advance);
+    lower_events(neuron, &definitions, &block, &step->events);
+    close_step(neuron, &block);
+    if (neuron->histories.count > 0)
+        write_histories(neuron, &block);
+    return block;
+}
+
+Block lower_start(Neuron *neuron) {
+    Builder *builder = neuron->lowering->builder;
+    Block block = {0};
+    open_beginning(neuron, &block);
+    Replacer definitions = define_placeholders(neuron);
+    lower_events(neuron, &definitions, &block, &neuron->step->initial_events);
+    close_step(neuron, &block);
+    if (neuron->histories.count > 0)
+        write_histories(neuron, append_if(builder, &block, is_at_reset(neuron)));
+    return block;
+}

@@ -1,0 +1,58 @@
+/* The passes in their order. */
+#include "compiler/pipeline.h"
+
+#include "compiler/discretize/integrate/compensate.h"
+#include "compiler/lower/lower.h"
+#include "compiler/optimize/optimize.h"
+#include "compiler/schedule/schedule.h"
+
+const char *const pass_names[] = {"elaborate", "compensate", "discretize", "lower",
+                                  "flatten",   "merge",      "schedule",   NULL};
+
+typedef struct {
+    Merger merger;
+    Inspection *inspection;
+} Optimizer;
+
+/* Only the first task of a merged group keeps its flat code, so memory follows the number of distinct models. */
+static bool optimize_task(void *state, SnnKernel kernel, const Task *task) {
+    Optimizer *optimizer = state;
+    Plan *plan = optimizer->merger.plan;
+    Arena scratch = {0};
+    inspect_task(optimizer->inspection, "lower", plan, kernel, task, false);
+    Task flat = flatten_task(plan, &scratch, task);
+    inspect_task(optimizer->inspection, "flatten", plan, kernel, &flat, true);
+    bool is_kept = merge_task(&optimizer->merger, &scratch, kernel, &flat);
+    if (is_kept)
+        arena_adopt(plan->arena, &scratch);
+    arena_free(&scratch);
+    return is_kept;
+}
+
+Plan *compile_program(Arena *arena, const Program *program, Inspection *inspection, Diagnostics *diagnostics,
+                      bool *is_usage_error) {
+    Builder builder = {.arena = arena};
+    Model *model = elaborate(&builder, program, diagnostics, is_usage_error);
+    if (!model)
+        return NULL;
+    inspect_model(inspection, "elaborate", model);
+    add_residuals(&builder, model); /* the last pass that writes the model */
+    inspect_model(inspection, "compensate", model);
+
+    const Step *step = discretize(&builder, model, diagnostics);
+    if (has_errors(diagnostics))
+        return NULL;
+    inspect_step(inspection, "discretize", step);
+
+    Plan *plan = new_plan(&builder, step);
+    Optimizer optimizer = {{plan, .by_signature.arena = arena}, inspection};
+    lower_model(&builder, plan, (TaskSink){optimize_task, &optimizer}, diagnostics);
+    if (has_errors(diagnostics))
+        return NULL;
+    finish_merging(&optimizer.merger, &builder);
+    inspect_kernels(inspection, "merge", plan);
+
+    plan->schedule = schedule_kernels(arena, plan);
+    inspect_schedule(inspection, "schedule", plan);
+    return plan;
+}
