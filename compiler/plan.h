@@ -22,7 +22,7 @@ typedef struct Plan {
     LIST(SnnProjectionDescription) projections;
     LIST(SnnVarDescription) vars;
     LIST(SnnChannelDescription) channels;
-    LIST(SnnSenderDescription) senders;
+    LIST(SnnDeliverySiteDescription) delivery_sites;
     LIST(SnnCouplingDescription) couplings;
     LIST(SnnListDescription) lists;
     LIST(SnnRecordingDescription) recordings;

@@ -85,7 +85,7 @@ static void list_projection(Lowering *lowering, const Synapses *synapses) {
         save(&lister, SNN_SAVED_VALUES, "gathered", gathered->destination->member->name, gathered->sums);
     }
     save(&lister, SNN_SAVED_STEPS, is_packed(synapses) ? "solved" : "solved-grid", NULL, synapses->step->updated);
-    save(&lister, SNN_SAVED_BIRTHS, "born", NULL, synapses->created);
+    save(&lister, SNN_SAVED_CREATIONS, "born", NULL, synapses->created);
     save(&lister, SNN_SAVED_STEPS, "reset", NULL, synapses->origin);
 }
 

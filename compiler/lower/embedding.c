@@ -44,15 +44,16 @@ static Expression *describe_formulas(Synapses *synapses) {
         SnnVarDescription var = describe_array(lowering, synapses->hoister.owner, formula->name, SCOPE_SHARED);
         var.unit = formula->unit;
         var.type = public_type(is_real(value->type) ? lowering->model->real : value->type);
-        var.formula = (uint32_t)i + 1;
+        var.computed_param = (uint32_t)i + 1;
         var.is_param = true;
         LIST_PUSH(lowering->arena, &lowering->plan->vars, var);
-        Expression *number = build_effect(builder, TYPE_INT, "snn_chosen_formula", false,
+        Expression *number = build_effect(builder, TYPE_INT, "snn_chosen_param", false,
                                           OPERANDS(build_address(builder, lowering->plan->inspection)));
         Expression *bits = is_real(value->type)
                                ? build_effect(builder, TYPE_INT, "snn_bits_f64", false, OPERANDS(value))
                                : build_convert(builder, TYPE_INT, value);
-        chosen = build_select(builder, build_equal(builder, number, build_int(builder, var.formula)), bits, chosen);
+        chosen =
+            build_select(builder, build_equal(builder, number, build_int(builder, var.computed_param)), bits, chosen);
     }
     return chosen;
 }
@@ -74,7 +75,7 @@ static void add_inspection(Synapses *synapses, SnnProjectionDescription *descrip
     Generator generator = generate_synapses(synapses, body);
     Array *inspected = new_scalar(lowering, "inspected", TYPE_INT);
     description->inspected = array_id(lowering, inspected);
-    description->pieces = array_id(lowering, synapses->pieces);
+    description->work_items = array_id(lowering, synapses->pieces);
     add_setup_task(&synapses->hoister, SNN_KERNEL_INSPECT, build_scalar(builder, inspected), generator.code);
 }
 
@@ -98,7 +99,7 @@ static void add_lazy_update(Synapses *synapses) {
     Block *block = for_instances(lowering, open_slot(synapses, &task, element_number(lowering)));
     View view = {.owner = synapses->hoister.owner, .stores = 1 << SCOPE_EACH};
     append_hoisted(&synapses->hoister, CODE_STEP, block, with_cells(lowering, view, synapses->step->lazy_update));
-    add_setup_task(&synapses->hoister, SNN_KERNEL_CATCH_UP, synapses->slot_count, task);
+    add_setup_task(&synapses->hoister, SNN_KERNEL_LAZY_UPDATE, synapses->slot_count, task);
 }
 
 void embed_projection(Synapses *synapses) {

@@ -130,7 +130,7 @@ void describe_targets(const Synapses *synapses, SnnProjectionDescription *descri
                    &(SnnTargetsDescription){.first = array_id(synapses->lowering, synapses->first_target),
                                             .end = array_id(synapses->lowering, synapses->end_target),
                                             .list = synapses->layout->is_listed ? synapses->list.index : -1,
-                                            .is_cut = synapses->is_partitioned,
+                                            .is_partitioned = synapses->is_partitioned,
                                             .range_count = (uint32_t)runs.count / 2,
                                             .ranges = runs.items},
                    sizeof(SnnTargetsDescription));

@@ -182,7 +182,7 @@ static SnnModelDescription describe_model(Arena *arena, const Plan *plan) {
         TABLE(projection, plan->projections),
         TABLE(var, plan->vars),
         TABLE(channel, plan->channels),
-        TABLE(sender, plan->senders),
+        TABLE(delivery_site, plan->delivery_sites),
         TABLE(coupling, plan->couplings),
         TABLE(list, plan->lists),
         TABLE(recording, plan->recordings),

@@ -10,30 +10,30 @@
 
 /* The kernels that every model has, as X(enumerator, name), in the order in which they first run. */
 #define SNN_KERNELS(X)                                                                                                 \
-    X(DERIVE, derive)         /* what a group computes from params and data */                                         \
-    X(PRESET, preset)         /* the params of neurons that updates write, and global vars */                          \
-    X(INITIALISE, initialise) /* each neuron's vars, and what it computes once */                                      \
-    X(LIST, list)             /* synapses whose order matters, for the host to sort */                                 \
-    X(TIMETABLE, timetable)   /* likewise */                                                                           \
-    X(CHECK, check)           /* what depends on the number of a projection's synapses */                              \
-    X(MEASURE, measure)       /* the range of delays */                                                                \
-    X(SIZE, size)             /* the lengths of arrays, and of kernels, that depend on those */                        \
-    X(POPULATE, populate)     /* each stored synapse's vars, and the past of neurons */                                \
-    X(ARRANGE, arrange)       /* the rows of stored synapses, and the keys of their other orderings */                 \
-    X(COUPLING, coupling)     /* how strongly `on step` deliveries pull on their neurons */                            \
-    X(COUNT, count)           /* the entries of the static table */                                                    \
+    X(DERIVE, derive)                 /* what a group computes from params and data */                                 \
+    X(PRESET, preset)                 /* the params of neurons that updates write, and global vars */                  \
+    X(INITIALISE, initialise)         /* each neuron's vars, and what it computes once */                              \
+    X(LIST, list)                     /* synapses whose order matters, for the host to sort */                         \
+    X(SPIKE_SCHEDULE, spike_schedule) /* the spikes of spike schedules, for the host to sort */                        \
+    X(CHECK, check)                   /* what depends on the number of a projection's synapses */                      \
+    X(MEASURE, measure)               /* the range of delays */                                                        \
+    X(SIZE, size)                     /* the lengths of arrays, and of kernels, that depend on those */                \
+    X(POPULATE, populate)             /* each stored synapse's vars, and the past of neurons */                        \
+    X(ARRANGE, arrange)               /* the rows of stored synapses, and the keys of their other orderings */         \
+    X(COUPLING, coupling)             /* how strongly `on step` deliveries pull on their neurons */                    \
+    X(COUNT, count)                   /* the entries of the static table */                                            \
     X(FILL, fill)                                                                                                      \
-    X(SURVEY, survey_terms) /* terms made of params that are not in the static table */                                \
-    X(EXPORT, export)       /* recorded values of synapses that never change */                                        \
-    X(START, start)         /* events at time 0 */                                                                     \
-    X(ADVANCE, advance)     /* the steps of one epoch, for the neurons of the first phase */                           \
-    X(SAMPLE, sample)       /* recordings `at end` */                                                                  \
-    X(RESUME, resume)       /* what elements compute once, from what a checkpoint has restored */                      \
-    X(HASH, hash)           /* the state of stored synapses */                                                         \
-    X(REFRESH, refresh)     /* what elements have computed once, after a param or data has changed */                  \
-    X(RECHECK, recheck)     /* likewise, the checks of the check kernel */                                             \
-    X(CATCH_UP, catch_up)   /* equations of synapses that are solved only when needed */                               \
-    X(INSPECT, inspect)     /* the synapses of one projection */
+    X(SURVEY, survey_terms)     /* contributions made of params that are not in the static table */                    \
+    X(EXPORT, export)           /* recorded values of synapses that never change */                                    \
+    X(START, start)             /* events at time 0 */                                                                 \
+    X(ADVANCE, advance)         /* the steps of one epoch, for the neurons of the first phase */                       \
+    X(SAMPLE, sample)           /* recordings `at end` */                                                              \
+    X(RESUME, resume)           /* what elements compute once, from what a checkpoint has restored */                  \
+    X(HASH, hash)               /* the state of stored synapses */                                                     \
+    X(REFRESH, refresh)         /* what elements have computed once, after a param or data has changed */              \
+    X(RECHECK, recheck)         /* the checks of the check kernel, after such a change */                              \
+    X(LAZY_UPDATE, lazy_update) /* equations of synapses that are solved only when needed */                           \
+    X(INSPECT, inspect)         /* the synapses of one projection */
 
 enum {
 #define X(enumerator, name) SNN_KERNEL_##enumerator,
@@ -45,7 +45,7 @@ enum {
 /* A model's own kernels, for phases, synapses and updates, come after those. */
 typedef uint32_t SnnKernel;
 
-/* These are compiled only where SNN_LIBRARY is defined. Elsewhere they have no groups. */
+/* The last four common kernels are compiled only where SNN_LIBRARY is defined. Elsewhere they have no groups. */
 static inline bool snn_is_for_library(SnnKernel kernel) {
     return kernel >= SNN_KERNEL_REFRESH && kernel < SNN_COMMON_KERNELS;
 }
@@ -71,7 +71,7 @@ typedef enum {
     SNN_SAVED_VALUES,
     SNN_SAVED_RESIDUALS, /* of slow vars; 0 where a checkpoint of an earlier release lacks them */
     SNN_SAVED_STEPS,     /* at which something last happened, or -1 */
-    SNN_SAVED_BIRTHS,    /* steps too; 0 where a checkpoint of an earlier release lacks them */
+    SNN_SAVED_CREATIONS, /* steps, of synapses; 0 where a checkpoint of an earlier release lacks them */
     SNN_SAVED_COUNTDOWN, /* steps that are left */
     /* Rings, whose `count` is the number of their rows: */
     SNN_SAVED_PAST,

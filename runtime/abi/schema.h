@@ -49,8 +49,8 @@ SNN_RECORD(SnnOpDescription) {
     SNN_VALUES(bool, has_barrier_before, has_barrier_after);
 };
 
-/* The place and the message of a check or a print. In the message `{}` stands for a value, and `{{` for a brace. */
-SNN_RECORD(SnnSiteDescription) { SNN_VALUES(SnnText, place, message); };
+/* A check or a print. In its message `{}` stands for a value, and `{{` for a brace. */
+SNN_RECORD(SnnSiteDescription) { SNN_VALUES(SnnText, location, message); };
 
 SNN_RECORD(SnnParameterDescription) {
     SNN_VALUES(SnnText, name, unit);
@@ -64,13 +64,13 @@ SNN_RECORD(SnnParameterDescription) {
 };
 
 SNN_RECORD(SnnDataDescription) {
-    SNN_VALUES(SnnText, name, path, place);
+    SNN_VALUES(SnnText, name, path, location);
     SNN_VALUES(bool, decides_connectivity);
 };
 
 SNN_RECORD(SnnViewDescription) {
     SNN_VALUES(uint32_t, data);
-    SNN_VALUES(SnnText, column, place);
+    SNN_VALUES(SnnText, column, location);
     SNN_VALUES(SnnArrayId, values, shape);
 };
 
@@ -86,7 +86,7 @@ SNN_RECORD(SnnPopulationDescription) {
 SNN_RECORD(SnnTargetsDescription) {
     SNN_VALUES(SnnArrayId, first, end); /* of its targets, counted from the slice's start */
     SNN_VALUES(int32_t, list);          /* of sparse storage; or -1 */
-    SNN_VALUES(bool, is_cut);           /* that list has no others */
+    SNN_VALUES(bool, is_partitioned);   /* that list has no others */
     SNN_VALUES(uint32_t, range_count);
     SNN_ITEMS(uint64_t, ranges, 2 * (size_t)row->range_count); /* of the slice */
 };
@@ -94,7 +94,7 @@ SNN_RECORD(SnnTargetsDescription) {
 SNN_RECORD(SnnProjectionDescription) {
     SNN_VALUES(uint32_t, pre, post, pre_size, post_size); /* its populations, and the sizes of their slices */
     SNN_VALUES(SnnArrayId, count);
-    SNN_VALUES(SnnArrayId, inspected, pieces); /* the first is 0, or the second while the projection is inspected */
+    SNN_VALUES(SnnArrayId, inspected, work_items); /* the first is 0, or the second while the projection is inspected */
     SNN_VALUES(bool, is_convolution, is_rewired);
     SNN_VALUES(bool, has_gaps);       /* its arrays have a cell for each pair, connected or not */
     SNN_VALUES(bool, is_lazy);        /* its equations are solved only when needed */
@@ -111,8 +111,8 @@ SNN_RECORD(SnnVarDescription) {
     SNN_VALUES(SnnType, type);
     SNN_VALUES(uint32_t, group);
     SNN_VALUES(SnnArrayId, array);
-    SNN_VALUES(SnnArrayId, residual); /* what rounding has left out of it, or 0 */
-    SNN_VALUES(uint32_t, formula);    /* its number in an inspection, if it has no array */
+    SNN_VALUES(SnnArrayId, residual);     /* what rounding has left out of it, or 0 */
+    SNN_VALUES(uint32_t, computed_param); /* its number in an inspection, if it has no array */
     SNN_VALUES(bool, is_param, has_equation);
     SNN_VALUES(bool, is_per_instance);
     SNN_VALUES(bool, is_by_synapse); /* the synapses are one more axis */
@@ -126,11 +126,11 @@ SNN_RECORD(SnnChannelDescription) {
     SNN_VALUES(SnnArrayId, unit);
 };
 
-/* One statement of one projection that delivers. Filling leaves the sum of |term| of each piece of the projection, and
- * the number of terms. */
-SNN_RECORD(SnnSenderDescription) {
+/* One statement of one projection that delivers. Filling leaves the sum of |contribution| of each work item of the
+ * projection, and the number of contributions. */
+SNN_RECORD(SnnDeliverySiteDescription) {
     SNN_VALUES(uint32_t, channel);
-    SNN_VALUES(SnnArrayId, piece_count, magnitudes, term_count);
+    SNN_VALUES(SnnArrayId, item_count, magnitudes, contribution_count);
 };
 
 /* A var that synapses pull on through an input. runtime/kernel/coupling.h has the layout of the scratch array. */
@@ -140,10 +140,10 @@ SNN_RECORD(SnnCouplingDescription) {
     SNN_VALUES(SnnArrayId, strengths);
 };
 
-/* Pairs to sort: (pre << 32 | post, identity) of synapses, or (neuron, key) of a timetable, which has `starts` too. */
+/* Pairs to sort: (pre << 32 | post, identity) of synapses, or (neuron, key) of a spike schedule, with `starts`. */
 SNN_RECORD(SnnListDescription) {
     SNN_VALUES(uint32_t, group);
-    SNN_VALUES(SnnText, place);
+    SNN_VALUES(SnnText, location);
     SNN_VALUES(SnnArrayId, count, room, unsorted, sorted, starts);
     /* Of a projection that is rewired: each synapse's first rank, negative if it was added; the identities used. */
     SNN_VALUES(SnnArrayId, origins, added);
@@ -156,16 +156,16 @@ SNN_RECORD(SnnUpdateDescription) {
     SNN_VALUES(SnnText, name);                  /* NULL for a reset */
     SNN_VALUES(SnnArrayId, first, every, last); /* in steps; 0 if only the host calls it */
     SNN_STRUCT(SnnOpRange, ops);
-    SNN_VALUES(bool, restarts);    /* timetables play from their start, so the initial ops follow */
+    SNN_VALUES(bool, restarts);    /* spike schedules play from their start, so the initial ops follow */
     SNN_VALUES(int32_t, rewiring); /* or -1 */
 };
 
 /* Each row has `room` places for the synapses that it adds. */
 SNN_RECORD(SnnRewiringDescription) {
     SNN_VALUES(uint32_t, list);
-    SNN_VALUES(SnnKernel, row_kernel, birth_kernel);
+    SNN_VALUES(SnnKernel, row_kernel, creation_kernel);
     SNN_VALUES(SnnArrayId, removed, room, wanted_room, added_counts, added_targets);
-    SNN_VALUES(SnnArrayId, first_identity); /* of the synapses that are being born */
+    SNN_VALUES(SnnArrayId, first_identity); /* of the synapses that are being created */
     SNN_VALUES(bool, adds);
 };
 
@@ -235,7 +235,7 @@ SNN_RECORD(SnnModelDescription) {
     SNN_TABLE(SnnProjectionDescription, projection);
     SNN_TABLE(SnnVarDescription, var);
     SNN_TABLE(SnnChannelDescription, channel);
-    SNN_TABLE(SnnSenderDescription, sender);
+    SNN_TABLE(SnnDeliverySiteDescription, delivery_site);
     SNN_TABLE(SnnCouplingDescription, coupling);
     SNN_TABLE(SnnListDescription, list);
     SNN_TABLE(SnnRecordingDescription, recording);

@@ -28,7 +28,7 @@ static bool change_views(SnnSimulation *simulation, const SnnView *views) {
     return snn_end_change(&change, is_made);
 }
 
-/* Gives room for new views, or NULL if the data cannot be set. */
+/* Allocates new views, or gives NULL if the data cannot be set. */
 static SnnView *open_data(SnnSimulation *simulation, const char *name, size_t *data) {
     const SnnModelDescription *model = simulation->model;
     if (!snn_require_unbroken(simulation) || !SNN_FIND(simulation, "data", name, model->files, model->file_count, data))

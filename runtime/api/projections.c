@@ -4,13 +4,13 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-static bool run_inspection(SnnSimulation *simulation, size_t index, uint32_t formula, SnnInspected *synapses) {
+static bool run_inspection(SnnSimulation *simulation, size_t index, uint32_t computed_param, SnnInspected *synapses) {
     SnnDevice *device = &simulation->device;
     const SnnProjectionDescription *projection = &simulation->model->projections[index];
-    SnnInspection header = {.room = snn_count_synapses(device, index), .formula = formula};
+    SnnInspection header = {.room = snn_count_synapses(device, index), .computed_param = computed_param};
     uint64_t bytes = header.room * sizeof *synapses;
     device->arrays[simulation->model->inspection].length = (sizeof header + bytes) / sizeof(int64_t);
-    *snn_scalar(device, projection->inspected) = *snn_scalar(device, projection->pieces);
+    *snn_scalar(device, projection->inspected) = *snn_scalar(device, projection->work_items);
     bool is_done = snn_place_pool(device, SNN_POOL_SCRATCH) &&
                    snn_device_write(device, SNN_POOL_SCRATCH, 0, &header, sizeof header) &&
                    snn_run_kernel(&simulation->network, SNN_KERNEL_INSPECT) &&
@@ -19,12 +19,12 @@ static bool run_inspection(SnnSimulation *simulation, size_t index, uint32_t for
     return is_done;
 }
 
-SnnInspected *snn_inspect(SnnSimulation *simulation, size_t projection, uint32_t formula) {
+SnnInspected *snn_inspect(SnnSimulation *simulation, size_t projection, uint32_t computed_param) {
     SnnDevice *device = &simulation->device;
     uint64_t count = snn_count_synapses(device, projection);
     SnnInspected *synapses = snn_allocate(device, count, sizeof *synapses);
     snn_forget_scratch(device);
-    bool is_done = synapses && (count == 0 || run_inspection(simulation, projection, formula, synapses));
+    bool is_done = synapses && (count == 0 || run_inspection(simulation, projection, computed_param, synapses));
     if (!is_done || !snn_release_scratch(device)) {
         free(synapses);
         return NULL;

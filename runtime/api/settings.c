@@ -128,7 +128,7 @@ static bool convert_number(SnnSimulation *simulation, const SnnParameterDescript
     return true;
 }
 
-/* Without `stores`, it only checks them. */
+/* Reads settings into their params, or without `stores` only checks them. */
 static bool read_settings(SnnSimulation *simulation, const SnnSetting *settings, size_t count, bool stores) {
     const SnnModelDescription *model = simulation->model;
     for (const SnnSetting *setting = settings; count-- > 0; setting++) {

@@ -51,4 +51,4 @@ SnnRecordingInfo snn_describe_recording(const SnnSimulation *simulation, size_t 
 /* Gives params their defaults, and refuses one that has neither that nor a value. */
 bool snn_check_parameters(SnnSimulation *simulation);
 /* All synapses of a projection in the order of a recording, which the caller frees. */
-SnnInspected *snn_inspect(SnnSimulation *simulation, size_t projection, uint32_t formula);
+SnnInspected *snn_inspect(SnnSimulation *simulation, size_t projection, uint32_t computed_param);

@@ -32,7 +32,7 @@ SnnArrayInfo snn_describe_array(const SnnSimulation *simulation, size_t index) {
                          .length = 1,
                          .group = model->group_names[var->group],
                          .is_per_instance = var->is_per_instance,
-                         .is_writable = !var->formula,
+                         .is_writable = !var->computed_param,
                          .may_move = model->rewiring_count > 0 && snn_form(model, var->array)->pool == SNN_POOL_SIZED};
     for (; info.rank < var->rank; info.rank++)
         info.shape[info.rank] = var->shape[info.rank];
@@ -82,9 +82,9 @@ static bool copy_over_gaps(const Access *access, char *values, bool is_writing) 
 
 /* ---- Reading ---- */
 
-static bool read_formula(const Access *access, char *values) {
+static bool read_computed(const Access *access, char *values) {
     SNN_AUTO_FREE SnnInspected *synapses =
-        snn_inspect(access->simulation, access->projection_index, access->var->formula);
+        snn_inspect(access->simulation, access->projection_index, access->var->computed_param);
     if (!synapses)
         return false;
     memset(values, 0, access->length * access->cell_bytes);
@@ -105,12 +105,12 @@ static bool read_cells(const Access *access, void *values) {
 }
 
 /* Solving in two goes rounds otherwise than in one, and a read must change no bit, so the synapses are put back. */
-static bool read_caught_up(const Access *access, void *values) {
+static bool read_lazy(const Access *access, void *values) {
     SnnSimulation *simulation = access->simulation;
     SNN_AUTO_FREE void *saved = snn_download_pool(&simulation->device, SNN_POOL_SIZED);
     if (!saved)
         return false;
-    bool is_read = snn_run_kernel(&simulation->network, SNN_KERNEL_CATCH_UP) && read_cells(access, values);
+    bool is_read = snn_run_kernel(&simulation->network, SNN_KERNEL_LAZY_UPDATE) && read_cells(access, values);
     bool is_restored =
         snn_device_write(&simulation->device, SNN_POOL_SIZED, 0, saved, simulation->device.pool_bytes[SNN_POOL_SIZED]);
     return is_read && is_restored;
@@ -124,8 +124,8 @@ SnnStatus snn_read_array(SnnSimulation *simulation, size_t index, void *values, 
         return simulation->device.status;
     if (bytes == 0)
         return SNN_OK;
-    return snn_outcome(simulation, access.var->formula                      ? read_formula(&access, values)
-                                   : is_lazy(access.projection, access.var) ? read_caught_up(&access, values)
+    return snn_outcome(simulation, access.var->computed_param               ? read_computed(&access, values)
+                                   : is_lazy(access.projection, access.var) ? read_lazy(&access, values)
                                                                             : read_cells(&access, values));
 }
 
@@ -145,7 +145,7 @@ static bool check_values(const Access *access, const void *values) {
 }
 
 static bool require_stored(const Access *access) {
-    return !access->var->formula ||
+    return !access->var->computed_param ||
            snn_fail(&access->simulation->device, SNN_ERROR_USAGE,
                     "'%s' is a param, so it can only be read; make it a var, or give it a top-level param or data",
                     access->var->name);
@@ -163,7 +163,7 @@ static bool write_cells(const Access *access, const void *values) {
     if (!access->projection && access->var->is_param)
         return write_param(access, values);
     if (access->projection && access->projection->is_lazy &&
-        !snn_run_kernel(&access->simulation->network, SNN_KERNEL_CATCH_UP))
+        !snn_run_kernel(&access->simulation->network, SNN_KERNEL_LAZY_UPDATE))
         return false;
     return has_gaps(access->projection, access->var)
                ? copy_over_gaps(access, (char *)values, true)
@@ -186,7 +186,7 @@ SnnStatus snn_array_memory(SnnSimulation *simulation, size_t index, void **memor
     Access access;
     if (!snn_require_built(simulation) || !open_access(simulation, index, &access))
         return simulation->device.status;
-    const char *obstacle = access.var->formula                       ? "it is a param that is not stored as an array"
+    const char *obstacle = access.var->computed_param                ? "it is a param that is not stored as an array"
                            : is_lazy(access.projection, access.var)  ? "its equation is solved only when needed"
                            : has_gaps(access.projection, access.var) ? "its dense storage has gaps"
                                                                      : NULL;

@@ -38,7 +38,7 @@ static void add_lists(const SnnDevice *device, double *counts, Needs *needs) {
         size_t projection = list->group - model->population_count;
         const SnnTargetsDescription *targets = model->projections[projection].targets;
         counts[list->room] =
-            expected_synapses(device, projection) / (targets && targets->is_cut ? device->layout.ranks : 1);
+            expected_synapses(device, projection) / (targets && targets->is_partitioned ? device->layout.ranks : 1);
         needs->listing += PAIR_BYTES * counts[list->room];
         needs->sorting = fmax(needs->sorting, 2 * PAIR_BYTES * counts[list->room]);
     }

@@ -27,16 +27,16 @@ bool snn_read_views(SnnDevice *device, size_t data, const char *path, SnnView *v
     char cause[sizeof device->message];
     SnnDataFile *file = snn_open_data(path, cause, sizeof cause);
     bool is_working =
-        file || snn_fail(device, SNN_ERROR_MODEL, "%s: data '%s': %s", model->files[data].place, name, cause);
+        file || snn_fail(device, SNN_ERROR_MODEL, "%s: data '%s': %s", model->files[data].location, name, cause);
     for (size_t index = 0; is_working && index < model->view_count; index++) {
         const SnnViewDescription *view = &model->views[index];
         SnnDataArray array = {0};
         if (view->data == data)
             is_working = snn_data_array(file, view->column, &array, cause, sizeof cause)
                              ? keep_view(device, index, &array, views)
-                             : snn_fail(device, SNN_ERROR_MODEL, "%s: data '%s': %s", view->place, name, cause);
+                             : snn_fail(device, SNN_ERROR_MODEL, "%s: data '%s': %s", view->location, name, cause);
         if (is_working && array.warning)
-            snn_warn(device, "%s: data '%s': %s", view->place, name, array.warning);
+            snn_warn(device, "%s: data '%s': %s", view->location, name, array.warning);
     }
     snn_close_data(file);
     return is_working;
@@ -51,11 +51,11 @@ bool snn_copy_view(SnnDevice *device, size_t index, const SnnData *columns, size
     while (at < count && !is_same_name(columns[at].column, view->column))
         at++;
     if (at == count && view->column)
-        return snn_fail(device, SNN_ERROR_USAGE, "%s: data '%s' was given no column '%s'", view->place, name,
+        return snn_fail(device, SNN_ERROR_USAGE, "%s: data '%s' was given no column '%s'", view->location, name,
                         view->column);
     if (at == count)
         return snn_fail(device, SNN_ERROR_USAGE, "%s: data '%s' is read as one array, but was given only columns",
-                        view->place, name);
+                        view->location, name);
     if (columns[at].rank > SNN_DATA_MAX_RANK)
         return snn_fail(device, SNN_ERROR_USAGE, "data '%s' has over %d axes", name, SNN_DATA_MAX_RANK);
     SnnDataArray array = {.rank = (int)columns[at].rank, .size = 1, .values = columns[at].values};

@@ -34,7 +34,7 @@ bool snn_run_kernel(SnnNetwork *network, SnnKernel kernel) {
            snn_read_reports(network, &order, &header);
 }
 
-/* The borrower may have written a param, from which neurons compute things once. */
+/* The caller may have written an exported param, from which neurons compute things once. */
 bool snn_synchronise(SnnNetwork *network) {
     return (!network->has_exported || snn_device_synchronise(network->device)) &&
            (!network->has_exported_param || network->device->is_broken || snn_run_kernel(network, SNN_KERNEL_REFRESH));

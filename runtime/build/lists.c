@@ -1,4 +1,4 @@
-/* Sorts what the list kernel writes: the synapses of projections whose order matters, and timetables. */
+/* Sorts what the list kernel writes: the synapses of projections whose order matters, and spike schedules. */
 #include "runtime/kernel/lists.h"
 #include "runtime/build/network.h"
 
@@ -14,15 +14,15 @@ int snn_compare_pairs(const void *left, const void *right) {
     return a[0] != b[0] ? (a[0] > b[0]) - (a[0] < b[0]) : (a[1] > b[1]) - (a[1] < b[1]);
 }
 
-/* Timetables are sorted again when their data changes, and other lists never. */
-static bool is_chosen(const SnnListDescription *list, bool only_timetables) { return list->starts || !only_timetables; }
+/* Spike schedules are sorted again when their data changes, and other lists never. */
+static bool is_chosen(const SnnListDescription *list, bool only_schedules) { return list->starts || !only_schedules; }
 
 /* Gives each list the room that the last run of the kernels asked for, or none. */
-static void give_room(SnnDevice *device, bool only_timetables, bool has_counted) {
+static void give_room(SnnDevice *device, bool only_schedules, bool has_counted) {
     snn_forget_scratch(device);
     for (size_t index = 0; index < device->model->list_count; index++) {
         const SnnListDescription *list = &device->model->lists[index];
-        if (!is_chosen(list, only_timetables))
+        if (!is_chosen(list, only_schedules))
             continue;
         uint64_t count = has_counted ? *snn_scalar(device, list->count) : 0;
         *snn_scalar(device, list->room) = count;
@@ -32,11 +32,11 @@ static void give_room(SnnDevice *device, bool only_timetables, bool has_counted)
 }
 
 static void warn_of_repeats(const SnnDevice *device, const SnnListDescription *list, Pair first, uint64_t count) {
-    int64_t step = first.second & ((INT64_C(1) << SNN_TIMETABLE_STEP_BITS) - 1);
+    int64_t step = first.second & ((INT64_C(1) << SNN_SPIKE_KEY_STEP_BITS) - 1);
     snn_warn(device,
              "%s: neuron %" PRId64 " of '%s' is listed twice for the step at %.15g ms; two in one step count once "
              "(%" PRIu64 " such in all)",
-             list->place, first.first, device->model->group_names[list->group], snn_time_of(device, step), count);
+             list->location, first.first, device->model->group_names[list->group], snn_time_of(device, step), count);
 }
 
 /* Cuts sorted (neuron, key) pairs into a row of distinct keys for each neuron. */
@@ -61,7 +61,7 @@ static void cut_rows(const SnnDevice *device, const SnnListDescription *list, co
         warn_of_repeats(device, list, first_repeat, repeats);
 }
 
-static bool upload_timetable(SnnDevice *device, const SnnListDescription *list, const Pair *pairs) {
+static bool upload_spike_schedule(SnnDevice *device, const SnnListDescription *list, const Pair *pairs) {
     SNN_AUTO_FREE int64_t *starts = snn_allocate(device, device->arrays[list->starts].length, sizeof *starts);
     SNN_AUTO_FREE int64_t *keys = snn_allocate(device, device->arrays[list->sorted].length, sizeof *keys);
     if (starts && keys)
@@ -98,7 +98,7 @@ static bool sort_list(SnnDevice *device, const SnnListDescription *list) {
     SNN_AUTO_FREE Pair *pairs = unsorted ? sort_pairs(device, unsorted, *snn_scalar(device, list->count)) : NULL;
     free(unsorted);
     bool is_done =
-        pairs && (list->starts ? upload_timetable(device, list, pairs) : snn_upload(device, list->sorted, pairs));
+        pairs && (list->starts ? upload_spike_schedule(device, list, pairs) : snn_upload(device, list->sorted, pairs));
     int64_t *ranks = (int64_t *)pairs;
     for (uint64_t rank = 0; is_done && list->origins && rank < *snn_scalar(device, list->count); rank++)
         ranks[rank] = (int64_t)rank;
@@ -106,20 +106,20 @@ static bool sort_list(SnnDevice *device, const SnnListDescription *list) {
     return is_done;
 }
 
-static bool write_pairs(SnnNetwork *network, bool only_timetables, bool has_counted) {
-    give_room(network->device, only_timetables, has_counted);
+static bool write_pairs(SnnNetwork *network, bool only_schedules, bool has_counted) {
+    give_room(network->device, only_schedules, has_counted);
     return snn_place_pool(network->device, SNN_POOL_SCRATCH) &&
-           (only_timetables || snn_run_kernel(network, SNN_KERNEL_LIST)) &&
-           snn_run_kernel(network, SNN_KERNEL_TIMETABLE);
+           (only_schedules || snn_run_kernel(network, SNN_KERNEL_LIST)) &&
+           snn_run_kernel(network, SNN_KERNEL_SPIKE_SCHEDULE);
 }
 
-static bool sort_lists(SnnNetwork *network, bool only_timetables) {
-    if (!write_pairs(network, only_timetables, false) || !write_pairs(network, only_timetables, true) ||
+static bool sort_lists(SnnNetwork *network, bool only_schedules) {
+    if (!write_pairs(network, only_schedules, false) || !write_pairs(network, only_schedules, true) ||
         !snn_resize_pool(network->device, SNN_POOL_LISTS, NULL))
         return false;
     for (size_t index = 0; index < network->model->list_count; index++) {
         const SnnListDescription *list = &network->model->lists[index];
-        if (is_chosen(list, only_timetables) && !sort_list(network->device, list))
+        if (is_chosen(list, only_schedules) && !sort_list(network->device, list))
             return false;
     }
     return snn_release_scratch(network->device);
@@ -129,4 +129,4 @@ bool snn_sort_lists(SnnNetwork *network) {
     return sort_lists(network, false) && snn_run_kernel(network, SNN_KERNEL_CHECK);
 }
 
-bool snn_sort_timetables(SnnNetwork *network) { return sort_lists(network, true); }
+bool snn_sort_spike_schedules(SnnNetwork *network) { return sort_lists(network, true); }

@@ -70,7 +70,7 @@ uint64_t snn_word_of_strip(const SnnDevice *device, SnnStrip strip, uint64_t del
 /* Orders structs that begin with two int64_t, as a synapse does with its pair and its identity. */
 int snn_compare_pairs(const void *left, const void *right);
 bool snn_sort_lists(SnnNetwork *network);
-bool snn_sort_timetables(SnnNetwork *network);
+bool snn_sort_spike_schedules(SnnNetwork *network);
 bool snn_build_synapses(SnnNetwork *network);
 bool snn_size_synapses(SnnNetwork *network);
 bool snn_arrange_synapses(SnnNetwork *network);
@@ -88,7 +88,7 @@ typedef struct {
     uint32_t words;
 } SnnPendingSums;
 
-/* At start-up, what is carried has no slots. */
+/* At start-up, the pending sums have no slots. */
 bool snn_build_static_table(SnnNetwork *network, const SnnPendingSums *pending);
 bool snn_choose_units(SnnNetwork *network, const SnnPendingSums *pending);
 double snn_unit_of(const SnnDevice *device, size_t channel);

@@ -38,16 +38,16 @@ static long append_message(SnnBuffer *text, const char *message, const SnnPrinte
     return -1;
 }
 
-/* ---- Remarks: what the model printed, and then how it failed. Those of all ranks are merged. ---- */
+/* ---- Reports: what the model printed, and then how it failed. Those of all ranks are merged. ---- */
 
-typedef enum { REMARK_OVERFLOW, REMARK_PRINT, REMARK_FAULT } RemarkKind;
+typedef enum { REPORT_OVERFLOW, REPORT_PRINT, REPORT_FAULT } ReportKind;
 
-/* Its text follows it. The first three members give the order, and then the rank does. */
+/* A report's text follows it. Reports are ordered by their first three members, and then by rank. */
 typedef struct {
     uint32_t step_offset, op, row;
-    RemarkKind kind;
+    ReportKind kind;
     uint64_t size;
-} Remark;
+} Report;
 
 typedef struct {
     SnnNetwork *network;
@@ -59,49 +59,49 @@ typedef struct {
     uint32_t step_offset, op;
     SnnKernel kernel;
     SnnItem item;
-} Whereabouts;
+} Origin;
 
-static Whereabouts locate(const Reporter *reporter, uint64_t place) {
+static Origin locate(const Reporter *reporter, uint64_t place) {
     const SnnDevice *device = reporter->network->device;
     bool is_scheduled = reporter->order->kind != SNN_CHUNK_KERNEL;
     uint32_t op = is_scheduled ? snn_locate_op(device, item_of(place)) : 0;
     SnnKernel kernel = is_scheduled ? device->model->ops[op].operand : reporter->order->kernel;
-    return (Whereabouts){snn_step_offset_of(place), op, kernel, snn_locate_item(device, kernel, item_of(place))};
+    return (Origin){snn_step_offset_of(place), op, kernel, snn_locate_item(device, kernel, item_of(place))};
 }
 
-/* Gives false after a fault. */
-static bool pass_on(Reporter *reporter, const Remark *remark, const char *text) {
+/* Hands a report to the caller. A fault fails the call. */
+static bool pass_on(Reporter *reporter, const Report *report, const char *text) {
     SnnDevice *device = reporter->network->device;
-    switch (remark->kind) {
-    case REMARK_OVERFLOW: snn_warn(device, "%s", text); return true;
-    case REMARK_PRINT: snn_print_line(device, text); return true;
-    case REMARK_FAULT: break;
+    switch (report->kind) {
+    case REPORT_OVERFLOW: snn_warn(device, "%s", text); return true;
+    case REPORT_PRINT: snn_print_line(device, text); return true;
+    case REPORT_FAULT: break;
     }
-    reporter->order->steps = remark->step_offset;
+    reporter->order->steps = report->step_offset;
     snn_fail(device, SNN_ERROR_MODEL, "%s", text);
     /* All ranks know of it, and still have rows to collect. */
     device->is_failing = false;
     return false;
 }
 
-static bool make_remark(Reporter *reporter, RemarkKind kind, Whereabouts where) {
+static bool make_report(Reporter *reporter, ReportKind kind, Origin where) {
     SnnNetwork *network = reporter->network;
-    Remark remark = {where.step_offset, where.op, where.item.row, kind, reporter->text.length + 1};
+    Report report = {where.step_offset, where.op, where.item.row, kind, reporter->text.length + 1};
     reporter->text.length = 0;
     if (!snn_has_ranks(network->device))
-        return pass_on(reporter, &remark, reporter->text.bytes);
-    bool is_repeated = kind == REMARK_PRINT && where.item.reach == SNN_REACH_ALL && !snn_is_root(network->device);
-    return is_repeated || (snn_add_to_send_buffer(network->ranks, &remark, sizeof remark) &&
-                           snn_add_to_send_buffer(network->ranks, reporter->text.bytes, remark.size));
+        return pass_on(reporter, &report, reporter->text.bytes);
+    bool is_repeated = kind == REPORT_PRINT && where.item.reach == SNN_REACH_ALL && !snn_is_root(network->device);
+    return is_repeated || (snn_add_to_send_buffer(network->ranks, &report, sizeof report) &&
+                           snn_add_to_send_buffer(network->ranks, reporter->text.bytes, report.size));
 }
 
-static bool comes_before(const Remark *a, const Remark *b) {
+static bool comes_before(const Report *a, const Report *b) {
     return a->step_offset != b->step_offset ? a->step_offset < b->step_offset
            : a->op != b->op                 ? a->op < b->op
                                             : a->row < b->row;
 }
 
-static bool merge_remarks(Reporter *reporter) {
+static bool merge_reports(Reporter *reporter) {
     SnnNetwork *network = reporter->network;
     uint32_t count = network->ranks->world.count;
     SNN_AUTO_FREE SnnMessage *messages = snn_allocate(network->device, count, sizeof *messages);
@@ -112,12 +112,12 @@ static bool merge_remarks(Reporter *reporter) {
         SnnMessage *next = NULL;
         for (SnnMessage *message = messages; message < messages + count; message++)
             if (message->at < message->end &&
-                (!next || comes_before((const Remark *)message->at, (const Remark *)next->at)))
+                (!next || comes_before((const Report *)message->at, (const Report *)next->at)))
                 next = message;
         if (!next)
             break;
-        const Remark *remark = snn_read_message(next, sizeof *remark);
-        is_working = pass_on(reporter, remark, snn_read_message(next, remark->size));
+        const Report *report = snn_read_message(next, sizeof *report);
+        is_working = pass_on(reporter, report, snn_read_message(next, report->size));
     }
     return is_working;
 }
@@ -135,7 +135,7 @@ static bool append_element(const SnnModelDescription *model, SnnBuffer *text, Sn
            (model->batch == 1 || snn_buffer_format(text, ", instance %" PRIu64, item.element / size));
 }
 
-static bool append_whereabouts(Reporter *reporter, Whereabouts where) {
+static bool append_origin(Reporter *reporter, Origin where) {
     const SnnModelDescription *model = reporter->network->model;
     SnnBuffer *text = &reporter->text;
     bool is_step = where.op < model->step_ops.end;
@@ -155,11 +155,11 @@ static bool report_fault(Reporter *reporter, uint64_t place) {
         return false;
     const SnnSiteDescription *site = &device->model->sites[site_of(place)];
     SnnPrinted value = {.kind = SNN_PRINTED_DOUBLE, .bits = snn_bits_f64(detail.value)};
-    Whereabouts where = locate(reporter, place);
-    bool has_room = snn_buffer_format(&reporter->text, "%s: ", site->place) &&
+    Origin where = locate(reporter, place);
+    bool has_room = snn_buffer_format(&reporter->text, "%s: ", site->location) &&
                     append_message(&reporter->text, site->message, &value, detail.place == place) >= 0 &&
-                    append_whereabouts(reporter, where);
-    return has_room ? make_remark(reporter, REMARK_FAULT, where) : snn_fail_for_memory(device);
+                    append_origin(reporter, where);
+    return has_room ? make_report(reporter, REPORT_FAULT, where) : snn_fail_for_memory(device);
 }
 
 /* ---- Prints ---- */
@@ -179,7 +179,7 @@ static bool report_lines(Reporter *reporter, const SnnPrinted *values, size_t co
         long used = append_message(&reporter->text, message, values + index, count - index);
         if (used < 0)
             return snn_fail_for_memory(device);
-        if (!make_remark(reporter, REMARK_PRINT, locate(reporter, values[index].place)))
+        if (!make_report(reporter, REPORT_PRINT, locate(reporter, values[index].place)))
             return false;
         index += used > 0 ? (size_t)used : 1;
     }
@@ -190,7 +190,7 @@ static bool report_overflow(Reporter *reporter) {
     return snn_buffer_format(&reporter->text,
                              "the model printed more than %d values at once near %.15g ms; some are left out",
                              SNN_MOST_PRINTED, snn_time_of(reporter->network->device, reporter->order->first_step))
-               ? make_remark(reporter, REMARK_OVERFLOW, (Whereabouts){0})
+               ? make_report(reporter, REPORT_OVERFLOW, (Origin){0})
                : snn_fail_for_memory(reporter->network->device);
 }
 
@@ -217,7 +217,7 @@ bool snn_read_reports(SnnNetwork *network, SnnChunkOrder *order, const SnnChunkH
         order->steps = snn_step_offset_of(~header->fault);
     bool has_succeeded = report_prints(&reporter, header) &&
                          (!header->fault || report_fault(&reporter, ~header->fault)) &&
-                         (!snn_has_ranks(network->device) || merge_remarks(&reporter));
+                         (!snn_has_ranks(network->device) || merge_reports(&reporter));
     snn_buffer_free(&reporter.text);
     return has_succeeded;
 }

@@ -116,7 +116,7 @@ bool snn_rewire(SnnNetwork *network, const SnnRewiringDescription *rewiring) {
     Rewirer rewirer = {network, rewiring, list, .old_count = *snn_scalar(device, list->room)};
     *snn_scalar(device, rewiring->first_identity) = SNN_FIRST_ADDED_IDENTITY + *snn_scalar(device, list->added);
     bool is_done = run_rows(network, rewiring) && list_synapses(&rewirer) && move_synapses(&rewirer) &&
-                   snn_run_kernel(network, rewiring->birth_kernel) && snn_size_synapses(network) &&
+                   snn_run_kernel(network, rewiring->creation_kernel) && snn_size_synapses(network) &&
                    snn_resize_pool(device, SNN_POOL_SIZED, NULL) && snn_arrange_synapses(network) &&
                    snn_check_coupling(network) && snn_load_scheduled_tables(device);
     free(rewirer.synapses);

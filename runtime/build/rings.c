@@ -1,4 +1,4 @@
-/* Carries the sums that are on their way over to new rings, whose units, words and slots may differ. */
+/* Moves pending sums, which are delivered but not yet due, to new rings, whose units, words and slots may differ. */
 #include "runtime/build/network.h"
 #include "runtime/kernel/static_table.h"
 
@@ -9,7 +9,7 @@ typedef struct {
     const SnnPendingSums *pending;
     uint32_t *rings;
     bool is_extracting;
-} Carrier;
+} Transfer;
 
 static double read_units(const uint32_t *cell, uint32_t words) {
     if (words == 1)
@@ -25,16 +25,16 @@ static void write_units(uint32_t *cell, uint32_t words, double units) {
         snn_add_wide(cell, 0, words, units, true);
 }
 
-static void carry_strip(void *state, SnnStrip strip) {
-    const Carrier *carrier = state;
-    const SnnLayout *layout = &carrier->network->device->layout;
-    double unit = snn_unit_of(carrier->network->device, strip.channel),
-           *largest = &carrier->pending->largest[strip.channel];
-    for (uint64_t delay = 0; delay < carrier->pending->slots; delay++) {
-        uint32_t *cell = carrier->rings + snn_word_of_strip(carrier->network->device, strip, delay);
-        double *amount = carrier->pending->amounts + (delay * layout->tiles + strip.tile) * layout->width + strip.cell;
+static void transfer_strip(void *state, SnnStrip strip) {
+    const Transfer *transfer = state;
+    const SnnLayout *layout = &transfer->network->device->layout;
+    double unit = snn_unit_of(transfer->network->device, strip.channel),
+           *largest = &transfer->pending->largest[strip.channel];
+    for (uint64_t delay = 0; delay < transfer->pending->slots; delay++) {
+        uint32_t *cell = transfer->rings + snn_word_of_strip(transfer->network->device, strip, delay);
+        double *amount = transfer->pending->amounts + (delay * layout->tiles + strip.tile) * layout->width + strip.cell;
         for (uint32_t lane = 0; lane < strip.count; lane++, cell += layout->words, amount++) {
-            if (carrier->is_extracting) {
+            if (transfer->is_extracting) {
                 *amount = read_units(cell, layout->words) * unit;
                 *largest = fmax(*largest, fabs(*amount));
             } else if (*amount != 0) {
@@ -44,14 +44,14 @@ static void carry_strip(void *state, SnnStrip strip) {
     }
 }
 
-static bool carry(SnnNetwork *network, const SnnPendingSums *pending, bool is_extracting) {
+static bool transfer_sums(SnnNetwork *network, const SnnPendingSums *pending, bool is_extracting) {
     SnnDevice *device = network->device;
     uint64_t bytes = device->pool_bytes[SNN_POOL_RINGS];
     SNN_AUTO_FREE uint32_t *rings =
         is_extracting ? snn_download_pool(device, SNN_POOL_RINGS) : snn_allocate(device, bytes, 1);
     if (!rings)
         return false;
-    snn_visit_strips(network, carry_strip, &(Carrier){network, pending, rings, is_extracting});
+    snn_visit_strips(network, transfer_strip, &(Transfer){network, pending, rings, is_extracting});
     return is_extracting || snn_device_write(device, SNN_POOL_RINGS, 0, rings, bytes);
 }
 
@@ -62,7 +62,7 @@ bool snn_extract_sums(SnnNetwork *network, SnnPendingSums *pending) {
         .amounts =
             snn_allocate(network->device, (uint64_t)layout->slots * layout->tiles * layout->width, sizeof(double)),
         .largest = snn_allocate(network->device, network->model->channel_count, sizeof(double))};
-    if (extracted.amounts && extracted.largest && carry(network, &extracted, true)) {
+    if (extracted.amounts && extracted.largest && transfer_sums(network, &extracted, true)) {
         *pending = extracted;
         return true;
     }
@@ -71,4 +71,6 @@ bool snn_extract_sums(SnnNetwork *network, SnnPendingSums *pending) {
     return false;
 }
 
-bool snn_insert_sums(SnnNetwork *network, const SnnPendingSums *pending) { return carry(network, pending, false); }
+bool snn_insert_sums(SnnNetwork *network, const SnnPendingSums *pending) {
+    return transfer_sums(network, pending, false);
+}

@@ -58,10 +58,10 @@ static bool fill_entries(SnnNetwork *network) {
     SnnDevice *device = network->device;
     const SnnModelDescription *model = network->model;
     snn_forget_scratch(device);
-    for (size_t index = 0; index < model->sender_count; index++) {
-        const SnnSenderDescription *sender = &model->senders[index];
-        device->arrays[sender->magnitudes].length = *snn_scalar(device, sender->piece_count);
-        *snn_scalar(device, sender->term_count) = 0;
+    for (size_t index = 0; index < model->delivery_site_count; index++) {
+        const SnnDeliverySiteDescription *site = &model->delivery_sites[index];
+        device->arrays[site->magnitudes].length = *snn_scalar(device, site->item_count);
+        *snn_scalar(device, site->contribution_count) = 0;
     }
     return snn_allocate_pool(device, SNN_POOL_ENTRIES, device->entry_count * sizeof(SnnEntry)) &&
            snn_place_pool(device, SNN_POOL_SCRATCH) && snn_run_kernel(network, SNN_KERNEL_FILL);

@@ -1,24 +1,26 @@
-/* Chooses the unit in which each channel adds its terms, and how many words a cell needs.
+/* Chooses the unit in which each channel adds its contributions, and how many words a cell needs.
  *
- * The unit must be at most 2^-15 (in double, 2^-39) of the mean |term| of each sender. The largest sum that a cell can
- * get then picks the fewest words, and the unit is made as fine as those allow. Every figure here comes from integers
- * or from sums in a fixed order, so every backend chooses alike. */
+ * The unit must be at most 2^-15 (in double, 2^-39) of the mean |contribution| of each delivery site. The largest sum
+ * that a cell can get then picks the fewest words, and the unit is made as fine as those allow. Every figure here comes
+ * from integers or from sums in a fixed order, so every backend chooses alike. */
 #include "runtime/build/network.h"
 #include "runtime/kernel/survey.h"
 
 #include <limits.h>
 #include <stdlib.h>
 
-/* A term is at most its piece's magnitude, so a grain this much finer than that leaves room for 2^32 terms. */
-enum { GRAIN_BITS = 30 };
+/* A contribution is at most its work item's magnitude, so a resolution this much finer than that leaves room for 2^32
+ * contributions. */
+enum { RESOLUTION_BITS = 30 };
 
 /* Exponents are of two. */
 typedef struct {
-    int coarsest; /* the exponent of the coarsest unit that is accurate enough, or INT_MAX if all terms are zero */
-    int grain;    /* that of the unit in which the survey adds */
-    int exponent; /* that of the unit that the next pass uses */
-    double terms; /* how many there are in all */
-    double peak;  /* the largest sum, in grains */
+    int coarsest; /* the exponent of the coarsest unit that is accurate enough, or INT_MAX if all contributions are zero
+                   */
+    int resolution;       /* that of the unit in which the survey adds */
+    int exponent;         /* that of the unit that the next pass uses */
+    double contributions; /* how many there are in all */
+    double peak;          /* the largest sum, in units of the resolution */
 } Channel;
 
 typedef struct {
@@ -31,40 +33,41 @@ typedef struct {
 
 static int lowest_exponent(const SnnDevice *device) { return device->model->is_double ? -1000 : -126; }
 
-static bool weigh_sender(Chooser *chooser, const SnnSenderDescription *sender, const double *magnitudes) {
+static bool measure_site(Chooser *chooser, const SnnDeliverySiteDescription *site, const double *magnitudes) {
     SnnDevice *device = chooser->network->device;
-    Channel *channel = &chooser->channels[sender->channel];
-    double terms = (double)*snn_scalar(device, sender->term_count), total = 0, largest = 0;
-    for (uint64_t piece = 0; piece < device->arrays[sender->magnitudes].length; piece++) {
+    Channel *channel = &chooser->channels[site->channel];
+    double contributions = (double)*snn_scalar(device, site->contribution_count), total = 0, largest = 0;
+    for (uint64_t piece = 0; piece < device->arrays[site->magnitudes].length; piece++) {
         total += magnitudes[piece];
         largest = fmax(largest, magnitudes[piece]);
     }
     if (!isfinite(total))
         return snn_fail(device, SNN_ERROR_MODEL, "the sum of what is delivered to '%s' is out of range",
-                        device->model->channels[sender->channel].name);
-    channel->terms += terms;
-    if (total > 0 && total / terms > 0) {
-        int coarsest = ilogb(total / terms) - (device->model->is_double ? 39 : 15);
+                        device->model->channels[site->channel].name);
+    channel->contributions += contributions;
+    if (total > 0 && total / contributions > 0) {
+        int coarsest = ilogb(total / contributions) - (device->model->is_double ? 39 : 15);
         channel->coarsest = coarsest < channel->coarsest ? coarsest : channel->coarsest;
-        channel->grain = ilogb(largest) - GRAIN_BITS > channel->grain ? ilogb(largest) - GRAIN_BITS : channel->grain;
+        channel->resolution = ilogb(largest) - RESOLUTION_BITS > channel->resolution ? ilogb(largest) - RESOLUTION_BITS
+                                                                                     : channel->resolution;
     }
     return true;
 }
 
-/* Reads all magnitudes at once, as a model may have very many senders. */
-static bool weigh_senders(Chooser *chooser) {
+/* Reads all magnitudes at once, as a model may have very many delivery sites. */
+static bool measure_sites(Chooser *chooser) {
     SnnDevice *device = chooser->network->device;
     const SnnModelDescription *model = device->model;
     for (size_t index = 0; index < model->channel_count; index++)
-        chooser->channels[index] = (Channel){.coarsest = INT_MAX, .grain = -1000};
+        chooser->channels[index] = (Channel){.coarsest = INT_MAX, .resolution = -1000};
     SNN_AUTO_FREE double *scratch = snn_download_pool(device, SNN_POOL_SCRATCH);
     bool is_working = scratch != NULL;
-    for (size_t index = 0; is_working && index < model->sender_count; index++) {
-        const SnnSenderDescription *sender = &model->senders[index];
-        is_working = weigh_sender(chooser, sender, scratch + device->arrays[sender->magnitudes].offset / 8);
+    for (size_t index = 0; is_working && index < model->delivery_site_count; index++) {
+        const SnnDeliverySiteDescription *site = &model->delivery_sites[index];
+        is_working = measure_site(chooser, site, scratch + device->arrays[site->magnitudes].offset / 8);
     }
     for (size_t index = 0; index < model->channel_count; index++)
-        chooser->channels[index].exponent = chooser->channels[index].grain;
+        chooser->channels[index].exponent = chooser->channels[index].resolution;
     return is_working;
 }
 
@@ -91,32 +94,33 @@ static bool pass_over_table(Chooser *chooser, SnnTablePass pass) {
 
 /* The exponent of the finest unit in which the channel's largest sum fits so many words. */
 static int finest_exponent(const Channel *channel, uint32_t words) {
-    for (int exponent = channel->grain + ilogb(channel->peak) - 32 * (int)words;; exponent++) {
-        double units = ldexp(channel->peak, channel->grain - exponent) * (1 + 0x1p-40);
-        /* Rounding adds at most half a unit to a term, and at most doubles it. */
-        if (units + fmin(channel->terms / 2, units) < ldexp(1, 32 * (int)words - 1) - 1)
+    for (int exponent = channel->resolution + ilogb(channel->peak) - 32 * (int)words;; exponent++) {
+        double units = ldexp(channel->peak, channel->resolution - exponent) * (1 + 0x1p-40);
+        /* Rounding adds at most half a unit to a contribution, and at most doubles it. */
+        if (units + fmin(channel->contributions / 2, units) < ldexp(1, 32 * (int)words - 1) - 1)
             return exponent;
     }
 }
 
-/* The spikes with which a timetable opens may arrive together with those of a step, through the same synapses. */
-static void allow_for_openings(const SnnModelDescription *model, Channel *channel) {
+/* The initial events of a spike schedule may arrive together with those of a step, through the same synapses. */
+static void allow_for_initial_events(const SnnModelDescription *model, Channel *channel) {
     if (model->initial_ops.first == model->initial_ops.end)
         return;
-    channel->grain++;
-    channel->terms *= 2;
+    channel->resolution++;
+    channel->contributions *= 2;
 }
 
-/* Sums that are already on their way must fit beside the new terms. No number of words holds as much as the cap. */
+/* Sums that are already on their way must fit beside the new contributions. No number of words holds as much as the
+ * cap. */
 static void allow_for_pending(const SnnModelDescription *model, Channel *channel, double largest) {
     if (largest == 0)
         return;
     if (channel->coarsest == INT_MAX) {
-        channel->grain = ilogb(largest) - GRAIN_BITS;
+        channel->resolution = ilogb(largest) - RESOLUTION_BITS;
         channel->coarsest = ilogb(largest) - (model->is_double ? 52 : 23);
     }
-    channel->peak += fmin(ldexp(largest, -channel->grain), 0x1p200);
-    channel->terms++;
+    channel->peak += fmin(ldexp(largest, -channel->resolution), 0x1p200);
+    channel->contributions++;
 }
 
 static bool choose_unit(Chooser *chooser, size_t index) {
@@ -124,12 +128,12 @@ static bool choose_unit(Chooser *chooser, size_t index) {
     const SnnChannelDescription *description = &device->model->channels[index];
     Channel *channel = &chooser->channels[index];
     int lowest = lowest_exponent(device);
-    allow_for_openings(device->model, channel);
+    allow_for_initial_events(device->model, channel);
     allow_for_pending(device->model, channel, chooser->pending->largest ? chooser->pending->largest[index] : 0);
     const int *fixed = chooser->pending->exponents;
     channel->exponent = fixed ? fixed[index] : 0;
     if (channel->coarsest != INT_MAX && channel->peak > 0) {
-        if (!device->model->is_double && ldexp(channel->peak, channel->grain) >= 0x1p127)
+        if (!device->model->is_double && ldexp(channel->peak, channel->resolution) >= 0x1p127)
             return snn_fail(device, SNN_ERROR_MODEL, "the sum of what is delivered to '%s' is out of range",
                             description->name);
         uint32_t words = 1;
@@ -151,7 +155,7 @@ static bool choose_unit(Chooser *chooser, size_t index) {
 }
 
 /* Every rank must choose alike. The bits of doubles that are not negative are in their order. */
-static bool pool_surveys(Chooser *chooser) {
+static bool reduce_surveys(Chooser *chooser) {
     SnnNetwork *network = chooser->network;
     size_t count = network->model->channel_count;
     SNN_AUTO_FREE uint64_t *words = snn_allocate(network->device, count + 1, sizeof *words);
@@ -182,7 +186,7 @@ static bool survey_and_quantise(Chooser *chooser) {
         network->device->layout.slots = chooser->pending->slots;
     network->device->epoch_steps = (uint32_t)~survey->nearest_complement / network->device->layout.width + 1;
     snn_visit_strips(network, find_peak, chooser);
-    if (!pool_surveys(chooser))
+    if (!reduce_surveys(chooser))
         return false;
     for (size_t index = 0; index < network->model->channel_count; index++)
         if (!choose_unit(chooser, index))
@@ -196,7 +200,7 @@ bool snn_choose_units(SnnNetwork *network, const SnnPendingSums *pending) {
     layout->slots = 1;
     layout->words = pending->exponents ? pending->words : 1;
     device->epoch_steps = UINT32_MAX;
-    if (network->model->sender_count == 0)
+    if (network->model->delivery_site_count == 0)
         return true;
     uint64_t cells = (uint64_t)layout->tiles * layout->width;
     Chooser chooser = {
@@ -207,7 +211,7 @@ bool snn_choose_units(SnnNetwork *network, const SnnPendingSums *pending) {
         .bytes = sizeof(SnnSurvey) + (cells >> layout->run_shift) * sizeof(double) + 2 * cells * sizeof(uint64_t),
     };
     SNN_AUTO_FREE char *survey = chooser.copy.pools[SNN_POOL_SCRATCH] = snn_allocate(device, chooser.bytes, 1);
-    bool is_done = chooser.channels && survey && weigh_senders(&chooser) && survey_and_quantise(&chooser);
+    bool is_done = chooser.channels && survey && measure_sites(&chooser) && survey_and_quantise(&chooser);
     free(chooser.channels);
     return is_done;
 }

@@ -1,4 +1,4 @@
-/* Saves and loads the arrays that hold state. Those that are rings are turned, so that their rows are in the order of
+/* Saves and loads the arrays that hold state. Those that are rings are rotated, so that their rows are in the order of
  * time. */
 #include "runtime/checkpoint/parts.h"
 
@@ -32,12 +32,12 @@ static uint64_t place_of_row(const SnnDevice *device, const SnnSavedDescription 
 static bool save_ring(SnnSaver *saver, const SnnSavedDescription *saved, SnnTable table) {
     size_t row_bytes = table.columns * table.cell_bytes;
     const char *ring = table.cells;
-    SNN_AUTO_FREE char *turned = snn_allocate(saver->stepper->device, table.rows, row_bytes);
-    for (uint64_t row = 0; turned && row < table.rows; row++)
-        memcpy(turned + row * row_bytes,
+    SNN_AUTO_FREE char *rotated = snn_allocate(saver->stepper->device, table.rows, row_bytes);
+    for (uint64_t row = 0; rotated && row < table.rows; row++)
+        memcpy(rotated + row * row_bytes,
                ring + place_of_row(saver->stepper->device, saved, row, table.rows) * row_bytes, row_bytes);
-    table.cells = turned;
-    return turned && snn_write_table(saver, snn_saved_name(saved), table);
+    table.cells = rotated;
+    return rotated && snn_write_table(saver, snn_saved_name(saved), table);
 }
 
 static bool save_array(SnnSaver *saver, const SnnSavedDescription *saved) {
@@ -60,7 +60,7 @@ bool snn_save_arrays(SnnSaver *saver) {
 
 /* ---- Loading ---- */
 
-/* The number of its rows, and of a projection's cells, is checked once those are settled. */
+/* The number of a ring's rows, and of a projection's cells, is checked later, once the arrays are sized. */
 static bool find_array(SnnLoader *loader, const SnnSavedDescription *saved, SnnTable *table) {
     SnnTable wanted = table_of(loader->stepper, saved);
     wanted.rows = is_ring(saved) ? 0 : 1;
@@ -81,7 +81,7 @@ static bool count_rows(SnnLoader *loader, const SnnSavedDescription *saved, uint
 }
 
 static bool is_left_out(SnnLoader *loader, const SnnSavedDescription *saved) {
-    return (saved->kind == SNN_SAVED_BIRTHS || saved->kind == SNN_SAVED_RESIDUALS) &&
+    return (saved->kind == SNN_SAVED_CREATIONS || saved->kind == SNN_SAVED_RESIDUALS) &&
            snn_lacks_table(loader, snn_saved_name(saved));
 }
 
@@ -101,7 +101,7 @@ static bool is_possible(const SnnDevice *device, const SnnSavedDescription *save
         is_possible &= ((const uint8_t *)table.cells)[index] <= 1;
     for (uint64_t index = 0; saved->kind == SNN_SAVED_COUNTDOWN && index < count; index++)
         is_possible &= ((const int32_t *)table.cells)[index] >= 0;
-    bool are_steps = saved->kind == SNN_SAVED_STEPS || saved->kind == SNN_SAVED_BIRTHS;
+    bool are_steps = saved->kind == SNN_SAVED_STEPS || saved->kind == SNN_SAVED_CREATIONS;
     for (uint64_t index = 0; are_steps && index < count; index++) {
         int64_t step = ((const int64_t *)table.cells)[index]; /* a reset may have made it -2 - step */
         is_possible &= (step < 0 ? -2 - step : step) <= device->step;
@@ -125,7 +125,7 @@ static void copy_cells(char *cells, size_t cell_bytes, const SnnTable *table, ui
         ((double *)cells)[index] = ((const float *)from)[index];
 }
 
-static bool turn_ring(SnnLoader *loader, const SnnSavedDescription *saved, char *ring) {
+static bool load_ring(SnnLoader *loader, const SnnSavedDescription *saved, char *ring) {
     SnnTable table;
     if (!read_array(loader, saved, &table))
         return false;
@@ -150,7 +150,7 @@ static bool load_array(SnnLoader *loader, const SnnSavedDescription *saved) {
     SNN_AUTO_FREE void *ring =
         snn_allocate(stepper->device, snn_whole_length(stepper->ranks, saved->array), cell_bytes);
     return ring &&
-           (saved->kind == SNN_SAVED_EVENTS ? snn_load_events(loader, saved, ring) : turn_ring(loader, saved, ring)) &&
+           (saved->kind == SNN_SAVED_EVENTS ? snn_load_events(loader, saved, ring) : load_ring(loader, saved, ring)) &&
            snn_upload_own(stepper->ranks, saved->array, ring);
 }
 

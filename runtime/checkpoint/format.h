@@ -50,7 +50,7 @@ typedef struct {
 bool snn_write_opening(SnnSaver *saver);
 bool snn_write_table(SnnSaver *saver, SnnTableName name, SnnTable table);
 bool snn_write_ending(SnnSaver *saver);
-/* Gives errno as the cause. */
+/* Fails the save, with errno as the cause. */
 bool snn_fail_to_save(const SnnSaver *saver);
 
 /* ---- reading.c ---- */

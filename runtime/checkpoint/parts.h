@@ -12,7 +12,7 @@ bool snn_load_state(SnnLoader *loader);
 /* ---- settings.c: the model, the seed, params and data ---- */
 
 bool snn_save_settings(SnnSaver *saver);
-/* Changes nothing. */
+/* The checks change nothing. */
 bool snn_check_settings(SnnLoader *loader);
 /* Gives a simulation that is not built the saved seed and params, or one that is built the params' later values. */
 bool snn_load_settings(SnnLoader *loader);
@@ -31,7 +31,7 @@ static inline SnnTableName snn_saved_name(const SnnSavedDescription *saved) {
 }
 
 bool snn_save_arrays(SnnSaver *saver);
-/* Changes nothing. */
+/* The check changes nothing. */
 bool snn_check_arrays(SnnLoader *loader);
 /* Gives rings their saved rows and all arrays their cells, and computes again what follows from them. */
 bool snn_load_arrays(SnnLoader *loader);

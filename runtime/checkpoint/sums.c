@@ -120,7 +120,7 @@ static bool read_sums(SnnLoader *loader, size_t channel, SnnTable *table) {
 }
 
 /* Params that changed during the saved run may have left it with other units than construction chooses. The bits of
- * later sums depend on them, so the wiring is then built again. */
+ * later sums depend on them, so the static table is then built again. */
 static bool fit_static_table(SnnLoader *loader, SnnTable *tables, int *exponents) {
     SnnStepper *stepper = loader->stepper;
     SnnPendingSums saved = {.exponents = exponents, .words = 1};

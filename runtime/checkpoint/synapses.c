@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-/* A row of the table. One that was added is numbered from 0, and has no first rank. */
+/* A row of the table. A synapse that was added is numbered from 0, and has no first rank. */
 typedef struct {
     int64_t pre, post, number, first_rank;
 } Synapse;
@@ -78,7 +78,7 @@ typedef struct {
     uint64_t added; /* numbers that added synapses have used */
 } Origins;
 
-/* One that was not added must be among those that were drawn. */
+/* A synapse that was not added must be among those that were drawn. */
 static bool is_possible(const Origins *origins, Synapse synapse) {
     if (synapse.first_rank == NO_RANK)
         return (uint64_t)synapse.number < origins->added && (uint64_t)synapse.pre < origins->projection->pre_size &&

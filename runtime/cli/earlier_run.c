@@ -108,36 +108,36 @@ bool snn_check_file_is_free(const SnnEarlierRun *earlier, const char *name) {
 typedef struct {
     SnnBuffer parts; /* SnnPlace */
     uint64_t last_part, last_earlier;
-} Survey;
+} Subfolders;
 
-/* Gives 0 for any other name. */
+/* The number in a name such as part-3, or 0 for any other name. */
 static uint64_t number_after(const char *prefix, const char *name) {
     uint64_t number;
     bool has_prefix = strlen(name) < sizeof(SnnPlace) && strncmp(name, prefix, strlen(prefix)) == 0;
     return has_prefix && snn_parse_whole(name + strlen(prefix), 1, INT64_MAX, &number) ? number : 0;
 }
 
-static bool survey_name(const SnnFolder *folder, const char *name, Survey *survey) {
+static bool note_subfolder(const SnnFolder *folder, const char *name, Subfolders *found) {
     uint64_t part = number_after(part_prefix, name), earlier = number_after(SNN_EARLIER, name);
-    survey->last_part = part > survey->last_part ? part : survey->last_part;
-    survey->last_earlier = earlier > survey->last_earlier ? earlier : survey->last_earlier;
+    found->last_part = part > found->last_part ? part : found->last_part;
+    found->last_earlier = earlier > found->last_earlier ? earlier : found->last_earlier;
     if (part == 0)
         return true;
     SnnPlace place = {0};
     memcpy(place.name, name, strlen(name));
     char path[sizeof place + sizeof run_json];
     (void)snprintf(path, sizeof path, "%s/%s", place.name, run_json);
-    return !exists(folder, path) || snn_buffer_append(&survey->parts, &place, sizeof place) ||
+    return !exists(folder, path) || snn_buffer_append(&found->parts, &place, sizeof place) ||
            SNN_CONSOLE_FAIL(folder->console, "out of memory");
 }
 
-static bool survey_folder(const SnnFolder *folder, Survey *survey) {
+static bool list_subfolders(const SnnFolder *folder, Subfolders *found) {
     DIR *listing = fdopendir(openat(folder->descriptor, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
     if (listing == NULL)
         return snn_file_failure(folder, "list", "");
     bool is_working = true;
     for (const struct dirent *entry; is_working && (entry = readdir(listing)) != NULL;)
-        is_working = survey_name(folder, entry->d_name, survey);
+        is_working = note_subfolder(folder, entry->d_name, found);
     closedir(listing);
     return is_working;
 }
@@ -186,15 +186,15 @@ static bool make_place(const SnnFolder *folder, const char *prefix, uint64_t num
     return mkdirat(folder->descriptor, place->name, 0777) == 0 || snn_file_failure(folder, "create", place->name);
 }
 
-static bool clear_surveyed(const SnnEarlierRun *earlier, const Survey *survey, bool replaces, SnnPlace *place) {
+static bool clear_listed(const SnnEarlierRun *earlier, const Subfolders *found, bool replaces, SnnPlace *place) {
     const SnnFolder *folder = earlier->folder;
     if (earlier->has_saved && !earlier->has_resumed)
-        return make_place(folder, part_prefix, survey->last_part + 1, place) && clear_files(earlier, place);
-    const SnnPlace *parts = (const SnnPlace *)survey->parts.bytes;
-    size_t count = earlier->has_resumed ? 0 : survey->parts.length / sizeof *parts;
+        return make_place(folder, part_prefix, found->last_part + 1, place) && clear_files(earlier, place);
+    const SnnPlace *parts = (const SnnPlace *)found->parts.bytes;
+    size_t count = earlier->has_resumed ? 0 : found->parts.length / sizeof *parts;
     if (!earlier->exists && count == 0)
         return true;
-    bool is_working = replaces || make_place(folder, SNN_EARLIER, survey->last_earlier + 1, place);
+    bool is_working = replaces || make_place(folder, SNN_EARLIER, found->last_earlier + 1, place);
     for (size_t i = 0; is_working && i < count; i++)
         is_working = replaces ? remove_part(folder, parts[i].name) : clear_file(folder, parts[i].name, place);
     return is_working && clear_files(earlier, replaces ? NULL : place);
@@ -202,10 +202,10 @@ static bool clear_surveyed(const SnnEarlierRun *earlier, const Survey *survey, b
 
 bool snn_clear_earlier_run(const SnnEarlierRun *earlier, bool replaces, SnnPlace *place) {
     const SnnFolder *folder = earlier->folder;
-    Survey survey = {0};
+    Subfolders found = {0};
     *place = (SnnPlace){0};
-    bool is_cleared = survey_folder(folder, &survey) && clear_surveyed(earlier, &survey, replaces, place);
-    snn_buffer_free(&survey.parts);
+    bool is_cleared = list_subfolders(folder, &found) && clear_listed(earlier, &found, replaces, place);
+    snn_buffer_free(&found.parts);
     if (place->name[0] != '\0' && exists(folder, place->name))
         snn_console_note(folder->console, "moved %s earlier run to %s/%s", is_cleared ? "the" : "some of the",
                          folder->path, place->name);

@@ -71,7 +71,7 @@ bool snn_plan_npy_file(SnnNpyFile *file, const SnnFolder *folder, SnnRecordingIn
 
 /* ---- Writing ---- */
 
-/* Keeps errno, and returns false. */
+/* Gives up writing a file. Keeps errno, and returns false. */
 static bool abandon(SnnNpyFile *file) {
     int cause = errno;
     if (file->descriptor >= 0)
@@ -108,7 +108,7 @@ bool snn_sync_npy_file(SnnNpyFile *file) {
     return file->stays_open || snn_close_npy_file(file);
 }
 
-/* It gets its name only once it has its header. */
+/* A file gets its name only once it has its header. */
 bool snn_create_npy_file(SnnNpyFile *file) {
     file->is_writable =
         snn_replace_file(file->folder->descriptor, file->name.bytes, file->header.bytes, file->header.length) ||

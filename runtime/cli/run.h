@@ -13,7 +13,7 @@ typedef struct {
     SnnBuffer path;
 } SnnInput;
 
-/* That of a checkpoint, as run.json has it. Empty if there is none. */
+/* The checksum of a checkpoint, as run.json has it. Empty if there is none. */
 typedef struct {
     char text[9];
 } SnnChecksum;
@@ -45,7 +45,7 @@ typedef struct {
 /* All of main. It leaves its signal handlers installed. */
 int snn_run_command(int argc, char *const argv[]);
 
-/* The rest report their own failures, and leave it to the caller to mark the run as failed. */
+/* The other functions report their own failures, and leave it to the caller to mark the run as failed. */
 
 /* run_files.c */
 /* Fails early, before the build, where the earlier run is sure to be in the way. */
@@ -59,7 +59,7 @@ void snn_free_files(SnnRun *run);
 
 /* run_inputs.c */
 bool snn_list_inputs(SnnRun *run);
-/* Those that were files of the earlier run have gone with it. */
+/* Inputs that were files of the earlier run have moved with it. */
 void snn_follow_inputs(SnnRun *run, const SnnPlace *place);
 void snn_free_inputs(SnnRun *run);
 static inline size_t snn_input_count(const SnnRun *run) { return run->inputs.length / sizeof(SnnInput); }

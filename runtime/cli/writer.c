@@ -39,7 +39,7 @@ static void set_flag(SnnWriter *writer, bool *flag, bool value) {
     pthread_mutex_unlock(&writer->lock);
 }
 
-/* Returns false if it is time to stop instead. */
+/* Waits until the thread is busy, or idle. Returns false if it is time to stop instead. */
 static bool await_busy(SnnWriter *writer, bool is_busy) {
     pthread_mutex_lock(&writer->lock);
     while (writer->is_busy != is_busy && !writer->is_stopping)

@@ -42,7 +42,7 @@ bool snn_locate_data(SnnDevice *device, size_t data, SnnBuffer *path) {
     bool is_absolute = file->path[0] == '/' || way[0] == '/';
     if (!is_absolute && own_path[0] != '/')
         return snn_fail(device, SNN_ERROR_SYSTEM, "%s: data '%s': the simulator cannot find its own folder",
-                        file->place, file->name);
+                        file->location, file->name);
     int length = is_absolute ? 0 : climb(&way);
     return snn_buffer_format(path, "%.*s%s%s", length, own_path, way, file->path) || snn_fail_for_memory(device);
 }

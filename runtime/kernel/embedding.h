@@ -15,16 +15,16 @@ SNN_FUNCTION uint32_t snn_injection_stamp(int64_t step) { return 2 * (uint32_t)s
 /* An inspection lists the synapses of one projection, in no order, after this header. */
 typedef struct {
     uint64_t count, room;
-    int64_t formula, padding;
+    int64_t computed_param, padding;
 } SnnInspection;
 
 typedef struct {
     int64_t pair, identity, delay;
-    int64_t bits; /* of the formula's value, as an int or a double */
+    int64_t bits; /* of the computed param's value, as an int or a double */
 } SnnInspected;
 
-SNN_FUNCTION int64_t snn_chosen_formula(SNN_GLOBAL const int64_t *words) {
-    return ((SNN_GLOBAL const SnnInspection *)words)->formula;
+SNN_FUNCTION int64_t snn_chosen_param(SNN_GLOBAL const int64_t *words) {
+    return ((SNN_GLOBAL const SnnInspection *)words)->computed_param;
 }
 
 SNN_FUNCTION void snn_inspect_synapse(SNN_GLOBAL int64_t *words, int64_t pair, int64_t identity, int64_t delay,

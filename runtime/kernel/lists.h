@@ -31,14 +31,14 @@ SNN_FUNCTION void snn_add_to_count(SNN_GLOBAL int64_t *count, int64_t amount) {
         snn_atomic_add_64((SNN_GLOBAL uint64_t *)count, (uint64_t)amount);
 }
 
-/* A timetable holds the sorted keys of each neuron. A step that no run can reach, or an example that no entry can name,
- * gets a key that is never looked for. */
-enum { SNN_TIMETABLE_STEP_BITS = 40, SNN_TIMETABLE_EXAMPLES = 1 << 23 };
+/* A spike schedule holds the sorted keys of each neuron. A step that no run can reach, or an example that no entry can
+ * name, gets a key that is never looked for. */
+enum { SNN_SPIKE_KEY_STEP_BITS = 40, SNN_SPIKE_KEY_EXAMPLES = 1 << 23 };
 
-SNN_FUNCTION int64_t snn_timetable_key(int64_t example, int64_t step) {
-    if (example < 0 || example >= SNN_TIMETABLE_EXAMPLES || step >> SNN_TIMETABLE_STEP_BITS != 0)
+SNN_FUNCTION int64_t snn_spike_key(int64_t example, int64_t step) {
+    if (example < 0 || example >= SNN_SPIKE_KEY_EXAMPLES || step >> SNN_SPIKE_KEY_STEP_BITS != 0)
         return -1;
-    return example << SNN_TIMETABLE_STEP_BITS | step;
+    return example << SNN_SPIKE_KEY_STEP_BITS | step;
 }
 
 SNN_FUNCTION bool snn_is_listed(SNN_GLOBAL const int64_t *starts, SNN_GLOBAL const int64_t *keys, int64_t id,

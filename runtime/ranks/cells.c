@@ -71,8 +71,8 @@ static bool find_synapses(SnnRanks *ranks, const SnnProjectionDescription *proje
         return add_rows(device, runs, 0, projection->pre_size, projection->post_size, own);
     const SnnListDescription *list = &ranks->model->lists[targets->list];
     uint64_t *pairs = snn_download(device, list->sorted), count = *snn_scalar(device, list->room);
-    bool is_done = pairs && (targets->is_cut ? place_rows(ranks, pairs, count, projection->pre_size, runs)
-                                             : pick_from_list(device, pairs, count, own, runs));
+    bool is_done = pairs && (targets->is_partitioned ? place_rows(ranks, pairs, count, projection->pre_size, runs)
+                                                     : pick_from_list(device, pairs, count, own, runs));
     free(pairs);
     return is_done;
 }
@@ -89,20 +89,20 @@ bool snn_find_own_synapses(SnnRanks *ranks) {
     return is_working;
 }
 
-const SnnBuffer *snn_cut_runs(const SnnRanks *ranks, size_t projection) {
+const SnnBuffer *snn_partition_runs(const SnnRanks *ranks, size_t projection) {
     const SnnTargetsDescription *targets = ranks->model->projections[projection].targets;
-    return snn_has_ranks(ranks->device) && targets && targets->is_cut ? &ranks->synapse_runs[projection] : NULL;
+    return snn_has_ranks(ranks->device) && targets && targets->is_partitioned ? &ranks->synapse_runs[projection] : NULL;
 }
 
 /* ---- Any array ---- */
 
-static const SnnBuffer *cut_runs_of(const SnnRanks *ranks, SnnArrayId array) {
+static const SnnBuffer *partition_runs_of(const SnnRanks *ranks, SnnArrayId array) {
     SnnSharing sharing = snn_form(ranks->model, array)->sharing;
-    return sharing.distribution == SNN_BY_TARGET ? snn_cut_runs(ranks, sharing.projection) : NULL;
+    return sharing.distribution == SNN_BY_TARGET ? snn_partition_runs(ranks, sharing.projection) : NULL;
 }
 
 uint64_t snn_whole_length(const SnnRanks *ranks, SnnArrayId array) {
-    return cut_runs_of(ranks, array)
+    return partition_runs_of(ranks, array)
                ? snn_count_synapses(ranks->device, snn_form(ranks->model, array)->sharing.projection)
                : ranks->device->arrays[array].length;
 }
@@ -197,7 +197,8 @@ bool snn_fetch_array(SnnRanks *ranks, SnnArrayId array) {
 bool snn_upload_own(SnnRanks *ranks, SnnArrayId array, const void *whole) {
     SnnDevice *device = ranks->device;
     const SnnArrayDescription *description = snn_form(ranks->model, array);
-    if (!snn_has_ranks(device) || (!cut_runs_of(ranks, array) && description->sharing.remote_access != SNN_ADDED_TO))
+    if (!snn_has_ranks(device) ||
+        (!partition_runs_of(ranks, array) && description->sharing.remote_access != SNN_ADDED_TO))
         return snn_upload(device, array, whole);
     uint64_t bytes = description->cell_bytes;
     SnnBuffer runs = {0};

@@ -48,8 +48,8 @@ void snn_shape_recorders(SnnMonitor *monitor);
 size_t snn_row_bytes(const SnnMonitor *monitor, size_t index);
 void *snn_add_rows(SnnMonitor *monitor, size_t recording, size_t count);
 uint64_t snn_samples_before(const SnnRecorder *recorder, int64_t step);
-/* This rank's synapses, if the recording is of a projection that is cut; or NULL. */
-const SnnBuffer *snn_cut_runs_of(const SnnMonitor *monitor, const SnnRecordingDescription *recording);
+/* This rank's synapses, if the recording is of a projection that is partitioned among ranks; or NULL. */
+const SnnBuffer *snn_recorded_partition(const SnnMonitor *monitor, const SnnRecordingDescription *recording);
 
 /* ---- samples.c: `first` and `count` are rows of the recording's buffer on the device ---- */
 

@@ -29,9 +29,10 @@ uint64_t snn_samples_before(const SnnRecorder *recorder, int64_t step) {
     return last < recorder->first ? 0 : (uint64_t)((last - recorder->first) / recorder->every + 1);
 }
 
-const SnnBuffer *snn_cut_runs_of(const SnnMonitor *monitor, const SnnRecordingDescription *recording) {
-    return recording->list < 0 ? NULL
-                               : snn_cut_runs(monitor->ranks, recording->group - monitor->model->population_count);
+const SnnBuffer *snn_recorded_partition(const SnnMonitor *monitor, const SnnRecordingDescription *recording) {
+    return recording->list < 0
+               ? NULL
+               : snn_partition_runs(monitor->ranks, recording->group - monitor->model->population_count);
 }
 
 /* ---- Setting up ---- */
@@ -52,7 +53,7 @@ void snn_shape_recorders(SnnMonitor *monitor) {
         for (size_t axis = 0; axis < recorder->rank; axis++)
             recorder->elements *= recorder->shape[axis];
         recorder->own_elements = recorder->elements;
-        if (snn_cut_runs_of(monitor, recording)) {
+        if (snn_recorded_partition(monitor, recording)) {
             uint64_t count = snn_count_synapses(monitor->device, recording->group - model->population_count);
             recorder->elements = recorder->shape[recorder->rank - 1] = count;
         }

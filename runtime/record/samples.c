@@ -18,7 +18,7 @@ static void make_nans_alike(SnnType type, void *values, uint64_t count) {
 /* A rank's sample is zero where it has no element, so that the samples of all can be laid over each other. */
 bool snn_complete_samples(SnnMonitor *monitor, size_t index, char *rows, uint64_t count, size_t cell_bytes) {
     const SnnRecorder *recorder = &monitor->recorders[index];
-    const SnnBuffer *runs = snn_cut_runs_of(monitor, &monitor->model->recordings[index]);
+    const SnnBuffer *runs = snn_recorded_partition(monitor, &monitor->model->recordings[index]);
     uint64_t own_bytes = recorder->own_elements * cell_bytes, bytes = recorder->elements * cell_bytes;
     SNN_AUTO_FREE char *own = runs ? snn_allocate(monitor->device, count, own_bytes + !own_bytes) : NULL;
     if (runs && !own)

@@ -84,7 +84,7 @@ bool snn_require_no_effect(SnnChange *change, const char *parameter) {
     if (!snn_run_kernel(stepper->network, SNN_KERNEL_DERIVE))
         return false;
     note_changed_scalars(change);
-    const char *group = affected_group(change, SNN_KERNEL_TIMETABLE);
+    const char *group = affected_group(change, SNN_KERNEL_SPIKE_SCHEDULE);
     for (SnnKernel kernel = SNN_KERNEL_COUNT; !group && kernel < stepper->model->kernel_count; kernel++)
         group = affected_group(change, kernel);
     return !group || snn_fail(stepper->device, SNN_ERROR_USAGE,
@@ -100,12 +100,12 @@ static bool run_if_affected(const SnnChange *change, SnnKernel kernel) {
 }
 
 /* The time that has passed did so under the old values. */
-static bool catch_up(SnnChange *change) {
-    if (!affected_group(change, SNN_KERNEL_CATCH_UP) && !affected_group(change, SNN_KERNEL_REFRESH))
+static bool update_lazily(SnnChange *change) {
+    if (!affected_group(change, SNN_KERNEL_LAZY_UPDATE) && !affected_group(change, SNN_KERNEL_REFRESH))
         return true;
     uint64_t *scalars = change->stepper->device->scalars;
     change->stepper->device->scalars = change->old_scalars;
-    bool is_done = snn_run_kernel(change->stepper->network, SNN_KERNEL_CATCH_UP);
+    bool is_done = snn_run_kernel(change->stepper->network, SNN_KERNEL_LAZY_UPDATE);
     change->stepper->device->scalars = scalars;
     return is_done;
 }
@@ -123,7 +123,7 @@ static bool rebuild_static_table(SnnChange *change) {
 static bool recompute(SnnChange *change) {
     SnnStepper *stepper = change->stepper;
     return run_if_affected(change, SNN_KERNEL_REFRESH) &&
-           (!affected_group(change, SNN_KERNEL_TIMETABLE) || snn_sort_timetables(stepper->network)) &&
+           (!affected_group(change, SNN_KERNEL_SPIKE_SCHEDULE) || snn_sort_spike_schedules(stepper->network)) &&
            rebuild_static_table(change) &&
            (!affected_group(change, SNN_KERNEL_EXPORT) || snn_export_synapses(stepper->monitor));
 }
@@ -145,7 +145,7 @@ static bool follow(SnnChange *change, bool is_made) {
     note_changed_scalars(change);
     bool is_allowed = is_derived && check_what_is_fixed(change) && run_if_affected(change, SNN_KERNEL_RECHECK) &&
                       (!affected_group(change, SNN_KERNEL_COUPLING) || snn_check_coupling(stepper->network)) &&
-                      catch_up(change);
+                      update_lazily(change);
     if (is_allowed && recompute(change) && snn_load_scheduled_tables(stepper->device))
         return true;
     stepper->device->is_broken = stepper->device->is_broken || !undo(change, is_allowed);

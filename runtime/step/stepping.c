@@ -86,7 +86,7 @@ static SnnChunkOrder next_order(const SnnStepper *stepper, SnnChunkOrder last, i
         .side = !last.side, .first_step = first, .steps = (uint32_t)(end - first), .follows = last.steps > 0};
 }
 
-/* Returns when a chunk ends early too. */
+/* Runs chunks up to `end`, or until one of them ends early. */
 static bool run_chunks(SnnStepper *stepper, int64_t end, bool *is_stopped) {
     SnnChunkOrder order = next_order(stepper, (SnnChunkOrder){.side = 1, .first_step = stepper->device->step}, end);
     order.is_alone = order.first_step + order.steps == end;

@@ -16,7 +16,7 @@ SortedList new_sorted_list(Lowering *lowering, Owner owner, SourceSpan span, boo
     };
     list.sorted->count = list.room;
     SnnListDescription description = {.group = group_number(lowering, owner),
-                                      .place = location_of(builder->arena, span)};
+                                      .location = location_of(builder->arena, span)};
     description.count = array_id(lowering, list.count);
     description.room = array_id(lowering, list.room);
     description.unsorted = array_id(lowering, list.unsorted);

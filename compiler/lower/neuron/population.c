@@ -202,11 +202,11 @@ static void lower_spike_schedule(Neuron *neuron, const SpikeSchedule *spike_sche
     Block body = {0};
     append_pair(
         builder, &body, &list, spike_schedule->id,
-        build_call(builder, TYPE_INT, "snn_timetable_key", OPERANDS(spike_schedule->example, spike_schedule->step)));
-    add_generator(&neuron->hoister, SNN_KERNEL_TIMETABLE,
+        build_call(builder, TYPE_INT, "snn_spike_key", OPERANDS(spike_schedule->example, spike_schedule->step)));
+    add_generator(&neuron->hoister, SNN_KERNEL_SPIKE_SCHEDULE,
                   generate_in_chunks(lowering, spike_schedule->count, spike_schedule->index, body));
-    Expression *key = build_call(builder, TYPE_INT, "snn_timetable_key",
-                                 OPERANDS(spike_schedule->playing, steps_since_reset(neuron)));
+    Expression *key =
+        build_call(builder, TYPE_INT, "snn_spike_key", OPERANDS(spike_schedule->playing, steps_since_reset(neuron)));
     append_declare(builder, lookups, spike_schedule->is_due,
                    build_call(builder, TYPE_BOOL, "snn_is_listed",
                               OPERANDS(build_address(builder, list.starts), build_address(builder, list.sorted),

@@ -201,7 +201,7 @@ static void fill_entries(Weigher *weigher) {
     if (weigher->senders.count == 0)
         return;
     Block before = {0}, after = {0};
-    size_t first = lowering->plan->senders.count;
+    size_t first = lowering->plan->delivery_sites.count;
     for (size_t i = 0; i < weigher->senders.count; i++) {
         const Sender *sender = &weigher->senders.items[i];
         Array *magnitudes = new_array(builder, ARRAY_SCRATCH, "magnitudes", TYPE_DOUBLE, 0);
@@ -210,16 +210,17 @@ static void fill_entries(Weigher *weigher) {
         append_declare(builder, &before, sender->terms->variable, build_int(builder, 0));
         append_assign(builder, &after, build_load(builder, magnitudes, element_number(lowering)), sender->magnitude);
         append_to_count(builder, &after, term_count, sender->terms);
-        SnnSenderDescription description = {.channel = sender->channel, .magnitudes = array_id(lowering, magnitudes)};
-        description.term_count = array_id(lowering, term_count);
-        LIST_PUSH(lowering->arena, &lowering->plan->senders, description);
+        SnnDeliverySiteDescription description = {.channel = sender->channel,
+                                                  .magnitudes = array_id(lowering, magnitudes)};
+        description.contribution_count = array_id(lowering, term_count);
+        LIST_PUSH(lowering->arena, &lowering->plan->delivery_sites, description);
     }
     append_block(builder, &before, generator.code);
     append_block(builder, &before, after);
     generator.code = before;
     SnnArrayId pieces = array_id(lowering, add_generator(&synapses->hoister, SNN_KERNEL_FILL, generator));
-    for (size_t i = first; i < lowering->plan->senders.count; i++)
-        lowering->plan->senders.items[i].piece_count = pieces;
+    for (size_t i = first; i < lowering->plan->delivery_sites.count; i++)
+        lowering->plan->delivery_sites.items[i].item_count = pieces;
 }
 
 void lower_static_deliveries(Synapses *synapses) {

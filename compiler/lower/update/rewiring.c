@@ -156,7 +156,7 @@ int32_t lower_rewiring(Hoister *hoister, const UpdateStep *step) {
     rewiring->makers = new_places(rewiring, "makers", TYPE_INT, 1);
     SnnRewiringDescription description = {.list = (uint32_t)synapses->list.index,
                                           .row_kernel = lower_rows(hoister, rewiring)};
-    description.birth_kernel = rewiring->kernel = new_kernel(lowering, "births", false);
+    description.creation_kernel = rewiring->kernel = new_kernel(lowering, "births", false);
     description.adds = rewiring->adds.count > 0;
     description.removed = array_id(lowering, rewiring->removed);
     description.room = array_id(lowering, rewiring->room);
