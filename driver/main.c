@@ -58,7 +58,7 @@ static int compile(Arena *arena, const Options *options) {
     add_library(arena, &program);
     Diagnostics diagnostics = {.arena = arena};
     bool is_usage_error = false;
-    Inspection inspection = {.after = NULL, .dump.arena = arena};
+    Inspection inspection = {.after = options->after, .dump.arena = arena};
     Plan *plan = compile_program(arena, &program, inspection.after ? &inspection : NULL, &diagnostics, &is_usage_error);
     print_diagnostics(&diagnostics, stderr);
     if (!plan)

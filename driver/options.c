@@ -1,5 +1,7 @@
 #include "driver/options.h"
 
+#include "compiler/pipeline.h"
+
 #include <getopt.h>
 #include <limits.h>
 #include <stdio.h>
@@ -13,7 +15,7 @@ const char usage[] =
     "       snnc MODEL.snn [-o FOLDER] [-D NAME=VALUE]... [--backend NAME]...\n"
     "       snnc build MODEL.snn [--backend NAME] [--library] [--device N] [-D NAME=VALUE]...\n"
     "       snnc check MODEL.snn [-D NAME=VALUE]...\n"
-    "       snnc explain MODEL.snn [-D NAME=VALUE]...\n"
+    "       snnc explain MODEL.snn [--after PASS] [-D NAME=VALUE]...\n"
     "\n"
     "Compiles a spiking neural network. With no command, it writes the sources of a simulator for `make -C FOLDER`.\n"
     "\n"
@@ -27,6 +29,7 @@ const char usage[] =
     "  --plot             draws the run into FOLDER/run.png\n"
     "  --replace          with run, replaces earlier results, which are otherwise moved aside\n"
     "  --library          builds the shared library, not the program\n"
+    "  --after PASS       with explain, shows the code as that pass of the compiler leaves it, such as discretize\n"
     "  -h, --help         shows this\n"
     "  --version          shows the version\n"
     "\n"
@@ -60,6 +63,7 @@ static const struct {
     {{"replace", no_argument, NULL, REPLACE}, FOR_RUN, true},
     {{"plot", no_argument, NULL, PLOT}, FOR_RUN, false},
     {{"library", no_argument, NULL, LIBRARY}, FOR_BUILD, false},
+    {{"after", required_argument, NULL, AFTER}, FOR_EXPLAIN, false},
     {{"help", no_argument, NULL, 'h'}, FOR_ALL, false},
     {{"version", no_argument, NULL, VERSION}, FOR_ALL, false},
 };
@@ -93,6 +97,16 @@ static bool set_device(Options *options, const char *value) {
     return (!*end && device >= 0 && device <= INT_MAX) || complain("--device wants a number from 0, not '%s'", value);
 }
 
+static bool check_pass(Arena *arena, const char *name) {
+    Text names = {.arena = arena};
+    for (const char *const *pass = pass_names; *pass; pass++) {
+        if (strcmp(name, *pass) == 0)
+            return true;
+        text_format(&names, "%s%s", pass == pass_names ? "" : pass[1] ? ", " : " and ", *pass);
+    }
+    return complain("there is no pass '%s'; there are %s", name, names.bytes);
+}
+
 static bool apply_option(Reader *reader, int option, const char *value) {
     Options *options = reader->options;
     for (size_t i = 0; i < COUNT_OF(known_options); i++)
@@ -111,6 +125,7 @@ static bool apply_option(Reader *reader, int option, const char *value) {
         LIST_PUSH(reader->arena, &options->defines, value);
         return (strchr(value, '=') && *value != '=') || complain("-D wants NAME=VALUE, not '%s'", value);
     case 'o': options->folder = value; break;
+    case AFTER: options->after = value; return check_pass(reader->arena, value);
     case BACKEND: return add_backend(options, value);
     case DEVICE: return set_device(options, value);
     case THREADS: reader->has_threads = true; break;

@@ -23,6 +23,7 @@ typedef LIST(const char *) WordList;
 typedef struct {
     Action action;
     const char *model, *folder;
+    const char *after; /* the pass whose result `explain` dumps, or NULL */
     WordList defines;
     bool backends[BACKEND_COUNT];
     /* The remaining options are those of `run` and `build`. */

@@ -37,6 +37,8 @@ def rewritten_files(folder: Path) -> set[str]:
         (["small.snn", "-o"], "-o needs a value"),
         (["run", "small.snn", "-o", "--replace"], "-o needs a value"),
         (["small.snn", "--out", "gen"], "no option '--out'"),
+        (["explain", "small.snn", "--after", "parse"], "there are elaborate, "),
+        (["check", "small.snn", "--after", "lower"], "no option '--after'"),
         (["small.snn", "-o", "small.snn/gen"], "small.snn"),
         (["small.snn", "--backend", "metal"], "cpu, cuda and opencl"),
         (["small.snn", "-D", "n"], "NAME=VALUE"),
@@ -83,6 +85,12 @@ def test_explain_shows_the_microcircuit_merged() -> None:
     assert re.search(r"\n55 projections in [12] merged groups?\n", text)
     assert sum(map(int, re.findall(r"(\d+) neurons, threads", text))) == 77169  # Potjans and Diesmann (2014)
     assert os.listdir() == []
+
+
+def test_explain_after_a_pass_shows_its_code_in_place_of_the_report() -> None:
+    before, after = (snnc("explain", write_model(), "--after", name).stdout for name in ("elaborate", "discretize"))
+    assert "derivative v:" in before and "derivative" not in after
+    assert after.startswith("population cells\n") and "merged group" not in after
 
 
 @pytest.mark.parametrize("words", [["-D", "n=7"], ["-Dn=3 + 4"], ["-Dn=1", "-Dn=7"]])
