@@ -151,15 +151,6 @@ typedef struct {
     int64_t size;
 } Slice;
 
-typedef enum { SIDE_HOST, SIDE_PRE, SIDE_POST } Side;
-
-/* The destination of a delivery: a real var or an input of the mechanism's own neuron, or of one end of the synapse. */
-typedef struct Destination {
-    Side side;
-    Member *member;
-    SourceSpan span;
-} Destination;
-
 typedef enum {
     RULE_ALL,
     RULE_ONE_TO_ONE,

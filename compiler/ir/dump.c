@@ -1,6 +1,6 @@
 #include "compiler/ir/dump.h"
 
-#include "compiler/model.h"
+#include "compiler/ir/foreign.h"
 
 #include <inttypes.h>
 
@@ -102,8 +102,7 @@ static const char *opening_of(Dumper *dumper, const Statement *node) {
                             name_of(dumper, node->variable, node->variable->name));
     case STATEMENT_FOR: return arena_format(arena, "for %s in ", name_of(dumper, node->variable, node->variable->name));
     case STATEMENT_DELIVER:
-        return arena_format(arena, "accumulate %s.%s, ", sides[node->destination->side],
-                            node->destination->member->name);
+        return arena_format(arena, "accumulate %s.%s, ", sides[node->destination->side], node->destination->name);
     case STATEMENT_RESERVE: return arena_format(arena, "reserve @%s", name_of(dumper, node->array, node->array->name));
     case STATEMENT_SCOPE: return arena_format(arena, "scope %d", node->label);
     case STATEMENT_LEAVE: return arena_format(arena, "leave %d", node->label);

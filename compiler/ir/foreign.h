@@ -1,4 +1,4 @@
-/* The parts of the expressions that read other elements than their own: foreign reads and reductions. */
+/* The parts of the code that reaches other elements than its own: foreign reads, reductions and deliveries. */
 #pragma once
 
 #include "compiler/ir/code.h"
@@ -45,3 +45,13 @@ typedef struct Reduction {
     Owner owner; /* whose own code the operand is: the update's group, or for AXIS_GROUP any other */
     SourceSpan span;
 } Reduction;
+
+typedef enum { SIDE_HOST, SIDE_PRE, SIDE_POST } Side;
+
+/* The destination of a delivery: a real var or an input of the mechanism's own neuron, or of one end of the synapse. */
+typedef struct Destination {
+    Side side;
+    struct Member *member;
+    SourceSpan span;
+    const char *name; /* of the member */
+} Destination;

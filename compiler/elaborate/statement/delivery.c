@@ -42,7 +42,7 @@ static void deliver(const Context *context, const SyntaxStatement *syntax, Side 
     if (assignment->operation == SYNTAX_SUBTRACT)
         operands[0] = build_unary(context->builder, OPERATION_NEGATE, operands[0]);
     Destination *where = ARENA_NEW(context->arena, Destination);
-    *where = (Destination){side, attribute->member, locate(context, syntax->span)};
+    *where = (Destination){side, attribute->member, locate(context, syntax->span), attribute->member->name};
     append_statement(context->builder, block, STATEMENT_DELIVER, 2, operands)->destination = where;
 }
 
