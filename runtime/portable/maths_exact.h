@@ -135,8 +135,8 @@ SNN_FUNCTION bool snn_is_rounding(double distance, double x, double magnitude) {
 
 /* a - b, but zero where they are meant to be equal. */
 SNN_FUNCTION double snn_gap_f64(double a, double b, double magnitude) {
-    double gap = a - b;
-    return (int)(a == b) | (int)snn_is_rounding(gap, a, magnitude) ? 0.0 : gap;
+    double gap = snn_is_rounding(a - b, a, magnitude) ? 0.0 : a - b;
+    return a == b ? 0.0 : gap; /* two choices, as GCC does not vectorise one on both conditions */
 }
 
 /* The multiple of 1 / scale that x is meant to be, or else x. */
