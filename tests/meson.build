@@ -29,6 +29,7 @@ unit_tests = {
   'sorting': files('../runtime/record/sorting.c'),
   'diagnostics': [],
   'parser': [],
+  'passes': [],
   'support': [],
   'syntax_errors': [],
 }
