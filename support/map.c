@@ -96,3 +96,10 @@ void *map_get_bytes(const Map *map, const void *key, size_t length) { return get
 void map_put_bytes(Map *map, const void *key, size_t length, void *value) { put(map, bytes_key(key, length), value); }
 void *map_get_pointer(const Map *map, const void *key) { return get(map, address_key(key)); }
 void map_put_pointer(Map *map, const void *key, void *value) { put(map, address_key(key), value); }
+
+void *map_entry(Map *map, const void *key, size_t size) {
+    void *entry = map_get_pointer(map, key);
+    if (!entry)
+        map_put_pointer(map, key, entry = arena_allocate(map->arena, size));
+    return entry;
+}

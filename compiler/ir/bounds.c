@@ -11,7 +11,7 @@ static Bounds join(Builder *builder, Bounds a, Bounds b) {
 }
 
 static Bounds negate(Builder *builder, Bounds a) {
-    return (Bounds){build_unary(builder, OPERATION_NEGATE, a.high), build_unary(builder, OPERATION_NEGATE, a.low)};
+    return (Bounds){build_negate(builder, a.high), build_negate(builder, a.low)};
 }
 
 /* For an operation that rises with both operands. */

@@ -1,7 +1,7 @@
-/* Constructors for scalar code. They work out each expression's level and flags, and fold what is constant: an
- * operation on literals, a choice or a check whose condition is known to hold, a load from a constant array, a block
- * that reads nothing else. They apply no algebra, so that code does not depend on the values in it.
- * A constant check or block that fails, prints or takes too long is left to the run, at BINDING_GROUP. */
+/* Constructors for scalar code. They work out each expression's binding time, dependence and flags, and fold what is
+ * constant: an operation on literals, a choice or a check whose condition is known to hold, a load from a constant
+ * array, a block that reads nothing else. They apply no algebra, so that code does not depend on the values in it. A
+ * constant check or block that fails, prints or takes too long is left to the run, at BINDING_GROUP. */
 #pragma once
 
 #include "compiler/ir/code.h"
@@ -24,9 +24,9 @@ Expression *build_real(Builder *builder, double value);
 
 Expression *build_variable(Builder *builder, Variable *variable);
 Expression *build_scalar(Builder *builder, Array *array); /* BINDING_GROUP */
-/* These two read a float as a double; hoisting narrows them. */
+/* build_own and build_load read a float as a double; hoisting narrows them. */
 Expression *build_own(Builder *builder, Array *array); /* BINDING_STEP */
-/* Has its index's level, and at least BINDING_GROUP unless the array is constant. */
+/* A load has its index's binding time, and at least BINDING_GROUP unless the array is constant. */
 Expression *build_load(Builder *builder, Array *array, Expression *index);
 
 /* The operands must already have the types that the operation wants. Only doubles and 64-bit ints are folded. */
@@ -45,17 +45,18 @@ Expression *build_check(Builder *builder, const Site *site, Expression *conditio
 Expression *build_block(Builder *builder, Type type, Block body, uint32_t first_serial);
 
 /* Any expression. Kind, type and the union come from `shape`, and the operands are copied. For the kinds that only
- * later passes make, the level is at least the shape's and nothing is folded. A draw is at least BINDING_ELEMENT. */
+ * later passes make, the binding time is at least the shape's and nothing is folded. A draw is at least
+ * BINDING_ELEMENT. */
 Expression *build_expression(Builder *builder, Expression shape, int operand_count, Expression *const *operands);
 
 /* Appends a statement and returns it, so that the caller can fill in its union and its body. */
 Statement *append_statement(Builder *builder, Block *block, StatementKind kind, int operand_count,
                             Expression *const *operands);
-/* Likewise for a copy of a statement, with its own copy of these operands. */
+/* Appends a copy of a statement, with its own copy of these operands. */
 Statement *append_copy(Builder *builder, Block *block, const Statement *original, Expression *const *operands);
 void append_declare(Builder *builder, Block *block, Variable *variable, Expression *value);
 void append_assign(Builder *builder, Block *block, Expression *target, Expression *value);
-/* These return the body. */
+/* A branch or a loop; each returns its body. */
 Block *append_if(Builder *builder, Block *block, Expression *condition);
 Block *append_for(Builder *builder, Block *block, Variable *variable, Expression *begin, Expression *end);
 Block *append_loop(Builder *builder, Block *block);

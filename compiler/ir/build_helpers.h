@@ -57,9 +57,17 @@ static inline Expression *build_not(Builder *builder, Expression *operand) {
     return build_unary(builder, OPERATION_NOT, operand);
 }
 
+static inline Expression *build_negate(Builder *builder, Expression *operand) {
+    return build_unary(builder, OPERATION_NEGATE, operand);
+}
+
+static inline Expression *build_abs(Builder *builder, Expression *operand) {
+    return build_unary(builder, OPERATION_ABS, operand);
+}
+
 /* A literal of any type that holds a whole number. */
 Expression *build_whole(Builder *builder, Type type, int64_t value);
-/* Of an index that is not negative, by a length that is positive. */
+/* Division of an index that is not negative by a length that is positive. */
 Expression *build_quotient(Builder *builder, Expression *index, Expression *length);
 Expression *build_remainder(Builder *builder, Expression *index, Expression *length);
 /* high << 32 | low, and its parts again. */
@@ -86,7 +94,7 @@ void append_block(Builder *builder, Block *block, Block statements);
 void append_verbatim(Builder *builder, Block *block, Block hoisted);
 /* Declares a variable that no pass will take for a fixed value, and returns an expression that reads it. */
 Expression *append_temporary(Builder *builder, Block *block, const char *name, Expression *value);
-/* Likewise for a real that a step keeps in that precision, whatever it is computed from. */
+/* A temporary for a real that a step keeps in that precision, whatever it is computed from. */
 Expression *append_real(Builder *builder, Block *block, const char *name, Type precision, Expression *value);
 /* Reserves a private array, and returns it. */
 Array *append_private(Builder *builder, Block *block, const char *name, Type type, int64_t length);

@@ -1,4 +1,4 @@
-/* Scalar code: the expressions and statements that the model and the kernel IR are both made of.
+/* Scalar code: the expressions and statements that the model, the step IR and the kernel IR are made of.
  *
  * Expressions are pure and immutable, so they share operands freely; passes that walk them remember what they have
  * seen. In the model every real is a TYPE_DOUBLE. Hoisting narrows what is left for each step to the model's
@@ -25,7 +25,7 @@ typedef enum {
     TYPE_WORDS,  /* four of them */
 } Type;
 
-/* How often a value can change. */
+/* When a value becomes known, and so how often it can change. */
 typedef enum {
     BINDING_CONSTANT, /* known to the compiler */
     BINDING_GROUP,    /* known at start-up, from top-level params, data and the seed */
@@ -82,7 +82,8 @@ typedef enum {
     ARRAY_PRIVATE,  /* of the code that reserves it, like a local; indexed by counters only */
 } ArrayKind;
 
-/* What an owned array has a cell for. Whichever it is, the model reads the cell that applies as EXPRESSION_OWN. */
+/* An owned array has a cell for each of these. Whichever it is, the model reads the cell that applies as
+ * EXPRESSION_OWN. */
 typedef enum {
     SCOPE_EACH,   /* element and instance */
     SCOPE_SHARED, /* element */
@@ -285,7 +286,7 @@ struct Statement {
     int operand_count;
     Expression **operands;
     Block body, otherwise;
-    bool is_unrolled; /* a short STATEMENT_FOR of constant length, whose turns are to share their loads */
+    bool is_unrolled; /* a short STATEMENT_FOR of constant length, whose iterations are to share their loads */
     bool is_rare; /* a STATEMENT_FOR that few elements get far in. It starts by breaking if a variable holds, which is
                      its only way out, and reads neither its counter nor its bounds. It assigns only to variables. */
     const char *comment; /* for the reader of generated code */
@@ -303,6 +304,14 @@ const char *operation_name(Operation operation);
 
 static inline bool is_literal(const Expression *expression) { return expression->kind == EXPRESSION_LITERAL; }
 static inline bool is_real(Type type) { return type == TYPE_DOUBLE || type == TYPE_FLOAT; }
+
+static inline bool is_operation(const Expression *expression, Operation operation) {
+    return expression->kind == EXPRESSION_OPERATION && expression->operation == operation;
+}
+
+static inline bool is_variable(const Expression *expression, const Variable *variable) {
+    return expression->kind == EXPRESSION_VARIABLE && expression->variable == variable;
+}
 
 /* Whether its first operand decides which of the others count. */
 static inline bool is_conditional(Operation operation) {
@@ -324,7 +333,7 @@ static inline Variable *variable_set_by(const Statement *statement) {
     return declares_variable(statement) ? statement->variable : NULL;
 }
 
-/* Whether the expression has one value wherever it stands, and changes no more often than `level`. */
+/* Whether the expression has one value wherever it stands, and changes no more often than `binding` allows. */
 static inline bool is_fixed_at(const Expression *expression, BindingTime binding) {
     return expression->binding <= binding && expression->oldest_local == 0;
 }

@@ -4,7 +4,7 @@
 
 static unsigned of_instances(unsigned dependence) { return dependence & ACROSS_INSTANCES ? BY_INSTANCE_STATE : 0; }
 
-/* One without operands has already run, and keeps the set that it was given. */
+/* A reduction without operands has already run, and keeps the set that it was given. */
 static unsigned of_reduction(const Expression *expression, unsigned operand) {
     const Reduction *reduction = expression->reduction;
     if (expression->operand_count == 0)
@@ -39,12 +39,7 @@ unsigned dependence_of_node(const Expression *expression, unsigned operands) {
 
 Dependences new_dependences(Arena *arena) { return (Dependences){{.arena = arena}, {.arena = arena}}; }
 
-static unsigned *entry_of(Map *map, const void *key) {
-    unsigned *entry = map_get_pointer(map, key);
-    if (!entry)
-        map_put_pointer(map, key, entry = ARENA_NEW(map->arena, unsigned));
-    return entry;
-}
+static unsigned *entry_of(Map *map, const void *key) { return map_entry(map, key, sizeof(unsigned)); }
 
 /* Each element prints for itself. */
 static unsigned of_operands(Dependences *dependences, const Statement *statement) {

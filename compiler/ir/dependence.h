@@ -19,6 +19,6 @@ Dependences new_dependences(Arena *arena);
 /* Iterates to a fixed point. Whether the block runs at all depends on `control`. */
 void propagate_dependences(Dependences *dependences, Block block, unsigned control);
 unsigned dependence_of(Dependences *dependences, const Expression *expression);
-/* Of a statement's operands and, for a loop, of the conditions of its breaks: all that decides whether its body runs.
+/* What decides whether a statement's body runs: its operands and, in a loop, the conditions of its breaks.
  */
 unsigned dependence_of_control(Dependences *dependences, const Statement *statement);

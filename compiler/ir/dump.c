@@ -28,7 +28,7 @@ static const char *type_name(Type type) {
     return names[type];
 }
 
-/* What stands before the operands. */
+/* The text before the operands of an expression. */
 static const char *head_of(Dumper *dumper, const Expression *node) {
     static const char *const relations[] = {"pre", "post", "same", "indexed", "transposed"};
     static const char *const reductions[] = {"sum", "mean", "maximum", "minimum", "cumsum"};
@@ -92,7 +92,7 @@ static void dump_expression(Dumper *dumper, const Expression *expression, int in
         dump_body(dumper, expression->block.body, indent);
 }
 
-/* Likewise for a statement. */
+/* The text before the operands of a statement. */
 static const char *opening_of(Dumper *dumper, const Statement *node) {
     static const char *const sides[] = {"host", "pre", "post"};
     Arena *arena = dumper->names.arena;

@@ -15,7 +15,7 @@ typedef struct {
     EvaluationStatus status;
     Literal value;           /* the result, or the detail of the check that failed */
     const Expression *check; /* that failed */
-    int64_t work;            /* the expressions and turns that it took */
+    int64_t work;            /* the expressions and iterations that it took */
 } Evaluation;
 
 /* `type` is that of the operands: bool, int or double. Not for OPERATION_CONVERT. */
@@ -23,7 +23,7 @@ Literal fold_operation(Operation operation, Type type, const Literal *operands);
 Literal fold_conversion(Type to, Type from, Literal operand);
 
 Evaluation evaluate(Builder *builder, const Expression *expression);
-/* The same, with a value for one placeholder. */
+/* Evaluates with a value for one placeholder. */
 Evaluation evaluate_at(Builder *builder, const Expression *expression, const Variable *placeholder, Literal value);
 
 /* Whether evaluation knows the operations on this type. */

@@ -6,7 +6,7 @@
  *
  *   EXPRESSION_ARRIVAL  the sum that is due now in one of this element's channels, in that channel's units
  *   EXPRESSION_RANDOM   this element's random word for this step, from a key; with a table too, its Poisson count
- *   STATEMENT_EMIT      sends this element's event into the wiring and the log; see the operands below
+ *   STATEMENT_EMIT      sends this element's event into the static synapse table and the log; see the operands below
  *
  * and, in any kernel:
  *

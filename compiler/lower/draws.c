@@ -23,10 +23,6 @@ static Expression *key_of(Hoister *hoister, const Expression *draw) {
     return build_scalar(hoister->lowering->builder, key);
 }
 
-static bool is_variable(const Expression *expression, const Variable *variable) {
-    return expression->kind == EXPRESSION_VARIABLE && expression->variable == variable;
-}
-
 static bool is_once_a_step(const Hoister *hoister, const Expression *draw) {
     const Builtins *builtins = &hoister->lowering->model->builtins;
     return hoister->materialisation == MATERIALISE_OWNED &&

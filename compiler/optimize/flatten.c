@@ -255,7 +255,7 @@ static void flatten_loop(Flattener *flattener, const Statement *original) {
         loop->is_unrolled = original->is_unrolled;
         loop->is_rare = original->is_rare;
     } else {
-        iterations = declare(flattener, "turns", build_int(flattener->builder, 0));
+        iterations = declare(flattener, "iterations", build_int(flattener->builder, 0));
         loop = emit(flattener, STATEMENT_LOOP, 0, NULL);
     }
     flattener->version++;
@@ -283,7 +283,7 @@ static void flatten_print(Flattener *flattener, const Statement *print) {
     leave(flattener, outer);
 }
 
-/* The target of an assignment must stay a place. */
+/* The target of an assignment must stay an lvalue. */
 static void flatten_plain(Flattener *flattener, const Statement *original) {
     Expression **operands = ARENA_ARRAY(flattener->builder->arena, Expression *, (size_t)original->operand_count);
     for (int i = 0; i < original->operand_count; i++)

@@ -68,12 +68,13 @@ static const struct {
     {"merge",
      "neuron N { param k = 1; var v = 0; on step { v += k } }\n"
      "population p: N[4] { k = 2 }\npopulation q: N[4] { k = 3 }\n",
-     {"advance p\n  merged with q", "add(@v, value"},
+     {"advance p\n  merged with q", "@v = add(@v, value"},
      "advance q"},
 };
 
 START_TEST(a_pass_leaves_its_form) {
-    const char *text = arena_format(&arena, "model m { dt = 0.5 ms; duration = 2 ms }\n%s", dumps[_i].model);
+    const char *precision = strcmp(dumps[_i].pass, "compensate") == 0 ? "float" : "double";
+    const char *text = arena_format(&arena, "model m { dt = 0.5 ms; precision = %s }\n%s", precision, dumps[_i].model);
     const char *dump = dump_after(dumps[_i].pass, make_source(&arena, "a", text, strlen(text))), *rest = dump;
     ck_assert_ptr_nonnull(dump);
     for (size_t i = 0; i < COUNT_OF(dumps[_i].parts) && dumps[_i].parts[i]; i++) {

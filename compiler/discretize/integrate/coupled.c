@@ -8,7 +8,7 @@ static bool is_coupled(const Equation *equation) {
     return equation->method == METHOD_ROSENBROCK || equation->is_copied;
 }
 
-/* Those that read fewest come first, so that eliminating them fills in little: gates before their voltage. */
+/* Equations that read fewest come first, so that eliminating them fills in little: gates before their voltage. */
 static void order_equations(Coupled *coupled) {
     System *system = coupled->system;
     for (size_t reads = 0; reads <= system->count; reads++)
@@ -46,9 +46,9 @@ static Expression *interpolate(const Coupled *coupled, const Equation *input) {
     Expression *change = unless_held(system, input, input->change),
                *fraction = build_variable(builder, coupled->fraction);
     Expression *slope =
-        keep(system, system->block, "slope",
-             build_subtract(builder, scaled(builder, input->mean_change, 6), scaled(builder, change, 2)));
-    Expression *bend = keep(system, system->block, "bend", build_subtract(builder, change, slope));
+        append_value(system, system->block, "slope",
+                     build_subtract(builder, scaled(builder, input->mean_change, 6), scaled(builder, change, 2)));
+    Expression *bend = append_value(system, system->block, "bend", build_subtract(builder, change, slope));
     Expression *mean_slope = build_add(builder, slope, build_multiply(builder, bend, fraction));
     return build_add(builder, input->value, build_multiply(builder, mean_slope, fraction));
 }
@@ -72,7 +72,7 @@ static Expression *keep_constants(Rewriter *rewriter, Expression *expression) {
     if (moves(mover, expression) || expression->may_fail || !is_real(expression->type))
         return rewrite_operands(rewriter, expression);
     return append_temporary(rewriter->builder, mover->system->block, "constant",
-                            rewrite(&mover->system->tightener, expression));
+                            rewrite(&mover->system->strength_reducer, expression));
 }
 
 static Expression *magnitude_of(Mover *mover, Expression *expression) {
@@ -91,7 +91,7 @@ static Expression *magnitude_of(Mover *mover, Expression *expression) {
     else if (operation == OPERATION_NEGATE)
         magnitude = magnitude_of(mover, operands[0]);
     else
-        magnitude = build_unary(builder, OPERATION_ABS, expression);
+        magnitude = build_abs(builder, expression);
     map_put_pointer(&mover->magnitudes, expression, magnitude);
     return magnitude;
 }
@@ -122,16 +122,16 @@ static void find_jacobian(Coupled *coupled) {
     Builder *builder = coupled->system->builder;
     size_t n = coupled->equations.count, limit = ELIMINATION_PER_EQUATION * n;
     Matrix jacobian = {n, ARENA_ARRAY(builder->arena, Expression *, n * n)};
-    size_t *places = ARENA_ARRAY(builder->arena, size_t, coupled->system->count);
+    size_t *positions = ARENA_ARRAY(builder->arena, size_t, coupled->system->count);
     for (size_t i = 0; i < n; i++)
-        places[coupled->equations.items[i] - coupled->system->equations] = i;
+        positions[coupled->equations.items[i] - coupled->system->equations] = i;
     /* Any expression marks an entry, until it is known whether the matrix is sparse enough. */
     for (size_t i = 0; i < n; i++) {
         const Equation *equation = coupled->equations.items[i];
         jacobian.entries[i * n + i] = equation->value;
         for (size_t k = 0; k < equation->reads.count; k++)
             if (is_coupled(&coupled->system->equations[equation->reads.items[k]]))
-                jacobian.entries[i * n + places[equation->reads.items[k]]] = equation->value;
+                jacobian.entries[i * n + positions[equation->reads.items[k]]] = equation->value;
     }
     bool is_sparse = count_elimination(builder->arena, jacobian, limit) <= limit;
     for (size_t j = 0; j < n; j++) {

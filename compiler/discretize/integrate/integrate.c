@@ -59,11 +59,13 @@ static void linearize(System *system) {
         system->equations[i].form = linear_form(&linearizer, system->equations[i].derivative);
 }
 
-/* Text of the library is blamed on the group that uses it. */
-static SourceSpan blame(const Dynamics *dynamics, SourceSpan span) { return is_users(span) ? span : dynamics->span; }
+/* An error in text of the library is shown at the group that uses it. */
+static SourceSpan users_span(const Dynamics *dynamics, SourceSpan span) {
+    return is_users(span) ? span : dynamics->span;
+}
 
 static void refuse_method(const Dynamics *dynamics, const Equation *equation, Diagnostics *diagnostics) {
-    report_error(diagnostics, blame(dynamics, dynamics->method_span),
+    report_error(diagnostics, users_span(dynamics, dynamics->method_span),
                  "method '%s' cannot integrate '%s' of %s '%s': its equation is not linear in %s",
                  method_name(equation->method), equation->member->name, dynamics->noun, dynamics->name,
                  equation->method == METHOD_EXACT ? "the system's variables" : "its own variable");
@@ -71,8 +73,8 @@ static void refuse_method(const Dynamics *dynamics, const Equation *equation, Di
              "use euler, rk2 or rk4, or leave the method out so that each equation gets one that suits it");
 }
 
-Expression *keep(System *system, Block *block, const char *name, Expression *value) {
-    return append_real(system->builder, block, name, system->model->real, rewrite(&system->tightener, value));
+Expression *append_value(System *system, Block *block, const char *name, Expression *value) {
+    return append_real(system->builder, block, name, system->model->real, rewrite(&system->strength_reducer, value));
 }
 
 Expression *unless_held(const System *system, const Equation *equation, Expression *value) {
@@ -109,14 +111,14 @@ static void assign_changes(System *system) {
     Expression **values = ARENA_ARRAY(builder->arena, Expression *, system->count);
     for (size_t i = 0; i < system->count; i++) {
         const Equation *equation = &system->equations[i];
-        values[i] = rewrite(&system->tightener, build_add(builder, equation->value, equation->change));
+        values[i] = rewrite(&system->strength_reducer, build_add(builder, equation->value, equation->change));
     }
     gather_divisions(builder, block, values, system->count);
     Block residuals = {0};
     for (size_t i = 0; i < system->count; i++) {
         const Equation *equation = &system->equations[i];
         if (equation->member->residual) {
-            Expression *change = rewrite(&system->tightener, unless_held(system, equation, equation->change));
+            Expression *change = rewrite(&system->strength_reducer, unless_held(system, equation, equation->change));
             values[i] = add_with_residual(builder, block, &residuals, equation->member, change, values[i]);
         }
         Expression *value =
@@ -147,7 +149,7 @@ IntegratorList integrate(Builder *builder, const Model *model, const Dynamics *d
                      .model = model,
                      .dynamics = dynamics,
                      .block = block,
-                     .tightener = new_tightener(builder),
+                     .strength_reducer = new_strength_reducer(builder),
                      .dt = dynamics->interval ? dynamics->interval : build_real(builder, model->dt),
                      .is_held = dynamics->is_held};
     if (!gather_equations(&system, dynamics))

@@ -12,7 +12,7 @@ static Expression *choose_part(Builder *builder, Expression *condition, Expressi
 static Expression *slope_of_exprel(Builder *builder, Expression *x, Expression *value) {
     Expression *away =
         build_add(builder, value, build_divide(builder, build_subtract(builder, build_real(builder, 1), value), x));
-    Expression *is_near = build_less(builder, build_unary(builder, OPERATION_ABS, x), build_real(builder, 0.01));
+    Expression *is_near = build_less(builder, build_abs(builder, x), build_real(builder, 0.01));
     return build_select(builder, is_near, build_real(builder, 0.5), away);
 }
 
@@ -28,7 +28,7 @@ static Expression *slope_of_function(Builder *builder, Expression *value) {
     case OPERATION_LOG: return build_divide(builder, one, x);
     case OPERATION_SQRT: return build_divide(builder, build_real(builder, 0.5), value);
     case OPERATION_SIN: return build_unary(builder, OPERATION_COS, x);
-    case OPERATION_COS: return build_unary(builder, OPERATION_NEGATE, build_unary(builder, OPERATION_SIN, x));
+    case OPERATION_COS: return build_negate(builder, build_unary(builder, OPERATION_SIN, x));
     case OPERATION_SINH: return build_unary(builder, OPERATION_COSH, x);
     case OPERATION_COSH: return build_unary(builder, OPERATION_SINH, x);
     case OPERATION_TANH: return build_subtract(builder, one, build_multiply(builder, value, value));

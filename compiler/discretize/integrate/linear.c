@@ -17,7 +17,7 @@ Expression *multiply_parts(Builder *builder, Expression *left, Expression *right
 }
 
 Expression *subtract_parts(Builder *builder, Expression *left, Expression *right) {
-    return !right ? left : !left ? build_unary(builder, OPERATION_NEGATE, right) : build_subtract(builder, left, right);
+    return !right ? left : !left ? build_negate(builder, right) : build_subtract(builder, left, right);
 }
 
 Expression *scaled(Builder *builder, Expression *part, double factor) {

@@ -12,6 +12,6 @@ snnc_sources += files(
   'rosenbrock.c',
   'slowness.c',
   'stage_time.c',
+  'strength_reduction.c',
   'substeps.c',
-  'tighten.c',
 )

@@ -69,8 +69,7 @@ static Replacer variables_at(const Stages *stages, int stage) {
 
 /* A slope overflows where its function does not, as that of a steep sigmoid does. */
 static Expression *finite_or_zero(Builder *builder, Expression *value) {
-    Expression *is_finite =
-        build_less(builder, build_unary(builder, OPERATION_ABS, value), build_real(builder, INFINITY));
+    Expression *is_finite = build_less(builder, build_abs(builder, value), build_real(builder, INFINITY));
     return build_select(builder, is_finite, value, build_real(builder, 0));
 }
 
@@ -85,7 +84,7 @@ static void factor_matrix(Stages *stages, Replacer *start) {
         Expression *slope = coupled->jacobian.entries[k];
         if (slope) {
             if (!is_fixed_at(slope, BINDING_ELEMENT))
-                slope = keep(system, stages->block, "slope", rewrite(&start->rewriter, slope));
+                slope = append_value(system, stages->block, "slope", rewrite(&start->rewriter, slope));
             slope = finite_or_zero(builder, slope);
             slope = k / n == k % n ? build_min(builder, slope, build_real(builder, 0)) : slope;
             slope = build_multiply(builder, slope, stages->steps[k / n]);
@@ -97,7 +96,7 @@ static void factor_matrix(Stages *stages, Replacer *start) {
     factorize(builder, matrix);
     for (size_t k = 0; k < n * n; k++)
         if (matrix.entries[k] && !is_fixed_at(matrix.entries[k], BINDING_ELEMENT))
-            matrix.entries[k] = keep(system, stages->block, "factor", matrix.entries[k]);
+            matrix.entries[k] = append_value(system, stages->block, "factor", matrix.entries[k]);
 }
 
 /* A later stage is a trial, and may leave a table that the solution stays in. It then gets 0, and shows an error. */
@@ -118,40 +117,38 @@ static Expression **take_stage(Stages *stages, int stage, Replacer *variables) {
     Builder *builder = system->builder;
     Expression **pushes = new_vector(coupled), **solution = new_vector(coupled);
     size_t n = coupled->equations.count;
-    Expression **tightened = new_vector(coupled);
+    Expression **reduced = new_vector(coupled);
     Rewriter unchecked = new_rewriter(builder, drop_checks);
     for (size_t i = 0; i < n; i++) {
         Expression *derivative = stage == 0 ? coupled->derivatives[i] : rewrite(&unchecked, coupled->derivatives[i]);
         pushes[i] = build_multiply(builder, rewrite(&variables->rewriter, derivative), stages->steps[i]);
-        tightened[i] = rewrite(&system->tightener, pushes[i]);
+        reduced[i] = rewrite(&system->strength_reducer, pushes[i]);
     }
-    gather_divisions(builder, stages->block, tightened, n);
+    gather_divisions(builder, stages->block, reduced, n);
     for (size_t i = 0; i < n; i++) {
-        pushes[i] = keep(system, stages->block, "push", pushes[i]);
+        pushes[i] = append_value(system, stages->block, "push", pushes[i]);
         solution[i] = add_parts(builder, pushes[i], combine(stages, C[stage], i));
     }
     if (stage == 0)
         factor_matrix(stages, variables);
     solve_factored(builder, stages->factors, solution);
     for (size_t i = 0; i < n; i++)
-        solution[i] = keep(system, stages->block, "stage", solution[i]);
+        solution[i] = append_value(system, stages->block, "stage", solution[i]);
     stages->solutions[stage] = solution;
     return pushes;
 }
-
-static Expression *size_of(Builder *builder, Expression *value) { return build_unary(builder, OPERATION_ABS, value); }
 
 /* The embedded solution misses the error of a stiff variable whose Jacobian changes within the sub-step. The first two
  * stages cancel unless it does. */
 static Expression *error_of(const Stages *stages, size_t i) {
     Builder *builder = stages->coupled->system->builder;
-    Expression *error = size_of(builder, combine(stages, ERROR_WEIGHTS, i));
+    Expression *error = build_abs(builder, combine(stages, ERROR_WEIGHTS, i));
     if (!stages->decays[i])
         return error;
     Expression *stiffness =
         build_multiply(builder, stages->decays[i], stages->factors.entries[i * stages->factors.size + i]);
     Expression *defect = build_add(builder, stages->solutions[0][i], stages->solutions[1][i]);
-    return build_max(builder, error, size_of(builder, build_multiply(builder, defect, stiffness)));
+    return build_max(builder, error, build_abs(builder, build_multiply(builder, defect, stiffness)));
 }
 
 /* A variable that turns within the sub-step changes little, so the first stage measures its motion too. Stages that
@@ -159,14 +156,14 @@ static Expression *error_of(const Stages *stages, size_t i) {
  */
 static Expression *tolerance_of(const Stages *stages, size_t i, Expression *change, Expression *terms) {
     Builder *builder = stages->coupled->system->builder;
-    Expression *predicted = scaled(builder, size_of(builder, stages->solutions[0][i]), 1 / GAMMA),
-               *motion = build_max(builder, size_of(builder, change), predicted);
-    Expression *pivot = size_of(builder, stages->factors.entries[i * stages->factors.size + i]);
+    Expression *predicted = scaled(builder, build_abs(builder, stages->solutions[0][i]), 1 / GAMMA),
+               *motion = build_max(builder, build_abs(builder, change), predicted);
+    Expression *pivot = build_abs(builder, stages->factors.entries[i * stages->factors.size + i]);
     Expression *rounding = build_multiply(builder, terms, build_multiply(builder, stages->steps[i], pivot));
     bool spikes = stages->coupled->equations.items[i]->follows_spike;
     Expression *sum = build_add(builder, build_real(builder, SMALLEST_TOLERANCE),
                                 scaled(builder, motion, spikes ? OF_CHANGE : OF_CHANGE_WITHOUT_SPIKE));
-    Expression *value = size_of(builder, stages->bases[i]), *slack = scaled(builder, value, OF_VALUE);
+    Expression *value = build_abs(builder, stages->bases[i]), *slack = scaled(builder, value, OF_VALUE);
     Expression *excursion = build_subtract(builder, build_min(builder, motion, scaled(builder, predicted, 2)),
                                            scaled(builder, value, SMALL_CHANGE));
     sum = build_add(builder, sum, spikes ? build_max(builder, slack, scaled(builder, excursion, OF_EXCURSION)) : slack);
@@ -196,7 +193,7 @@ Attempt attempt_substep(const Coupled *coupled, Block *block, Expression *start,
     Replacer first = variables_at(&stages, 0);
     Expression **pushes = take_stage(&stages, 0, &first), **terms = new_vector(coupled);
     for (size_t i = 0; i < coupled->equations.count; i++)
-        terms[i] = keep(system, block, "terms", rewrite(&first.rewriter, coupled->magnitudes[i]));
+        terms[i] = append_value(system, block, "terms", rewrite(&first.rewriter, coupled->magnitudes[i]));
     for (int stage = 1; stage < STAGES; stage++) {
         Replacer variables = variables_at(&stages, stage);
         take_stage(&stages, stage, &variables);
@@ -205,12 +202,12 @@ Attempt attempt_substep(const Coupled *coupled, Block *block, Expression *start,
                        build_bool(builder, true)};
     for (size_t i = 0; i < coupled->equations.count; i++) {
         Expression *change = build_add(builder, combine(&stages, A[STAGES - 1], i), stages.solutions[STAGES - 1][i]);
-        attempt.changes[i] = keep(system, block, "change", change);
+        attempt.changes[i] = append_value(system, block, "change", change);
         attempt.safe_changes[i] =
             build_divide(builder, pushes[i], subtract_parts(builder, build_real(builder, GAMMA), stages.decays[i]));
-        attempt.errors[i] = keep(system, block, "error", error_of(&stages, i));
+        attempt.errors[i] = append_value(system, block, "error", error_of(&stages, i));
         attempt.tolerances[i] =
-            keep(system, block, "tolerance", tolerance_of(&stages, i, attempt.changes[i], terms[i]));
+            append_value(system, block, "tolerance", tolerance_of(&stages, i, attempt.changes[i], terms[i]));
         attempt.is_accurate =
             build_and(builder, attempt.is_accurate, build_less(builder, attempt.errors[i], attempt.tolerances[i]));
     }

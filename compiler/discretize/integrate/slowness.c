@@ -24,12 +24,7 @@ typedef struct {
 } Evidence;
 
 static Evidence *evidence_of(Slowness *slowness, const Array *state) {
-    Evidence *evidence = map_get_pointer(&slowness->evidence, state);
-    if (!evidence) {
-        evidence = ARENA_NEW(slowness->builder->arena, Evidence);
-        map_put_pointer(&slowness->evidence, state, evidence);
-    }
-    return evidence;
+    return map_entry(&slowness->evidence, state, sizeof(Evidence));
 }
 
 Slowness new_slowness(Builder *builder, const Model *model) {
@@ -46,7 +41,7 @@ static Expression *join(Builder *builder, Operation operation, Expression *first
 }
 
 static Expression *is_rate_below(Builder *builder, Expression *rate, double steps) {
-    return build_less(builder, build_unary(builder, OPERATION_ABS, rate), build_real(builder, (1 - 1e-9) / steps));
+    return build_less(builder, build_abs(builder, rate), build_real(builder, (1 - 1e-9) / steps));
 }
 
 /* ---- The factor with which a var passes into a result ---- */
@@ -111,9 +106,8 @@ static Passage trace_choice(const Tracer *tracer, Passage first, Passage second)
     if (!first.factor || !second.factor)
         return first.factor ? first : second;
     Expression *neutral = build_real(builder, !tracer->is_derivative);
-    Expression *is_first =
-        build_less(builder, build_unary(builder, OPERATION_ABS, build_subtract(builder, first.factor, neutral)),
-                   build_unary(builder, OPERATION_ABS, build_subtract(builder, second.factor, neutral)));
+    Expression *is_first = build_less(builder, build_abs(builder, build_subtract(builder, first.factor, neutral)),
+                                      build_abs(builder, build_subtract(builder, second.factor, neutral)));
     Expression *factor = build_select(builder, is_first, first.factor, second.factor);
     return (Passage){factor, first.is_uncertain || second.is_uncertain};
 }
@@ -182,7 +176,7 @@ static Expression *default_of(const Estimator *estimator, const Array *scalar) {
 
 static Expression *estimate(Rewriter *rewriter, Expression *expression);
 
-/* Of a var's size, from its first value. */
+/* An estimate of a var's size, from its first value. */
 static double typical_value(const Slowness *slowness, const Member *member) {
     Estimator estimator = {new_rewriter(slowness->builder, estimate), slowness, .keeps_fixed = false};
     const Expression *first = rewrite(&estimator.rewriter, member->initial);
@@ -304,9 +298,8 @@ void note_equations(Slowness *slowness, MemberList members, Method method) {
 static Expression *is_tiny_jump(const Slowness *slowness, const Member *member, Expression *value) {
     Builder *builder = slowness->builder;
     double before = typical_value(slowness, member);
-    Expression *jump =
-        build_unary(builder, OPERATION_ABS,
-                    build_subtract(builder, estimate_for(slowness, value, member->state), build_real(builder, before)));
+    Expression *jump = build_abs(
+        builder, build_subtract(builder, estimate_for(slowness, value, member->state), build_real(builder, before)));
     if (jump->may_fail)
         return build_bool(builder, true);
     return join(builder, OPERATION_AND, build_less(builder, build_real(builder, 0), jump),

@@ -2,7 +2,7 @@
  * the middle of the step, and what counts steps or picks an element at its start. */
 #include "compiler/discretize/integrate/system.h"
 
-typedef enum { AT_STAGE, AT_MIDDLE, AT_START } Moment;
+typedef enum { AT_STAGE, AT_MIDDLE, AT_START } SampleTime;
 
 typedef struct {
     Rewriter rewriter;
@@ -11,9 +11,9 @@ typedef struct {
     Rewriter *middle;
 } Shifter;
 
-static Moment later_of(Moment first, Moment second) { return first > second ? first : second; }
+static SampleTime later_of(SampleTime first, SampleTime second) { return first > second ? first : second; }
 
-static Moment moment_of_operation(const Expression *expression) {
+static SampleTime time_of_operation(const Expression *expression) {
     if (!is_real(expression->operands[0]->type))
         return AT_STAGE;
     switch ((int)expression->operation) {
@@ -34,38 +34,30 @@ static Moment moment_of_operation(const Expression *expression) {
     }
 }
 
-static Moment moment_of(const Expression *expression) {
+static SampleTime sample_time_of(const Expression *expression) {
     if (expression->kind == EXPRESSION_OPERATION)
-        return moment_of_operation(expression);
+        return time_of_operation(expression);
     return expression->kind == EXPRESSION_DRAW ? AT_START : AT_STAGE;
 }
 
 typedef struct {
     Rewriter rewriter;
-    Moment moment;
+    SampleTime sample_time;
 } Search;
 
-static Expression *note_moment(Rewriter *rewriter, Expression *expression) {
+static Expression *note_sample_time(Rewriter *rewriter, Expression *expression) {
     Search *search = (Search *)rewriter;
     if (is_fixed_at(expression, BINDING_ELEMENT))
         return expression;
-    search->moment = later_of(search->moment, moment_of(expression));
+    search->sample_time = later_of(search->sample_time, sample_time_of(expression));
     return rewrite_operands(rewriter, expression);
 }
 
-/* The locals of a function may carry the time anywhere, so all of the function has one moment. */
-static Moment moment_of_function(Builder *builder, Expression *function) {
-    Search search = {new_rewriter(builder, note_moment), AT_STAGE};
+/* The locals of a function may carry the time anywhere, so all of the function is taken at one time. */
+static SampleTime time_of_function(Builder *builder, Expression *function) {
+    Search search = {new_rewriter(builder, note_sample_time), AT_STAGE};
     rewrite(&search.rewriter, function);
-    return search.moment;
-}
-
-static bool is_operation(const Expression *expression, Operation operation) {
-    return expression->kind == EXPRESSION_OPERATION && expression->operation == operation;
-}
-
-static bool is_variable(const Expression *expression, const Variable *variable) {
-    return expression->kind == EXPRESSION_VARIABLE && expression->variable == variable;
+    return search.sample_time;
 }
 
 /* `t`, or `since`, which is (step - stamp) * dt. */
@@ -94,11 +86,11 @@ static Expression *shift(Rewriter *rewriter, Expression *expression) {
         return expression;
     if (is_clock(shifter->system->model, expression))
         return build_add(rewriter->builder, expression, shifter->offset);
-    Moment moment = expression->kind == EXPRESSION_BLOCK ? moment_of_function(rewriter->builder, expression)
-                                                         : moment_of(expression);
-    if (moment == AT_START)
+    SampleTime sample_time = expression->kind == EXPRESSION_BLOCK ? time_of_function(rewriter->builder, expression)
+                                                                  : sample_time_of(expression);
+    if (sample_time == AT_START)
         return expression;
-    if (moment == AT_STAGE || !shifter->middle)
+    if (sample_time == AT_STAGE || !shifter->middle)
         return rewrite_operands(rewriter, expression);
     return is_operation(expression, OPERATION_MODULO) || is_operation(expression, OPERATION_GRID_MODULO)
                ? shift_remainder(shifter, expression)

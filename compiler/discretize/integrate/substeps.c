@@ -81,14 +81,14 @@ static Expression *end_at_spike(const Coupled *coupled, Block *block, Expression
     for (int halving = 1; halving <= BISECTIONS; halving++) {
         Expression *less = build_subtract(builder, part, build_real(builder, 1.0 / (1 << halving)));
         Expression *is_enough = build_and(builder, spikes, would_reset(coupled, true, progress, changes, less));
-        part = keep(system, block, "part", build_select(builder, is_enough, less, part));
+        part = append_value(system, block, "part", build_select(builder, is_enough, less, part));
     }
     /* The next part up, so that rounding cannot leave the neuron below its threshold. */
     part = build_min(builder, build_add(builder, part, build_real(builder, 1.0 / (1 << BISECTIONS))),
                      build_real(builder, 1));
     for (size_t i = 0; i < coupled->equations.count; i++)
         if (coupled->equations.items[i]->follows_reset)
-            changes[i] = keep(system, block, "taken", build_multiply(builder, changes[i], part));
+            changes[i] = append_value(system, block, "taken", build_multiply(builder, changes[i], part));
     return spikes;
 }
 
@@ -102,8 +102,8 @@ static void advance(const Loop *loop, Block *block, const Attempt *attempt, Expr
                          build_or(builder, attempt->is_accurate, build_equal(builder, parts, loop->attempts_left)));
     for (size_t i = 0; i < coupled->equations.count; i++) {
         Expression *change = build_select(builder, is_taken, attempt->safe_changes[i], zero);
-        attempt->changes[i] = keep(coupled->system, block, "taken",
-                                   build_select(builder, attempt->is_accurate, attempt->changes[i], change));
+        attempt->changes[i] = append_value(coupled->system, block, "taken",
+                                           build_select(builder, attempt->is_accurate, attempt->changes[i], change));
     }
     Expression *is_last = build_or(builder, build_at_most(builder, parts, one),
                                    end_at_spike(coupled, block, loop->progress, attempt->changes));
@@ -127,10 +127,11 @@ static void append_substeps(const Loop *loop, Block *outer) {
     append_statement(builder, append_if(builder, block, loop->is_done), STATEMENT_BREAK, 0, NULL);
     Expression *rest = build_subtract(builder, build_real(builder, 1), loop->passed);
     Expression *parts = build_unary(builder, OPERATION_CEIL, build_divide(builder, rest, loop->wanted));
-    parts = keep(system, block, "parts", build_min(builder, parts, loop->attempts_left));
-    Expression *length = keep(system, block, "length", build_divide(builder, rest, parts));
+    parts = append_value(system, block, "parts", build_min(builder, parts, loop->attempts_left));
+    Expression *length = append_value(system, block, "length", build_divide(builder, rest, parts));
     Attempt attempt = attempt_substep(coupled, block, loop->passed, length, loop->progress);
-    Expression *wanted = keep(system, block, "next", build_multiply(builder, length, growth_of(coupled, &attempt)));
+    Expression *wanted =
+        append_value(system, block, "next", build_multiply(builder, length, growth_of(coupled, &attempt)));
     advance(loop, block, &attempt, length, parts);
     append_assign(builder, block, loop->wanted, wanted);
 }
@@ -170,8 +171,9 @@ void integrate_by_rosenbrock(System *system) {
                  .is_done = is_apart ? whole.is_accurate
                                      : append_temporary(builder, block, "is_done", build_bool(builder, false))};
     for (size_t i = 0; i < count; i++)
-        loop.progress[i] = keep(system, block, "progress",
-                                is_apart ? build_select(builder, whole.is_accurate, whole.changes[i], zero) : zero);
+        loop.progress[i] =
+            append_value(system, block, "progress",
+                         is_apart ? build_select(builder, whole.is_accurate, whole.changes[i], zero) : zero);
     loop.passed = append_temporary(builder, block, "passed", zero);
     loop.wanted = append_temporary(builder, block, "wanted", build_real(builder, is_apart ? FIRST_LENGTH : 1));
     loop.attempts_left = append_temporary(builder, block, "attempts_left", build_real(builder, MOST_ATTEMPTS));

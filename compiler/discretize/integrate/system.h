@@ -27,15 +27,15 @@ typedef struct {
     const Model *model;
     const Dynamics *dynamics;
     Block *block;
-    Rewriter tightener;
+    Rewriter strength_reducer;
     Expression *dt;
     Expression *is_held; /* NULL if the neuron never is */
     Equation *equations;
     size_t count;
 } System;
 
-/* A variable that holds the tightened value, in the model's precision even if it comes from the time. */
-Expression *keep(System *system, Block *block, const char *name, Expression *value);
+/* A variable that holds the value after strength reduction, in the model's precision even if it comes from the time. */
+Expression *append_value(System *system, Block *block, const char *name, Expression *value);
 /* Zero while the equation is held. */
 Expression *unless_held(const System *system, const Equation *equation, Expression *value);
 
@@ -50,7 +50,7 @@ void integrate_by_euler(const System *system, Equation *equation);
 /* Gives false if the equation is not linear in its own variable. */
 bool integrate_by_exponential_euler(const System *system, Equation *equation);
 void integrate_by_runge_kutta(System *system, Method method);
-/* These two need the changes and the means of the exact equations. */
+/* Magnus and Rosenbrock need the changes and the means of the exact equations. */
 void integrate_by_magnus(System *system, Equation *equation);
 void integrate_by_rosenbrock(System *system);
 
@@ -74,11 +74,11 @@ void freeze_noise(System *system);
 Expression *at_stage_time(const System *system, Expression *expression, Expression *fraction);
 Expression *mean_over_step(const System *system, Expression *expression);
 
-/* ---- tighten.c and divisions.c ---- */
+/* ---- strength_reduction.c and divisions.c ---- */
 
 /* Makes the arithmetic of equations cheaper: products in place of divisions by params, and fused multiply-adds. Code
  * that users write as statements is left as they wrote it. */
-Rewriter new_tightener(Builder *builder);
+Rewriter new_strength_reducer(Builder *builder);
 
 /* Appends the divisions that the values need, in the order that is quickest on a GPU. */
 void gather_divisions(Builder *builder, Block *block, Expression *const *values, size_t count);

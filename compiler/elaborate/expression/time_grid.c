@@ -34,10 +34,6 @@ static TimeInfo *info_of(const Context *context, const Expression *code) {
     return info_at(context, code->kind == EXPRESSION_VARIABLE ? (const void *)code->variable : code);
 }
 
-static bool is_operation(const Expression *code, Operation operation) {
-    return code->kind == EXPRESSION_OPERATION && code->operation == operation;
-}
-
 static bool passes_time_on(const Expression *code) {
     static const Operation exact[] = {OPERATION_ADD,    OPERATION_SUBTRACT, OPERATION_MULTIPLY,   OPERATION_DIVIDE,
                                       OPERATION_NEGATE, OPERATION_ABS,      OPERATION_MIN,        OPERATION_MAX,
