@@ -3,6 +3,7 @@
 
 #include "compiler/discretize/integrate/compensate.h"
 #include "compiler/lower/lower.h"
+#include "compiler/lower/strategy.h"
 #include "compiler/optimize/optimize.h"
 #include "compiler/schedule/schedule.h"
 
@@ -40,11 +41,13 @@ Plan *compile_program(Arena *arena, const Program *program, Inspection *inspecti
     inspect_model(inspection, "compensate", model);
 
     const Step *step = discretize(&builder, model, diagnostics);
+    const ProjectionStrategy *strategies = choose_strategies(&builder, model, diagnostics);
     if (has_errors(diagnostics))
         return NULL;
     inspect_step(inspection, "discretize", step);
 
     Plan *plan = new_plan(&builder, step);
+    plan->strategies = strategies;
     Optimizer optimizer = {{plan, .by_signature.arena = arena}, inspection};
     lower_model(&builder, plan, (TaskSink){optimize_task, &optimizer}, diagnostics);
     if (has_errors(diagnostics))

@@ -14,7 +14,6 @@ Plan *new_plan(Builder *builder, const Step *step) {
     plan->program.name = model->name;
     plan->program.element = new_placeholder(builder, "element", TYPE_WORD, BINDING_STEP);
     plan->program.step = model->builtins.running_step;
-    plan->layouts = ARENA_ARRAY(arena, const struct SynapseLayout *, model->projections.count);
     LIST_PUSH(arena, &plan->arrays, (PlannedArray){0});
     LIST_PUSH(arena, &plan->sites, (Site){.message = ""});
     return plan;

@@ -37,7 +37,7 @@ typedef struct Plan {
     Array *lag_complement; /* see SnnModelDescription, as for the next two */
     int64_t instance_step;
     const char *unsplittable;
-    const struct SynapseLayout **layouts; /* for each projection */
+    const struct ProjectionStrategy *strategies; /* for each projection */
 } Plan;
 
 Plan *new_plan(Builder *builder, const Step *step);

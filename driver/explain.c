@@ -8,6 +8,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 enum { MOST_LISTED = 64 }; /* groups of one merged group */
 
@@ -94,29 +95,44 @@ static const char *rule_name(RuleKind kind) {
 
 /* Negative where that depends on params, data or the neuron. */
 static double expected_synapses(const Projection *projection) {
-    double pre = (double)projection->pre.size, post = (double)projection->post.size;
     const Expression *amount = projection->rule.amount;
-    double value = !amount || amount->kind != EXPRESSION_LITERAL ? -1
-                   : is_real(amount->type)                       ? amount->literal.real
-                                                                 : (double)amount->literal.integer;
-    switch (projection->rule.kind) {
-    case RULE_ALL: return pre * post;
-    case RULE_ONE_TO_ONE: return pre;
-    case RULE_PROBABILITY: return value * pre * post;
-    case RULE_INDEGREE: return value * post;
-    case RULE_OUTDEGREE: return value * pre;
-    case RULE_ROW:
-    case RULE_COLUMN:
-    case RULE_CONVOLUTION: return -1;
-    case RULE_TOTAL:
-    case RULE_LIST: break;
-    }
-    return value;
+    double factor = synapses_for_amount(projection);
+    if (factor == 0 || (amount && !is_literal(amount)))
+        return -1;
+    return !amount ? factor : factor * (is_real(amount->type) ? amount->literal.real : (double)amount->literal.integer);
 }
 
+static void explain_accumulates(Text *text, const CodeStrategy *code) {
+    static const char *const strategies[] = {
+        [STRATEGY_PUSH] = "push", [STRATEGY_PULL] = "pull", [STRATEGY_COUNT] = "count"};
+    static const char *const formats[] = {[FORMAT_FIXED_POINT] = "static, in fixed point",
+                                          [FORMAT_WIDE] = "in 128 bits",
+                                          [FORMAT_PARTIAL_SUMS] = "in floating point"};
+    const Handler *handler = code->handler;
+    const char *when =
+        !handler ? "step"
+                 : arena_format(text->arena, "%s.%s", handler->side == SIDE_PRE ? "pre" : "post", handler->event->name);
+    for (size_t i = 0; i < code->accumulates.count && i < MOST_LISTED; i++) {
+        const Accumulate *accumulate = &code->accumulates.items[i];
+        const Destination *destination = accumulate->statement->destination;
+        text_format(text, "    on %s to %s.%s: %s, %s\n", when, destination->side == SIDE_PRE ? "pre" : "post",
+                    destination->member->name, strategies[accumulate->strategy], formats[accumulate->format]);
+    }
+}
+
+static const char *describe_strategy(Arena *arena, const ProjectionStrategy *strategy) {
+    Text text = {.arena = arena};
+    text_format(&text, "    storage: %s\n", strategy->layout->name);
+    explain_accumulates(&text, &strategy->on_step);
+    for (size_t i = 0; i < strategy->projection->handlers.count; i++)
+        explain_accumulates(&text, &strategy->handlers[i]);
+    return text_string(&text);
+}
+
+/* A strategy stands before the first of a run of projections that share it. */
 static void explain_merged_projections(Text *text, const Plan *plan, const MergedGroup *merged, bool *is_listed) {
     const Model *model = plan->model;
-    text_format(text, "    storage: %s\n", plan->layouts[merged->groups.items[0] - model->populations.count]->name);
+    const char *previous = "";
     explain_integrators(text, &plan->step->projections[merged->groups.items[0] - model->populations.count].integrators);
     for (size_t k = 0; k < merged->groups.count; k++) {
         const Projection *projection = model->projections.items[merged->groups.items[k] - model->populations.count];
@@ -124,13 +140,18 @@ static void explain_merged_projections(Text *text, const Plan *plan, const Merge
         is_listed[projection->index] = true;
         if (k >= MOST_LISTED)
             continue;
+        const char *strategy = describe_strategy(text->arena, &plan->strategies[projection->index]);
+        if (strcmp(strategy, previous) != 0)
+            text_append(text, strategy);
+        previous = strategy;
         text_format(text, "    %-24s %-12s", projection->name, rule_name(projection->rule.kind));
         text_format(text, synapses < 0 ? "counted at start-up\n" : "%12.0f synapses\n", synapses);
     }
     count_unlisted(text, merged);
 }
 
-/* A projection is listed by the first kernel that does its work: a stage, or else the one that fills the wiring. */
+/* A projection is listed by the first kernel that does its work: a stage, or else the one that fills the static table.
+ */
 static void explain_projections(Text *text, const Plan *plan) {
     const Model *model = plan->model;
     bool *is_listed = ARENA_ARRAY(text->arena, bool, model->projections.count);
@@ -156,7 +177,7 @@ static void explain_projections(Text *text, const Plan *plan) {
 static void explain_stages(Text *text, const Plan *plan) {
     size_t count = count_kernels(plan->schedule, plan->schedule->step);
     text_format(text, "\na step is %zu kernel%s%s\n", count, plural(count),
-                plan->has_static_table ? ", and delivery through the wiring" : "");
+                plan->has_static_table ? ", and delivery through the static table" : "");
     for (size_t i = 0; i < plan->updates.count && i < MOST_LISTED; i++) {
         const SnnUpdateDescription *update = &plan->updates.items[i];
         count = count_kernels(plan->schedule, plan->schedule->updates[i]);
@@ -189,8 +210,8 @@ static void explain_memory(Text *text, const Plan *plan) {
     }
     for (size_t i = 0; i < model->projections.count; i++) {
         double expected = expected_synapses(model->projections.items[i]);
-        double bytes = plan->layouts[i]->is_static_table ? (double)entry_bytes : 0;
-        is_complete &= expected >= 0 || (bytes == 0 && !plan->layouts[i]->is_listed);
+        double bytes = plan->strategies[i].layout->is_static_table ? (double)entry_bytes : 0;
+        is_complete &= expected >= 0 || (bytes == 0 && !plan->strategies[i].layout->is_listed);
         synapses += fmax(0, expected) * bytes;
     }
     for (size_t i = 0; i < plan->populations.count; i++)

@@ -48,6 +48,11 @@ static void save_member(Lister *lister, const Member *member, bool is_grid) {
         save(lister, SNN_SAVED_VALUES, is_grid ? "grid" : "var", member->name, member->state);
 }
 
+static void save_input_buffer(Lister *lister, const InputBuffer *buffer) {
+    if (is_same_owner(buffer->owner, lister->owner))
+        save(lister, buffer->saved_kind, buffer->saved_as, buffer->destination->member->name, buffer->cells);
+}
+
 static void list_population(Lowering *lowering, const Neuron *neuron) {
     const Population *population = neuron->population;
     Lister lister = {lowering, population_owner(population), {.arena = lowering->builder->arena}};
@@ -55,9 +60,9 @@ static void list_population(Lowering *lowering, const Neuron *neuron) {
         const Member *member = population->members.items[i];
         const Input *input = input_of(lowering, member);
         save_member(&lister, member, false);
-        save(&lister, SNN_SAVED_VALUES, "pending", member->name, input->pending);
+        for (size_t k = 0; k < input->buffers.count; k++)
+            save_input_buffer(&lister, input->buffers.items[k]);
         save(&lister, SNN_SAVED_VALUES, "arrived", member->name, input->kept);
-        save(&lister, SNN_SAVED_EXACT_SUMS, "exact", member->name, input->sums);
     }
     for (size_t i = 0; i < population->events.count; i++) {
         const Event *event = population->events.items[i];
@@ -80,10 +85,8 @@ static void list_projection(Lowering *lowering, const Synapses *synapses) {
         bool is_grid = !is_packed(synapses) && member->state->scope != SCOPE_GLOBAL;
         save_member(&lister, member, is_grid);
     }
-    for (size_t i = 0; i < synapses->gathered.count; i++) {
-        const Gathered *gathered = synapses->gathered.items[i];
-        save(&lister, SNN_SAVED_VALUES, "gathered", gathered->destination->member->name, gathered->sums);
-    }
+    for (size_t i = 0; i < synapses->partial_sums.count; i++)
+        save_input_buffer(&lister, synapses->partial_sums.items[i]);
     save(&lister, SNN_SAVED_STEPS, is_packed(synapses) ? "solved" : "solved-grid", NULL, synapses->step->updated);
     save(&lister, SNN_SAVED_CREATIONS, "born", NULL, synapses->created);
     save(&lister, SNN_SAVED_STEPS, "reset", NULL, synapses->origin);

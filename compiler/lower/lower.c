@@ -1,21 +1,6 @@
 /* Lowers a model: first numbers the channels and sources that join its groups, then takes each group on its own. */
 #include "compiler/lower/cells.h"
 
-static void number_channels(Lowering *lowering, const Population *population, SnnPopulationDescription *description) {
-    Arena *arena = lowering->builder->arena;
-    for (size_t i = 0; i < population->members.count; i++) {
-        const Member *member = population->members.items[i];
-        Input *input = input_of(lowering, member);
-        if (!input->has_channel)
-            continue;
-        input->channel = (int)description->channel_count++;
-        input->unit = new_scalar(lowering, arena_format(arena, "%s_unit", member->name), lowering->model->real);
-        SnnChannelDescription channel = {arena_format(arena, "%s.%s", population->name, member->name),
-                                         array_id(lowering, input->unit)};
-        LIST_PUSH(arena, &lowering->plan->channels, channel);
-    }
-}
-
 /* Spikes are tallied even where nothing else listens. */
 static void number_sources(Lowering *lowering, const Population *population, SnnPopulationDescription *description) {
     Plan *plan = lowering->plan;
@@ -46,7 +31,7 @@ static void describe_population(Lowering *lowering, const Population *population
                                             .first_channel = (uint32_t)lowering->plan->channels.count,
                                             .spike = -1};
     lowering->plan->program.neuron_count += neuron->element_count;
-    number_channels(lowering, population, &description);
+    description.channel_count = number_channels(lowering, population);
     number_sources(lowering, population, &description);
     if (description.spike >= 0)
         neuron->injections = new_cells(lowering, neuron->hoister.owner, "injections", TYPE_WORD, SCOPE_EACH);
@@ -83,8 +68,8 @@ static void start_lowering(Lowering *lowering) {
     Builder *builder = lowering->builder;
     Arena *arena = builder->arena;
     const Model *model = lowering->model;
-    lowering->members = lowering->inputs = lowering->ports = lowering->recordings = lowering->descriptions =
-        lowering->growing_rings = (Map){.arena = arena};
+    lowering->members = lowering->inputs = lowering->accumulators = lowering->ports = lowering->recordings =
+        lowering->descriptions = lowering->growing_rings = (Map){.arena = arena};
     lowering->used_after_step = new_uses(arena);
     lowering->cursor = (Cursor){new_counter(builder, "in"), new_counter(builder, "at"), new_counter(builder, "pre"),
                                 new_counter(builder, "post"), new_counter(builder, "row_rank")};
@@ -114,15 +99,13 @@ static void lower_groups(Lowering *lowering) {
         analyze_coupling(&lowering->synapses[i]);
     for (size_t i = 0; i < model->populations.count; i++)
         lower_population(&lowering->neurons[i]);
-    for (size_t i = 0; i < model->projections.count; i++) {
-        lowering->synapses[i].is_lowered_last = is_independent(&lowering->synapses[i]);
-        if (!lowering->synapses[i].is_lowered_last)
+    for (size_t i = 0; i < model->projections.count; i++)
+        if (!is_independent(&lowering->synapses[i]))
             lower_projection(&lowering->synapses[i]);
-    }
     for (size_t i = 0; i < model->updates.count; i++)
         lower_update(lowering, &lowering->step->updates[i]);
     for (size_t i = 0; i < model->projections.count; i++)
-        (lowering->synapses[i].is_lowered_last ? lower_independent : finish_projection)(&lowering->synapses[i]);
+        (is_independent(&lowering->synapses[i]) ? lower_independent : finish_projection)(&lowering->synapses[i]);
 }
 
 void lower_model(Builder *builder, Plan *plan, TaskSink sink, Diagnostics *diagnostics) {

@@ -5,27 +5,11 @@
 #include "compiler/ir/uses.h"
 #include "compiler/lower/lower.h"
 
-/* What the `on step` of one projection has added up for a var or an input. Each step replaces it. */
+/* A var or an input, as a destination of deliveries. */
 typedef struct {
-    const Destination *destination;
-    Array *sums; /* [element][part] */
-    int64_t parts;
-    Expression *running; /* where a thread keeps it meanwhile */
-} Gathered;
-
-typedef LIST(Gathered *) GatheredList;
-
-/* How deliveries reach a var or an input. */
-typedef struct {
-    bool has_channel; /* for synapses' terms that are made of params */
-    int channel;      /* within its population */
-    Array *unit;
-    Array *sums;      /* for their other terms, as [row][element][2] */
-    Array *sum_rows;  /* a scalar; NULL without `after`, when there is one row */
-    Array *pending;   /* from mechanisms; or NULL */
+    LIST(struct InputBuffer *) buffers;
     Array *kept;      /* of an input: what last arrived, if it is read after the step */
     Array *strengths; /* of a var: see coupling.c; or NULL */
-    GatheredList gathered;
 } Input;
 
 /* Where an event goes. */
@@ -59,8 +43,9 @@ typedef struct {
     Uses used_after_step;      /* by updates, and by recordings `at end` */
     Map members;               /* Array -> Member */
     Map inputs;                /* Member -> Input */
+    Map accumulators;          /* Destination -> Accumulator */
     Map ports;                 /* Event -> EventPort */
-    Map recordings;            /* Population or Projection -> RecordingList */
+    Map recordings;            /* Population -> RecordingList */
     Map descriptions;          /* Recording -> SnnRecordingDescription */
     Map growing_rings;         /* a set of arrays */
     size_t distinct_tasks;     /* whose code the sink has kept */
@@ -91,10 +76,6 @@ uint32_t group_number(const Lowering *lowering, Owner owner);
 /* Hands a hoisted task to the sink. One without code is dropped. */
 void add_task(Lowering *lowering, Owner owner, SnnKernel kernel, Task task);
 
-/* ---- gather.c ---- */
-
-Expression *gathered_cell(Builder *builder, const Gathered *gathered, Expression *element, Expression *part);
-
 /* ---- embedding.c ---- */
 
 /* Lists a member that has its type and its place among the arrays of the interface. */
@@ -102,7 +83,7 @@ void describe_member(Lowering *lowering, Owner owner, const Member *member);
 
 /* ---- needs.c ---- */
 
-/* Chooses each projection's storage, and notes what synapses and updates need of populations. */
+/* Gives populations what synapses, updates and recordings need of them, before any is lowered. */
 void find_needs(Lowering *lowering);
 
 /* ---- stages.c ---- */

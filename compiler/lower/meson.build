@@ -2,6 +2,7 @@ subdir('neuron')
 subdir('connect')
 subdir('layout')
 subdir('synapse')
+subdir('delivery')
 subdir('update')
 
 snnc_sources += files(
@@ -16,4 +17,5 @@ snnc_sources += files(
   'recordings.c',
   'resolve.c',
   'stages.c',
+  'strategy.c',
 )

@@ -19,14 +19,14 @@ static bool is_kernel(const Lowering *lowering, Owner owner) {
     return owner.projection && synapses_of(lowering, owner.projection)->layout->shares_slots;
 }
 
-static void check_synapses(const Synapses *synapses) {
+static void check_projection(const Synapses *synapses) {
     Lowering *lowering = synapses->lowering;
     const Projection *projection = synapses->projection;
     Uses uses = uses_of_block(lowering->arena, projection->on_step);
     for (size_t i = 0; i < projection->handlers.count; i++) {
         const Handler *handler = &projection->handlers.items[i];
         add_block_uses(&uses, handler->body);
-        if (delivers_to_source(handler->body) && is_static(synapses, handler))
+        if (synapses->strategy->handlers[i].is_static && delivers_to_source(&synapses->strategy->handlers[i]))
             refuse_split(lowering, projection->span, "'%s', which delivers params back to its sources,",
                          projection->name);
     }
@@ -80,7 +80,7 @@ void plan_split(Lowering *lowering) {
     for (size_t i = 0; i < model->projections.count; i++) {
         Synapses *synapses = &lowering->synapses[i];
         if (!synapses->layout->is_static_table)
-            check_synapses(synapses);
+            check_projection(synapses);
         synapses->is_partitioned = can_partition(synapses);
     }
     for (size_t i = 0; i < model->updates.count; i++)

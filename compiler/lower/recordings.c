@@ -1,5 +1,6 @@
 /* Describes recordings to the runtime, and writes the code that samples neurons. */
 #include "compiler/lower/cells.h"
+#include "compiler/lower/delivery/input_buffer.h"
 
 static void describe_neurons(Lowering *lowering, const Recording *recording, SnnRecordingDescription *description) {
     Builder *builder = lowering->builder;
@@ -106,7 +107,7 @@ static Expression *look_ahead(const Neuron *neuron, Block *block, Expression *va
     Replacer replacer = new_replacer(builder);
     for (size_t i = 0; i < neuron->population->members.count; i++) {
         const Member *member = neuron->population->members.items[i];
-        Expression *amount = arriving_amount(neuron, member, block, false);
+        Expression *amount = read_input_buffers(neuron, member, block, false);
         amount = amount ? unless_dropped(builder, neuron->step, member, amount) : NULL;
         if (member->arrived)
             append_declare(builder, block, member->arrived, amount ? amount : build_real(builder, 0));

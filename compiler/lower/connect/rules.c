@@ -354,11 +354,11 @@ void traverse_by_rule(Lowering *lowering, const Projection *projection, Block *b
     visit_synapses_of(&visitor, block, pre_end(&visitor), traversal.position);
 }
 
-Expression *chunk_length_of(Lowering *lowering, const Projection *projection) {
+Expression *chunk_length_of(Builder *builder, const Projection *projection) {
     const Rule *rule = &projection->rule;
     if (rule->kind != RULE_PROBABILITY || !is_fixed_at(rule->amount, BINDING_GROUP))
         return NULL;
-    return build_call(lowering->builder, TYPE_INT, "snn_chunk_length", OPERANDS(rule->amount));
+    return build_call(builder, TYPE_INT, "snn_chunk_length", OPERANDS(rule->amount));
 }
 
 /* A rule whose rows lanes cannot share must give 1. */
@@ -375,6 +375,6 @@ Expression *lanes_of_rule(Lowering *lowering, const Projection *projection) {
     Expression *size = build_int(builder, projection->post.size);
     if (is_tossed(rule))
         return size;
-    Expression *chunk = chunk_length_of(lowering, projection);
+    Expression *chunk = chunk_length_of(builder, projection);
     return build_floor_divide(builder, size, chunk ? chunk : build_int(builder, SHORTEST_CHUNK));
 }

@@ -2,8 +2,7 @@
  * fit. */
 #include "compiler/lower/layout/layout.h"
 
-/* What the rule's amount is multiplied by, or 0 if only running the rule tells. */
-static double synapses_for_amount(const Projection *projection) {
+double synapses_for_amount(const Projection *projection) {
     double pre = (double)projection->pre.size, post = (double)projection->post.size;
     switch (projection->rule.kind) {
     case RULE_ALL:

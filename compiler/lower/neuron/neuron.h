@@ -53,8 +53,6 @@ void add_neuron_task(const Neuron *neuron, SnnKernel kernel, Block code);
 void open_step(const Neuron *neuron, Block *block, Expression *step);
 /* Likewise at time 0 or after a reset, when nothing has arrived yet. */
 void open_beginning(const Neuron *neuron, Block *block);
-/* What the coming step adds to a var or gives an input, or NULL if nothing is ever delivered to it. */
-Expression *arriving_amount(const Neuron *neuron, const Member *member, Block *block, bool is_taken);
 Expression *steps_since_reset(const Neuron *neuron);
 Block lower_step(Neuron *neuron);
 /* The events that can happen at 0 ms and at a reset. */
@@ -65,11 +63,11 @@ Block lower_start(Neuron *neuron);
 /* These make what they give if it is not there yet. */
 History *history_of(Neuron *neuron, const Foreign *foreign);
 EventPort *request_event_lists(Neuron *neuron, const Event *event);
-Input *exact_input_buffer(Neuron *neuron, const Member *member, bool has_after);
+/* Where an element stands for a step, in an array of [row][element] that has `rows` rows. */
+Expression *index_in_ring(const Neuron *neuron, Array *rows, Expression *step, Expression *element);
 /* The cell of a history for a stamp. */
 Expression *history_cell(const Neuron *neuron, const History *history, Expression *stamp, Expression *element);
-/* The number of the exact sum that is due at a step. */
-Expression *sum_number(const Neuron *neuron, const Input *input, Expression *step, Expression *element);
+
 void append_history_writes(const Neuron *neuron, Block *block, Expression *stamp);
 void lower_histories(Neuron *neuron);
 

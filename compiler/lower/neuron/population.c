@@ -80,23 +80,17 @@ static Array *add_state(Neuron *neuron, Array *array) {
     return array;
 }
 
-static void ask_for_pending(void *state, const Statement *delivery) {
+static void request_own_buffer(void *state, const Statement *accumulate) {
     Neuron *neuron = state;
-    Lowering *lowering = neuron->lowering;
-    const Member *member = delivery->destination->member;
-    Input *input = input_of(lowering, member);
-    if (!input->pending)
-        input->pending = add_state(neuron, new_array(lowering->builder, ARRAY_OWNED,
-                                                     arena_format(lowering->builder->arena, "%s pending", member->name),
-                                                     lowering->model->real, 0));
+    request_input_buffer(neuron->lowering, neuron->hoister.owner, (Accumulate){accumulate, FORMAT_OWN, STRATEGY_PUSH});
 }
 
 static void add_hidden_state(Neuron *neuron) {
     Lowering *lowering = neuron->lowering;
     const Population *population = neuron->population;
-    visit_statements(population->on_step, STATEMENT_DELIVER, ask_for_pending, neuron);
+    visit_statements(population->on_step, STATEMENT_DELIVER, request_own_buffer, neuron);
     for (size_t i = 0; i < population->events.count; i++)
-        visit_statements(population->events.items[i]->body, STATEMENT_DELIVER, ask_for_pending, neuron);
+        visit_statements(population->events.items[i]->body, STATEMENT_DELIVER, request_own_buffer, neuron);
     add_state(neuron, neuron->step->countdown);
     add_state(neuron, neuron->step->is_blocked);
     for (size_t i = 0; i < population->members.count; i++) {

@@ -1,5 +1,5 @@
 /* Lowers the step IR of a neuron: connects its receives and emits to buffers, and checks what it has assigned. */
-#include "compiler/lower/neuron/neuron.h"
+#include "compiler/lower/delivery/input_buffer.h"
 
 Expression *steps_since_reset(const Neuron *neuron) {
     Builder *builder = neuron->lowering->builder;
@@ -25,81 +25,21 @@ void open_beginning(const Neuron *neuron, Block *block) {
 
 /* ---- Receives ---- */
 
-static Expression *read_exact_sum(const Neuron *neuron, const Input *input, Block *block, bool is_taken) {
-    Lowering *lowering = neuron->lowering;
-    Builder *builder = lowering->builder;
-    Expression *number = sum_number(neuron, input, read_builtin(lowering, lowering->model->builtins.running_step),
-                                    element_number(lowering));
-    Expression *first =
-        append_temporary(builder, block, "sum_cell", build_multiply(builder, number, build_int(builder, 2)));
-    Expression *words[] = {build_load(builder, input->sums, first),
-                           build_load(builder, input->sums, build_add(builder, first, build_int(builder, 1)))};
-    Expression *sum = append_temporary(builder, block, "exact_sum", build_real(builder, 0));
-    append_assign(builder, block, sum, build_call(builder, TYPE_DOUBLE, "snn_exact_sum", 2, words));
-    for (int word = 0; is_taken && word < 2; word++)
-        append_assign(
-            builder,
-            append_if(builder, block, build_call(builder, TYPE_BOOL, "snn_needs_clearing", OPERANDS(words[word]))),
-            words[word], build_int(builder, 0));
-    return sum;
-}
-
-static Expression *read_gathered(const Neuron *neuron, const Gathered *gathered) {
-    Builder *builder = neuron->lowering->builder;
-    Expression *element = element_number(neuron->lowering), *sum = NULL;
-    for (int64_t part = 0; part < gathered->parts; part++) {
-        Expression *cell = gathered_cell(builder, gathered, element, build_int(builder, part));
-        sum = sum ? build_add(builder, sum, cell) : cell;
-    }
-    return sum;
-}
-
-Expression *arriving_amount(const Neuron *neuron, const Member *member, Block *block, bool is_taken) {
-    Builder *builder = neuron->lowering->builder;
-    const Input *input = input_of(neuron->lowering, member);
-    Expression *amount = input->pending ? build_own(builder, input->pending) : NULL;
-    if (input->has_channel) {
-        Expression shape = {.kind = EXPRESSION_ARRIVAL,
-                            .type = TYPE_DOUBLE,
-                            .binding = BINDING_STEP,
-                            .arrival = {input->channel, is_taken}};
-        Expression *sum =
-            append_temporary(builder, block, arena_format(builder->arena, "sum_%s", member->name),
-                             build_expression(builder, shape, OPERANDS(build_scalar(builder, input->unit))));
-        amount = amount ? build_add(builder, sum, amount) : sum;
-    }
-    if (input->sums) {
-        Expression *sum = read_exact_sum(neuron, input, block, is_taken);
-        amount = amount ? build_add(builder, sum, amount) : sum;
-    }
-    for (size_t i = 0; i < input->gathered.count; i++) {
-        Expression *sum = read_gathered(neuron, input->gathered.items[i]);
-        amount = append_temporary(builder, block, "gathered", amount ? build_add(builder, sum, amount) : sum);
-    }
-    return amount;
-}
-
 static void receive(const Neuron *neuron, const Receive *receive, Replacer *definitions, Block *block) {
     Builder *builder = neuron->lowering->builder;
     const Member *member = receive->member;
     const Input *input = input_of(neuron->lowering, member);
     if (receive->amount)
-        map_put_pointer(&definitions->values, receive->amount, arriving_amount(neuron, member, block, true));
+        map_put_pointer(&definitions->values, receive->amount, read_input_buffers(neuron, member, block, true));
     append_block(builder, block, rewrite_block(&definitions->rewriter, receive->code));
     if (input->kept)
         append_assign(builder, block, build_own(builder, input->kept), build_variable(builder, member->arrived));
-    if (input->pending)
-        append_assign(builder, block, build_own(builder, input->pending), build_real(builder, 0));
+    const InputBuffer *own = find_input_buffer(neuron->lowering, member, FORMAT_OWN);
+    if (own)
+        append_assign(builder, block, build_own(builder, own->cells), build_real(builder, 0));
 }
 
 /* ---- The body of the step ---- */
-
-static void add_to_pending(void *state, Block *block, const Statement *delivery) {
-    Lowering *lowering = state;
-    Builder *builder = lowering->builder;
-    Expression *pending = build_own(builder, input_of(lowering, delivery->destination->member)->pending);
-    append_assign(builder, block, pending, build_add(builder, pending, delivery->operands[0]));
-}
 
 static Expression *is_at_reset(const Neuron *neuron) {
     return build_equal(neuron->lowering->builder, steps_since_reset(neuron), build_int(neuron->lowering->builder, 0));
@@ -126,8 +66,7 @@ static Replacer define_placeholders(const Neuron *neuron) {
 static void append_step_code(const Neuron *neuron, Replacer *definitions, Block *block, Block code) {
     Builder *builder = neuron->lowering->builder;
     code = rewrite_block(&definitions->rewriter, code);
-    append_block(builder, block,
-                 replace_statements(builder, code, STATEMENT_DELIVER, add_to_pending, neuron->lowering));
+    append_block(builder, block, lower_own_accumulates(neuron->lowering, code));
 }
 
 static void emit_event(const Neuron *neuron, const Event *event, Expression *has_happened, Block *block) {
@@ -157,9 +96,9 @@ static void close_step(const Neuron *neuron, Block *block) {
     Uses uses = uses_of_block(builder->arena, step);
     for (size_t i = 0; i < neuron->population->members.count; i++) {
         const Member *member = neuron->population->members.items[i];
-        Array *pending = input_of(lowering, member)->pending;
-        if (pending) {
-            Expression *size = build_unary(builder, OPERATION_ABS, build_own(builder, pending));
+        const InputBuffer *own = find_input_buffer(lowering, member, FORMAT_OWN);
+        if (own) {
+            Expression *size = build_unary(builder, OPERATION_ABS, build_own(builder, own->cells));
             append_requirement(lowering, block, build_less(builder, size, build_real(builder, INFINITY)),
                                new_site(lowering, member->span,
                                         "the sum of what is delivered to '%s' is NaN or out of range", member->name),

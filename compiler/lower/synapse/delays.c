@@ -42,7 +42,7 @@ static void measure_history(Measurer *measurer, const Foreign *foreign) {
     Synapses *synapses = measurer->synapses;
     Lowering *lowering = synapses->lowering;
     Array *ring = history_of(neuron_of(lowering, foreign->owner.population), foreign)->ring;
-    Expression *delay = delay_at(synapses->projection, foreign->relation == RELATION_PRE ? SIDE_PRE : SIDE_POST);
+    Expression *delay = delay_at(synapses, foreign->relation == RELATION_PRE ? SIDE_PRE : SIDE_POST);
     ask_for_rows(measurer, (Ring){RING_HISTORY, ring}, delay, 1);
     if (is_remote(lowering, synapses->hoister.owner, foreign)) {
         ring->sharing.remote_access = SNN_READ_IN_STEPS;
@@ -50,34 +50,29 @@ static void measure_history(Measurer *measurer, const Foreign *foreign) {
     }
 }
 
-static void measure_after(void *state, const Statement *delivery) {
-    Measurer *measurer = state;
-    Lowering *lowering = measurer->synapses->lowering;
-    if (!has_after(delivery))
-        return;
-    Expression *after = is_fixed_at(delivery->operands[1], BINDING_ELEMENT) ? delivery->operands[1]
-                                                                            : measurer->synapses->projection->max_after;
-    if (after)
-        ask_for_rows(measurer, (Ring){RING_SUMS, input_of(lowering, delivery->destination->member)->sums}, after, 1);
-    else
-        report_error(lowering->diagnostics, delivery->destination->span,
-                     "this 'after' can change, so projection '%s' must set 'max_after'",
-                     measurer->synapses->projection->name);
+static void measure_afters(Measurer *measurer, const CodeStrategy *code) {
+    const Synapses *synapses = measurer->synapses;
+    for (size_t i = 0; !code->is_static && i < code->accumulates.count; i++) {
+        const Statement *accumulate = code->accumulates.items[i].statement;
+        Expression *after = accumulate->operands[1];
+        if (has_after(accumulate))
+            ask_for_rows(measurer, (Ring){RING_SUMS, accumulator_of(synapses->lowering, accumulate)->buffer->cells},
+                         is_fixed_at(after, BINDING_ELEMENT) ? after : synapses->projection->max_after, 1);
+    }
 }
 
 /* A list must outlast its longest delay by a step, in which it is emptied. */
-static void measure_handler(Measurer *measurer, const Handler *handler) {
+static void measure_handler(Measurer *measurer, const CodeStrategy *code) {
+    const Handler *handler = code->handler;
     Synapses *synapses = measurer->synapses;
     Lowering *lowering = synapses->lowering;
     Builder *builder = synapses->builder;
-    Expression *delay =
-        is_static(synapses, handler) ? build_int(builder, 0) : delay_at(synapses->projection, handler->side);
+    Expression *delay = code->is_static ? build_int(builder, 0) : delay_at(synapses, handler->side);
     ask_for_rows(measurer, (Ring){RING_EVENTS, port_of(lowering, handler->event)->events}, delay, 2);
     if (handler->side == SIDE_PRE)
         limit_lag(measurer, delay);
-    if (!is_static(synapses, handler))
-        visit_statements(handler->body, STATEMENT_DELIVER, measure_after, measurer);
-    DelayRange *range = &synapses->delays[handler->side - SIDE_PRE];
+    measure_afters(measurer, code);
+    DelayRange *range = &synapses->delay_ranges[handler->side - SIDE_PRE];
     if (is_fixed_at(delay, BINDING_GROUP) || range->longest)
         return;
     *range =
@@ -90,8 +85,8 @@ void measure_delays(Synapses *synapses) {
     const Projection *projection = synapses->projection;
     Measurer measurer = {.synapses = synapses};
     for (size_t i = 0; !synapses->layout->is_static_table && i < projection->handlers.count; i++)
-        measure_handler(&measurer, &projection->handlers.items[i]);
-    visit_statements(projection->on_step, STATEMENT_DELIVER, measure_after, &measurer);
+        measure_handler(&measurer, &synapses->strategy->handlers[i]);
+    measure_afters(&measurer, &synapses->strategy->on_step);
     Uses uses = uses_of_synapses(synapses);
     for (size_t i = 0; i < uses.foreigns.count; i++)
         if (needs_history(projection, uses.foreigns.items[i]->foreign))
@@ -103,7 +98,7 @@ void measure_delays(Synapses *synapses) {
 
 Expression *shortest_delay(const Synapses *synapses, Side side) {
     Builder *builder = synapses->builder;
-    const DelayRange *range = &synapses->delays[side - SIDE_PRE];
+    const DelayRange *range = &synapses->delay_ranges[side - SIDE_PRE];
     return build_call(builder, TYPE_INT, "snn_min_i64",
                       OPERANDS(build_subtract(builder, build_int(builder, SNN_NO_DELAY),
                                               build_scalar(builder, range->shortest_complement)),
@@ -112,7 +107,7 @@ Expression *shortest_delay(const Synapses *synapses, Side side) {
 
 Expression *count_delays(const Synapses *synapses, Side side) {
     Builder *builder = synapses->builder;
-    Expression *longest = build_scalar(builder, synapses->delays[side - SIDE_PRE].longest);
+    Expression *longest = build_scalar(builder, synapses->delay_ranges[side - SIDE_PRE].longest);
     return build_add(builder, build_subtract(builder, longest, shortest_delay(synapses, side)), build_int(builder, 1));
 }
 
@@ -163,8 +158,8 @@ Expression *count_distorted_delays(const Synapses *synapses) {
     const Projection *projection = synapses->projection;
     if (synapses->lowering->model->data.count == 0)
         return NULL;
-    Expression *count = add_if_distorted(synapses, NULL, projection->delay);
-    count = add_if_distorted(synapses, count, projection->back_delay);
+    Expression *count = add_if_distorted(synapses, NULL, delay_at(synapses, SIDE_PRE));
+    count = add_if_distorted(synapses, count, delay_at(synapses, SIDE_POST));
     for (size_t i = 0; i < projection->handlers.count; i++)
         count = add_distorted_afters(synapses, count, projection->handlers.items[i].body);
     return add_distorted_afters(synapses, count, projection->on_step);

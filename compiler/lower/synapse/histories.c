@@ -45,34 +45,14 @@ EventPort *request_event_lists(Neuron *neuron, const Event *event) {
     return port;
 }
 
-Input *exact_input_buffer(Neuron *neuron, const Member *member, bool has_after) {
-    Lowering *lowering = neuron->lowering;
-    Input *input = input_of(lowering, member);
-    if (!input->sums) {
-        const char *name = arena_format(lowering->builder->arena, "%s sums", member->name);
-        input->sums = new_sized(lowering, name, TYPE_INT, build_int(lowering->builder, 1), 2 * neuron->element_count);
-        input->sums->sharing = (SnnSharing){SNN_BY_RANGE, .width = 2};
-        declare_state(lowering, input->sums, neuron->population->name, name);
-    }
-    if (has_after && !input->sum_rows) {
-        input->sums->count = input->sum_rows = new_scalar(lowering, "sum_rows", TYPE_INT);
-        input->sums->sharing.distribution = SNN_BY_RANGE_OF_ROWS;
-    }
-    return input;
-}
-
-static Expression *in_ring(const Neuron *neuron, Array *rows, Expression *step, Expression *element) {
+Expression *index_in_ring(const Neuron *neuron, Array *rows, Expression *step, Expression *element) {
     Builder *builder = neuron->lowering->builder;
     Expression *row = build_call(builder, TYPE_INT, "snn_ring_row", OPERANDS(step, build_scalar(builder, rows)));
     return build_add(builder, build_multiply(builder, row, build_int(builder, neuron->element_count)), element);
 }
 
 Expression *history_cell(const Neuron *neuron, const History *history, Expression *stamp, Expression *element) {
-    return build_load(neuron->lowering->builder, history->ring, in_ring(neuron, history->rows, stamp, element));
-}
-
-Expression *sum_number(const Neuron *neuron, const Input *input, Expression *step, Expression *element) {
-    return input->sum_rows ? in_ring(neuron, input->sum_rows, step, element) : element;
+    return build_load(neuron->lowering->builder, history->ring, index_in_ring(neuron, history->rows, stamp, element));
 }
 
 static void write_history(const Neuron *neuron, const History *history, Block *block, Expression *stamp) {

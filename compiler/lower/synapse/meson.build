@@ -1,14 +1,11 @@
 snnc_sources += files(
+  'check.c',
   'coupling.c',
   'delays.c',
-  'gather.c',
   'histories.c',
   'needs.c',
   'projection.c',
   'recordings.c',
   'ring_growth.c',
-  'sending.c',
   'slots.c',
-  'synapse_step.c',
-  'terms.c',
 )

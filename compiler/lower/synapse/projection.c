@@ -4,31 +4,23 @@
 #include <string.h>
 
 void start_projection(Lowering *lowering, const Projection *projection) {
+    const ProjectionStrategy *strategy = &lowering->plan->strategies[projection->index];
     *synapses_of(lowering, projection) =
         (Synapses){.lowering = lowering,
                    .builder = lowering->builder,
                    .builtins = &lowering->model->builtins,
                    .projection = projection,
                    .step = &lowering->step->projections[projection->index],
+                   .strategy = strategy,
+                   .layout = strategy->layout,
+                   .is_rewired = strategy->is_rewired,
+                   .delays = {projection->delay, projection->back_delay},
                    .hoister = new_hoister(lowering, projection_owner(projection), MATERIALISE_NOTHING)};
 }
 
-static Uses mention_synapses(Arena *arena, const Synapses *synapses) {
-    const Projection *projection = synapses->projection;
-    Uses uses = uses_of_block(arena, projection->on_step);
-    add_expression_uses(&uses, projection->delay);
-    add_expression_uses(&uses, projection->back_delay);
-    for (size_t i = 0; i < projection->members.count; i++)
-        add_expression_uses(&uses, projection->members.items[i]->derivative);
-    for (size_t i = 0; i < projection->handlers.count; i++)
-        add_block_uses(&uses, projection->handlers.items[i].body);
-    const RecordingList *recordings = recordings_of(synapses->lowering, projection);
-    for (size_t i = 0; i < recordings->count; i++)
-        add_expression_uses(&uses, recordings->items[i]->value);
-    return uses;
+Uses uses_of_synapses(const Synapses *synapses) {
+    return uses_of_projection(synapses->builder->arena, synapses->strategy);
 }
-
-Uses uses_of_synapses(const Synapses *synapses) { return mention_synapses(synapses->builder->arena, synapses); }
 
 Expression *size_scalar(Synapses *synapses, const char *name, Expression *value) {
     if (is_literal(value))
@@ -137,11 +129,10 @@ static void check_asserts(Synapses *synapses) {
 /* A delay that an array gave stays with its synapse as that moves. */
 static void pin_delays(Synapses *synapses) {
     Builder *builder = synapses->builder;
-    Projection *projection = synapses->hoister.owner.projection;
     synapses->first_rank = new_placeholder(builder, "first_rank", TYPE_INT, BINDING_ELEMENT);
     Expression *first_rank = build_variable(builder, synapses->first_rank);
-    projection->delay = substitute(builder, projection->delay, synapses->builtins->synapse_index, first_rank);
-    projection->back_delay = substitute(builder, projection->back_delay, synapses->builtins->synapse_index, first_rank);
+    for (size_t i = 0; i < COUNT_OF(synapses->delays); i++)
+        synapses->delays[i] = substitute(builder, synapses->delays[i], synapses->builtins->synapse_index, first_rank);
 }
 
 static void start_list(Synapses *synapses) {
@@ -158,34 +149,19 @@ static void start_list(Synapses *synapses) {
     description->added = array_id(lowering, synapses->added);
 }
 
-static void refuse_stored_values(Synapses *synapses) {
-    const Projection *projection = synapses->projection;
-    const Builtins *builtins = synapses->builtins;
-    Uses uses = uses_of_synapses(synapses);
-    if (!is_identified_by_pair(projection) &&
-        (is_used(&uses, builtins->identity) || is_used(&uses, builtins->ordinal))) {
-        report_error(synapses->lowering->diagnostics, projection->storage_span,
-                     "bitmask storage cannot hold '%s': with this rule, its draws and arrays would have to be stored",
-                     projection->name);
-        add_hint(synapses->lowering->diagnostics, "use sparse or dense storage, or leave the choice to the compiler");
-    }
-}
-
 void place_projection(Synapses *synapses) {
     Lowering *lowering = synapses->lowering;
     const Projection *projection = synapses->projection;
     if (projection->needs_order || synapses->layout->is_listed || needs_list_to_record(synapses))
         start_list(synapses);
     if (!is_split_by_instance(lowering) &&
-        (!synapses->layout->is_static_table || recordings_of(lowering, projection)->count > 0)) {
+        (!synapses->layout->is_static_table || synapses->strategy->recordings.count > 0)) {
         synapses->first_target = new_scalar(lowering, "first_target", TYPE_INT);
         synapses->end_target = new_scalar(lowering, "end_target", TYPE_INT);
     }
     allocate_slots(synapses);
     if (synapses->step->updated)
         allocate_cells(lowering, synapses->hoister.owner, synapses->step->updated);
-    if (synapses->layout == &BITMASK_LAYOUT)
-        refuse_stored_values(synapses);
     for (size_t i = 0; i < projection->members.count; i++)
         adopt_member(lowering, synapses->hoister.owner, projection->members.items[i]);
     if (synapses->is_rewired) {
@@ -204,7 +180,7 @@ void lower_projection(Synapses *synapses) {
     if (!synapses->layout->is_static_table) {
         measure_delays(synapses);
         lower_synapse_stages(synapses);
-    } else if (!synapses->is_lowered_last && uses_of_synapses(synapses).foreigns.count > 0) {
+    } else if (synapses->strategy->reads_neurons) {
         measure_delays(synapses);
     }
     lower_synapse_recordings(synapses);
@@ -231,14 +207,8 @@ void finish_projection(Synapses *synapses) {
 /* ---- Wired projections, of which a model may have very many ---- */
 
 bool is_independent(const Synapses *synapses) {
-    const Projection *projection = synapses->projection;
-    if (!synapses->layout->is_static_table || synapses->list.count ||
-        recordings_of(synapses->lowering, projection)->count > 0)
-        return false;
-    Arena scratch = {0};
-    bool reads_neurons = mention_synapses(&scratch, synapses).foreigns.count > 0;
-    arena_free(&scratch);
-    return !reads_neurons;
+    return synapses->layout->is_static_table && !synapses->list.count && synapses->strategy->recordings.count == 0 &&
+           !synapses->strategy->reads_neurons;
 }
 
 static Array *copy_array(Arena *arena, const Array *array) {

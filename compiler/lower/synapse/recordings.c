@@ -7,9 +7,9 @@ static bool is_by_slot(const Synapses *synapses, const Recording *recording) {
 }
 
 bool needs_list_to_record(const Synapses *synapses) {
-    const RecordingList *recordings = recordings_of(synapses->lowering, synapses->projection);
-    for (size_t i = 0; i < recordings->count; i++)
-        if (!is_by_slot(synapses, recordings->items[i]) && !recordings->items[i]->is_global)
+    for (size_t i = 0; i < synapses->strategy->recordings.count; i++)
+        if (!is_by_slot(synapses, synapses->strategy->recordings.items[i]) &&
+            !synapses->strategy->recordings.items[i]->is_global)
             return true;
     return false;
 }
@@ -59,7 +59,7 @@ static Block store_values(Sampler *sampler, Array *buffer, Expression *row, Expr
     Lowering *lowering = synapses->lowering;
     Builder *builder = synapses->builder;
     bool is_per_instance = sampler->description->is_per_instance;
-    Expression *value = sampler->recording->value ? sampler->recording->value : synapses->projection->delay;
+    Expression *value = sampler->recording->value ? sampler->recording->value : delay_at(synapses, SIDE_PRE);
     Block body = {0}, code = {0}, *block = &body;
     if (sampler->description->list >= 0)
         block = if_own_synapse(synapses, block);
@@ -124,11 +124,10 @@ static void lower_recording(Sampler *sampler) {
 }
 
 void lower_synapse_recordings(Synapses *synapses) {
-    const RecordingList *recordings = recordings_of(synapses->lowering, synapses->projection);
     Sampler sampler = {.synapses = synapses,
                        .hoister = new_hoister(synapses->lowering, synapses->hoister.owner, MATERIALISE_NOTHING)};
-    for (size_t i = 0; i < recordings->count; i++) {
-        sampler.recording = recordings->items[i];
+    for (size_t i = 0; i < synapses->strategy->recordings.count; i++) {
+        sampler.recording = synapses->strategy->recordings.items[i];
         lower_recording(&sampler);
     }
     finish_hoisting(&sampler.hoister);

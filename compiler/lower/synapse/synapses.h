@@ -1,7 +1,7 @@
 /* A projection while it is lowered. */
 #pragma once
 
-#include "compiler/lower/neuron/neuron.h"
+#include "compiler/lower/delivery/input_buffer.h"
 
 /* ---- lists.c ---- */
 
@@ -44,8 +44,9 @@ typedef struct Synapses {
     const Projection *projection;
     const ProjectionStep *step;
     Hoister hoister;
-    const struct SynapseLayout *layout;
-    bool is_updated, is_rewired, is_lowered_last;
+    const ProjectionStrategy *strategy;
+    const struct SynapseLayout *layout; /* this and the next are the strategy's */
+    bool is_rewired;
     bool is_partitioned;              /* a rank lists and stores only its own synapses */
     Array *first_target, *end_target; /* scalars, of a rank; NULL where nothing asks */
     SortedList list;                  /* if something needs the synapses in order */
@@ -61,12 +62,13 @@ typedef struct Synapses {
     struct {
         Array *mask, *identities, *indexes; /* each only where the slot does not tell */
     } grid;
-    DelayRange delays[2];
+    Expression *delays[2]; /* by side: the model's, but reading `first_rank` if there is one */
+    DelayRange delay_ranges[2];
     Array *origin;  /* global: the step of its last reset, or NULL if it has none */
     Array *created; /* the step at which each synapse was made, if it is rewired and `pause` needs that */
     Block size;     /* computes the scalars that depend on the synapses */
     LIST(struct Rewiring *) rewirings; /* of the updates that rewire it */
-    GatheredList gathered;
+    LIST(InputBuffer *) partial_sums;  /* that its `on step` pulls */
 } Synapses;
 
 static inline Synapses *synapses_of(const Lowering *lowering, const Projection *projection) {
@@ -77,9 +79,7 @@ static inline const Slice *slice_at(const Projection *projection, Side side) {
     return side == SIDE_PRE ? &projection->pre : &projection->post;
 }
 
-static inline Expression *delay_at(const Projection *projection, Side side) {
-    return side == SIDE_PRE ? projection->delay : projection->back_delay;
-}
+static inline Expression *delay_at(const Synapses *synapses, Side side) { return synapses->delays[side - SIDE_PRE]; }
 
 static inline Side other_side(Side side) { return side == SIDE_PRE ? SIDE_POST : SIDE_PRE; }
 
@@ -129,7 +129,7 @@ void traverse_by_rule(Lowering *lowering, const Projection *projection, Block *b
 /* About how many lanes could share such a walk. */
 Expression *lanes_of_rule(Lowering *lowering, const Projection *projection);
 /* Where all rows are drawn in the same chunks of targets, which lanes share, their length; otherwise NULL. */
-Expression *chunk_length_of(Lowering *lowering, const Projection *projection);
+Expression *chunk_length_of(Builder *builder, const Projection *projection);
 bool bars_autapses(const Projection *projection);
 bool is_identified_by_pair(const Projection *projection);
 /* Whether the rule lets these two positions be connected. */
@@ -175,6 +175,8 @@ void embed_projection(Synapses *synapses);
 
 /* ---- forecast.c ---- */
 
+/* The number of synapses for each unit of the rule's amount, or 0 if only running the rule tells. */
+double synapses_for_amount(const Projection *projection);
 void estimate_size(Synapses *synapses, SnnProjectionDescription *description);
 
 /* ---- coupling.c ---- */
@@ -184,16 +186,8 @@ void analyze_coupling(Synapses *synapses);
 
 /* ---- terms.c ---- */
 
-/* Whether the handler only delivers terms that are made of params, so that it may run when the event leaves. */
-bool is_static(const Synapses *synapses, const Handler *handler);
 /* Adds the tasks that count, weigh and bound those terms, and that put them into the wiring. */
 void lower_static_deliveries(Synapses *synapses);
-bool delivers_to_source(Block block);
-bool has_after(const Statement *delivery);
-/* The delay of an early delivery, with its `after`. */
-Expression *total_delay(const Synapses *synapses, const Statement *delivery);
-/* The element of the population that a delivery from the cursor reaches. */
-Expression *destination_element(const Synapses *synapses, const Statement *delivery);
 
 /* ---- synapse_step.c, synapse_recordings.c ---- */
 

@@ -56,34 +56,6 @@ static void reset_vars(Resetter *resetter, Owner owner, MemberList members) {
     }
 }
 
-static void empty_input_buffer(const Neuron *neuron, Clearing *clearing, const Input *input) {
-    Lowering *lowering = neuron->lowering;
-    Builder *builder = lowering->builder;
-    Expression *element = element_number(lowering), *zero = build_int(builder, 0);
-    set_cell(builder, clearing, input->pending, 0);
-    set_cell(builder, clearing, input->kept, 0);
-    if (input->has_channel)
-        append_call(builder, &clearing->rest, "snn_drop_sums", true,
-                    OPERANDS(build_scalar(builder, neuron->first_run), element,
-                             build_whole(builder, TYPE_WORD, input->channel)));
-    for (size_t i = 0; i < input->gathered.count; i++)
-        for (int64_t part = 0; part < input->gathered.items[i]->parts; part++)
-            append_assign(builder, &clearing->rest,
-                          gathered_cell(builder, input->gathered.items[i], element, build_int(builder, part)),
-                          build_real(builder, 0));
-    if (!input->sums)
-        return;
-    Variable *row = new_counter(builder, "row");
-    Block *block = append_for(builder, &clearing->rest, row, zero,
-                              input->sum_rows ? build_scalar(builder, input->sum_rows) : build_int(builder, 1));
-    Expression *number = sum_number(neuron, input, build_variable(builder, row), element);
-    for (int word = 0; word < 2; word++)
-        append_assign(builder, block,
-                      build_load(builder, input->sums,
-                                 build_add(builder, build_add(builder, number, number), build_int(builder, word))),
-                      zero);
-}
-
 static void reset_population(Resetter *resetter, Owner owner) {
     Lowering *lowering = resetter->lowering;
     Builder *builder = lowering->builder;
@@ -99,7 +71,7 @@ static void reset_population(Resetter *resetter, Owner owner) {
         clear_stamp(builder, clearing, event, event->previous);
     }
     for (size_t i = 0; i < population->members.count; i++)
-        empty_input_buffer(neuron, clearing, input_of(lowering, population->members.items[i]));
+        clear_input_buffers(neuron, population->members.items[i], &clearing->cells, &clearing->rest);
 }
 
 static void reset_projection(Resetter *resetter, Owner owner) {

@@ -171,22 +171,6 @@ int32_t lower_rewiring(Hoister *hoister, const UpdateStep *step) {
 
 /* ---- New synapses ---- */
 
-static void refuse_arrays(const Rewiring *rewiring, const Uses *given) {
-    const Synapses *synapses = rewiring->synapses;
-    Uses uses = uses_of_synapses(synapses);
-    add_block_uses(&uses, rewiring->update->body);
-    for (size_t i = 0; i < synapses->projection->members.count; i++)
-        if (!is_assigned(given, synapses->projection->members.items[i]->state))
-            add_expression_uses(&uses, synapses->projection->members.items[i]->initial);
-    if (is_used(&uses, synapses->first_rank) || is_used(&uses, synapses->builtins->ordinal)) {
-        report_error(synapses->lowering->diagnostics, rewiring->update->span,
-                     "a synapse that is added to '%s' has no value in a setting that is an array",
-                     synapses->projection->name);
-        add_hint(synapses->lowering->diagnostics,
-                 "make each such member a var, and give it its value in add(j) { ... }");
-    }
-}
-
 static void take_given_values(Rewiring *rewiring, Block *block, const Uses *given, Expression *place) {
     Synapses *synapses = rewiring->synapses;
     Builder *builder = synapses->builder;
@@ -215,7 +199,6 @@ void lower_synapse_creation(Synapses *synapses, Rewiring *rewiring) {
                                        build_load(builder, synapses->origins, element_number(lowering)));
     for (size_t i = 0; i < rewiring->adds.count; i++) {
         Uses given = uses_of_block(builder->arena, rewiring->adds.items[i]->body);
-        refuse_arrays(rewiring, &given);
         Block *made = append_if(
             builder, block,
             build_equal(builder, build_load(builder, rewiring->makers, place), build_int(builder, (int64_t)i)));

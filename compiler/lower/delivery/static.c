@@ -1,7 +1,6 @@
 /* Terms that are made of params. The handlers that deliver them run at start-up, once for each synapse, to count and
  * weigh them. In a wired projection they then become entries of the wiring, and nothing else of a synapse is stored. */
-#include "compiler/lower/cells.h"
-#include "compiler/slice.h"
+#include "compiler/lower/delivery/delivery.h"
 
 #include <float.h>
 
@@ -17,78 +16,18 @@ typedef struct {
     LIST(Sender) senders;
 } Weigher;
 
-bool delivers_to_source(Block block) {
-    for (size_t i = 0; i < block.count; i++) {
-        const Statement *statement = block.items[i];
-        if ((statement->kind == STATEMENT_DELIVER && statement->destination->side == SIDE_PRE) ||
-            delivers_to_source(statement->body) || delivers_to_source(statement->otherwise))
-            return true;
-    }
-    return false;
-}
-
-/* A spike is on its way to the target, but what it gives back would at once be on its way to the source. */
-static bool is_misread_by_reset(const Synapses *synapses, const Handler *handler) {
-    const Neuron *source = neuron_of(synapses->lowering, synapses->projection->pre.population),
-                 *target = neuron_of(synapses->lowering, synapses->projection->post.population);
-    return source != target && (source->origin || target->origin) && delivers_to_source(handler->body);
-}
-
-bool is_static(const Synapses *synapses, const Handler *handler) {
-    Uses uses = uses_of_block(synapses->builder->arena, handler->body);
-    return handler->side == SIDE_PRE && uses.binding <= BINDING_ELEMENT && !uses.prints && !synapses->is_rewired &&
-           !synapses->origin && !is_misread_by_reset(synapses, handler);
-}
-
-bool has_after(const Statement *delivery) {
-    return delivery->operand_count > 1 &&
-           (!is_literal(delivery->operands[1]) || delivery->operands[1]->literal.integer != 0);
-}
-
-Expression *total_delay(const Synapses *synapses, const Statement *delivery) {
-    Expression *delay = synapses->projection->delay;
-    return has_after(delivery) ? build_add(synapses->builder, delay, delivery->operands[1]) : delay;
-}
-
-static Expression *neuron_at(const Synapses *synapses, Side side) {
-    const Cursor *cursor = &synapses->lowering->cursor;
-    Variable *position = side == SIDE_PRE ? cursor->pre : cursor->post;
-    if (synapses->layout->is_static_table)
-        position = side == SIDE_PRE ? synapses->builtins->pre_id : synapses->builtins->post_id;
-    return slice_element(synapses->builder, slice_at(synapses->projection, side),
-                         build_variable(synapses->builder, position));
-}
-
-Expression *destination_element(const Synapses *synapses, const Statement *delivery) {
-    Side side = delivery->destination->side;
-    return in_instance(synapses->lowering,
-                       build_int(synapses->builder, slice_at(synapses->projection, side)->population->size),
-                       neuron_at(synapses, side));
-}
-
 static Expression *as_word(const Synapses *synapses, Expression *value) {
     return build_convert(synapses->builder, TYPE_WORD, value);
 }
 
-static Expression *checked_delay(const Synapses *synapses, const Statement *delivery) {
+static Expression *checked_delay(const Synapses *synapses, const Statement *accumulate) {
     Builder *builder = synapses->builder;
     Lowering *lowering = synapses->lowering;
-    Expression *delay = total_delay(synapses, delivery);
+    Expression *delay = total_delay(synapses, accumulate);
     const Site *site =
         new_site(lowering, synapses->projection->span, "a delay of {} steps is too long for a network of this size");
     Expression *fits = build_at_most(builder, delay, build_scalar(builder, lowering->plan->longest_delay));
     return as_word(synapses, build_check(builder, site, fits, delay, delay));
-}
-
-static Expression *checked_term(const Synapses *synapses, const Statement *delivery) {
-    Builder *builder = synapses->builder;
-    const Destination *destination = delivery->destination;
-    Expression *term = delivery->operands[0];
-    Expression *largest = build_real(builder, synapses->lowering->model->real == TYPE_FLOAT ? FLT_MAX : DBL_MAX);
-    const Site *site = new_site(synapses->lowering, destination->span,
-                                "a synapse delivers {} to '%s', which is out of range", destination->member->name);
-    return build_check(builder, site, build_at_most(builder, build_unary(builder, OPERATION_ABS, term), largest), term,
-                       term);
 }
 
 static Expression *new_total(Builder *builder, const char *name, Type type) {
@@ -99,10 +38,10 @@ static void add_to_total(Builder *builder, Block *block, Expression *total, Expr
     append_assign(builder, block, total, build_add(builder, total, amount));
 }
 
-static void weigh_term(Weigher *weigher, Block *block, uint32_t channel, Expression *term) {
+static void weigh_term(Weigher *weigher, Block *block, uint32_t channel, Expression *amount) {
     Builder *builder = weigher->synapses->builder;
     Sender sender = {channel, new_total(builder, "magnitude", TYPE_DOUBLE), new_total(builder, "terms", TYPE_INT)};
-    add_to_total(builder, block, sender.magnitude, build_unary(builder, OPERATION_ABS, term));
+    add_to_total(builder, block, sender.magnitude, build_unary(builder, OPERATION_ABS, amount));
     add_to_total(builder, block, sender.terms, build_int(builder, 1));
     LIST_PUSH(builder->arena, &weigher->senders, sender);
 }
@@ -114,21 +53,23 @@ static Expression *is_by_source(const Synapses *synapses) {
                                              (rule != RULE_LIST && rule != RULE_INDEGREE && rule != RULE_COLUMN));
 }
 
-static void lower_delivery(void *state, Block *block, const Statement *delivery) {
+static void lower_delivery(void *state, Block *block, const Statement *accumulate) {
     Weigher *weigher = state;
     Synapses *synapses = weigher->synapses;
     Lowering *lowering = synapses->lowering;
     Builder *builder = synapses->builder;
-    const Population *population = slice_at(synapses->projection, delivery->destination->side)->population;
-    int number = input_of(lowering, delivery->destination->member)->channel;
+    const Population *population = slice_at(synapses->projection, accumulate->destination->side)->population;
+    int number = accumulator_of(lowering, accumulate)->buffer->channel;
+    double largest = lowering->model->real == TYPE_FLOAT ? FLT_MAX : DBL_MAX;
     Expression *first_source = build_int(builder, port_of(lowering, weigher->handler->event)->first_source);
-    Expression *operands[] = {is_by_source(synapses),
-                              as_word(synapses, build_add(builder, first_source, neuron_at(synapses, SIDE_PRE))),
-                              build_scalar(builder, neuron_of(lowering, population)->first_run),
-                              as_word(synapses, destination_element(synapses, delivery)),
-                              build_whole(builder, TYPE_WORD, number),
-                              checked_delay(synapses, delivery),
-                              checked_term(synapses, delivery)};
+    Expression *operands[] = {
+        is_by_source(synapses),
+        as_word(synapses, build_add(builder, first_source, neuron_at_end(synapses, SIDE_PRE))),
+        build_scalar(builder, neuron_of(lowering, population)->first_run),
+        as_word(synapses, destination_element(synapses, accumulate->destination)),
+        build_whole(builder, TYPE_WORD, number),
+        checked_delay(synapses, accumulate),
+        check_amount(lowering, accumulate->destination, accumulate->operands[0], OPERATION_LESS_EQUAL, largest)};
     enum { FIRST_RUN = 2, CHANNEL = 4, TERM = 6, ALL };
     if (weigher->kernel == SNN_KERNEL_FILL)
         weigh_term(weigher, block,
@@ -151,7 +92,7 @@ static Block lower_handlers(Weigher *weigher, SnnKernel kernel) {
     weigher->kernel = kernel;
     for (size_t i = 0; i < synapses->projection->handlers.count; i++) {
         weigher->handler = &synapses->projection->handlers.items[i];
-        if (!synapses->layout->is_static_table && !is_static(synapses, weigher->handler))
+        if (!synapses->strategy->handlers[i].is_static)
             continue;
         if (synapses->lowering->model->has_batch)
             add_block_uses(&uses, weigher->handler->body);

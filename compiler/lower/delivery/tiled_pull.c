@@ -4,7 +4,7 @@
  * features of one place, which read the same sources, in a few instances, which read the same params. Tiles affect no
  * bit. Where targets have too few features to fill neighbouring threads, those share the features of the sources, and
  * each leaves a part of the sum. The target adds the parts as it takes its step. */
-#include "compiler/lower/synapse/sending.h"
+#include "compiler/lower/delivery/delivery.h"
 
 enum {
     MOST_PARTS = 16,
@@ -14,11 +14,6 @@ enum {
     FEWEST_CPU_TILES = 64,
     RUN = 4, /* neighbouring floats that a GPU's thread gets in one load */
 };
-
-bool gathers(const Projection *projection, const Statement *delivery) {
-    return (projection->rule.kind == RULE_ALL || projection->rule.kind == RULE_CONVOLUTION) &&
-           delivery->destination->side == SIDE_POST && !has_after(delivery);
-}
 
 /* Those that one neuron of the other end meets side by side. */
 static int64_t features_of(const Projection *projection, Side side) {
@@ -31,37 +26,13 @@ static int64_t features_of(const Projection *projection, Side side) {
 static int64_t run_within(int64_t features) { return features % RUN == 0 ? RUN : 1; }
 
 /* Parts and their runs do affect bits, so they depend on neither the batch nor the storage. */
-static int64_t count_parts(const Projection *projection) {
+int64_t count_partial_sums(const Projection *projection) {
     int64_t sources = features_of(projection, SIDE_PRE), parts = 1;
     if (sources < FEW_FEATURES || features_of(projection, SIDE_POST) >= FEW_FEATURES / 2)
         return 1;
     while (parts < MOST_PARTS && 2 * parts * SHORTEST_PART <= sources)
         parts *= 2;
     return parts;
-}
-
-Gathered *gathered_input_buffer(Synapses *synapses, const Destination *destination) {
-    Lowering *lowering = synapses->lowering;
-    Builder *builder = synapses->builder;
-    for (size_t i = 0; i < synapses->gathered.count; i++)
-        if (synapses->gathered.items[i]->destination->member == destination->member)
-            return synapses->gathered.items[i];
-    const Neuron *neuron = neuron_of(lowering, synapses->projection->post.population);
-    const char *name = arena_format(builder->arena, "%s gathered", destination->member->name);
-    Gathered *gathered = ARENA_NEW(builder->arena, Gathered);
-    *gathered = (Gathered){.destination = destination, .parts = count_parts(synapses->projection)};
-    gathered->sums =
-        new_sized(lowering, name, lowering->model->real, build_int(builder, gathered->parts), neuron->element_count);
-    gathered->sums->sharing = (SnnSharing){SNN_BY_RANGE, .width = (uint32_t)gathered->parts};
-    declare_state(lowering, gathered->sums, synapses->projection->name, name);
-    LIST_PUSH(builder->arena, &synapses->gathered, gathered);
-    LIST_PUSH(builder->arena, &input_of(lowering, destination->member)->gathered, gathered);
-    return gathered;
-}
-
-Expression *gathered_cell(Builder *builder, const Gathered *gathered, Expression *element, Expression *part) {
-    return build_load(builder, gathered->sums,
-                      build_add(builder, build_multiply(builder, element, build_int(builder, gathered->parts)), part));
 }
 
 /* ---- Tiles ---- */
@@ -123,7 +94,7 @@ static int64_t count_sums(TileSize size) { return size.features * size.instances
 
 /* Gives the first target of the tile with this number. A tile's features are neighbours on a CPU, for its vectors. On a
  * GPU they come in short runs, and neighbouring threads have neighbouring runs. */
-static Expression *place_tile(Builder *builder, Block *block, Tile *tile, Expression *number) {
+static Expression *locate_tile(Builder *builder, Block *block, Tile *tile, Expression *number) {
     tile->first_instance =
         append_temporary(builder, block, "first_instance",
                          build_multiply(builder, build_quotient(builder, number, tile->count), tile->instances));
@@ -186,26 +157,16 @@ static Block repeat_over_tile(Synapses *synapses, const Tile *tile, Traversal tr
 
 /* ---- Sums ---- */
 
-void add_to_gathered(Synapses *synapses, Block *block, const Statement *delivery) {
-    Builder *builder = synapses->builder;
-    Expression *sum = gathered_input_buffer(synapses, delivery->destination)->running, *term = delivery->operands[0];
-    bool is_product =
-        term->kind == EXPRESSION_OPERATION && term->operation == OPERATION_MULTIPLY && term->binding == BINDING_STEP;
-    append_assign(builder, block, sum,
-                  is_product ? build_ternary(builder, OPERATION_FMA, term->operands[0], term->operands[1], sum)
-                             : build_add(builder, sum, term));
-}
-
 static void open_sums(Synapses *synapses, Block *block, const Tile *tile) {
     Builder *builder = synapses->builder;
     Expression *index = build_call(builder, TYPE_INT, "snn_tile_cell",
                                    OPERANDS(build_variable(builder, tile->instance_turn), tile->features,
                                             build_variable(builder, tile->feature_turn)));
     int64_t on_gpu = count_sums(tile->on_gpu), on_cpu = count_sums(tile->on_cpu);
-    for (size_t i = 0; i < synapses->gathered.count; i++) {
-        Gathered *gathered = synapses->gathered.items[i];
-        gathered->running = build_load(
-            builder, append_private(builder, block, "sums", gathered->sums->type, on_gpu > on_cpu ? on_gpu : on_cpu),
+    for (size_t i = 0; i < synapses->partial_sums.count; i++) {
+        InputBuffer *buffer = synapses->partial_sums.items[i];
+        buffer->running = build_load(
+            builder, append_private(builder, block, "sums", buffer->cells->type, on_gpu > on_cpu ? on_gpu : on_cpu),
             index);
     }
 }
@@ -217,30 +178,29 @@ static void store_sums(Synapses *synapses, Block *block, const Tile *tile, Expre
     Block stores = {0};
     block = for_tile(lowering, block, tile, &offset);
     append_declare(builder, block, lowering->cursor.post, build_add(builder, target, offset));
-    for (size_t i = 0; i < synapses->gathered.count; i++) {
-        const Gathered *gathered = synapses->gathered.items[i];
-        Expression *element = destination_element(synapses, &(Statement){.destination = gathered->destination});
-        append_assign(builder, &stores, gathered_cell(builder, gathered, element, part),
-                      check_term(lowering, gathered->destination, gathered->running));
+    for (size_t i = 0; i < synapses->partial_sums.count; i++) {
+        const InputBuffer *buffer = synapses->partial_sums.items[i];
+        Expression *element = destination_element(synapses, buffer->destination);
+        append_assign(builder, &stores, buffer_cell(builder, buffer, element, part),
+                      check_amount(lowering, buffer->destination, buffer->running, OPERATION_LESS, AMOUNT_LIMIT));
     }
     append_hoisted(&synapses->hoister, CODE_STEP, if_own_synapse(synapses, block), stores);
 }
 
-Expression *gather_every_step(Sending *sending, Block *block, Block code) {
-    Synapses *synapses = sending->synapses;
+Expression *pull_every_step(Delivery *delivery, Block *block, Block code) {
+    Synapses *synapses = delivery->synapses;
     Lowering *lowering = synapses->lowering;
     Builder *builder = synapses->builder;
-    int64_t parts = count_parts(synapses->projection);
+    int64_t parts = count_partial_sums(synapses->projection);
     Tile tile = choose_tile(synapses, parts);
     Expression *thread = element_number(lowering), *lanes = build_int(builder, parts);
     Expression *part = append_temporary(builder, block, "part", build_remainder(builder, thread, lanes));
-    Expression *target = place_tile(builder, block, &tile, build_quotient(builder, thread, lanes));
+    Expression *target = locate_tile(builder, block, &tile, build_quotient(builder, thread, lanes));
     keep_instances_together(lowering, tile.on_gpu.instances);
     keep_instances_together(lowering, tile.on_cpu.instances);
     block = if_own_targets(synapses, block, target,
                            by_device(builder, build_multiply(builder, tile.across, tile.features), tile.features));
     open_sums(synapses, block, &tile);
-    sending->way = SEND_TILED;
     Traversal traversal = {.side = SIDE_POST, .position = target};
     if (parts > 1)
         traversal = (Traversal){SIDE_POST,
@@ -251,7 +211,7 @@ Expression *gather_every_step(Sending *sending, Block *block, Block code) {
                                 .turn = new_counter(builder, "turn")};
     traversal.leaves_ranks = traversal.leaves_instances = true;
     traverse_synapses(synapses, block, traversal,
-                      repeat_over_tile(synapses, &tile, traversal, lower_sending(sending, block, code)));
+                      repeat_over_tile(synapses, &tile, traversal, lower_synapse_code(delivery, block, code)));
     store_sums(synapses, block, &tile, target, part);
     int64_t sums = parts * synapses->projection->post.size * lowering->model->batch;
     return size_scalar(synapses, "threads",

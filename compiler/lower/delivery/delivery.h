@@ -1,0 +1,69 @@
+/* Lowers the code that synapses run in a step. The strategy of that code (strategy.h) decides how threads share the
+ * synapses, and accumulate.c how each contribution gets into its input buffer.
+ *
+ * No synapse is reached twice in one kernel, and every sum is either exact or added in a fixed order, so the way in
+ * which threads share them affects no bit. */
+#pragma once
+
+#include "compiler/lower/cells.h"
+
+/* One handler, or `on step`, in one kernel. */
+typedef struct {
+    Lowering *lowering;
+    Synapses *synapses; /* this and the rest are unset for a neuron's own code */
+    const CodeStrategy *code;
+    DeliveryStrategy strategy; /* that of the code, or pushing in a branch where that is not possible */
+    int64_t phase;
+    bool is_initial;                          /* for the events at time 0 or after a reset */
+    Expression *window_start, *window_length; /* for counting: in the target slice */
+    Block before, after;                      /* what each thread runs first and last */
+} Delivery;
+
+/* Threads in teams. A team takes one neuron at a time, and its lanes share that neuron's synapses. */
+typedef struct {
+    Expression *thread_count, *team_count; /* scalars; the second is for one event list */
+    Expression *list, *team;
+    Traversal traversal;
+} Teams;
+
+static inline Block *open_scope(Builder *builder, Block *block) {
+    return append_if(builder, block, build_bool(builder, true));
+}
+
+/* ---- accumulate.c ---- */
+
+/* Gives the code of one synapse, hoisted, and appends what a thread runs first to `prologue`. */
+Block lower_synapse_code(Delivery *delivery, Block *prologue, Block code);
+/* Appends what a thread runs last. */
+void finish_delivery(const Delivery *delivery, Block *block);
+/* Opens two branches: one that keeps the strategy where the device finds it possible, and one that pushes. */
+void fork_strategies(const Delivery *delivery, Block *block, Expression *is_possible, Delivery *forks,
+                     Block **branches);
+/* The neuron at one end of the synapse at the cursor, as an id of its population. */
+Expression *neuron_at_end(const Synapses *synapses, Side side);
+/* The element of its population that the synapse at the cursor delivers to. */
+Expression *destination_element(const Synapses *synapses, const Destination *destination);
+/* The delay of a static accumulate, with its `after`. */
+Expression *total_delay(const Synapses *synapses, const Statement *accumulate);
+/* Gives the amount, and fails unless its size compares with the limit by OPERATION_LESS or OPERATION_LESS_EQUAL. */
+Expression *check_amount(Lowering *lowering, const Destination *destination, Expression *amount, Operation comparison,
+                         double limit);
+/* What reads state must lie below this, so that any number of contributions fit in FORMAT_WIDE. */
+#define AMOUNT_LIMIT 0x1p39
+
+/* ---- handlers.c ---- */
+
+Block *open_team_loop(Builder *builder, Block *block, const Teams *teams, Variable *counter, Expression *begin,
+                      Expression *end);
+/* Opens the loop over the events of `delay` steps ago, and sets the position of the teams' traversal. */
+Block *open_events(const Delivery *delivery, Block *block, Teams *teams, Expression *delay);
+
+/* ---- push.c, pull.c, tiled_pull.c: each appends a thread's code, and gives the number of threads ---- */
+
+Expression *push_events(Delivery *delivery, Block *block);
+Expression *count_events(Delivery *delivery, Block *block);
+Expression *pull_events(Delivery *delivery, Block *block);
+Expression *push_every_step(Delivery *delivery, Block *block, Block code);
+Expression *pull_every_step(Delivery *delivery, Block *block, Block code);
+/* How many partial sums pull_every_step leaves for each target. */
+int64_t count_partial_sums(const Projection *projection);

@@ -1,0 +1,126 @@
+/* The kernels that a projection runs in a step: its equations and `on step`, then each handler. A handler reads events
+ * from the lists that neurons keep for the last steps. */
+#include "compiler/lower/delivery/delivery.h"
+
+#include "runtime/kernel/stages.h"
+
+Block *open_team_loop(Builder *builder, Block *block, const Teams *teams, Variable *counter, Expression *begin,
+                      Expression *end) {
+    return append_lane_loop(builder, block, counter, begin, end,
+                            (Traversal){.lane = teams->team, .lanes = teams->team_count});
+}
+
+static Expression *load_word(Builder *builder, Array *array, Expression *first, Expression *offset) {
+    return build_convert(builder, TYPE_INT, build_load(builder, array, build_add(builder, first, offset)));
+}
+
+/* A reset drops the events that were on their way to it, but not those with which a spike schedule then starts again.
+ */
+static Expression *first_event(const Delivery *delivery, Array *events, Expression *list, Expression *stamp) {
+    Synapses *synapses = delivery->synapses;
+    Lowering *lowering = synapses->lowering;
+    Builder *builder = synapses->builder;
+    Expression *mark = load_word(builder, events, list, build_int(builder, SNN_LIST_MARK));
+    Expression *first = delivery->is_initial ? mark : build_int(builder, 0), *all = build_int(builder, UINT32_MAX);
+    bool is_restarted = is_scheduled_event(slice_at(synapses->projection, delivery->code->handler->side)->population,
+                                           delivery->code->handler->event);
+    Array *origins[] = {synapses->origin, delivery->code->handler->side == SIDE_PRE
+                                              ? neuron_of(lowering, synapses->projection->post.population)->origin
+                                              : NULL};
+    for (size_t i = 0; !delivery->is_initial && !delivery->code->is_static && i < COUNT_OF(origins); i++) {
+        if (!origins[i])
+            continue;
+        Expression *origin = load_cell(lowering, synapses->hoister.owner, origins[i], NULL);
+        Expression *dropped = build_select(builder, build_less(builder, stamp, origin), all, is_restarted ? mark : all);
+        first = build_max(builder, first,
+                          build_select(builder, build_at_most(builder, stamp, origin), dropped, build_int(builder, 0)));
+    }
+    return first;
+}
+
+/* Gives a block after which the threads that entered it together go on together. */
+static Block *open_converging(Builder *builder, Block *block) {
+    Expression *active_mask = append_temporary(builder, block, "active_mask",
+                                               build_effect(builder, TYPE_WORD, "snn_active_mask", false, 0, NULL));
+    Block *inner = open_scope(builder, block);
+    append_call(builder, block, "snn_reconverge", false, OPERANDS(active_mask));
+    return inner;
+}
+
+Block *open_events(const Delivery *delivery, Block *block, Teams *teams, Expression *delay) {
+    Lowering *lowering = delivery->synapses->lowering;
+    Builder *builder = lowering->builder;
+    const Slice *slice = slice_at(delivery->synapses->projection, delivery->code->handler->side);
+    Array *events = port_of(lowering, delivery->code->handler->event)->events;
+    Expression *stamp = append_temporary(builder, block, "stamp", build_subtract(builder, end_stamp(lowering), delay));
+    Expression *list =
+        build_call(builder, TYPE_INT, "snn_find_list",
+                   OPERANDS(build_address(builder, events), stamp, build_variable(builder, lowering->cursor.instance)));
+    list = append_temporary(builder, block, "events", list);
+    Variable *event = new_counter(builder, "event");
+    block = open_team_loop(builder, block, teams, event, first_event(delivery, events, list, stamp),
+                           load_word(builder, events, list, build_int(builder, SNN_LIST_LENGTH)));
+    if (delivery->strategy == STRATEGY_COUNT)
+        block = open_converging(builder, block);
+    Expression *neuron = append_temporary(
+        builder, block, "neuron",
+        load_word(builder, events, list,
+                  build_add(builder, build_variable(builder, event), build_int(builder, SNN_LIST_NEURONS))));
+    if (slice->size == slice->population->size) {
+        teams->traversal.position = neuron;
+        return block;
+    }
+    teams->traversal.position = append_temporary(builder, block, "position", slice_position(builder, slice, neuron));
+    return append_if(builder, block, build_at_most(builder, build_int(builder, 0), teams->traversal.position));
+}
+
+/* ---- The kernels ---- */
+
+static bool lower_every_step(Synapses *synapses, int position) {
+    Lowering *lowering = synapses->lowering;
+    const CodeStrategy *on_step = &synapses->strategy->on_step;
+    Block code = synapses->step->equations, task = {0};
+    append_block(synapses->builder, &code, synapses->projection->on_step);
+    if (code.count == 0)
+        return false;
+    Delivery delivery = {lowering, synapses, on_step, on_step->strategy,
+                         .phase = synapses->projection->pre.population->phase};
+    Block *block = open_stage(lowering, &task);
+    declare_time(lowering, block, false);
+    Expression *threads =
+        (delivery.strategy == STRATEGY_PULL ? pull_every_step : push_every_step)(&delivery, block, code);
+    add_split_task(&synapses->hoister, step_stage(lowering, delivery.phase, position), reach_of_walks(lowering),
+                   threads, task);
+    return true;
+}
+
+static void lower_handler(Delivery delivery, SnnKernel kernel) {
+    static Expression *(*const map_threads[])(Delivery *, Block *) = {
+        [STRATEGY_PUSH] = push_events, [STRATEGY_PULL] = pull_events, [STRATEGY_COUNT] = count_events};
+    Block task = {0}, *block = open_stage(delivery.lowering, &task);
+    declare_time(delivery.lowering, block, true);
+    Expression *threads = map_threads[delivery.strategy](&delivery, block);
+    add_split_task(&delivery.synapses->hoister, kernel, reach_of_walks(delivery.lowering), threads, task);
+}
+
+/* The handlers of a target in a later phase wait for it. */
+void lower_synapse_stages(Synapses *synapses) {
+    Lowering *lowering = synapses->lowering;
+    const Projection *projection = synapses->projection;
+    int64_t phase = projection->pre.population->phase;
+    int position = 1 + lower_every_step(synapses, 1), initial = INITIAL_SYNAPSES;
+    for (size_t i = 0; i < projection->handlers.count; i++) {
+        const CodeStrategy *code = &synapses->strategy->handlers[i];
+        const Handler *handler = code->handler;
+        const Population *population = slice_at(projection, handler->side)->population;
+        if (population->phase > phase) {
+            phase = population->phase;
+            position = 1;
+        }
+        Delivery delivery = {lowering, synapses, code, code->strategy, .phase = phase};
+        lower_handler(delivery, step_stage(lowering, phase, position++));
+        delivery.is_initial = true;
+        if (is_scheduled_event(population, handler->event))
+            lower_handler(delivery, initial_stage(lowering, initial++));
+    }
+}

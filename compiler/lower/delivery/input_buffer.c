@@ -1,0 +1,199 @@
+#include "compiler/lower/delivery/delivery.h"
+
+/* The suffixes are part of `state_hash`, and the names of the checkpoint format. */
+static const struct {
+    const char *suffix, *saved_as;
+    SnnSavedKind saved_kind;
+} FORMATS[] = {
+    [FORMAT_OWN] = {"pending", "pending", SNN_SAVED_VALUES},
+    [FORMAT_WIDE] = {"sums", "exact", SNN_SAVED_EXACT_SUMS},
+    [FORMAT_PARTIAL_SUMS] = {"gathered", "gathered", SNN_SAVED_VALUES},
+};
+
+static void allocate_buffer(const Neuron *neuron, InputBuffer *buffer) {
+    Lowering *lowering = neuron->lowering;
+    Builder *builder = lowering->builder;
+    const char *name =
+        arena_format(builder->arena, "%s %s", buffer->destination->member->name, FORMATS[buffer->format].suffix);
+    bool is_wide = buffer->format == FORMAT_WIDE;
+    if (buffer->format == FORMAT_OWN) {
+        buffer->cells = new_cells(lowering, buffer->owner, name, lowering->model->real, SCOPE_EACH);
+    } else {
+        buffer->width = is_wide ? 2 : count_partial_sums(buffer->owner.projection);
+        buffer->cells = new_sized(lowering, name, is_wide ? TYPE_INT : lowering->model->real,
+                                  build_int(builder, buffer->width), neuron->element_count);
+        buffer->cells->sharing = (SnnSharing){SNN_BY_RANGE, .width = (uint32_t)buffer->width};
+    }
+    buffer->saved_as = FORMATS[buffer->format].saved_as;
+    buffer->saved_kind = FORMATS[buffer->format].saved_kind;
+    declare_state(lowering, buffer->cells, group_name(lowering->model, group_number(lowering, buffer->owner)), name);
+}
+
+/* A member's buffers stay sorted by format, since the order in which they are added affects bits. */
+static InputBuffer *find_or_add(const Neuron *neuron, InputBuffer wanted) {
+    Arena *arena = neuron->lowering->arena;
+    Input *input = input_of(neuron->lowering, wanted.destination->member);
+    size_t at = input->buffers.count;
+    while (at > 0 && input->buffers.items[at - 1]->format > wanted.format)
+        at--;
+    InputBuffer *buffer = at > 0 ? input->buffers.items[at - 1] : NULL;
+    if (buffer && buffer->format == wanted.format && is_same_owner(buffer->owner, wanted.owner))
+        return buffer;
+    buffer = arena_copy(arena, &wanted, sizeof wanted);
+    LIST_PUSH(arena, &input->buffers, buffer);
+    for (size_t i = input->buffers.count - 1; i > at; i--)
+        input->buffers.items[i] = input->buffers.items[i - 1];
+    input->buffers.items[at] = buffer;
+    if (buffer->format != FORMAT_FIXED_POINT)
+        allocate_buffer(neuron, buffer);
+    if (buffer->owner.projection)
+        LIST_PUSH(arena, &synapses_of(neuron->lowering, buffer->owner.projection)->partial_sums, buffer);
+    return buffer;
+}
+
+void request_input_buffer(Lowering *lowering, Owner sender, Accumulate accumulate) {
+    const Destination *destination = accumulate.statement->destination;
+    const Population *receiver =
+        sender.population ? sender.population : slice_at(sender.projection, destination->side)->population;
+    Owner owner = accumulate.format == FORMAT_PARTIAL_SUMS ? sender : population_owner(receiver);
+    InputBuffer *buffer =
+        find_or_add(neuron_of(lowering, receiver), (InputBuffer){accumulate.format, destination, owner, .width = 1});
+    map_put_pointer(&lowering->accumulators, destination,
+                    arena_copy(lowering->arena, &(Accumulator){buffer, accumulate.strategy}, sizeof(Accumulator)));
+    if (buffer->format != FORMAT_WIDE)
+        return;
+    if (destination->side == SIDE_PRE && !is_split_by_instance(lowering))
+        buffer->cells->sharing.remote_access = SNN_ADDED_TO;
+    if (has_after(accumulate.statement) && !buffer->cells->count) {
+        buffer->cells->count = new_scalar(lowering, "sum_rows", TYPE_INT);
+        buffer->cells->sharing.distribution = SNN_BY_RANGE_OF_ROWS;
+    }
+}
+
+const Accumulator *accumulator_of(const Lowering *lowering, const Statement *accumulate) {
+    return map_get_pointer(&lowering->accumulators, accumulate->destination);
+}
+
+InputBuffer *find_input_buffer(Lowering *lowering, const Member *member, NumberFormat format) {
+    const Input *input = input_of(lowering, member);
+    for (size_t i = 0; i < input->buffers.count; i++)
+        if (input->buffers.items[i]->format == format)
+            return input->buffers.items[i];
+    return NULL;
+}
+
+uint32_t number_channels(Lowering *lowering, const Population *population) {
+    Arena *arena = lowering->arena;
+    uint32_t count = 0;
+    for (size_t i = 0; i < population->members.count; i++) {
+        const Member *member = population->members.items[i];
+        InputBuffer *buffer = find_input_buffer(lowering, member, FORMAT_FIXED_POINT);
+        if (!buffer)
+            continue;
+        buffer->channel = (int)count++;
+        buffer->unit = new_scalar(lowering, arena_format(arena, "%s_unit", member->name), lowering->model->real);
+        SnnChannelDescription channel = {arena_format(arena, "%s.%s", population->name, member->name),
+                                         array_id(lowering, buffer->unit)};
+        LIST_PUSH(arena, &lowering->plan->channels, channel);
+    }
+    return count;
+}
+
+/* ---- In kernels ---- */
+
+Expression *buffer_position(const Neuron *neuron, const InputBuffer *buffer, Expression *step, Expression *element) {
+    return buffer->cells->count ? index_in_ring(neuron, buffer->cells->count, step, element) : element;
+}
+
+Expression *buffer_cell(Builder *builder, const InputBuffer *buffer, Expression *position, Expression *part) {
+    return build_load(builder, buffer->cells,
+                      build_add(builder, build_multiply(builder, position, build_int(builder, buffer->width)), part));
+}
+
+static Expression *read_wide(const Neuron *neuron, const InputBuffer *buffer, Block *block, bool is_taken) {
+    Lowering *lowering = neuron->lowering;
+    Builder *builder = lowering->builder;
+    Expression *position = buffer_position(
+        neuron, buffer, read_builtin(lowering, lowering->model->builtins.running_step), element_number(lowering));
+    Expression *first =
+        append_temporary(builder, block, "sum_cell", build_multiply(builder, position, build_int(builder, 2)));
+    Expression *words[] = {build_load(builder, buffer->cells, first),
+                           build_load(builder, buffer->cells, build_add(builder, first, build_int(builder, 1)))};
+    Expression *sum = append_temporary(builder, block, "exact_sum", build_real(builder, 0));
+    append_assign(builder, block, sum, build_call(builder, TYPE_DOUBLE, "snn_exact_sum", 2, words));
+    for (int word = 0; is_taken && word < 2; word++)
+        append_assign(
+            builder,
+            append_if(builder, block, build_call(builder, TYPE_BOOL, "snn_needs_clearing", OPERANDS(words[word]))),
+            words[word], build_int(builder, 0));
+    return sum;
+}
+
+static Expression *read_buffer(const Neuron *neuron, const InputBuffer *buffer, Block *block, bool is_taken) {
+    Builder *builder = neuron->lowering->builder;
+    Expression *sum = NULL;
+    switch (buffer->format) {
+    case FORMAT_OWN: return build_own(builder, buffer->cells);
+    case FORMAT_WIDE: return read_wide(neuron, buffer, block, is_taken);
+    case FORMAT_FIXED_POINT:
+        sum = build_expression(builder,
+                               (Expression){.kind = EXPRESSION_ARRIVAL,
+                                            .type = TYPE_DOUBLE,
+                                            .binding = BINDING_STEP,
+                                            .arrival = {buffer->channel, is_taken}},
+                               OPERANDS(build_scalar(builder, buffer->unit)));
+        return append_temporary(builder, block,
+                                arena_format(builder->arena, "sum_%s", buffer->destination->member->name), sum);
+    case FORMAT_PARTIAL_SUMS: break;
+    }
+    Expression *element = element_number(neuron->lowering);
+    for (int64_t part = 0; part < buffer->width; part++) {
+        Expression *cell = buffer_cell(builder, buffer, element, build_int(builder, part));
+        sum = sum ? build_add(builder, sum, cell) : cell;
+    }
+    return sum;
+}
+
+Expression *read_input_buffers(const Neuron *neuron, const Member *member, Block *block, bool is_taken) {
+    Builder *builder = neuron->lowering->builder;
+    const Input *input = input_of(neuron->lowering, member);
+    Expression *amount = NULL;
+    for (size_t i = 0; i < input->buffers.count; i++) {
+        Expression *sum = read_buffer(neuron, input->buffers.items[i], block, is_taken);
+        amount = amount ? build_add(builder, sum, amount) : sum;
+        if (input->buffers.items[i]->format == FORMAT_PARTIAL_SUMS) /* any number of these must not deepen the tree */
+            amount = append_temporary(builder, block, "gathered", amount);
+    }
+    return amount;
+}
+
+static void clear_rows(const Neuron *neuron, const InputBuffer *buffer, Block *block) {
+    Builder *builder = neuron->lowering->builder;
+    Array *rows = buffer->cells->count;
+    Variable *row = new_counter(builder, "row");
+    if (rows)
+        block = append_for(builder, block, row, build_int(builder, 0), build_scalar(builder, rows));
+    Expression *position =
+        buffer_position(neuron, buffer, build_variable(builder, row), element_number(neuron->lowering));
+    for (int64_t part = 0; part < buffer->width; part++)
+        append_assign(builder, block, buffer_cell(builder, buffer, position, build_int(builder, part)),
+                      is_real(buffer->cells->type) ? build_real(builder, 0) : build_int(builder, 0));
+}
+
+void clear_input_buffers(const Neuron *neuron, const Member *member, Block *own, Block *block) {
+    Builder *builder = neuron->lowering->builder;
+    const Input *input = input_of(neuron->lowering, member);
+    for (size_t i = 0; i < input->buffers.count; i++) {
+        const InputBuffer *buffer = input->buffers.items[i];
+        if (buffer->format == FORMAT_OWN)
+            append_assign(builder, own, build_own(builder, buffer->cells), build_real(builder, 0));
+        else if (buffer->format == FORMAT_FIXED_POINT)
+            append_call(builder, block, "snn_drop_sums", true,
+                        OPERANDS(build_scalar(builder, neuron->first_run), element_number(neuron->lowering),
+                                 build_whole(builder, TYPE_WORD, buffer->channel)));
+        else
+            clear_rows(neuron, buffer, block);
+    }
+    if (input->kept)
+        append_assign(builder, own, build_own(builder, input->kept), build_real(builder, 0));
+}

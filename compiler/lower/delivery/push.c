@@ -1,0 +1,128 @@
+/* The strategies in which threads take sources: pushing, and counting in a window of targets. */
+#include "compiler/lower/delivery/delivery.h"
+
+enum { NEURONS_FOR_A_TEAM = 16 }; /* few neurons have an event in any one step */
+
+/* `lists`, `length` and `usual` may read what measuring leaves. */
+static Teams form_teams(Synapses *synapses, Block *block, Side side, Expression *lists, Expression *length,
+                        Expression *usual) {
+    Builder *builder = synapses->builder;
+    Expression *lanes = build_call(builder, TYPE_INT, "snn_choose_lanes", OPERANDS(length));
+    Expression *teams = build_effect(builder, TYPE_INT, "snn_choose_teams", true, OPERANDS(lists, lanes, usual));
+    Teams formed = {.thread_count = size_scalar(synapses, "threads",
+                                                build_multiply(builder, build_multiply(builder, lists, teams), lanes)),
+                    .team_count = size_scalar(synapses, "teams", teams),
+                    .traversal = {.side = side, .lanes = size_scalar(synapses, "lanes", lanes)}};
+    Expression *thread = element_number(synapses->lowering);
+    Expression *team =
+        append_temporary(builder, block, "team", build_quotient(builder, thread, formed.traversal.lanes));
+    formed.traversal.lane =
+        append_temporary(builder, block, "lane", build_remainder(builder, thread, formed.traversal.lanes));
+    formed.list = append_temporary(builder, block, "list", build_quotient(builder, team, formed.team_count));
+    formed.team = build_remainder(builder, team, formed.team_count);
+    return formed;
+}
+
+Expression *push_every_step(Delivery *delivery, Block *block, Block code) {
+    Synapses *synapses = delivery->synapses;
+    Builder *builder = synapses->builder;
+    Expression *sources = build_int(builder, synapses->projection->pre.size);
+    Teams teams = form_teams(synapses, block, SIDE_PRE, build_int(builder, synapses->lowering->model->batch),
+                             synapses->layout->count_lanes(synapses, SIDE_PRE), sources);
+    declare_instance(synapses->lowering, block, teams.list);
+    Block body = lower_synapse_code(delivery, block, code);
+    Variable *source = new_counter(builder, "source");
+    teams.traversal.position = build_variable(builder, source);
+    traverse_synapses(synapses, open_team_loop(builder, block, &teams, source, build_int(builder, 0), sources),
+                      teams.traversal, body);
+    return teams.thread_count;
+}
+
+/* The team of another delay may be at the same synapse, so its cells are not even stored back. */
+static Block if_delay_matches(Synapses *synapses, Expression *own_delay, Expression *delay, Block body) {
+    Builder *builder = synapses->builder;
+    Block test = {0}, block = {0};
+    Expression *matches = append_temporary(builder, &test, "has_delay", build_equal(builder, own_delay, delay));
+    append_hoisted(&synapses->hoister, CODE_STEP, &block, test);
+    *append_if(builder, &block, matches) = body;
+    return block;
+}
+
+/* Where delays differ, there is a list for each of them, and only the synapses with that delay take its events. */
+Expression *push_events(Delivery *delivery, Block *block) {
+    Synapses *synapses = delivery->synapses;
+    Lowering *lowering = synapses->lowering;
+    Builder *builder = synapses->builder;
+    Expression *own_delay = delivery->code->is_static ? build_int(builder, 0)
+                                                      : delay_at(synapses, delivery->code->handler->side),
+               *delay = own_delay;
+    bool delays_differ = !is_fixed_at(own_delay, BINDING_GROUP);
+    Expression *delays = delays_differ ? count_delays(synapses, delivery->code->handler->side) : build_int(builder, 1),
+               *length = synapses->layout->count_lanes(synapses, delivery->code->handler->side);
+    if (synapses->layout->is_listed)
+        length = build_floor_divide(builder, length, delays);
+    Block code = {0};
+    Teams teams =
+        form_teams(synapses, block, delivery->code->handler->side,
+                   build_multiply(builder, delays, build_int(builder, lowering->model->batch)), length,
+                   build_int(builder, slice_at(synapses->projection, delivery->code->handler->side)->population->size /
+                                              NEURONS_FOR_A_TEAM +
+                                          1));
+    delays = size_scalar(synapses, "delays", delays);
+    declare_instance(lowering, block, build_quotient(builder, teams.list, delays));
+    if (delays_differ) {
+        Expression *shortest =
+            size_scalar(synapses, "shortest_delay", shortest_delay(synapses, delivery->code->handler->side));
+        delay = append_temporary(builder, block, "delay",
+                                 build_add(builder, build_remainder(builder, teams.list, delays), shortest));
+        if (synapses->layout->is_listed)
+            teams.traversal.delay = delay;
+    }
+    if (delivery->is_initial)
+        block = append_if(builder, block, build_equal(builder, delay, build_int(builder, 0)));
+    if (!delivery->code->is_static)
+        append_block(builder, &code, synapses->step->lazy_update);
+    append_block(builder, &code, delivery->code->handler->body);
+    Block body = lower_synapse_code(delivery, block, code);
+    if (delays_differ && !teams.traversal.delay)
+        body = if_delay_matches(synapses, own_delay, delay, body);
+    block = open_events(delivery, block, &teams, delay);
+    traverse_synapses(synapses, block, teams.traversal, body);
+    return teams.thread_count;
+}
+
+/* Threads that have the same chunk of every row share the events. */
+Expression *count_events(Delivery *delivery, Block *block) {
+    Synapses *synapses = delivery->synapses;
+    Lowering *lowering = synapses->lowering;
+    Builder *builder = synapses->builder;
+    Expression *targets = build_int(builder, synapses->projection->post.size), *one = build_int(builder, 1);
+    Expression *length = chunk_length_of(builder, synapses->projection);
+    Expression *chunks =
+        build_add(builder, build_floor_divide(builder, build_subtract(builder, targets, one), length), one);
+    Expression *windows = build_multiply(builder, chunks, build_int(builder, lowering->model->batch));
+    Expression *sharers = build_effect(builder, TYPE_INT, "snn_choose_window_teams", true, OPERANDS(windows));
+    Teams teams = {.thread_count = size_scalar(synapses, "threads", build_multiply(builder, windows, sharers)),
+                   .team_count = size_scalar(synapses, "teams", sharers),
+                   .traversal = {.side = SIDE_PRE, .lanes = size_scalar(synapses, "chunks", chunks)}};
+    Expression *window =
+        append_temporary(builder, block, "window", build_quotient(builder, element_number(lowering), teams.team_count));
+    teams.team = build_remainder(builder, element_number(lowering), teams.team_count);
+    teams.traversal.lane =
+        append_temporary(builder, block, "lane", build_remainder(builder, window, teams.traversal.lanes));
+    declare_instance(lowering, block, build_quotient(builder, window, teams.traversal.lanes));
+    delivery->window_start =
+        append_temporary(builder, block, "window_start", build_multiply(builder, teams.traversal.lane, length));
+    delivery->window_length = build_min(builder, length, build_subtract(builder, targets, delivery->window_start));
+    Delivery forks[2];
+    Block *branches[2];
+    fork_strategies(delivery, block, build_effect(builder, TYPE_BOOL, "snn_fits_window", true, OPERANDS(length)), forks,
+                    branches);
+    for (int i = 0; i < 2; i++) {
+        Block body = lower_synapse_code(&forks[i], branches[i], delivery->code->handler->body);
+        Block *event = open_events(&forks[i], branches[i], &teams, build_int(builder, 0));
+        traverse_synapses(synapses, event, teams.traversal, body);
+        finish_delivery(&forks[i], branches[i]);
+    }
+    return teams.thread_count;
+}

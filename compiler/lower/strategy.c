@@ -1,0 +1,218 @@
+#include "compiler/lower/strategy.h"
+
+#include "compiler/lower/layout/layout.h"
+
+typedef struct {
+    Builder *builder;
+    const Model *model;
+    Diagnostics *diagnostics;
+    ProjectionStrategy *strategies;
+    bool *is_reset; /* for each population */
+    bool has_one_phase;
+    CodeStrategy *listing; /* gets the accumulates that are being visited */
+} Chooser;
+
+Uses uses_of_projection(Arena *arena, const ProjectionStrategy *strategy) {
+    const Projection *projection = strategy->projection;
+    Uses uses = uses_of_block(arena, projection->on_step);
+    add_expression_uses(&uses, projection->delay);
+    add_expression_uses(&uses, projection->back_delay);
+    for (size_t i = 0; i < projection->members.count; i++)
+        add_expression_uses(&uses, projection->members.items[i]->derivative);
+    for (size_t i = 0; i < projection->handlers.count; i++)
+        add_block_uses(&uses, projection->handlers.items[i].body);
+    for (size_t i = 0; i < strategy->recordings.count; i++)
+        add_expression_uses(&uses, strategy->recordings.items[i]->value);
+    return uses;
+}
+
+bool has_after(const Statement *accumulate) {
+    return !is_literal(accumulate->operands[1]) || accumulate->operands[1]->literal.integer != 0;
+}
+
+bool delivers_to_source(const CodeStrategy *code) {
+    for (size_t i = 0; i < code->accumulates.count; i++)
+        if (code->accumulates.items[i].statement->destination->side == SIDE_PRE)
+            return true;
+    return false;
+}
+
+/* ---- What updates do to a projection ---- */
+
+static void note_updated(Chooser *chooser, Owner owner, SourceSpan span) {
+    if (!owner.projection)
+        return;
+    chooser->strategies[owner.projection->index].is_updated = true;
+    if (owner.projection->storage == STORAGE_PROCEDURAL)
+        report_error(chooser->diagnostics, span,
+                     "an update cannot reach the synapses of '%s': procedural storage keeps none",
+                     owner.projection->name);
+}
+
+static void note_reset(Chooser *chooser, Reset reset) {
+    if (!reset.member && reset.owner.projection)
+        chooser->strategies[reset.owner.projection->index].is_reset = true;
+    else if (!reset.member)
+        chooser->is_reset[reset.owner.population->index] = true;
+}
+
+static void note_updates(Chooser *chooser) {
+    Uses uses = new_uses(chooser->builder->arena);
+    for (size_t i = 0; i < chooser->model->updates.count; i++) {
+        const Update *update = chooser->model->updates.items[i];
+        add_block_uses(&uses, update->body);
+        add_block_uses(&uses, update->row);
+        note_updated(chooser, update->owner, update->span);
+        if (update->rewires)
+            chooser->strategies[update->owner.projection->index].is_rewired = true;
+        for (size_t k = 0; k < update->resets.count; k++)
+            note_reset(chooser, update->resets.items[k]);
+    }
+    for (size_t i = 0; i < uses.foreigns.count; i++) {
+        const Foreign *foreign = uses.foreigns.items[i]->foreign;
+        add_expression_uses(&uses, foreign->value);
+        note_updated(chooser, foreign->owner, foreign->span);
+    }
+    for (size_t i = 0; i < uses.reductions.count; i++)
+        note_updated(chooser, uses.reductions.items[i]->reduction->owner, uses.reductions.items[i]->reduction->span);
+}
+
+/* ---- The layout ---- */
+
+/* A reset drops a spike that is on its way to the target. What a static handler gives back would at once be on its way
+ * to the source, so the reset of the wrong population would drop it. */
+static bool can_be_static(const Chooser *chooser, const ProjectionStrategy *strategy, const CodeStrategy *code,
+                          Arena *scratch) {
+    const Population *source = strategy->projection->pre.population, *target = strategy->projection->post.population;
+    if (source != target && (chooser->is_reset[source->index] || chooser->is_reset[target->index]) &&
+        delivers_to_source(code))
+        return false;
+    Uses uses = uses_of_block(scratch, code->handler->body);
+    return code->handler->side == SIDE_PRE && uses.binding <= BINDING_ELEMENT && !uses.prints &&
+           !strategy->is_rewired && !strategy->is_reset;
+}
+
+/* The static table knows nothing of instances, and delivers only at the end of a step. */
+static bool fits_static_table(const Chooser *chooser, const ProjectionStrategy *strategy) {
+    const Projection *projection = strategy->projection;
+    for (size_t i = 0; i < projection->handlers.count; i++)
+        if (!strategy->handlers[i].is_static)
+            return false;
+    return chooser->model->batch == 1 && chooser->has_one_phase && projection->members.count == 0 &&
+           projection->on_step.count == 0 && !strategy->is_updated;
+}
+
+static const SynapseLayout *choose_layout(const Chooser *chooser, const ProjectionStrategy *strategy) {
+    const Projection *projection = strategy->projection;
+    if (projection->rule.kind == RULE_CONVOLUTION)
+        return &KERNEL_LAYOUT;
+    switch (projection->storage) {
+    case STORAGE_DENSE: return &DENSE_LAYOUT;
+    case STORAGE_BITMASK: return &BITMASK_LAYOUT;
+    case STORAGE_PROCEDURAL: return &PROCEDURAL_LAYOUT;
+    case STORAGE_SPARSE: break;
+    }
+    if (fits_static_table(chooser, strategy))
+        return &STATIC_TABLE_LAYOUT;
+    bool is_free = !projection->storage_span.source && !strategy->is_rewired;
+    return is_free && projection->shape.count > 0 ? &DENSE_LAYOUT : &SPARSE_LAYOUT;
+}
+
+/* ---- Formats and strategies ---- */
+
+/* Until something better is chosen, an accumulate is pushed in the format that holds any sum. */
+static void list_accumulate(void *state, const Statement *statement) {
+    Chooser *chooser = state;
+    LIST_PUSH(chooser->builder->arena, &chooser->listing->accumulates,
+              (Accumulate){statement, FORMAT_WIDE, STRATEGY_PUSH});
+}
+
+static void list_accumulates(Chooser *chooser, CodeStrategy *code, Block body) {
+    chooser->listing = code;
+    visit_statements(body, STATEMENT_DELIVER, list_accumulate, chooser);
+}
+
+/* Over `all()` or a convolution, `on step` is a matrix product. Its format affects bits, so it depends on no storage.
+ */
+static void choose_for_step(const Projection *projection, CodeStrategy *code) {
+    bool is_product = projection->rule.kind == RULE_ALL || projection->rule.kind == RULE_CONVOLUTION;
+    for (size_t i = 0; is_product && i < code->accumulates.count; i++) {
+        Accumulate *accumulate = &code->accumulates.items[i];
+        if (accumulate->statement->destination->side == SIDE_POST && !has_after(accumulate->statement)) {
+            accumulate->format = FORMAT_PARTIAL_SUMS;
+            accumulate->strategy = code->strategy = STRATEGY_PULL;
+        }
+    }
+}
+
+/* Counting needs one contribution that all synapses share, rows that are drawn in chunks, and adjacent targets. */
+static bool can_count(Builder *builder, const ProjectionStrategy *strategy, const CodeStrategy *code) {
+    return strategy->layout == &PROCEDURAL_LAYOUT && code->accumulates.count == 1 &&
+           is_fixed_at(code->accumulates.items[0].statement->operands[0], BINDING_GROUP) &&
+           chunk_length_of(builder, strategy->projection) &&
+           slice_runs(builder, &strategy->projection->post).count == 2;
+}
+
+/* Pulling and counting spare an atomic addition for each synapse, but need enough targets to keep a device busy. Both
+ * take only what reaches the target after a delay that all synapses share. */
+static void choose_for_static(const Chooser *chooser, const ProjectionStrategy *strategy, CodeStrategy *code) {
+    enum { MANY_TARGETS = 1 << 14 };
+    const Projection *projection = strategy->projection;
+    bool may_improve = !strategy->layout->is_static_table && is_fixed_at(projection->delay, BINDING_GROUP) &&
+                       projection->post.size * chooser->model->batch >= MANY_TARGETS;
+    for (size_t i = 0; i < code->accumulates.count; i++) {
+        Accumulate *accumulate = &code->accumulates.items[i];
+        const Statement *statement = accumulate->statement;
+        accumulate->format = FORMAT_FIXED_POINT;
+        if (!may_improve || statement->destination->side != SIDE_POST ||
+            !is_fixed_at(statement->operands[1], BINDING_GROUP))
+            continue;
+        if (projection->rule.kind == RULE_ALL && strategy->layout->is_grid)
+            accumulate->strategy = code->strategy = STRATEGY_PULL;
+        else if (can_count(chooser->builder, strategy, code))
+            accumulate->strategy = code->strategy = STRATEGY_COUNT;
+    }
+}
+
+static void choose_for_projection(Chooser *chooser, ProjectionStrategy *strategy, const Projection *projection) {
+    Arena scratch = {0};
+    strategy->projection = projection;
+    strategy->reads_neurons = uses_of_projection(&scratch, strategy).foreigns.count > 0;
+    strategy->handlers = ARENA_ARRAY(chooser->builder->arena, CodeStrategy, projection->handlers.count);
+    for (size_t i = 0; i < projection->handlers.count; i++) {
+        CodeStrategy *code = &strategy->handlers[i];
+        code->handler = &projection->handlers.items[i];
+        list_accumulates(chooser, code, code->handler->body);
+        code->is_static = can_be_static(chooser, strategy, code, &scratch);
+    }
+    arena_free(&scratch);
+    strategy->layout = choose_layout(chooser, strategy);
+    list_accumulates(chooser, &strategy->on_step, projection->on_step);
+    choose_for_step(projection, &strategy->on_step);
+    for (size_t i = 0; i < projection->handlers.count; i++)
+        if (strategy->handlers[i].is_static)
+            choose_for_static(chooser, strategy, &strategy->handlers[i]);
+}
+
+const ProjectionStrategy *choose_strategies(Builder *builder, const Model *model, Diagnostics *diagnostics) {
+    Arena *arena = builder->arena;
+    ProjectionStrategy *strategies = ARENA_ARRAY(arena, ProjectionStrategy, model->projections.count);
+    Chooser chooser = {builder,
+                       model,
+                       diagnostics,
+                       strategies,
+                       ARENA_ARRAY(arena, bool, model->populations.count),
+                       .has_one_phase = true};
+    for (size_t i = 0; i < model->populations.count; i++)
+        chooser.has_one_phase &= model->populations.items[i]->phase == model->populations.items[0]->phase;
+    for (size_t i = 0; i < model->recordings.count; i++) {
+        const Recording *recording = model->recordings.items[i];
+        if (recording->projection)
+            LIST_PUSH(arena, &strategies[recording->projection->index].recordings, recording);
+    }
+    note_updates(&chooser);
+    for (size_t i = 0; i < model->projections.count; i++)
+        choose_for_projection(&chooser, &strategies[i], model->projections.items[i]);
+    check_synapses(arena, model, strategies, diagnostics);
+    return strategies;
+}

@@ -1,0 +1,57 @@
+/* Every choice of how a projection is stored and how it delivers. They are made from the model alone, before anything
+ * is lowered, and `snnc explain` shows them. Lowering only follows them. */
+#pragma once
+
+#include "compiler/ir/build.h"
+#include "compiler/ir/uses.h"
+#include "compiler/model.h"
+#include "support/diagnostics.h"
+
+/* How the sum of contributions is held. A neuron adds up its input buffers in this order. */
+typedef enum {
+    FORMAT_OWN,          /* a real that only the neuron's own mechanisms add to */
+    FORMAT_FIXED_POINT,  /* integers, in a unit that range analysis chooses at start-up; for static contributions */
+    FORMAT_WIDE,         /* 128-bit integers in units of 2^-64, for contributions that read state */
+    FORMAT_PARTIAL_SUMS, /* reals that one thread each adds up in a fixed order; every step replaces them */
+} NumberFormat;
+
+typedef enum {
+    STRATEGY_PUSH,  /* threads take sources, and add each contribution atomically */
+    STRATEGY_PULL,  /* a thread takes targets, and adds up what they get */
+    STRATEGY_COUNT, /* threads share a window of targets, and count synapses whose contributions are all equal */
+} DeliveryStrategy;
+
+/* A STATEMENT_DELIVER, with the choices for it. */
+typedef struct {
+    const Statement *statement;
+    NumberFormat format;
+    DeliveryStrategy strategy;
+} Accumulate;
+
+/* For one handler, or for the equations and `on step`. */
+typedef struct {
+    const Handler *handler; /* NULL for `on step` */
+    bool is_static; /* it delivers nothing but params, so it runs when the event leaves, and its sums wait in a ring */
+    DeliveryStrategy strategy; /* decides what a thread takes. Under any strategy, some accumulates may push. */
+    LIST(Accumulate) accumulates;
+} CodeStrategy;
+
+typedef struct ProjectionStrategy {
+    const Projection *projection;
+    const struct SynapseLayout *layout;
+    CodeStrategy on_step, *handlers; /* one for each of the projection's */
+    /* What the choices rest on. */
+    bool is_updated, is_rewired, is_reset, reads_neurons;
+    LIST(const Recording *) recordings;
+} ProjectionStrategy;
+
+/* Gives one for each projection, and reports what a layout or a strategy cannot do. */
+const ProjectionStrategy *choose_strategies(Builder *builder, const Model *model, Diagnostics *diagnostics);
+/* What a projection's synapses read and write, and what is recorded of them. */
+Uses uses_of_projection(Arena *arena, const ProjectionStrategy *strategy);
+bool has_after(const Statement *accumulate);
+bool delivers_to_source(const CodeStrategy *code);
+
+/* ---- synapse/check.c ---- */
+
+void check_synapses(Arena *arena, const Model *model, const ProjectionStrategy *strategies, Diagnostics *diagnostics);
