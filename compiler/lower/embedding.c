@@ -75,7 +75,7 @@ static void add_inspection(Synapses *synapses, SnnProjectionDescription *descrip
     Generator generator = generate_synapses(synapses, body);
     Array *inspected = new_scalar(lowering, "inspected", TYPE_INT);
     description->inspected = array_id(lowering, inspected);
-    description->work_items = array_id(lowering, synapses->pieces);
+    description->work_items = array_id(lowering, synapses->item_count);
     add_setup_task(&synapses->hoister, SNN_KERNEL_INSPECT, build_scalar(builder, inspected), generator.code);
 }
 

@@ -94,7 +94,7 @@ static void start_lowering(Lowering *lowering) {
 static void lower_groups(Lowering *lowering) {
     const Model *model = lowering->model;
     for (size_t i = 0; i < model->projections.count; i++)
-        place_projection(&lowering->synapses[i]);
+        allocate_projection(&lowering->synapses[i]);
     for (size_t i = 0; i < model->projections.count; i++)
         analyze_coupling(&lowering->synapses[i]);
     for (size_t i = 0; i < model->populations.count; i++)

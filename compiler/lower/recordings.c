@@ -1,6 +1,5 @@
 /* Describes recordings to the runtime, and writes the code that samples neurons. */
 #include "compiler/lower/cells.h"
-#include "compiler/lower/delivery/input_buffer.h"
 
 static void describe_neurons(Lowering *lowering, const Recording *recording, SnnRecordingDescription *description) {
     Builder *builder = lowering->builder;

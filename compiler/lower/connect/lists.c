@@ -1,8 +1,7 @@
-/* What projections and spike schedules share: tasks whose elements are pieces of a longer job, and lists that the host
- * sorts. */
-#include "compiler/lower/synapse/synapses.h"
+/* What projections and spike schedules share: generators, and lists that the host sorts. */
+#include "compiler/lower/connect/connect.h"
 
-enum { PIECE_LENGTH = 256 };
+enum { CHUNK_LENGTH = 256 };
 
 SortedList new_sorted_list(Lowering *lowering, Owner owner, SourceSpan span, bool has_starts) {
     Builder *builder = lowering->builder;
@@ -34,17 +33,17 @@ void append_pair(Builder *builder, Block *block, const SortedList *list, Express
 
 Generator generate_in_chunks(Lowering *lowering, Expression *count, Variable *index, Block body) {
     Builder *builder = lowering->builder;
-    Expression *length = build_int(builder, PIECE_LENGTH);
+    Expression *length = build_int(builder, CHUNK_LENGTH);
     Expression *begin = build_multiply(builder, element_number(lowering), length);
     Generator generator = {.item_count = build_floor_divide(
-                               builder, build_add(builder, count, build_int(builder, PIECE_LENGTH - 1)), length)};
+                               builder, build_add(builder, count, build_int(builder, CHUNK_LENGTH - 1)), length)};
     Expression *end = build_min(builder, build_add(builder, begin, length), count);
     *append_for(builder, &generator.code, index, begin, end) = body;
     return generator;
 }
 
 Array *add_generator(Hoister *hoister, SnnKernel kernel, Generator generator) {
-    Array *pieces = derive_scalar(hoister, "pieces", TYPE_INT, generator.item_count);
-    add_setup_task(hoister, kernel, build_scalar(hoister->lowering->builder, pieces), generator.code);
-    return pieces;
+    Array *items = derive_scalar(hoister, "pieces", TYPE_INT, generator.item_count);
+    add_setup_task(hoister, kernel, build_scalar(hoister->lowering->builder, items), generator.code);
+    return items;
 }

@@ -1,4 +1,4 @@
-/* From the ids of a population to the positions in a slice of it. */
+/* Converts the ids of a population to positions in a slice of it. */
 #include "compiler/lower/lowering.h"
 #include "compiler/slice.h"
 

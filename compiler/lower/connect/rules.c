@@ -1,5 +1,5 @@
-/* The connect rules, as code that visits synapses. It is a pure function of the seed, so it serves counting, filling
- * and recording alike, and a synapse's identity never depends on where it is stored. */
+/* The connect rules, as code that visits synapses. That code is a pure function of the seed, so it serves counting,
+ * filling and recording alike, and a synapse's identity never depends on where it is stored. */
 #include "compiler/lower/ranks.h"
 #include "compiler/slice.h"
 
@@ -12,7 +12,7 @@ typedef struct {
     const Projection *projection;
     const Rule *rule;
     Block body;
-    Traversal traversal; /* only its share counts; without a position, the synapses of all ranks are wanted */
+    Traversal traversal; /* only its lanes count; without a position, the synapses of all ranks are wanted */
 } Visitor;
 
 /* One end of the synapses. */
@@ -32,8 +32,8 @@ static Expression *key_for(const Visitor *visitor, const char *purpose) {
     Map *keys = &synapses_of(visitor->lowering, visitor->projection)->hoister.rule_keys;
     Expression *key = map_get(keys, purpose);
     if (!key) {
-        const char *place = arena_format(visitor->builder->arena, "%s connect %s", visitor->projection->name, purpose);
-        map_put(keys, purpose, key = stream_key(visitor->lowering, hash_bytes(place, strlen(place))));
+        const char *site = arena_format(visitor->builder->arena, "%s connect %s", visitor->projection->name, purpose);
+        map_put(keys, purpose, key = stream_key(visitor->lowering, hash_bytes(site, strlen(site))));
     }
     return key;
 }
@@ -55,16 +55,16 @@ static Expression *own_position(const Visitor *visitor, End end, End other) {
 
 static Block *append_runs(Builder *builder, Block *block, Variable *variable, Expression *begin, Expression *end,
                           Traversal traversal) {
-    Variable *number = new_counter(builder, "run"), *turn = traversal.turn;
+    Variable *number = new_counter(builder, "run"), *offset = traversal.in_run;
     Expression *run = build_int(builder, traversal.run), *zero = build_int(builder, 0);
     block = append_lane_loop(builder, block, number, zero,
                              build_floor_divide(builder, build_subtract(builder, end, begin), run),
                              (Traversal){.lane = traversal.lane, .lanes = traversal.lanes});
     Expression *start = build_add(builder, begin, build_multiply(builder, build_variable(builder, number), run));
     Block *outer = block;
-    block = append_for(builder, outer, turn, zero, run);
+    block = append_for(builder, outer, offset, zero, run);
     outer->items[outer->count - 1]->is_unrolled = true;
-    append_declare(builder, block, variable, build_add(builder, start, build_variable(builder, turn)));
+    append_declare(builder, block, variable, build_add(builder, start, build_variable(builder, offset)));
     return block;
 }
 
@@ -115,16 +115,16 @@ static Block *open_all_pairs(const Visitor *visitor, Block *row) {
 }
 
 /* Where the chance differs within a row, each pair needs a draw of its own. */
-static bool is_tossed(const Rule *rule) { return rule->amount->dependence & (BY_TARGET | BY_IDENTITY); }
+static bool has_draw_per_pair(const Rule *rule) { return rule->amount->dependence & (BY_TARGET | BY_IDENTITY); }
 
-static Block *open_tossed_pairs(const Visitor *visitor, Block *row) {
+static Block *open_drawn_pairs(const Visitor *visitor, Block *row) {
     Builder *builder = visitor->builder;
     Block *pair = open_all_pairs(visitor, row);
     Expression *zero = build_int(builder, 0), *identity = build_variable(builder, visitor->builtins->identity);
     Expression *stream = build_stream(builder, key_for(visitor, "pair"), identity, zero, zero);
-    Expression *toss = build_call_of_kind(builder, CALL_DRAW, TYPE_DOUBLE, "snn_draw_uniform",
+    Expression *draw = build_call_of_kind(builder, CALL_DRAW, TYPE_DOUBLE, "snn_draw_uniform",
                                           OPERANDS(stream, build_bool(builder, true)));
-    return append_if(builder, pair, build_less(builder, toss, visitor->rule->amount));
+    return append_if(builder, pair, build_less(builder, draw, visitor->rule->amount));
 }
 
 /* With one chance for a whole row, the gaps between targets are drawn. They restart at fixed chunks of targets, so that
@@ -154,13 +154,13 @@ static Block *open_skipped_pairs(const Visitor *visitor, Block *row) {
     Expression *words = build_call(builder, TYPE_WORDS, "snn_gap_words",
                                    OPERANDS(key_for(visitor, "gap"), id_of(visitor, pre_end(visitor)), next));
     words = append_temporary(builder, loop, "words", words);
-    Variable *turn = new_counter(builder, "turn");
-    loop = append_for(builder, loop, turn, build_int(builder, 0), build_int(builder, 4));
+    Variable *offset = new_counter(builder, "turn");
+    loop = append_for(builder, loop, offset, build_int(builder, 0), build_int(builder, 4));
     Expression *target = id_of(visitor, post_end(visitor));
     append_declare(
         builder, loop, visitor->builtins->post_id,
         build_add(builder, next,
-                  build_call(builder, TYPE_INT, "snn_gap", OPERANDS(words, build_variable(builder, turn), scale))));
+                  build_call(builder, TYPE_INT, "snn_gap", OPERANDS(words, build_variable(builder, offset), scale))));
     append_assign(builder, loop, next, build_add(builder, target, one));
     return open_pair(visitor, append_if(builder, loop, build_less(builder, target, end)));
 }
@@ -235,7 +235,7 @@ static Barred find_barred(Builder *builder, const Projection *projection) {
     return begin < end ? (Barred){(int64_t)(begin - sources.items[0]), (int64_t)(end - begin), NULL} : (Barred){0};
 }
 
-static Expression *share_of_total(const Visitor *visitor) {
+static Expression *count_in_row(const Visitor *visitor) {
     Builder *builder = visitor->builder;
     const Projection *projection = visitor->projection;
     Barred barred = find_barred(builder, projection);
@@ -306,7 +306,7 @@ static Generator generate_list(const Visitor *visitor) {
     return generate_in_chunks(visitor->lowering, visitor->rule->amount, builtins->ordinal, entry);
 }
 
-/* Gives NULL if it has placed the body itself. */
+/* Gives the block for each synapse, or NULL if the rule has already appended the body. */
 static Block *open_synapses_of(const Visitor *visitor, Block *block) {
     Builder *builder = visitor->builder;
     End pre = pre_end(visitor), post = post_end(visitor);
@@ -317,10 +317,10 @@ static Block *open_synapses_of(const Visitor *visitor, Block *block) {
         append_declare(builder, block, post.id, id_of(visitor, pre));
         return open_pair(visitor, block);
     case RULE_PROBABILITY:
-        return is_tossed(visitor->rule) ? open_tossed_pairs(visitor, block) : open_skipped_pairs(visitor, block);
+        return has_draw_per_pair(visitor->rule) ? open_drawn_pairs(visitor, block) : open_skipped_pairs(visitor, block);
     case RULE_INDEGREE: return open_picks(visitor, block, post, pre, amount);
     case RULE_OUTDEGREE: return open_picks(visitor, block, pre, post, amount);
-    case RULE_TOTAL: return open_picks(visitor, block, pre, post, share_of_total(visitor));
+    case RULE_TOTAL: return open_picks(visitor, block, pre, post, count_in_row(visitor));
     case RULE_CONVOLUTION: return open_taps(visitor, block);
     case RULE_ROW: run_own_rule(visitor, block, pre, post); break;
     case RULE_COLUMN: run_own_rule(visitor, block, post, pre); break;
@@ -373,7 +373,7 @@ Expression *lanes_of_rule(Lowering *lowering, const Projection *projection) {
     if (rule->kind != RULE_PROBABILITY)
         return build_int(builder, 1);
     Expression *size = build_int(builder, projection->post.size);
-    if (is_tossed(rule))
+    if (has_draw_per_pair(rule))
         return size;
     Expression *chunk = chunk_length_of(builder, projection);
     return build_floor_divide(builder, size, chunk ? chunk : build_int(builder, SHORTEST_CHUNK));

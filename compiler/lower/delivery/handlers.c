@@ -14,7 +14,7 @@ static Expression *load_word(Builder *builder, Array *array, Expression *first, 
     return build_convert(builder, TYPE_INT, build_load(builder, array, build_add(builder, first, offset)));
 }
 
-/* A reset drops the events that were on their way to it, but not those with which a spike schedule then starts again.
+/* A reset drops the events that were on their way, but not the initial events of a spike schedule.
  */
 static Expression *first_event(const Delivery *delivery, Array *events, Expression *list, Expression *stamp) {
     Synapses *synapses = delivery->synapses;

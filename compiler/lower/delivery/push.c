@@ -3,7 +3,7 @@
 
 enum { NEURONS_FOR_A_TEAM = 16 }; /* few neurons have an event in any one step */
 
-/* `lists`, `length` and `usual` may read what measuring leaves. */
+/* Forms teams for `lists` event lists, each with about `usual` events whose neurons have about `length` synapses. */
 static Teams form_teams(Synapses *synapses, Block *block, Side side, Expression *lists, Expression *length,
                         Expression *usual) {
     Builder *builder = synapses->builder;

@@ -1,9 +1,9 @@
-/* `on step` over `all()` or a convolution, where each target adds up what its synapses send it, in floating point.
+/* The pull strategy for `on step` over `all()` or a convolution: a target adds up its contributions in floating point.
  *
  * It is a matrix product, which is fast only if a loaded value is used several times. So a thread takes a tile: a few
- * features of one place, which read the same sources, in a few instances, which read the same params. Tiles affect no
- * bit. Where targets have too few features to fill neighbouring threads, those share the features of the sources, and
- * each leaves a part of the sum. The target adds the parts as it takes its step. */
+ * features of one position, which read the same sources, in a few instances, which read the same params. Tiles affect
+ * no bit. Where targets have too few features to fill neighbouring threads, those share the features of the sources,
+ * and each leaves a part of the sum. The target adds the parts as it takes its step. */
 #include "compiler/lower/delivery/delivery.h"
 
 enum {
@@ -15,7 +15,7 @@ enum {
     RUN = 4, /* neighbouring floats that a GPU's thread gets in one load */
 };
 
-/* Those that one neuron of the other end meets side by side. */
+/* The number of adjacent neurons on this side that one neuron of the other is connected to. */
 static int64_t features_of(const Projection *projection, Side side) {
     const Convolution *convolution = &projection->rule.convolution;
     if (projection->rule.kind == RULE_CONVOLUTION)
@@ -25,7 +25,7 @@ static int64_t features_of(const Projection *projection, Side side) {
 
 static int64_t run_within(int64_t features) { return features % RUN == 0 ? RUN : 1; }
 
-/* Parts and their runs do affect bits, so they depend on neither the batch nor the storage. */
+/* Partial sums and their runs do affect bits, so they depend on neither the batch nor the storage. */
 int64_t count_partial_sums(const Projection *projection) {
     int64_t sources = features_of(projection, SIDE_PRE), parts = 1;
     if (sources < FEW_FEATURES || features_of(projection, SIDE_POST) >= FEW_FEATURES / 2)
@@ -41,20 +41,20 @@ typedef struct {
     int64_t features, instances;
 } TileSize;
 
-/* The fastest of those tried on an H100. A sum that is split into parts has few features. */
+/* These sizes were the fastest tried on an H100. A sum that is split into parts has few features. */
 static const TileSize GPU_TILE = {16, 4}, SPLIT_GPU_TILE = {4, 16}, CPU_TILE = {32, 4};
 
-/* Its expressions are constants once the device is known. */
+/* A tile's expressions are constants once the device is known. */
 typedef struct {
     TileSize on_gpu, on_cpu;
     Expression *features, *instances;
-    Expression *across; /* the tiles of one place */
+    Expression *across; /* the tiles of one position */
     Expression *count;  /* of one group of instances */
-    Variable *feature_turn, *instance_turn;
+    Variable *feature, *instance;
     Expression *first_instance;
 } Tile;
 
-/* The largest that is at most both bounds, or 1. */
+/* The largest divisor that is at most both bounds, or 1. */
 static int64_t largest_divisor(int64_t number, int64_t most, int64_t room) {
     most = room < most ? room : most;
     while (most > 1 && number % most != 0)
@@ -79,8 +79,8 @@ static Tile choose_tile(const Synapses *synapses, int64_t parts) {
     int64_t sums = projection->post.size * whole.instances * parts;
     Tile tile = {.on_gpu = fit_tile(whole, parts > 1 ? SPLIT_GPU_TILE : GPU_TILE, sums / FEWEST_GPU_THREADS),
                  .on_cpu = fit_tile(whole, CPU_TILE, sums / FEWEST_CPU_TILES),
-                 .feature_turn = new_counter(builder, "tile_feature"),
-                 .instance_turn = new_counter(builder, "tile_instance")};
+                 .feature = new_counter(builder, "tile_feature"),
+                 .instance = new_counter(builder, "tile_instance")};
     tile.features =
         by_device(builder, build_int(builder, tile.on_gpu.features), build_int(builder, tile.on_cpu.features));
     tile.instances =
@@ -99,33 +99,33 @@ static Expression *locate_tile(Builder *builder, Block *block, Tile *tile, Expre
         append_temporary(builder, block, "first_instance",
                          build_multiply(builder, build_quotient(builder, number, tile->count), tile->instances));
     number = append_temporary(builder, block, "tile", build_remainder(builder, number, tile->count));
-    Expression *place = build_multiply(builder, build_quotient(builder, number, tile->across),
-                                       build_multiply(builder, tile->across, tile->features));
+    Expression *position = build_multiply(builder, build_quotient(builder, number, tile->across),
+                                          build_multiply(builder, tile->across, tile->features));
     Expression *shift =
         build_multiply(builder, build_remainder(builder, number, tile->across),
                        by_device(builder, build_int(builder, run_within(tile->on_gpu.features)), tile->features));
-    return append_temporary(builder, block, "target", build_add(builder, place, shift));
+    return append_temporary(builder, block, "target", build_add(builder, position, shift));
 }
 
 /* Gives the block that runs for each instance and feature, and how far that feature is from the first. */
 static Block *for_tile(Lowering *lowering, Block *block, const Tile *tile, Expression **offset) {
     Builder *builder = lowering->builder;
     Expression *zero = build_int(builder, 0);
-    block = append_for(builder, block, tile->instance_turn, zero, tile->instances);
+    block = append_for(builder, block, tile->instance, zero, tile->instances);
     declare_instance(lowering, block,
-                     build_add(builder, tile->first_instance, build_variable(builder, tile->instance_turn)));
-    block = append_for(builder, block, tile->feature_turn, zero, tile->features);
-    Expression *turn = build_variable(builder, tile->feature_turn),
+                     build_add(builder, tile->first_instance, build_variable(builder, tile->instance)));
+    block = append_for(builder, block, tile->feature, zero, tile->features);
+    Expression *feature = build_variable(builder, tile->feature),
                *run = build_int(builder, run_within(tile->on_gpu.features));
     Expression *start =
-        build_multiply(builder, build_quotient(builder, turn, run), build_multiply(builder, tile->across, run));
-    *offset = by_device(builder, build_add(builder, start, build_remainder(builder, turn, run)), turn);
+        build_multiply(builder, build_quotient(builder, feature, run), build_multiply(builder, tile->across, run));
+    *offset = by_device(builder, build_add(builder, start, build_remainder(builder, feature, run)), feature);
     return block;
 }
 
-/* The same index, in a form which shows a compiler that its run can be loaded at once. */
+/* Gives the same index in a form which shows the C compiler that its run can be loaded at once. */
 static Expression *show_run(Builder *builder, Expression *index, Traversal traversal, int64_t stride) {
-    Expression *offset = build_multiply(builder, build_variable(builder, traversal.turn), build_int(builder, stride));
+    Expression *offset = build_multiply(builder, build_variable(builder, traversal.in_run), build_int(builder, stride));
     Expression *start = build_call(builder, TYPE_INT, "snn_as_multiple",
                                    OPERANDS(build_subtract(builder, index, offset), build_int(builder, traversal.run)));
     return build_add(builder, start, offset);
@@ -159,9 +159,9 @@ static Block repeat_over_tile(Synapses *synapses, const Tile *tile, Traversal tr
 
 static void open_sums(Synapses *synapses, Block *block, const Tile *tile) {
     Builder *builder = synapses->builder;
-    Expression *index = build_call(builder, TYPE_INT, "snn_tile_cell",
-                                   OPERANDS(build_variable(builder, tile->instance_turn), tile->features,
-                                            build_variable(builder, tile->feature_turn)));
+    Expression *index = build_call(
+        builder, TYPE_INT, "snn_tile_cell",
+        OPERANDS(build_variable(builder, tile->instance), tile->features, build_variable(builder, tile->feature)));
     int64_t on_gpu = count_sums(tile->on_gpu), on_cpu = count_sums(tile->on_cpu);
     for (size_t i = 0; i < synapses->partial_sums.count; i++) {
         InputBuffer *buffer = synapses->partial_sums.items[i];
@@ -208,8 +208,8 @@ Expression *pull_every_step(Delivery *delivery, Block *block, Block code) {
                                 part,
                                 lanes,
                                 .run = run_within(features_of(synapses->projection, SIDE_PRE)),
-                                .turn = new_counter(builder, "turn")};
-    traversal.leaves_ranks = traversal.leaves_instances = true;
+                                .in_run = new_counter(builder, "turn")};
+    traversal.has_all_ranks = traversal.has_no_instance = true;
     traverse_synapses(synapses, block, traversal,
                       repeat_over_tile(synapses, &tile, traversal, lower_synapse_code(delivery, block, code)));
     store_sums(synapses, block, &tile, target, part);

@@ -70,22 +70,22 @@ static Expression *clamp(Builder *builder, Expression *value, int64_t most) {
 /* The coordinates of the other end that one neuron meets, along an axis. */
 typedef struct {
     Expression *begin, *end;
-} Reach;
+} Interval;
 
-static Reach reach_along(Builder *builder, const Convolution *convolution, bool is_from_large, const Coordinates *at,
-                         int axis) {
+static Interval interval_along(Builder *builder, const Convolution *convolution, bool is_from_large,
+                               const Coordinates *at, int axis) {
     Expression *kernel = build_int(builder, convolution->kernel[axis]),
                *stride = build_int(builder, convolution->stride[axis]);
     if (!is_from_large) {
         Expression *corner = corner_of(builder, convolution, at, axis);
-        return (Reach){clamp(builder, corner, convolution->large[axis]),
-                       clamp(builder, build_add(builder, corner, kernel), convolution->large[axis])};
+        return (Interval){clamp(builder, corner, convolution->large[axis]),
+                          clamp(builder, build_add(builder, corner, kernel), convolution->large[axis])};
     }
     Expression *last =
         build_add(builder, at->large[axis], build_int(builder, convolution->padding[axis] + convolution->stride[axis]));
     Expression *first = build_max(builder, build_subtract(builder, last, kernel), build_int(builder, 0));
-    return (Reach){build_quotient(builder, first, stride),
-                   clamp(builder, build_quotient(builder, last, stride), convolution->small[axis])};
+    return (Interval){build_quotient(builder, first, stride),
+                      clamp(builder, build_quotient(builder, last, stride), convolution->small[axis])};
 }
 
 /* Lanes share the features of the other end. If those are few, they share a whole line of the patch. */
@@ -101,22 +101,22 @@ static Expression *count_lanes(const Synapses *synapses, Side side) {
     return build_int(synapses->builder, features * taps);
 }
 
-static Block *traverse_line(Builder *builder, Block *block, Traversal traversal, Reach reach, int64_t features,
+static Block *traverse_line(Builder *builder, Block *block, Traversal traversal, Interval interval, int64_t features,
                             Expression **other) {
     Variable *counter = new_counter(builder, "along");
     Expression *length = build_int(builder, features), *index = build_variable(builder, counter);
-    block = append_lane_loop(builder, block, counter, build_multiply(builder, reach.begin, length),
-                             build_multiply(builder, reach.end, length), traversal);
+    block = append_lane_loop(builder, block, counter, build_multiply(builder, interval.begin, length),
+                             build_multiply(builder, interval.end, length), traversal);
     other[FEATURES] = unnest(builder, &index, features);
     other[1] = index;
     return block;
 }
 
-static Block *traverse_axis(Builder *builder, Block *block, const char *name, Reach reach, Traversal traversal,
+static Block *traverse_axis(Builder *builder, Block *block, const char *name, Interval interval, Traversal traversal,
                             Expression **other) {
     Variable *counter = new_counter(builder, name);
     *other = build_variable(builder, counter);
-    return append_lane_loop(builder, block, counter, reach.begin, reach.end, traversal);
+    return append_lane_loop(builder, block, counter, interval.begin, interval.end, traversal);
 }
 
 Block *open_convolution(Builder *builder, const Convolution *convolution, Block *block, Traversal traversal,
@@ -129,9 +129,9 @@ Block *open_convolution(Builder *builder, const Convolution *convolution, Block 
         own[axis] = append_temporary(builder, block, "coordinate",
                                      axis > 0 ? unnest(builder, &position, shape_at(convolution, traversal.side)[axis])
                                               : position);
-    block = traverse_axis(builder, block, "y", reach_along(builder, convolution, is_from_large, &at, 0), (Traversal){0},
-                          &other[0]);
-    Reach line = reach_along(builder, convolution, is_from_large, &at, 1);
+    block = traverse_axis(builder, block, "y", interval_along(builder, convolution, is_from_large, &at, 0),
+                          (Traversal){0}, &other[0]);
+    Interval line = interval_along(builder, convolution, is_from_large, &at, 1);
     int64_t features = features_at(convolution, other_side(traversal.side));
     other[FEATURES] = own[FEATURES];
     if (traversal.lanes && shares_line(convolution, traversal.side)) {
@@ -139,9 +139,9 @@ Block *open_convolution(Builder *builder, const Convolution *convolution, Block 
     } else {
         block = traverse_axis(builder, block, "x", line, (Traversal){0}, &other[1]);
         if (!convolution->is_pooling)
-            block =
-                traverse_axis(builder, block, "feature", (Reach){build_int(builder, 0), build_int(builder, features)},
-                              traversal, &other[FEATURES]);
+            block = traverse_axis(builder, block, "feature",
+                                  (Interval){build_int(builder, 0), build_int(builder, features)}, traversal,
+                                  &other[FEATURES]);
     }
     for (int axis = 0; axis < FEATURES; axis++)
         at.tap[axis] = build_subtract(builder, at.large[axis], corner_of(builder, convolution, &at, axis));

@@ -127,13 +127,13 @@ static void traverse_bitmask(Synapses *synapses, Block *block, Traversal travers
         return;
     }
     Builder *builder = synapses->builder;
-    Variable *number = new_counter(builder, "word"), *turn = new_counter(builder, "turn");
+    Variable *number = new_counter(builder, "word"), *bit = new_counter(builder, "turn");
     Expression *words = build_int(builder, words_in_row(synapses)), *zero = build_int(builder, 0);
     block = append_lane_loop(builder, block, number, zero, words, traversal);
     Expression *index =
         build_add(builder, build_multiply(builder, traversal.position, words), build_variable(builder, number));
     Expression *bits = append_temporary(builder, block, "bits", build_load(builder, synapses->grid.mask, index));
-    block = append_for(builder, block, turn, zero, build_call(builder, TYPE_INT, "snn_count_bits", OPERANDS(bits)));
+    block = append_for(builder, block, bit, zero, build_call(builder, TYPE_INT, "snn_count_bits", OPERANDS(bits)));
     Expression *first = build_multiply(builder, build_variable(builder, number), build_int(builder, 32));
     enter_synapse(
         synapses, block,

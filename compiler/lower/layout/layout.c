@@ -30,7 +30,7 @@ SynapseReference synapse_at_cursor(const Lowering *lowering) {
 
 Expression *builtin_at(const Synapses *synapses, const Variable *builtin, SynapseReference synapse) {
     const Builtins *builtins = synapses->builtins;
-    if (builtin == synapses->first_rank)
+    if (builtin == synapses->first_index)
         return builtin ? build_load(synapses->builder, synapses->origins, synapse.slot) : NULL;
     if (builtin == builtins->pre_id || builtin == builtins->post_id)
         return builtin == builtins->pre_id ? synapse.pre : synapse.post;
@@ -58,8 +58,8 @@ static SynapseReference declare_synapse(const Synapses *synapses, Block *block, 
 
 void enter_synapse(const Synapses *synapses, Block *block, SynapseReference synapse) {
     const Builtins *builtins = synapses->builtins;
-    Variable *const all[] = {builtins->pre_id,        builtins->post_id,       builtins->identity,  builtins->ordinal,
-                             builtins->synapse_index, builtins->synapse_count, synapses->first_rank};
+    Variable *const all[] = {builtins->pre_id,        builtins->post_id,       builtins->identity,   builtins->ordinal,
+                             builtins->synapse_index, builtins->synapse_count, synapses->first_index};
     synapse = declare_synapse(synapses, block, synapse);
     for (size_t i = 0; i < COUNT_OF(all); i++) {
         Expression *value = builtin_at(synapses, all[i], synapse);
@@ -103,6 +103,6 @@ Block *open_pair_in_grid(const Synapses *synapses, Block *block, Expression *pre
 
 void traverse_synapses(Synapses *synapses, Block *block, Traversal traversal, Block body) {
     Block own = {0};
-    append_block(synapses->builder, traversal.leaves_ranks ? &own : if_own_synapse(synapses, &own), body);
+    append_block(synapses->builder, traversal.has_all_ranks ? &own : if_own_synapse(synapses, &own), body);
     synapses->layout->traverse(synapses, block, traversal, own);
 }

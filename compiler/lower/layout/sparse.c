@@ -115,7 +115,7 @@ static void traverse(Synapses *synapses, Block *block, Traversal traversal, Bloc
     block = open_segment(builder, block, index->starts, key_of(builder, index, traversal.position, traversal.delay),
                          traversal, &entry);
     MemberList members = synapses->projection->members;
-    bool is_column = traversal.side == SIDE_POST && (!traversal.leaves_instances || lowering->model->batch == 1);
+    bool is_column = traversal.side == SIDE_POST && (!traversal.has_no_instance || lowering->model->batch == 1);
     for (size_t i = 0; is_column && i < members.count; i++)
         prefetch_cells(synapses, block, index, entry, members.items[i]->state);
     if (is_column)

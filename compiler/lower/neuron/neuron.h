@@ -24,10 +24,8 @@ typedef struct Neuron {
     Block lookups;     /* of its spike schedules */
     LIST(History *) histories;
     Map histories_by_value;
-    Block refresh;            /* hoisted: computes again what is fixed for each neuron */
-    Block restart;            /* hoisted: writes its histories as a reset leaves them */
-    Map trace_block_restarts; /* by projection, a BlockList: likewise for those that its reset changes through a trace
-                                 block */
+    Block refresh; /* hoisted: computes again what is fixed for each neuron */
+    Map restarts;  /* Population or Projection -> BlockList, hoisted: writes the histories as its reset leaves them */
 } Neuron;
 
 static inline Neuron *neuron_of(const Lowering *lowering, const Population *population) {
@@ -58,7 +56,7 @@ Block lower_step(Neuron *neuron);
 /* The events that can happen at 0 ms and at a reset. */
 Block lower_start(Neuron *neuron);
 
-/* ---- histories.c: what neurons keep for synapses that are not in the wiring ---- */
+/* ---- histories.c: what neurons keep for synapses outside the static table ---- */
 
 /* These make what they give if it is not there yet. */
 History *history_of(Neuron *neuron, const Foreign *foreign);

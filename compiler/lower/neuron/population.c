@@ -7,7 +7,7 @@ void start_population(Lowering *lowering, const Population *population) {
                                                 .population = population,
                                                 .step = &lowering->step->populations[population->index],
                                                 .histories_by_value.arena = lowering->builder->arena,
-                                                .trace_block_restarts.arena = lowering->builder->arena,
+                                                .restarts.arena = lowering->builder->arena,
                                                 .element_count = population->size * lowering->model->batch,
                                                 .hoister = new_hoister(lowering, owner, MATERIALISE_OWNED),
                                                 .first_run = new_scalar(lowering, "first_run", TYPE_WORD)};

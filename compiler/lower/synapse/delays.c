@@ -4,27 +4,27 @@
 typedef struct {
     Synapses *synapses;
     Block for_group, for_each; /* by whether what is measured differs between synapses */
-} Measurer;
+} DelayAnalysis;
 
-static void raise_count(Measurer *measurer, Array *count, Expression *value) {
-    Synapses *synapses = measurer->synapses;
+static void raise_count(DelayAnalysis *analysis, Array *count, Expression *value) {
+    Synapses *synapses = analysis->synapses;
     Builder *builder = synapses->builder;
-    Block *block = is_fixed_at(value, BINDING_GROUP) ? &measurer->for_group : &measurer->for_each;
+    Block *block = is_fixed_at(value, BINDING_GROUP) ? &analysis->for_group : &analysis->for_each;
     if (varies_by_instance(synapses->lowering->model, value))
         block = for_all_instances(synapses->lowering, block);
     append_call(builder, block, "snn_raise_count", false, OPERANDS(build_address(builder, count), value));
 }
 
-static void ask_for_rows(Measurer *measurer, Ring ring, Expression *delay, int64_t more) {
-    Synapses *synapses = measurer->synapses;
+static void request_rows(DelayAnalysis *analysis, Ring ring, Expression *delay, int64_t more) {
+    Synapses *synapses = analysis->synapses;
     Builder *builder = synapses->builder;
     Array *rows = ring.cells->count;
     Expression *least = build_add(builder, delay, build_int(builder, more));
     if (!is_fixed_at(delay, BINDING_GROUP))
-        raise_count(measurer, rows, build_int(builder, more));
+        raise_count(analysis, rows, build_int(builder, more));
     if (synapses->is_rewired && !is_fixed_at(delay, BINDING_GROUP))
         let_ring_grow(synapses, ring);
-    raise_count(measurer, rows, build_call(builder, TYPE_INT, "snn_power_of_two_from", OPERANDS(least)));
+    raise_count(analysis, rows, build_call(builder, TYPE_INT, "snn_power_of_two_from", OPERANDS(least)));
 }
 
 static Expression *complement_delay(Builder *builder, Expression *delay) {
@@ -32,68 +32,68 @@ static Expression *complement_delay(Builder *builder, Expression *delay) {
 }
 
 /* What another rank does must get here within the delay. */
-static void limit_lag(Measurer *measurer, Expression *delay) {
-    Synapses *synapses = measurer->synapses;
+static void limit_lag(DelayAnalysis *analysis, Expression *delay) {
+    Synapses *synapses = analysis->synapses;
     if (!is_split_by_instance(synapses->lowering))
-        raise_count(measurer, synapses->lowering->plan->lag_complement, complement_delay(synapses->builder, delay));
+        raise_count(analysis, synapses->lowering->plan->lag_complement, complement_delay(synapses->builder, delay));
 }
 
-static void measure_history(Measurer *measurer, const Foreign *foreign) {
-    Synapses *synapses = measurer->synapses;
+static void measure_history(DelayAnalysis *analysis, const Foreign *foreign) {
+    Synapses *synapses = analysis->synapses;
     Lowering *lowering = synapses->lowering;
     Array *ring = history_of(neuron_of(lowering, foreign->owner.population), foreign)->ring;
     Expression *delay = delay_at(synapses, foreign->relation == RELATION_PRE ? SIDE_PRE : SIDE_POST);
-    ask_for_rows(measurer, (Ring){RING_HISTORY, ring}, delay, 1);
+    request_rows(analysis, (Ring){RING_HISTORY, ring}, delay, 1);
     if (is_remote(lowering, synapses->hoister.owner, foreign)) {
         ring->sharing.remote_access = SNN_READ_IN_STEPS;
-        limit_lag(measurer, delay);
+        limit_lag(analysis, delay);
     }
 }
 
-static void measure_afters(Measurer *measurer, const CodeStrategy *code) {
-    const Synapses *synapses = measurer->synapses;
+static void measure_afters(DelayAnalysis *analysis, const CodeStrategy *code) {
+    const Synapses *synapses = analysis->synapses;
     for (size_t i = 0; !code->is_static && i < code->accumulates.count; i++) {
         const Statement *accumulate = code->accumulates.items[i].statement;
         Expression *after = accumulate->operands[1];
         if (has_after(accumulate))
-            ask_for_rows(measurer, (Ring){RING_SUMS, accumulator_of(synapses->lowering, accumulate)->buffer->cells},
+            request_rows(analysis, (Ring){RING_SUMS, accumulator_of(synapses->lowering, accumulate)->buffer->cells},
                          is_fixed_at(after, BINDING_ELEMENT) ? after : synapses->projection->max_after, 1);
     }
 }
 
-/* A list must outlast its longest delay by a step, in which it is emptied. */
-static void measure_handler(Measurer *measurer, const CodeStrategy *code) {
+/* An event list must outlast its longest delay by a step, in which it is emptied. */
+static void measure_handler(DelayAnalysis *analysis, const CodeStrategy *code) {
     const Handler *handler = code->handler;
-    Synapses *synapses = measurer->synapses;
+    Synapses *synapses = analysis->synapses;
     Lowering *lowering = synapses->lowering;
     Builder *builder = synapses->builder;
     Expression *delay = code->is_static ? build_int(builder, 0) : delay_at(synapses, handler->side);
-    ask_for_rows(measurer, (Ring){RING_EVENTS, port_of(lowering, handler->event)->events}, delay, 2);
+    request_rows(analysis, (Ring){RING_EVENTS, port_of(lowering, handler->event)->events}, delay, 2);
     if (handler->side == SIDE_PRE)
-        limit_lag(measurer, delay);
-    measure_afters(measurer, code);
+        limit_lag(analysis, delay);
+    measure_afters(analysis, code);
     DelayRange *range = &synapses->delay_ranges[handler->side - SIDE_PRE];
     if (is_fixed_at(delay, BINDING_GROUP) || range->longest)
         return;
     *range =
         (DelayRange){new_scalar(lowering, "longest_delay", TYPE_INT), new_scalar(lowering, "shortest_delay", TYPE_INT)};
-    raise_count(measurer, range->longest, delay);
-    raise_count(measurer, range->shortest_complement, complement_delay(builder, delay));
+    raise_count(analysis, range->longest, delay);
+    raise_count(analysis, range->shortest_complement, complement_delay(builder, delay));
 }
 
 void measure_delays(Synapses *synapses) {
     const Projection *projection = synapses->projection;
-    Measurer measurer = {.synapses = synapses};
+    DelayAnalysis analysis = {.synapses = synapses};
     for (size_t i = 0; !synapses->layout->is_static_table && i < projection->handlers.count; i++)
-        measure_handler(&measurer, &synapses->strategy->handlers[i]);
-    measure_afters(&measurer, &synapses->strategy->on_step);
+        measure_handler(&analysis, &synapses->strategy->handlers[i]);
+    measure_afters(&analysis, &synapses->strategy->on_step);
     Uses uses = uses_of_synapses(synapses);
     for (size_t i = 0; i < uses.foreigns.count; i++)
         if (needs_history(projection, uses.foreigns.items[i]->foreign))
-            measure_history(&measurer, uses.foreigns.items[i]->foreign);
-    add_setup_task(&synapses->hoister, SNN_KERNEL_MEASURE, build_int(synapses->builder, 1), measurer.for_group);
-    if (measurer.for_each.count > 0)
-        add_generator(&synapses->hoister, SNN_KERNEL_MEASURE, generate_synapses(synapses, measurer.for_each));
+            measure_history(&analysis, uses.foreigns.items[i]->foreign);
+    add_setup_task(&synapses->hoister, SNN_KERNEL_MEASURE, build_int(synapses->builder, 1), analysis.for_group);
+    if (analysis.for_each.count > 0)
+        add_generator(&synapses->hoister, SNN_KERNEL_MEASURE, generate_synapses(synapses, analysis.for_each));
 }
 
 Expression *shortest_delay(const Synapses *synapses, Side side) {
@@ -111,8 +111,9 @@ Expression *count_delays(const Synapses *synapses, Side side) {
     return build_add(builder, build_subtract(builder, longest, shortest_delay(synapses, side)), build_int(builder, 1));
 }
 
-/* ---- Delays from data that are far from the grid. The compiler has warned of constants, and draws are never on it.
- * ---- */
+/* ---- Delays from data that rounding changes much ---- */
+
+/* The compiler has already warned of constant delays, and drawn ones are never whole steps. */
 
 typedef struct {
     Rewriter rewriter;

@@ -1,4 +1,4 @@
-/* What neurons keep for synapses that are not in the wiring: recent values and events, and exact sums on their way.
+/* What neurons keep for synapses that are not in the static table: histories of values, and lists of events.
  * Each is a ring with a row for each step. At start-up, synapses raise the number of rows to what their delays need. */
 #include "compiler/lower/cells.h"
 
@@ -65,41 +65,29 @@ void append_history_writes(const Neuron *neuron, Block *block, Expression *stamp
         write_history(neuron, neuron->histories.items[i], block, stamp);
 }
 
-static void prepare_restart(Neuron *neuron) {
+/* A reset of `group` will write these histories again. */
+static void prepare_restart(Neuron *neuron, const void *group, History *const *histories, size_t count) {
+    Arena *arena = neuron->lowering->builder->arena;
     Block task = {0}, *block = open_stage(neuron->lowering, &task);
     open_beginning(neuron, block);
-    append_history_writes(neuron, block, end_stamp(neuron->lowering));
-    neuron->restart = hoist_neuron_code(neuron, CODE_STEP, task);
+    for (size_t i = 0; i < count; i++)
+        write_history(neuron, histories[i], block, end_stamp(neuron->lowering));
+    if (!map_get_pointer(&neuron->restarts, group))
+        map_put_pointer(&neuron->restarts, group, ARENA_NEW(arena, BlockList));
+    BlockList *restarts = map_get_pointer(&neuron->restarts, group);
+    task = hoist_neuron_code(neuron, CODE_STEP, task);
+    LIST_PUSH(arena, restarts, task);
 }
 
-/* Gives, by the array of each trace block's var, the projection whose reset writes it. */
-static Map find_restarters(const Neuron *neuron) {
-    Map restarters = {.arena = neuron->lowering->builder->arena};
-    for (size_t i = 0; i < neuron->population->members.count; i++) {
-        const Member *member = neuron->population->members.items[i];
-        if (member->trace_block && synapses_of(neuron->lowering, member->trace_block->projection)->origin)
-            map_put_pointer(&restarters, member->state, (void *)member->trace_block->projection);
+/* The projection whose reset changes a history through a var of its trace block, or NULL. */
+static const Projection *find_restarter(const Lowering *lowering, const History *history) {
+    ArrayList cells = uses_of_expression(lowering->builder->arena, history->value).cells;
+    for (size_t i = 0; i < cells.count; i++) {
+        const Member *member = map_get_pointer(&lowering->members, cells.items[i]);
+        if (member && member->trace_block && synapses_of(lowering, member->trace_block->projection)->origin)
+            return member->trace_block->projection;
     }
-    return restarters;
-}
-
-static void prepare_trace_block_restart(Neuron *neuron, History *history, const Map *restarters) {
-    Lowering *lowering = neuron->lowering;
-    Arena *arena = lowering->builder->arena;
-    ArrayList cells = uses_of_expression(arena, history->value).cells;
-    const Projection *restarter = NULL;
-    for (size_t i = 0; !restarter && i < cells.count; i++)
-        restarter = map_get_pointer(restarters, cells.items[i]);
-    if (!restarter)
-        return;
-    Block task = {0}, *block = open_stage(lowering, &task);
-    open_beginning(neuron, block);
-    write_history(neuron, history, block, end_stamp(lowering));
-    if (!map_get_pointer(&neuron->trace_block_restarts, restarter))
-        map_put_pointer(&neuron->trace_block_restarts, restarter, ARENA_NEW(arena, BlockList));
-    BlockList *restarts = map_get_pointer(&neuron->trace_block_restarts, restarter);
-    Block restart = hoist_neuron_code(neuron, CODE_STEP, task);
-    LIST_PUSH(arena, restarts, restart);
+    return NULL;
 }
 
 /* Before time 0, everything had its initial value. */
@@ -147,7 +135,7 @@ static Block *open_list(Lowering *lowering, const EventPort *port, Block *block,
 }
 
 /* The next step's list is emptied while the synapses of this one run. */
-static void tend_lists(Neuron *neuron, const Event *event, const EventPort *port) {
+static void empty_and_mark_lists(Neuron *neuron, const Event *event, const EventPort *port) {
     Lowering *lowering = neuron->lowering;
     Builder *builder = lowering->builder;
     Expression *cells[2], *instances = build_int(builder, lowering->model->batch);
@@ -167,16 +155,18 @@ void lower_histories(Neuron *neuron) {
     if (neuron->histories.count > 0)
         fill_histories(neuron);
     if (neuron->histories.count > 0 && neuron->origin)
-        prepare_restart(neuron);
-    Map restarters = find_restarters(neuron);
-    for (size_t i = 0; restarters.count > 0 && i < neuron->histories.count; i++)
-        prepare_trace_block_restart(neuron, neuron->histories.items[i], &restarters);
+        prepare_restart(neuron, neuron->population, neuron->histories.items, neuron->histories.count);
+    for (size_t i = 0; i < neuron->histories.count; i++) {
+        const Projection *restarter = find_restarter(neuron->lowering, neuron->histories.items[i]);
+        if (restarter)
+            prepare_restart(neuron, restarter, &neuron->histories.items[i], 1);
+    }
     for (size_t i = 0; i < neuron->population->events.count; i++) {
         const Event *event = neuron->population->events.items[i];
         const EventPort *port = port_of(neuron->lowering, event);
         if (port->events) {
             write_header(neuron, port);
-            tend_lists(neuron, event, port);
+            empty_and_mark_lists(neuron, event, port);
         }
     }
 }

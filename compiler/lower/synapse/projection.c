@@ -33,7 +33,7 @@ Expression *size_scalar(Synapses *synapses, const char *name, Expression *value)
 
 /* ---- Visiting all synapses ---- */
 
-/* A piece is a source, whose synapses it finds by bisection. */
+/* A work item is a source, whose synapses it finds by bisection. */
 Generator generate_in_order(Synapses *synapses, Block body) {
     Builder *builder = synapses->builder;
     const Builtins *builtins = synapses->builtins;
@@ -49,25 +49,25 @@ Generator generate_in_order(Synapses *synapses, Block body) {
                                            build_variable(builder, builtins->synapse_count), pair));
     }
     Block *synapse = append_for(builder, row, synapses->lowering->cursor.rank, bounds[0], bounds[1]);
-    Expression *rank = build_variable(builder, synapses->lowering->cursor.rank),
-               *index = build_add(builder, rank, rank);
+    Expression *index = build_variable(builder, synapses->lowering->cursor.rank),
+               *cell = build_add(builder, index, index);
     append_declare(
         builder, synapse, builtins->post_id,
-        build_subtract(builder, build_load(builder, synapses->list.sorted, index), join_halves(builder, source, zero)));
+        build_subtract(builder, build_load(builder, synapses->list.sorted, cell), join_halves(builder, source, zero)));
     append_declare(builder, synapse, builtins->identity,
-                   build_load(builder, synapses->list.sorted, build_add(builder, index, build_int(builder, 1))));
+                   build_load(builder, synapses->list.sorted, build_add(builder, cell, build_int(builder, 1))));
     Expression *identity = build_variable(builder, builtins->identity);
-    append_declare(builder, synapse, builtins->synapse_index, synapses->layout->shares_slots ? identity : rank);
-    if (synapses->first_rank)
-        append_declare(builder, synapse, synapses->first_rank, build_load(builder, synapses->origins, rank));
+    append_declare(builder, synapse, builtins->synapse_index, synapses->layout->shares_slots ? identity : index);
+    if (synapses->first_index)
+        append_declare(builder, synapse, synapses->first_index, build_load(builder, synapses->origins, index));
     if (synapses->projection->rule.kind == RULE_LIST)
         append_declare(builder, synapse, builtins->ordinal, identity);
-    declare_cursor(synapses, synapse, rank);
+    declare_cursor(synapses, synapse, index);
     append_block(builder, synapse, body);
     return generator;
 }
 
-/* Neither a recording nor the storage may change the order in which the sizes of terms are summed. */
+/* Neither a recording nor the storage may change the order in which the sizes of contributions are summed. */
 Generator generate_synapses(Synapses *synapses, Block body) {
     if (synapses->projection->needs_order || synapses->is_rewired)
         return generate_in_order(synapses, body);
@@ -92,7 +92,7 @@ static void list_synapses(Synapses *synapses) {
                   generate_by_rule(synapses->lowering, synapses->projection, body));
 }
 
-/* Those that read the number of synapses wait until that is known, and come before anything relies on them. */
+/* Checks that read the number of synapses wait until that is known, and come before anything relies on them. */
 static void check_projection(Synapses *synapses) {
     Builder *builder = synapses->builder;
     const Projection *projection = synapses->projection;
@@ -129,10 +129,10 @@ static void check_asserts(Synapses *synapses) {
 /* A delay that an array gave stays with its synapse as that moves. */
 static void pin_delays(Synapses *synapses) {
     Builder *builder = synapses->builder;
-    synapses->first_rank = new_placeholder(builder, "first_rank", TYPE_INT, BINDING_ELEMENT);
-    Expression *first_rank = build_variable(builder, synapses->first_rank);
+    synapses->first_index = new_placeholder(builder, "first_index", TYPE_INT, BINDING_ELEMENT);
+    Expression *first_index = build_variable(builder, synapses->first_index);
     for (size_t i = 0; i < COUNT_OF(synapses->delays); i++)
-        synapses->delays[i] = substitute(builder, synapses->delays[i], synapses->builtins->synapse_index, first_rank);
+        synapses->delays[i] = substitute(builder, synapses->delays[i], synapses->builtins->synapse_index, first_index);
 }
 
 static void start_list(Synapses *synapses) {
@@ -149,7 +149,7 @@ static void start_list(Synapses *synapses) {
     description->added = array_id(lowering, synapses->added);
 }
 
-void place_projection(Synapses *synapses) {
+void allocate_projection(Synapses *synapses) {
     Lowering *lowering = synapses->lowering;
     const Projection *projection = synapses->projection;
     if (projection->needs_order || synapses->layout->is_listed || needs_list_to_record(synapses))
@@ -204,7 +204,7 @@ void finish_projection(Synapses *synapses) {
     finish_hoisting(hoister);
 }
 
-/* ---- Wired projections, of which a model may have very many ---- */
+/* ---- Independent projections, of which a model may have very many ---- */
 
 bool is_independent(const Synapses *synapses) {
     return synapses->layout->is_static_table && !synapses->list.count && synapses->strategy->recordings.count == 0 &&
@@ -217,7 +217,7 @@ static Array *copy_array(Arena *arena, const Array *array) {
     return copy;
 }
 
-/* Unless its code is new, all that remains of it is rows in tables and plain arrays, so the code's memory is reused. */
+/* Unless a projection's code is new, only table rows and plain arrays remain of it, so the code's memory is freed. */
 void lower_independent(Synapses *synapses) {
     Lowering *lowering = synapses->lowering;
     Plan *plan = lowering->plan;

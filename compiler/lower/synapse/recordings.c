@@ -53,7 +53,7 @@ static void lazy_update(const Synapses *synapses, Block *block) {
                              build_own(synapses->builder, members->items[i]->state));
 }
 
-/* The code that stores one synapse's values in a row of the buffer. Equations catch up for the sample alone. */
+/* The code that stores one synapse's values in a row of the buffer. A lazy update serves the sample alone. */
 static Block store_values(Sampler *sampler, Array *buffer, Expression *row, Expression *rank) {
     Synapses *synapses = sampler->synapses;
     Lowering *lowering = synapses->lowering;

@@ -6,7 +6,7 @@
 
 /* Loops over `count` steps from `first`, and gives the step. */
 static Block *for_steps(Builder *builder, Block *block, Expression *first, Expression *count, Expression **step) {
-    Variable *counter = new_counter(builder, "moment");
+    Variable *counter = new_counter(builder, "ring_step");
     *step = build_variable(builder, counter);
     return append_for(builder, block, counter, first, build_add(builder, first, count));
 }
@@ -21,8 +21,8 @@ static Expression *cell_in_row(const Lowering *lowering, Ring ring, Expression *
     return build_load(builder, ring.cells, build_add(builder, first, element_number(lowering)));
 }
 
-/* For one column. The rows that it did not have are empty, or in a history hold the oldest value that is known. */
-static void spread_rows(const Lowering *lowering, Block *block, Ring ring, Expression *old_rows, Expression *rows) {
+/* Moves one column. New rows are empty, or in a history hold the oldest value that is known. */
+static void move_rows(const Lowering *lowering, Block *block, Ring ring, Expression *old_rows, Expression *rows) {
     Builder *builder = lowering->builder;
     Expression *step, *first = end_stamp(lowering);
     if (ring.kind != RING_SUMS)
@@ -54,7 +54,7 @@ void let_ring_grow(Synapses *synapses, Ring ring) {
     rows = append_temporary(builder, &task, "rows", rows);
     Block *block = append_if(
         builder, &task, build_and(builder, build_less(builder, zero, old_rows), build_less(builder, old_rows, rows)));
-    spread_rows(lowering, block, ring, old_rows, rows);
+    move_rows(lowering, block, ring, old_rows, rows);
     int64_t columns = ring.cells->length;
     if (ring.kind == RING_EVENTS) {
         columns -= SNN_EVENTS_HEADER;

@@ -50,7 +50,7 @@ void populate_slots(Synapses *synapses) {
     add_generator(&synapses->hoister, SNN_KERNEL_POPULATE, (Generator){generator.item_count, code});
 }
 
-/* ---- The hash, to which a value adds a term that its storage does not affect ---- */
+/* ---- The hash, to which a value adds a number that its storage does not affect ---- */
 
 static void hash_cells(Synapses *synapses, Block *block, Array *array, Expression *total) {
     Lowering *lowering = synapses->lowering;

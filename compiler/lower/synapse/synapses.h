@@ -1,29 +1,8 @@
 /* A projection while it is lowered. */
 #pragma once
 
+#include "compiler/lower/connect/connect.h"
 #include "compiler/lower/delivery/input_buffer.h"
-
-/* ---- lists.c ---- */
-
-/* Code that visits many things, in pieces that are independent of each other. */
-typedef struct {
-    Expression *item_count; /* at most BINDING_GROUP */
-    Block code;             /* for the piece that is the kernel's element */
-} Generator;
-
-typedef struct {
-    Array *count, *room, *unsorted, *sorted, *starts;
-    int index;
-} SortedList;
-
-SortedList new_sorted_list(Lowering *lowering, Owner owner, SourceSpan span, bool has_starts);
-void append_pair(Builder *builder, Block *block, const SortedList *list, Expression *first, Expression *second);
-/* A generator whose pieces are runs of the numbers below `count`. `body` runs with `index` set to each. */
-Generator generate_in_chunks(Lowering *lowering, Expression *count, Variable *index, Block body);
-/* Adds the task that runs a generator in a kernel, and returns the number of its pieces. */
-Array *add_generator(Hoister *hoister, SnnKernel kernel, Generator generator);
-
-/* ---- The projection ---- */
 
 /* Sparse synapses, sorted by the neuron at one end and perhaps by the delay there. An entry joins two halves: the
  * neuron at the other end, and the slot. */
@@ -32,7 +11,7 @@ typedef struct {
     Expression *shortest, *delay_count; /* scalars, if it is sorted by delay */
 } SynapseIndex;
 
-/* Of the delay at one end, where it differs between synapses. */
+/* Scalars that bound the delay at one end, where it differs between synapses. */
 typedef struct {
     Array *longest, *shortest_complement;
 } DelayRange;
@@ -48,13 +27,13 @@ typedef struct Synapses {
     const struct SynapseLayout *layout; /* this and the next are the strategy's */
     bool is_rewired;
     bool is_partitioned;              /* a rank lists and stores only its own synapses */
-    Array *first_target, *end_target; /* scalars, of a rank; NULL where nothing asks */
+    Array *first_target, *end_target; /* scalars: this rank's targets; NULL where nothing asks */
     SortedList list;                  /* if something needs the synapses in order */
-    Array *count, *pieces;            /* scalars: of its synapses, and of what generates them */
+    Array *count, *item_count;        /* scalars: of its synapses, and of the work items that generate them */
     Array *distorted_delays;          /* a scalar, if delays come from data; see SnnProjectionDescription */
     Expression *slot_count;           /* a literal or a scalar */
-    Array *origins, *added;           /* if it is rewired: the first rank of each, and the identities used since */
-    Variable *first_rank;             /* what its delays then read in place of the rank, which changes */
+    Array *origins, *added;           /* if rewired: each synapse's first index, and the identities used since */
+    Variable *first_index;            /* what its delays then read in place of the index, which changes */
     struct {
         Array *row_starts, *targets; /* once something traverses rows */
         SynapseIndex indexes[2][2];  /* by side, and by whether delays are sorted too */
@@ -62,7 +41,7 @@ typedef struct Synapses {
     struct {
         Array *mask, *identities, *indexes; /* each only where the slot does not tell */
     } grid;
-    Expression *delays[2]; /* by side: the model's, but reading `first_rank` if there is one */
+    Expression *delays[2]; /* by side: the model's, but reading `first_index` if there is one */
     DelayRange delay_ranges[2];
     Array *origin;  /* global: the step of its last reset, or NULL if it has none */
     Array *created; /* the step at which each synapse was made, if it is rewired and `pause` needs that */
@@ -75,76 +54,31 @@ static inline Synapses *synapses_of(const Lowering *lowering, const Projection *
     return &lowering->synapses[projection->index];
 }
 
-static inline const Slice *slice_at(const Projection *projection, Side side) {
-    return side == SIDE_PRE ? &projection->pre : &projection->post;
-}
-
 static inline Expression *delay_at(const Synapses *synapses, Side side) { return synapses->delays[side - SIDE_PRE]; }
-
-static inline Side other_side(Side side) { return side == SIDE_PRE ? SIDE_POST : SIDE_PRE; }
-
-/* A share of the synapses of one neuron. */
-typedef struct {
-    Side side;
-    Expression *position;     /* in that side's slice */
-    Expression *lane, *lanes; /* NULL for all */
-    Expression *delay;        /* for sparse storage: only those with this delay; or NULL */
-    int64_t run;              /* if above 1, lanes take turns with this many, which must divide the whole */
-    Variable *turn;           /* counts through such a run */
-    bool leaves_ranks;        /* to its body, which must tell the synapses of other ranks apart */
-    bool leaves_instances;    /* to its body, so that there is none yet */
-} Traversal;
-
-/* Where a synapse is, as expressions of BINDING_STEP. */
-typedef struct {
-    Expression *slot, *pre, *post;
-} SynapseReference;
 
 /* ---- projection.c ---- */
 
 void start_projection(Lowering *lowering, const Projection *projection);
-/* Gives its members their arrays, once its layout is chosen. */
-void place_projection(Synapses *synapses);
+/* Gives the layout and the members their arrays. Any group's code may then read them. */
+void allocate_projection(Synapses *synapses);
 void lower_projection(Synapses *synapses);
-/* Comes once updates have asked for all that they need. */
+/* Fills the slots and indexes, so it must follow the updates, which may ask for more of them. */
 void finish_projection(Synapses *synapses);
-/* Whether nothing else has a part in its code. lower_independent then takes the place of the two above. */
+/* Whether a projection shares no code or array with others. lower_independent then replaces the two above. */
 bool is_independent(const Synapses *synapses);
 void lower_independent(Synapses *synapses);
 /* `body` runs for each synapse in the order of a recording, with the builtins and the cursor declared. */
 Generator generate_in_order(Synapses *synapses, Block body);
-/* Likewise, in the order that the model alone decides. */
+/* `body` runs for each synapse, in an order that the model alone decides. */
 Generator generate_synapses(Synapses *synapses, Block body);
-/* Of all that its synapses do and that is recorded of them. */
+
 Uses uses_of_synapses(const Synapses *synapses);
 /* A scalar for an expression of others that are known once the synapses are, or the expression if it is a literal. */
 Expression *size_scalar(Synapses *synapses, const char *name, Expression *value);
 
-/* ---- rules.c, convolution.c ---- */
+/* ---- ring_growth.c ---- */
 
-/* `body` runs for each synapse, with its builtins declared but for `synapse_count` and, without a shape, `rank`. */
-Generator generate_by_rule(Lowering *lowering, const Projection *projection, Block body);
-/* Likewise for a share of the synapses of `pre_id`. */
-void traverse_by_rule(Lowering *lowering, const Projection *projection, Block *block, Traversal traversal, Block body);
-/* About how many lanes could share such a walk. */
-Expression *lanes_of_rule(Lowering *lowering, const Projection *projection);
-/* Where all rows are drawn in the same chunks of targets, which lanes share, their length; otherwise NULL. */
-Expression *chunk_length_of(Builder *builder, const Projection *projection);
-bool bars_autapses(const Projection *projection);
-bool is_identified_by_pair(const Projection *projection);
-/* Whether the rule lets these two positions be connected. */
-Expression *is_no_autapse(Builder *builder, const Projection *projection, Expression *pre, Expression *post);
-/* Opens a loop over a walk's share of a range. */
-Block *append_lane_loop(Builder *builder, Block *block, Variable *variable, Expression *begin, Expression *end,
-                        Traversal traversal);
-
-Block *open_convolution(Builder *builder, const Convolution *convolution, Block *block, Traversal traversal,
-                        SynapseReference *synapse);
-int64_t features_at(const Convolution *convolution, Side side);
-
-/* ---- rings.c ---- */
-
-/* An array of histories.c. Its count is the number of its rows. */
+/* An array with a row for each of some steps, which are used in rotation. Its count is the number of rows. */
 typedef struct {
     enum { RING_EVENTS, RING_HISTORY, RING_SUMS } kind;
     Array *cells;
@@ -157,7 +91,7 @@ void let_ring_grow(Synapses *synapses, Ring ring);
 void measure_delays(Synapses *synapses);
 /* How many of one synapse's delays come from data and are changed much by rounding; NULL if none come from data. */
 Expression *count_distorted_delays(const Synapses *synapses);
-/* These two read what measuring leaves, so they belong in a size_scalar. */
+/* These two read the measured delays, so their results belong in a size_scalar. */
 Expression *shortest_delay(const Synapses *synapses, Side side);
 Expression *count_delays(const Synapses *synapses, Side side);
 
@@ -173,7 +107,7 @@ void hash_slots(Synapses *synapses);
 /* Describes the projection, and adds its tasks in the kernels that only a library has. */
 void embed_projection(Synapses *synapses);
 
-/* ---- forecast.c ---- */
+/* ---- connect/size_estimate.c ---- */
 
 /* The number of synapses for each unit of the rule's amount, or 0 if only running the rule tells. */
 double synapses_for_amount(const Projection *projection);
@@ -181,15 +115,15 @@ void estimate_size(Synapses *synapses, SnnProjectionDescription *description);
 
 /* ---- coupling.c ---- */
 
-/* Comes before populations are lowered, which rewrites their equations. */
+/* Adds the start-up task that bounds how strongly `on step` feeds back on the neurons that it delivers to. */
 void analyze_coupling(Synapses *synapses);
 
-/* ---- terms.c ---- */
+/* ---- delivery/static.c ---- */
 
-/* Adds the tasks that count, weigh and bound those terms, and that put them into the wiring. */
+/* Adds the start-up tasks that count synapses, find the range of static contributions, and fill the static table. */
 void lower_static_deliveries(Synapses *synapses);
 
-/* ---- synapse_step.c, synapse_recordings.c ---- */
+/* ---- delivery/handlers.c, recordings.c ---- */
 
 void lower_synapse_stages(Synapses *synapses);
 bool needs_list_to_record(const Synapses *synapses);

@@ -107,18 +107,13 @@ static void add_clearing(Lowering *lowering, SnnKernel kernel, const Clearing *c
     finish_hoisting(&hoister);
 }
 
-static void add_restart(const Neuron *neuron, SnnKernel *kernel, Block restart) {
-    Lowering *lowering = neuron->lowering;
-    if (restart.count == 0)
-        return;
-    *kernel = *kernel ? *kernel : new_update_stage(lowering);
-    add_neuron_task(neuron, *kernel, restart);
-}
-
-static void restart_trace_blocks(const Neuron *neuron, SnnKernel *kernel, const Projection *projection) {
-    const BlockList *restarts = map_get_pointer(&neuron->trace_block_restarts, projection);
-    for (size_t i = 0; restarts && i < restarts->count; i++)
-        add_restart(neuron, kernel, restarts->items[i]);
+static void add_restarts(Lowering *lowering, const Population *population, SnnKernel *kernel, const void *group) {
+    const Neuron *neuron = neuron_of(lowering, population);
+    const BlockList *restarts = map_get_pointer(&neuron->restarts, group);
+    for (size_t i = 0; restarts && i < restarts->count; i++) {
+        *kernel = *kernel ? *kernel : new_update_stage(lowering);
+        add_neuron_task(neuron, *kernel, restarts->items[i]);
+    }
 }
 
 /* Two tasks may write one history, but they write the same values. */
@@ -129,12 +124,12 @@ static void restart_histories(Lowering *lowering, const Update *update) {
         if (update->resets.items[i].member)
             continue;
         if (owner.population) {
-            add_restart(neuron_of(lowering, owner.population), &kernel, neuron_of(lowering, owner.population)->restart);
+            add_restarts(lowering, owner.population, &kernel, owner.population);
             continue;
         }
-        restart_trace_blocks(neuron_of(lowering, owner.projection->pre.population), &kernel, owner.projection);
+        add_restarts(lowering, owner.projection->pre.population, &kernel, owner.projection);
         if (owner.projection->post.population != owner.projection->pre.population)
-            restart_trace_blocks(neuron_of(lowering, owner.projection->post.population), &kernel, owner.projection);
+            add_restarts(lowering, owner.projection->post.population, &kernel, owner.projection);
     }
 }
 

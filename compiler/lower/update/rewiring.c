@@ -2,7 +2,7 @@
  * the synapses, and a last kernel fills the slots of the new ones. */
 #include "compiler/lower/update/update.h"
 
-/* What the rows of one update add. Each array but the first has a cell for each place of each row. */
+/* What the rows of one update add. A row has `room` entries for new synapses. */
 struct Rewiring {
     Synapses *synapses;
     const Update *update;
@@ -14,13 +14,13 @@ struct Rewiring {
     Expression *count; /* of this row, so far */
 };
 
-static Array *new_places(const Rewiring *rewiring, const char *name, Type type, int64_t instances) {
+static Array *new_entries(const Rewiring *rewiring, const char *name, Type type, int64_t instances) {
     Synapses *synapses = rewiring->synapses;
     return new_sized(synapses->lowering, name, type, build_scalar(synapses->builder, rewiring->room),
                      synapses->projection->pre.size * instances);
 }
 
-static Expression *place_of_add(const Rewiring *rewiring, Expression *number) {
+static Expression *entry_of_add(const Rewiring *rewiring, Expression *number) {
     Builder *builder = rewiring->synapses->builder;
     return build_add(
         builder,
@@ -28,19 +28,19 @@ static Expression *place_of_add(const Rewiring *rewiring, Expression *number) {
         number);
 }
 
-/* What a member was given at a place, in the cursor's instance. */
-static Expression *given_value(Rewiring *rewiring, const Array *member, Expression *place) {
+/* What a member was given at an entry, in the cursor's instance. */
+static Expression *given_value(Rewiring *rewiring, const Array *member, Expression *entry) {
     Lowering *lowering = rewiring->synapses->lowering;
     Builder *builder = lowering->builder;
     int64_t batch = lowering->model->batch;
     if (!map_get_pointer(&rewiring->values, member))
-        map_put_pointer(&rewiring->values, member, new_places(rewiring, member->name, member->type, batch));
+        map_put_pointer(&rewiring->values, member, new_entries(rewiring, member->name, member->type, batch));
     return build_load(builder, map_get_pointer(&rewiring->values, member),
-                      build_add(builder, build_multiply(builder, place, build_int(builder, batch)),
+                      build_add(builder, build_multiply(builder, entry, build_int(builder, batch)),
                                 read_builtin(lowering, lowering->cursor.instance)));
 }
 
-/* The settings of an `add`, with the members that they give kept at its place. */
+/* The settings of an `add`, with the members that they give kept at its entry. */
 static Block note_values(Rewiring *rewiring, const Statement *add) {
     Builder *builder = rewiring->synapses->builder;
     Replacer given = new_replacer(builder);
@@ -49,12 +49,12 @@ static Block note_values(Rewiring *rewiring, const Statement *add) {
         if (setting->kind == STATEMENT_ASSIGN && setting->operands[0]->kind == EXPRESSION_OWN)
             map_put_pointer(
                 &given.values, setting->operands[0]->array,
-                given_value(rewiring, setting->operands[0]->array, place_of_add(rewiring, rewiring->count)));
+                given_value(rewiring, setting->operands[0]->array, entry_of_add(rewiring, rewiring->count)));
     }
     return rewrite_block(&given.rewriter, add->body);
 }
 
-/* The runtime gives the same. It does not depend on the room. */
+/* The runtime gives a new synapse the same identity, which does not depend on the room. */
 static Expression *identity_of_add(const Rewiring *rewiring) {
     Builder *builder = rewiring->synapses->builder;
     Expression *earlier =
@@ -67,7 +67,7 @@ static Expression *identity_of_add(const Rewiring *rewiring) {
 static void note_add(void *state, Block *block, const Statement *add) {
     Rewiring *rewiring = state;
     Builder *builder = rewiring->synapses->builder;
-    Expression *place = place_of_add(rewiring, rewiring->count);
+    Expression *entry = entry_of_add(rewiring, rewiring->count);
     Expression *next = build_add(builder, rewiring->count, build_int(builder, 1));
     append_statement(builder,
                      append_if(builder, block, build_less(builder, build_scalar(builder, rewiring->room), next)),
@@ -76,9 +76,9 @@ static void note_add(void *state, Block *block, const Statement *add) {
     Expression *target = append_temporary(builder, kept, "target", add->operands[0]);
     append_declare(builder, kept, rewiring->synapses->lowering->cursor.post, target);
     append_declare(builder, kept, rewiring->synapses->builtins->post_id, target);
-    append_assign(builder, kept, build_load(builder, rewiring->targets, place),
+    append_assign(builder, kept, build_load(builder, rewiring->targets, entry),
                   build_convert(builder, TYPE_WORD, target));
-    append_assign(builder, kept, build_load(builder, rewiring->makers, place),
+    append_assign(builder, kept, build_load(builder, rewiring->makers, entry),
                   build_int(builder, (int64_t)rewiring->adds.count));
     append_declare(builder, kept, rewiring->synapses->builtins->identity, identity_of_add(rewiring));
     append_block(
@@ -91,11 +91,11 @@ static void note_add(void *state, Block *block, const Statement *add) {
 typedef struct {
     Rewriter rewriter;
     const Rewiring *rewiring;
-} Asker;
+} ConnectedRewriter;
 
 /* Sees the removals, and what this row has added so far. */
-static Expression *ask_whether_connected(Rewriter *rewriter, Expression *expression) {
-    const Rewiring *rewiring = ((Asker *)rewriter)->rewiring;
+static Expression *lower_connected(Rewriter *rewriter, Expression *expression) {
+    const Rewiring *rewiring = ((ConnectedRewriter *)rewriter)->rewiring;
     const Synapses *synapses = rewiring->synapses;
     Builder *builder = rewriter->builder;
     if (expression->binding < BINDING_STEP)
@@ -109,7 +109,7 @@ static Expression *ask_whether_connected(Rewriter *rewriter, Expression *express
                                               build_address(builder, rewiring->removed), synapses->slot_count, pair));
     Expression *is_added =
         build_call(builder, TYPE_BOOL, "snn_is_added",
-                   OPERANDS(build_address(builder, rewiring->targets), place_of_add(rewiring, build_int(builder, 0)),
+                   OPERANDS(build_address(builder, rewiring->targets), entry_of_add(rewiring, build_int(builder, 0)),
                             rewiring->count, expression->operands[0]));
     return build_or(builder, is_kept, is_added);
 }
@@ -126,9 +126,9 @@ static SnnKernel lower_rows(Hoister *hoister, Rewiring *rewiring) {
     append_declare(builder, &task, lowering->model->builtins.pre_id, row);
     append_declare(builder, &task, lowering->model->builtins.synapse_count, rewiring->synapses->slot_count);
     rewiring->count = append_temporary(builder, &task, "added", build_int(builder, 0));
-    Asker asker = {new_rewriter(builder, ask_whether_connected), rewiring};
-    Block code = replace_statements(builder, rewrite_block(&asker.rewriter, rewiring->update->row), STATEMENT_CONNECT,
-                                    note_add, rewiring);
+    ConnectedRewriter connected = {new_rewriter(builder, lower_connected), rewiring};
+    Block code = replace_statements(builder, rewrite_block(&connected.rewriter, rewiring->update->row),
+                                    STATEMENT_CONNECT, note_add, rewiring);
     append_statement(builder, &code, STATEMENT_RETURN, OPERANDS(rewiring->count));
     append_assign(builder, &call, rewiring->count, build_block(builder, TYPE_INT, code, 1));
     append_hoisted(hoister, CODE_STEP, &task, with_cells(lowering, (View){.owner = hoister->owner}, call));
@@ -152,8 +152,8 @@ int32_t lower_rewiring(Hoister *hoister, const UpdateStep *step) {
     rewiring->wanted_room = new_scalar(lowering, "wanted_room", TYPE_INT);
     rewiring->first_identity = new_scalar(lowering, "first_identity", TYPE_INT);
     rewiring->counts = new_sized(lowering, "added", TYPE_INT, build_int(builder, synapses->projection->pre.size), 1);
-    rewiring->targets = new_places(rewiring, "added_targets", TYPE_WORD, 1);
-    rewiring->makers = new_places(rewiring, "makers", TYPE_INT, 1);
+    rewiring->targets = new_entries(rewiring, "added_targets", TYPE_WORD, 1);
+    rewiring->makers = new_entries(rewiring, "makers", TYPE_INT, 1);
     SnnRewiringDescription description = {.list = (uint32_t)synapses->list.index,
                                           .row_kernel = lower_rows(hoister, rewiring)};
     description.creation_kernel = rewiring->kernel = new_kernel(lowering, "births", false);
@@ -171,14 +171,14 @@ int32_t lower_rewiring(Hoister *hoister, const UpdateStep *step) {
 
 /* ---- New synapses ---- */
 
-static void take_given_values(Rewiring *rewiring, Block *block, const Uses *given, Expression *place) {
+static void take_given_values(Rewiring *rewiring, Block *block, const Uses *given, Expression *entry) {
     Synapses *synapses = rewiring->synapses;
     Builder *builder = synapses->builder;
     Block code = {0};
     for (size_t i = 0; i < given->cells.count; i++)
         if (is_assigned(given, given->cells.items[i]))
             append_assign(builder, &code, build_own(builder, given->cells.items[i]),
-                          given_value(rewiring, given->cells.items[i], place));
+                          given_value(rewiring, given->cells.items[i], entry));
     append_block(builder, for_instances(synapses->lowering, block),
                  with_cells(synapses->lowering, (View){.owner = synapses->hoister.owner, .stores = STORES_ALL}, code));
 }
@@ -195,15 +195,15 @@ void lower_synapse_creation(Synapses *synapses, Rewiring *rewiring) {
     block = append_if(builder, block,
                       build_at_most(builder, build_scalar(builder, rewiring->first_identity),
                                     build_variable(builder, synapses->builtins->identity)));
-    Expression *place = build_subtract(builder, build_int(builder, -1),
+    Expression *entry = build_subtract(builder, build_int(builder, -1),
                                        build_load(builder, synapses->origins, element_number(lowering)));
     for (size_t i = 0; i < rewiring->adds.count; i++) {
         Uses given = uses_of_block(builder->arena, rewiring->adds.items[i]->body);
         Block *made = append_if(
             builder, block,
-            build_equal(builder, build_load(builder, rewiring->makers, place), build_int(builder, (int64_t)i)));
+            build_equal(builder, build_load(builder, rewiring->makers, entry), build_int(builder, (int64_t)i)));
         initialise_slot(synapses, made, &given);
-        take_given_values(rewiring, made, &given, place);
+        take_given_values(rewiring, made, &given, entry);
     }
     add_setup_task(&synapses->hoister, rewiring->kernel, synapses->slot_count, task);
 }
