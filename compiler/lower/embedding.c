@@ -69,7 +69,7 @@ static void add_inspection(Synapses *synapses, SnnProjectionDescription *descrip
     Expression *pair =
         join_halves(builder, build_variable(builder, builtins->pre_id), build_variable(builder, builtins->post_id));
     Expression *operands[] = {build_address(builder, lowering->plan->inspection), pair,
-                              build_variable(builder, builtins->identity), delay_at(synapses, SIDE_PRE),
+                              build_variable(builder, builtins->identity), synapses->projection->delay,
                               describe_formulas(synapses)};
     append_call(builder, &body, "snn_inspect_synapse", false, COUNT_OF(operands), operands);
     Generator generator = generate_synapses(synapses, body);

@@ -90,7 +90,7 @@ static Expression *read_history(const Resolver *resolver, const Foreign *foreign
     Lowering *lowering = resolver->lowering;
     Builder *builder = lowering->builder;
     Neuron *neuron = neuron_of(lowering, foreign->owner.population);
-    Expression *delay = delay_at(synapses_of(lowering, resolver->view.owner.projection), side);
+    Expression *delay = delay_at(resolver->view.owner.projection, side);
     if (neuron->population->phase > resolver->view.phase)
         delay = build_max(builder, delay, build_int(builder, 1));
     return history_cell(neuron, history_of(neuron, foreign),

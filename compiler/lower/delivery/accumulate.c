@@ -18,7 +18,7 @@ Expression *destination_element(const Synapses *synapses, const Destination *des
 }
 
 Expression *total_delay(const Synapses *synapses, const Statement *accumulate) {
-    Expression *delay = delay_at(synapses, SIDE_PRE);
+    Expression *delay = synapses->projection->delay;
     return has_after(accumulate) ? build_add(synapses->builder, delay, accumulate->operands[1]) : delay;
 }
 

@@ -54,7 +54,7 @@ Expression *push_events(Delivery *delivery, Block *block) {
     Lowering *lowering = synapses->lowering;
     Builder *builder = synapses->builder;
     Expression *own_delay = delivery->code->is_static ? build_int(builder, 0)
-                                                      : delay_at(synapses, delivery->code->handler->side),
+                                                      : delay_at(synapses->projection, delivery->code->handler->side),
                *delay = own_delay;
     bool delays_differ = !is_fixed_at(own_delay, BINDING_GROUP);
     Expression *delays = delays_differ ? count_delays(synapses, delivery->code->handler->side) : build_int(builder, 1),

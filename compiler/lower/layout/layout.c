@@ -30,8 +30,6 @@ SynapseReference synapse_at_cursor(const Lowering *lowering) {
 
 Expression *builtin_at(const Synapses *synapses, const Variable *builtin, SynapseReference synapse) {
     const Builtins *builtins = synapses->builtins;
-    if (builtin == synapses->first_index)
-        return builtin ? build_load(synapses->builder, synapses->origins, synapse.slot) : NULL;
     if (builtin == builtins->pre_id || builtin == builtins->post_id)
         return builtin == builtins->pre_id ? synapse.pre : synapse.post;
     if (builtin == builtins->identity || (builtin == builtins->ordinal && synapses->projection->rule.kind == RULE_LIST))
@@ -58,8 +56,8 @@ static SynapseReference declare_synapse(const Synapses *synapses, Block *block, 
 
 void enter_synapse(const Synapses *synapses, Block *block, SynapseReference synapse) {
     const Builtins *builtins = synapses->builtins;
-    Variable *const all[] = {builtins->pre_id,        builtins->post_id,       builtins->identity,   builtins->ordinal,
-                             builtins->synapse_index, builtins->synapse_count, synapses->first_index};
+    Variable *const all[] = {builtins->pre_id,  builtins->post_id,       builtins->identity,
+                             builtins->ordinal, builtins->synapse_index, builtins->synapse_count};
     synapse = declare_synapse(synapses, block, synapse);
     for (size_t i = 0; i < COUNT_OF(all); i++) {
         Expression *value = builtin_at(synapses, all[i], synapse);

@@ -145,7 +145,7 @@ static void write_keys(const Synapses *synapses, Block *block, Side side, bool i
     Expression *slot = build_variable(builder, cursor->index);
     Expression *own = build_variable(builder, side == SIDE_PRE ? cursor->pre : cursor->post);
     Expression *other = build_variable(builder, side == SIDE_PRE ? cursor->post : cursor->pre);
-    Expression *key = key_of(builder, index, own, is_delayed ? delay_at(synapses, side) : NULL);
+    Expression *key = key_of(builder, index, own, is_delayed ? delay_at(synapses->projection, side) : NULL);
     append_assign(builder, block, build_load(builder, index->keys, slot), build_convert(builder, TYPE_WORD, key));
     append_assign(builder, block, build_load(builder, index->entries, slot), join_halves(builder, other, slot));
 }

@@ -38,9 +38,7 @@ static void check_added(const Checker *checker, const ProjectionStrategy *strate
     for (size_t i = 0; i < projection->members.count; i++)
         if (!is_assigned(&given, projection->members.items[i]->state))
             add_expression_uses(&uses, projection->members.items[i]->initial);
-    Uses delays = uses_of_expression(checker->arena, projection->delay);
-    add_expression_uses(&delays, projection->back_delay);
-    if (is_used(&delays, checker->builtins->synapse_index) || is_used(&uses, checker->builtins->ordinal)) {
+    if (is_used(&uses, checker->builtins->ordinal)) {
         report_error(checker->diagnostics, update->span,
                      "a synapse that is added to '%s' has no value in a setting that is an array", projection->name);
         add_hint(checker->diagnostics, "make each such member a var, and give it its value in add(j) { ... }");

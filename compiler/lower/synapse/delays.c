@@ -42,7 +42,7 @@ static void measure_history(DelayAnalysis *analysis, const Foreign *foreign) {
     Synapses *synapses = analysis->synapses;
     Lowering *lowering = synapses->lowering;
     Array *ring = history_of(neuron_of(lowering, foreign->owner.population), foreign)->ring;
-    Expression *delay = delay_at(synapses, foreign->relation == RELATION_PRE ? SIDE_PRE : SIDE_POST);
+    Expression *delay = delay_at(synapses->projection, foreign->relation == RELATION_PRE ? SIDE_PRE : SIDE_POST);
     request_rows(analysis, (Ring){RING_HISTORY, ring}, delay, 1);
     if (is_remote(lowering, synapses->hoister.owner, foreign)) {
         ring->sharing.remote_access = SNN_READ_IN_STEPS;
@@ -67,7 +67,7 @@ static void measure_handler(DelayAnalysis *analysis, const CodeStrategy *code) {
     Synapses *synapses = analysis->synapses;
     Lowering *lowering = synapses->lowering;
     Builder *builder = synapses->builder;
-    Expression *delay = code->is_static ? build_int(builder, 0) : delay_at(synapses, handler->side);
+    Expression *delay = code->is_static ? build_int(builder, 0) : delay_at(synapses->projection, handler->side);
     request_rows(analysis, (Ring){RING_EVENTS, port_of(lowering, handler->event)->events}, delay, 2);
     if (handler->side == SIDE_PRE)
         limit_lag(analysis, delay);
@@ -159,8 +159,8 @@ Expression *count_distorted_delays(const Synapses *synapses) {
     const Projection *projection = synapses->projection;
     if (synapses->lowering->model->data.count == 0)
         return NULL;
-    Expression *count = add_if_distorted(synapses, NULL, delay_at(synapses, SIDE_PRE));
-    count = add_if_distorted(synapses, count, delay_at(synapses, SIDE_POST));
+    Expression *count = add_if_distorted(synapses, NULL, projection->delay);
+    count = add_if_distorted(synapses, count, projection->back_delay);
     for (size_t i = 0; i < projection->handlers.count; i++)
         count = add_distorted_afters(synapses, count, projection->handlers.items[i].body);
     return add_distorted_afters(synapses, count, projection->on_step);

@@ -14,7 +14,6 @@ void start_projection(Lowering *lowering, const Projection *projection) {
                    .strategy = strategy,
                    .layout = strategy->layout,
                    .is_rewired = strategy->is_rewired,
-                   .delays = {projection->delay, projection->back_delay},
                    .hoister = new_hoister(lowering, projection_owner(projection), MATERIALISE_NOTHING)};
 }
 
@@ -58,8 +57,6 @@ Generator generate_in_order(Synapses *synapses, Block body) {
                    build_load(builder, synapses->list.sorted, build_add(builder, cell, build_int(builder, 1))));
     Expression *identity = build_variable(builder, builtins->identity);
     append_declare(builder, synapse, builtins->synapse_index, synapses->layout->shares_slots ? identity : index);
-    if (synapses->first_index)
-        append_declare(builder, synapse, synapses->first_index, build_load(builder, synapses->origins, index));
     if (synapses->projection->rule.kind == RULE_LIST)
         append_declare(builder, synapse, builtins->ordinal, identity);
     declare_cursor(synapses, synapse, index);
@@ -126,21 +123,11 @@ static void check_asserts(Synapses *synapses) {
         add_generator(&synapses->hoister, SNN_KERNEL_POPULATE, generate_synapses(synapses, body));
 }
 
-/* A delay that an array gave stays with its synapse as that moves. */
-static void pin_delays(Synapses *synapses) {
-    Builder *builder = synapses->builder;
-    synapses->first_index = new_placeholder(builder, "first_index", TYPE_INT, BINDING_ELEMENT);
-    Expression *first_index = build_variable(builder, synapses->first_index);
-    for (size_t i = 0; i < COUNT_OF(synapses->delays); i++)
-        synapses->delays[i] = substitute(builder, synapses->delays[i], synapses->builtins->synapse_index, first_index);
-}
-
 static void start_list(Synapses *synapses) {
     Lowering *lowering = synapses->lowering;
     synapses->list = new_sorted_list(lowering, synapses->hoister.owner, synapses->projection->span, false);
     if (!synapses->is_rewired)
         return;
-    pin_delays(synapses);
     synapses->origins = new_array(synapses->builder, ARRAY_LIST, "origins", TYPE_INT, 1);
     synapses->added = new_scalar(lowering, "added", TYPE_INT);
     synapses->origins->count = synapses->list.room;

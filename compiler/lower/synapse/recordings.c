@@ -59,7 +59,7 @@ static Block store_values(Sampler *sampler, Array *buffer, Expression *row, Expr
     Lowering *lowering = synapses->lowering;
     Builder *builder = synapses->builder;
     bool is_per_instance = sampler->description->is_per_instance;
-    Expression *value = sampler->recording->value ? sampler->recording->value : delay_at(synapses, SIDE_PRE);
+    Expression *value = sampler->recording->value ? sampler->recording->value : synapses->projection->delay;
     Block body = {0}, code = {0}, *block = &body;
     if (sampler->description->list >= 0)
         block = if_own_synapse(synapses, block);

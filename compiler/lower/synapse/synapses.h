@@ -33,7 +33,6 @@ typedef struct Synapses {
     Array *distorted_delays;          /* a scalar, if delays come from data; see SnnProjectionDescription */
     Expression *slot_count;           /* a literal or a scalar */
     Array *origins, *added;           /* if rewired: each synapse's first index, and the identities used since */
-    Variable *first_index;            /* what its delays then read in place of the index, which changes */
     struct {
         Array *row_starts, *targets; /* once something traverses rows */
         SynapseIndex indexes[2][2];  /* by side, and by whether delays are sorted too */
@@ -41,7 +40,6 @@ typedef struct Synapses {
     struct {
         Array *mask, *identities, *indexes; /* each only where the slot does not tell */
     } grid;
-    Expression *delays[2]; /* by side: the model's, but reading `first_index` if there is one */
     DelayRange delay_ranges[2];
     Array *origin;  /* global: the step of its last reset, or NULL if it has none */
     Array *created; /* the step at which each synapse was made, if it is rewired and `pause` needs that */
@@ -53,8 +51,6 @@ typedef struct Synapses {
 static inline Synapses *synapses_of(const Lowering *lowering, const Projection *projection) {
     return &lowering->synapses[projection->index];
 }
-
-static inline Expression *delay_at(const Synapses *synapses, Side side) { return synapses->delays[side - SIDE_PRE]; }
 
 /* ---- projection.c ---- */
 
