@@ -215,8 +215,7 @@ static void print_rows(CpuPrinter *cpu, Block body) {
 static void print_plain_function(CpuPrinter *cpu, SnnKernel kernel, const char *name, const Task *task) {
     Printer *printer = &cpu->printer;
     printer->place = "snn_place(context->layout.first_offset, first_item + element)";
-    /* Only the static table's kernels and the stages run long enough to repay being compiled for each instruction set.
-     */
+    /* Only the static table's kernels and the stages run long enough to repay a clone for each instruction set. */
     bool draws_rows = kernel == SNN_KERNEL_COUNT || kernel == SNN_KERNEL_FILL || kernel == SNN_KERNEL_LIST,
          is_hot = draws_rows || kernel >= SNN_COMMON_KERNELS;
     open_brace(printer,

@@ -2,7 +2,7 @@
 
 enum {
     FUNCTION_COST = 20, /* exp and its like, or a draw */
-    LOOP_COST = 1000,   /* a few turns, in code that no longer vectorises */
+    LOOP_COST = 1000,   /* a few iterations, in code that no longer vectorises */
 };
 
 static size_t cost_of_expression(const Expression *expression) {

@@ -70,11 +70,11 @@ static void append_to_loop(Splitter *splitter, Statement *statement) {
     LIST_PUSH(splitter->arena, &current_loop(splitter)->body, statement);
 }
 
-static void split_off(Splitter *splitter, Block turn) {
-    const Expression *is_done = turn.items[0]->operands[0];
+static void split_off(Splitter *splitter, Block iteration) {
+    const Expression *is_done = iteration.items[0]->operands[0];
     LIST_PUSH(splitter->arena, &splitter->fission.loops, (LaneLoop){.is_done = is_done});
-    for (size_t i = 1; i < turn.count; i++)
-        append_to_loop(splitter, turn.items[i]);
+    for (size_t i = 1; i < iteration.count; i++)
+        append_to_loop(splitter, iteration.items[i]);
     LIST_PUSH(splitter->arena, &splitter->fission.loops, (LaneLoop){0});
 }
 

@@ -8,7 +8,7 @@ typedef LIST(const Variable *) VariableList;
 /* The body of one loop over the lanes. */
 typedef struct {
     Block body;
-    const Expression *is_done;  /* of one turn of a rare loop: the variable that ends it; else NULL */
+    const Expression *is_done;  /* of one iteration of a rare loop: the variable that ends it; else NULL */
     VariableList loads, stores; /* the variables that come from earlier loops, and that go to later ones */
     LIST(const Array *) cells;  /* the owned ones that a rare loop reads */
 } LaneLoop;

@@ -1,4 +1,5 @@
-/* Prints the loops over a run's lanes. The few lanes that are in a rare loop are packed into vectors for each turn. */
+/* Prints the loops over a run's lanes. The few lanes that are in a rare loop are packed into vectors for each
+ * iteration. */
 #include "backend_cpu/fission.h"
 
 #include "compiler/ir/primitives.h"
@@ -59,7 +60,7 @@ static void print_packing(Printer *printer, const LaneLoop *loop) {
     close_brace(printer);
 }
 
-static void print_turn(Printer *printer, const LaneLoop *loop) {
+static void print_iteration(Printer *printer, const LaneLoop *loop) {
     if (is_vectorised(printer, loop))
         print_line(printer, "SNN_INDEPENDENT");
     open_brace(printer, "for (size_t place = 0; place < padded; place++)");
@@ -84,7 +85,7 @@ static void print_rare_loop(Printer *printer, const LaneLoop *loop) {
     print_line(printer, "const size_t padded = %s;",
                is_vectorised(printer, loop) ? "snn_pad_lanes(picked, count)" : "count");
     print_packing(printer, loop);
-    print_turn(printer, loop);
+    print_iteration(printer, loop);
     open_brace(printer, "for (size_t place = 0; place < count; place++)");
     print_copies(printer, loop->stores, "lanes_", "[picked[place]]", "packed_", "[place]");
     close_brace(printer);

@@ -14,14 +14,13 @@ void snn_copy_struct(void *to, size_t room, const void *from, size_t size) {
 void snn_get_info(const SnnSimulation *simulation, SnnInfo *info, size_t size) {
     SNN_ENTER;
     const SnnDevice *device = &simulation->device;
-    static const char *const schedule_names[] = {NULL, "launched", "resident"};
     const SnnModelDescription *model = simulation->model;
     SnnInfo whole = {
         .model = model->name,
         .backend = snn_backend_name,
         .version = model->version,
         .device = device->device_name,
-        .schedule = schedule_names[device->schedule],
+        .schedule = snn_schedule_names[device->schedule],
         .schedule_reason = device->schedule == SNN_SCHEDULE_ANY ? NULL : device->schedule_reason,
         .threads = device->threads,
         .seed = *snn_scalar(device, model->seed),

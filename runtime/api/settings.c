@@ -37,10 +37,11 @@ static const char *const knob_names[SNN_KNOB_TOTAL] = {"tiles", "block_size", "l
 SnnStatus snn_set_schedule(SnnSimulation *simulation, const char *name) {
     if (!snn_require_unbuilt(simulation, "the schedule"))
         return simulation->device.status;
-    bool is_resident = strcmp(name, "resident") == 0;
-    if (!is_resident && strcmp(name, "launched") != 0)
-        return SNN_MISUSE(simulation, "there is no schedule '%s'; there are resident and launched", name);
-    simulation->device.wanted_schedule = is_resident ? SNN_SCHEDULE_RESIDENT : SNN_SCHEDULE_LAUNCHED;
+    SnnSchedule schedule = SNN_SCHEDULE_ANY + 1;
+    while (strcmp(name, snn_schedule_names[schedule]) != 0)
+        if (++schedule == SNN_SCHEDULE_TOTAL)
+            return SNN_MISUSE(simulation, "there is no schedule '%s'; there are resident and launched", name);
+    simulation->device.wanted_schedule = schedule;
     return SNN_OK;
 }
 

@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 
+const char *const snn_schedule_names[] = {[SNN_SCHEDULE_RESIDENT] = "resident", [SNN_SCHEDULE_LAUNCHED] = "launched"};
+
 uint32_t snn_choose_knob(SnnDevice *device, SnnKnob knob, uint32_t usual, uint32_t least, uint32_t most) {
     uint32_t value = device->wanted_knobs[knob] ? device->wanted_knobs[knob] : usual;
     /* All but tiles are powers of two, or else one of the bounds. */

@@ -70,6 +70,8 @@ bool snn_device_await_chunk(SnnDevice *device, const SnnChunkOrder *order);
 
 /* ---- device.c ---- */
 
+extern const char *const snn_schedule_names[SNN_SCHEDULE_TOTAL];
+
 typedef struct {
     const uint32_t *keys;
     size_t count;

@@ -12,7 +12,8 @@ typedef struct {
     uint64_t first, end;
 } SnnPlacement;
 
-typedef enum { SNN_SCHEDULE_ANY, SNN_SCHEDULE_LAUNCHED, SNN_SCHEDULE_RESIDENT } SnnSchedule;
+/* The schedules of a GPU, in the order of preference. */
+typedef enum { SNN_SCHEDULE_ANY, SNN_SCHEDULE_RESIDENT, SNN_SCHEDULE_LAUNCHED, SNN_SCHEDULE_TOTAL } SnnSchedule;
 typedef enum { SNN_KNOB_TILES, SNN_KNOB_BLOCK_SIZE, SNN_KNOB_LANES, SNN_KNOB_RUN_LENGTH, SNN_KNOB_TOTAL } SnnKnob;
 
 typedef struct SnnBackend SnnBackend;
@@ -44,6 +45,7 @@ typedef struct {
     uint32_t parallelism; /* the device's threads or multiprocessors */
     SnnSchedule schedule;
     char schedule_reason[128];
+    bool is_persistent; /* one kernel takes all steps of a chunk, so updates come between chunks */
     SnnKnobInfo knobs[SNN_KNOB_TOTAL];
     uint32_t block_size;    /* each group's range of items is padded to this */
     uint32_t adjacent_runs; /* the most neighbouring runs that are assigned to one tile */

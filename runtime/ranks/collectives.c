@@ -1,6 +1,5 @@
 /* Collectives. Each begins with a header from every rank, so a rank that fails anywhere can answer whichever collective
- * the others have come to, and none waits in vain. A short message comes with its header, which spares a second epoch.
- */
+ * the others have come to, and none waits in vain. A short message comes with its header, in one MPI call. */
 #include "runtime/ranks/ranks.h"
 
 #include <string.h>

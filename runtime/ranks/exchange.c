@@ -1,6 +1,5 @@
 /* The spike exchange, one collective in each epoch. A rank sends what its neurons have done since the last: the events
- * that the static table delivers, and their part of each list of events and of each history that other synapses read.
- */
+ * that the static table delivers, and their part of the event lists and histories that other synapses read. */
 #include "runtime/kernel/stages.h"
 #include "runtime/ranks/ranks.h"
 

@@ -9,8 +9,7 @@
 
 typedef enum { SNN_SPLIT_ANY, SNN_SPLIT_NEURONS, SNN_SPLIT_BATCH } SnnSplit;
 
-/* A rank's cells in an array, as runs. A partitioned array lacks the others, so a run is elsewhere than in the whole.
- */
+/* A rank's cells in an array, as runs. A partitioned array lacks the others, so a run has two positions. */
 typedef struct {
     uint64_t in_whole, in_own, count;
 } SnnOwnRun;

@@ -2,12 +2,12 @@
 #include "runtime/step/stepper.h"
 
 enum {
-    LONGEST_EPOCH = 16,        /* a longer one saves little, and the queue of events grows with it */
-    CHUNK_BUDGET = 32 << 20,   /* bytes of device memory for what a chunk may record */
-    RESIDENT_BUDGET = 1 << 27, /* a resident launch is dear, so it should be long */
-    CHUNK_OPS = 512,           /* a longer graph takes longer to make than it saves */
-    QUEUE_BUDGET = 1 << 24,    /* events that an epoch may hold, unless it is a single step */
-    CHUNK_WORK = 1 << 25,      /* neuron steps for each thread: the caller hears from us within a second */
+    LONGEST_EPOCH = 16,          /* a longer one saves little, and the queue of events grows with it */
+    CHUNK_BUDGET = 32 << 20,     /* bytes of device memory for what a chunk may record */
+    PERSISTENT_BUDGET = 1 << 27, /* a persistent kernel is dear to launch, so it should be long */
+    CHUNK_OPS = 512,             /* a longer graph takes longer to make than it saves */
+    QUEUE_BUDGET = 1 << 24,      /* events that an epoch may hold, unless it is a single step */
+    CHUNK_WORK = 1 << 25,        /* neuron steps for each thread: the caller hears from us within a second */
 };
 
 bool snn_place_chunks(SnnDevice *device, uint64_t log_length) {
@@ -38,7 +38,7 @@ static bool choose_lengths(SnnStepper *stepper) {
     for (size_t index = 0; index < model->population_count; index++)
         neurons += model->populations[index].size;
     double bytes = (double)most_logged_in_step(device) * 4 + snn_sample_bytes_per_step(stepper->monitor) + 1;
-    double budget = device->schedule == SNN_SCHEDULE_RESIDENT ? RESIDENT_BUDGET : CHUNK_BUDGET;
+    double budget = device->is_persistent ? PERSISTENT_BUDGET : CHUNK_BUDGET;
     device->epoch_steps = (uint32_t)fmax(1, fmin(fmin(device->epoch_steps, LONGEST_EPOCH), QUEUE_BUDGET / sources));
     if (snn_has_ranks(device) && stepper->ranks->lag > 0 && stepper->ranks->lag < device->epoch_steps)
         device->epoch_steps = stepper->ranks->lag;

@@ -4,15 +4,15 @@
 
 static bool communicate(const SnnChunkOrder *order, SnnOp op) { return snn_communicate(order->ranks, order, op); }
 
-/* A resident kernel has the ops of a step compiled in, and loops over them itself. */
+/* A persistent kernel has the ops of a step compiled in, and loops over them itself. */
 static bool begin_chunk(SnnStepper *stepper, SnnChunkOrder order) {
     order.communicate = communicate;
     order.ranks = stepper->ranks;
     order.readback = &stepper->monitor->next_readback;
     if (order.is_alone)
         snn_plan_readback(stepper->monitor, &order);
-    bool is_resident = stepper->device->schedule == SNN_SCHEDULE_RESIDENT && order.kind == SNN_CHUNK_STEPS;
-    return (is_resident || snn_unroll_schedule(stepper, &order, &order.ops)) &&
+    bool is_persistent = stepper->device->is_persistent && order.kind == SNN_CHUNK_STEPS;
+    return (is_persistent || snn_unroll_schedule(stepper, &order, &order.ops)) &&
            snn_device_begin_chunk(stepper->device, &order);
 }
 

@@ -20,7 +20,7 @@ static int64_t next_update(const SnnDevice *device, int64_t after, bool is_hoste
     int64_t soonest = INT64_MAX;
     for (size_t index = 0; index < device->model->update_count; index++) {
         const SnnUpdateDescription *update = &device->model->updates[index];
-        if (is_hosted && update->rewiring < 0 && device->schedule != SNN_SCHEDULE_RESIDENT)
+        if (is_hosted && update->rewiring < 0 && !device->is_persistent)
             continue;
         int64_t step = next_due(device, update, after);
         soonest = step < soonest ? step : soonest;

@@ -1,6 +1,6 @@
-/* Where the threads of a chunk meet. An epoch may take only microseconds, so a thread that waits first spins, whatever
- * OpenMP's policy is. But the one that it waits for may need its processor, so it soon sleeps, and the sooner the more
- * often it has spun in vain. */
+/* The barrier of the threads of a chunk. An epoch may take only microseconds, so a thread that waits first spins,
+ * whatever OpenMP's policy is. But the one that it waits for may need its processor, so it soon sleeps, and the sooner
+ * the more often it has spun in vain. */
 #pragma once
 
 #include <pthread.h>

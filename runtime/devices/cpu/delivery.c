@@ -73,7 +73,7 @@ SNN_FUNCTION void add_whole_terms(uint32_t *cells, uint32_t cell_count, uint32_t
         cells[snn_wrap(base, entries[index].where, cell_count)] += (uint32_t)entries[index].term.whole;
 }
 
-/* Entries come from main memory and cells from the last cache, so both are asked for early: the next parcel line by
+/* Entries come from main memory and cells from the last cache, so both are asked for early: the next segment line by
  * line, and each cell some entries ahead. */
 static void add_all(Ring ring, SnnPendingSegment pending, const SnnEntry *next) {
     const SnnEntry *entry = pending.begin;
@@ -113,7 +113,7 @@ static const SnnEntry *add_wide(Ring ring, SnnPendingSegment pending, uint64_t l
     return entry;
 }
 
-/* What is left goes to the end of the backlog, so the parcels may be the backlog's own. */
+/* What is left goes to the end of the backlog, so the segments may be the backlog's own. */
 static void deliver(Ring ring, const SnnPendingSegment *segments, size_t count) {
     for (size_t index = 0; index < count; index++) {
         SnnPendingSegment pending = segments[index];
@@ -130,45 +130,23 @@ static void deliver(Ring ring, const SnnPendingSegment *segments, size_t count) 
     }
 }
 
-static SnnPendingSegment pending_segment(const SnnContext *context, uint32_t first_slot, SnnQueued event,
-                                         uint32_t tile) {
-    const uint64_t *bounds = snn_segment(context, event.source, tile);
-    return (SnnPendingSegment){.begin = snn_entries(context) + bounds[0],
-                               .end = snn_entries(context) + bounds[1],
-                               .base = snn_slot_cell(context, first_slot, event.step_offset + 1U),
-                               .step_offset = event.step_offset + 1U};
-}
+typedef struct {
+    uint32_t tile, first_slot;
+    size_t count;
+    SnnPendingSegment *segments;
+} Batch;
 
-static void deliver_events(const SnnContext *context, Ring ring, const SnnQueue *queues, uint32_t tile) {
-    SnnPendingSegment segments[BATCH];
-    uint32_t first_slot = snn_chunk(context)->header.first_slot;
-    size_t count = 0;
-    for (const SnnQueue *queue = queues; queue < queues + context->layout.tiles; queue++) {
-        for (const SnnQueued *event = queue->events; event < queue->events + queue->count; event++) {
-            if (!(event->uses & SNN_EVENT_DELIVERED))
-                continue;
-            segments[count] = pending_segment(context, first_slot, *event, tile);
-            __builtin_prefetch(segments[count].begin);
-            if (++count == BATCH) {
-                deliver(ring, segments, count);
-                count = 0;
-            }
-        }
-    }
-    deliver(ring, segments, count);
-}
-
-static void deliver_remote_events(const SnnContext *context, Ring ring, SnnRemoteEvents remote_events, uint32_t tile) {
-    SnnPendingSegment segments[BATCH];
-    uint32_t first_slot = snn_chunk(context)->header.first_slot, sources = context->layout.sources;
-    for (size_t first = 0, count; first < remote_events.count; first += count) {
-        for (count = 0; count < BATCH && first + count < remote_events.count; count++) {
-            uint32_t key = remote_events.keys[first + count];
-            segments[count] =
-                pending_segment(context, first_slot, (SnnQueued){key % sources, (uint16_t)(key / sources), 0}, tile);
-            __builtin_prefetch(segments[count].begin);
-        }
-        deliver(ring, segments, count);
+/* Looks up an event's segment, and delivers the batch once that is full. */
+SNN_FUNCTION void add_event(const SnnContext *context, Ring ring, Batch *batch, uint32_t source, uint32_t step_offset) {
+    const uint64_t *bounds = snn_segment(context, source, batch->tile);
+    const SnnEntry *entries = snn_entries(context);
+    batch->segments[batch->count++] =
+        (SnnPendingSegment){entries + bounds[0], entries + bounds[1],
+                            snn_slot_cell(context, batch->first_slot, step_offset + 1), step_offset + 1};
+    __builtin_prefetch(entries + bounds[0]);
+    if (batch->count == BATCH) {
+        deliver(ring, batch->segments, BATCH);
+        batch->count = 0;
     }
 }
 
@@ -183,6 +161,15 @@ void snn_deliver_epoch(const SnnContext *context, const SnnQueue *queues, SnnRem
     size_t waiting = backlog->count;
     backlog->count = 0;
     deliver(ring, backlog->segments, waiting);
-    deliver_events(context, ring, queues, tile);
-    deliver_remote_events(context, ring, remote_events, tile);
+    SnnPendingSegment segments[BATCH];
+    Batch batch = {tile, snn_chunk(context)->header.first_slot, 0, segments};
+    for (const SnnQueue *queue = queues; queue < queues + context->layout.tiles; queue++)
+        for (const SnnQueued *event = queue->events; event < queue->events + queue->count; event++)
+            if (event->uses & SNN_EVENT_DELIVERED)
+                add_event(context, ring, &batch, event->source, event->step_offset);
+    for (size_t index = 0; index < remote_events.count; index++) {
+        uint32_t key = remote_events.keys[index], sources = context->layout.sources;
+        add_event(context, ring, &batch, key % sources, key / sources);
+    }
+    deliver(ring, segments, batch.count);
 }

@@ -7,11 +7,11 @@
 const char snn_backend_name[] = "cpu";
 
 enum {
-    COST_FOR_A_THREAD = 150000, /* in a step: some microseconds. With less, collective costs what sharing saves. */
+    COST_FOR_A_THREAD = 150000, /* in a step: some microseconds. With less, barriers cost what threads save. */
     RUNS_FOR_A_TILE = 8,        /* so that tiles get about equal work */
     COST_OF_SYNAPSES = 4,
     SHORTEST_RUN = 32,
-    ADJACENT_NEURONS = 8192, /* a core prefetches past the end of a stretch, and so takes lines from the next one's */
+    ADJACENT_NEURONS = 8192, /* a core prefetches past its own neurons, and so takes lines from another's */
     ELEMENTS_AT_A_TIME = 16,
 };
 
@@ -82,7 +82,7 @@ static void take_elements(void *state, uint32_t thread, uint32_t threads) {
         snn_run_elements(elements->context, elements->at, begin, begin + share < count ? begin + share : count);
 }
 
-/* Groups take turns, so that an element may treat as its own what only other groups' elements touch too. */
+/* Groups run one after another, so that an element may treat as its own what only other groups' elements touch too. */
 bool snn_device_run(SnnDevice *device, SnnKernel kernel) {
     SnnContext context = context_for(device, kernel);
     for (SnnCursor at = snn_first_group(device, &context, kernel); at.start < at.end; snn_next_group(&at)) {

@@ -1,5 +1,6 @@
 /* The CUDA driver. It is loaded at run time, so that a machine with the toolkit but no GPU can build the program. */
 #include "runtime/devices/simt/driver.h"
+#include "runtime/kernel/random.h"
 #include "runtime/os/host.h"
 
 #include <cuda.h>
@@ -53,6 +54,8 @@ const char snn_backend_name[] = "cuda";
     X(cuLaunchCooperativeKernel)                                                                                       \
     X(cuLaunchKernelEx)
 
+enum { GRAPHS = 8 };
+
 #define QUOTED(text) #text
 #define NAME_OF(function) QUOTED(function)
 
@@ -67,7 +70,9 @@ struct SnnBackend {
     CUfunction *entries;
     CUstream launches, copies; /* apart, so that a chunk can be read while the next one runs */
     CUevent marks[2];
-    CUgraphExec graphs[SNN_REPLAYS];
+    uint64_t patterns[GRAPHS];  /* hashes of the chunks that were last launched */
+    CUgraphExec graphs[GRAPHS]; /* of those that have come twice */
+    uint32_t pattern_count;
     CUdeviceptr pools[SNN_POOL_COUNT];
     bool can_overlap; /* a launch with the one before it; see snn_await_previous_launch */
     char *mapped;     /* that pool is in the host's memory, where the device reaches it too */
@@ -191,7 +196,7 @@ static bool learn_facts(SnnDevice *device) {
     return !reside || CALL(cuFuncSetAttribute, reside, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shared_bytes);
 }
 
-/* Code for older cards does not wait for its op, and older drivers cannot overlap launches in a graph. */
+/* Code for older cards does not wait for the launch before it, and older drivers cannot overlap launches in a graph. */
 static bool learn_overlap(SnnDevice *device) {
     SnnBackend *backend = device->backend;
     int driver, architecture;
@@ -232,7 +237,7 @@ static void release_card(SnnBackend *backend) {
     }
     if (backend->copies)
         backend->cuStreamDestroy(backend->copies);
-    for (int replay = 0; replay < SNN_REPLAYS; replay++)
+    for (int replay = 0; replay < GRAPHS; replay++)
         if (backend->graphs[replay])
             backend->cuGraphExecDestroy(backend->graphs[replay]);
     for (int side = 0; side < 2; side++)
@@ -349,15 +354,11 @@ bool snn_driver_launch(SnnDevice *device, uint32_t entry, const SnnLayout *layou
     return CALL(cuLaunchKernelEx, &config, backend->entries[entry], arguments, NULL);
 }
 
-/* A graph that is still running is freed once it has finished. */
-static bool capture(SnnDevice *device, CUgraphExec *replay, int side, SnnOps ops) {
+static bool capture(SnnDevice *device, CUgraphExec *replay, const SnnChunkOrder *order) {
     SnnBackend *backend = device->backend;
-    if (*replay)
-        TRY(backend, cuGraphExecDestroy(*replay));
-    *replay = NULL;
     if (!CALL(cuStreamBeginCapture, backend->launches, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL))
         return false;
-    bool is_launched = snn_launch_ops(device, side, ops);
+    bool is_launched = snn_launch_ops(device, order);
     CUgraph graph = NULL;
     CUresult result = TRY(backend, cuStreamEndCapture(backend->launches, &graph));
     bool is_done = is_launched && check(device, "cuStreamEndCapture", result) &&
@@ -367,10 +368,24 @@ static bool capture(SnnDevice *device, CUgraphExec *replay, int side, SnnOps ops
     return is_done;
 }
 
-bool snn_driver_replay(SnnDevice *device, uint32_t replay, bool is_known, int side, SnnOps ops) {
+/* Making a graph pays only for a pattern of ops that comes back. Rewiring moves the pools, whose addresses a graph
+ * holds, so it starts new patterns. A graph that is still running is freed once it has finished. */
+bool snn_driver_replay(SnnDevice *device, const SnnChunkOrder *order) {
     SnnBackend *backend = device->backend;
-    return (is_known || capture(device, &backend->graphs[replay], side, ops)) &&
-           CALL(cuGraphLaunch, backend->graphs[replay], backend->launches);
+    uint64_t pattern = snn_key(device->allocation_count, (uint64_t)order->side);
+    for (const SnnOp *op = order->ops.items; op < order->ops.items + order->ops.count; op++)
+        pattern = snn_key(pattern, (uint64_t)op->kind << 60 | (uint64_t)op->operand << 32 | op->first_offset << 16 |
+                                       op->end_offset);
+    for (int index = 0; index < GRAPHS; index++)
+        if (backend->patterns[index] == pattern)
+            return (backend->graphs[index] || capture(device, &backend->graphs[index], order)) &&
+                   CALL(cuGraphLaunch, backend->graphs[index], backend->launches);
+    uint32_t oldest = backend->pattern_count++ % GRAPHS;
+    if (backend->graphs[oldest])
+        TRY(backend, cuGraphExecDestroy(backend->graphs[oldest]));
+    backend->graphs[oldest] = NULL;
+    backend->patterns[oldest] = pattern;
+    return snn_launch_ops(device, order);
 }
 
 bool snn_driver_mark(SnnDevice *device, int side) {

@@ -17,8 +17,6 @@ enum {
     SNN_ENTRY_KERNELS
 };
 
-enum { SNN_REPLAYS = 8 };
-
 #define SNN_FORK_ADVICE                                                                                                \
     "cannot be used after a fork if the parent had used it; fork earlier, or start a new process (in Python, with "    \
     "multiprocessing's 'spawn')"
@@ -34,9 +32,6 @@ typedef struct {
     uint32_t resident_threads; /* likewise */
     uint32_t block_size;       /* of the kernel that takes steps */
     SnnLaunch launch;
-    uint64_t patterns[SNN_REPLAYS]; /* hashes of the chunks that were last launched */
-    bool is_replayed[SNN_REPLAYS];
-    uint32_t pattern_count;
 } SnnDeviceFacts;
 
 typedef struct {
@@ -57,9 +52,9 @@ static inline size_t snn_launch_bytes(uint32_t entry) {
 }
 
 bool snn_driver_launch(SnnDevice *device, uint32_t entry, const SnnLayout *layout, const void *launch, SnnGrid grid);
-/* Launches a chunk's ops, or replays what was launched for the same `replay` before. */
-bool snn_driver_replay(SnnDevice *device, uint32_t replay, bool is_known, int side, SnnOps ops);
-bool snn_launch_ops(SnnDevice *device, int side, SnnOps ops);
+/* Does what snn_launch_ops does, if it can by replaying the launches of an earlier chunk with the same ops. */
+bool snn_driver_replay(SnnDevice *device, const SnnChunkOrder *order);
+bool snn_launch_ops(SnnDevice *device, const SnnChunkOrder *order);
 
 /* Waiting for a side ends when all that was launched before it was marked is done. */
 bool snn_driver_mark(SnnDevice *device, int side);

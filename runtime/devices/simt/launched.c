@@ -1,8 +1,6 @@
 /* The host side of the launched schedule, and of every kernel that takes no steps. */
 #include "runtime/devices/simt/schedule.h"
 
-#include "runtime/kernel/random.h"
-
 enum { FEWEST_LANES = 4, THREADS_IN_MULTIPROCESSOR = 2048 };
 
 bool snn_launch_kernel(SnnDevice *device, SnnKernel kernel, SnnLayout layout) {
@@ -21,8 +19,10 @@ static bool launch_teams(SnnDevice *device, uint32_t entry, const SnnLayout *lay
     return snn_driver_launch(device, entry, layout, &launch, grid);
 }
 
-bool snn_launch_over_segments(SnnDevice *device, uint32_t entry) {
-    return launch_teams(device, entry, &device->layout, teams_of(device, snn_lanes_for_segments(device, 1)));
+bool snn_device_pass_over_table(SnnDevice *device, SnnTablePass pass) {
+    uint32_t entry = pass == SNN_PASS_SURVEY ? SNN_ENTRY_SURVEY : SNN_ENTRY_QUANTISE;
+    return launch_teams(device, entry, &device->layout, teams_of(device, snn_lanes_for_segments(device, 1))) &&
+           snn_finish_launches(device);
 }
 
 /* The smallest block that keeps as many threads at work as any does, since smaller ones spread more evenly. But blocks
@@ -45,7 +45,7 @@ static bool choose_block_size(SnnDevice *device) {
     return true;
 }
 
-bool snn_prepare_launched(SnnDevice *device) {
+static bool prepare(SnnDevice *device) {
     SnnLaunch *launch = &snn_driver_facts(device)->launch;
     *launch = teams_of(device, snn_choose_knob(device, SNN_KNOB_LANES, snn_lanes_for_segments(device, 1), FEWEST_LANES,
                                                SNN_TILE_THREADS));
@@ -66,58 +66,32 @@ static bool queue_remote_events(SnnDevice *device, const SnnLayout *layout) {
                               &(SnnLaunch){.remote_event_count = (uint32_t)remote_events.count}, grid));
 }
 
-/* Launches run in order, which is all the barriers that the schedule can ask for. Under the resident schedule only the
- * initial events are delivered here, and their own threads have done that. */
-static bool launch_op(SnnDevice *device, int side, SnnOp op) {
-    SnnLayout layout = snn_layout_of_op(device, side, op);
+/* Launches run in order, which is all the barriers that the schedule can ask for. Beside a persistent kernel only the
+ * initial events are to be delivered here, and their own threads have done that. */
+static bool launch_op(SnnDevice *device, const SnnChunkOrder *order, SnnOp op) {
+    SnnLayout layout = snn_layout_of_op(device, order->side, op);
     if (op.kind == SNN_OP_KERNEL)
         return snn_launch_kernel(device, op.operand, layout);
-    return device->schedule == SNN_SCHEDULE_RESIDENT ||
+    if (snn_is_communication(op.kind))
+        return snn_finish_launches(device) && order->communicate(order, op);
+    return device->is_persistent ||
            (queue_remote_events(device, &layout) &&
             launch_teams(device, SNN_ENTRY_DELIVER, &layout, snn_driver_facts(device)->launch));
 }
 
-bool snn_launch_ops(SnnDevice *device, int side, SnnOps ops) {
+bool snn_launch_ops(SnnDevice *device, const SnnChunkOrder *order) {
     bool is_working = true;
-    for (size_t index = 0; is_working && index < ops.count; index++)
-        is_working = launch_op(device, side, ops.items[index]);
+    for (size_t index = 0; is_working && index < order->ops.count; index++)
+        is_working = launch_op(device, order, order->ops.items[index]);
     return is_working;
 }
 
-static bool launch_with_ranks(SnnDevice *device, const SnnChunkOrder *order) {
-    bool is_working = true;
-    for (const SnnOp *op = order->ops.items; is_working && op < order->ops.items + order->ops.count; op++)
-        is_working = snn_is_communication(op->kind) ? snn_finish_launches(device) && order->communicate(order, *op)
-                                                    : launch_op(device, order->side, *op);
-    return is_working;
-}
-
-/* Rewiring moves the pools, whose addresses a replay holds, so it starts new patterns. */
-static uint64_t hash_ops(const SnnDevice *device, int side, SnnOps ops) {
-    uint64_t hash = snn_key(device->allocation_count, (uint64_t)side);
-    for (const SnnOp *op = ops.items; op < ops.items + ops.count; op++)
-        hash = snn_key(hash, (uint64_t)op->kind << 60 | (uint64_t)op->operand << 32 | op->first_offset << 16 |
-                                 op->end_offset);
-    return hash;
-}
-
-/* Preparing a replay pays only for a pattern that comes back. */
+/* What the host does between launches cannot be replayed. */
 bool snn_launch_chunk(SnnDevice *device, const SnnChunkOrder *order) {
-    SnnDeviceFacts *facts = snn_driver_facts(device);
-    SnnOps ops = order->ops;
-    for (size_t index = 0; index < ops.count; index++)
-        if (snn_is_communication(ops.items[index].kind))
-            return launch_with_ranks(device, order);
-    uint64_t pattern = hash_ops(device, order->side, ops);
-    for (uint32_t replay = 0; ops.count > 0 && replay < SNN_REPLAYS; replay++) {
-        if (facts->patterns[replay] == pattern) {
-            bool is_known = facts->is_replayed[replay];
-            facts->is_replayed[replay] = true;
-            return snn_driver_replay(device, replay, is_known, order->side, ops);
-        }
-    }
-    uint32_t replay = facts->pattern_count++ % SNN_REPLAYS;
-    facts->patterns[replay] = pattern;
-    facts->is_replayed[replay] = false;
-    return snn_launch_ops(device, order->side, ops);
+    for (size_t index = 0; index < order->ops.count; index++)
+        if (snn_is_communication(order->ops.items[index].kind))
+            return snn_launch_ops(device, order);
+    return order->ops.count == 0 || snn_driver_replay(device, order);
 }
+
+const SnnGpuSchedule snn_launched_schedule = {.prepare = prepare, .launch_steps = snn_launch_chunk};

@@ -322,10 +322,7 @@ bool snn_driver_launch(SnnDevice *device, uint32_t entry, const SnnLayout *layou
            CALL(clEnqueueNDRangeKernel, backend->queue, kernel, 1, NULL, &items, &block, 0, NULL, NULL);
 }
 
-bool snn_driver_replay(SnnDevice *device, uint32_t replay, bool is_known, int side, SnnOps ops) {
-    (void)replay, (void)is_known;
-    return snn_launch_ops(device, side, ops);
-}
+bool snn_driver_replay(SnnDevice *device, const SnnChunkOrder *order) { return snn_launch_ops(device, order); }
 
 bool snn_driver_mark(SnnDevice *device, int side) {
     SnnBackend *backend = device->backend;

@@ -22,7 +22,7 @@ static uint64_t count_runs(const SnnModelDescription *model) {
     return runs;
 }
 
-/* What a block has for its near ring and its draws. */
+/* The shared memory that a block has for its near ring and its draws. */
 static uint64_t spare_bytes(const SnnDevice *device) {
     return snn_driver_facts(device)->shared_bytes - sizeof(SnnTileMemory);
 }
@@ -52,7 +52,7 @@ static const char *obstacle(const SnnDevice *device) {
 }
 
 /* One block needs no spike exchange, which is worth more than sharing out the work. */
-bool snn_try_resident(SnnDevice *device, char *reason, size_t size) {
+static bool fits(SnnDevice *device, char *reason, size_t size) {
     if (obstacle(device)) {
         snprintf(reason, size, "%s", obstacle(device));
         return false;
@@ -82,7 +82,7 @@ static uint64_t slot_bytes(const SnnLayout *layout) {
 
 /* The near ring must hold an epoch. The slots beyond it are slower to reach, so draws may take only a quarter of the
  * room. */
-void snn_fit_resident(SnnDevice *device) {
+static void limit_epoch(SnnDevice *device) {
     const SnnLayout *layout = &device->layout;
     SnnLaunch *launch = &snn_driver_facts(device)->launch;
     launch->owners = (uint32_t)divide_up(count_runs(device->model), layout->tiles) * SNN_WARP;
@@ -112,19 +112,19 @@ static bool upload_items(SnnDevice *device) {
     return is_done;
 }
 
-/* There must be a thread to listen to each tile, and should be enough to deliver a busy epoch at once. */
+/* There must be a thread to receive from each tile, and should be enough to deliver a busy epoch at once. */
 static void choose_threads(SnnDevice *device) {
     SnnDeviceFacts *facts = snn_driver_facts(device);
     SnnLaunch *launch = &facts->launch;
-    uint32_t listeners = (uint32_t)divide_up(device->layout.tiles, SNN_WARP) * SNN_WARP;
-    uint32_t least = launch->owners > listeners ? launch->owners : listeners;
+    uint32_t receivers = (uint32_t)divide_up(device->layout.tiles, SNN_WARP) * SNN_WARP;
+    uint32_t least = launch->owners > receivers ? launch->owners : receivers;
     facts->block_size =
         snn_choose_knob(device, SNN_KNOB_BLOCK_SIZE, facts->resident_threads, least, facts->resident_threads);
     uint32_t lanes = snn_choose_knob(device, SNN_KNOB_LANES, snn_lanes_for_segments(device, 2), FEWEST_LANES, SNN_WARP);
     launch->lane_shift = (uint32_t)__builtin_ctz(lanes);
 }
 
-bool snn_prepare_resident(SnnDevice *device) {
+static bool prepare(SnnDevice *device) {
     uint32_t tiles = device->layout.tiles;
     SnnLaunch *launch = &snn_driver_facts(device)->launch;
     choose_threads(device);
@@ -137,7 +137,7 @@ bool snn_prepare_resident(SnnDevice *device) {
     return snn_allocate_pool(device, SNN_POOL_WORK, bytes) && upload_items(device);
 }
 
-bool snn_launch_resident(SnnDevice *device, const SnnChunkOrder *order) {
+static bool launch_steps(SnnDevice *device, const SnnChunkOrder *order) {
     const SnnDeviceFacts *facts = snn_driver_facts(device);
     const SnnLaunch *launch = &facts->launch;
     SnnLayout layout =
@@ -148,3 +148,5 @@ bool snn_launch_resident(SnnDevice *device, const SnnChunkOrder *order) {
                                                launch->epoch_steps * draw_bytes(launch->owners))};
     return snn_driver_launch(device, SNN_ENTRY_RESIDE, &layout, launch, grid);
 }
+
+const SnnGpuSchedule snn_resident_schedule = {fits, limit_epoch, prepare, launch_steps, .is_persistent = true};

@@ -24,16 +24,24 @@ const char *snn_entry_name(const SnnDevice *device, uint32_t entry) {
     return kernel->merged_count > 0 ? kernel->name : NULL;
 }
 
+static const SnnGpuSchedule *const schedules[SNN_SCHEDULE_TOTAL] = {
+    [SNN_SCHEDULE_RESIDENT] = &snn_resident_schedule,
+    [SNN_SCHEDULE_LAUNCHED] = &snn_launched_schedule,
+};
+
+/* Takes the one that was asked for, or else the first that fits. The last one always does. */
 static bool choose_schedule(SnnDevice *device) {
     char *reason = device->schedule_reason;
     size_t size = sizeof device->schedule_reason;
-    SnnSchedule wanted = device->wanted_schedule;
-    bool is_resident = wanted != SNN_SCHEDULE_LAUNCHED && snn_try_resident(device, reason, size);
-    if (wanted == SNN_SCHEDULE_RESIDENT && !is_resident)
-        return snn_fail(device, SNN_ERROR_USAGE, "the resident schedule cannot be used: %s", reason);
-    if (wanted != SNN_SCHEDULE_ANY)
+    SnnSchedule wanted = device->wanted_schedule, chosen = wanted == SNN_SCHEDULE_ANY ? wanted + 1 : wanted;
+    for (; schedules[chosen]->fits && !schedules[chosen]->fits(device, reason, size); chosen++)
+        if (chosen == wanted)
+            return snn_fail(device, SNN_ERROR_USAGE, "the %s schedule cannot be used: %s", snn_schedule_names[wanted],
+                            reason);
+    if (chosen == wanted)
         snprintf(reason, size, "it was asked for");
-    device->schedule = is_resident ? SNN_SCHEDULE_RESIDENT : SNN_SCHEDULE_LAUNCHED;
+    device->schedule = chosen;
+    device->is_persistent = schedules[chosen]->is_persistent;
     return true;
 }
 
@@ -87,11 +95,6 @@ bool snn_device_run(SnnDevice *device, SnnKernel kernel) {
            snn_finish_launches(device);
 }
 
-bool snn_device_pass_over_table(SnnDevice *device, SnnTablePass pass) {
-    return snn_launch_over_segments(device, pass == SNN_PASS_SURVEY ? SNN_ENTRY_SURVEY : SNN_ENTRY_QUANTISE) &&
-           snn_finish_launches(device);
-}
-
 uint32_t snn_lanes_for_segments(const SnnDevice *device, double factor) {
     double length = (double)device->entry_count / ((double)device->layout.sources * device->layout.tiles + 1);
     uint32_t lanes = 1;
@@ -101,17 +104,15 @@ uint32_t snn_lanes_for_segments(const SnnDevice *device, double factor) {
 }
 
 void snn_device_limit_epoch(SnnDevice *device) {
-    if (device->schedule == SNN_SCHEDULE_RESIDENT)
-        snn_fit_resident(device);
+    if (schedules[device->schedule]->limit_epoch)
+        schedules[device->schedule]->limit_epoch(device);
 }
 
-bool snn_device_prepare_steps(SnnDevice *device) {
-    return device->schedule == SNN_SCHEDULE_RESIDENT ? snn_prepare_resident(device) : snn_prepare_launched(device);
-}
+bool snn_device_prepare_steps(SnnDevice *device) { return schedules[device->schedule]->prepare(device); }
 
 static bool launch_chunk(SnnDevice *device, const SnnChunkOrder *order) {
-    bool is_resident = device->schedule == SNN_SCHEDULE_RESIDENT && order->kind == SNN_CHUNK_STEPS;
-    return is_resident ? snn_launch_resident(device, order) : snn_launch_chunk(device, order);
+    return (order->kind == SNN_CHUNK_STEPS ? schedules[device->schedule]->launch_steps : snn_launch_chunk)(device,
+                                                                                                           order);
 }
 
 /* The pool is made when it is first needed. No earlier chunk is under way when there is something to write. */

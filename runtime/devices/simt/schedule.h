@@ -1,23 +1,24 @@
-/* The host sides of the two SIMT schedules. */
+/* The host sides of the GPU schedules. docs/architecture.md lists what a new one needs. */
 #pragma once
 
 #include "runtime/devices/simt/driver.h"
 
+/* How a GPU takes steps. Updates, initial events and start-up kernels are launched alike under every schedule. */
+typedef struct {
+    /* Sets the number of tiles if the model fits the device. Either way it gives the reason. NULL if all do. */
+    bool (*fits)(SnnDevice *device, char *reason, size_t size);
+    void (*limit_epoch)(SnnDevice *device); /* may shorten it; or NULL */
+    bool (*prepare)(SnnDevice *device);     /* once the epoch is known */
+    bool (*launch_steps)(SnnDevice *device, const SnnChunkOrder *order);
+    bool is_persistent; /* see SnnDevice */
+} SnnGpuSchedule;
+
+extern const SnnGpuSchedule snn_launched_schedule, snn_resident_schedule;
+
 /* ---- launched.c ---- */
 
-bool snn_prepare_launched(SnnDevice *device);
 bool snn_launch_kernel(SnnDevice *device, SnnKernel kernel, SnnLayout layout);
-bool snn_launch_over_segments(SnnDevice *device, uint32_t entry);
 bool snn_launch_chunk(SnnDevice *device, const SnnChunkOrder *order);
-
-/* ---- resident.c ---- */
-
-/* Sets the number of tiles if the model fits the device. Otherwise it gives false, and the reason. */
-bool snn_try_resident(SnnDevice *device, char *reason, size_t size);
-/* Comes before the window is final, and may shorten it. */
-void snn_fit_resident(SnnDevice *device);
-bool snn_prepare_resident(SnnDevice *device);
-bool snn_launch_resident(SnnDevice *device, const SnnChunkOrder *order);
 
 /* ---- schedule.c ---- */
 

@@ -25,7 +25,7 @@
 #define SNN_CLONED
 #endif
 
-/* Goes before a loop in which no turn reads what another writes. Unlike `omp simd`, it keeps sums in registers. */
+/* Goes before a loop in which no iteration reads what another writes. Unlike `omp simd`, it keeps sums in registers. */
 #ifdef __clang__
 #pragma clang diagnostic ignored "-Wpass-failed"
 #define SNN_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")

@@ -16,9 +16,9 @@
 /* Turns `Lanes blocks[SNN_DRAW_VECTORS][4]` from counters into random words. */
 #define SNN_PHILOX_IN_LANES(Lanes, blocks, key)                                                                        \
     SNN_UNROLL                                                                                                         \
-    for (uint64_t epoch = 0; epoch < SNN_PHILOX_ROUNDS; epoch++) {                                                     \
-        Lanes none = {0}, key_low = none + (key) + epoch * SNN_PHILOX_KEY_STEP_LOW;                                    \
-        Lanes key_high = none + ((key) >> 32) + epoch * SNN_PHILOX_KEY_STEP_HIGH;                                      \
+    for (uint64_t round = 0; round < SNN_PHILOX_ROUNDS; round++) {                                                     \
+        Lanes none = {0}, key_low = none + (key) + round * SNN_PHILOX_KEY_STEP_LOW;                                    \
+        Lanes key_high = none + ((key) >> 32) + round * SNN_PHILOX_KEY_STEP_HIGH;                                      \
         SNN_UNROLL                                                                                                     \
         for (int v = 0; v < SNN_DRAW_VECTORS; v++) {                                                                   \
             Lanes from_a, from_c;                                                                                      \
