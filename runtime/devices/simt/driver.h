@@ -1,5 +1,5 @@
 /* What the SIMT schedule asks of CUDA or OpenCL. A driver also gives the memory functions and snn_device_close of
- * core/device.h. Launches run in order, and do not wait. */
+ * devices/device.h. Launches run in order, and do not wait. */
 #pragma once
 
 #include "runtime/abi/launch.h"
