@@ -70,6 +70,16 @@ static const struct {
      "population p: N[4] { k = 2 }\npopulation q: N[4] { k = 3 }\n",
      {"advance p\n  merged with q", "@v = add(@v, value"},
      "advance q"},
+    /* Static synapses leave the step one kernel, around which no tile waits for another. */
+    {"schedule",
+     LINKED("on pre { post.v += 1 }"),
+     {"step, fused over the epoch:\n    run advance\n", "end of epoch:", "| deliver\n", "resident: if"},
+     NULL},
+    {"schedule",
+     LINKED(TRACE),
+     {"step:\n    run advance |", "| run synapses", "exchanged:", "resident: no"},
+     "deliver"},
+    {"schedule", NORMALISED, {"update scale:", "| receive totals", "| send totals", "| broadcast"}, "exchange"},
 };
 
 START_TEST(a_pass_leaves_its_form) {
