@@ -74,7 +74,7 @@ static void list_population(Lowering *lowering, const Neuron *neuron) {
         save(&lister, SNN_SAVED_PAST, "past", neuron->histories.items[i]->name, neuron->histories.items[i]->ring);
     save(&lister, SNN_SAVED_COUNTDOWN, "held", NULL, neuron->step->countdown);
     save(&lister, SNN_SAVED_VALUES, "blocked", NULL, neuron->step->is_blocked);
-    save(&lister, SNN_SAVED_STEPS, "reset", NULL, neuron->origin);
+    save(&lister, SNN_SAVED_STEPS, "reset", NULL, neuron->last_reset);
 }
 
 static void list_projection(Lowering *lowering, const Synapses *synapses) {
@@ -89,7 +89,7 @@ static void list_projection(Lowering *lowering, const Synapses *synapses) {
         save_input_buffer(&lister, synapses->partial_sums.items[i]);
     save(&lister, SNN_SAVED_STEPS, is_packed(synapses) ? "solved" : "solved-grid", NULL, synapses->step->updated);
     save(&lister, SNN_SAVED_CREATIONS, "born", NULL, synapses->created);
-    save(&lister, SNN_SAVED_STEPS, "reset", NULL, synapses->origin);
+    save(&lister, SNN_SAVED_STEPS, "reset", NULL, synapses->last_reset);
 }
 
 static bool is_all_state_listed(const Lowering *lowering) {

@@ -16,7 +16,7 @@ typedef struct {
 typedef struct {
     uint32_t uses; /* SNN_EVENT_DELIVERED, SNN_EVENT_RECORDED */
     uint32_t first_source, counter;
-    Array *events, *event_rows; /* for synapses outside the static table; runtime/kernel/stages.h has the layout */
+    Array *events; /* for synapses outside the static table; runtime/kernel/stages.h has the layout */
 } EventPort;
 
 typedef LIST(const Recording *) RecordingList;

@@ -61,8 +61,9 @@ static Expression *resolve_variable(Resolver *resolver, Expression *variable) {
         const Synapses *synapses = synapses_of(lowering, owner.projection);
         Expression *step =
             synapses->created ? resolve_cell(resolver, synapses->created) : build_int(lowering->builder, 0);
-        return synapses->origin ? build_max(lowering->builder, step, load_cell(lowering, owner, synapses->origin, NULL))
-                                : step;
+        return synapses->last_reset
+                   ? build_max(lowering->builder, step, load_cell(lowering, owner, synapses->last_reset, NULL))
+                   : step;
     }
     if (owner.population && variable->binding == BINDING_STEP)
         return resolve_step_variable(resolver, variable);
@@ -78,11 +79,11 @@ static Expression *resolve_variable(Resolver *resolver, Expression *variable) {
 static Expression *not_before_reset(const Resolver *resolver, Expression *stamp) {
     Lowering *lowering = resolver->lowering;
     const Projection *projection = resolver->view.owner.projection;
-    Array *origins[] = {synapses_of(lowering, projection)->origin,
-                        neuron_of(lowering, projection->post.population)->origin};
-    for (size_t i = 0; i < COUNT_OF(origins); i++)
-        if (origins[i])
-            stamp = build_max(lowering->builder, stamp, load_cell(lowering, resolver->view.owner, origins[i], NULL));
+    Array *resets[] = {synapses_of(lowering, projection)->last_reset,
+                       neuron_of(lowering, projection->post.population)->last_reset};
+    for (size_t i = 0; i < COUNT_OF(resets); i++)
+        if (resets[i])
+            stamp = build_max(lowering->builder, stamp, load_cell(lowering, resolver->view.owner, resets[i], NULL));
     return stamp;
 }
 

@@ -43,7 +43,7 @@ Generator generate_in_chunks(Lowering *lowering, Expression *count, Variable *in
 }
 
 Array *add_generator(Hoister *hoister, SnnKernel kernel, Generator generator) {
-    Array *items = derive_scalar(hoister, "pieces", TYPE_INT, generator.item_count);
+    Array *items = derive_scalar(hoister, "work_items", TYPE_INT, generator.item_count);
     add_setup_task(hoister, kernel, build_scalar(hoister->lowering->builder, items), generator.code);
     return items;
 }

@@ -97,7 +97,7 @@ static void add_in_fixed_point(Delivery *delivery, Block *block, const Statement
     Builder *builder = delivery->lowering->builder;
     Route route = find_route(delivery, accumulator->buffer, total_delay(delivery->synapses, accumulate));
     Expression *element = destination_element(delivery->synapses, accumulate->destination);
-    Expression *amount = append_temporary(builder, block, "term", accumulate->operands[0]);
+    Expression *amount = append_temporary(builder, block, "contribution", accumulate->operands[0]);
     switch (delivery->strategy == STRATEGY_PUSH ? STRATEGY_PUSH : accumulator->strategy) {
     case STRATEGY_PULL: pull_units(delivery, block, route, element, amount); break;
     case STRATEGY_COUNT: count_in_window(delivery, block, route, accumulate->operands[0]); break;
@@ -117,7 +117,7 @@ static void add_wide(const Delivery *delivery, Block *block, const Statement *ac
         builder, build_add(builder, read_builtin(lowering, lowering->model->builtins.running_step), lead), after);
     Expression *position = buffer_position(receiver_of(delivery, buffer), buffer, due,
                                            destination_element(delivery->synapses, accumulate->destination));
-    Expression *amount = append_temporary(builder, block, "term", accumulate->operands[0]);
+    Expression *amount = append_temporary(builder, block, "contribution", accumulate->operands[0]);
     amount = check_amount(lowering, accumulate->destination, amount, OPERATION_LESS, AMOUNT_LIMIT);
     append_call(builder, block, "snn_deliver_exactly", true,
                 OPERANDS(build_address(builder, buffer->cells), position, amount));

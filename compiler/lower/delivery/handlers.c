@@ -24,16 +24,19 @@ static Expression *first_event(const Delivery *delivery, Array *events, Expressi
     Expression *first = delivery->is_initial ? mark : build_int(builder, 0), *all = build_int(builder, UINT32_MAX);
     bool is_restarted = is_scheduled_event(slice_at(synapses->projection, delivery->code->handler->side)->population,
                                            delivery->code->handler->event);
-    Array *origins[] = {synapses->origin, delivery->code->handler->side == SIDE_PRE
-                                              ? neuron_of(lowering, synapses->projection->post.population)->origin
-                                              : NULL};
-    for (size_t i = 0; !delivery->is_initial && !delivery->code->is_static && i < COUNT_OF(origins); i++) {
-        if (!origins[i])
+    Array *resets[] = {synapses->last_reset,
+                       delivery->code->handler->side == SIDE_PRE
+                           ? neuron_of(lowering, synapses->projection->post.population)->last_reset
+                           : NULL};
+    for (size_t i = 0; !delivery->is_initial && !delivery->code->is_static && i < COUNT_OF(resets); i++) {
+        if (!resets[i])
             continue;
-        Expression *origin = load_cell(lowering, synapses->hoister.owner, origins[i], NULL);
-        Expression *dropped = build_select(builder, build_less(builder, stamp, origin), all, is_restarted ? mark : all);
-        first = build_max(builder, first,
-                          build_select(builder, build_at_most(builder, stamp, origin), dropped, build_int(builder, 0)));
+        Expression *last_reset = load_cell(lowering, synapses->hoister.owner, resets[i], NULL);
+        Expression *dropped =
+            build_select(builder, build_less(builder, stamp, last_reset), all, is_restarted ? mark : all);
+        first =
+            build_max(builder, first,
+                      build_select(builder, build_at_most(builder, stamp, last_reset), dropped, build_int(builder, 0)));
     }
     return first;
 }

@@ -40,7 +40,8 @@ static void add_to_total(Builder *builder, Block *block, Expression *total, Expr
 
 static void add_to_range(RangeAnalysis *analysis, Block *block, uint32_t channel, Expression *amount) {
     Builder *builder = analysis->synapses->builder;
-    DeliverySite site = {channel, new_total(builder, "magnitude", TYPE_DOUBLE), new_total(builder, "terms", TYPE_INT)};
+    DeliverySite site = {channel, new_total(builder, "magnitude", TYPE_DOUBLE),
+                         new_total(builder, "contributions", TYPE_INT)};
     add_to_total(builder, block, site.magnitude, build_unary(builder, OPERATION_ABS, amount));
     add_to_total(builder, block, site.count, build_int(builder, 1));
     LIST_PUSH(builder->arena, &analysis->sites, site);

@@ -7,7 +7,7 @@
 typedef struct {
     const char *name;
     Expression *value;
-    Array *ring, *rows;
+    Array *ring; /* its count is the number of rows */
 } History;
 
 typedef LIST(Block) BlockList;
@@ -19,7 +19,7 @@ typedef struct Neuron {
     int64_t element_count;
     Hoister hoister;
     Array *first_run;
-    Array *origin;     /* global: the step of its last reset, or NULL if it has none */
+    Array *last_reset; /* global: the step of its last reset, or NULL if it has none */
     Array *injections; /* see runtime/kernel/embedding.h; NULL if it cannot spike */
     Block lookups;     /* of its spike schedules */
     LIST(History *) histories;

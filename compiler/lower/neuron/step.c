@@ -4,7 +4,7 @@
 Expression *steps_since_reset(const Neuron *neuron) {
     Builder *builder = neuron->lowering->builder;
     Expression *step = read_builtin(neuron->lowering, neuron->lowering->model->builtins.step);
-    return neuron->origin ? build_subtract(builder, step, build_own(builder, neuron->origin)) : step;
+    return neuron->last_reset ? build_subtract(builder, step, build_own(builder, neuron->last_reset)) : step;
 }
 
 void open_step(const Neuron *neuron, Block *block, Expression *step) {

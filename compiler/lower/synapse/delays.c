@@ -118,12 +118,12 @@ Expression *count_delays(const Synapses *synapses, Side side) {
 typedef struct {
     Rewriter rewriter;
     bool reads_data, draws;
-} Origin;
+} Sources;
 
-static Expression *find_origin(Rewriter *rewriter, Expression *code) {
-    Origin *origin = (Origin *)rewriter;
-    origin->reads_data |= code->kind == EXPRESSION_LOAD && code->array->kind == ARRAY_DATA && is_real(code->type);
-    origin->draws |= code->kind == EXPRESSION_DRAW;
+static Expression *find_sources(Rewriter *rewriter, Expression *code) {
+    Sources *sources = (Sources *)rewriter;
+    sources->reads_data |= code->kind == EXPRESSION_LOAD && code->array->kind == ARRAY_DATA && is_real(code->type);
+    sources->draws |= code->kind == EXPRESSION_DRAW;
     return rewrite_operands(rewriter, code);
 }
 
@@ -136,9 +136,9 @@ static Expression *add_if_distorted(const Synapses *synapses, Expression *count,
         !is_fixed_at(steps, BINDING_ELEMENT) || varies_by_instance(synapses->lowering->model, steps))
         return count;
     Expression *time = rounding->operands[0];
-    Origin origin = {.rewriter = new_rewriter(builder, find_origin)};
-    rewrite(&origin.rewriter, time);
-    if (!origin.reads_data || origin.draws)
+    Sources sources = {.rewriter = new_rewriter(builder, find_sources)};
+    rewrite(&sources.rewriter, time);
+    if (!sources.reads_data || sources.draws)
         return count;
     Expression *rounded = build_multiply(builder, build_convert(builder, TYPE_DOUBLE, steps), rounding->operands[1]);
     Expression *change = build_unary(builder, OPERATION_ABS, build_subtract(builder, rounded, time));

@@ -14,10 +14,10 @@ History *history_of(Neuron *neuron, const Foreign *foreign) {
     history = ARENA_NEW(lowering->builder->arena, History);
     map_put_pointer(&neuron->histories_by_value, key, history);
     const char *name = value->kind == EXPRESSION_OWN ? value->array->name : foreign->name;
-    *history = (History){.name = name, .value = value, .rows = new_scalar(lowering, "past_rows", TYPE_INT)};
-    history->ring = new_sized(lowering, arena_format(lowering->builder->arena, "past_%s", name),
-                              stored_type(lowering->model, value), build_scalar(lowering->builder, history->rows),
-                              neuron->element_count);
+    *history = (History){.name = name, .value = value};
+    history->ring = new_sized(
+        lowering, arena_format(lowering->builder->arena, "past_%s", name), stored_type(lowering->model, value),
+        build_scalar(lowering->builder, new_scalar(lowering, "past_rows", TYPE_INT)), neuron->element_count);
     history->ring->sharing = (SnnSharing){SNN_BY_RANGE_OF_ROWS, .width = 1};
     declare_state(lowering, history->ring, neuron->population->name,
                   arena_format(lowering->builder->arena, "history %zu", neuron->histories.count));
@@ -28,7 +28,7 @@ History *history_of(Neuron *neuron, const Foreign *foreign) {
 /* After a reset, a spike schedule may add its first events to the list of a step that had its last. */
 static int64_t pitch_of(const Neuron *neuron) {
     return SNN_LIST_NEURONS +
-           neuron->population->size * (neuron->origin && neuron->population->spike_schedules.count > 0 ? 2 : 1);
+           neuron->population->size * (neuron->last_reset && neuron->population->spike_schedules.count > 0 ? 2 : 1);
 }
 
 /* Each row has room for a header, though only the first has one. */
@@ -36,9 +36,8 @@ EventPort *request_event_lists(Neuron *neuron, const Event *event) {
     Lowering *lowering = neuron->lowering;
     EventPort *port = port_of(lowering, event);
     if (!port->events) {
-        port->event_rows = new_scalar(lowering, "event_rows", TYPE_INT);
         port->events = new_sized(lowering, arena_format(lowering->builder->arena, "%s_events", event->name), TYPE_WORD,
-                                 build_scalar(lowering->builder, port->event_rows),
+                                 build_scalar(lowering->builder, new_scalar(lowering, "event_rows", TYPE_INT)),
                                  SNN_EVENTS_HEADER + lowering->model->batch * pitch_of(neuron));
         port->events->sharing = (SnnSharing){SNN_BY_EVENT_LIST, .width = (uint32_t)neuron->population->size};
     }
@@ -52,7 +51,8 @@ Expression *index_in_ring(const Neuron *neuron, Array *rows, Expression *step, E
 }
 
 Expression *history_cell(const Neuron *neuron, const History *history, Expression *stamp, Expression *element) {
-    return build_load(neuron->lowering->builder, history->ring, index_in_ring(neuron, history->rows, stamp, element));
+    return build_load(neuron->lowering->builder, history->ring,
+                      index_in_ring(neuron, history->ring->count, stamp, element));
 }
 
 static void write_history(const Neuron *neuron, const History *history, Block *block, Expression *stamp) {
@@ -84,7 +84,7 @@ static const Projection *find_restarter(const Lowering *lowering, const History 
     ArrayList cells = uses_of_expression(lowering->builder->arena, history->value).cells;
     for (size_t i = 0; i < cells.count; i++) {
         const Member *member = map_get_pointer(&lowering->members, cells.items[i]);
-        if (member && member->trace_block && synapses_of(lowering, member->trace_block->projection)->origin)
+        if (member && member->trace_block && synapses_of(lowering, member->trace_block->projection)->last_reset)
             return member->trace_block->projection;
     }
     return NULL;
@@ -101,7 +101,8 @@ static void fill_histories(Neuron *neuron) {
         const History *history = neuron->histories.items[i];
         Variable *row = new_counter(builder, "row");
         append_assign(
-            builder, append_for(builder, &block, row, build_int(builder, 0), build_scalar(builder, history->rows)),
+            builder,
+            append_for(builder, &block, row, build_int(builder, 0), build_scalar(builder, history->ring->count)),
             history_cell(neuron, history, build_variable(builder, row), element_number(lowering)), history->value);
     }
     add_neuron_task(neuron, SNN_KERNEL_POPULATE, hoist_neuron_code(neuron, CODE_STEP, block));
@@ -109,7 +110,7 @@ static void fill_histories(Neuron *neuron) {
 
 static void write_header(Neuron *neuron, const EventPort *port) {
     Builder *builder = neuron->lowering->builder;
-    Expression *header[] = {[SNN_EVENTS_ROWS] = build_scalar(builder, port->event_rows),
+    Expression *header[] = {[SNN_EVENTS_ROWS] = build_scalar(builder, port->events->count),
                             [SNN_EVENTS_SIZE] = build_int(builder, neuron->population->size),
                             [SNN_EVENTS_BATCH] = build_int(builder, neuron->lowering->model->batch),
                             [SNN_EVENTS_PITCH] = build_int(builder, pitch_of(neuron))};
@@ -154,7 +155,7 @@ static void empty_and_mark_lists(Neuron *neuron, const Event *event, const Event
 void lower_histories(Neuron *neuron) {
     if (neuron->histories.count > 0)
         fill_histories(neuron);
-    if (neuron->histories.count > 0 && neuron->origin)
+    if (neuron->histories.count > 0 && neuron->last_reset)
         prepare_restart(neuron, neuron->population, neuron->histories.items, neuron->histories.count);
     for (size_t i = 0; i < neuron->histories.count; i++) {
         const Projection *restarter = find_restarter(neuron->lowering, neuron->histories.items[i]);

@@ -3,12 +3,12 @@
 #include "compiler/lower/cells.h"
 
 static void note_reset(Lowering *lowering, Owner owner) {
-    Array **origin = owner.projection ? &synapses_of(lowering, owner.projection)->origin
-                                      : &neuron_of(lowering, owner.population)->origin;
-    if (*origin)
+    Array **last_reset = owner.projection ? &synapses_of(lowering, owner.projection)->last_reset
+                                          : &neuron_of(lowering, owner.population)->last_reset;
+    if (*last_reset)
         return;
-    *origin = new_cells(lowering, owner, "origin", TYPE_INT, SCOPE_GLOBAL);
-    declare_state(lowering, *origin, group_name(lowering->model, group_number(lowering, owner)), "last reset");
+    *last_reset = new_cells(lowering, owner, "last_reset", TYPE_INT, SCOPE_GLOBAL);
+    declare_state(lowering, *last_reset, group_name(lowering->model, group_number(lowering, owner)), "last reset");
 }
 
 static void note_updates(Lowering *lowering) {

@@ -41,9 +41,9 @@ typedef struct Synapses {
         Array *mask, *identities, *indexes; /* each only where the slot does not tell */
     } grid;
     DelayRange delay_ranges[2];
-    Array *origin;  /* global: the step of its last reset, or NULL if it has none */
-    Array *created; /* the step at which each synapse was made, if it is rewired and `pause` needs that */
-    Block size;     /* computes the scalars that depend on the synapses */
+    Array *last_reset; /* global: the step of its last reset, or NULL if it has none */
+    Array *created;    /* the step at which each synapse was made, if it is rewired and `pause` needs that */
+    Block size;        /* computes the scalars that depend on the synapses */
     LIST(struct Rewiring *) rewirings; /* of the updates that rewire it */
     LIST(InputBuffer *) partial_sums;  /* that its `on step` pulls */
 } Synapses;

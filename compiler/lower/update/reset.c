@@ -148,9 +148,9 @@ void lower_resets(Lowering *lowering, const Update *update) {
             continue;
         } else {
             (reset.owner.population ? reset_population : reset_projection)(&resetter, reset.owner);
-            Array *origin = reset.owner.population ? neuron_of(lowering, reset.owner.population)->origin
-                                                   : synapses_of(lowering, reset.owner.projection)->origin;
-            append_assign(builder, &global.cells, build_own(builder, origin), end_stamp(lowering));
+            Array *last_reset = reset.owner.population ? neuron_of(lowering, reset.owner.population)->last_reset
+                                                       : synapses_of(lowering, reset.owner.projection)->last_reset;
+            append_assign(builder, &global.cells, build_own(builder, last_reset), end_stamp(lowering));
         }
         add_clearing(lowering, kernel, &global, SCOPE_GLOBAL);
     }
