@@ -2,8 +2,6 @@
  * assigned in an order that gives each tile groups of adjacent runs. */
 #include "runtime/build/network.h"
 
-#include <stdlib.h>
-
 static SnnLocalRange local_range_of(const SnnDevice *device, const SnnPopulationDescription *population) {
     SnnRange own = snn_local_range(device, population->size);
     return (SnnLocalRange){(uint32_t)own.first, (uint32_t)(own.end - own.first)};
@@ -50,18 +48,16 @@ static bool write_runs(SnnNetwork *network, uint64_t run_count, const uint32_t *
     SnnDevice *device = network->device;
     _Static_assert(sizeof(SnnBufferAddress) == sizeof(SnnLocalRange), "their tables have one size");
     const SnnModelDescription *model = network->model;
-    SnnLocalRange *locals = snn_allocate(device, run_count, sizeof *locals);
+    SNN_AUTO_FREE SnnLocalRange *locals = snn_allocate(device, run_count, sizeof *locals);
     for (size_t index = 0; locals && index < model->population_count; index++)
         locals[*snn_scalar(device, model->populations[index].first_run)] =
             local_range_of(device, &model->populations[index]);
     uint64_t bytes = run_count * sizeof *locals, order_bytes = run_count * sizeof *order;
     device->layout.local_ranges = bytes;
-    bool is_done = locals && snn_allocate_pool(device, SNN_POOL_RUNS, 2 * bytes + order_bytes) &&
-                   snn_device_write(device, SNN_POOL_RUNS, 0, network->run_addresses, bytes) &&
-                   snn_device_write(device, SNN_POOL_RUNS, bytes, locals, bytes) &&
-                   snn_device_write(device, SNN_POOL_RUNS, 2 * bytes, order, order_bytes);
-    free(locals);
-    return is_done;
+    return locals && snn_allocate_pool(device, SNN_POOL_RUNS, 2 * bytes + order_bytes) &&
+           snn_device_write(device, SNN_POOL_RUNS, 0, network->run_addresses, bytes) &&
+           snn_device_write(device, SNN_POOL_RUNS, bytes, locals, bytes) &&
+           snn_device_write(device, SNN_POOL_RUNS, 2 * bytes, order, order_bytes);
 }
 
 static bool set_width(SnnDevice *device, uint64_t width, uint64_t run_count) {
@@ -79,14 +75,10 @@ bool snn_assign_runs(SnnNetwork *network) {
     for (size_t index = 0; index < model->population_count; index++)
         run_count += runs_of(device, &model->populations[index]);
     network->run_addresses = snn_allocate(device, run_count, sizeof(SnnBufferAddress));
-    uint32_t *order = snn_allocate(device, run_count, sizeof *order);
-    uint64_t *widths = snn_allocate(device, device->layout.tiles, sizeof *widths);
-    bool is_done = network->run_addresses && order && widths &&
-                   set_width(device, assign(network, widths, order), run_count) &&
-                   write_runs(network, run_count, order);
-    free(widths);
-    free(order);
-    return is_done;
+    SNN_AUTO_FREE uint32_t *order = snn_allocate(device, run_count, sizeof *order);
+    SNN_AUTO_FREE uint64_t *widths = snn_allocate(device, device->layout.tiles, sizeof *widths);
+    return network->run_addresses && order && widths && set_width(device, assign(network, widths, order), run_count) &&
+           write_runs(network, run_count, order);
 }
 
 void snn_visit_strips(const SnnNetwork *network, void (*visit)(void *state, SnnStrip strip), void *state) {

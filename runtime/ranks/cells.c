@@ -138,7 +138,12 @@ bool snn_find_own_cells(SnnRanks *ranks, SnnArrayId array, SnnBuffer *runs) {
     return add_rows(device, runs, 0, 1, 0, all);
 }
 
-/* ---- Pieces ---- */
+/* ---- Whole arrays, from pieces that each rank sends ---- */
+
+/* The messages of all ranks, one after another. */
+static SnnMessage all_messages(const SnnRanks *ranks) {
+    return (SnnMessage){snn_message_from(ranks, 0).at, snn_message_from(ranks, ranks->world.count - 1).end};
+}
 
 typedef struct {
     uint64_t offset, size;
@@ -150,23 +155,19 @@ static bool add_piece(SnnRanks *ranks, uint64_t offset, const void *bytes, uint6
 }
 
 static void place_pieces(const SnnRanks *ranks, void *whole) {
-    for (uint32_t rank = 0; rank < ranks->world.count; rank++) {
-        for (SnnMessage message = snn_message_from(ranks, rank); message.at < message.end;) {
-            const Piece *piece = snn_read_message(&message, sizeof *piece);
-            memcpy((char *)whole + piece->offset, snn_read_message(&message, piece->size), piece->size);
-        }
+    for (SnnMessage all = all_messages(ranks); all.at < all.end;) {
+        const Piece *piece = snn_read_message(&all, sizeof *piece);
+        memcpy((char *)whole + piece->offset, snn_read_message(&all, piece->size), piece->size);
     }
 }
 
 static bool add_own_pieces(SnnRanks *ranks, SnnArrayId array) {
     uint64_t bytes = snn_form(ranks->model, array)->cell_bytes;
-    SnnBuffer runs = {0};
-    char *cells = snn_download(ranks->device, array);
+    SNN_AUTO_BUFFER SnnBuffer runs = {0};
+    SNN_AUTO_FREE char *cells = snn_download(ranks->device, array);
     bool is_working = cells && snn_find_own_cells(ranks, array, &runs);
     for (const SnnOwnRun *run = (SnnOwnRun *)runs.bytes; is_working && run != end_of(&runs); run++)
         is_working = add_piece(ranks, run->in_whole * bytes, cells + run->in_own * bytes, run->count * bytes);
-    snn_buffer_free(&runs);
-    free(cells);
     return is_working;
 }
 
@@ -187,10 +188,8 @@ void *snn_download_whole(SnnRanks *ranks, SnnArrayId array) {
 }
 
 bool snn_fetch_array(SnnRanks *ranks, SnnArrayId array) {
-    void *whole = assemble(ranks, array, false);
-    bool is_done = whole && snn_upload(ranks->device, array, whole);
-    free(whole);
-    return is_done;
+    SNN_AUTO_FREE void *whole = assemble(ranks, array, false);
+    return whole && snn_upload(ranks->device, array, whole);
 }
 
 /* Sums of other ranks must stay zero here. */
@@ -201,15 +200,12 @@ bool snn_upload_own(SnnRanks *ranks, SnnArrayId array, const void *whole) {
         (!partition_runs_of(ranks, array) && description->sharing.remote_access != SNN_ADDED_TO))
         return snn_upload(device, array, whole);
     uint64_t bytes = description->cell_bytes;
-    SnnBuffer runs = {0};
-    char *cells = snn_allocate(device, device->arrays[array].length, bytes);
+    SNN_AUTO_BUFFER SnnBuffer runs = {0};
+    SNN_AUTO_FREE char *cells = snn_allocate(device, device->arrays[array].length, bytes);
     bool is_found = cells && snn_find_own_cells(ranks, array, &runs);
     for (const SnnOwnRun *run = (SnnOwnRun *)runs.bytes; is_found && run != end_of(&runs); run++)
         memcpy(cells + run->in_own * bytes, (const char *)whole + run->in_whole * bytes, run->count * bytes);
-    bool is_done = is_found && snn_upload(device, array, cells);
-    snn_buffer_free(&runs);
-    free(cells);
-    return is_done;
+    return is_found && snn_upload(device, array, cells);
 }
 
 /* ---- Exact sums ---- */
@@ -228,15 +224,13 @@ static bool is_own_sum(SnnRange own, uint64_t neurons, uint64_t index) {
 }
 
 static void add_remote_sums(const SnnRanks *ranks, Sum *sums, SnnRange own, uint64_t neurons) {
-    for (uint32_t rank = 0; rank < ranks->world.count; rank++) {
-        for (SnnMessage message = snn_message_from(ranks, rank); message.at < message.end;) {
-            const RemoteSum *remote = snn_read_message(&message, sizeof *remote);
-            if (!is_own_sum(own, neurons, remote->index))
-                continue;
-            Sum *sum = &sums[remote->index];
-            sum->low += remote->amount.low;
-            sum->high += remote->amount.high + (sum->low < remote->amount.low);
-        }
+    for (SnnMessage all = all_messages(ranks); all.at < all.end;) {
+        const RemoteSum *remote = snn_read_message(&all, sizeof *remote);
+        if (!is_own_sum(own, neurons, remote->index))
+            continue;
+        Sum *sum = &sums[remote->index];
+        sum->low += remote->amount.low;
+        sum->high += remote->amount.high + (sum->low < remote->amount.low);
     }
 }
 
@@ -244,7 +238,7 @@ bool snn_pass_sums(SnnRanks *ranks, SnnArrayId array) {
     SnnDevice *device = ranks->device;
     uint64_t neurons = snn_form(ranks->model, array)->length / 2;
     SnnRange own = snn_local_range(device, neurons);
-    Sum *sums = snn_download(device, array);
+    SNN_AUTO_FREE Sum *sums = snn_download(device, array);
     bool is_working = sums != NULL;
     for (uint64_t index = 0; is_working && index < device->arrays[array].length / 2; index++) {
         if ((sums[index].low | sums[index].high) == 0 || is_own_sum(own, neurons, index))
@@ -255,7 +249,5 @@ bool snn_pass_sums(SnnRanks *ranks, SnnArrayId array) {
     is_working = is_working && snn_allgather(ranks);
     if (is_working)
         add_remote_sums(ranks, sums, own, neurons);
-    is_working = is_working && snn_upload(device, array, sums);
-    free(sums);
-    return is_working;
+    return is_working && snn_upload(device, array, sums);
 }

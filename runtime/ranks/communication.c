@@ -1,8 +1,6 @@
 /* Runs the communication ops of the schedule. */
 #include "runtime/ranks/ranks.h"
 
-#include <stdlib.h>
-
 /* ---- Ordered reductions: each rank continues the totals of the one before, which keeps the order of the terms ---- */
 
 static uint64_t total_bytes(const SnnDevice *device, SnnKernel kernel) {
@@ -13,7 +11,7 @@ static uint64_t total_bytes(const SnnDevice *device, SnnKernel kernel) {
 static bool receive_totals(SnnRanks *ranks, SnnKernel kernel) {
     SnnDevice *device = ranks->device;
     uint64_t size = total_bytes(device, kernel);
-    void *totals = snn_allocate(device, size, 1);
+    SNN_AUTO_FREE void *totals = snn_allocate(device, size, 1);
     bool is_working = totals && snn_allgather(ranks), follow = true;
     ranks->owes_totals = is_working && ranks->world.rank + 1 < ranks->world.count;
     if (is_working && !snn_is_root(device)) {
@@ -22,19 +20,17 @@ static bool receive_totals(SnnRanks *ranks, SnnKernel kernel) {
         is_working =
             follow ? size == 0 || snn_device_write(device, SNN_POOL_REMOTE, 0, totals, size) : snn_allgather(ranks);
     }
-    free(totals);
     return is_working;
 }
 
 static bool send_totals(SnnRanks *ranks, SnnKernel kernel) {
     uint64_t size = total_bytes(ranks->device, kernel);
-    void *totals = snn_allocate(ranks->device, size, 1);
+    SNN_AUTO_FREE void *totals = snn_allocate(ranks->device, size, 1);
     bool is_read = totals && (size == 0 || snn_device_read(ranks->device, SNN_POOL_REMOTE, 0, totals, size));
     if (is_read) {
         snn_announce_totals(ranks, true);
         snn_send_bytes(ranks->world.rank + 1, totals, size);
     }
-    free(totals);
     return is_read;
 }
 

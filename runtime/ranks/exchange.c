@@ -3,7 +3,6 @@
 #include "runtime/kernel/stages.h"
 #include "runtime/ranks/ranks.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 bool snn_prepare_exchanges(SnnRanks *ranks) {
@@ -147,11 +146,9 @@ bool snn_exchange(SnnRanks *ranks, const SnnChunkOrder *order, SnnOp op) {
     if ((has_static_table && !add_events(ranks, order)) || !visit_rings(ranks, order, op, NULL) ||
         !snn_allgather(ranks))
         return false;
-    SnnMessage *messages = snn_allocate(ranks->device, ranks->world.count, sizeof *messages);
+    SNN_AUTO_FREE SnnMessage *messages = snn_allocate(ranks->device, ranks->world.count, sizeof *messages);
     for (uint32_t rank = 0; messages && rank < ranks->world.count; rank++)
         messages[rank] = snn_message_from(ranks, rank);
-    bool is_done = messages && (!has_static_table || take_events(ranks, messages, op.epoch)) &&
-                   visit_rings(ranks, order, op, messages);
-    free(messages);
-    return is_done;
+    return messages && (!has_static_table || take_events(ranks, messages, op.epoch)) &&
+           visit_rings(ranks, order, op, messages);
 }

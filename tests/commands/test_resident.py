@@ -37,18 +37,19 @@ def emulated_card(folder: Path, monkeypatch: pytest.MonkeyPatch) -> None:
 
 
 @pytest.mark.parametrize(
-    "tiles, param",
+    "tiles, params",
     [
-        pytest.param(2, "shortest=0ms", id="epochs of one step"),
-        pytest.param(3, "longest=9ms", id="delays beyond shared memory"),
-        pytest.param(4, "outlier=1e12", id="wide cells"),
-        pytest.param(2, "period=1", id="overflowing messages and logs"),
+        pytest.param(2, ["shortest=0ms"], id="epochs of one step"),
+        pytest.param(3, ["longest=9ms"], id="delays beyond shared memory"),
+        pytest.param(4, ["outlier=1e12", "longest=9ms"], id="wide cells"),
+        pytest.param(2, ["period=1"], id="overflowing messages and logs"),
     ],
 )
-def test_same_bits_as_cpu(folder: Path, tiles: int, param: str) -> None:
-    resident = simulate(folder / "sim-cuda", "--schedule", "resident", "--knob", f"tiles={tiles}", "--set", param)
+def test_same_bits_as_cpu(folder: Path, tiles: int, params: list[str]) -> None:
+    settings = [word for param in params for word in ("--set", param)]
+    resident = simulate(folder / "sim-cuda", "--schedule", "resident", "--knob", f"tiles={tiles}", *settings)
     assert resident.info["knobs"]["tiles"] == tiles
-    assert resident.bits() == simulate(build(HERE / "resident.snn"), "--set", param, folder=Path("cpu")).bits()
+    assert resident.bits() == simulate(build(HERE / "resident.snn"), *settings, folder=Path("cpu")).bits()
 
 
 def test_fault_stops_all_tiles(folder: Path) -> None:

@@ -118,11 +118,10 @@ static bool check_abilities(SnnDevice *device) {
 
 static bool learn_facts(SnnDevice *device) {
     SnnBackend *backend = device->backend;
-    char *name = query_text(device, CL_DEVICE_NAME);
+    SNN_AUTO_FREE char *name = query_text(device, CL_DEVICE_NAME);
     if (!name)
         return false;
     snprintf(device->device_name, sizeof device->device_name, "%s", name);
-    free(name);
     cl_ulong capacity = 0;
     bool is_known = QUERY(CL_DEVICE_MAX_COMPUTE_UNITS, backend->facts.multiprocessors) &&
                     QUERY(CL_DEVICE_MAX_WORK_ITEM_SIZES, backend->widths) &&
@@ -179,12 +178,11 @@ static bool fail_to_build(SnnDevice *device) {
     SnnBackend *backend = device->backend;
     size_t size = 0;
     clGetProgramBuildInfo(backend->program, backend->card, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
-    char *log = snn_allocate(device, size + 1, 1);
+    SNN_AUTO_FREE char *log = snn_allocate(device, size + 1, 1);
     if (log) {
         clGetProgramBuildInfo(backend->program, backend->card, CL_PROGRAM_BUILD_LOG, size, log, NULL);
         snn_fail(device, SNN_ERROR_SYSTEM, "OpenCL could not build the kernels: %s", log);
     }
-    free(log);
     return false;
 }
 

@@ -3,7 +3,6 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -97,7 +96,7 @@ static void limit_epoch(SnnDevice *device) {
 /* Tells each run where its neurons stand among the items of the advance kernel. */
 static bool upload_items(SnnDevice *device) {
     size_t bytes = sizeof(uint64_t) * device->layout.tiles * MOST_RUNS;
-    uint64_t *items = snn_allocate(device, bytes, 1);
+    SNN_AUTO_FREE uint64_t *items = snn_allocate(device, bytes, 1);
     if (!items)
         return false;
     memset(items, 0xff, bytes);
@@ -107,9 +106,7 @@ static bool upload_items(SnnDevice *device) {
         if (neuron.element < population->size)
             items[*snn_scalar(device, population->first_run) + neuron.element / SNN_WARP] = item;
     }
-    bool is_done = snn_device_write(device, SNN_POOL_WORK, SNN_ITEMS_OFFSET(device->layout.tiles), items, bytes);
-    free(items);
-    return is_done;
+    return snn_device_write(device, SNN_POOL_WORK, SNN_ITEMS_OFFSET(device->layout.tiles), items, bytes);
 }
 
 /* There must be a thread to receive from each tile, and should be enough to deliver a busy epoch at once. */
