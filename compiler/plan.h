@@ -41,7 +41,7 @@ typedef struct Plan {
 } Plan;
 
 Plan *new_plan(Builder *builder, const Step *step);
-/* These give the array or the site a number, if it has none yet. A NULL array has the number 0. */
+/* Numbers are given on first use. A NULL array has the number 0. */
 SnnArrayId number_array(Plan *plan, Array *array);
 uint32_t number_site(Plan *plan, const Site *site);
 

@@ -77,9 +77,9 @@ void open_group(Lowering *lowering, Owner owner, Block *block) {
 
 Block *for_instances_in(Lowering *lowering, Block *block, Expression *first, Expression *end) {
     Builder *builder = lowering->builder;
-    Variable *turn = new_counter(builder, "turn");
-    block = append_for(builder, block, turn, first, end);
-    declare_instance(lowering, block, build_variable(builder, turn));
+    Variable *instance = new_counter(builder, "instance");
+    block = append_for(builder, block, instance, first, end);
+    declare_instance(lowering, block, build_variable(builder, instance));
     return block;
 }
 
@@ -133,7 +133,7 @@ void preset_globals(Hoister *hoister, MemberList members) {
     open_group(lowering, hoister->owner, &task);
     append_declare(builder, &task, lowering->model->builtins.setting_step, build_int(builder, 0));
     append_block(builder, &task, with_cells(lowering, (View){.owner = hoister->owner, .stores = STORES_ALL}, code));
-    /* Those of a projection wait until its size is known. */
+    /* The global vars of a projection wait until its size is known. */
     add_setup_task(hoister, hoister->owner.projection ? SNN_KERNEL_CHECK : SNN_KERNEL_PRESET,
                    build_int(builder, lowering->model->batch), task);
 }

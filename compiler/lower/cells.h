@@ -5,20 +5,20 @@
 
 /* ---- cells.c ---- */
 
-/* Of one instance: a literal or a scalar. */
+/* The number of a group's elements in one instance: a literal or a scalar. */
 Expression *count_elements(const Lowering *lowering, Owner owner);
-/* The same, times a number. */
+/* That number times a factor. */
 Expression *count_elements_times(Lowering *lowering, Owner owner, int64_t factor);
-/* Of a group that has a shape: its elements, and the length of its last axis. */
+/* The number of elements of a group that has a shape, and the length of its last axis. */
 int64_t count_shaped(Owner owner);
 int64_t count_features(Owner owner);
 /* An array for the elements of a group, which with_cells takes for an owned one. */
 Array *new_cells(Lowering *lowering, Owner owner, const char *name, Type type, StorageScope scope);
-/* Gives such an array its kind and its length. */
+/* Gives an array of a group's cells its kind and its length. */
 void allocate_cells(Lowering *lowering, Owner owner, Array *array);
 /* Where an index stands in the cursor's instance, if each has `count`. */
 Expression *in_instance(const Lowering *lowering, Expression *count, Expression *index);
-/* Gives a member's array its type and place, and lists it among the state. */
+/* Gives a member's array its type and storage, and lists it among the state. */
 void adopt_member(Lowering *lowering, Owner owner, const Member *member);
 /* Adds the task that gives global vars their first values. */
 void preset_globals(Hoister *hoister, MemberList members);
@@ -27,7 +27,7 @@ Expression *load_cell(const Lowering *lowering, Owner owner, Array *array, Expre
 void declare_instance(Lowering *lowering, Block *block, Expression *instance);
 /* Starts code that runs for the whole group, in the instance that is the kernel's element. */
 void open_group(Lowering *lowering, Owner owner, Block *block);
-/* These give a block that runs for each instance: in a range, of the rank, or of the whole batch. */
+/* Loops over the instances of a range, of the MPI rank, or of the whole batch. Each gives its body. */
 Block *for_instances_in(Lowering *lowering, Block *block, Expression *first, Expression *end);
 Block *for_instances(Lowering *lowering, Block *block);
 Block *for_all_instances(Lowering *lowering, Block *block);

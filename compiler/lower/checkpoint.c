@@ -27,7 +27,7 @@ static const char *name_subject(Lister *lister, const char *what, const char *me
     return subject;
 }
 
-/* Both the array and the member may be NULL. */
+/* `array` and `member` may be NULL. */
 static void save(Lister *lister, SnnSavedKind kind, const char *what, const char *member, Array *array) {
     Lowering *lowering = lister->lowering;
     if (!array)

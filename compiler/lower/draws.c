@@ -5,20 +5,20 @@
 
 #include <assert.h>
 
-Expression *stream_key(const Lowering *lowering, uint64_t place) {
+Expression *stream_key(const Lowering *lowering, uint64_t site_hash) {
     Builder *builder = lowering->builder;
     return build_call(
         builder, TYPE_KEY, "snn_key",
-        OPERANDS(build_scalar(builder, lowering->plan->seed), build_whole(builder, TYPE_KEY, (int64_t)place)));
+        OPERANDS(build_scalar(builder, lowering->plan->seed), build_whole(builder, TYPE_KEY, (int64_t)site_hash)));
 }
 
-/* A place has one key, however often its draw has been copied. */
+/* A draw site has one key, however often its draw has been copied. */
 static Expression *key_of(Hoister *hoister, const Expression *draw) {
-    const uint64_t *place = &draw->draw.site_hash;
-    Array *key = map_get_bytes(&hoister->keys, place, sizeof *place);
+    const uint64_t *site_hash = &draw->draw.site_hash;
+    Array *key = map_get_bytes(&hoister->keys, site_hash, sizeof *site_hash);
     if (!key) {
-        key = derive_scalar(hoister, "key", TYPE_KEY, stream_key(hoister->lowering, *place));
-        map_put_bytes(&hoister->keys, place, sizeof *place, key);
+        key = derive_scalar(hoister, "key", TYPE_KEY, stream_key(hoister->lowering, *site_hash));
+        map_put_bytes(&hoister->keys, site_hash, sizeof *site_hash, key);
     }
     return build_scalar(hoister->lowering->builder, key);
 }

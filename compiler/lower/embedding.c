@@ -31,18 +31,18 @@ void describe_member(Lowering *lowering, Owner owner, const Member *member) {
     LIST_PUSH(lowering->arena, &lowering->plan->vars, var);
 }
 
-/* Gives the bits of the formula that the host has chosen. */
+/* Gives the bits of the substituted param that the host has chosen. */
 static Expression *describe_formulas(Synapses *synapses) {
     Lowering *lowering = synapses->lowering;
     Builder *builder = synapses->builder;
     Expression *chosen = build_int(builder, 0);
     for (size_t i = 0; i < synapses->projection->substituted_params.count; i++) {
-        const SubstitutedParam *formula = &synapses->projection->substituted_params.items[i];
-        Expression *value = formula->value;
+        const SubstitutedParam *param = &synapses->projection->substituted_params.items[i];
+        Expression *value = param->value;
         if (varies_by_instance(lowering->model, value))
             continue;
-        SnnVarDescription var = describe_array(lowering, synapses->hoister.owner, formula->name, SCOPE_SHARED);
-        var.unit = formula->unit;
+        SnnVarDescription var = describe_array(lowering, synapses->hoister.owner, param->name, SCOPE_SHARED);
+        var.unit = param->unit;
         var.type = public_type(is_real(value->type) ? lowering->model->real : value->type);
         var.computed_param = (uint32_t)i + 1;
         var.is_param = true;

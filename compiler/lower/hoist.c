@@ -1,4 +1,4 @@
-/* Moves each expression to its cheapest level, and gives it its final type.
+/* Moves each expression to its earliest binding time, and gives it its final type.
  *
  * What is the same for a whole group is derived once, into a scalar. What is fixed for a neuron is computed once, into
  * an owned array. Both are computed in double and rounded once. What is left for each step is in the model's precision,
@@ -8,8 +8,8 @@
  * value. */
 #include "compiler/lower/cells.h"
 
-static Expression *lower(Hoister *hoister, CodeKind kind, Expression *expression, bool is_guarded);
-static Block lower_block(Hoister *hoister, CodeKind kind, Block block, bool is_guarded, Type result);
+static Expression *hoist_in_place(Hoister *hoister, CodeKind kind, Expression *expression, bool is_guarded);
+static Block hoist_statements(Hoister *hoister, CodeKind kind, Block block, bool is_guarded, Type result);
 
 Hoister new_hoister(Lowering *lowering, Owner owner, Materialisation materialisation) {
     Map empty = {.arena = lowering->builder->arena};
@@ -53,7 +53,7 @@ void check_at_start(Hoister *hoister, Expression *expression) {
         return;
     bool is_for_group = is_fixed_at(expression, BINDING_GROUP);
     append_evaluate(builder, is_for_group ? &hoister->derive : &hoister->initialise,
-                    lower(hoister, is_for_group ? CODE_DERIVE : CODE_SETUP, expression, false));
+                    hoist_in_place(hoister, is_for_group ? CODE_DERIVE : CODE_SETUP, expression, false));
     mark_checked(hoister, expression);
 }
 
@@ -105,7 +105,7 @@ static bool is_leaf(const Expression *expression) {
 }
 
 /* Whether the expression need not be computed as often as this kind of code runs. */
-static bool is_slower(CodeKind kind, const Expression *expression) {
+static bool is_invariant(CodeKind kind, const Expression *expression) {
     return kind != CODE_DERIVE && expression->kind != EXPRESSION_PROPAGATOR &&
            is_fixed_at(expression, kind == CODE_STEP ? BINDING_ELEMENT : BINDING_GROUP);
 }
@@ -122,7 +122,7 @@ static bool is_cheap(const Expression *expression) {
 
 /* A synapse's cell costs more to fetch than a little arithmetic, and a kernel's element serves many pairs. Rewiring
  * changes `id` and `size`. */
-static bool is_kept(const Hoister *hoister, Expression *expression) {
+static bool is_materialised(const Hoister *hoister, Expression *expression) {
     Lowering *lowering = hoister->lowering;
     if (hoister->materialisation != MATERIALISE_IN_SLOTS || is_fixed_at(expression, BINDING_GROUP))
         return hoister->materialisation == MATERIALISE_OWNED || is_fixed_at(expression, BINDING_GROUP);
@@ -133,23 +133,23 @@ static bool is_kept(const Hoister *hoister, Expression *expression) {
 }
 
 /* `type` is the expression's own, or float for a real. */
-static Expression *lower_slower(Hoister *hoister, Expression *expression, Type type, bool is_guarded) {
+static Expression *hoist_invariant(Hoister *hoister, Expression *expression, Type type, bool is_guarded) {
     Builder *builder = hoister->lowering->builder;
     if (is_literal(expression) || (is_leaf(expression) && type == expression->type))
         return build_convert(builder, type, expression);
-    if (is_kept(hoister, expression) &&
+    if (is_materialised(hoister, expression) &&
         (!is_guarded || !can_still_fail(hoister, expression, &(Map){.arena = builder->arena})))
         return move_out(hoister, expression, type);
-    return build_convert(builder, type, lower(hoister, CODE_SETUP, expression, is_guarded));
+    return build_convert(builder, type, hoist_in_place(hoister, CODE_SETUP, expression, is_guarded));
 }
 
 Expression *hoist_expression(Hoister *hoister, CodeKind kind, Expression *expression, Type type, bool is_guarded) {
     Expression *result;
-    if (is_slower(kind, expression))
-        result = lower_slower(hoister, expression, is_real(expression->type) && is_real(type) ? type : expression->type,
-                              is_guarded);
+    if (is_invariant(kind, expression))
+        result = hoist_invariant(hoister, expression,
+                                 is_real(expression->type) && is_real(type) ? type : expression->type, is_guarded);
     else
-        result = lower(hoister, kind, expression, is_guarded);
+        result = hoist_in_place(hoister, kind, expression, is_guarded);
     return build_convert(hoister->lowering->builder, type, result);
 }
 
@@ -157,20 +157,20 @@ Expression *hoist_expression(Hoister *hoister, CodeKind kind, Expression *expres
 static Type natural_type(Hoister *hoister, CodeKind kind, Expression *expression, bool is_guarded) {
     if (kind != CODE_STEP || !is_real(expression->type))
         return expression->type;
-    return is_slower(kind, expression) ? hoister->lowering->model->real
-                                       : lower(hoister, kind, expression, is_guarded)->type;
+    return is_invariant(kind, expression) ? hoister->lowering->model->real
+                                          : hoist_in_place(hoister, kind, expression, is_guarded)->type;
 }
 
-static Expression *lower_naturally(Hoister *hoister, CodeKind kind, Expression *expression, bool is_guarded) {
+static Expression *hoist_naturally(Hoister *hoister, CodeKind kind, Expression *expression, bool is_guarded) {
     return hoist_expression(hoister, kind, expression, natural_type(hoister, kind, expression, is_guarded), is_guarded);
 }
 
-static Expression *lower_conversion(Hoister *hoister, CodeKind kind, const Expression *conversion, bool is_guarded) {
+static Expression *hoist_conversion(Hoister *hoister, CodeKind kind, const Expression *conversion, bool is_guarded) {
     Expression *operand = conversion->operands[0];
-    if (kind != CODE_STEP || is_slower(kind, operand))
+    if (kind != CODE_STEP || is_invariant(kind, operand))
         operand = hoist_expression(hoister, kind, operand, operand->type, is_guarded);
     else
-        operand = lower(hoister, kind, operand, is_guarded);
+        operand = hoist_in_place(hoister, kind, operand, is_guarded);
     bool is_narrow = operand->type == TYPE_BOOL || operand->type == TYPE_FLOAT ||
                      (operand->type == TYPE_INT32 && !conversion->is_timed);
     Type type =
@@ -179,7 +179,7 @@ static Expression *lower_conversion(Hoister *hoister, CodeKind kind, const Expre
 }
 
 /* The real operands of an operation all get the widest type among them. */
-static Expression *lower_operation(Hoister *hoister, CodeKind kind, const Expression *operation, bool is_guarded) {
+static Expression *hoist_operation(Hoister *hoister, CodeKind kind, const Expression *operation, bool is_guarded) {
     Type real = operation->operation == OPERATION_STEPS || operation->is_timed ? TYPE_DOUBLE : TYPE_FLOAT;
     for (int i = 0; i < operation->operand_count; i++)
         if (natural_type(hoister, kind, operation->operands[i], is_guarded || guards_operand(operation, i)) ==
@@ -197,7 +197,7 @@ static Expression *lower_operation(Hoister *hoister, CodeKind kind, const Expres
 }
 
 /* Each operand keeps its type, but for the value of a check, which gives the result its own. */
-static Expression *lower_operands(Hoister *hoister, CodeKind kind, const Expression *expression, bool is_guarded) {
+static Expression *hoist_operands(Hoister *hoister, CodeKind kind, const Expression *expression, bool is_guarded) {
     Builder *builder = hoister->lowering->builder;
     Expression shape = *expression, **operands = ARENA_ARRAY(builder->arena, Expression *, (size_t)shape.operand_count);
     for (int i = 0; i < shape.operand_count; i++) {
@@ -216,7 +216,7 @@ static Variable *retyped(const Hoister *hoister, CodeKind kind, Variable *variab
     return narrowed ? narrowed : variable;
 }
 
-static Expression *lower_by_kind(Hoister *hoister, CodeKind kind, Expression *expression, bool is_guarded) {
+static Expression *hoist_by_kind(Hoister *hoister, CodeKind kind, Expression *expression, bool is_guarded) {
     Builder *builder = hoister->lowering->builder;
     Type real = kind == CODE_STEP ? hoister->lowering->model->real : TYPE_DOUBLE;
     switch (expression->kind) {
@@ -229,12 +229,12 @@ static Expression *lower_by_kind(Hoister *hoister, CodeKind kind, Expression *ex
     case EXPRESSION_VARIABLE: return build_variable(builder, retyped(hoister, kind, expression->variable));
     case EXPRESSION_OWN: return narrowed(builder, expression);
     case EXPRESSION_OPERATION:
-        return expression->operation == OPERATION_CONVERT ? lower_conversion(hoister, kind, expression, is_guarded)
-                                                          : lower_operation(hoister, kind, expression, is_guarded);
+        return expression->operation == OPERATION_CONVERT ? hoist_conversion(hoister, kind, expression, is_guarded)
+                                                          : hoist_operation(hoister, kind, expression, is_guarded);
     case EXPRESSION_DRAW: return lower_draw(hoister, kind, expression, is_guarded);
     case EXPRESSION_BLOCK: {
         Type type = is_real(expression->type) && !expression->is_timed ? real : expression->type;
-        Block body = lower_block(hoister, kind, expression->block.body, true, type);
+        Block body = hoist_statements(hoister, kind, expression->block.body, true, type);
         return build_block(builder, type, body, expression->block.first_serial);
     }
     case EXPRESSION_ARRIVAL: {
@@ -246,28 +246,28 @@ static Expression *lower_by_kind(Hoister *hoister, CodeKind kind, Expression *ex
         Expression shape = *expression;
         shape.type = is_real(shape.type) && !shape.is_timed ? real : shape.type;
         return build_expression(builder, shape,
-                                OPERANDS(lower_naturally(hoister, kind, shape.operands[0], is_guarded)));
+                                OPERANDS(hoist_naturally(hoister, kind, shape.operands[0], is_guarded)));
     }
     case EXPRESSION_LOAD: {
-        Expression *load = lower_operands(hoister, kind, expression, is_guarded);
+        Expression *load = hoist_operands(hoister, kind, expression, is_guarded);
         return load->kind == EXPRESSION_LOAD ? narrowed(builder, load) : load;
     }
     case EXPRESSION_CHECK:
     case EXPRESSION_PROPAGATOR:
     case EXPRESSION_ENTRY:
-    case EXPRESSION_CALL: return lower_operands(hoister, kind, expression, is_guarded);
+    case EXPRESSION_CALL: return hoist_operands(hoister, kind, expression, is_guarded);
     }
     return expression;
 }
 
-/* Lowers the expression where it stands. */
-static Expression *lower(Hoister *hoister, CodeKind kind, Expression *expression, bool is_guarded) {
+/* The expression stays where it stands, and its invariant parts move out. */
+static Expression *hoist_in_place(Hoister *hoister, CodeKind kind, Expression *expression, bool is_guarded) {
     if (is_literal(expression) || (expression->kind == EXPRESSION_VARIABLE && kind != CODE_STEP))
         return expression; /* most are these, and need not fill the map */
     is_guarded &= expression->may_fail;
     Expression *result = map_get_pointer(&hoister->lowered[kind][is_guarded], expression);
     if (!result) {
-        result = lower_by_kind(hoister, kind, expression, is_guarded);
+        result = hoist_by_kind(hoister, kind, expression, is_guarded);
         map_put_pointer(&hoister->lowered[kind][is_guarded], expression, result);
     }
     return result;
@@ -285,7 +285,7 @@ static Variable *declare_variable(Hoister *hoister, CodeKind kind, const Stateme
     return retyped(hoister, kind, variable);
 }
 
-static void lower_operands_of(Hoister *hoister, CodeKind kind, Statement *statement, bool is_guarded, Type result) {
+static void hoist_operands_of(Hoister *hoister, CodeKind kind, Statement *statement, bool is_guarded, Type result) {
     Expression **operands = statement->operands;
     if (statement->kind == STATEMENT_DECLARE) {
         hoister->hint = statement->variable->name;
@@ -294,17 +294,17 @@ static void lower_operands_of(Hoister *hoister, CodeKind kind, Statement *statem
     } else if (statement->kind == STATEMENT_ASSIGN) {
         hoister->hint =
             operands[0]->kind == EXPRESSION_VARIABLE ? operands[0]->variable->name : operands[0]->array->name;
-        operands[0] = lower(hoister, kind, operands[0], is_guarded);
+        operands[0] = hoist_in_place(hoister, kind, operands[0], is_guarded);
         operands[1] = hoist_expression(hoister, kind, operands[1], operands[0]->type, is_guarded);
     } else if (statement->kind == STATEMENT_RETURN) {
         operands[0] = hoist_expression(hoister, kind, operands[0], result, is_guarded);
     } else {
         for (int i = 0; i < statement->operand_count; i++)
-            operands[i] = lower_naturally(hoister, kind, operands[i], is_guarded);
+            operands[i] = hoist_naturally(hoister, kind, operands[i], is_guarded);
     }
 }
 
-static Block lower_block(Hoister *hoister, CodeKind kind, Block block, bool is_guarded, Type result) {
+static Block hoist_statements(Hoister *hoister, CodeKind kind, Block block, bool is_guarded, Type result) {
     Builder *builder = hoister->lowering->builder;
     Block lowered = {0};
     for (size_t i = 0; i < block.count; i++) {
@@ -314,15 +314,15 @@ static Block lower_block(Hoister *hoister, CodeKind kind, Block block, bool is_g
             continue;
         }
         Statement *statement = append_copy(builder, &lowered, original, original->operands);
-        lower_operands_of(hoister, kind, statement, is_guarded, result);
-        statement->body = lower_block(hoister, kind, original->body, true, result);
-        statement->otherwise = lower_block(hoister, kind, original->otherwise, true, result);
+        hoist_operands_of(hoister, kind, statement, is_guarded, result);
+        statement->body = hoist_statements(hoister, kind, original->body, true, result);
+        statement->otherwise = hoist_statements(hoister, kind, original->otherwise, true, result);
     }
     return lowered;
 }
 
 Block hoist_block(Hoister *hoister, CodeKind kind, Block block) {
-    return lower_block(hoister, kind, block, false, TYPE_DOUBLE);
+    return hoist_statements(hoister, kind, block, false, TYPE_DOUBLE);
 }
 
 void append_hoisted(Hoister *hoister, CodeKind kind, Block *block, Block code) {

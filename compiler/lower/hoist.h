@@ -1,4 +1,4 @@
-/* Moves each expression of one group to its cheapest level, and gives it its final type. */
+/* Moves each expression of one group to its earliest binding time, and gives it its final type. */
 #pragma once
 
 #include "compiler/lower/lowering.h"
@@ -40,14 +40,14 @@ void check_at_start(Hoister *hoister, Expression *expression);
 Array *derive_scalar(Hoister *hoister, const char *name, Type type, Expression *expression);
 /* Hoists a task as CODE_SETUP, and adds it. `count` is a literal or a scalar. */
 void add_setup_task(Hoister *hoister, SnnKernel kernel, Expression *count, Block code);
-/* Likewise for a task that is not the same on every rank. */
+/* Hoists and adds a task of which each MPI rank runs only a part. */
 void add_split_task(Hoister *hoister, SnnKernel kernel, SnnReach reach, Expression *count, Block code);
 /* Adds the task for what has been moved out for the whole group. */
 void finish_hoisting(Hoister *hoister);
 
 /* ---- draws.c ---- */
 
-/* The key of the random stream at a place, as an expression of BINDING_GROUP. */
-Expression *stream_key(const Lowering *lowering, uint64_t place);
+/* The key of the random stream of a draw site, as an expression of BINDING_GROUP. */
+Expression *stream_key(const Lowering *lowering, uint64_t site_hash);
 Expression *build_stream(Builder *builder, Expression *key, Expression *element, Expression *step, Expression *repeat);
 Expression *lower_draw(Hoister *hoister, CodeKind kind, const Expression *draw, bool is_guarded);

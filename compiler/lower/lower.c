@@ -1,7 +1,7 @@
 /* Lowers a model: first numbers the channels and sources that join its groups, then takes each group on its own. */
 #include "compiler/lower/cells.h"
 
-/* Spikes are tallied even where nothing else listens. */
+/* Spikes are counted even where nothing else listens. */
 static void number_sources(Lowering *lowering, const Population *population, SnnPopulationDescription *description) {
     Plan *plan = lowering->plan;
     for (size_t i = 0; i < population->events.count; i++) {
@@ -90,7 +90,7 @@ static void start_lowering(Lowering *lowering) {
         start_projection(lowering, model->projections.items[i]);
 }
 
-/* Any group's code may read a global var, so those of projections must have their place first. */
+/* Any group's code may read a global var, so those of projections must be allocated first. */
 static void lower_groups(Lowering *lowering) {
     const Model *model = lowering->model;
     for (size_t i = 0; i < model->projections.count; i++)

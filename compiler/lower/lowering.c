@@ -41,7 +41,7 @@ Expression *is_valid_value(Builder *builder, const Member *member, Expression *v
     Expression *largest = build_real(builder, member->state->type == TYPE_FLOAT ? FLT_MAX : DBL_MAX);
     if (member->may_be_infinite)
         largest = build_select(builder, member->may_be_infinite, build_real(builder, INFINITY), largest);
-    return build_at_most(builder, build_unary(builder, OPERATION_ABS, value), largest);
+    return build_at_most(builder, build_abs(builder, value), largest);
 }
 
 const char *invalid_values(const Member *member) { return member->derivative ? "NaN or infinite" : "NaN"; }
@@ -63,25 +63,16 @@ Expression *element_number(const Lowering *lowering) {
     return build_convert(lowering->builder, TYPE_INT, read_builtin(lowering, lowering->plan->program.element));
 }
 
-static void *entry_of(Lowering *lowering, Map *map, const void *key, size_t size) {
-    void *entry = map_get_pointer(map, key);
-    if (!entry) {
-        entry = arena_allocate(lowering->arena, size);
-        map_put_pointer(map, key, entry);
-    }
-    return entry;
-}
-
 Input *input_of(Lowering *lowering, const Member *member) {
-    return entry_of(lowering, &lowering->inputs, member, sizeof(Input));
+    return map_entry(&lowering->inputs, member, sizeof(Input));
 }
 
 EventPort *port_of(Lowering *lowering, const Event *event) {
-    return entry_of(lowering, &lowering->ports, event, sizeof(EventPort));
+    return map_entry(&lowering->ports, event, sizeof(EventPort));
 }
 
 RecordingList *recordings_of(Lowering *lowering, const void *group) {
-    return entry_of(lowering, &lowering->recordings, group, sizeof(RecordingList));
+    return map_entry(&lowering->recordings, group, sizeof(RecordingList));
 }
 
 uint32_t group_number(const Lowering *lowering, Owner owner) {

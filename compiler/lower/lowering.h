@@ -78,7 +78,7 @@ void add_task(Lowering *lowering, Owner owner, SnnKernel kernel, Task task);
 
 /* ---- embedding.c ---- */
 
-/* Lists a member that has its type and its place among the arrays of the interface. */
+/* Lists a member that has its type and its storage among the arrays of the interface. */
 void describe_member(Lowering *lowering, Owner owner, const Member *member);
 
 /* ---- needs.c ---- */
@@ -99,7 +99,7 @@ SnnKernel initial_stage(Lowering *lowering, int position);
 SnnKernel new_update_stage(Lowering *lowering);
 /* Starts the code of a stage that steps no neurons. The block that it gives has `running_step`. */
 Block *open_stage(Lowering *lowering, Block *block);
-/* Likewise for a kernel that the host runs between steps. */
+/* Declares `running_step` in a kernel that the host runs between steps. */
 void open_between_steps(Lowering *lowering, Block *block);
 Expression *time_of(const Lowering *lowering, Expression *step);
 /* Declares `step` and `t`, as of the start of the running step or as of its end. */
@@ -115,9 +115,9 @@ Expression *slice_position(Builder *builder, const Slice *slice, Expression *id)
 typedef LIST(uint64_t) RangeList;
 RangeList slice_runs(Builder *builder, const Slice *slice);
 
-/* ---- saving.c ---- */
+/* ---- checkpoint.c ---- */
 
-/* Comes once every group has been lowered. */
+/* The arrays of a checkpoint are listed after every group has been lowered. */
 void list_saved_arrays(Lowering *lowering);
 
 /* ---- update.c ---- */

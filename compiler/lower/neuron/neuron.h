@@ -47,9 +47,9 @@ void add_neuron_task(const Neuron *neuron, SnnKernel kernel, Block code);
 
 /* ---- step.c ---- */
 
-/* Also declares the time and refractoriness as of `step`. */
+/* Declares the neuron, and the time and refractoriness as of `step`. */
 void open_step(const Neuron *neuron, Block *block, Expression *step);
-/* Likewise at time 0 or after a reset, when nothing has arrived yet. */
+/* Opens the step of time 0 or of a reset, when nothing has arrived yet. */
 void open_beginning(const Neuron *neuron, Block *block);
 Expression *steps_since_reset(const Neuron *neuron);
 Block lower_step(Neuron *neuron);

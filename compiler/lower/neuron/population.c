@@ -103,14 +103,14 @@ static void add_hidden_state(Neuron *neuron) {
 
 /* ---- First values ---- */
 
-static void initialise_stamp(Neuron *neuron, const Event *event, Array *stamp, const char *which, Block *block) {
+static void initialise_event_time(Neuron *neuron, const Event *event, Array *times, const char *which, Block *block) {
     Builder *builder = neuron->lowering->builder;
-    if (!stamp)
+    if (!times)
         return;
-    allocate_cells(neuron->lowering, neuron->hoister.owner, stamp);
-    declare_state(neuron->lowering, stamp, neuron->population->name,
+    allocate_cells(neuron->lowering, neuron->hoister.owner, times);
+    declare_state(neuron->lowering, times, neuron->population->name,
                   arena_format(builder->arena, "%s %s", event->name, which));
-    append_assign(builder, block, build_own(builder, stamp), build_int(builder, -1));
+    append_assign(builder, block, build_own(builder, times), build_int(builder, -1));
 }
 
 static bool is_own_var(const Member *member) {
@@ -131,8 +131,8 @@ static Block initialise_vars(Neuron *neuron) {
     }
     for (size_t i = 0; i < population->events.count; i++) {
         const Event *event = population->events.items[i];
-        initialise_stamp(neuron, event, event->last, "last", &block);
-        initialise_stamp(neuron, event, event->previous, "previous", &block);
+        initialise_event_time(neuron, event, event->last, "last", &block);
+        initialise_event_time(neuron, event, event->previous, "previous", &block);
     }
     return hoist_block(&neuron->hoister, CODE_SETUP, block);
 }
@@ -168,18 +168,18 @@ static bool has_written_params(const Population *population) {
 static void add_initialising_task(Neuron *neuron, Block vars) {
     Lowering *lowering = neuron->lowering;
     Builder *builder = lowering->builder;
-    Block opening = {0}, task = {0};
-    open_neuron(neuron, &opening);
-    append_declare(builder, &opening, lowering->model->builtins.setting_step, build_int(builder, 0));
-    append_verbatim(builder, &opening, neuron->hoister.initialise);
-    opening = hoist_block(&neuron->hoister, CODE_SETUP, opening);
+    Block prologue = {0}, task = {0};
+    open_neuron(neuron, &prologue);
+    append_declare(builder, &prologue, lowering->model->builtins.setting_step, build_int(builder, 0));
+    append_verbatim(builder, &prologue, neuron->hoister.initialise);
+    prologue = hoist_block(&neuron->hoister, CODE_SETUP, prologue);
     if (neuron->hoister.initialise.count > 0)
-        neuron->refresh = opening;
+        neuron->refresh = prologue;
     if (has_settings(lowering->model) || has_written_params(neuron->population))
         add_neuron_task(neuron, SNN_KERNEL_REFRESH, neuron->refresh);
     if (has_written_params(neuron->population))
         add_neuron_task(neuron, SNN_KERNEL_RESUME, neuron->refresh);
-    append_block(builder, &task, opening);
+    append_block(builder, &task, prologue);
     append_block(builder, &task, vars);
     if (neuron->hoister.initialise.count + vars.count > 0)
         add_neuron_task(neuron, SNN_KERNEL_INITIALISE, task);

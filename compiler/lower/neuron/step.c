@@ -98,7 +98,7 @@ static void close_step(const Neuron *neuron, Block *block) {
         const Member *member = neuron->population->members.items[i];
         const InputBuffer *own = find_input_buffer(lowering, member, FORMAT_OWN);
         if (own) {
-            Expression *size = build_unary(builder, OPERATION_ABS, build_own(builder, own->cells));
+            Expression *size = build_abs(builder, build_own(builder, own->cells));
             append_requirement(lowering, block, build_less(builder, size, build_real(builder, INFINITY)),
                                new_site(lowering, member->span,
                                         "the sum of what is delivered to '%s' is NaN or out of range", member->name),

@@ -1,8 +1,8 @@
 /* Lowers reductions. One thread adds each result, in double, in an order that depends on nothing but the model. A whole
  * group is first reduced to partial results: one for each source of a projection, or about the root of any other count.
  *
- * Where the terms are on several ranks, those take turns, and each goes on with the totals of the one before. Their
- * shares are in the order of the terms, so that changes no bit. */
+ * Where the terms are on several ranks, those run one after another, and each goes on with the totals of the one
+ * before. Their local ranges are in the order of the terms, so that changes no bit. */
 #include "compiler/lower/update/update.h"
 
 #include <math.h>
@@ -19,7 +19,7 @@ typedef struct {
     bool is_ordered_reduction;
 } Reducer;
 
-/* Of one instance, along the features or one end of a projection. */
+/* The number of results of one instance, along the features or one end of a projection. */
 static int64_t count_results(const Reduction *reduction) {
     if (reduction->axis == AXIS_FEATURES)
         return count_shaped(reduction->owner) / count_features(reduction->owner);
@@ -57,7 +57,7 @@ void require_finite(Lowering *lowering, Block *block, const Reduction *reduction
     Builder *builder = lowering->builder;
     if (is_real(result->type) && reduction->kind != REDUCTION_MAXIMUM && reduction->kind != REDUCTION_MINIMUM)
         append_requirement(lowering, block,
-                           build_less(builder, build_unary(builder, OPERATION_ABS, result),
+                           build_less(builder, build_abs(builder, result),
                                       build_literal(builder, result->type, (Literal){.real = INFINITY})),
                            new_site(lowering, reduction->span, "a sum is NaN or out of range"), NULL);
 }
@@ -126,7 +126,7 @@ static void store_total(const Reducer *reducer, Block *block, Expression *cell) 
     require_finite(lowering, block, reduction, cell);
 }
 
-/* `result` and `counts` are the arrays that the last rank of a relay completes, or NULL. */
+/* `result` and `counts` are the arrays that the last rank of an ordered reduction completes, or NULL. */
 static void close_total(Reducer *reducer, SnnReach reach, Expression *threads, Array *result, Array *counts) {
     Lowering *lowering = reducer->lowering;
     SnnKernel number = new_update_stage(lowering);
@@ -145,7 +145,7 @@ static bool has_spread_elements(const Reducer *reducer) {
            reach_of(reducer->lowering, reducer->owner, SCOPE_EACH) != SNN_REACH_ALL;
 }
 
-/* Of a task whose threads are those of one instance after the other. */
+/* Which MPI ranks run a task whose threads are those of one instance after the other. */
 static SnnReach reach_of_instances(const Reducer *reducer) {
     return reducer->instances > 1 ? SNN_REACH_RANGE : SNN_REACH_ALL;
 }

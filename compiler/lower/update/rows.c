@@ -103,7 +103,7 @@ static Expression *read_row(Rewriter *rewriter, Expression *expression) {
     return expression->kind == EXPRESSION_REDUCTION ? reduce_row(row, expression) : expression;
 }
 
-/* Its reductions are appended. */
+/* The loops for the statement's reductions are appended first. */
 static Statement *rewrite_statement(Row *row, Statement statement) {
     row->rewriter = new_rewriter(row->builder, read_row);
     return rewrite_block(&row->rewriter, (Block){&(Statement *){&statement}, 1, 1}).items[0];
@@ -204,9 +204,9 @@ void append_row(Lowering *lowering, Owner owner, Block *block, Expression *numbe
                      "features",
                      LONGEST_ROW);
     code = rewrite_block(&row.rewriter, code);
-    Block opening = {0}, body = {0};
-    open_element(lowering, owner, &opening, row.feature);
-    propagate_dependences(&row.dependences, opening, BY_FEATURE);
+    Block prologue = {0}, body = {0};
+    open_element(lowering, owner, &prologue, row.feature);
+    propagate_dependences(&row.dependences, prologue, BY_FEATURE);
     propagate_dependences(&row.dependences, code, 0);
     add_statements(&row, &body, code);
     append_verbatim(builder, block, row.reserved);
