@@ -257,6 +257,12 @@ typedef struct {
     Expression *first, *every, *last; /* as of a recording; all NULL if only the host calls it */
 } Update;
 
+/* Whether its schedule has one time at most. */
+static inline bool runs_once(const Update *update) {
+    return !update->first || (is_literal(update->first) && is_literal(update->last) &&
+                              update->first->literal.integer == update->last->literal.integer);
+}
+
 typedef enum { RECORDING_EVENTS, RECORDING_NEURONS, RECORDING_SYNAPSE_VALUES, RECORDING_SYNAPSES } RecordingKind;
 
 typedef struct {

@@ -52,7 +52,6 @@ void add_block_uses(Uses *uses, Block block) {
         if (statement->kind == STATEMENT_CONNECT)
             LIST_PUSH(uses->arena, &uses->connects, statement);
         uses->prints |= statement->kind == STATEMENT_PRINT;
-        uses->removes |= statement->kind == STATEMENT_REMOVE;
         for (int k = 0; k < statement->operand_count; k++)
             add_expression_uses(uses, statement->operands[k]);
         add_block_uses(uses, statement->body);

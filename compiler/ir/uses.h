@@ -9,12 +9,12 @@ typedef LIST(Array *) ArrayList;
 typedef struct {
     Arena *arena;
     Map used, assigned, declared; /* sets of Variable and Array; an assigned foreign cell counts as its array */
-    ArrayList cells;              /* owned arrays, in the order of their first mention */
+    ArrayList cells;              /* owned arrays, in the order of their first use */
     LIST(Variable *) locals;
     ExpressionList foreigns, reductions;
     Block connects;
     BindingTime binding; /* the highest of any operand */
-    bool draws_in_steps, prints, removes;
+    bool draws_in_steps, prints;
     Map seen;
 } Uses;
 

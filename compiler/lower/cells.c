@@ -108,6 +108,18 @@ Block *open_element(Lowering *lowering, Owner owner, Block *block, Expression *i
     return block;
 }
 
+Block *open_cells(Lowering *lowering, Owner owner, StorageScope scope, Block *block, Expression **threads) {
+    int64_t instances = scope == SCOPE_SHARED ? 1 : lowering->model->batch;
+    if (scope == SCOPE_GLOBAL) {
+        *threads = build_int(lowering->builder, instances);
+        open_group(lowering, owner, block);
+        return block;
+    }
+    *threads = count_elements_times(lowering, owner, instances);
+    return open_element(lowering, owner, block,
+                        split_element(lowering, block, count_elements(lowering, owner), instances));
+}
+
 void adopt_member(Lowering *lowering, Owner owner, const Member *member) {
     Array *array = member->state;
     const char *group = group_name(lowering->model, group_number(lowering, owner));
@@ -121,19 +133,23 @@ void adopt_member(Lowering *lowering, Owner owner, const Member *member) {
     describe_member(lowering, owner, member);
 }
 
-void preset_globals(Hoister *hoister, MemberList members) {
+/* Other elements compute from these members, so they get their values in an earlier kernel than vars do. */
+void preset_members(Hoister *hoister, MemberList members, StorageScope scope) {
     Lowering *lowering = hoister->lowering;
     Builder *builder = lowering->builder;
     Block code = {0}, task = {0};
-    for (size_t i = 0; i < members.count; i++)
-        if (members.items[i]->state && members.items[i]->state->scope == SCOPE_GLOBAL)
-            append_assign(builder, &code, build_own(builder, members.items[i]->state), members.items[i]->initial);
+    for (size_t i = 0; i < members.count; i++) {
+        const Member *member = members.items[i];
+        if (member->state && member->state->scope == scope && (scope != SCOPE_EACH || member->kind == MEMBER_PARAM))
+            append_assign(builder, &code, build_own(builder, member->state), member->initial);
+    }
     if (code.count == 0)
         return;
-    open_group(lowering, hoister->owner, &task);
-    append_declare(builder, &task, lowering->model->builtins.setting_step, build_int(builder, 0));
-    append_block(builder, &task, with_cells(lowering, (View){.owner = hoister->owner, .stores = STORES_ALL}, code));
+    Expression *threads;
+    Block *block = open_cells(lowering, hoister->owner, scope, &task, &threads);
+    append_declare(builder, block, lowering->model->builtins.setting_step, build_int(builder, 0));
+    append_block(builder, block, with_cells(lowering, (View){.owner = hoister->owner, .stores = STORES_ALL}, code));
     /* The global vars of a projection wait until its size is known. */
-    add_setup_task(hoister, hoister->owner.projection ? SNN_KERNEL_CHECK : SNN_KERNEL_PRESET,
-                   build_int(builder, lowering->model->batch), task);
+    add_split_task(hoister, hoister->owner.projection ? SNN_KERNEL_CHECK : SNN_KERNEL_PRESET,
+                   scope == SCOPE_GLOBAL ? SNN_REACH_ALL : reach_of(lowering, hoister->owner, scope), threads, task);
 }

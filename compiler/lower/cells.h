@@ -20,8 +20,8 @@ void allocate_cells(Lowering *lowering, Owner owner, Array *array);
 Expression *in_instance(const Lowering *lowering, Expression *count, Expression *index);
 /* Gives a member's array its type and storage, and lists it among the state. */
 void adopt_member(Lowering *lowering, Owner owner, const Member *member);
-/* Adds the task that gives global vars their first values. */
-void preset_globals(Hoister *hoister, MemberList members);
+/* Adds the task that gives first values to the members of a scope, but for the vars of each element and instance. */
+void preset_members(Hoister *hoister, MemberList members, StorageScope scope);
 /* The cell of an array for an element of the cursor's instance. */
 Expression *load_cell(const Lowering *lowering, Owner owner, Array *array, Expression *index);
 void declare_instance(Lowering *lowering, Block *block, Expression *instance);
@@ -33,6 +33,8 @@ Block *for_instances(Lowering *lowering, Block *block);
 Block *for_all_instances(Lowering *lowering, Block *block);
 /* Declares the cursor and the builtins, and gives the block that runs if the element exists. */
 Block *open_element(Lowering *lowering, Owner owner, Block *block, Expression *index);
+/* Starts code that has a thread for each cell of a scope, and gives its block and the number of threads. */
+Block *open_cells(Lowering *lowering, Owner owner, StorageScope scope, Block *block, Expression **threads);
 /* Declares the instance of the kernel's element, where each has `count` elements, and gives its number in that. */
 Expression *split_element(Lowering *lowering, Block *block, Expression *count, int64_t instances);
 

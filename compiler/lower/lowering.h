@@ -101,7 +101,6 @@ SnnKernel new_update_stage(Lowering *lowering);
 Block *open_stage(Lowering *lowering, Block *block);
 /* Declares `running_step` in a kernel that the host runs between steps. */
 void open_between_steps(Lowering *lowering, Block *block);
-Expression *time_of(const Lowering *lowering, Expression *step);
 /* Declares `step` and `t`, as of the start of the running step or as of its end. */
 void declare_time(Lowering *lowering, Block *block, bool is_at_end);
 /* The number of the step at whose start the running one ends, with which its events are stamped. */

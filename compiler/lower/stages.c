@@ -65,10 +65,6 @@ void open_between_steps(Lowering *lowering, Block *block) {
                    build_subtract(builder, step, build_int(builder, 1)));
 }
 
-Expression *time_of(const Lowering *lowering, Expression *step) {
-    return build_time(lowering->builder, lowering->step, step);
-}
-
 Expression *end_stamp(const Lowering *lowering) {
     return build_add(lowering->builder, read_builtin(lowering, lowering->model->builtins.running_step),
                      build_int(lowering->builder, 1));
@@ -78,5 +74,6 @@ void declare_time(Lowering *lowering, Block *block, bool is_at_end) {
     const Builtins *builtins = &lowering->model->builtins;
     append_declare(lowering->builder, block, builtins->step,
                    is_at_end ? end_stamp(lowering) : read_builtin(lowering, builtins->running_step));
-    append_declare(lowering->builder, block, builtins->time, time_of(lowering, read_builtin(lowering, builtins->step)));
+    append_declare(lowering->builder, block, builtins->time,
+                   build_time(lowering->builder, lowering->step, read_builtin(lowering, builtins->step)));
 }

@@ -155,10 +155,9 @@ static void compensate_code(Compensator *compensator, Block *code, Pace pace) {
 
 static Pace pace_of(const Update *update) {
     const Expression *every = update->every;
-    bool is_once = !update->first || (is_literal(update->first) && is_literal(update->last) &&
-                                      update->first->literal.integer == update->last->literal.integer);
-    return is_once || (every && is_literal(every) && every->literal.integer > MOST_STEPS_APART) ? PACE_EVENTS
-                                                                                                : PACE_MANY_STEPS;
+    return runs_once(update) || (every && is_literal(every) && every->literal.integer > MOST_STEPS_APART)
+               ? PACE_EVENTS
+               : PACE_MANY_STEPS;
 }
 
 static void visit_code(Compensator *compensator, const Model *model, void (*visit)(Compensator *, Block *, Pace)) {

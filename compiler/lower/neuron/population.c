@@ -113,10 +113,6 @@ static void initialise_event_time(Neuron *neuron, const Event *event, Array *tim
     append_assign(builder, block, build_own(builder, times), build_int(builder, -1));
 }
 
-static bool is_own_var(const Member *member) {
-    return member->state && member->state->scope == SCOPE_EACH && member->kind != MEMBER_PARAM;
-}
-
 static Block initialise_vars(Neuron *neuron) {
     Lowering *lowering = neuron->lowering;
     Builder *builder = lowering->builder;
@@ -124,7 +120,7 @@ static Block initialise_vars(Neuron *neuron) {
     Block block = {0};
     for (size_t i = 0; i < population->members.count; i++) {
         const Member *member = population->members.items[i];
-        if (is_own_var(member)) {
+        if (member->state && member->state->scope == SCOPE_EACH && member->kind != MEMBER_PARAM) {
             append_assign(builder, &block, build_own(builder, member->state), member->initial);
             append_nan_check(lowering, &block, member, build_own(builder, member->state));
         }
@@ -135,26 +131,6 @@ static Block initialise_vars(Neuron *neuron) {
         initialise_event_time(neuron, event, event->previous, "previous", &block);
     }
     return hoist_block(&neuron->hoister, CODE_SETUP, block);
-}
-
-/* Other elements compute from these, so they get their values in an earlier kernel. */
-static void preset_members(Neuron *neuron, StorageScope scope) {
-    Lowering *lowering = neuron->lowering;
-    Builder *builder = lowering->builder;
-    Block code = {0}, task = {0};
-    for (size_t i = 0; i < neuron->population->members.count; i++) {
-        const Member *member = neuron->population->members.items[i];
-        if (member->state && member->state->scope == scope && !is_own_var(member))
-            append_assign(builder, &code, build_own(builder, member->state), member->initial);
-    }
-    if (code.count == 0)
-        return;
-    open_neuron(neuron, &task);
-    append_declare(builder, &task, lowering->model->builtins.setting_step, build_int(builder, 0));
-    append_block(builder, &task,
-                 with_cells(lowering, (View){.owner = neuron->hoister.owner, .stores = STORES_ALL}, code));
-    add_split_task(&neuron->hoister, SNN_KERNEL_PRESET, reach_of(lowering, neuron->hoister.owner, scope),
-                   build_int(builder, scope == SCOPE_EACH ? neuron->element_count : neuron->population->size), task);
 }
 
 static bool has_written_params(const Population *population) {
@@ -227,9 +203,9 @@ void lower_population(Neuron *neuron) {
     add_hidden_state(neuron);
     for (size_t i = 0; i < population->spike_schedules.count; i++)
         lower_spike_schedule(neuron, population->spike_schedules.items[i], &neuron->lookups);
-    preset_globals(hoister, population->members);
-    preset_members(neuron, SCOPE_SHARED);
-    preset_members(neuron, SCOPE_EACH);
+    preset_members(hoister, population->members, SCOPE_GLOBAL);
+    preset_members(hoister, population->members, SCOPE_SHARED);
+    preset_members(hoister, population->members, SCOPE_EACH);
     Block vars = initialise_vars(neuron);
 
     if (population->spike_schedules.count > 0)

@@ -177,7 +177,7 @@ void finish_projection(Synapses *synapses) {
     Hoister *hoister = &synapses->hoister;
     embed_projection(synapses);
     if (!synapses->layout->is_static_table) {
-        preset_globals(hoister, synapses->projection->members);
+        preset_members(hoister, synapses->projection->members, SCOPE_GLOBAL);
         populate_slots(synapses);
         for (size_t i = 0; i < synapses->rewirings.count; i++)
             lower_synapse_creation(synapses, synapses->rewirings.items[i]);

@@ -89,21 +89,14 @@ static void add_clearing(Lowering *lowering, SnnKernel kernel, const Clearing *c
     if (clearing->cells.count + clearing->rest.count == 0)
         return;
     Hoister hoister = new_hoister(lowering, clearing->owner, MATERIALISE_NOTHING);
-    int64_t batch = lowering->model->batch;
+    Expression *threads;
     Block task = {0}, *block = open_update_stage(lowering, &task);
     append_declare(builder, block, lowering->model->builtins.setting_step, end_stamp(lowering));
-    if (scope == SCOPE_GLOBAL)
-        open_group(lowering, clearing->owner, block);
-    else
-        block = open_element(lowering, clearing->owner, block,
-                             split_element(lowering, block, count_elements(lowering, clearing->owner), batch));
+    block = open_cells(lowering, clearing->owner, scope, block, &threads);
     append_block(builder, block,
                  with_cells(lowering, (View){.owner = clearing->owner, .stores = 1 << scope}, clearing->cells));
     append_block(builder, block, clearing->rest);
-    add_split_task(&hoister, kernel, reach_of(lowering, clearing->owner, scope),
-                   scope == SCOPE_GLOBAL ? build_int(builder, batch)
-                                         : count_elements_times(lowering, clearing->owner, batch),
-                   task);
+    add_split_task(&hoister, kernel, reach_of(lowering, clearing->owner, scope), threads, task);
     finish_hoisting(&hoister);
 }
 

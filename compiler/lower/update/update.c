@@ -49,25 +49,20 @@ static void add_sweep(Hoister *hoister, SnnKernel kernel, const Sweep *sweep) {
     Lowering *lowering = hoister->lowering;
     int64_t instances = sweep->scope == SCOPE_SHARED ? 1 : lowering->model->batch;
     Builder *builder = lowering->builder;
-    Expression *threads = build_int(builder, instances);
+    bool has_elements = sweep->scope != SCOPE_GLOBAL;
+    const Reduction *in_row = has_elements ? find_row_reduction(builder->arena, sweep->body) : NULL;
+    Expression *threads, *row;
     Block task = {0}, *block = open_update_stage(lowering, &task);
-    if (sweep->scope == SCOPE_GLOBAL) {
-        open_group(lowering, sweep->owner, block);
-        append_verbatim(builder, block, lower_sweep(hoister, sweep));
-    } else if (find_row_reduction(builder->arena, sweep->body)) {
+    if (in_row) {
         if (reach_of(lowering, sweep->owner, sweep->scope) != SNN_REACH_ALL)
-            refuse_split(lowering, find_row_reduction(builder->arena, sweep->body)->span,
+            refuse_split(lowering, in_row->span,
                          "a reduction over features that needs what its own branch or loop computes");
-        Expression *row;
         block = open_row(hoister, sweep->owner, block, instances, &threads, &row);
         append_row(lowering, sweep->owner, block, row, lower_sweep(hoister, sweep));
-    } else if (transposes_grid(lowering, sweep)) {
-        block = open_tiled(lowering, sweep->owner, block, instances, &threads);
-        append_verbatim(builder, block, lower_sweep(hoister, sweep));
     } else {
-        threads = count_elements_times(lowering, sweep->owner, instances);
-        block = open_element(lowering, sweep->owner, block,
-                             split_element(lowering, block, count_elements(lowering, sweep->owner), instances));
+        block = has_elements && transposes_grid(lowering, sweep)
+                    ? open_tiled(lowering, sweep->owner, block, instances, &threads)
+                    : open_cells(lowering, sweep->owner, sweep->scope, block, &threads);
         append_verbatim(builder, block, lower_sweep(hoister, sweep));
     }
     add_split_task(hoister, kernel, reach_of(lowering, sweep->owner, sweep->scope), threads, task);
@@ -169,9 +164,8 @@ static void schedule_update(Hoister *hoister, const Update *update, SnnUpdateDes
     description->first = array_id(lowering, derive_scalar(hoister, "first_update", TYPE_INT, update->first));
     description->every = array_id(lowering, derive_scalar(hoister, "update_gap", TYPE_INT, every));
     description->last = array_id(lowering, derive_scalar(hoister, "last_update", TYPE_INT, update->last));
-    bool is_once = is_literal(update->first) && is_literal(update->last) &&
-                   update->first->literal.integer == update->last->literal.integer;
-    lowering->plan->has_frequent_updates |= !is_once && is_literal(every) && every->literal.integer < FREQUENT;
+    lowering->plan->has_frequent_updates |=
+        !runs_once(update) && is_literal(every) && every->literal.integer < FREQUENT;
 }
 
 /* Every list must be marked at a reset, whichever group it is of, so any spike schedule brings the initial stages. */
