@@ -19,7 +19,7 @@ def folder(tmp_path_factory: pytest.TempPathFactory) -> Path:
     snnc(HERE / "resident.snn", "-o", generated)
     (generated / "build").mkdir()
     (generated / "build" / "kernels.fatbin").touch()
-    program = make(generated, "cuda", f"NVCC={NVCC}", "CFLAGS=-O0", "--assume-old=build/kernels.fatbin")
+    program = make(generated, "cuda", f"NVCC={NVCC}", "--assume-old=build/kernels.fatbin")
     names = {name.decode() for name in re.findall(rb"(?<=\0)cu[A-Z]\w+(?=\0)", program.read_bytes())}
     (generated / "rest.c").write_text("".join(f"__attribute__((weak)) int {n}(void) {{ return 0; }}\n" for n in names))
     (generated / "runtime/kernel/simt/ptx.h").write_text("")
