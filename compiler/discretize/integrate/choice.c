@@ -54,11 +54,6 @@ static Linearizer linearize_exact_variables(const System *system) {
     return new_linearizer(system->builder, count, unknowns);
 }
 
-static bool is_linear_in_itself(const System *system, const Equation *equation) {
-    Linearizer linearizer = new_linearizer(system->builder, 1, &equation->member->state);
-    return linear_form(&linearizer, equation->derivative)->is_linear;
-}
-
 /* A parabola cannot follow a variable that decays within a small part of the step. A time constant that is not known
  * yet counts as that of a fast synapse, 0.1 ms. */
 static bool reads_fast_variable(const System *system, const Equation *equation) {
@@ -82,7 +77,7 @@ static void find_rosenbrock_part(System *system) {
         bool takes_means = linear_form(&exact, equation->derivative)->is_linear;
         if (!takes_means)
             copy_with_inputs(system, equation);
-        if (!takes_means || !is_linear_in_itself(system, equation))
+        if (!takes_means || !own_form(system, equation)->is_linear)
             equation->method = METHOD_ROSENBROCK;
         for (size_t k = 0; k < equation->reads.count; k++) {
             Equation *input = &system->equations[equation->reads.items[k]];

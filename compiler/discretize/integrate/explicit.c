@@ -14,7 +14,7 @@ static Expression *exponential_change(const System *system, Expression *slope, E
     return build_multiply(builder, derivative, build_multiply(builder, damping, system->dt));
 }
 
-static const LinearForm *own_form(const System *system, const Equation *equation) {
+const LinearForm *own_form(const System *system, const Equation *equation) {
     Linearizer linearizer = new_linearizer(system->builder, 1, &equation->member->state);
     return linear_form(&linearizer, equation->derivative);
 }

@@ -39,6 +39,9 @@ Expression *append_value(System *system, Block *block, const char *name, Express
 /* Zero while the equation is held. */
 Expression *unless_held(const System *system, const Equation *equation, Expression *value);
 
+/* The derivative as a linear form in the equation's own variable alone. */
+const LinearForm *own_form(const System *system, const Equation *equation);
+
 /* ---- The methods. Each sets the change of the equations that have it. ---- */
 
 /* A propagator of n equations takes n^4 operations. */
