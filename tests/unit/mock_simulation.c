@@ -4,8 +4,8 @@
  * `best_knob`, and half of that at `best_threads`. */
 #include "tests/unit/mock_simulation.h"
 
-#include "runtime/os/buffer.h"
 #include "runtime/cli/machine.h"
+#include "runtime/os/buffer.h"
 #include "runtime/snn.h"
 
 #include <signal.h>
