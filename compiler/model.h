@@ -242,7 +242,7 @@ typedef struct {
     Member *member; /* or NULL; for a trace block's, `owner` is the population that holds it */
 } Reset;
 
-/* An update, or a `reset`. Lowering splits the body into passes, and reports an assignment that differs between
+/* An update, or a `reset`. `discretize` cuts the body into sweeps, and reports an assignment that differs between
  * instances to something shared, or between elements to a global var. `step` and `t` are the time at which it runs. Its
  * draws have the element `id` or `identity`, and `running_step`; in what is assigned to a global var the element is 0,
  * and in what is assigned to something shared the instance is. */
