@@ -49,8 +49,10 @@ Expression *build_call_of_kind(Builder *builder, CallKind kind, Type type, const
 
 Expression *build_effect(Builder *builder, Type type, const char *function, bool takes_context, int count,
                          Expression *const *operands) {
-    Expression shape = {
-        .kind = EXPRESSION_CALL, .type = type, .binding = BINDING_STEP, .call = {function, takes_context}};
+    Expression shape = {.kind = EXPRESSION_CALL,
+                        .type = type,
+                        .binding = BINDING_STEP,
+                        .call = {.function = function, .takes_context = takes_context}};
     return build_expression(builder, shape, count, operands);
 }
 

@@ -358,20 +358,30 @@ static Block flatten_body(Flattener *flattener, Block block) {
     return body;
 }
 
-/* The counts and conditions around the bodies have only leaves as operands, and so need no statements. */
+/* For the counts and conditions around the bodies, which need no statements. */
+static Expression *copy_tree(Builder *builder, const Expression *expression) {
+    if (!expression)
+        return NULL;
+    Expression *copy = arena_copy(builder->arena, expression, sizeof *expression);
+    copy->operands = ARENA_ARRAY(builder->arena, Expression *, (size_t)expression->operand_count);
+    for (int i = 0; i < expression->operand_count; i++)
+        copy->operands[i] = copy_tree(builder, expression->operands[i]);
+    return copy;
+}
+
 Task flatten_task(Plan *plan, Arena *arena, const Task *task) {
     Builder *builder = &(Builder){.arena = arena};
     Flattener flattener = {.plan = plan, .builder = builder};
     Task flat = {.name = task->name,
                  .group = task->group,
-                 .count = flatten_operands(&flattener, task->count),
-                 .first_run = task->first_run ? flatten_operands(&flattener, task->first_run) : NULL,
+                 .count = copy_tree(builder, task->count),
+                 .first_run = copy_tree(builder, task->first_run),
                  .reach = task->reach};
     for (size_t i = 0; i < task->sections.count; i++) {
         const Section *section = &task->sections.items[i];
         LIST_PUSH(builder->arena, &flat.sections,
-                  (Section){flatten_operands(&flattener, section->begin), flatten_operands(&flattener, section->end),
-                            flatten_operands(&flattener, section->is_due), flatten_body(&flattener, section->body)});
+                  (Section){copy_tree(builder, section->begin), copy_tree(builder, section->end),
+                            copy_tree(builder, section->is_due), flatten_body(&flattener, section->body)});
     }
     flat.body = flatten_body(&flattener, task->body);
     return flat;

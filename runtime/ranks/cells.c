@@ -89,20 +89,24 @@ bool snn_find_own_synapses(SnnRanks *ranks) {
     return is_working;
 }
 
-const SnnBuffer *snn_partition_runs(const SnnRanks *ranks, size_t projection) {
+static bool is_partitioned(const SnnRanks *ranks, size_t projection) {
     const SnnTargetsDescription *targets = ranks->model->projections[projection].targets;
-    return snn_has_ranks(ranks->device) && targets && targets->is_partitioned ? &ranks->synapse_runs[projection] : NULL;
+    return snn_has_ranks(ranks->device) && targets && targets->is_partitioned;
+}
+
+const SnnBuffer *snn_partition_runs(const SnnRanks *ranks, size_t projection) {
+    return is_partitioned(ranks, projection) ? &ranks->synapse_runs[projection] : NULL;
 }
 
 /* ---- Any array ---- */
 
-static const SnnBuffer *partition_runs_of(const SnnRanks *ranks, SnnArrayId array) {
+static bool is_partitioned_array(const SnnRanks *ranks, SnnArrayId array) {
     SnnSharing sharing = snn_form(ranks->model, array)->sharing;
-    return sharing.distribution == SNN_BY_TARGET ? snn_partition_runs(ranks, sharing.projection) : NULL;
+    return sharing.distribution == SNN_BY_TARGET && is_partitioned(ranks, sharing.projection);
 }
 
 uint64_t snn_whole_length(const SnnRanks *ranks, SnnArrayId array) {
-    return partition_runs_of(ranks, array)
+    return is_partitioned_array(ranks, array)
                ? snn_count_synapses(ranks->device, snn_form(ranks->model, array)->sharing.projection)
                : ranks->device->arrays[array].length;
 }
@@ -197,7 +201,7 @@ bool snn_upload_own(SnnRanks *ranks, SnnArrayId array, const void *whole) {
     SnnDevice *device = ranks->device;
     const SnnArrayDescription *description = snn_form(ranks->model, array);
     if (!snn_has_ranks(device) ||
-        (!partition_runs_of(ranks, array) && description->sharing.remote_access != SNN_ADDED_TO))
+        (!is_partitioned_array(ranks, array) && description->sharing.remote_access != SNN_ADDED_TO))
         return snn_upload(device, array, whole);
     uint64_t bytes = description->cell_bytes;
     SNN_AUTO_BUFFER SnnBuffer runs = {0};

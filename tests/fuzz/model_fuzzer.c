@@ -1,6 +1,7 @@
 /* Takes any bytes as a model through every pass of the compiler. */
 #include "backend_cpu/backend_cpu.h"
 #include "backend_simt/backend_simt.h"
+#include "compiler/pipeline.h"
 #include "compiler/print/description.h"
 #include "driver/explain.h"
 #include "driver/library.h"
@@ -11,7 +12,7 @@ static void print_everything(Arena *arena, const Plan *plan) {
     explain_plan(arena, plan);
     print_description(arena, plan);
     print_cpu_kernels(arena, &plan->program);
-    print_simt_kernels(arena, &plan->program);
+    print_simt_kernels(arena, &plan->program, plan->schedule);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
@@ -20,11 +21,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     Arena arena = {0};
     Program program = {.source = make_source(&arena, "fuzzed.snn", (const char *)bytes, size)};
     add_library(&arena, &program);
-    Builder builder = {.arena = &arena};
     Diagnostics diagnostics = {.arena = &arena};
     bool is_usage_error = false;
-    Model *model = elaborate(&builder, &program, &diagnostics, &is_usage_error);
-    Plan *plan = model ? lower_model(&builder, model, &diagnostics) : NULL;
+    Plan *plan = compile_program(&arena, &program, NULL, &diagnostics, &is_usage_error);
     if (!plan != has_errors(&diagnostics))
         abort(); /* a refusal without a reason, or the reverse */
     print_diagnostics(&diagnostics, nowhere);

@@ -34,7 +34,7 @@ static bool choose_schedule(SnnDevice *device) {
     char *reason = device->schedule_reason;
     size_t size = sizeof device->schedule_reason;
     SnnSchedule wanted = device->wanted_schedule, chosen = wanted == SNN_SCHEDULE_ANY ? wanted + 1 : wanted;
-    for (; schedules[chosen]->fits && !schedules[chosen]->fits(device, reason, size); chosen++)
+    for (; chosen + 1 < SNN_SCHEDULE_TOTAL && !schedules[chosen]->fits(device, reason, size); chosen++)
         if (chosen == wanted)
             return snn_fail(device, SNN_ERROR_USAGE, "the %s schedule cannot be used: %s", snn_schedule_names[wanted],
                             reason);

@@ -5,7 +5,7 @@
 
 /* How a GPU takes steps. Updates, initial events and start-up kernels are launched alike under every schedule. */
 typedef struct {
-    /* Sets the number of tiles if the model fits the device. Either way it gives the reason. NULL if all do. */
+    /* Sets the number of tiles if the model fits the device. Either way it gives the reason. NULL in the last. */
     bool (*fits)(SnnDevice *device, char *reason, size_t size);
     void (*limit_epoch)(SnnDevice *device); /* may shorten it; or NULL */
     bool (*prepare)(SnnDevice *device);     /* once the epoch is known */
