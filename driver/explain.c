@@ -120,9 +120,11 @@ static void explain_accumulates(Text *text, const CodeStrategy *code) {
     }
 }
 
-static const char *describe_strategy(Arena *arena, const ProjectionStrategy *strategy) {
+static const char *describe_strategy(Arena *arena, const Plan *plan, const Projection *projection) {
+    const ProjectionStrategy *strategy = &plan->strategies[projection->index];
     Text text = {.arena = arena};
     text_format(&text, "    storage: %s\n", strategy->layout->name);
+    explain_integrators(&text, &plan->step->projections[projection->index].integrators);
     explain_accumulates(&text, &strategy->on_step);
     for (size_t i = 0; i < strategy->projection->handlers.count; i++)
         explain_accumulates(&text, &strategy->handlers[i]);
@@ -133,14 +135,13 @@ static const char *describe_strategy(Arena *arena, const ProjectionStrategy *str
 static void explain_merged_projections(Text *text, const Plan *plan, const MergedGroup *merged, bool *is_listed) {
     const Model *model = plan->model;
     const char *previous = "";
-    explain_integrators(text, &plan->step->projections[merged->groups.items[0] - model->populations.count].integrators);
     for (size_t k = 0; k < merged->groups.count; k++) {
         const Projection *projection = model->projections.items[merged->groups.items[k] - model->populations.count];
         double synapses = expected_synapses(projection);
         is_listed[projection->index] = true;
         if (k >= MOST_LISTED)
             continue;
-        const char *strategy = describe_strategy(text->arena, &plan->strategies[projection->index]);
+        const char *strategy = describe_strategy(text->arena, plan, projection);
         if (strcmp(strategy, previous) != 0)
             text_append(text, strategy);
         previous = strategy;
