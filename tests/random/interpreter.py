@@ -177,6 +177,10 @@ class Interpreter:
                 return evaluate(state, passed)
             return [a + b - c for a, b, c in zip(drift(state, passed), evaluate(start, passed), drift(start, passed))]
 
+        def spikes_at(state: Vector) -> bool:
+            evaluate(state, 1)
+            return bool(parts[0].value(parts[0].definition.events["spike"][0]))
+
         if not variables:
             return []
         if parts[0].definition.method:
@@ -185,6 +189,8 @@ class Interpreter:
             end = step_exactly(slopes, start, world.model.dt)
         else:
             end, world.is_approximate = step_to_convergence(slopes, start, world.model.dt), True
+            if isinstance(parts[0], Neuron) and not spikes_at(start) and spikes_at(end):
+                world.least_margin = 0  # the default method may stop at the threshold
         world.now = world.step
         for (part, name), value in zip(variables, start):
             part.values[name] = value
