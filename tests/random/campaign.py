@@ -31,7 +31,8 @@ from structure import Model, Network
 
 # Of a value, relative to 1 + its size. The language lets a delivery be off by 2^-16, or 2^-40 in double.
 TOLERANCES = {"float": 1e-3, "double": 1e-8}
-DEFAULT_METHOD_TOLERANCE = 3e-3
+# By dt. A step of 1 ms is a third of a time constant and a radian of the drive, where order three leaves up to 6e-3.
+DEFAULT_METHOD_TOLERANCES = {0.1: 3e-3, 0.25: 3e-3, 0.5: 3e-3, 1.0: 1e-2}
 PATIENCE_SECONDS = 1800
 STACK_BYTES = 1 << 27
 QUICK_BUILDS = {
@@ -148,7 +149,7 @@ def judge(model: Model, network: Network, observed: dict[str, Any]) -> str:
     """A difference proves nothing if rounding could explain it: after a close decision, or where errors grow."""
     world = World(model, observed, 0)
     wanted = Interpreter(network, world).run()
-    tolerance = DEFAULT_METHOD_TOLERANCE if world.is_approximate else TOLERANCES[model.precision]
+    tolerance = DEFAULT_METHOD_TOLERANCES[model.dt] if world.is_approximate else TOLERANCES[model.precision]
     lines = differences(network, observed, wanted, tolerance)
     if not lines:
         return "agree"
