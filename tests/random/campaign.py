@@ -153,7 +153,8 @@ def judge(model: Model, network: Network, observed: dict[str, Any]) -> str:
     lines = differences(network, observed, wanted, tolerance)
     if not lines:
         return "agree"
-    disturbed = Interpreter(network, World(model, observed, tolerance / 50, disturbance=Random(0))).run()
+    error_of_step = tolerance / (5 if world.is_approximate else 50)
+    disturbed = Interpreter(network, World(model, observed, error_of_step, disturbance=Random(0))).run()
     if world.least_margin < tolerance / 10 or differences(network, disturbed, wanted, tolerance):
         return "undecided"
     raise Disagreement("\n".join(lines))

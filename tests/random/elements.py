@@ -80,7 +80,7 @@ class Element(Scope):
 
     def write(self, name: str, value: float) -> None:
         if self.world.noise and not self.definition.members[name].is_int:
-            value += self.world.noise * self.world.disturbance.uniform(-1, 1)
+            value += self.world.noise * (1 + abs(value)) * self.world.disturbance.uniform(-1, 1)
         self.values[name] = value
 
     def note_margin(self, margin: float) -> None:
